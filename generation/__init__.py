@@ -1,0 +1,1 @@
+"""Generators, their training data, and automatic metrics."""

@@ -1,0 +1,1 @@
+"""Loading and running models. `options`, `examples`, `prompts` and `batching` need no torch."""

@@ -1,0 +1,77 @@
+"""Loading models and tokenizers without running their code or unpickling anything."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from safetensors import SafetensorError
+
+from generation.modelling.devices import best_device
+from metaphorum.errors import InputError
+
+
+def load_config(name: str | Path, **overrides: Any) -> Any:
+    with _explained(name):
+        return transformers.AutoConfig.from_pretrained(name, trust_remote_code=False, **overrides)
+
+
+def load_tokenizer(name: str | Path, **overrides: Any) -> Any:
+    """A tokenizer that can pad and can end a text, whichever family it is from."""
+    with _explained(name):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            name, trust_remote_code=False, **overrides
+        )
+    if tokenizer.pad_token is None:
+        tokenizer.pad_token = tokenizer.eos_token
+    return tokenizer
+
+
+def load_model(auto_class: Any, name: str | Path, **overrides: Any) -> Any:
+    """A float32 model on the best device, in evaluation mode.
+
+    `auto_class` is, for example, `transformers.AutoModelForMaskedLM`; `overrides` change its
+    configuration, as `num_labels=2` does.
+    """
+    with _explained(name):
+        model = auto_class.from_pretrained(
+            name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32, **overrides
+        )
+    return model.to(best_device()).eval()
+
+
+def load_causal_model(name: str | Path) -> Any:
+    """A left-to-right language model. An encoder such as BERT is given a causal mask."""
+    config = load_config(name)
+    if type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING:
+        return load_model(transformers.AutoModelForCausalLM, name, is_decoder=True, use_cache=True)
+    return load_model(transformers.AutoModelForCausalLM, name)
+
+
+def start_token_id(tokenizer: Any) -> int | None:
+    """What opens a text: [CLS] for a BERT tokenizer, which Chinese GPT-2 uses."""
+    return _first_known(tokenizer.bos_token_id, tokenizer.cls_token_id)
+
+
+def end_token_id(tokenizer: Any) -> int | None:
+    """What ends a text: [SEP] for a BERT tokenizer."""
+    return _first_known(tokenizer.eos_token_id, tokenizer.sep_token_id)
+
+
+def _first_known(*ids: int | None) -> int | None:
+    return next((token for token in ids if token is not None), None)
+
+
+@contextmanager
+def _explained(name: str | Path) -> Iterator[None]:
+    transformers.logging.disable_progress_bar()
+    try:
+        yield
+    except (OSError, ValueError, SafetensorError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"Could not load the model {name}: {cause.rstrip('.')}. Give a Hugging Face name or a "
+            "folder of the right kind of model, with safetensors weights and no code of its own."
+        ) from error

@@ -1,0 +1,129 @@
+"""Option models, from which forms, API fields and command-line flags are made.
+
+An option that names something outside itself says so by its type. The platform checks that the
+user may read that thing, and hands the worker a local path in place of the name.
+"""
+
+from collections.abc import Mapping
+from enum import Enum
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from metaphorum.errors import InputError
+
+
+class Reference(Enum):
+    MODEL = "model"
+    CHECKPOINT = "checkpoint"
+    DATASET = "dataset"
+    FILE = "file"
+
+
+ModelName = Annotated[str, Reference.MODEL]
+"""A Hugging Face name, a model folder or a checkpoint. Arrives as a hub name or a folder."""
+
+CheckpointName = Annotated[str, Reference.CHECKPOINT]
+"""Something trained here. Arrives as a folder."""
+
+DatasetName = Annotated[str, Reference.DATASET]
+"""A dataset, or a file of one sentence a line. Arrives as a path for `ExampleFile`."""
+
+FileName = Annotated[str, Reference.FILE]
+"""A resource, such as a norms file. Arrives as the path of a file or folder."""
+
+Precision = Literal["auto", "float32"]
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class ModelOptions(Options):
+    """What every generator takes."""
+
+    model: ModelName = Field(min_length=1, description="The model or checkpoint that writes.")
+    seed: int = Field(0, ge=0, lt=2**32, description="The same seed gives the same outputs.")
+    batch_size: int = Field(16, ge=1, le=1024, description="Inputs run at once.")
+    precision: Precision = Field("auto", description="auto uses bfloat16 where the device has it.")
+
+
+class DecodingOptions(ModelOptions):
+    outputs: int = Field(1, ge=1, le=100, description="Ranked outputs for each item.")
+    num_beams: int = Field(1, ge=1, le=100, description="Beam width; 1 is greedy decoding.")
+    max_new_tokens: int = Field(64, ge=1, le=4096, description="The longest output, in tokens.")
+    sample: bool = Field(False, description="Draw tokens at random instead of searching.")
+    temperature: float = Field(1.0, ge=0.01, le=100, description="Sampling: higher is more varied.")
+    top_k: int = Field(0, ge=0, description="Sampling: keep the k likeliest tokens; 0 keeps all.")
+    top_p: float = Field(1.0, gt=0, le=1, description="Sampling: keep this much probability.")
+    repetition_penalty: float = Field(1.0, gt=0, le=100, description="Above 1 discourages repeats.")
+    no_repeat_ngram_size: int = Field(0, ge=0, le=100, description="Never repeat this many tokens.")
+    length_penalty: float = Field(1.0, ge=-10, le=10, description="Beams: higher favours length.")
+    refuse_copy: bool = Field(False, description="Search on when an output only copies the input.")
+
+    @model_validator(mode="after")
+    def _has_a_beam_for_each_output(self) -> Self:
+        if not self.sample and self.outputs > self.num_beams:
+            raise ValueError(
+                f"{self.outputs} outputs need num_beams of at least {self.outputs}, or sample=true"
+            )
+        return self
+
+
+class LoopOptions(Options):
+    """What the training loop takes."""
+
+    epochs: int = Field(3, ge=1, le=10_000, description="Passes over the training data.")
+    max_steps: int | None = Field(None, ge=1, description="End each phase after this many steps.")
+    batch_size: int = Field(32, ge=1, le=4096, description="Examples in each step.")
+    learning_rate: float = Field(5e-5, gt=0, le=1, description="The peak learning rate of AdamW.")
+    warmup: float = Field(0.06, ge=0, lt=1, description="Share of steps before the peak rate.")
+    weight_decay: float = Field(0.01, ge=0, le=1, description="Not applied to biases and norms.")
+    clip_norm: float = Field(1.0, gt=0, description="The largest gradient norm.")
+    max_length: int = Field(128, ge=4, le=8192, description="Texts are cut to this many tokens.")
+    seed: int = Field(0, ge=0, lt=2**32, description="Seeds the weights, the order and dropout.")
+    precision: Precision = Field("auto", description="auto uses bfloat16 where the device has it.")
+
+
+class TrainOptions(LoopOptions):
+    """Training that starts from a pretrained model and reads datasets."""
+
+    model: ModelName = Field(min_length=1, description="The model or checkpoint to start from.")
+    data: list[DatasetName] = Field(min_length=1, description="The datasets to train on.")
+
+
+OptionsT = TypeVar("OptionsT", bound=BaseModel)
+
+
+def parse_options(model: type[OptionsT], values: Mapping[str, Any]) -> OptionsT:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        problems = []
+        for problem in error.errors():
+            name = ".".join(str(part) for part in problem["loc"])
+            if problem["type"] == "extra_forbidden":
+                known = ", ".join(model.model_fields)
+                problems.append(f"There is no option {name}. The options are: {known}.")
+            else:
+                message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+                problems.append(f"Option {name}: {message}." if name else f"{message}.")
+        raise InputError(" ".join(problems)) from error
+
+
+def references(model: type[BaseModel]) -> dict[str, Reference]:
+    """The options that name something, alone, in a list or as `... | None`."""
+    return {
+        name: kind
+        for name, field in model.model_fields.items()
+        if (kind := _find_reference([*field.metadata, field.annotation]))
+    }
+
+
+def _find_reference(parts: list[Any]) -> Reference | None:
+    for part in parts:
+        if isinstance(part, Reference):
+            return part
+        if kind := _find_reference(list(get_args(part))):
+            return kind
+    return None

@@ -1,0 +1,68 @@
+"""The manifest that says how a checkpoint was made."""
+
+import hashlib
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from generation.modelling.options import Reference, references
+from metaphorum.errors import InputError
+
+MANIFEST_FILE = "metaphorum.json"
+
+
+class Manifest(BaseModel):
+    version: Literal[1] = 1
+    generator: str
+    base_model: str
+    data_hash: str
+    seed: int
+    options: dict[str, Any]
+    versions: dict[str, str]
+    results: dict[str, Any]
+    defaults: dict[str, Any]
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    (folder / MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
+
+
+def read_manifest(model: str | Path) -> Manifest | None:
+    """None for a hub name, and for a folder that was not trained here."""
+    path = Path(model) / MANIFEST_FILE
+    if not path.is_file():
+        return None
+    try:
+        return Manifest.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise InputError(f"{path} is damaged, or needs a newer Metaphorum.") from error
+
+
+def named_paths(options: BaseModel, *kinds: Reference) -> list[Path]:
+    """The files and folders of these kinds that resolved options name."""
+    values = [
+        getattr(options, name) for name, kind in references(type(options)).items() if kind in kinds
+    ]
+    return [
+        Path(path)
+        for value in values
+        for path in (value if isinstance(value, list) else [value])
+        if path
+    ]
+
+
+def data_hash(options: BaseModel) -> str:
+    """SHA-256 over the contents of every dataset and file that the options name."""
+    digest = hashlib.sha256()
+    for path in named_paths(options, Reference.DATASET, Reference.FILE):
+        for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+            if file.is_file():
+                with file.open("rb") as stream:
+                    digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()
+
+
+def library_versions() -> dict[str, str]:
+    return {name: version(name) for name in ("metaphorum", "torch", "transformers")}
