@@ -1,0 +1,100 @@
+"""Everything that a report is computed from, with no tie to a database."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pandas as pd
+
+Level = Literal["nominal", "ordinal", "interval", "ratio"]
+CriterionType = Literal["choice", "scale", "slider", "text"]
+
+OUTPUT_KEY = ["item", "system", "rank"]
+JUDGMENT_COLUMNS = [*OUTPUT_KEY, "unit", "criterion", "annotator", "value"]
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """One question of a study."""
+
+    name: str
+    type: CriterionType = "scale"
+    level: Level = "ordinal"
+    minimum: float | None = None
+    maximum: float | None = None
+    options: tuple[str, ...] = ()
+    """A choice's answers, in order."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """What each option or scale point was described as."""
+    positive: str | None = None
+    """The option whose share serves as a system's mean, such as "metaphor"."""
+    copy_value: float | None = None
+    """What an output that copies its input scores when copies get default scores."""
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.type in ("scale", "slider")
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    """An annotator, by pseudonym, whose judgments do not count."""
+
+    annotator: str
+    reason: str
+    at: str = ""
+
+
+@dataclass(frozen=True)
+class Amendment:
+    """A change made to the protocol after launch."""
+
+    kind: str
+    reason: str
+    at: str = ""
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Metric:
+    """How an automatic score was made, and which direction is good (None: neither)."""
+
+    signature: str = ""
+    higher_is_better: bool | None = None
+
+
+def _no_rows(*columns: str) -> pd.DataFrame:
+    return pd.DataFrame(columns=list(columns))
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Judgments and their context. The order of rows never changes a figure."""
+
+    judgments: pd.DataFrame
+    """`JUDGMENT_COLUMNS`, all text but `rank`; optionally `submitted_at` and `guidelines_version`.
+
+    One row per current answer and system, so a shared unit has a row for each of its systems.
+    `system` is empty in a labelling round. Excluded annotators' rows are included; answers to
+    questions that were not asked are not.
+    """
+    criteria: tuple[Criterion, ...]
+    name: str = ""
+    outputs: pd.DataFrame = field(default_factory=lambda: _no_rows(*OUTPUT_KEY, "copy"))
+    """Every sampled output, rated or not: `OUTPUT_KEY` and `copy` (it repeats its input)."""
+    copy_rule: str = ""
+    texts: Mapping[str, str] = field(default_factory=dict)
+    """The text that each unit showed, where known."""
+    item_fields: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Indexed by item, with a column of text for each field that results can be broken down by."""
+    scores: pd.DataFrame = field(default_factory=lambda: _no_rows(*OUTPUT_KEY))
+    """`OUTPUT_KEY` and a column for each metric, NaN where an output has no score."""
+    system_scores: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """By metric and then system: scores of a whole system, such as Dist-n."""
+    metrics: Mapping[str, Metric] = field(default_factory=dict)
+    planned_pairs: tuple[tuple[str, str], ...] = ()
+    exclusions: tuple[Exclusion, ...] = ()
+    amendments: tuple[Amendment, ...] = ()
+    simulated: bool = False
+    agreement_units: frozenset[str] | None = None
+    """The units that agreement is computed from (None: all), as early stopping biases it."""
