@@ -1,0 +1,1 @@
+"""Rounds, annotators' pages, recruiting, statistics and reports."""

@@ -1,0 +1,1 @@
+"""Pages on how well automatic metrics track human ratings."""

@@ -1,0 +1,1 @@
+"""Power, cost and checks before a round is launched."""

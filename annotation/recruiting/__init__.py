@@ -1,0 +1,1 @@
+"""Recruiting, screening and paying annotators, over a package per channel."""

@@ -1,0 +1,1 @@
+"""Rounds: questions, units, assignments and judgments."""

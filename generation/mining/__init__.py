@@ -1,0 +1,1 @@
+"""Building a corpus from books and mining it for metaphors, as jobs."""

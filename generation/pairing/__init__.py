@@ -1,0 +1,1 @@
+"""Building literal and metaphoric training pairs, as jobs."""

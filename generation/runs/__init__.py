@@ -1,0 +1,1 @@
+"""Checkpoints, and the jobs that train and run generators."""

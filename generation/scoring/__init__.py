@@ -1,0 +1,1 @@
+"""Scoring outputs with automatic metrics, as jobs."""

@@ -1,0 +1,3 @@
+from metaphorum.cli.main import main
+
+main()

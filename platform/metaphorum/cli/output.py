@@ -1,0 +1,47 @@
+"""Results go to standard output or a file; notes go to standard error."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, BinaryIO
+
+import typer
+
+from metaphorum.errors import InputError
+
+OutputOption = Annotated[
+    Path | None, typer.Option("--output", "-o", help="Write here, not to standard output.")
+]
+
+
+def note(message: str) -> None:
+    typer.echo(message, err=True)
+
+
+@contextmanager
+def result_stream(output: Path | None) -> Iterator[BinaryIO]:
+    """An existing file is replaced only once the whole result is written."""
+    if output is None:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    is_device = output.exists() and not output.is_file()
+    partial = output if is_device else output.with_name(f".{output.name}.partial")
+    try:
+        stream = partial.open("wb")
+    except OSError as error:
+        raise InputError(f"Cannot write {output}: {error.strerror}.") from error
+    try:
+        with stream:
+            yield stream
+        if not is_device:
+            partial.replace(output)
+    finally:
+        if not is_device:
+            partial.unlink(missing_ok=True)
+
+
+def format_for(output: Path | None, chosen: str | None, default: str) -> str:
+    """The format that was asked for, or else the one that the file's name implies."""
+    return chosen or (output.suffix.removeprefix(".").lower() if output else "") or default

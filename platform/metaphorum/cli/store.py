@@ -1,0 +1,59 @@
+"""Opening the database from a command, and finding what `P/D` and `P/R` name."""
+
+import os
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from metaphorum.errors import InputError
+
+if TYPE_CHECKING:
+    from annotation.rounds.models import Round
+
+    from metaphorum.corpora.models import Dataset
+
+DatasetArgument = Annotated[str, typer.Argument(metavar="PROJECT/DATASET")]
+RoundArgument = Annotated[str, typer.Argument(metavar="PROJECT/ROUND")]
+
+
+def open_store() -> None:
+    """Start Django, and create or migrate the database where that is needed."""
+    import django
+    from django.conf import settings
+    from django.core.management import call_command
+    from django.db import connection
+    from django.db.migrations.executor import MigrationExecutor
+    from filelock import FileLock
+
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "metaphorum.site.settings")
+    django.setup()
+    with FileLock(settings.HOME / "migrate.lock"):
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def split_address(address: str, noun: str) -> tuple[str, str]:
+    project, _, name = address.partition("/")
+    if not project or not name or "/" in name:
+        raise InputError(f"Name the {noun} as PROJECT/{noun.upper()}, not as {address!r}.")
+    return project, name
+
+
+def open_dataset(address: str) -> "Dataset":
+    project, name = split_address(address, "dataset")
+    open_store()
+    from metaphorum.corpora.models import Dataset
+    from metaphorum.projects.naming import find_named, find_project
+
+    return find_named(Dataset.objects.filter(project=find_project(project)), name, "dataset")
+
+
+def open_round(address: str) -> "Round":
+    project, name = split_address(address, "round")
+    open_store()
+    from annotation.rounds.models import Round
+
+    from metaphorum.projects.naming import find_named, find_project
+
+    return find_named(Round.objects.filter(project=find_project(project)), name, "round")

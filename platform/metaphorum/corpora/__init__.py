@@ -1,0 +1,1 @@
+"""Datasets with their items, systems, outputs and scores."""

@@ -1,0 +1,47 @@
+"""Writing many rows without making annotators wait for the database."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, TypeVar
+
+from django.db import connection, transaction
+from django.db.models import Model, QuerySet
+
+T = TypeVar("T")
+
+CHUNK = 2000
+
+
+def chunks(rows: Iterable[T], size: int = CHUNK) -> Iterator[list[T]]:
+    remaining = iter(rows)
+    while chunk := list(islice(remaining, size)):
+        yield chunk
+
+
+def insert_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    """Insert database-ready values. `bulk_create` spends most of its time building objects."""
+    quote = connection.ops.quote_name
+    target = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            with connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        else:
+            marks = ", ".join(["%s"] * len(columns))
+            cursor.executemany(f"INSERT INTO {target} VALUES ({marks})", rows)
+
+
+def delete_rows(rows: QuerySet[Any]) -> None:
+    """Delete in short transactions. Rows that point at these must be gone already."""
+    while ids := list(rows.order_by().values_list("pk", flat=True)[:CHUNK]):
+        with transaction.atomic():
+            rows.model._base_manager.filter(pk__in=ids)._raw_delete(rows.db)
+        yield_to_annotators()
+
+
+def yield_to_annotators() -> None:
+    """SQLite has no queue for its write lock: a writer that never pauses starves the others."""
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        time.sleep(0.005)

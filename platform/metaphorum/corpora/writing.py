@@ -1,0 +1,177 @@
+"""The one way to write to a dataset: hidden rows in short transactions, published in one step."""
+
+import json
+import secrets
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from datetime import timedelta
+from typing import Any
+
+from django.db import IntegrityError, transaction
+from django.db.models import Model, Q, QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from metaphorum.corpora.bulk import chunks, delete_rows, insert_rows, yield_to_annotators
+from metaphorum.corpora.models import Batch, Dataset, Item, Metric, Output, Score, System
+from metaphorum.errors import InputError
+from metaphorum.projects.models import Project
+from metaphorum.projects.naming import check_name
+from metaphorum.tables.records import ItemRecord
+
+Fence = Callable[[], AbstractContextManager[Any]]
+
+# A writer that has been silent this long has crashed, and its lane may be taken.
+_ABANDONED_AFTER = timedelta(seconds=30)
+
+
+class BatchWriter:
+    """Adds rows to one hidden batch. Made by `writing_to`."""
+
+    def __init__(self, batch: Batch, fence: Fence) -> None:
+        self.batch = batch
+        self.dataset = batch.dataset
+        self._fence = fence
+
+    @contextmanager
+    def step(self) -> Iterator[None]:
+        """A short transaction that fails if another writer has taken the batch over."""
+        with self._fence():
+            mine = Batch.objects.filter(pk=self.batch.pk, writer=self.batch.writer)
+            if not mine.update(touched_at=timezone.now()):
+                raise InputError(_("Another import or job took this one's place. Try again."))
+            yield
+        yield_to_annotators()
+
+    def visible(self, model: type[Any]) -> QuerySet[Any]:
+        """The model's published rows and this batch's own, from every dataset."""
+        rows: QuerySet[Any] = model.with_hidden.filter(
+            Q(batch__published=True) | Q(batch=self.batch)
+        )
+        return rows
+
+    def add_items(self, records: Iterable[ItemRecord]) -> int:
+        rows = (
+            (self.dataset.pk, r.key, r.text, r.reference, r.label, json.dumps(r.fields))
+            for r in records
+        )
+        return self._insert(
+            Item, ["dataset_id", "key", "text", "reference", "label", "fields"], rows
+        )
+
+    def system(self, name: str, provenance: dict[str, Any] | None = None) -> System:
+        """The system of that name, which is created if the dataset has none."""
+        limit = System._meta.get_field("name").max_length or 0
+        if not name.strip() or len(name) > limit:
+            raise InputError(_("A system's name has 1 to %(limit)d characters.") % {"limit": limit})
+        with self.step():
+            system, _created = System.with_hidden.get_or_create(
+                dataset=self.dataset,
+                name=name,
+                defaults={"batch": self.batch, "provenance": provenance or {}},
+            )
+        if system.batch_id != self.batch.pk and not system.batch.published:
+            raise InputError(
+                _("A job has begun the system “%(name)s”. Finish that job, or use another name.")
+                % {"name": name}
+            )
+        return system
+
+    def add_outputs(self, rows: Iterable[tuple[int, int, int, str]]) -> int:
+        """Each row is a system's ID, an item's ID, a rank and a text."""
+        return self._insert(Output, ["system_id", "item_id", "rank", "text"], rows)
+
+    def metric(self, name: str, signature: str, higher_is_better: bool | None) -> Metric:
+        """The metric in use under that name, or a new one if its signature differs."""
+        newest: Metric | None = self.visible(Metric).filter(dataset=self.dataset, name=name).last()
+        if newest is not None and newest.signature == signature:
+            return newest
+        with self.step():
+            return Metric.with_hidden.create(
+                dataset=self.dataset,
+                batch=self.batch,
+                name=name,
+                signature=signature,
+                higher_is_better=higher_is_better,
+            )
+
+    def add_scores(self, rows: Iterable[tuple[int, int, int | None, float | None]]) -> int:
+        """Each row is a metric's ID, a system's ID, an output's ID or None, and a value."""
+        return self._insert(Score, ["metric_id", "system_id", "output_id", "value"], rows)
+
+    def _insert(self, model: type[Model], columns: list[str], rows: Iterable[Sequence[Any]]) -> int:
+        count = 0
+        for chunk in chunks(rows):
+            with self.step():
+                insert_rows(model, [*columns, "batch_id"], [(*row, self.batch.pk) for row in chunk])
+            count += len(chunk)
+        return count
+
+
+@contextmanager
+def writing_to(
+    project: Project,
+    dataset_name: str,
+    *,
+    lane: str = "items",
+    source: dict[str, Any] | None = None,
+    resume_key: str = "",
+    fence: Fence = transaction.atomic,
+) -> Iterator[BatchWriter]:
+    """Write to a dataset, creating it if need be, and publish when the block ends.
+
+    Writers that could collide share a `lane`. After an error the rows are discarded, unless there
+    is a `resume_key`: then the next writer with that key finds them again. A job passes its
+    `fenced` as `fence`. Changes to the dataset's provenance, summary and `simulated` are saved.
+    """
+    dataset, _created = Dataset.with_hidden.get_or_create(
+        project=project, name=check_name(dataset_name)
+    )
+    writer = BatchWriter(_claim_lane(dataset, lane, source or {}, resume_key), fence)
+    described = {name: json.dumps(getattr(writer.dataset, name)) for name in _DESCRIPTIONS}
+    try:
+        yield writer
+        changed = {
+            name: getattr(writer.dataset, name)
+            for name, before in described.items()
+            if json.dumps(getattr(writer.dataset, name)) != before
+        }
+        with writer.step():
+            Batch.objects.filter(pk=writer.batch.pk).update(
+                published=True, source=writer.batch.source
+            )
+            Dataset.with_hidden.filter(pk=dataset.pk).update(published=True, **changed)
+        writer.dataset.published = True
+    except BaseException:
+        if not resume_key:
+            _discard(writer.batch)
+            Dataset.with_hidden.filter(pk=dataset.pk, published=False, batches=None).delete()
+        raise
+
+
+_DESCRIPTIONS = ("provenance", "summary", "simulated")
+
+
+def _claim_lane(dataset: Dataset, lane: str, source: dict[str, Any], resume_key: str) -> Batch:
+    token, now = secrets.token_hex(8), timezone.now()
+    in_lane = Batch.objects.filter(dataset=dataset, lane=lane, published=False)
+    if resume_key and in_lane.filter(resume_key=resume_key).update(writer=token, touched_at=now):
+        return in_lane.get()
+    if in_lane.filter(touched_at__lt=now - _ABANDONED_AFTER).update(writer=token, resume_key=""):
+        _discard(in_lane.get())
+    try:
+        with transaction.atomic():
+            return Batch.objects.create(
+                dataset=dataset, lane=lane, writer=token, resume_key=resume_key, source=source
+            )
+    except IntegrityError:
+        raise InputError(
+            _("Another import or job is writing to “%(name)s”. Try again in half a minute.")
+            % {"name": dataset.name}
+        ) from None
+
+
+def _discard(batch: Batch) -> None:
+    for model in (Score, Metric, Output, System, Item):
+        delete_rows(model.with_hidden.filter(batch=batch))
+    Batch.objects.filter(pk=batch.pk).delete()

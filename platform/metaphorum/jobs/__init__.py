@@ -1,0 +1,1 @@
+"""Background work: durable jobs, the workers that run them and periodic tasks."""

@@ -1,0 +1,1 @@
+"""Accounts, projects, roles and the audit log."""

@@ -1,0 +1,55 @@
+"""Who may see and change what. Pages and the API ask the same questions."""
+
+from collections.abc import Callable, Collection
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import get_object_or_404
+
+from metaphorum.projects.models import Membership, Project, Role, User
+
+MANAGERS = frozenset({Role.MANAGER})
+STAFF = frozenset({Role.MANAGER, Role.RESEARCHER})
+MEMBERS = frozenset(Role)
+
+View = Callable[..., HttpResponseBase]
+
+
+class ProjectRequest(HttpRequest):
+    """A request that `project_view` has let in."""
+
+    user: User
+    project: Project
+    role: Role
+
+
+def membership_of(user: User, project_name: str, roles: Collection[Role]) -> Membership:
+    """An outsider gets "not found", so that a project's name gives nothing away."""
+    membership = get_object_or_404(
+        Membership.objects.select_related("project"), user=user, project__name=project_name
+    )
+    if membership.role not in roles:
+        raise PermissionDenied
+    return membership
+
+
+def project_view(
+    read: Collection[Role] = STAFF, write: Collection[Role] = MANAGERS
+) -> Callable[[View], View]:
+    """Guard a page whose route has `<slug:project>`; the view finds it as `request.project`."""
+
+    def decorate(view: View) -> View:
+        @login_required
+        @wraps(view)
+        def guarded(request: Any, project: str, **arguments: Any) -> Any:
+            roles = read if request.method in ("GET", "HEAD") else write
+            membership = membership_of(request.user, project, roles)
+            request.project, request.role = membership.project, Role(membership.role)
+            return view(request, **arguments)
+
+        return guarded
+
+    return decorate

@@ -1,0 +1,46 @@
+"""What every API view under `projects/<project>/` shares."""
+
+from collections.abc import Collection
+from typing import Any, cast
+
+from rest_framework.exceptions import ValidationError
+from rest_framework.generics import GenericAPIView
+from rest_framework.permissions import SAFE_METHODS
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.serializers import BaseSerializer
+from rest_framework.views import exception_handler
+
+from metaphorum.errors import InputError
+from metaphorum.projects.access import MANAGERS, STAFF, membership_of
+from metaphorum.projects.models import Project, Role, User
+
+
+def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, InputError):
+        error = ValidationError({"detail": str(error)})
+    return exception_handler(error, context)
+
+
+class ProjectAPIView(GenericAPIView[Any]):
+    read_roles: Collection[Role] = STAFF
+    write_roles: Collection[Role] = MANAGERS
+    project: Project
+    role: Role
+    user: User
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.user = cast(User, request.user)
+        roles = self.read_roles if request.method in SAFE_METHODS else self.write_roles
+        membership = membership_of(self.user, kwargs["project"], roles)
+        self.project, self.role = membership.project, Role(membership.role)
+
+    def validated(self, serializer: type[BaseSerializer[Any]], data: Any = None) -> Any:
+        """The request's body, or `data`, once the serializer has accepted it."""
+        checked = serializer(data=self.request.data if data is None else data)
+        checked.is_valid(raise_exception=True)
+        return checked.validated_data
+
+    def paged(self, rows: Any, serializer: type[BaseSerializer[Any]]) -> Response:
+        return self.get_paginated_response(serializer(self.paginate_queryset(rows), many=True).data)

@@ -1,0 +1,37 @@
+"""Creating projects."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from metaphorum.errors import InputError
+from metaphorum.projects.audit import audit
+from metaphorum.projects.models import Membership, Project, Role, User
+from metaphorum.projects.naming import check_name
+
+
+@transaction.atomic
+def create_project(*, name: str, user: User | None = None) -> Project:
+    """Its manager is `user`; for a project made by a command, the site's administrators."""
+    project, created = Project.objects.get_or_create(name=check_name(name))
+    if not created:
+        raise InputError(_("The name “%(name)s” is taken. Choose another.") % {"name": name})
+    for manager in [user] if user else User.objects.filter(is_superuser=True):
+        Membership.objects.create(project=project, user=manager, role=Role.MANAGER)
+    audit("project.created", project=project, user=user)
+    return project
+
+
+@contextmanager
+def project_for_import(name: str) -> Iterator[Project]:
+    """The named project. One that had to be created goes again if the import fails."""
+    existing = Project.objects.filter(name=name).first()
+    project = existing or create_project(name=name)
+    try:
+        yield project
+    except BaseException:
+        if existing is None:
+            project.delete()
+        raise

@@ -1,0 +1,38 @@
+"""The names of projects, datasets and rounds, which appear in addresses and commands."""
+
+import re
+from typing import TypeVar
+
+from django.db.models import Model, QuerySet
+from django.utils.translation import gettext as _
+
+from metaphorum.errors import InputError
+from metaphorum.projects.models import Project
+
+M = TypeVar("M", bound=Model)
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+
+
+def check_name(name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise InputError(
+            _(
+                "“%(name)s” cannot be a name. Use up to 64 ASCII letters, digits, hyphens "
+                "and underscores, and begin with a letter or digit."
+            )
+            % {"name": name[:80]}
+        )
+    return name
+
+
+def find_named(candidates: QuerySet[M], name: str, noun: str) -> M:
+    found = candidates.filter(name=name).first()
+    if found is None:
+        names = ", ".join(candidates.order_by("name").values_list("name", flat=True)[:20])
+        raise InputError(f"There is no {noun} {name!r}. Those that exist: {names or 'none'}.")
+    return found
+
+
+def find_project(name: str) -> Project:
+    return find_named(Project.objects.all(), name, "project")

@@ -1,0 +1,24 @@
+"""The folder that holds all state."""
+
+import os
+import secrets
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_data_path
+
+
+def home_folder() -> Path:
+    folder = Path(os.environ.get("METAPHORUM_HOME") or user_data_path("metaphorum"))
+    folder = folder.expanduser().resolve()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def stored_secret_key(home: Path) -> str:
+    path = home / "secret_key"
+    with FileLock(home / "secret_key.lock"):
+        if not path.exists():
+            path.touch(mode=0o600)
+            path.write_text(secrets.token_urlsafe(48))
+        return path.read_text()

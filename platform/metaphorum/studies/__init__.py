@@ -1,0 +1,1 @@
+"""What spans annotation and generation: the demo and the papers' recipes."""

@@ -1,0 +1,1 @@
+"""The page frame, the stylesheet and the components that all apps share."""

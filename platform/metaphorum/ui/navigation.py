@@ -1,0 +1,63 @@
+"""Tabs and panels, which higher apps add to the pages of lower ones."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from django.urls import reverse
+from django_stubs_ext import StrOrPromise
+
+from metaphorum.projects.access import STAFF, ProjectRequest
+from metaphorum.projects.models import Role
+
+Scope = Literal["project", "dataset", "round"]
+Panel = Callable[[ProjectRequest, Any], str]
+
+
+@dataclass(frozen=True)
+class _Tab:
+    order: int
+    label: StrOrPromise
+    route: str
+    roles: Collection[Role]
+    when: Callable[[Any], bool] | None
+
+
+_tabs: dict[Scope, list[_Tab]] = defaultdict(list)
+_panels: dict[str, list[tuple[int, Panel]]] = defaultdict(list)
+
+
+def register_tab(
+    scope: Scope,
+    label: StrOrPromise,
+    route: str,
+    *,
+    order: int,
+    roles: Collection[Role] = STAFF,
+    when: Callable[[Any], bool] | None = None,
+) -> None:
+    """`route` takes the project's name, then the dataset's or round's. `when` gets that object."""
+    _tabs[scope].append(_Tab(order, label, route, roles, when))
+    _tabs[scope].sort(key=lambda tab: tab.order)
+
+
+def register_panel(slot: str, panel: Panel, *, order: int = 50) -> None:
+    """`panel` gets the request and the page's subject, and returns safe HTML or nothing."""
+    _panels[slot].append((order, panel))
+    _panels[slot].sort(key=lambda entry: entry[0])
+
+
+def tabs_for(request: ProjectRequest, scope: Scope, subject: Any) -> list[dict[str, Any]]:
+    names = [request.project.name] if scope == "project" else [request.project.name, subject.name]
+    links = [
+        (tab.label, reverse(tab.route, args=names))
+        for tab in _tabs[scope]
+        if request.role in tab.roles and (tab.when is None or tab.when(subject))
+    ]
+    current = max((url for _, url in links if request.path.startswith(url)), key=len, default=None)
+    return [{"label": label, "url": url, "current": url == current} for label, url in links]
+
+
+def panels_for(request: ProjectRequest, slot: str, subject: Any) -> list[str]:
+    return [panel(request, subject) for _, panel in _panels[slot]]

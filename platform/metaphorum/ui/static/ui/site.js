@@ -1,0 +1,43 @@
+// Small conveniences for managers' and researchers' pages. Each page works without them.
+
+document.addEventListener("submit", (event) => {
+  const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+document.addEventListener("change", (event) => {
+  if (event.target.matches("[data-submit]")) event.target.form.requestSubmit();
+});
+
+document.addEventListener("click", async (event) => {
+  const button = event.target.closest("[data-copy]");
+  if (!button) return;
+  const source = document.getElementById(button.dataset.copy);
+  source.select?.();
+  await navigator.clipboard.writeText(source.value ?? source.textContent);
+  button.textContent = button.dataset.copied;
+});
+
+// An element with an id and data-refresh="SECONDS" is fetched anew until that attribute goes.
+function keepFresh(element) {
+  setTimeout(async () => {
+    if (document.hidden || element.contains(document.activeElement)) return keepFresh(element);
+    try {
+      const response = await fetch(location.href);
+      if (!response.ok) return keepFresh(element);
+      const page = new DOMParser().parseFromString(await response.text(), "text/html");
+      const fresh = page.getElementById(element.id);
+      if (!fresh?.dataset.refresh) return location.reload();
+      element.replaceWith(fresh);
+      keepFresh(fresh);
+    } catch {
+      keepFresh(element);
+    }
+  }, element.dataset.refresh * 1000);
+}
+document.querySelectorAll("[data-refresh]").forEach(keepFresh);
+
+// A table that scrolls sideways must be reachable by keyboard.
+for (const box of document.querySelectorAll(".scroll, pre")) {
+  if (box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight) box.tabIndex = 0;
+}

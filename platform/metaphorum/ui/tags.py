@@ -1,0 +1,64 @@
+"""Template tags and filters that every template has without loading them."""
+
+from typing import Any
+
+from django import template
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import gettext as _
+
+from metaphorum.text import language_of
+from metaphorum.ui.markdown import render_markdown
+from metaphorum.ui.navigation import Scope, panels_for, tabs_for
+
+register = template.Library()
+
+
+@register.inclusion_tag("ui/tabs.html", takes_context=True)
+def tabs(context: template.Context, scope: Scope, subject: Any) -> dict[str, Any]:
+    return {"tabs": tabs_for(context["request"], scope, subject), "scope": scope}
+
+
+@register.simple_tag(takes_context=True)
+def panels(context: template.Context, slot: str, subject: Any) -> SafeString:
+    shown = panels_for(context["request"], slot, subject)
+    return format_html_join("", "{}", ((panel,) for panel in shown))
+
+
+@register.filter
+def user_text(text: str) -> SafeString:
+    """A user's text, escaped, with its line breaks and in its own language and direction."""
+    return format_html('<span class="text" lang="{}" dir="auto">{}</span>', language_of(text), text)
+
+
+@register.filter
+def markdown(source: str) -> SafeString:
+    return mark_safe(render_markdown(source))
+
+
+@register.filter
+def count(number: int) -> str:
+    return f"{number:,}"
+
+
+@register.filter
+def figure(value: float | None, places: int = 3) -> str:
+    return "–" if value in (None, "") else f"{value:.{places}f}"
+
+
+@register.filter
+def percent(share: float | None, places: int = 0) -> str:
+    return "–" if share in (None, "") else f"{share:.{places}%}"
+
+
+@register.filter
+def duration(seconds: float | None) -> str:
+    if not isinstance(seconds, int | float):
+        return "–"
+    if seconds < 90:
+        return _("%(n).0f s") % {"n": seconds}
+    if seconds < 90 * 60:
+        return _("%(n).0f min") % {"n": seconds / 60}
+    if seconds < 48 * 3600:
+        return _("%(n).1f h") % {"n": seconds / 3600}
+    return _("%(n).0f days") % {"n": seconds / 86400}

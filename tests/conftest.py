@@ -1,0 +1,179 @@
+"""The standing cast, the browser and the command line, for all tests."""
+
+import os
+import shutil
+import subprocess
+import sys
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+from django.test import Client
+from django.utils import timezone
+
+from metaphorum.corpora.models import Item
+from metaphorum.corpora.writing import writing_to
+from metaphorum.projects.credentials import digest_of, new_secret
+from metaphorum.projects.founding import create_project
+from metaphorum.projects.models import Membership, Role, Token, User
+from metaphorum.tables.records import ItemRecord
+
+# Playwright keeps an event loop running in the thread that also queries the database.
+os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """Public corpora that are not ours to commit."""
+    default = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("METAPHORUM_TEST_DATA", default))
+    if not folder.is_dir():
+        pytest.skip("The public corpora are absent; METAPHORUM_TEST_DATA names their folder.")
+    return folder
+
+
+@pytest.fixture
+def manager(db):
+    return User.objects.create_user("manager")
+
+
+@pytest.fixture
+def project(manager):
+    return create_project(name="study", user=manager)
+
+
+def _member(project, role):
+    user = User.objects.create_user(role.value)
+    Membership.objects.create(project=project, user=user, role=role)
+    return user
+
+
+@pytest.fixture
+def researcher(project):
+    return _member(project, Role.RESEARCHER)
+
+
+@pytest.fixture
+def annotator_user(project):
+    return _member(project, Role.ANNOTATOR)
+
+
+@pytest.fixture
+def outsider(db):
+    """The manager of another project."""
+    user = User.objects.create_user("outsider")
+    create_project(name="elsewhere", user=user)
+    return user
+
+
+@pytest.fixture
+def client_of(db):
+    def signed_in(user):
+        client = Client()
+        client.force_login(user)
+        return client
+
+    return signed_in
+
+
+@pytest.fixture
+def api_of(db):
+    from rest_framework.test import APIClient
+
+    def with_token(user):
+        secret, tomorrow = new_secret(), timezone.now() + timedelta(days=1)
+        Token.objects.create(
+            user=user, kind=Token.Kind.API, digest=digest_of(secret), expires_at=tomorrow
+        )
+        client = APIClient(headers={"Authorization": f"Bearer {secret}"})
+        client.default_format = "json"
+        return client
+
+    return with_token
+
+
+@pytest.fixture
+def make_dataset(project):
+    """`items` is a count, or texts, or records. `systems` is names, or texts by name."""
+
+    def make(items=4, systems=(), name="test"):
+        if isinstance(items, int):
+            items = [f"Plain sentence number {number}." for number in range(1, items + 1)]
+        records = [
+            ItemRecord(str(number), item) if isinstance(item, str) else item
+            for number, item in enumerate(items, 1)
+        ]
+        if not isinstance(systems, dict):
+            systems = {
+                system: [f"Version {version} of sentence {record.key}." for record in records]
+                for version, system in enumerate(systems, 1)
+            }
+        with writing_to(project, name) as writer:
+            writer.add_items(records)
+            ids = list(
+                writer.visible(Item).filter(dataset=writer.dataset).values_list("id", flat=True)
+            )
+            for system, texts in systems.items():
+                system_id = writer.system(system).pk
+                writer.add_outputs(
+                    (system_id, item, 1, text) for item, text in zip(ids, texts, strict=False)
+                )
+        return writer.dataset
+
+    return make
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the real command in a home folder of its own, and fails the test unless `ok=False`."""
+    environment = {**os.environ, "METAPHORUM_HOME": str(tmp_path / "home")}
+    for name in ("DJANGO_SETTINGS_MODULE", "DATABASE_URL", "REDIS_URL"):
+        environment.pop(name, None)
+
+    def run(*arguments, ok=True):
+        result = subprocess.run(
+            [sys.executable, "-m", "metaphorum", *map(str, arguments)],
+            env=environment,
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        assert (result.returncode == 0) == ok, result.stderr
+        assert "Traceback" not in result.stderr, result.stderr
+        return result
+
+    run.environment = environment
+    return run
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        pytest.skip("Chromium is not on the PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def browser_page(browser, live_server, settings):
+    """A Chromium page whose relative addresses lead to the live test server."""
+    settings.BASE_URL = live_server.url
+    context = browser.new_context(base_url=live_server.url)
+    yield context.new_page()
+    context.close()
+
+
+@pytest.fixture
+def sign_in(browser_page, live_server, client_of):
+    def as_user(user):
+        ((name, cookie),) = client_of(user).cookies.items()
+        browser_page.context.add_cookies(
+            [{"name": name, "value": cookie.value, "url": live_server.url}]
+        )
+        return browser_page
+
+    return as_user
