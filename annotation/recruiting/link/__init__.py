@@ -1,0 +1,1 @@
+"""One open link, for any other panel or a class."""

@@ -1,0 +1,1 @@
+"""Consent, practice, the gold test, and the pools of those who passed."""
