@@ -32,10 +32,28 @@ class CausalWriter:
         self.options = options
         self.model = load_causal_model(options.model)
         self.tokenizer = load_tokenizer(options.model)
+        if options.chat and not self.tokenizer.chat_template:
+            raise InputError("The model has no chat template. Set chat to false.")
 
     def generate(self, items: Sequence[Example]) -> list[list[str]]:
-        prompts = [fill_prompt(self.options.prompt, item) for item in items]
-        return decode(self.model, self.tokenizer, items, prompts, self.options)
+        return decode(
+            self.model,
+            self.tokenizer,
+            items,
+            [self._prompt(item) for item in items],
+            self.options,
+            keep_prompt=self.options.keep_prompt and not self.options.chat,
+            first_line=self.options.first_line,
+        )
+
+    def _prompt(self, item: Example) -> str | list[int]:
+        text = fill_prompt(self.options.prompt, item)
+        if not self.options.chat:
+            return text
+        turn = [{"role": "user", "content": text}]
+        return list(
+            self.tokenizer.apply_chat_template(turn, add_generation_prompt=True)["input_ids"]
+        )
 
 
 def train_seq2seq(options: PairOptions, run: TrainingRun) -> Trained:

@@ -8,7 +8,7 @@ from generation.generators.seq2seq import PairOptions, PromptOptions, check_prom
 
 class CausalOptions(PromptOptions):
     chat: bool = Field(False, description="Send the prompt through the model's chat template.")
-    keep_prompt: bool = Field(False, description="Start each output with its prompt.")
+    keep_prompt: bool = Field(False, description="Start each output with its prompt, unless chat.")
     first_line: bool = Field(True, description="Keep only the first line that the model writes.")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from transformers import GenerationConfig
+from transformers import GenerationConfig, LogitsProcessorList
 
 from generation.modelling.batching import derive_seed, map_batches
 from generation.modelling.devices import mixed_precision
@@ -27,7 +27,9 @@ def encode_prompt(model: Any, tokenizer: Any, prompt: str) -> list[int]:
         return list(tokenizer(prompt)["input_ids"])
     start = start_token_id(tokenizer)
     tokens = list(tokenizer(prompt, add_special_tokens=False)["input_ids"])
-    return tokens if start is None or tokens[:1] == [start] else [start, *tokens]
+    if start is None or tokens[:1] == [start]:
+        return tokens or [tokenizer.eos_token_id]
+    return [start, *tokens]
 
 
 def pad(
@@ -53,12 +55,17 @@ def decode(
     items: Sequence[Example],
     prompts: Sequence[str | list[int]],
     options: DecodingOptions,
+    *,
+    openings: Sequence[Sequence[int]] | None = None,
+    keep_prompt: bool = False,
+    first_line: bool = False,
     **settings: Any,
 ) -> list[list[str]]:
-    """Each item's outputs, best first. A causal model's hold only what follows the prompt.
+    """Each item's outputs, best first. A causal model's follow the prompt, unless `keep_prompt`.
 
-    A prompt is a text or ready token ids; `settings` go to `GenerationConfig`. Each batch is seeded
-    from the seed and its items' keys, so the same call always gives the same texts.
+    A prompt is a text or ready token ids. `openings` are tokens that each item's outputs must begin
+    with, and `settings` go to `GenerationConfig`. Each batch is seeded from the seed and its items'
+    keys, so the same call always gives the same texts.
     """
     tokens = [
         encode_prompt(model, tokenizer, prompt) if isinstance(prompt, str) else prompt
@@ -66,12 +73,21 @@ def decode(
     ]
     _check_lengths(model, items, tokens, options)
 
+    def text_of(at: int, written: list[int]) -> str:
+        kept = tokens_to_text(tokenizer, tokens[at]) if keep_prompt else ""
+        text = tokens_to_text(tokenizer, tokens[at] + written if keep_prompt else written)
+        end = text.find("\n", len(kept)) if first_line else -1
+        return text if end < 0 else text[:end].rstrip()
+
     def search(positions: Sequence[int], changes: dict[str, Any]) -> list[list[str]]:
         config = _config(model, tokenizer, options, settings | changes)
 
         def run(batch: list[int]) -> list[list[str]]:
             torch.manual_seed(derive_seed(options.seed, changes, [items[at].key for at in batch]))
-            return _decode_batch(model, tokenizer, [tokens[at] for at in batch], config, options)
+            forced = [_ForceOpenings([openings[at] for at in batch])] if openings else []
+            with torch.no_grad(), mixed_precision(model.device, options.precision):
+                rows = _continue(model, [tokens[at] for at in batch], config, forced)
+            return [[text_of(at, row) for row in own] for at, own in zip(batch, rows, strict=True)]
 
         return map_batches(run, positions, options.batch_size, lambda at: len(tokens[at]))
 
@@ -133,14 +149,32 @@ def _config(model: Any, tokenizer: Any, options: DecodingOptions, changes: dict[
     return GenerationConfig(**settings | changes)
 
 
-def _decode_batch(
-    model: Any, tokenizer: Any, prompts: list[list[int]], config: Any, options: DecodingOptions
-) -> list[list[str]]:
+def _continue(
+    model: Any, prompts: list[list[int]], config: Any, processors: Sequence[Any]
+) -> list[list[list[int]]]:
     causal = not model.config.is_encoder_decoder
-    ids, mask = pad(prompts, tokenizer.pad_token_id, model.device, left=causal)
-    with torch.no_grad(), mixed_precision(model.device, options.precision):
-        sequences = model.generate(input_ids=ids, attention_mask=mask, generation_config=config)
-    written = sequences[:, ids.shape[1] if causal else 1 :]  # (prompts * outputs, new tokens)
-    texts = [tokens_to_text(tokenizer, row) for row in written.tolist()]
-    each = config.num_return_sequences
-    return [texts[start : start + each] for start in range(0, len(texts), each)]
+    ids, mask = pad(prompts, config.pad_token_id, model.device, left=causal)
+    sequences = model.generate(
+        input_ids=ids,
+        attention_mask=mask,
+        generation_config=config,
+        logits_processor=LogitsProcessorList(processors),
+    )
+    written = sequences[:, ids.shape[1] if causal else 1 :]
+    rows: list[list[list[int]]] = written.unflatten(0, (len(prompts), -1)).tolist()
+    return rows  # (prompts, outputs, new tokens)
+
+
+class _ForceOpenings:
+    def __init__(self, openings: Sequence[Sequence[int]]) -> None:
+        self._openings = openings
+        self._step = 0
+
+    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        by_item = scores.clone().unflatten(0, (len(self._openings), -1))  # (items, beams, tokens)
+        for beams, opening in zip(by_item, self._openings, strict=True):
+            if self._step < len(opening):
+                beams.fill_(-torch.inf)
+                beams[:, opening[self._step]] = 0
+        self._step += 1
+        return by_item.flatten(0, 1)

@@ -58,7 +58,8 @@ class ExampleFile(Sequence[Example]):
         positions = range(len(self))[index]
         if isinstance(positions, range):
             return list(self._read(positions))
-        return list(self._read([positions]))[0]
+        (example,) = self._read([positions])
+        return example
 
     def __iter__(self) -> Iterator[Example]:
         return self._read(range(len(self)))

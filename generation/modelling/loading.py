@@ -10,6 +10,7 @@ import transformers
 from safetensors import SafetensorError
 
 from generation.modelling.devices import best_device
+from generation.modelling.vetting import vet_model
 from metaphorum.errors import InputError
 
 
@@ -24,6 +25,9 @@ def load_tokenizer(name: str | Path, **overrides: Any) -> Any:
         tokenizer = transformers.AutoTokenizer.from_pretrained(
             name, trust_remote_code=False, **overrides
         )
+    # A folder with no vocabulary loads as a tokenizer that knows only its special tokens.
+    if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+        raise InputError(f"The model {name} has no tokenizer files. Save its tokenizer beside it.")
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.eos_token
     return tokenizer
@@ -68,6 +72,7 @@ def _first_known(*ids: int | None) -> int | None:
 def _explained(name: str | Path) -> Iterator[None]:
     transformers.logging.disable_progress_bar()
     try:
+        vet_model(name)
         yield
     except (OSError, ValueError, SafetensorError) as error:
         cause = str(error).strip().partition("\n")[0]

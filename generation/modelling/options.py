@@ -4,13 +4,13 @@ An option that names something outside itself says so by its type. The platform 
 user may read that thing, and hands the worker a local path in place of the name.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import Enum
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from typing import Annotated, Any, Literal, Self, TypeVar, cast, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from metaphorum.errors import InputError
+from metaphorum.errors import InputError, describe_faults
 
 
 class Reference(Enum):
@@ -38,6 +38,13 @@ Precision = Literal["auto", "float32"]
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    @field_validator("*")
+    @classmethod
+    def _can_be_stored(cls, value: Any) -> Any:
+        if isinstance(value, str) and "\0" in value:
+            raise ValueError("remove the NUL character")
+        return value
+
 
 class ModelOptions(Options):
     """What every generator takes."""
@@ -63,9 +70,10 @@ class DecodingOptions(ModelOptions):
 
     @model_validator(mode="after")
     def _has_a_beam_for_each_output(self) -> Self:
-        if not self.sample and self.outputs > self.num_beams:
+        if self.outputs > self.num_beams and (self.num_beams > 1 or not self.sample):
             raise ValueError(
-                f"{self.outputs} outputs need num_beams of at least {self.outputs}, or sample=true"
+                f"{self.outputs} outputs need num_beams of at least {self.outputs}, "
+                "or sample=true with one beam"
             )
         return self
 
@@ -99,16 +107,10 @@ def parse_options(model: type[OptionsT], values: Mapping[str, Any]) -> OptionsT:
     try:
         return model.model_validate(values)
     except ValidationError as error:
-        problems = []
-        for problem in error.errors():
-            name = ".".join(str(part) for part in problem["loc"])
-            if problem["type"] == "extra_forbidden":
-                known = ", ".join(model.model_fields)
-                problems.append(f"There is no option {name}. The options are: {known}.")
-            else:
-                message = problem["msg"].removeprefix("Value error, ").rstrip(".")
-                problems.append(f"Option {name}: {message}." if name else f"{message}.")
-        raise InputError(" ".join(problems)) from error
+        message = f"Bad options. {describe_faults(error).rstrip('.')}."
+        if not set(values) <= set(model.model_fields):
+            message += f" The options are: {', '.join(model.model_fields)}."
+        raise InputError(message) from error
 
 
 def references(model: type[BaseModel]) -> dict[str, Reference]:
@@ -118,6 +120,30 @@ def references(model: type[BaseModel]) -> dict[str, Reference]:
         for name, field in model.model_fields.items()
         if (kind := _find_reference([*field.metadata, field.annotation]))
     }
+
+
+def named_references(
+    options: BaseModel,
+    *kinds: Reference,
+    where: Callable[[Mapping[str, Any]], object] = lambda marks: True,
+) -> list[str]:
+    """Everything of these kinds that the options name. `where` sees an option's marks.
+
+    A dataset option may be marked, in `json_schema_extra`, with `trained_on: False`, or with
+    `left_out: True` if the training data is cleared of its sentences.
+    """
+    fields = type(options).model_fields
+    values = [
+        getattr(options, name)
+        for name, kind in references(type(options)).items()
+        if kind in kinds and where(cast(dict[str, Any], fields[name].json_schema_extra or {}))
+    ]
+    names = (name for value in values for name in (value if isinstance(value, list) else [value]))
+    return [name for name in names if name]
+
+
+def takes_list(annotation: Any) -> bool:
+    return list in (get_origin(annotation), *map(get_origin, get_args(annotation)))
 
 
 def _find_reference(parts: list[Any]) -> Reference | None:

@@ -1,1 +1,1 @@
-"""Checkpoints, and the jobs that train and run generators."""
+"""Checkpoints, uploaded resources, and the jobs and pages that train and generate."""

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from generation.modelling.options import Reference, references
+from generation.modelling.options import Reference, named_references
 from metaphorum.errors import InputError
 
 MANIFEST_FILE = "metaphorum.json"
@@ -40,23 +40,10 @@ def read_manifest(model: str | Path) -> Manifest | None:
         raise InputError(f"{path} is damaged, or needs a newer Metaphorum.") from error
 
 
-def named_paths(options: BaseModel, *kinds: Reference) -> list[Path]:
-    """The files and folders of these kinds that resolved options name."""
-    values = [
-        getattr(options, name) for name, kind in references(type(options)).items() if kind in kinds
-    ]
-    return [
-        Path(path)
-        for value in values
-        for path in (value if isinstance(value, list) else [value])
-        if path
-    ]
-
-
 def data_hash(options: BaseModel) -> str:
     """SHA-256 over the contents of every dataset and file that the options name."""
     digest = hashlib.sha256()
-    for path in named_paths(options, Reference.DATASET, Reference.FILE):
+    for path in map(Path, named_references(options, Reference.DATASET, Reference.FILE)):
         for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
             if file.is_file():
                 with file.open("rb") as stream:

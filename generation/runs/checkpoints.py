@@ -1,0 +1,86 @@
+"""Asking for a checkpoint to be trained, and deleting one."""
+
+from collections.abc import Mapping
+from itertools import count
+from typing import Any
+
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from generation.generators import get_generator
+from generation.modelling.options import LoopOptions, parse_options
+from generation.runs import storage
+from generation.runs.models import Checkpoint
+from generation.runs.references import check_references
+from metaphorum.errors import InputError
+from metaphorum.jobs.queueing import submit_job
+from metaphorum.projects.audit import audit
+from metaphorum.projects.models import Project, User
+from metaphorum.projects.naming import check_name
+
+TRAIN = "runs.train"
+
+
+def training_options(generator: str) -> type[LoopOptions]:
+    model = get_generator(generator).train_options
+    if model is None:
+        raise InputError(_("%(name)s cannot be trained.") % {"name": generator})
+    return model
+
+
+def start_training(
+    *,
+    project: Project,
+    generator: str,
+    options: Mapping[str, Any],
+    name: str = "",
+    user: User | None = None,
+    operator: bool = False,
+) -> Checkpoint:
+    """Submit the job, which is the checkpoint's `job`.
+
+    Asking again for a checkpoint that is being trained returns it. One whose training failed or
+    was cancelled gives up its name.
+    """
+    parsed = parse_options(training_options(generator), options)
+    checked = check_references(parsed, project=project, operator=operator)
+    params = {"generator": generator, "options": checked.model_dump(mode="json")}
+    with transaction.atomic():
+        Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+        name = check_name(name or _free_name(project, generator))
+        if earlier := Checkpoint.objects.filter(project=project, name=name).first():
+            if earlier.is_training and earlier.job and earlier.job.params == params:
+                return earlier
+            if earlier.is_ready or earlier.is_training:
+                raise InputError(
+                    _("The project has a checkpoint called %(name)s. Use another name.")
+                    % {"name": name}
+                )
+            delete_checkpoint(checkpoint=earlier, user=user)
+        title = _("Train %(name)s") % {"name": name}
+        job = submit_job(project=project, kind=TRAIN, title=title, params=params, user=user)
+        audit("checkpoint.requested", project=project, user=user, name=name, generator=generator)
+        return Checkpoint.objects.create(project=project, name=name, generator=generator, job=job)
+
+
+def delete_checkpoint(*, checkpoint: Checkpoint, user: User | None = None) -> None:
+    """Outputs that it wrote stay, with their provenance."""
+    if checkpoint.is_training:
+        raise InputError(_("This checkpoint is being trained. Cancel its job first."))
+    with transaction.atomic():
+        audit("checkpoint.deleted", project=checkpoint.project, user=user, name=checkpoint.name)
+        checkpoint.delete()
+        transaction.on_commit(lambda: _delete_files(checkpoint))
+
+
+def _delete_files(checkpoint: Checkpoint) -> None:
+    if checkpoint.folder:
+        storage.delete_folder(checkpoint.folder, checkpoint.files)
+    if checkpoint.state_file:
+        default_storage.delete(checkpoint.state_file)
+
+
+def _free_name(project: Project, generator: str) -> str:
+    taken = set(Checkpoint.objects.filter(project=project).values_list("name", flat=True))
+    return next(name for number in count(1) if (name := f"{generator}-{number}") not in taken)

@@ -1,0 +1,52 @@
+"""From what a user typed to a generator and its checked options."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from generation.generators import get_generator
+from generation.generators.base import Generator
+from generation.modelling.options import Options, Reference, parse_options
+from generation.runs.references import check_reference, check_references, named_checkpoint
+from generation.runs.resolving import resolve_reference
+from generation.training.provenance import Manifest, read_manifest
+from metaphorum.errors import InputError
+from metaphorum.projects.models import Project
+
+
+def manifest_of(model: object, *, project: Project, operator: bool = False) -> Manifest | None:
+    """How the named model was trained, if that was done by Metaphorum."""
+    if not isinstance(model, str) or not model:
+        return None
+    reference = check_reference(model, Reference.MODEL, project=project, operator=operator)
+    if checkpoint := named_checkpoint(reference, project):
+        return Manifest.model_validate(checkpoint.manifest)
+    if ":" not in reference:
+        return None
+    return read_manifest(resolve_reference(reference, Reference.MODEL, project=project))
+
+
+def choose_generator(
+    name: str | None, values: Mapping[str, Any], *, project: Project, operator: bool = False
+) -> tuple[Generator, Options]:
+    """A checkpoint supplies its generator, and options such as its prompt, where none is given."""
+    manifest = manifest_of(values.get("model"), project=project, operator=operator)
+    name = name or (manifest.generator if manifest else None)
+    if not name:
+        raise InputError(
+            _("Name a generator: seq2seq for a model such as T5, causal for one such as GPT-2.")
+        )
+    generator = get_generator(name)
+    if generator.options is None or generator.load is None:
+        raise InputError(_("%(name)s can only be trained.") % {"name": generator.name})
+    stored = manifest.defaults if manifest else {}
+    defaults = {key: stored[key] for key in generator.options.model_fields if key in stored}
+    options = parse_options(generator.options, {**defaults, **values})
+    return generator, check_references(options, project=project, operator=operator)
+
+
+def job_options(generator: Generator, params: Mapping[str, Any]) -> Options:
+    """The options that `choose_generator` gave, read back from a job's parameters."""
+    assert generator.options is not None
+    return parse_options(generator.options, params["options"])

@@ -1,0 +1,110 @@
+"""Asking for a generator's outputs as a new system of a dataset."""
+
+from collections.abc import Mapping
+from itertools import islice
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from generation.generators.base import Generator
+from generation.modelling.options import Options, Reference, named_references
+from generation.runs.choosing import choose_generator, manifest_of
+from generation.runs.models import Resource
+from generation.runs.references import named_checkpoint
+from generation.runs.resolving import stream_items
+from metaphorum.corpora.models import Dataset, Item, System
+from metaphorum.errors import InputError
+from metaphorum.jobs.models import Job
+from metaphorum.jobs.queueing import submit_job
+from metaphorum.projects.audit import audit
+from metaphorum.projects.models import Project, User
+
+GENERATE = "runs.generate"
+
+_ITEMS_CHECKED_AT_ONCE = 2000
+_MAX_NAME = 200
+
+
+def start_generation(
+    *,
+    dataset: Dataset,
+    system: str,
+    generator: str | None,
+    options: Mapping[str, Any],
+    user: User | None = None,
+    operator: bool = False,
+) -> Job:
+    """Submit the job. Asking again for the same thing continues it, and doubles nothing."""
+    project, system = dataset.project, system.strip()
+    if not 0 < len(system) <= _MAX_NAME or not system.isprintable():
+        raise InputError(_("A system's name is one line of 1 to 200 characters."))
+    chosen, checked = choose_generator(generator, options, project=project, operator=operator)
+    if not chosen.generates:
+        raise InputError(_("%(name)s writes no text. Choose another.") % {"name": chosen.name})
+    items = Item.objects.filter(dataset=dataset)
+    if not items.exists():
+        raise InputError(_("The dataset has no items. Import some first."))
+    if chosen.check_item:
+        for _id, item in islice(stream_items(items), _ITEMS_CHECKED_AT_ONCE):
+            chosen.check_item(checked, item)
+    recipe = recipe_of(chosen, checked, project)
+    params = {"dataset": dataset.pk, "system": system, "recipe": recipe}
+    with transaction.atomic():
+        Dataset.with_hidden.select_for_update().get(pk=dataset.pk)
+        refuse_other_system(dataset, system, recipe)
+        running = generation_jobs(dataset).filter(status__in=Job.ACTIVE)
+        for job in running:
+            if job.params == params:
+                return job
+            if job.params["system"] == system:
+                raise InputError(
+                    _("Job %(id)s is generating “%(name)s”. Cancel it, or use another name.")
+                    % {"id": job.pk, "name": system}
+                )
+        audit("system.requested", project=project, user=user, dataset=dataset.name, system=system)
+        title = _("Generate “%(system)s” for %(dataset)s") % {"system": system, "dataset": dataset}
+        return submit_job(project=project, kind=GENERATE, title=title, params=params, user=user)
+
+
+def generation_jobs(dataset: Dataset) -> QuerySet[Job]:
+    return Job.objects.filter(project=dataset.project, kind=GENERATE, params__dataset=dataset.pk)
+
+
+def recipe_of(generator: Generator, options: Options, project: Project) -> dict[str, Any]:
+    """Everything that decides the outputs. It opens the provenance of their system."""
+    values = options.model_dump(mode="json")
+    model = values.get("model") or ""
+    manifest = manifest_of(model, project=project, operator=True)
+    return {
+        "generator": generator.name,
+        "model": model,
+        "base_model": manifest.base_model if manifest else None,
+        "training_data_hash": manifest.data_hash if manifest else None,
+        "seed": values.get("seed"),
+        "options": values,
+        "contents": _contents(options, project),
+    }
+
+
+def refuse_other_system(dataset: Dataset, name: str, recipe: Mapping[str, Any]) -> None:
+    system = System.objects.filter(dataset=dataset, name=name).first()
+    if system and any(system.provenance.get(key) != value for key, value in recipe.items()):
+        raise InputError(
+            _("The dataset has a system “%(name)s” that was made another way. Use a new name.")
+            % {"name": name}
+        )
+
+
+def _contents(options: Options, project: Project) -> dict[str, str]:
+    """What each checkpoint or upload holds, since a deleted one's name can be used again."""
+    contents = {}
+    for reference in named_references(options, *Reference):
+        if checkpoint := named_checkpoint(reference, project):
+            contents[reference] = checkpoint.folder
+        elif reference.startswith("file:"):
+            name = reference.removeprefix("file:").partition("/")[0]
+            if resource := Resource.objects.filter(project=project, name=name).first():
+                contents[reference] = resource.sha256
+    return contents

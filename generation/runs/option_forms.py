@@ -1,0 +1,119 @@
+"""A form made from an options model."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, get_args, get_origin
+
+from django import forms
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+from django.utils.translation import gettext
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from generation.modelling.options import Reference, references, takes_list
+from generation.runs.references import reference_choices
+from metaphorum.projects.models import Project
+
+_ALWAYS_SHOWN = {"prompt", "target", "outputs", "epochs"}
+
+
+class _SuggestingInput(forms.TextInput):
+    def __init__(self, suggestions: list[str]) -> None:
+        super().__init__({"autocomplete": "off", "spellcheck": "false"})
+        self._suggestions = suggestions
+
+    def render(
+        self, name: str, value: Any, attrs: dict[str, Any] | None = None, renderer: Any = None
+    ) -> SafeString:
+        box = super().render(name, value, {**(attrs or {}), "list": f"{name}-list"}, renderer)
+        rows = format_html_join("", '<option value="{}">', ((each,) for each in self._suggestions))
+        return format_html('{}<datalist id="{}-list">{}</datalist>', box, name, rows)
+
+
+class OptionsForm(forms.Form):
+    """Collects the options that were filled in. A blank field keeps its default, shown in grey.
+
+    `defaults` stand in for the model's own, as a checkpoint's prompt does. The values are checked
+    by `parse_options` and `check_references`, which the function that is given them calls.
+    """
+
+    template_name = "runs/_options.html"
+
+    def __init__(
+        self,
+        model: type[BaseModel],
+        project: Project,
+        data: Any = None,
+        *,
+        defaults: Mapping[str, Any] | None = None,
+        initial: Mapping[str, Any] | None = None,
+        prefix: str = "option",
+    ) -> None:
+        super().__init__(data, initial=dict(initial or {}), prefix=prefix)
+        self._model = model
+        self._references = references(model)
+        self._defaults = {
+            name: None if info.is_required() else info.get_default(call_default_factory=True)
+            for name, info in model.model_fields.items()
+        } | dict(defaults or {})
+        for name, info in model.model_fields.items():
+            field = self._field(name, info, project)
+            field.label, field.help_text = name, gettext(info.description or name)
+            field.required = field.widget.is_required = info.is_required()
+            self.fields[name] = field
+
+    def values(self) -> dict[str, Any]:
+        given = {}
+        for name, value in self.cleaned_data.items():
+            if value in self.fields[name].empty_values or value == self.fields[name].initial:
+                continue
+            if isinstance(value, str):
+                value = value.replace("\r\n", "\n")
+                if takes_list(self._model.model_fields[name].annotation):
+                    value = [line.strip() for line in value.splitlines() if line.strip()]
+            given[name] = value
+        return given
+
+    def main_fields(self) -> list[forms.BoundField]:
+        return [field for field in self if self._is_main(field)]
+
+    def other_fields(self) -> list[forms.BoundField]:
+        return [field for field in self if not self._is_main(field)]
+
+    def _is_main(self, field: forms.BoundField) -> bool:
+        named = field.name in self._references or field.name in _ALWAYS_SHOWN
+        return named or field.field.required or bool(field.errors)
+
+    def _field(self, name: str, info: FieldInfo, project: Project) -> forms.Field:
+        default, many = self._defaults[name], takes_list(info.annotation)
+        types = (info.annotation, *get_args(info.annotation))
+        field: forms.Field
+        if kind := self._references.get(name):
+            field = _reference_field(kind, reference_choices(kind, project), many)
+        elif many:
+            field = forms.CharField(widget=forms.Textarea({"rows": 3}))
+        elif bool in types:
+            return forms.BooleanField(initial=bool(default))
+        elif literal := next((each for each in types if get_origin(each) is Literal), None):
+            choices = [(choice, choice) for choice in get_args(literal)]
+            return forms.ChoiceField(choices=choices, initial=default)
+        elif int in types:
+            field = forms.IntegerField()
+        elif float in types:
+            field = forms.FloatField()
+        elif name == "prompt":
+            field = forms.CharField(strip=False, widget=forms.Textarea({"rows": 2}))
+        else:
+            field = forms.CharField()
+        if default not in (None, "", []) and not isinstance(field, forms.ChoiceField):
+            field.widget.attrs["placeholder"] = "\n".join(map(str, default)) if many else default
+        return field
+
+
+def _reference_field(kind: Reference, known: list[str], many: bool) -> forms.Field:
+    choices = [(each, each) for each in known]
+    if many and kind is Reference.MODEL:
+        return forms.CharField(widget=forms.Textarea({"rows": 3}))
+    if many:
+        return forms.MultipleChoiceField(choices=choices, widget=forms.CheckboxSelectMultiple)
+    return forms.CharField(widget=_SuggestingInput(known))

@@ -1,0 +1,71 @@
+"""Trying a model on one text. It runs in a worker, as the web process never loads a model."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from generation.generators import get_generator
+from generation.generators.base import Explainer, Explanation, load_generator
+from generation.modelling.examples import Example
+from generation.runs.choosing import choose_generator, job_options
+from generation.runs.resolving import resolve_references
+from generation.runs.worker import model_work
+from metaphorum.errors import InputError
+from metaphorum.jobs.models import Job
+from metaphorum.jobs.queueing import submit_job
+from metaphorum.jobs.running import RunningJob
+from metaphorum.projects.models import Project, User
+
+TRY = "runs.try"
+MAX_TEXT = 2000
+
+
+def start_trial(
+    *,
+    project: Project,
+    generator: str | None,
+    options: Mapping[str, Any],
+    text: str,
+    fields: Mapping[str, str],
+    user: User | None = None,
+) -> Job:
+    if not text.strip() or len(text) > MAX_TEXT:
+        raise InputError(_("Give a text of 1 to %(limit)d characters.") % {"limit": MAX_TEXT})
+    chosen, checked = choose_generator(generator, options, project=project)
+    params = {
+        "generator": chosen.name,
+        "options": checked.model_dump(mode="json"),
+        "text": text.strip(),
+        "fields": dict(fields),
+    }
+    if chosen.check_item:
+        chosen.check_item(checked, _item(params))
+    title = _("Try %(name)s") % {"name": chosen.name}
+    return submit_job(project=project, kind=TRY, title=title, params=params, user=user)
+
+
+def run(job: RunningJob) -> dict[str, Any]:
+    generator, item = get_generator(job.params["generator"]), _item(job.params)
+    options = resolve_references(job_options(generator, job.params), project=job.project)
+    with model_work():
+        model = load_generator(generator, options)
+        outputs = model.generate([item])[0] if generator.generates else []
+        return {
+            "input": _describe(model, item.text),
+            "outputs": [_describe(model, text.replace("\0", "")) for text in outputs],
+            "url": reverse("runs:trial", args=[job.project.name, job.id]),
+        }
+
+
+def _item(params: Mapping[str, Any]) -> Example:
+    return Example(params["text"], key="1", fields=params["fields"])
+
+
+def _describe(model: object, text: str) -> dict[str, Any]:
+    explained = (
+        model.explain(text) if text and isinstance(model, Explainer) else Explanation([], [])
+    )
+    return {"text": text, **asdict(explained), "weights": list(map(float, explained.weights))}
