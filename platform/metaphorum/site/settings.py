@@ -95,6 +95,11 @@ if DATABASES["default"]["ENGINE"] == "django.db.backends.sqlite3":
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
+REDIS_URL: str = env.str("REDIS_URL", "")
+CELERY_APP = "metaphorum.site.celery.app"
+# Seconds of silence after which a worker counts as dead and its job goes to another.
+HEARTBEAT_TIMEOUT: float = env.float("METAPHORUM_HEARTBEAT_TIMEOUT", 60.0)
+
 AUTH_USER_MODEL = "projects.User"
 LOGIN_URL = "/sign-in/"
 

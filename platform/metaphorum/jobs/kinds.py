@@ -1,0 +1,38 @@
+"""What higher apps register in `ready()`. Functions are named, so only their runner imports them."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+Queue = Literal["default", "gpu"]
+QUEUES: tuple[Queue, ...] = get_args(Queue)
+
+
+@dataclass(frozen=True)
+class JobKind:
+    queue: Queue
+    run: str
+
+
+@dataclass(frozen=True)
+class Periodic:
+    name: str
+    seconds: float
+    run: str
+
+
+JOB_KINDS: dict[str, JobKind] = {}
+PERIODIC_TASKS: dict[str, Periodic] = {}
+
+
+def register_job_kind(name: str, *, queue: Queue = "default", run: str) -> None:
+    """`run` is "module:function"; it takes a `RunningJob` and returns a JSON object or None."""
+    kind = JobKind(queue, run)
+    if JOB_KINDS.setdefault(name, kind) != kind:
+        raise ValueError(f"The job kind {name!r} is already registered.")
+
+
+def register_periodic(name: str, seconds: float, run: str) -> None:
+    """`run` is "module:function"; the scheduler calls it without arguments, on its own thread."""
+    task = Periodic(name, seconds, run)
+    if PERIODIC_TASKS.setdefault(name, task) != task:
+        raise ValueError(f"The periodic task {name!r} is already registered.")
