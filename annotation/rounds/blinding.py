@@ -1,0 +1,24 @@
+"""A member who also labels must not see others' votes on units that are still ahead of them."""
+
+from django.db.models import Exists, OuterRef
+
+from annotation.rounds.models import Assignment, Participant, Round, Task
+from metaphorum.projects.models import User
+
+
+def labelling_seat(round: Round, user: User | None) -> Participant | None:
+    if user is None or round.status == Round.Status.CLOSED:
+        return None
+    return round.participants.filter(annotator__user=user, finished=False, excluded=False).first()
+
+
+def units_ahead(round: Round, user: User | None) -> set[str]:
+    """The keys of units whose votes this user must not see; empty for anyone who does not label."""
+    participant = labelling_seat(round, user)
+    if participant is None:
+        return set()
+    answered = Assignment.objects.filter(
+        task=OuterRef("pk"), participant=participant, revision__gt=0
+    )
+    ahead = Task.objects.of(round).filter(retired=False).exclude(Exists(answered))
+    return set(ahead.values_list("unit__key", flat=True))

@@ -1,0 +1,32 @@
+"""Hidden gold: units with known answers, which hold no place and never reach a result."""
+
+from collections.abc import Mapping
+
+from django.db import transaction
+
+from annotation.rounds.engine.locks import lock_round
+from annotation.rounds.models import Round, Task, Unit
+
+
+@transaction.atomic
+def add_gold_unit(
+    *, round: Round, input: str, output: str | None, answers: Mapping[str, str]
+) -> list[Task]:
+    """Returns its tasks, one per screen, for a detour to offer."""
+    lock_round(round)
+    protocol = round.protocol
+    number = Unit.objects.filter(round=round, wave=Unit.GOLD_WAVE).count() + 1
+    unit = Unit.objects.create(
+        round=round,
+        wave=Unit.GOLD_WAVE,
+        key=f"gold-{number}",
+        input=protocol.as_shown(input),
+        output=None if output is None else protocol.as_shown(output),
+        gold=dict(answers),
+    )
+    return [
+        Task.objects.create(
+            round=round, wave=Unit.GOLD_WAVE, unit=unit, screen=screen, position=0, quota=0
+        )
+        for screen in range(len(protocol.screens))
+    ]

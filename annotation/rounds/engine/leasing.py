@@ -1,0 +1,233 @@
+"""Choosing an annotator's next task.
+
+In order: the task that is open on their screen; hidden gold; their own expired lease; a place
+that has reopened; the next place in the seeded order; what they put off until later.
+"""
+
+import time
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from annotation.rounds.engine import hooks, sql
+from annotation.rounds.engine.locks import lock_participant
+from annotation.rounds.engine.offers import Idle, Offer, find_offer
+from annotation.rounds.engine.places import expire_leases, holds_place
+from annotation.rounds.models import Assignment, Participant, Round
+
+State = Assignment.State
+
+_FREE_FOR_THEM = (
+    "FROM rounds_task t WHERE t.round_id = %s AND t.taken < t.quota AND t.wave <= %s AND NOT EXISTS"
+    " (SELECT 1 FROM rounds_assignment a WHERE a.task_id = t.id AND a.annotator_id = %s"
+    " AND (a.participant_id = %s OR a.state NOT IN ('offered', 'discarded')))"
+)
+_IDLE_BY_STATUS: dict[str, Idle] = {
+    Round.Status.DRAFT: Idle.NOT_LAUNCHED,
+    Round.Status.PAUSED: Idle.PAUSED,
+    Round.Status.CLOSED: Idle.CLOSED,
+}
+_TRIES = 5
+
+
+def next_task(*, participant: Participant) -> Offer | Idle:
+    """Lease a task, or say why there is none."""
+    for attempt in range(_TRIES):
+        with transaction.atomic():
+            lock_participant(participant)
+            if (found := lease(participant)) is not None:
+                return found
+        if not expire_leases(participant.round) and not _has_free_place(participant):
+            break
+        # The free places were locked by others for a moment.
+        time.sleep(0.01 * attempt)
+    return Idle.NOTHING_FREE if _may_come_free(participant) else Idle.FINISHED
+
+
+def lease(participant: Participant) -> Offer | Idle | None:
+    """One try, under the participant's lock. None leaves it to `next_task` to find the reason."""
+    if (idle := barred(participant)) is not None:
+        return idle
+    assignment_id = _running(participant) or _detour(participant)
+    if assignment_id is None and participant.reservation_id is not None:
+        assignment_id = _next_reserved(participant)
+        if assignment_id is None:
+            return Idle.FINISHED
+    assignment_id = (
+        assignment_id
+        or _take_again(participant, State.EXPIRED)
+        or _take_reopened(participant)
+        or _take_next(participant)
+        or _take_again(participant, State.DEFERRED)
+    )
+    return find_offer(participant, assignment_id) if assignment_id else None
+
+
+def barred(participant: Participant) -> Idle | None:
+    if participant.finished:
+        return Idle.EXCLUDED if participant.excluded else Idle.FINISHED
+    if participant.reservation_id is not None:
+        # Work that a marketplace's worker has accepted can be finished, and is paid.
+        return None
+    if participant.excluded:
+        return Idle.EXCLUDED
+    cap = participant.round.protocol.max_tasks_per_annotator
+    if participant.round.status == Round.Status.OPEN and cap and participant.answered >= cap:
+        return Idle.LIMIT_REACHED
+    return _IDLE_BY_STATUS.get(participant.round.status)
+
+
+def _running(participant: Participant) -> int | None:
+    row = sql.first(
+        "SELECT id, state FROM rounds_assignment WHERE participant_id = %s"
+        " AND state IN ('leased', 'offered') LIMIT 1",
+        participant.pk,
+    )
+    if row is None:
+        return None
+    assignment_id: int = row[0]
+    sql.change(
+        "UPDATE rounds_assignment SET expires_at = %s WHERE id = %s",
+        _lease_times(participant)[1],
+        assignment_id,
+    )
+    return assignment_id
+
+
+def _detour(participant: Participant) -> int | None:
+    task_id = next(filter(None, (detour(participant) for detour in hooks.detours)), None)
+    return _assign(participant, task_id, State.OFFERED) if task_id else None
+
+
+def _next_reserved(participant: Participant) -> int | None:
+    unseen = sql.first(
+        "SELECT r.task_id FROM rounds_reservedplace r WHERE r.reservation_id = %s AND NOT EXISTS"
+        " (SELECT 1 FROM rounds_assignment a WHERE a.task_id = r.task_id"
+        " AND a.participant_id = %s) ORDER BY r.id LIMIT 1",
+        participant.reservation_id,
+        participant.pk,
+    )
+    if unseen:
+        return _assign(participant, unseen[0], State.OFFERED)
+    put_off = sql.first(
+        "SELECT id FROM rounds_assignment WHERE participant_id = %s AND state = 'deferred'"
+        " ORDER BY leased_at LIMIT 1",
+        participant.pk,
+    )
+    return _renew(participant, put_off[0], State.OFFERED) if put_off else None
+
+
+def _take_again(participant: Participant, state: State) -> int | None:
+    row = sql.first(
+        "SELECT a.id, t.id FROM rounds_assignment a JOIN rounds_task t ON t.id = a.task_id"
+        f" WHERE a.participant_id = %s AND a.state = '{state.value}' AND t.taken < t.quota"
+        " ORDER BY a.leased_at LIMIT 1" + sql.locking("t", skip_locked=True),
+        participant.pk,
+    )
+    if row is None or holds_place(row[1], participant.annotator_id):
+        return None
+    _take_place(row[1])
+    return _renew(participant, row[0], State.LEASED)
+
+
+def _take_reopened(participant: Participant) -> int | None:
+    row = _first_free(participant, "t.reopened AND t.position < %s", lock=True)
+    return _take(participant, row[0]) if row else None
+
+
+def _take_next(participant: Participant) -> int | None:
+    # The cursor moves by what is free, locked or not, so it never passes a task that they need.
+    row = _first_free(participant, "t.position >= %s", lock=False)
+    cursor = row[1] if row else participant.round.last_position
+    if cursor > participant.cursor:
+        participant.cursor = cursor
+        sql.change(
+            "UPDATE rounds_participant SET cursor = %s WHERE id = %s", cursor, participant.pk
+        )
+    if row and sql.locking("t"):
+        row = _first_free(participant, "t.position >= %s", lock=True)
+    return _take(participant, row[0]) if row else None
+
+
+def _first_free(participant: Participant, beside_cursor: str, *, lock: bool) -> Any:
+    return sql.first(
+        f"SELECT t.id, t.position {_FREE_FOR_THEM} AND {beside_cursor} ORDER BY t.position LIMIT 1"
+        + (sql.locking("t", skip_locked=True) if lock else ""),
+        participant.round_id,
+        participant.round.wave,
+        participant.annotator_id,
+        participant.pk,
+        participant.cursor,
+    )
+
+
+def _has_free_place(participant: Participant) -> bool:
+    return bool(
+        _first_free(participant, "t.reopened AND t.position < %s", lock=False)
+        or _first_free(participant, "t.position >= %s", lock=False)
+        or sql.first(
+            "SELECT 1 FROM rounds_assignment a JOIN rounds_task t ON t.id = a.task_id"
+            " WHERE a.participant_id = %s AND a.state IN ('expired', 'deferred')"
+            " AND t.taken < t.quota LIMIT 1",
+            participant.pk,
+        )
+    )
+
+
+def _may_come_free(participant: Participant) -> bool:
+    """Whether others hold a place on a task that this annotator could still answer."""
+    still_theirs_to_answer = (
+        " AND NOT EXISTS (SELECT 1 FROM rounds_assignment own WHERE own.task_id = held.task_id"
+        " AND own.annotator_id = %s AND own.state NOT IN ('expired', 'deferred')) LIMIT 1"
+    )
+    held_places = (
+        "SELECT 1 FROM rounds_participant p JOIN rounds_assignment held"
+        " ON held.participant_id = p.id WHERE p.round_id = %s AND held.state = 'leased'",
+        "SELECT 1 FROM rounds_reservation r JOIN rounds_reservedplace held"
+        " ON held.reservation_id = r.id WHERE r.round_id = %s AND NOT r.released AND held.held > 0",
+    )
+    return any(
+        sql.first(held + still_theirs_to_answer, participant.round_id, participant.annotator_id)
+        for held in held_places
+    ) or _has_free_place(participant)
+
+
+def _take(participant: Participant, task_id: int) -> int:
+    _take_place(task_id)
+    return _assign(participant, task_id, State.LEASED)
+
+
+def _take_place(task_id: int) -> None:
+    sql.change("UPDATE rounds_task SET taken = taken + 1 WHERE id = %s", task_id)
+
+
+def _assign(participant: Participant, task_id: int, state: State) -> int:
+    assignment_id: int = sql.first(
+        "INSERT INTO rounds_assignment"
+        " (task_id, participant_id, annotator_id, state, revision, leased_at, expires_at)"
+        " VALUES (%s, %s, %s, %s, 0, %s, %s) RETURNING id",
+        task_id,
+        participant.pk,
+        participant.annotator_id,
+        state.value,
+        *_lease_times(participant),
+    )[0]
+    return assignment_id
+
+
+def _renew(participant: Participant, assignment_id: int, state: State) -> int:
+    sql.change(
+        "UPDATE rounds_assignment SET state = %s, leased_at = %s, expires_at = %s WHERE id = %s",
+        state.value,
+        *_lease_times(participant),
+        assignment_id,
+    )
+    return assignment_id
+
+
+def _lease_times(participant: Participant) -> tuple[Any, Any]:
+    now = timezone.now()
+    length = timedelta(minutes=participant.round.protocol.lease_minutes)
+    return sql.stamp(now), sql.stamp(now + length)

@@ -1,0 +1,30 @@
+"""Taking locks, and reading afresh what they guard."""
+
+from annotation.rounds.engine import sql
+from annotation.rounds.models import Participant, Round
+
+
+def lock_participant(participant: Participant) -> None:
+    """Also brings the participant's counters and its round's status up to date."""
+    answered, cursor, excluded, finished = sql.first(
+        "SELECT answered, cursor, excluded, finished FROM rounds_participant p WHERE id = %s"
+        + sql.locking("p"),
+        participant.pk,
+    )
+    participant.answered, participant.cursor = answered, cursor
+    participant.excluded, participant.finished = bool(excluded), bool(finished)
+    # A statement of its own, so that it sees what the lock's last holder committed.
+    round = participant.round
+    round.status, round.wave = sql.first(
+        "SELECT status, wave FROM rounds_round WHERE id = %s", round.pk
+    )
+
+
+def lock_round(round: Round) -> None:
+    round.refresh_from_db(from_queryset=Round.objects.select_for_update(no_key=True))
+
+
+def lock_everyone(round: Round) -> None:
+    """Wait for the answers that are being stored, and hold back further ones."""
+    lock_round(round)
+    list(round.participants.select_for_update(no_key=True).order_by("id").values_list("id"))

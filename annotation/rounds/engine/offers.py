@@ -1,0 +1,72 @@
+"""A task as an annotator gets it. Nothing here can name a system."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from annotation.rounds.engine import sql
+from annotation.rounds.models import Assignment, Participant
+
+
+class Idle(StrEnum):
+    """Why an annotator gets no task."""
+
+    FINISHED = "finished"
+    NOTHING_FREE = "nothing-free"
+    LIMIT_REACHED = "limit-reached"
+    EXCLUDED = "excluded"
+    PAUSED = "paused"
+    CLOSED = "closed"
+    NOT_LAUNCHED = "not-launched"
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    assignment_id: int
+    revision: int
+    state: Assignment.State
+    leased_at: datetime
+    task_id: int
+    screen: int
+    retired: bool
+    unit_id: int
+    is_gold: bool
+    input: str
+    output: str | None
+    context: list[list[str]]
+
+    @property
+    def submission_key(self) -> str:
+        """Names one answer: a retry repeats the key, and a correction has the next one."""
+        return f"{self.assignment_id}.{self.revision}"
+
+
+def find_offer(participant: Participant, assignment_id: int) -> Offer | None:
+    row = sql.first(
+        "SELECT a.revision, a.state, a.leased_at, t.id, t.screen, t.retired, u.id,"
+        " u.gold IS NOT NULL, u.input, u.output, u.context FROM rounds_assignment a"
+        " JOIN rounds_task t ON t.id = a.task_id JOIN rounds_unit u ON u.id = t.unit_id"
+        " WHERE a.id = %s AND a.participant_id = %s",
+        min(assignment_id, 2**62),
+        participant.pk,
+    )
+    if row is None:
+        return None
+    revision, state, leased_at, task_id, screen, retired, unit_id, gold, input, output, context = (
+        row
+    )
+    return Offer(
+        assignment_id=assignment_id,
+        revision=revision,
+        state=Assignment.State(state),
+        leased_at=sql.aware(leased_at),
+        task_id=task_id,
+        screen=screen,
+        retired=bool(retired),
+        unit_id=unit_id,
+        is_gold=bool(gold),
+        input=input,
+        output=output,
+        context=json.loads(context),
+    )

@@ -1,0 +1,32 @@
+from annotation.rounds.models.people import (
+    Annotator,
+    AnnotatorIdentity,
+    Exclusion,
+    Link,
+    Participant,
+)
+from annotation.rounds.models.review import Flag, Override
+from annotation.rounds.models.rounds import Amendment, Guidelines, Round, Snapshot
+from annotation.rounds.models.units import Reservation, ReservedPlace, SampledOutput, Task, Unit
+from annotation.rounds.models.work import Assignment, Judgment
+
+__all__ = [
+    "Amendment",
+    "Annotator",
+    "AnnotatorIdentity",
+    "Assignment",
+    "Exclusion",
+    "Flag",
+    "Guidelines",
+    "Judgment",
+    "Link",
+    "Override",
+    "Participant",
+    "Reservation",
+    "ReservedPlace",
+    "Round",
+    "SampledOutput",
+    "Snapshot",
+    "Task",
+    "Unit",
+]

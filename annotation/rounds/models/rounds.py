@@ -1,0 +1,101 @@
+from typing import TYPE_CHECKING
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
+
+from metaphorum.corpora.models import Dataset
+from metaphorum.projects.models import Project, User
+
+if TYPE_CHECKING:
+    from annotation.rounds.protocol import Protocol
+
+
+class Round(models.Model):
+    class Status(models.TextChoices):
+        DRAFT = "draft", _("Draft")
+        OPEN = "open", pgettext_lazy("state of a round", "Open")
+        PAUSED = "paused", _("Paused")
+        CLOSED = "closed", _("Closed")
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    name = models.SlugField(max_length=64)
+    dataset = models.ForeignKey(Dataset, models.PROTECT, null=True, related_name="+")
+    status = models.CharField(max_length=8, choices=Status, default=Status.DRAFT)
+    # Its judgments were collected elsewhere, so it has no quota and takes no annotators.
+    imported = models.BooleanField(default=False)
+    # Set for good once a simulated annotator takes part.
+    simulated = models.BooleanField(default=False)
+    settings = models.JSONField()
+    guidelines_version = models.PositiveIntegerField(default=1)
+    # Units, tasks and sampled outputs of a later wave are still being written, and are hidden.
+    wave = models.PositiveIntegerField(default=0)
+    writer = models.CharField(max_length=32, blank=True)
+    last_position = models.BigIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+    launched_at = models.DateTimeField(null=True)
+    closed_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [models.UniqueConstraint(fields=["project", "name"], name="round_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("rounds:overview", args=[self.project.name, self.name])
+
+    @property
+    def protocol(self) -> "Protocol":
+        from annotation.rounds.protocol import stored_protocol
+
+        return stored_protocol(self.settings)
+
+    @property
+    def is_draft(self) -> bool:
+        return self.status == Round.Status.DRAFT
+
+
+class Guidelines(models.Model):
+    round = models.ForeignKey(Round, models.CASCADE, related_name="guidelines")
+    version = models.PositiveIntegerField()
+    text = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["version"]
+        constraints = [models.UniqueConstraint(fields=["round", "version"], name="one_version")]
+
+
+class Amendment(models.Model):
+    """A change after launch. Every one appears in the report."""
+
+    class Kind(models.TextChoices):
+        GUIDELINES = "guidelines", _("New guidelines")
+        ITEMS = "items", _("More items")
+        SYSTEM = "system", _("Late system")
+        RELABEL = "relabel", _("Relabelling")
+        REOPEN = "reopen", _("Reopened")
+        REINSTATE = "reinstate", _("Annotator reinstated")
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="amendments")
+    kind = models.CharField(max_length=16, choices=Kind)
+    reason = models.TextField()
+    detail = models.TextField(blank=True)
+    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+
+class Snapshot(models.Model):
+    """Figures that take a pass over the whole round, kept so that the live page needs none."""
+
+    round = models.OneToOneField(Round, models.CASCADE, related_name="+")
+    stamp = models.TextField()
+    figures = models.JSONField()
+    taken_at = models.DateTimeField()

@@ -1,0 +1,110 @@
+from typing import Any, Self
+
+from django.db import models
+from django.db.models import F, Q
+
+from annotation.rounds.models.rounds import Round
+from metaphorum.corpora.models import Item, Output
+
+
+class WaveQuerySet(models.QuerySet[Any]):
+    def of(self, round: Round) -> Self:
+        """The round's published rows, without hidden gold."""
+        return self.filter(round=round, wave__range=(1, round.wave))
+
+
+class Unit(models.Model):
+    """What is judged, with the texts exactly as annotators see them."""
+
+    GOLD_WAVE = 0
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="+", db_index=False)
+    wave = models.PositiveIntegerField()
+    key = models.TextField()
+    item = models.ForeignKey(Item, models.PROTECT, null=True, related_name="+")
+    item_key = models.TextField()
+    input = models.TextField(blank=True)
+    # None where the item itself is judged; an empty text is an output.
+    output = models.TextField(null=True)  # noqa: DJ001
+    # Pairs of a field's name and value, shown beside the texts.
+    context = models.JSONField(default=list)
+    gold = models.JSONField(null=True)
+
+    objects = WaveQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["round", "key"], name="unit_key")]
+
+    @property
+    def text(self) -> str:
+        return self.input if self.output is None else self.output
+
+
+class SampledOutput(models.Model):
+    """A system's output that belongs to the round. A copy that is not rated has no unit."""
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="+")
+    wave = models.PositiveIntegerField()
+    unit = models.ForeignKey(Unit, models.CASCADE, null=True, related_name="sources")
+    # None for a reference, and in an imported round.
+    output = models.ForeignKey(Output, models.PROTECT, null=True, related_name="+")
+    item_key = models.TextField()
+    system = models.TextField()
+    rank = models.PositiveIntegerField(default=1)
+    is_copy = models.BooleanField(default=False)
+
+    objects = WaveQuerySet.as_manager()
+
+
+class Task(models.Model):
+    """A unit and one screen of questions. `taken` counts leased, reserved and done places."""
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="+", db_index=False)
+    wave = models.PositiveIntegerField()
+    unit = models.ForeignKey(Unit, models.CASCADE, related_name="tasks")
+    screen = models.PositiveSmallIntegerField(default=0)
+    position = models.BigIntegerField()
+    quota = models.PositiveIntegerField()
+    taken = models.PositiveIntegerField(default=0)
+    done = models.PositiveIntegerField(default=0)
+    # It was full once, so annotators' cursors may have passed it.
+    reopened = models.BooleanField(default=False)
+    # Replaced by relabelling.
+    retired = models.BooleanField(default=False)
+
+    objects = WaveQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(done__lte=F("taken"), taken__lte=F("quota")), name="within_quota"
+            )
+        ]
+        indexes = [
+            models.Index(fields=["round", "wave"], name="tasks_of_round"),
+            models.Index(
+                fields=["round", "position"], condition=Q(taken__lt=F("quota")), name="free_tasks"
+            ),
+            models.Index(
+                fields=["round", "reopened", "position"],
+                condition=Q(reopened=True, taken__lt=F("quota")),
+                name="reopened_tasks",
+            ),
+        ]
+
+
+class Reservation(models.Model):
+    """Places that are held on a fixed list of tasks, for a marketplace's workers."""
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="reservations")
+    size = models.PositiveIntegerField()
+    released = models.BooleanField(default=False)
+
+
+class ReservedPlace(models.Model):
+    reservation = models.ForeignKey(Reservation, models.CASCADE, related_name="places")
+    task = models.ForeignKey(Task, models.CASCADE, related_name="reserved_places")
+    held = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["reservation", "task"], name="one_hold")]

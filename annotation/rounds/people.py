@@ -1,0 +1,181 @@
+"""Annotators, their seats in rounds, and their personal links."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from annotation.rounds.engine.locks import lock_participant, lock_round
+from annotation.rounds.engine.places import end_lease
+from annotation.rounds.models import (
+    Annotator,
+    AnnotatorIdentity,
+    Assignment,
+    Link,
+    Participant,
+    Reservation,
+    Round,
+)
+from metaphorum.errors import InputError
+from metaphorum.projects.audit import audit
+from metaphorum.projects.credentials import digest_of, new_secret
+from metaphorum.projects.models import Project, User
+
+LINK_DAYS = 180
+MOST_INVITATIONS = 5000
+
+
+@transaction.atomic
+def create_annotators(*, project: Project, count: int, simulated: bool = False) -> list[Annotator]:
+    list(Project.objects.select_for_update(no_key=True).filter(pk=project.pk).values_list("id"))
+    first = Annotator.objects.filter(project=project).count() + 1
+    prefix = "simulated-" if simulated else "A"
+    return Annotator.objects.bulk_create(
+        Annotator(project=project, pseudonym=f"{prefix}{number:03}", simulated=simulated)
+        for number in range(first, first + count)
+    )
+
+
+@transaction.atomic
+def annotator_known_as(
+    *, project: Project, source: str, external_id: str, simulated: bool = False
+) -> Annotator:
+    """The annotator with this ID on a marketplace or in a file, who is created on first sight."""
+    list(Project.objects.select_for_update(no_key=True).filter(pk=project.pk).values_list("id"))
+    identity = {"project": project, "source": source, "external_id": external_id}
+    if known := AnnotatorIdentity.objects.filter(**identity).select_related("annotator").first():
+        return known.annotator
+    (annotator,) = create_annotators(project=project, count=1, simulated=simulated)
+    AnnotatorIdentity.objects.create(annotator=annotator, **identity)
+    return annotator
+
+
+def find_annotator(project: Project, pseudonym: str) -> Annotator:
+    annotator = Annotator.objects.filter(project=project, pseudonym=pseudonym).first()
+    if annotator is None:
+        raise InputError(_("The project has no annotator “%(name)s”.") % {"name": pseudonym})
+    return annotator
+
+
+@transaction.atomic
+def seat(*, round: Round, annotator: Annotator) -> Participant:
+    """The annotator's one lasting seat in the round."""
+    defaults = _enter(round, annotator)
+    return Participant.objects.get_or_create(
+        round=round, annotator=annotator, is_visit=False, defaults=defaults
+    )[0]
+
+
+@transaction.atomic
+def start_visit(
+    *, round: Round, annotator: Annotator, reservation: Reservation | None
+) -> Participant:
+    """A seat for one marketplace visit. Without a reservation, a gate must never admit it."""
+    defaults = _enter(round, annotator)
+    return Participant.objects.create(
+        round=round, annotator=annotator, is_visit=True, reservation=reservation, **defaults
+    )
+
+
+def _enter(round: Round, annotator: Annotator) -> dict[str, bool]:
+    if round.imported:
+        raise InputError(_("This round's judgments were imported, so it takes no annotators."))
+    lock_round(round)
+    if annotator.simulated and not round.simulated:
+        round.simulated = True
+        round.save(update_fields=["simulated"])
+    return {"excluded": round.exclusions.filter(annotator=annotator).exists()}
+
+
+def issue_link(*, participant: Participant, days: float = LINK_DAYS) -> str:
+    """The link's secret, which is not stored."""
+    secret = new_secret()
+    expires_at = timezone.now() + timedelta(days=days)
+    Link.objects.create(participant=participant, digest=digest_of(secret), expires_at=expires_at)
+    return secret
+
+
+def link_path(secret: str) -> str:
+    return f"/w/{secret}/"
+
+
+def link_url(secret: str) -> str:
+    return settings.BASE_URL + link_path(secret)
+
+
+@transaction.atomic
+def invite(
+    *,
+    round: Round,
+    count: int = 0,
+    pseudonyms: Sequence[str] = (),
+    simulated: bool = False,
+    days: float = LINK_DAYS,
+    user: User | None = None,
+) -> dict[str, str]:
+    """A link for each of `count` new annotators and each named one, by pseudonym."""
+    if count < 0 or not 0 < count + len(pseudonyms) <= MOST_INVITATIONS:
+        raise InputError(
+            _("Invite from 1 to %(most)d people at a time.") % {"most": MOST_INVITATIONS}
+        )
+    if round.status == Round.Status.CLOSED and not round.imported:
+        raise InputError(_("The round is closed. Reopen it before you invite anyone."))
+    annotators = [find_annotator(round.project, pseudonym) for pseudonym in pseudonyms]
+    annotators += create_annotators(project=round.project, count=count, simulated=simulated)
+    links = {
+        annotator.pseudonym: link_url(
+            issue_link(participant=seat(round=round, annotator=annotator), days=days)
+        )
+        for annotator in annotators
+    }
+    audit("round.invited", project=round.project, user=user, round=round.name, count=len(links))
+    return links
+
+
+@transaction.atomic
+def revoke_links(*, round: Round, pseudonym: str, user: User | None = None) -> None:
+    annotator = find_annotator(round.project, pseudonym)
+    if not round.participants.filter(annotator=annotator).exists():
+        raise InputError(_("%(name)s does not take part in this round.") % {"name": pseudonym})
+    Link.objects.filter(
+        participant__round=round, participant__annotator=annotator, revoked_at=None
+    ).update(revoked_at=timezone.now())
+    audit("link.revoked", project=round.project, user=user, round=round.name, annotator=pseudonym)
+
+
+@transaction.atomic
+def reissue_link(
+    *, round: Round, pseudonym: str, days: float = LINK_DAYS, user: User | None = None
+) -> str:
+    """A new link to the same seat, with its answers and history. The old links stop working."""
+    revoke_links(round=round, pseudonym=pseudonym, user=user)
+    participant = round.participants.filter(annotator__pseudonym=pseudonym, is_visit=False).first()
+    if participant is None:
+        raise InputError(_("%(name)s came through a marketplace.") % {"name": pseudonym})
+    audit("link.reissued", project=round.project, user=user, round=round.name, annotator=pseudonym)
+    return link_url(issue_link(participant=participant, days=days))
+
+
+@transaction.atomic
+def join_round(*, round: Round, user: User) -> str:
+    """The secret of a fresh link for a member of the project who labels."""
+    annotator = Annotator.objects.filter(project=round.project, user=user).first()
+    if annotator is None:
+        (annotator,) = create_annotators(project=round.project, count=1)
+        annotator.user = user
+        annotator.save(update_fields=["user"])
+    return issue_link(participant=seat(round=round, annotator=annotator), days=1)
+
+
+@transaction.atomic
+def stop_labelling(*, round: Round, user: User) -> None:
+    """A member gives up the tasks still ahead of them for good, and may then see all votes."""
+    for participant in round.participants.filter(annotator__user=user):
+        lock_participant(participant)
+        for lease in participant.assignments.filter(state=Assignment.State.LEASED):
+            end_lease(lease.pk, Assignment.State.EXPIRED)
+        participant.finished = True
+        participant.save(update_fields=["finished"])

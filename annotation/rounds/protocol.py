@@ -1,0 +1,130 @@
+"""A round's questions and rules, which launch freezes."""
+
+import json
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+from typing import Any, Literal, Self
+
+from pydantic import Field, SerializeAsAny, ValidationError, field_validator, model_validator
+
+from annotation.rounds.questions.base import QUESTION_TYPES, Question, Settings, Word
+from metaphorum.errors import InputError, describe_faults
+from metaphorum.text import CopyRule, detokenise
+
+
+class Protocol(Settings):
+    title: str = Field("", max_length=200)
+    preset: str | None = None
+    questions: list[SerializeAsAny[Question]] = Field(min_length=1, max_length=200)
+    layout: Literal["together", "separate"] = "together"
+    # Empty in a labelling round, whose units are the items themselves.
+    systems: list[str] = []
+    # The name under which the items' references are rated like one more system.
+    reference_system: Word | None = None
+    annotators_per_unit: int = Field(3, ge=1, le=1000)
+    seed: int = Field(1, ge=0, lt=2**63)
+    sample_items: int | None = Field(None, ge=1, lt=2**31)
+    outputs_per_item: int = Field(1, ge=1, le=100)
+    pick_outputs: Literal["best", "random"] = "best"
+    copy_rule: CopyRule = "normalised"
+    rate_copies: bool = False
+    detokenise: bool = True
+    show_fields: list[Word] = []
+    max_tasks_per_annotator: int | None = Field(None, ge=1, lt=2**31)
+    lease_minutes: float = Field(30, gt=0, le=7 * 24 * 60)
+    planned_pairs: list[tuple[str, str]] = []
+    # Settings that other apps define; see `annotation.rounds.sections`.
+    sections: dict[str, dict[str, Any]] = {}
+
+    @field_validator("questions", mode="before")
+    @classmethod
+    def _build_questions(cls, questions: Any) -> Any:
+        return list(map(_question, questions)) if isinstance(questions, list) else questions
+
+    @model_validator(mode="after")
+    def _check_references(self) -> Self:
+        earlier: dict[str, Question] = {}
+        for question in self.questions:
+            if question.name in earlier:
+                raise ValueError(f"two questions are named {question.name!r}")
+            _check_condition(question, earlier)
+            earlier[question.name] = question
+        if len(set(self.rated_systems)) < len(self.rated_systems):
+            raise ValueError("a system is named twice among systems and reference_system")
+        for pair in self.planned_pairs:
+            if pair[0] == pair[1] or not set(pair) <= set(self.rated_systems):
+                raise ValueError(f"the planned pair {list(pair)} must name two rated systems")
+        return self
+
+    @property
+    def rated_systems(self) -> list[str]:
+        return [*self.systems, *filter(None, [self.reference_system])]
+
+    @property
+    def is_labelling(self) -> bool:
+        return not self.rated_systems
+
+    @cached_property
+    def screens(self) -> list[list[Question]]:
+        """The questions of each of a unit's tasks. A conditional one joins its condition."""
+        if self.layout == "together":
+            return [list(self.questions)]
+        screens: list[list[Question]] = []
+        screen_of: dict[str, list[Question]] = {}
+        for question in self.questions:
+            if question.ask_if is None:
+                screens.append([])
+            screen = screen_of[question.ask_if.question] if question.ask_if else screens[-1]
+            screen.append(question)
+            screen_of[question.name] = screen
+        return screens
+
+    def as_shown(self, text: str) -> str:
+        return detokenise(text) if self.detokenise and not self.is_labelling else text
+
+    def question(self, name: str) -> Question:
+        for question in self.questions:
+            if question.name == name:
+                return question
+        names = ", ".join(question.name for question in self.questions)
+        raise InputError(f"The round has no question {name!r}. Its questions: {names}.")
+
+
+def _question(settings: Any) -> Any:
+    if not isinstance(settings, dict):
+        return settings
+    name = settings.get("name", "a question")
+    if "type" not in settings:
+        raise ValueError(f"{name} needs a type: {', '.join(QUESTION_TYPES.all())}")
+    try:
+        return QUESTION_TYPES.get(str(settings["type"])).model_validate(settings)
+    except ValidationError as error:
+        raise ValueError(f"{name}: {describe_faults(error)}") from None
+
+
+def _check_condition(question: Question, earlier: Mapping[str, Question]) -> None:
+    if (condition := question.ask_if) is None:
+        return
+    if condition.question not in earlier:
+        raise ValueError(f"{question.name}: ask_if must name a question that comes before it")
+    if stray := set(condition.answers) - dict(earlier[condition.question].points()).keys():
+        raise ValueError(
+            f"{question.name}: {min(stray)!r} is no option or scale point of {condition.question}"
+        )
+
+
+def parse_protocol(settings: Mapping[str, Any]) -> Protocol:
+    try:
+        return Protocol.model_validate(settings)
+    except ValidationError as error:
+        raise InputError(f"The round's settings are not valid. {describe_faults(error)}.") from None
+
+
+def stored_protocol(settings: Mapping[str, Any]) -> Protocol:
+    """Every answer needs its round's protocol, so each is validated once per process."""
+    return _cached(json.dumps(settings))
+
+
+@lru_cache(maxsize=256)
+def _cached(settings: str) -> Protocol:
+    return Protocol.model_validate(json.loads(settings))

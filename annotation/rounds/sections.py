@@ -1,0 +1,35 @@
+"""Tables of the round file that other apps define, such as `[screening]`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from django.utils.module_loading import import_string
+
+from annotation.rounds.models import Round
+from metaphorum.registry import Registry
+
+Attach = Callable[[Round, dict[str, Any] | None, Path | None], dict[str, Any] | None]
+
+SECTIONS: Registry[str] = Registry("section")
+
+
+def register_section(name: str, attach: str) -> None:
+    """`attach` is the dotted path of a function `(round, settings, folder) -> settings`.
+
+    It runs in the transaction that creates or edits a draft, with None if the table is absent.
+    `folder` holds the files that the table may name, and is None where files cannot be read.
+    What it returns is kept in `Protocol.sections`.
+    """
+    SECTIONS.register(name, attach)
+
+
+def attach_sections(
+    round: Round, given: dict[str, dict[str, Any]], folder: Path | None
+) -> dict[str, dict[str, Any]]:
+    kept = {}
+    for name, path in SECTIONS.all().items():
+        attach: Attach = import_string(path)
+        if (settings := attach(round, given.get(name), folder)) is not None:
+            kept[name] = settings
+    return kept
