@@ -1,0 +1,232 @@
+"""Deciding which of a file's columns is which of ours, and reading cells as keys and ranks."""
+
+import re
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from typing import Generic, TypeVar
+
+from metaphorum.errors import InputError
+from metaphorum.tables import limits
+from metaphorum.tables.findings import NOT_USED, Findings, Summary, listing, quote
+from metaphorum.tables.names import Aliases, normalise, stem
+from metaphorum.tables.numbers import parse_number
+from metaphorum.tables.opening import Source, open_table
+from metaphorum.tables.options import ReadOptions
+from metaphorum.tables.table import Table
+
+R = TypeVar("R")
+# Takes a row's number and cells.
+CellReader = Callable[[int, list[str], Findings], R]
+
+_WHOLE_NUMBER = re.compile(r"\s*(?:-?(?:0|[1-9][0-9]*)(?:[.,]0+)?)?\s*")
+_UNNAMED = re.compile(r"(?:column |Unnamed: )\d+")
+
+
+class Reading(Generic[R]):
+    """Records of a table. Faults are raised while iterating, as late as after the last record."""
+
+    def __init__(self, columns: "Columns", records: Callable[[Findings], Iterator[R]]) -> None:
+        self.table = columns.table
+        self.summary = columns.summary
+        # Our name for each column that has one role, and the file's.
+        self.mapping = {role: columns.table.header[i] for role, i in columns.roles.items()}
+        # For a wide file: the option that names such columns, then each name and its column.
+        self.wide = columns.wide
+        self._records = records
+        self._first_notes = len(self.summary.notes)
+
+    def __iter__(self) -> Iterator[R]:
+        del self.summary.notes[self._first_notes :]
+        findings = Findings(self.summary)
+        yield from self._records(findings)
+        findings.conclude()
+
+
+def as_table(source: Source | Table, options: ReadOptions | None) -> tuple[Table, ReadOptions]:
+    table = source if isinstance(source, Table) else open_table(source, options)
+    return table, options or table.options
+
+
+class Columns:
+    def __init__(self, table: Table, options: ReadOptions, aliases: Aliases) -> None:
+        self.table = table
+        self.options = options
+        self.summary: Summary = deepcopy(table.summary)
+        self.summary.columns = dict.fromkeys(table.header, NOT_USED)
+        self.roles: dict[str, int] = {}
+        self.wide: dict[str, dict[str, str]] = {}
+        self._aliases = aliases
+        self._taken: set[int] = set()
+        self._mapping = {normalise(role): column for role, column in options.mapping.items()}
+        known = set(map(normalise, aliases))
+        if unknown := [role for role in options.mapping if normalise(role) not in known]:
+            raise InputError(
+                f"--map takes OURS=THEIRS, and {quote(unknown[0])} is not one of ours here: "
+                f"{', '.join(aliases)}."
+            )
+        for role in aliases:
+            if column := self._mapping.get(normalise(role)):
+                self.assign(role, table.require(column))
+
+    def recognise(self, *roles: str) -> None:
+        """Find the roles that were not mapped, by our own names first."""
+        stems = [stem(name) for name in self.table.header]
+        roles = tuple(r for r in roles or self._aliases if normalise(r) not in self._mapping)
+        for role in roles:
+            self._match(role, frozenset({normalise(role)}), stems)
+        for role in roles:
+            for tier in self._aliases[role]:
+                self._match(role, tier, stems)
+
+    def _match(self, role: str, names: frozenset[str], stems: list[str]) -> None:
+        if role in self.roles:
+            return
+        found = [i for i, name in enumerate(stems) if name in names and i not in self._taken]
+        exact = [i for i in found if self.table.header[i] == role]
+        copies = [i for i in found if self.table.header[i].startswith(f"{role} (")]
+        if len(found) > 1 and (not exact or copies):
+            rivals = [self.table.header[index] for index in found]
+            raise InputError(
+                f"In {self.summary.file}, each of {listing(rivals)} could be the column “{role}”. "
+                f'Choose one, as in --map "{role}={rivals[0]}".'
+            )
+        if found:
+            self.assign(role, (exact or found)[0])
+
+    def assign(self, role: str, index: int) -> None:
+        self.roles[role] = index
+        self.use(index, role)
+
+    def release(self, role: str) -> None:
+        index = self.roles.pop(role)
+        self._taken.discard(index)
+        self.summary.columns[self.table.header[index]] = NOT_USED
+
+    def use(self, index: int, meaning: str) -> None:
+        name = self.table.header[index]
+        earlier = self.summary.columns[name]
+        self.summary.columns[name] = f"{earlier} and {meaning}" if index in self._taken else meaning
+        self._taken.add(index)
+
+    def use_wide(self, option: str, noun: str, named: dict[str, int]) -> None:
+        self.wide[option] = {name: self.table.header[index] for name, index in named.items()}
+        for name, index in named.items():
+            same = name == self.table.header[index]
+            self.use(index, f"one {noun} each" if same else f"{noun} {quote(name)}")
+
+    def is_mapped(self, role: str) -> bool:
+        return normalise(role) in self._mapping
+
+    def free(self) -> list[int]:
+        return [index for index in range(len(self.table.header)) if index not in self._taken]
+
+    def free_and_named(self) -> list[int]:
+        return [index for index in self.free() if not _UNNAMED.fullmatch(self.table.header[index])]
+
+    def keep_the_rest(self, reserved: tuple[str, ...]) -> list[tuple[str, int]]:
+        """The unused columns, under names that an export can put beside ours."""
+        kept = []
+        for index in self.free():
+            name = self.table.header[index]
+            while stem(name) in reserved or (
+                name != self.table.header[index] and name in self.table.header
+            ):
+                name = f"original {name}"
+            self.use(index, "kept as a field")
+            kept.append((name, index))
+        return kept
+
+    def missing(self, role: str, example: str, also: str = "") -> InputError:
+        return InputError(
+            f"{self.summary.file} has no column “{role}”; its header reads "
+            f"{listing(self.table.header, 12)}. Say which column it is with --map {role}=COLUMN"
+            f"{also}. If the file has no header, name its columns in order, as in "
+            f"--columns {example}."
+        )
+
+    def name_reader(self, role: str, default: str = "") -> CellReader[str]:
+        """Reads a system's, criterion's or metric's name, which must not be empty."""
+        if role not in self.roles:
+            return lambda number, cells, findings: default
+        return self._trimming_reader(role, limits.NAME_CHARACTERS, whole_numbers=False)
+
+    def key_reader(self, role: str) -> CellReader[str]:
+        """Where a whole column is integers, 3.0 is the key 3; 1.10 and 007 stay as they are."""
+        whole_numbers = self._holds_whole_numbers(role)
+        return self._trimming_reader(role, limits.KEY_CHARACTERS, whole_numbers=whole_numbers)
+
+    def label_reader(self) -> Callable[[str], str]:
+        is_numbered = "label" in self.roles and self._holds_whole_numbers("label")
+        return _integer_part if is_numbered else str.strip
+
+    def _holds_whole_numbers(self, role: str) -> bool:
+        index = self.roles[role]
+        return all(_WHOLE_NUMBER.fullmatch(cells[index]) for _, cells in self.table.rows())
+
+    def _trimming_reader(self, role: str, limit: int, *, whole_numbers: bool) -> CellReader[str]:
+        index = self.roles[role]
+        name = quote(self.table.header[index])
+        prefix = self.options.key_prefix if role == "item" else ""
+
+        def read(number: int, cells: list[str], findings: Findings) -> str:
+            key = cells[index].strip()
+            if not key:
+                findings.fault(number, f"the {role} ({name}) is empty. Fill it in.")
+            elif len(prefix) + len(key) > limit:
+                findings.fault(
+                    number,
+                    f"the {role} ({name}) is over the limit of {limit} characters. "
+                    f"Shorten it, or choose another column with --map {role}=COLUMN.",
+                )
+            elif whole_numbers and not key.isdigit():
+                key = _integer_part(key)
+            return prefix + key
+
+        return read
+
+    def rank_reader(self) -> CellReader[int]:
+        if "rank" not in self.roles:
+            return lambda number, cells, findings: 1
+        index = self.roles["rank"]
+        ranks = {cells[index] for _, cells in self.table.rows()}
+        numbers = {cell: parse_number(cell) for cell in ranks}
+        shift = int(0 in numbers.values())
+        if shift:
+            self.summary.notes.append("Ranks begin at 0 in the file; 1 was added to each.")
+
+        def read(number: int, cells: list[str], findings: Findings) -> int:
+            rank = numbers[cells[index]]
+            if rank is not None and rank.is_integer() and 0 <= rank <= limits.ROWS:
+                return int(rank) + shift
+            if cells[index].strip():
+                findings.fault(
+                    number,
+                    f"the rank {quote(cells[index])} is not a whole number from 1 up. "
+                    "Correct it, or ignore the column with --map rank=",
+                )
+            return 1
+
+        return read
+
+    def key_by_position(self, of: str = "row") -> None:
+        self.summary.keyed_by_position = True
+        self.summary.notes.append(f"No column holds a key, so items are numbered by {of}, from 1.")
+
+
+def _integer_part(cell: str) -> str:
+    return cell.strip().replace(",", ".").partition(".")[0]
+
+
+def check_names(option: str, names: dict[str, str]) -> None:
+    if any(not name.strip() or len(name) > limits.NAME_CHARACTERS for name in names):
+        raise InputError(f"A name in {option} has 1 to {limits.NAME_CHARACTERS} characters.")
+
+
+def split_wide(table: Table, option: str, names: dict[str, str]) -> tuple[dict[str, int], str]:
+    """The columns that an option names or, for one name that is no column, just that name."""
+    check_names(option, names)
+    if len(names) == 1:
+        [(name, column)] = names.items()
+        if not column and table.locate(name) is None:
+            return {}, name
+    return {name: table.require(column or name) for name, column in names.items()}, ""

@@ -1,0 +1,110 @@
+"""Excel's xlsx."""
+
+import re
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator
+from datetime import datetime, time
+from itertools import islice
+from typing import IO, Any
+
+from metaphorum.errors import InputError
+from metaphorum.tables.findings import Summary, listing, quote
+from metaphorum.tables.formats.packing import check_unpacked
+from metaphorum.tables.header import is_blank, recognised
+from metaphorum.tables.names import normalise
+from metaphorum.tables.numbers import format_number
+from metaphorum.tables.options import ReadOptions
+from metaphorum.tables.table import Row, check_size
+
+ZIP_MAGIC = b"PK\x03\x04"
+
+_ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_", re.IGNORECASE)
+# The XML parsers' errors descend from SyntaxError.
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, SyntaxError),
+    *(LookupError, ValueError, TypeError, AttributeError, RuntimeError, OverflowError),
+)
+
+
+def read_workbook(stream: IO[bytes], options: ReadOptions, summary: Summary) -> Iterator[Row]:
+    from openpyxl import load_workbook
+
+    try:
+        _check_archive(stream, summary.file)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # About styles and extensions, which are not read.
+            workbook = load_workbook(stream, read_only=True, data_only=True, keep_links=False)
+        sheet = _choose_sheet(workbook.worksheets, options, summary)
+        summary.sheet = sheet.title
+        yield from _rows(sheet)
+    except _DAMAGE as error:
+        raise InputError(
+            f"{summary.file} is not a sound xlsx file ({str(error)[:100]}). "
+            "Open it in a spreadsheet and save it again as xlsx or CSV."
+        ) from error
+
+
+def _check_archive(stream: IO[bytes], name: str) -> None:
+    # Stated sizes can be trusted here: zipfile stops reading a member at its stated size.
+    with zipfile.ZipFile(stream) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+        check_unpacked(name, packed=stream.seek(0, 2), unpacked=unpacked)
+        if not any(member.startswith("xl/") for member in archive.namelist()):
+            raise InputError(
+                f"{name} is a zip archive or a document, but not an xlsx workbook. "
+                "Unpack it, or save the table as xlsx or CSV."
+            )
+
+
+def _choose_sheet(sheets: list[Any], options: ReadOptions, summary: Summary) -> Any:
+    if options.sheet is not None:
+        named = [sheet for sheet in sheets if normalise(sheet.title) == normalise(options.sheet)]
+        if not named:
+            raise InputError(
+                f"{summary.file} has no sheet {quote(options.sheet)}. "
+                f"Its sheets are {listing(sheet.title for sheet in sheets)}."
+            )
+        return named[0]
+    if len(sheets) == 1:
+        return sheets[0]
+    known = {}
+    for sheet in sheets:
+        rows = [cells for _, cells in islice(_rows(sheet), 30) if not is_blank(cells)]
+        if rows and sheet.sheet_state == "visible":
+            known[sheet] = min(max(recognised(cells, options) for cells in rows), 2)
+    chosen = max(known, key=known.__getitem__, default=sheets[0])
+    if others := [sheet.title for sheet in known if sheet is not chosen]:
+        summary.notes.append(f"Sheets not read: {listing(others)}. Choose one with --sheet.")
+    return chosen
+
+
+def _rows(sheet: Any) -> Iterator[Row]:
+    # Many programs state a wrong size, which would cut the table short.
+    sheet.reset_dimensions()
+    cell_count = 0
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        cell_count += len(row)
+        check_size(number, cell_count)
+        if row:
+            cells = ["" if cell.value is None else _text(cell) for cell in row]
+            while cells and not cells[-1]:
+                cells.pop()
+            yield number, cells
+
+
+def _text(cell: Any) -> str:
+    value = cell.value
+    if isinstance(value, str):
+        return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), value) if "_x" in value else value
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int | float):
+        text = str(value) if isinstance(value, int) else format_number(value)
+        # A format of zeros is how a spreadsheet shows the number 7 as 007.
+        shown = cell.number_format or ""
+        return text.zfill(len(shown)) if text.isdigit() and not shown.strip("0") else text
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    return str(value)

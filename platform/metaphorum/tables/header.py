@@ -1,0 +1,136 @@
+"""Finding the header among a sheet's first rows, and fitting the rows below to it."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from metaphorum.errors import InputError
+from metaphorum.tables import limits
+from metaphorum.tables.findings import Findings, Summary, counted, quote
+from metaphorum.tables.names import KNOWN, TEXTS, normalise, stem
+from metaphorum.tables.options import ReadOptions
+from metaphorum.tables.table import Row
+
+SAMPLE_ROWS = 60
+_TITLE_ROWS = 20
+
+
+def is_blank(cells: list[str]) -> bool:
+    return not "".join(cells).strip()
+
+
+def filled(cells: list[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
+def recognised(cells: list[str], options: ReadOptions) -> int:
+    """How many of the cells are names of columns that we know or were told of."""
+    told = (options.mapping, options.systems, options.criteria, options.annotators)
+    names = KNOWN | {stem(column) for pairs in told for column in pairs.values()}
+    return sum(1 for cell in cells[:200] if cell.strip() and stem(cell) in names)
+
+
+def locate_header(sample: list[Row], options: ReadOptions) -> int:
+    """The header's place among non-blank rows. Only rows that look like titles are passed over."""
+    if options.header_row is not None:
+        numbers = [number for number, _ in sample]
+        return next((i for i, number in enumerate(numbers) if number >= options.header_row), 0)
+    if options.columns:
+        return 0
+    widths = [filled(cells) for _, cells in sample]
+    best, best_score = None, 0
+    for place, (_, cells) in enumerate(sample[:_TITLE_ROWS]):
+        score = recognised(cells, options)
+        above = max(widths[:place], default=0)
+        plain_header = best is None and score == widths[place] and (score > 1 or max(widths) == 1)
+        if score > best_score and (widths[place] > above or plain_header):
+            best, best_score = place, score
+    if best is not None:
+        return best
+    usual = sorted(widths)[len(widths) // 2]
+    return next(place for place, width in enumerate(widths) if width > usual / 2)
+
+
+def split_header(
+    rows: Iterable[Row], options: ReadOptions, summary: Summary, findings: Findings
+) -> tuple[list[str], Iterator[Row]]:
+    """The names of the columns, and the rows of data."""
+    skipped = (options.header_row or 1) - 1
+    remaining = (row for row in rows if row[0] > skipped and not is_blank(row[1]))
+    sample = list(islice(remaining, SAMPLE_ROWS))
+    if not sample:
+        raise InputError(f"{summary.file} is empty. It needs a header and at least one row.")
+    place = locate_header(sample, options)
+    if place:
+        title = quote(next(cell for cell in sample[0][1] if cell.strip()))
+        summary.notes.append(
+            f"The header is row {sample[place][0]}; passed over {counted(place, 'row')} above it, "
+            f"from {title}. If that is wrong, use --header-row."
+        )
+    has_header = not options.columns or options.header_row is not None
+    names = list(options.columns or sample[place][1])
+    body = sample[place + has_header :]
+    if summary.format == "xlsx" and not options.columns:
+        names += [""] * (max(len(cells) for _, cells in sample[place:]) - len(names))
+    while names and not names[-1].strip() and all(is_blank(c[len(names) - 1 :]) for _, c in body):
+        names.pop()
+    too_wide = sum(1 for _, cells in body if not is_blank(cells[len(names) :]))
+    # A separator inside unquoted text can only be put back when the text is the last column.
+    joins_last = (
+        summary.quoting == "none"
+        and stem(names[-1]) in TEXTS | {stem(options.mapping.get("text", "text"))}
+        and (len(names) == 1 or too_wide <= len(body) / 2)
+    )
+    separator = (summary.separator or ",") if joins_last else None
+    return name_columns(names), _fit(chain(body, remaining), names, separator, summary, findings)
+
+
+def name_columns(cells: list[str]) -> list[str]:
+    """A name for every column, and no two the same."""
+    if len(cells) > limits.COLUMNS:
+        raise InputError(f"The table is over the limit of {limits.COLUMNS:,} columns.")
+    names: dict[str, None] = {}
+    for number, cell in enumerate(cells, 1):
+        name = cell.strip().strip("\ufeff\u200b").replace("\0", "") or f"column {number}"
+        while name in names:
+            name = f"{name} ({number})"
+        names[name] = None
+    return list(names)
+
+
+def _fit(
+    rows: Iterable[Row],
+    names: list[str],
+    joining: str | None,
+    summary: Summary,
+    findings: Findings,
+) -> Iterator[Row]:
+    width = len(names)
+    header = [normalise(name) for name in names]
+    first_name = names[0].strip().lower()
+    for number, cells in rows:
+        if len(cells) > width:
+            if is_blank(cells[width:]):
+                del cells[width:]
+            elif joining:
+                cells[width - 1 :] = [joining.join(cells[width - 1 :])]
+                findings.remark(number, "Rows whose last column holds the separator, kept as text")
+            else:
+                findings.fault(number, _too_wide(cells, width, summary))
+                continue
+        if (
+            width > 1
+            and cells[0].lstrip("\ufeff").strip().lower() == first_name
+            and [normalise(cell) for cell in cells] == header
+        ):
+            findings.remark(number, "Rows left out because they repeat the header")
+            continue
+        yield number, cells
+
+
+def _too_wide(cells: list[str], width: int, summary: Summary) -> str:
+    extra = quote(next(cell for cell in cells[width:] if cell.strip()))
+    remedy = "Give the column a name, in the header or with --columns"
+    if summary.separator:
+        remedy = "Put double quotes around a cell that holds the separator, or name every column"
+        remedy += " in the header or with --columns"
+    return f"{extra} stands beyond the {counted(width, 'named column')}. {remedy}."

@@ -1,0 +1,51 @@
+"""Tables of items."""
+
+from collections.abc import Iterator
+
+from metaphorum.tables import names
+from metaphorum.tables.columns import Columns, Reading, as_table
+from metaphorum.tables.findings import Findings, quote
+from metaphorum.tables.opening import Source
+from metaphorum.tables.options import ReadOptions
+from metaphorum.tables.records import ItemRecord
+from metaphorum.tables.table import Table
+
+ITEM_COLUMNS = tuple(names.ITEMS)
+
+
+def read_items(source: Source | Table, options: ReadOptions | None = None) -> Reading[ItemRecord]:
+    table, options = as_table(source, options)
+    columns = Columns(table, options, names.ITEMS)
+    columns.recognise()
+    if "text" not in columns.roles:
+        raise columns.missing("text", "label,text" if len(table.header) > 1 else "text")
+    text, reference, label = (columns.roles.get(role, -1) for role in ITEM_COLUMNS[1:])
+    read_key = columns.key_reader("item") if "item" in columns.roles else None
+    if read_key is None:
+        columns.key_by_position()
+    read_label = columns.label_reader()
+    kept = columns.keep_the_rest(ITEM_COLUMNS)
+    prefix = options.key_prefix
+
+    def records(findings: Findings) -> Iterator[ItemRecord]:
+        first_rows: dict[str, int] = {}
+        for position, (number, cells) in enumerate(table.rows(), 1):
+            key = read_key(number, cells, findings) if read_key else f"{prefix}{position}"
+            if read_key and key and first_rows.setdefault(key, number) != number:
+                findings.fault(
+                    number,
+                    f"the key {quote(key)} is also in row {first_rows[key]}. Make the keys differ, "
+                    "or number the items by position with --map item=",
+                )
+            elif not cells[text].strip():
+                findings.fault(number, "the text is empty. Fill it in or remove the row.")
+            else:
+                yield ItemRecord(
+                    key,
+                    cells[text],
+                    cells[reference] if reference >= 0 else "",
+                    read_label(cells[label]) if label >= 0 else "",
+                    {name: cells[index] for name, index in kept if cells[index]},
+                )
+
+    return Reading(columns, records)

@@ -1,0 +1,1 @@
+"""Tables of judgments, in every layout."""

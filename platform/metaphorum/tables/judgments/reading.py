@@ -1,0 +1,74 @@
+"""From a table in any layout to checked judgments."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from metaphorum.errors import InputError
+from metaphorum.tables import names
+from metaphorum.tables.columns import Columns, Reading, as_table
+from metaphorum.tables.findings import Findings, IgnoredFindings, listing
+from metaphorum.tables.judgments import label_studio, mturk
+from metaphorum.tables.judgments.layouts import find_layout
+from metaphorum.tables.judgments.repeats import Repeats
+from metaphorum.tables.judgments.rows import answers_in
+from metaphorum.tables.judgments.values import Values
+from metaphorum.tables.opening import Source
+from metaphorum.tables.options import ReadOptions
+from metaphorum.tables.records import JudgmentRecord
+from metaphorum.tables.table import Table
+
+
+def read_judgments(
+    source: Source | Table, options: ReadOptions | None = None, *, everything: bool = False
+) -> Reading[JudgmentRecord]:
+    """The answers that count or, with `everything`, also surplus, excluded and unasked ones."""
+    table, options = as_table(source, options)
+    if mturk.is_batch_results(table):
+        table = mturk.to_long_table(table, options)
+        # A batch is often padded with a unit that it already has, and those answers were paid for.
+        options = replace(table.options, repeats=options.repeats or "separate")
+    elif label_studio.is_export(table):
+        table = label_studio.to_long_table(table, options)
+        options = table.options
+    columns = Columns(table, options, names.JUDGMENTS)
+    answers = answers_in(columns, find_layout(columns))
+    summary = columns.summary
+    if table.summary.columns:
+        summary.columns = table.summary.columns
+
+    # What a cell means depends on the criterion's other cells, so there are two passes.
+    values = Values(options, summary, is_export="applicable" in columns.roles)
+    for number, answer in answers(IgnoredFindings(summary)):
+        values.look_at(number, answer)
+    values.decide()
+
+    def cleaned(findings: Findings) -> Iterator[tuple[int, JudgmentRecord]]:
+        for number, answer in answers(findings):
+            if answer.status == "rejected":
+                findings.remark(number, "Answers left out because the work was rejected")
+            elif (clean := values.clean(number, answer, findings)) is not None:
+                yield number, clean
+
+    def records(findings: Findings) -> Iterator[JudgmentRecord]:
+        repeats = Repeats(options.repeats, cleaned(IgnoredFindings(summary)))
+        annotators: set[str] = set()
+        count = 0
+        for number, answer in repeats.settle(cleaned(findings), findings):
+            if not everything and answer.status != "counted":
+                findings.remark(number, f"Answers left out because they are {answer.status}")
+            elif everything or answer.applicable:
+                annotators.add(answer.annotator)
+                count += 1
+                yield answer
+        findings.conclude()
+        if not count:
+            raise InputError(" ".join([f"{summary.file} holds no judgments.", *summary.notes]))
+        summary.counts |= {"judgments": count, "annotators": len(annotators)}
+        spellings = Counter(annotator.casefold() for annotator in annotators)
+        if alike := sorted(name for name in annotators if spellings[name.casefold()] > 1):
+            summary.notes.append(
+                f"These annotators differ only in letter case and were kept apart: {listing(alike)}."
+            )
+
+    return Reading(columns, records)

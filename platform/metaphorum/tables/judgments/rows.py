@@ -1,0 +1,190 @@
+"""Reading the cells around an answer: who gave it, to what, and when."""
+
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from metaphorum.tables.columns import CellReader, Columns
+from metaphorum.tables.findings import Findings, quote
+from metaphorum.tables.judgments.layouts import AnswerColumn
+from metaphorum.tables.numbers import parse_number
+from metaphorum.tables.records import JUDGMENT_STATUSES, JudgmentRecord
+
+# Makes one pass through the table, giving each answer as typed, with its row's number.
+Answers = Callable[[Findings], Iterator[tuple[int, JudgmentRecord]]]
+
+_STATUSES = {status: status for status in (*JUDGMENT_STATUSES, "rejected")} | dict.fromkeys(
+    ("approved", "accepted", "submitted", "awaiting review", "done", "complete", "completed", "ok"),
+    "counted",
+)
+_FLAGS = dict.fromkeys(("true", "yes", "1", "1.0", "wahr", "vrai", "是"), True) | dict.fromkeys(
+    ("false", "no", "0", "0.0", "falsch", "faux", "否"), False
+)
+_FOOTERS = {"total", "totals", "sum", "mean", "average", "合计", "总计", "平均", "平均分"}
+
+
+def answers_in(columns: Columns, layout: list[AnswerColumn]) -> Answers:
+    roles = columns.roles
+    is_long = "value" in roles
+    if is_long and "annotator" not in roles and not layout[0].annotator:
+        raise columns.missing("annotator", "item,annotator,value")
+    item_reader = _item_reader(columns, layout)
+    read_system = _system_reader(columns)
+    read_rank = columns.rank_reader()
+    read_criterion = columns.name_reader("criterion", "label")
+    read_annotator = columns.key_reader("annotator") if "annotator" in roles else _constant("")
+    read_unit = columns.key_reader("unit") if "unit" in roles else None
+    details = _detail_readers(columns)
+    defaults = list(JudgmentRecord._field_defaults.values())
+
+    def answers(findings: Findings) -> Iterator[tuple[int, JudgmentRecord]]:
+        read_item = item_reader()
+        for position, (number, cells) in enumerate(columns.table.rows(), 1):
+            if position == columns.table.row_count and _is_footer(columns, cells):
+                findings.remark(number, "Rows of totals, left out")
+                continue
+            item = read_item(number, cells, findings)
+            system = read_system(number, cells, findings)
+            rank = read_rank(number, cells, findings)
+            criterion = read_criterion(number, cells, findings)
+            annotator = read_annotator(number, cells, findings)
+            unit = read_unit(number, cells, findings) if read_unit else ""
+            rest = defaults.copy()
+            for place, read in details:
+                rest[place] = read(number, cells, findings)
+            for column in layout:
+                value = cells[column.index]
+                if not value.strip() and rest[-1] and "applicable" not in roles:
+                    if is_long:
+                        findings.remark(number, "Rows left out because they hold no answer")
+                    continue
+                own_item = column.item or item
+                yield (
+                    number,
+                    JudgmentRecord(
+                        own_item,
+                        system,
+                        rank,
+                        column.criterion or criterion,
+                        column.annotator or annotator,
+                        value,
+                        unit or _unit_of(own_item, system, rank),
+                        *rest,
+                    ),
+                )
+
+    return answers
+
+
+def _unit_of(item: str, system: str, rank: int) -> str:
+    name = item.replace("|", "||")
+    return f"{name} | {system} | {rank}" if system or rank > 1 else name
+
+
+def _constant(value: str) -> CellReader[str]:
+    return lambda number, cells, findings: value
+
+
+def _is_footer(columns: Columns, cells: list[str]) -> bool:
+    annotator = columns.roles.get("annotator")
+    is_total = cells[0].strip().rstrip(":").casefold() in _FOOTERS
+    return is_total and (annotator is None or annotator == 0 or not cells[annotator].strip())
+
+
+def _system_reader(columns: Columns) -> CellReader[str]:
+    index = columns.roles.get("system")
+    if index is None:
+        return _constant("")
+    read = columns.name_reader("system")
+    # A labelling round's export has the column, and no systems.
+    if not any(cells[index].strip() for _, cells in columns.table.rows()):
+        return _constant("")
+    return read
+
+
+def _item_reader(columns: Columns, layout: list[AnswerColumn]) -> Callable[[], CellReader[str]]:
+    """Makes a reader of item keys for one pass through the table."""
+    roles = columns.roles
+    if "item" in roles or layout[0].item:
+        read_key = columns.key_reader("item") if "item" in roles else _constant("")
+        return lambda: read_key
+    # Where a unit takes several rows, only its text can say which rows belong together.
+    spans_rows = bool({"annotator", "criterion", "system"} & set(roles))
+    text = roles.get("input", roles.get("output"))
+    if spans_rows and text is None:
+        raise columns.missing("item", "item,annotator,value")
+    columns.key_by_position("distinct text" if spans_rows else "row")
+
+    def fresh_reader() -> CellReader[str]:
+        positions: dict[str | int, int] = {}
+
+        def read(number: int, cells: list[str], findings: Findings) -> str:
+            identity = cells[text] if spans_rows and text is not None else number
+            position = positions.setdefault(identity, len(positions) + 1)
+            return f"{columns.options.key_prefix}{position}"
+
+        return read
+
+    return fresh_reader
+
+
+def _detail_readers(columns: Columns) -> list[tuple[int, CellReader[Any]]]:
+    """A reader for each optional column that the table has, with its place among the details."""
+    parsers: dict[str, Callable[[str], Any]] = {
+        "status": lambda cell: _STATUSES.get(cell.casefold()),
+        "guidelines_version": _parse_version,
+        "submitted_at": _parse_time,
+        "seconds": _parse_seconds,
+        "simulated": lambda cell: _FLAGS.get(cell.casefold()),
+        "applicable": lambda cell: _FLAGS.get(cell.casefold()),
+    }
+    return [
+        (place, _detail_reader(role, columns.roles[role], parsers.get(role), default))
+        for place, (role, default) in enumerate(JudgmentRecord._field_defaults.items())
+        if role in columns.roles
+    ]
+
+
+def _detail_reader(
+    role: str, index: int, parse: Callable[[str], Any] | None, default: Any
+) -> CellReader[Any]:
+    def read(number: int, cells: list[str], findings: Findings) -> Any:
+        if parse is None:
+            return cells[index]
+        if not (cell := cells[index].strip()):
+            return default
+        if (value := parse(cell)) is not None:
+            return value
+        if default is None:
+            findings.remark(number, f"Cells of “{role}” that could not be read, left blank")
+        else:
+            # These columns decide whether an answer counts, so they are never guessed.
+            known = (
+                ", ".join([*JUDGMENT_STATUSES, "rejected"]) if role == "status" else "true, false"
+            )
+            findings.fault(
+                number,
+                f"{quote(cell)} in “{role}” is not one of {known}. Correct it, or ignore the "
+                f"column with --map {role}=",
+            )
+        return default
+
+    return read
+
+
+def _parse_version(cell: str) -> int | None:
+    number = parse_number(cell)
+    return int(number) if number is not None and number.is_integer() and 0 <= number < 1e6 else None
+
+
+def _parse_seconds(cell: str) -> float | None:
+    number = parse_number(cell)
+    return number if number is not None and 0 <= number < 1e9 else None
+
+
+def _parse_time(cell: str) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(cell)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None

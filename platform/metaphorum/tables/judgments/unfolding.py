@@ -1,0 +1,82 @@
+"""Turning another tool's export into a long table, with a row for each answer."""
+
+import json
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+from metaphorum.errors import InputError
+from metaphorum.tables.findings import Findings, Summary, listing, quote
+from metaphorum.tables.names import JUDGMENTS, normalise, stem
+from metaphorum.tables.numbers import format_number
+from metaphorum.tables.options import ReadOptions
+from metaphorum.tables.table import Row, RowStore, Table
+
+# What a task's own fields may be. The tool itself says who answered what, and when.
+FIELD_ROLES = ("item", "system", "rank", "input", "output")
+LONG_HEADER = [*FIELD_ROLES, "criterion", "annotator", "value", "submitted_at", "seconds"]
+
+_MORE_NAMES = {"input": {"question", "context"}, "output": {"response", "paraphrase", "summary"}}
+
+
+def field_roles(fields: list[str], options: ReadOptions, file: str, prefix: str) -> dict[str, str]:
+    """Which of a task's fields has each role. Users may write them with or without `prefix`."""
+    roles: dict[str, str] = {}
+    for role, wanted in options.mapping.items():
+        if role not in FIELD_ROLES:
+            raise InputError(
+                f"In {file}, --map can name {', '.join(FIELD_ROLES)}; not {quote(role)}. "
+                "Choose among the answers with --criterion."
+            )
+        bare = normalise(wanted).removeprefix(normalise(prefix))
+        spellings = [normalise(wanted), bare, bare.strip("0123456789"), bare.removesuffix("n")]
+        found = [field for name in spellings for field in fields if normalise(field) == name]
+        if wanted and not found:
+            raise InputError(f"{file} has no field {quote(wanted)}. It has {listing(fields, 30)}.")
+        if wanted:
+            roles[role] = found[0]
+    for role in FIELD_ROLES:
+        for tier in [{role}, *JUDGMENTS[role], _MORE_NAMES.get(role, set())]:
+            found = [f for f in fields if stem(f) in tier and f not in roles.values()]
+            if found and role not in options.mapping:
+                roles.setdefault(role, found[0])
+    return roles
+
+
+def chosen_criteria(found: list[str], options: ReadOptions, file: str) -> dict[str, str]:
+    """The file's name for each criterion that --criterion asks for, and the name to give it."""
+    chosen = {}
+    for name, column in options.criteria.items():
+        wanted = normalise(column or name)
+        matches = [c for c in found if normalise(c) in (wanted, wanted.removeprefix("answer"))]
+        if not matches and (column or len(options.criteria) > 1 or len(found) > 1):
+            raise InputError(
+                f"{file} has no answers called {quote(column or name)}. It has {listing(found, 30)}."
+            )
+        chosen[(matches or found)[0]] = name
+    return chosen
+
+
+def as_cell(value: Any) -> str:
+    if isinstance(value, list):
+        return "|".join(map(as_cell, value))
+    if isinstance(value, float):
+        return format_number(value)
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def long_table(
+    source: Table, options: ReadOptions, rows: Callable[[Summary, Findings], Iterator[Row]]
+) -> Table:
+    """`rows` gives cells in the order of LONG_HEADER, and fills in the summary."""
+    summary = deepcopy(source.summary)
+    findings = Findings(summary)
+    store = RowStore(rows(summary, findings), findings)
+    findings.conclude()
+    if not store.count:
+        raise InputError(" ".join([f"{summary.file} holds no judgments.", *summary.notes]))
+    plain = replace(options, mapping={}, criteria={}, annotators={})
+    return Table(LONG_HEADER, store, plain, summary)

@@ -1,0 +1,162 @@
+"""What the answers to each criterion are: numbers however spelt, or text as typed."""
+
+from collections import Counter, defaultdict
+
+from metaphorum.tables.findings import Findings, Summary, listing, quote
+from metaphorum.tables.numbers import MISSING, choose_decimal, format_number, parse_number
+from metaphorum.tables.options import ReadOptions
+from metaphorum.tables.records import JudgmentRecord
+
+# Above this share, words among numbers are taken to be categories and not slips.
+_SLIP_SHARE = 0.2
+_MOST_CATEGORIES = 50
+
+
+class Values:
+    """Call `look_at` with every answer, then `decide`, then `clean` with every answer."""
+
+    def __init__(self, options: ReadOptions, summary: Summary, *, is_export: bool) -> None:
+        self._options = options
+        self._summary = summary
+        # Our own exports mark unasked questions in a column, so NA in them is an answer.
+        self._is_export = is_export
+        self._missing = {value.strip().casefold() for value in options.missing}
+        self._counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._first_rows: dict[str, int] = {}
+        # For each criterion, the cells that do not stand for themselves. None is no answer.
+        self._meanings: dict[str, dict[str, str | None]] = {}
+        self._faults: dict[str, dict[str, str]] = {}
+
+    def look_at(self, number: int, answer: JudgmentRecord) -> None:
+        if answer.applicable and answer.status != "rejected":
+            self._counts[answer.criterion][answer.value] += 1
+            self._first_rows.setdefault(answer.value, number)
+
+    def decide(self) -> None:
+        for criterion, counts in self._counts.items():
+            self._meanings[criterion] = {
+                cell: None for cell in counts if cell.strip().casefold() in self._missing
+            }
+            self._faults[criterion] = {}
+            for cell in self._meanings[criterion]:
+                del counts[cell]
+            if not self._options.values_as_text:
+                self._decide_criterion(criterion, counts)
+        spellings = Counter(criterion.casefold() for criterion in self._counts)
+        if alike := [name for name in self._counts if spellings[name.casefold()] > 1]:
+            self._summary.notes.append(
+                f"These criteria differ only in letter case and were kept apart: {listing(alike)}."
+            )
+        self._counts.clear()
+        self._first_rows.clear()
+
+    def clean(
+        self, number: int, answer: JudgmentRecord, findings: Findings
+    ) -> JudgmentRecord | None:
+        if not answer.applicable:
+            return answer._replace(value="")
+        if fault := self._faults[answer.criterion].get(answer.value):
+            findings.fault(number, fault)
+            return None
+        value = self._meanings[answer.criterion].get(answer.value, answer.value)
+        if value is None:
+            findings.remark(number, f"Cells of {quote(answer.value.strip())} taken as no answer")
+            return None
+        return answer if value == answer.value else answer._replace(value=value)
+
+    def _decide_criterion(self, criterion: str, counts: Counter[str]) -> None:
+        meanings, scale = self._meanings[criterion], self._options.scale
+        blank = {"", *(() if self._is_export else MISSING)}
+        blanks = {cell for cell in counts if cell.strip().casefold() in blank}
+        numbers = {
+            cell: number
+            for cell in counts
+            if (number := parse_number(cell, self._options.decimal)) is not None
+        }
+        words = [cell for cell in counts if cell not in numbers and cell not in blanks]
+        word_count = sum(counts[cell] for cell in words)
+        number_count = sum(counts[cell] for cell in numbers)
+        is_scale = (
+            len(set(numbers.values())) > 2
+            and word_count <= _SLIP_SHARE * (word_count + number_count)
+        ) or (scale is not None and number_count > word_count)
+        if words and self._is_export:
+            return
+        if not numbers or (words and not is_scale):
+            self._decide_categories(criterion, counts, numbers)
+            return
+        decimal = choose_decimal(
+            ((self._first_rows[cell], cell) for cell in numbers),
+            self._options.decimal,
+            self._summary.separator,
+        )
+        if decimal == "comma":
+            self._summary.notes.append(f"Commas in {quote(criterion)} were read as decimal marks.")
+        meanings.update(dict.fromkeys(blanks))
+        for cell in list(numbers):
+            if (number := parse_number(cell, decimal)) is None:
+                words.append(cell)
+                del numbers[cell]
+            else:
+                numbers[cell], meanings[cell] = number, format_number(number)
+        remedy = "Correct it, or leave such cells out with --missing"
+        for cell in words:
+            self._faults[criterion][cell] = (
+                f"{quote(cell)} is not a number, as the other answers to {quote(criterion)} are. "
+                f"{remedy}, or read all answers as categories with --values-as-text."
+            )
+        if scale is None:
+            self._note_outliers(criterion, counts, numbers)
+            return
+        for cell, number in numbers.items():
+            if not scale[0] <= number <= scale[1]:
+                self._faults[criterion][cell] = (
+                    f"{quote(cell)} is off the scale of {quote(criterion)}, "
+                    f"{scale[0]:g} to {scale[1]:g}. {remedy}."
+                )
+
+    def _decide_categories(
+        self, criterion: str, counts: Counter[str], numbers: dict[str, float]
+    ) -> None:
+        if len(counts) > _MOST_CATEGORIES or self._is_export:
+            return
+        meanings = {cell: cell.strip() for cell in counts}
+        meanings |= {cell: format_number(n) for cell, n in numbers.items() if "," not in cell}
+        self._meanings[criterion].update(meanings)
+        categories = set(meanings.values())
+        spellings = Counter(category.casefold() for category in categories)
+        if alike := sorted(name for name in categories if spellings[name.casefold()] > 1):
+            self._summary.notes.append(
+                f"These answers to {quote(criterion)} differ only in letter case and were kept "
+                f"apart: {listing(alike)}."
+            )
+        odd = sorted(name for name in categories if name.casefold() in MISSING)
+        if numbers or odd:
+            self._summary.notes.append(
+                f"The answers to {quote(criterion)} were read as the categories "
+                f"{listing(odd + sorted(categories.difference(odd)))}. If one means no answer, "
+                "name it with --missing."
+            )
+
+    def _note_outliers(
+        self, criterion: str, counts: Counter[str], numbers: dict[str, float]
+    ) -> None:
+        """With no scale given, point out rare values far from a short run of common ones."""
+        points: Counter[float] = Counter()
+        for cell, number in numbers.items():
+            points[number] += counts[cell]
+        if len(points) > 15 or not all(point.is_integer() for point in points):
+            return
+        lowest = highest = points.most_common(1)[0][0]
+        while lowest - 1 in points:
+            lowest -= 1
+        while highest + 1 in points:
+            highest += 1
+        far = {c: n for c, n in numbers.items() if not lowest <= n <= highest}
+        if far and highest > lowest and sum(counts[c] for c in far) <= max(points.total() / 20, 1):
+            places = ", ".join(f"{n:g} (row {self._first_rows[c]})" for c, n in far.items())
+            self._summary.notes.append(
+                f"Answers to {quote(criterion)} run from {lowest:g} to {highest:g}, but for "
+                f"{places}, which may be off the scale. They were kept: refuse them with --scale, "
+                "or leave them out with --missing."
+            )

@@ -1,0 +1,109 @@
+"""The names that people give to columns."""
+
+import re
+import unicodedata
+
+# For each of our columns, other names in falling order of certainty. Two columns of one file that
+# are equally certain are refused as ambiguous.
+Aliases = dict[str, list[frozenset[str]]]
+
+_BRACKETED = re.compile(r"\s*[(\[].*[)\]]\s*$")
+
+
+def normalise(name: str) -> str:
+    """The name without case, spacing and punctuation."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(filter(str.isalnum, folded)) or folded.strip()
+
+
+def stem(name: str) -> str:
+    """The normalised name without a closing remark, as in “Score (1-5)”."""
+    return normalise(_BRACKETED.sub("", unicodedata.normalize("NFKC", name[:200])) or name[:200])
+
+
+def _tiers(*tiers: str) -> list[frozenset[str]]:
+    return [frozenset(map(normalise, tier.split())) for tier in tiers]
+
+
+_ITEM = _tiers(
+    "item_id item_key item_no item_number key 条目 条目编号",
+    "sentence_id sent_id text_id example_id sample_id instance_id input_id source_id doc_id "
+    "document_id segment_id seg_id pair_id stimulus_id subject_id question_id task_id 句子编号",
+    "id uid guid 编号",
+    "idx index no nr number 序号",
+)
+_INPUT_NAMES = (
+    "input_text in_sent source source_text source_sentence src original literal 输入 原文 原句"
+)
+_TEXT_NAMES = "sentence sent content utterance satz texte texto phrase 文本 句子 内容"
+_REFERENCE = _tiers("ref reference_text references 参考 参考答案", "out_sent", "gold target tgt")
+_SYSTEM = _tiers(
+    "system_name system_id sys model model_name model_id 系统 模型",
+    "method generator condition algorithm approach engine 方法",
+)
+_RANK = _tiers("output_rank candidate_rank")
+_OUTPUT_NAMES = (
+    "output_text system_output model_output generation generated generated_text hypothesis hyp "
+    "prediction pred out_pred candidate completion 输出 生成结果"
+)
+_VALUE_NAMES = "score rating judgment judgement annotation 分数 评分 得分 打分"
+
+ITEMS: Aliases = {
+    "item": _ITEM,
+    "text": _tiers(_TEXT_NAMES, "input", _INPUT_NAMES, "prompt", "word 词"),
+    "reference": _REFERENCE,
+    "label": _tiers("class category gold_label 标签 类别"),
+}
+OUTPUTS: Aliases = {
+    "item": _ITEM,
+    "system": _SYSTEM,
+    "rank": _RANK,
+    "output": _tiers(_OUTPUT_NAMES, "response paraphrase translation summary"),
+    "input": _tiers(_INPUT_NAMES, "prompt", f"text {_TEXT_NAMES}"),
+    "reference": _REFERENCE,
+}
+SCORES: Aliases = {
+    "item": _ITEM,
+    "system": _SYSTEM,
+    "rank": _RANK,
+    "metric": _tiers("metric_name measure 指标"),
+    "value": _tiers("score 分数 得分"),
+}
+JUDGMENTS: Aliases = {
+    "item": [*_ITEM, *_tiers("unit_id task subject stimulus case")],
+    "system": _SYSTEM,
+    "rank": _RANK,
+    "criterion": _tiers(
+        "criteria criterion_name dimension aspect 评价维度 维度 指标", "question metric attribute"
+    ),
+    "annotator": _tiers(
+        "annotator_id annotator_name rater rater_id worker worker_id coder coder_id judge "
+        "judge_id evaluator evaluator_id labeler labeller 标注员 标注者 标注人 评分者 评分人",
+        "participant participant_id prolific_pid prolific_id reviewer respondent observer "
+        "performer user user_id username completed_by",
+    ),
+    "value": _tiers(
+        _VALUE_NAMES, "label answer choice vote grade 标签 标注 答案", "response category"
+    ),
+    "unit": [],
+    "status": _tiers("assignment_status"),
+    "guidelines_version": [],
+    "submitted_at": _tiers("submit_time timestamp 提交时间", "created_at"),
+    "seconds": _tiers("work_time_in_seconds lead_time duration_seconds 用时"),
+    "simulated": [],
+    "input": _tiers(_INPUT_NAMES, "prompt", f"text {_TEXT_NAMES}"),
+    "output": _tiers(_OUTPUT_NAMES),
+    "applicable": [],
+}
+
+
+def names_of(aliases: Aliases, *roles: str) -> frozenset[str]:
+    return frozenset(normalise(role) for role in roles).union(
+        *(tier for role in roles for tier in aliases[role])
+    )
+
+
+KNOWN = frozenset({"hitid"}).union(
+    *(names_of(aliases, *aliases) for aliases in (ITEMS, OUTPUTS, SCORES, JUDGMENTS))
+)
+TEXTS = names_of(ITEMS, "text", "reference") | names_of(OUTPUTS, "output")

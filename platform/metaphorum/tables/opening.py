@@ -1,0 +1,150 @@
+"""From a file of any supported kind to a table."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import islice
+from pathlib import Path, PurePath
+from tempfile import TemporaryFile
+from typing import IO
+
+from metaphorum.errors import InputError
+from metaphorum.tables import limits
+from metaphorum.tables.findings import Findings, Summary
+from metaphorum.tables.formats import delimited, documents
+from metaphorum.tables.formats.decoding import Text
+from metaphorum.tables.formats.packing import GZIP_MAGIC, gunzip
+from metaphorum.tables.formats.workbook import ZIP_MAGIC, read_workbook
+from metaphorum.tables.header import name_columns, split_header
+from metaphorum.tables.options import ReadOptions
+from metaphorum.tables.table import Row, RowStore, Table
+
+Source = Path | str | IO[bytes]
+
+_EXTENSIONS = {"tab": "tsv", "ndjson": "jsonl", "xlsm": "xlsx"} | {
+    name: name for name in ("csv", "tsv", "xlsx", "json", "jsonl")
+}
+_OTHER_FILES = {
+    b"\xd0\xcf\x11\xe0": "an old xls workbook, or one with a password",
+    b"%PDF-": "a PDF document",
+    b"\x89PNG": "an image",
+    b"\xff\xd8\xff": "an image",
+    b"PAR1\x15": "a Parquet file",
+    b"SQLite format": "a database",
+    b"\xfd7zXZ": "an xz archive",
+    b"7z\xbc\xaf": "a 7z archive",
+    b"Rar!\x1a": "a RAR archive",
+    b"{\\rtf": "an RTF document",
+    GZIP_MAGIC: "gzipped twice",
+}
+
+
+def format_of(path: PurePath | str) -> str | None:
+    """The format that a file's name implies."""
+    suffix = PurePath(str(path).lower().removesuffix(".gz")).suffix
+    return _EXTENSIONS.get(suffix.removeprefix("."))
+
+
+def open_table(
+    source: Source,
+    options: ReadOptions | None = None,
+    *,
+    name: str | None = None,
+    first_rows: int | None = None,
+) -> Table:
+    """Read a file, or for a preview its `first_rows`. `name` is what its owner calls it."""
+    summary = Summary(name or (Path(source).name if isinstance(source, Path | str) else "the file"))
+    with ExitStack() as files:
+        stream = _open(source, files)
+        if stream.seek(0, 2) > limits.FILE_BYTES:
+            raise InputError(
+                f"{summary.file} is over the limit of {limits.FILE_BYTES // limits.MEGABYTE:,} MB. "
+                "Split it into several files."
+            )
+        if _magic(stream).startswith(GZIP_MAGIC):
+            packed, stream = stream, files.enter_context(TemporaryFile())
+            gunzip(packed, stream, summary.file)
+            summary.gzipped = True
+        return _read(stream, options or ReadOptions(), summary, first_rows)
+
+
+def _open(source: Source, files: ExitStack) -> IO[bytes]:
+    if not isinstance(source, Path | str):
+        return source
+    try:
+        stream = files.enter_context(Path(source).open("rb"))  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"Cannot read {source}: {error.strerror}.") from error
+    if stream.seekable():
+        return stream
+    copy = files.enter_context(TemporaryFile())  # noqa: SIM115
+    while copy.tell() <= limits.FILE_BYTES and (block := stream.read(limits.MEGABYTE)):
+        copy.write(block)
+    return copy
+
+
+def _magic(stream: IO[bytes]) -> bytes:
+    stream.seek(0)
+    return stream.read(16)
+
+
+def _read(
+    stream: IO[bytes], options: ReadOptions, summary: Summary, first_rows: int | None
+) -> Table:
+    findings = Findings(summary)
+    keys: dict[str, int] = {}
+    header, rows = _parse(stream, options, summary, findings, keys)
+    store = RowStore(islice(rows, first_rows), findings)
+    findings.conclude()
+    if not store.count:
+        raise InputError(
+            f"{summary.file} has no rows of data. If its one row is not a header, name the "
+            "columns with --columns."
+            if header and summary.format != "lines"
+            else f"{summary.file} is empty. It needs at least one row."
+        )
+    summary.rows = store.count
+    return Table(header or name_columns(list(keys)), store, options, summary)
+
+
+def _parse(
+    stream: IO[bytes],
+    options: ReadOptions,
+    summary: Summary,
+    findings: Findings,
+    keys: dict[str, int],
+) -> tuple[list[str], Iterator[Row]]:
+    """The header and rows. JSON objects have no header: their `keys` are collected on the way."""
+    magic = _magic(stream)
+    for start, kind in _OTHER_FILES.items():
+        if magic.startswith(start):
+            raise InputError(f"{summary.file} is {kind}. Save the table as xlsx or CSV.")
+    if magic.startswith(ZIP_MAGIC) or options.format == "xlsx":
+        summary.format = "xlsx"
+        return split_header(read_workbook(stream, options, summary), options, summary, findings)
+    text = Text(stream, summary.file, options.encoding)
+    summary.encoding = text.encoding
+    summary.format = options.format or _choose_format(text, options, format_of(summary.file))
+    if summary.format == "lines":
+        return list(options.columns[:1]) or ["text"], delimited.read_lines(text)
+    if summary.format in ("csv", "tsv"):
+        rows = delimited.read_delimited(text, options, summary)
+        return split_header(rows, options, summary, findings)
+    first, records = documents.peek(
+        documents.read_json(text, summary.file)
+        if summary.format == "json"
+        else documents.read_json_lines(text, findings)
+    )
+    if isinstance(first, list):
+        return split_header(documents.rows_of_lists(records, findings), options, summary, findings)
+    return [], documents.rows_of_objects(records, keys, findings)
+
+
+def _choose_format(text: Text, options: ReadOptions, named: str | None) -> str:
+    start = "".join(text.start()[:100].split())
+    like_json = start.startswith(('{"', "[{", '[["')) or start in ("[", "{")
+    if named in ("json", "jsonl") or (like_json and named not in ("csv", "tsv")):
+        is_document = named != "jsonl" or start.startswith("[{") or start in ("[", "{")
+        return "json" if is_document and not documents.is_json_lines(text) else "jsonl"
+    if named in ("csv", "tsv"):
+        return named
+    return "tsv" if delimited.looks_delimited(text, options) else "lines"

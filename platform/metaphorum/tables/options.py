@@ -1,0 +1,138 @@
+"""What a user can say about a file, for when the file itself does not settle it."""
+
+import codecs
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from metaphorum.errors import InputError
+
+READ_FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "lines")
+QUOTINGS = ("double", "none")
+DECIMALS = ("point", "comma")
+REPEATS = ("refuse", "first", "last", "separate")
+
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """`None` and empty values leave the matter to the reader."""
+
+    # Our name for a column -> the file's. An empty value says that the file has no such column.
+    mapping: dict[str, str] = field(default_factory=dict)
+    columns: tuple[str, ...] = ()
+    encoding: str | None = None
+    format: str | None = None
+    separator: str | None = None
+    quoting: str | None = None
+    header_row: int | None = None
+    sheet: str | None = None
+    decimal: str | None = None
+    key_prefix: str = ""
+    # Name -> its column in a wide file. With no column, the name holds for the whole file.
+    systems: dict[str, str] = field(default_factory=dict)
+    criteria: dict[str, str] = field(default_factory=dict)
+    annotators: dict[str, str] = field(default_factory=dict)
+    metrics: dict[str, str] = field(default_factory=dict)
+    repeats: str | None = None
+    scale: tuple[float, float] | None = None
+    missing: tuple[str, ...] = ()
+    values_as_text: bool = False
+
+    def __post_init__(self) -> None:
+        _check_choice("--input-format", self.format, READ_FORMATS)
+        _check_choice("--quoting", self.quoting, QUOTINGS)
+        _check_choice("--decimal", self.decimal, DECIMALS)
+        _check_choice("--repeats", self.repeats, REPEATS)
+        if self.separator is not None:
+            separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
+            if len(separator) != 1 or separator in '"\r\n':
+                raise InputError(
+                    "--separator takes one character, such as ; or |, or the word tab."
+                )
+            object.__setattr__(self, "separator", separator)
+        if self.encoding is not None:
+            try:
+                "".encode(codecs.lookup(self.encoding).name)
+            except (LookupError, ValueError):
+                raise InputError(
+                    f"There is no encoding “{self.encoding}”. "
+                    "Usual ones are utf-8, gb18030, utf-16 and windows-1252."
+                ) from None
+        if self.header_row is not None and self.header_row < 1:
+            raise InputError("--header-row counts from 1. With no header, use --columns.")
+        if self.scale is not None and not self.scale[0] < self.scale[1]:
+            raise InputError("--scale runs from the lowest point to the highest, as in 1-5.")
+
+    def to_json(self) -> dict[str, Any]:
+        # Pairs, because PostgreSQL does not keep the order of a JSON object's keys.
+        return {
+            name: list(value.items()) if isinstance(value, dict) else value
+            for name, value in asdict(self).items()
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "ReadOptions":
+        values = dict(stored)
+        for name in ("mapping", "systems", "criteria", "annotators", "metrics"):
+            values[name] = dict(values.get(name, ()))
+        for name in ("columns", "missing", "scale"):
+            if values.get(name) is not None:
+                values[name] = tuple(values[name])
+        return cls(**values)
+
+
+def options_from_arguments(given: Mapping[str, Any]) -> ReadOptions:
+    """Options as commands, forms and the API name and spell them."""
+    wide = {
+        "systems": "system",
+        "criteria": "criterion",
+        "annotators": "annotator",
+        "metrics": "metric",
+    }
+    named: dict[str, Any] = {
+        field: _parse_pairs(f"--{name}", given.get(name) or [], bare_names=True)
+        for field, name in wide.items()
+    }
+    for name in ("encoding", "separator", "quoting", "sheet", "decimal", "repeats"):
+        named[name] = given.get(name) or None
+    columns = given.get("columns")
+    return ReadOptions(
+        mapping=_parse_pairs("--map", given.get("map") or [], bare_names=False),
+        columns=tuple(name.strip() for name in columns.split(",")) if columns else (),
+        format=given.get("input_format") or None,
+        header_row=given.get("header_row"),
+        key_prefix=given.get("key_prefix") or "",
+        scale=_parse_scale(given["scale"]) if given.get("scale") else None,
+        missing=tuple(given.get("missing") or ()),
+        values_as_text=bool(given.get("values_as_text")),
+        **named,
+    )
+
+
+def _parse_pairs(option: str, given: list[str], *, bare_names: bool) -> dict[str, str]:
+    """`a=b` arguments as a dictionary."""
+    pairs: dict[str, str] = {}
+    for argument in given:
+        name, equals, column = (part.strip() for part in argument.partition("="))
+        if not name or not (equals or bare_names):
+            raise InputError(f"{option} takes NAME=COLUMN, not “{argument}”.")
+        if name in pairs:
+            raise InputError(f"{option} names “{name}” twice. Give each name once.")
+        pairs[name] = column
+    return pairs
+
+
+def _parse_scale(text: str) -> tuple[float, float]:
+    text = text.strip().replace("..", "-").replace("–", "-").replace(":", "-")
+    lowest, _, highest = text[1:].partition("-")
+    try:
+        return float(text[:1] + lowest), float(highest)
+    except ValueError:
+        raise InputError(f"--scale takes two numbers, as in 1-5, not “{text}”.") from None
+
+
+def _check_choice(option: str, value: str | None, choices: tuple[str, ...]) -> None:
+    if value is not None and value not in choices:
+        raise InputError(f"{option} is one of {', '.join(choices)}; not “{value}”.")

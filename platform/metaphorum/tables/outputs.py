@@ -1,0 +1,181 @@
+"""Tables of outputs: a row for each, or a row for each item with a column for each system."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from metaphorum.errors import InputError
+from metaphorum.tables import names
+from metaphorum.tables.columns import CellReader, Columns, Reading, as_table, split_wide
+from metaphorum.tables.findings import Findings, quote
+from metaphorum.tables.items import ITEM_COLUMNS
+from metaphorum.tables.numbers import parse_number
+from metaphorum.tables.opening import Source
+from metaphorum.tables.options import ReadOptions
+from metaphorum.tables.records import OutputRecord
+from metaphorum.tables.table import Table
+
+OUTPUT_COLUMNS = ("item", "system", "rank", "output", "input")
+
+_WORDS = "out[ _-]?pred|output|prediction|pred|hypothesis|hyp|generation|输出"
+_SYSTEM_COLUMN = re.compile(
+    rf"(?:{_WORDS}|system|model)[ _.:-]+(.+)|(.+?)[ _.:-]+(?:{_WORDS})", re.IGNORECASE
+)
+
+
+def systems_in_header(header: list[str]) -> dict[str, int]:
+    """Systems named by columns such as `out_pred_free` or `gpt2_output`."""
+    return {
+        found[1] or found[2]: index
+        for index, name in enumerate(header)
+        if names.stem(name) not in names.KNOWN and (found := _SYSTEM_COLUMN.fullmatch(name[:200]))
+    }
+
+
+def read_outputs(
+    source: Source | Table, options: ReadOptions | None = None
+) -> Reading[OutputRecord]:
+    table, options = as_table(source, options)
+    columns = Columns(table, options, names.OUTPUTS)
+    wide, only_system = _find_outputs(columns)
+    roles = columns.roles
+    read_system = columns.name_reader("system", only_system)
+    read_rank = columns.rank_reader()
+    key_reader = _key_reader(columns)
+    input_, reference = roles.get("input", -1), roles.get("reference", -1)
+    # In a long table other columns may describe the output, so they are not given to the item.
+    describes_items = input_ >= 0 and not {"system", "rank"} & set(roles)
+    kept = columns.keep_the_rest(ITEM_COLUMNS) if describes_items else []
+
+    def records(findings: Findings) -> Iterator[OutputRecord]:
+        read_key = key_reader()
+        seen: dict[int, int] = {}
+        for number, cells in table.rows():
+            key = read_key(number, cells, findings)
+            given_rank = read_rank(number, cells, findings)
+            item = (
+                cells[input_] if input_ >= 0 and cells[input_].strip() else None,
+                cells[reference] if reference >= 0 else "",
+                {name: cells[index] for name, index in kept if cells[index]},
+            )
+            outputs = wide or {read_system(number, cells, findings): roles["output"]}
+            for system, index in outputs.items():
+                text, rank = cells[index], given_rank
+                if not text.strip():
+                    if wide:
+                        findings.remark(number, "Empty cells, taken as no output")
+                        continue
+                    findings.remark(number, "Empty outputs, kept")
+                place = hash((key, system, rank))
+                if "rank" not in roles:
+                    rank = seen[place] = seen.get(place, 0) + 1
+                    if rank > 1:
+                        findings.remark(number, "Further outputs for an item, ranked in file order")
+                elif seen.setdefault(place, number) != number:
+                    findings.fault(
+                        number,
+                        f"item {quote(key)} already has an output of rank {rank} from "
+                        f"{quote(system)}, in row {seen[place]}. Remove one, or change its rank.",
+                    )
+                    continue
+                yield OutputRecord(key, system, text, rank, *item)
+
+    return Reading(columns, records)
+
+
+def _find_outputs(columns: Columns) -> tuple[dict[str, int], str]:
+    """The column of each system in a wide file, and the name of the system in a file of one."""
+    table, roles = columns.table, columns.roles
+    systems = columns.options.systems
+    wide, only_system = split_wide(table, "--system", systems)
+    if (
+        wide
+        and len(systems) == 1
+        and not any(systems.values())
+        and table.find("output") is not None
+    ):
+        wide, only_system = {}, next(iter(systems))
+    if wide:
+        columns.use_wide("systems", "system", wide)
+        columns.recognise("item", "rank", "input", "reference")
+    else:
+        columns.recognise()
+        found = {s: i for s, i in systems_in_header(table.header).items() if i in columns.free()}
+        if found and not {"system", "output"} & set(roles) and not only_system:
+            wide = found
+            columns.use_wide("systems", "system", wide)
+    if wide:
+        columns.summary.layout = "a column for each system"
+        return wide, ""
+    if "output" not in roles:
+        _take_text_as_output(columns)
+    if only_system and "system" in roles:
+        raise InputError(
+            f"{table.summary.file} names its systems in {quote(table.header[roles['system']])}. "
+            "Leave out --system, or ignore that column with --map system="
+        )
+    if not only_system and "system" not in roles:
+        raise columns.missing(
+            "system", "item,system,output", ", or name the file's one system with --system NAME"
+        )
+    return {}, only_system
+
+
+def _take_text_as_output(columns: Columns) -> None:
+    """A column called “text” is the output if nothing else could be."""
+    text = columns.table.find("text", "sentence")
+    is_input = columns.roles.get("input") == text and not columns.is_mapped("input")
+    is_named = "system" in columns.roles or columns.options.systems
+    if (
+        text is None
+        or not is_named
+        or not (text in columns.free() or (is_input and not _free_texts(columns)))
+    ):
+        raise columns.missing(
+            "output",
+            "item,system,output",
+            ", or give each system's column with --system NAME=COLUMN",
+        )
+    if is_input:
+        columns.release("input")
+    columns.assign("output", text)
+
+
+def _free_texts(columns: Columns) -> bool:
+    _, cells = next(columns.table.rows())
+    return any(
+        len(cells[index]) > 15 and parse_number(cells[index]) is None for index in columns.free()
+    )
+
+
+def _key_reader(columns: Columns) -> Callable[[], CellReader[str]]:
+    """Makes a reader of item keys for one pass through the table."""
+    roles, prefix = columns.roles, columns.options.key_prefix
+    if "item" in roles:
+        read_key = columns.key_reader("item")
+        return lambda: read_key
+    repeats_inputs = "input" in roles and bool({"system", "rank"} & set(roles))
+    if "rank" in roles and not repeats_inputs:
+        raise columns.missing("item", "item,system,rank,output")
+    columns.key_by_position(
+        "distinct input"
+        if repeats_inputs
+        else "row within each system"
+        if "system" in roles
+        else "row"
+    )
+
+    def fresh_reader() -> CellReader[str]:
+        inputs: dict[str, int] = {}
+        rows: Counter[str] = Counter()
+
+        def read(number: int, cells: list[str], findings: Findings) -> str:
+            if repeats_inputs:
+                return f"{prefix}{inputs.setdefault(cells[roles['input']], len(inputs) + 1)}"
+            system = cells[roles["system"]].strip() if "system" in roles else ""
+            rows[system] += 1
+            return f"{prefix}{rows[system]}"
+
+        return read
+
+    return fresh_reader

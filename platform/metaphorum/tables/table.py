@@ -1,0 +1,119 @@
+"""A table of text cells, whatever file it came from."""
+
+import marshal
+import zlib
+from collections.abc import Iterable, Iterator
+
+from metaphorum.errors import InputError
+from metaphorum.tables import limits
+from metaphorum.tables.findings import Findings, Summary, listing, quote
+from metaphorum.tables.names import normalise, stem
+from metaphorum.tables.options import ReadOptions
+
+# A row's number, as the user's spreadsheet or editor shows it, and its cells.
+Row = tuple[int, list[str]]
+
+_BATCH_CHARACTERS = 500_000
+
+
+class RowStore:
+    """Rows compressed in memory, so that a file is parsed once and can be gone through often."""
+
+    def __init__(self, rows: Iterable[Row], findings: Findings) -> None:
+        self._batches: list[bytes] = []
+        self.count = 0
+        batch: list[Row] = []
+        size = cell_count = 0
+        for row in rows:
+            number, cells = row
+            joined = "".join(cells)
+            if len(joined) > limits.CELL_CHARACTERS or "\0" in joined:
+                _check_cells(number, cells, findings)
+            batch.append(row)
+            self.count += 1
+            cell_count += len(cells)
+            size += len(joined) + 50 * len(cells)
+            if size > _BATCH_CHARACTERS:
+                self._keep(batch, cell_count)
+                batch, size = [], 0
+        self._keep(batch, cell_count)
+
+    def _keep(self, batch: list[Row], cell_count: int) -> None:
+        check_size(self.count, cell_count)
+        self._batches.append(zlib.compress(marshal.dumps(batch), 1))
+
+    def __iter__(self) -> Iterator[Row]:
+        for batch in self._batches:
+            yield from marshal.loads(zlib.decompress(batch))
+
+
+def check_size(rows: int, cells: int) -> None:
+    if rows > limits.ROWS or cells > limits.CELLS:
+        raise InputError(
+            f"The table is over the limit of {limits.ROWS:,} rows or {limits.CELLS:,} cells. "
+            "Split it into several files."
+        )
+
+
+def _check_cells(number: int, cells: list[str], findings: Findings) -> None:
+    if any("\0" in cell for cell in cells):
+        findings.fault(
+            number,
+            "it holds a NUL character, which is not text. Remove it, or name the file's encoding "
+            "with --encoding.",
+        )
+    if any(len(cell) > limits.CELL_CHARACTERS for cell in cells):
+        findings.fault(
+            number,
+            f"a cell is over the limit of {limits.CELL_CHARACTERS:,} characters. Shorten it.",
+        )
+
+
+class Table:
+    def __init__(
+        self, header: list[str], store: RowStore, options: ReadOptions, summary: Summary
+    ) -> None:
+        self.header = header
+        self.options = options
+        self.summary = summary
+        self._store = store
+
+    @property
+    def row_count(self) -> int:
+        return self._store.count
+
+    def rows(self) -> Iterator[Row]:
+        """Every row, with as many cells as the header."""
+        width = len(self.header)
+        for row in self._store:
+            if len(row[1]) < width:
+                row[1].extend([""] * (width - len(row[1])))
+            yield row
+
+    def dicts(self) -> Iterator[dict[str, str]]:
+        return (dict(zip(self.header, cells, strict=True)) for _, cells in self.rows())
+
+    def find(self, name: str, *aliases: str) -> int | None:
+        """The column mapped to `name`, or else the first to have one of these names."""
+        if name in self.options.mapping:
+            mapped = self.options.mapping[name]
+            return self.require(mapped) if mapped else None
+        stems = [stem(column) for column in self.header]
+        found = (stems.index(wanted) for wanted in map(stem, (name, *aliases)) if wanted in stems)
+        return next(found, None)
+
+    def locate(self, name: str) -> int | None:
+        """The column that a user means by `name`."""
+        if name in self.header:
+            return self.header.index(name)
+        normalised = [normalise(column) for column in self.header]
+        return normalised.index(normalise(name)) if normalise(name) in normalised else None
+
+    def require(self, name: str) -> int:
+        index = self.locate(name)
+        if index is None:
+            raise InputError(
+                f"{self.summary.file} has no column {quote(name)}. "
+                f"Its columns are {listing(self.header, 30)}."
+            )
+        return index
