@@ -106,7 +106,7 @@ def test_time_left_follows_the_pace_of_this_attempt(project, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(running.time, "monotonic", lambda clock=clock: clock)
             attempt.progress(done, 1000)
-    assert Job.objects.get().time_left == timedelta(seconds=180)
+    assert Job.objects.get().seconds_left == 180
 
 
 def test_a_job_with_a_fresh_heartbeat_is_left_alone(project):

@@ -3,6 +3,7 @@
 import sys
 import time
 from contextlib import redirect_stdout
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 import typer
@@ -97,8 +98,8 @@ class _Display(Progress):
         parts = [job.message or job.get_status_display().lower()]
         if job.total:
             parts.append(f"{job.done:,} of {job.total:,}")
-        if job.time_left:
-            parts.append(f"{job.time_left} left")
+        if job.seconds_left:
+            parts.append(f"{timedelta(seconds=job.seconds_left)} left")
         text = f"{job.title}: {', '.join(parts)}"
         self.update(self._bar, description=text, completed=job.done, total=job.total)
         if self.disable and time.monotonic() - self._printed_at > _SECONDS_BETWEEN_PLAIN_LINES:

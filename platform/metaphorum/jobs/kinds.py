@@ -1,4 +1,4 @@
-"""What higher apps register in `ready()`. Functions are named, so only their runner imports them."""
+"""What higher apps register in `ready()`. Functions are named, and imported only to be run."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args

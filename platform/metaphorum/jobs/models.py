@@ -1,5 +1,3 @@
-from datetime import timedelta
-
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
@@ -74,17 +72,10 @@ class Job(models.Model):
         return self.status in self.RETRYABLE
 
     @property
-    def time_left(self) -> timedelta | None:
-        if self.status != self.Status.RUNNING or self.seconds_left is None:
-            return None
-        return timedelta(seconds=self.seconds_left)
-
-    @property
-    def duration(self) -> timedelta | None:
+    def seconds_taken(self) -> float | None:
         if self.started_at is None:
             return None
-        elapsed = (self.finished_at or timezone.now()) - self.started_at
-        return timedelta(seconds=max(0, round(elapsed.total_seconds())))
+        return max(0, ((self.finished_at or timezone.now()) - self.started_at).total_seconds())
 
 
 class LogLine(models.Model):
@@ -97,7 +88,7 @@ class LogLine(models.Model):
         ordering = ("id",)
 
     def __str__(self) -> str:
-        return self.text
+        return f"{self.created_at:%Y-%m-%d %H:%M:%S} {self.text}"
 
 
 class Presence(models.Model):

@@ -53,3 +53,16 @@ def project_view(
         return guarded
 
     return decorate
+
+
+def administrator_view(view: View) -> View:
+    """Guard a page about the site as a whole."""
+
+    @login_required
+    @wraps(view)
+    def guarded(request: Any, **arguments: Any) -> Any:
+        if not request.user.is_superuser:
+            raise PermissionDenied
+        return view(request, **arguments)
+
+    return guarded

@@ -1,9 +1,9 @@
-"""What every API view under `projects/<project>/` shares."""
+"""What API views share: the caller, their role and how a refusal is sent."""
 
 from collections.abc import Collection
 from typing import Any, cast
 
-from rest_framework.exceptions import ValidationError
+from rest_framework.exceptions import PermissionDenied, ValidationError
 from rest_framework.generics import GenericAPIView
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
@@ -22,19 +22,14 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
     return exception_handler(error, context)
 
 
-class ProjectAPIView(GenericAPIView[Any]):
-    read_roles: Collection[Role] = STAFF
-    write_roles: Collection[Role] = MANAGERS
-    project: Project
-    role: Role
+class AccountAPIView(GenericAPIView[Any]):
+    """For anyone with a token."""
+
     user: User
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         self.user = cast(User, request.user)
-        roles = self.read_roles if request.method in SAFE_METHODS else self.write_roles
-        membership = membership_of(self.user, kwargs["project"], roles)
-        self.project, self.role = membership.project, Role(membership.role)
 
     def validated(self, serializer: type[BaseSerializer[Any]], data: Any = None) -> Any:
         """The request's body, or `data`, once the serializer has accepted it."""
@@ -44,3 +39,23 @@ class ProjectAPIView(GenericAPIView[Any]):
 
     def paged(self, rows: Any, serializer: type[BaseSerializer[Any]]) -> Response:
         return self.get_paginated_response(serializer(self.paginate_queryset(rows), many=True).data)
+
+
+class AdministratorAPIView(AccountAPIView):
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if not self.user.is_superuser:
+            raise PermissionDenied
+
+
+class ProjectAPIView(AccountAPIView):
+    read_roles: Collection[Role] = STAFF
+    write_roles: Collection[Role] = MANAGERS
+    project: Project
+    role: Role
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        roles = self.read_roles if request.method in SAFE_METHODS else self.write_roles
+        membership = membership_of(self.user, kwargs["project"], roles)
+        self.project, self.role = membership.project, Role(membership.role)

@@ -73,3 +73,15 @@ class AuditEvent(models.Model):
 
     class Meta:
         ordering = ["-id"]
+
+    @property
+    def listed_details(self) -> list[tuple[str, object]]:
+        # In a template, `details.items` would find a detail called "items" first.
+        return list(self.details.items())
+
+
+class Attempt(models.Model):
+    """Something that counts against a limit until it expires."""
+
+    key = models.CharField(max_length=64, db_index=True)
+    expires_at = models.DateTimeField()

@@ -22,3 +22,13 @@ def stored_secret_key(home: Path) -> str:
             path.touch(mode=0o600)
             path.write_text(secrets.token_urlsafe(48))
         return path.read_text()
+
+
+def last_served_address(home: Path) -> str:
+    """So that the links which other commands print lead to the port that `serve` was given."""
+    path = home / "address"
+    return (path.read_text() if path.exists() else "") or "http://127.0.0.1:8000"
+
+
+def remember_served_address(home: Path, address: str) -> None:
+    (home / "address").write_text(address)

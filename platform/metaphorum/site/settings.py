@@ -1,22 +1,42 @@
 """Django's settings. Everything that can differ between sites comes from the environment."""
 
+from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import django_stubs_ext
 import environ
 
 from metaphorum import __version__
-from metaphorum.site.home import home_folder, stored_secret_key
+from metaphorum.errors import InputError
+from metaphorum.site.home import home_folder, last_served_address, stored_secret_key
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
 
 HOME = home_folder()
-BASE_URL: str = env.str("METAPHORUM_BASE_URL", "http://127.0.0.1:8000").rstrip("/")
+BASE_URL: str = (env.str("METAPHORUM_BASE_URL", "") or last_served_address(HOME)).rstrip("/")
+_base = urlsplit(BASE_URL)
+if _base.scheme not in ("http", "https") or not _base.hostname or _base.path:
+    raise InputError(
+        f"METAPHORUM_BASE_URL is {BASE_URL!r}. Give a scheme and a host with no path, "
+        "such as https://study.example.org."
+    )
 SECRET_KEY = env.str("METAPHORUM_SECRET_KEY", "") or stored_secret_key(HOME)
 DEBUG = False
-ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", urlsplit(BASE_URL).hostname]
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", _base.hostname]
+ALLOWED_HOSTS += env.list("METAPHORUM_ALLOWED_HOSTS", default=[])
 CSRF_TRUSTED_ORIGINS = [BASE_URL]
+
+# The server speaks plain HTTP, so an https address means that a TLS proxy stands before it.
+BEHIND_TLS = _base.scheme == "https"
+PROXIES: int = env.int("METAPHORUM_PROXIES", int(BEHIND_TLS))
+if BEHIND_TLS:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = _base.netloc
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 OWN_APPS = [
     "metaphorum.ui",
@@ -47,6 +67,9 @@ INSTALLED_APPS = [
     "django.forms",
 ]
 MIDDLEWARE = [
+    "metaphorum.operations.middleware.health_check",
+    "metaphorum.operations.middleware.request_log",
+    "metaphorum.operations.middleware.content_security_policy",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -56,6 +79,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "metaphorum.operations.middleware.limit_guessing",
     "metaphorum.ui.middleware.InputErrorMiddleware",
 ]
 ROOT_URLCONF = "metaphorum.site.urls"
@@ -87,12 +111,15 @@ else:
         "default": {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "metaphorum.sqlite3"}
     }
 DATABASES["default"]["CONN_MAX_AGE"] = None
+DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
 if DATABASES["default"]["ENGINE"] == "django.db.backends.sqlite3":
     DATABASES["default"]["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA cache_size=-32000",
+        "init_command": "PRAGMA journal_mode=WAL;PRAGMA synchronous=FULL;PRAGMA cache_size=-32000",
     }
+else:
+    DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 REDIS_URL: str = env.str("REDIS_URL", "")
@@ -102,6 +129,11 @@ HEARTBEAT_TIMEOUT: float = env.float("METAPHORUM_HEARTBEAT_TIMEOUT", 60.0)
 
 AUTH_USER_MODEL = "projects.User"
 LOGIN_URL = "/sign-in/"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "NumericPassword", "UserAttributeSimilarity")
+]
+LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
@@ -112,6 +144,52 @@ STATIC_URL = "/static/"
 # Files are served from the installed packages, so there is no collecting step.
 WHITENOISE_USE_FINDERS = True
 MEDIA_ROOT = HOME / "files"
+STORAGES: dict[str, dict[str, Any]] = {
+    "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+if _bucket := env.str("METAPHORUM_S3_BUCKET", ""):
+    STORAGES["default"] = {
+        "BACKEND": "storages.backends.s3.S3Storage",
+        "OPTIONS": {
+            "bucket_name": _bucket,
+            "endpoint_url": env.str("METAPHORUM_S3_ENDPOINT", "") or None,
+            "location": env.str("METAPHORUM_S3_PREFIX", "").strip("/"),
+            "file_overwrite": False,
+            "max_memory_size": 16 << 20,  # A checkpoint that is being read goes to disk.
+        },
+    }
+# Folders that project members may name as models.
+_models = env.str("METAPHORUM_MODELS_DIR", "")
+MODELS_DIR: Path | None = Path(_models).expanduser().resolve() if _models else None
+TRAINING_SAVE_SECONDS: float = env.float("METAPHORUM_TRAINING_SAVE_SECONDS", 120.0)
+
+BACKUP_DIR = Path(env.str("METAPHORUM_BACKUP_DIR", "") or HOME / "backups").expanduser().resolve()
+BACKUP_HOURS: float = env.float("METAPHORUM_BACKUP_HOURS", 0.0)
+BACKUPS_KEPT: int = env.int("METAPHORUM_BACKUPS_KEPT", 7)
+
+_log_level = env.str("METAPHORUM_LOG_LEVEL", "warning").upper()
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "text": {"()": "metaphorum.site.logs.TextFormatter"},
+        "json": {"()": "metaphorum.site.logs.JsonFormatter"},
+    },
+    "handlers": {
+        "stderr": {
+            "class": "logging.StreamHandler",
+            "formatter": env.str("METAPHORUM_LOG_FORMAT", "text"),
+        }
+    },
+    # Libraries stay at warnings whatever the level: at lower ones they print requests and keys.
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        **{name: {"level": _log_level} for name in ("metaphorum", "annotation", "generation")},
+        "django": {"handlers": [], "level": "ERROR"},
+        "django.request": {"level": "ERROR"},
+    },
+}
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [

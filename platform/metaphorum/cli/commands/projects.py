@@ -1,0 +1,110 @@
+"""Projects and their members."""
+
+import json
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from metaphorum.cli.groups import group
+from metaphorum.cli.listing import print_rows
+from metaphorum.cli.store import open_store
+from metaphorum.errors import InputError
+
+if TYPE_CHECKING:
+    from metaphorum.projects.models import Membership, Project
+
+project_app = group("project", "Create and list projects, and read their audit logs.")
+member_app = group("member", "Choose who belongs to a project.")
+
+_Project = Annotated[str, typer.Argument(metavar="PROJECT")]
+_Name = Annotated[str, typer.Argument(metavar="USERNAME")]
+_Role = Literal["manager", "researcher", "annotator"]
+
+
+def _open_project(name: str) -> "Project":
+    open_store()
+    from metaphorum.projects.naming import find_project
+
+    return find_project(name)
+
+
+def _open_membership(project_name: str, name: str) -> "Membership":
+    project = _open_project(project_name)
+    from metaphorum.projects.accounts import find_account
+
+    if membership := project.memberships.filter(user=find_account(name)).first():
+        return membership
+    raise InputError(f"{name} is not a member. See `metaphorum member list {project.name}`.")
+
+
+@project_app.command("create")
+def create(name: _Project) -> None:
+    """Create a project, managed by the site's administrators."""
+    open_store()
+    from metaphorum.projects.founding import create_project
+
+    create_project(name=name)
+
+
+@project_app.command("list")
+def list_projects() -> None:
+    """List the projects."""
+    open_store()
+    from metaphorum.projects.models import Project
+
+    print_rows(("name", "created"), Project.objects.values_list("name", "created_at"))
+
+
+@project_app.command("audit")
+def audit_log(name: _Project) -> None:
+    """Print who did what, newest first."""
+    project = _open_project(name)
+    from metaphorum.projects.audit import events_of, name_accounts
+
+    rows = (
+        (event.created_at, event.user, event.action, json.dumps(event.details, ensure_ascii=False))
+        for event in name_accounts(events_of(project))
+    )
+    print_rows(("time", "user", "action", "details"), rows)
+
+
+@member_app.command("add")
+def add(
+    project_name: _Project, name: _Name, role: Annotated[_Role, typer.Option()] = "researcher"
+) -> None:
+    """Add a member. For a new account, print its one-time sign-in link."""
+    project = _open_project(project_name)
+    from metaphorum.projects.accounts import account_named
+    from metaphorum.projects.members import add_member, invite_member
+
+    if account := account_named(name):
+        add_member(project=project, account=account, role=role)
+    else:
+        typer.echo(invite_member(project=project, username=name, role=role)[1])
+
+
+@member_app.command("list")
+def list_members(project_name: _Project) -> None:
+    """List a project's members."""
+    project = _open_project(project_name)
+    from metaphorum.projects.members import members_of
+
+    print_rows(("username", "role"), members_of(project).values_list("user__username", "role"))
+
+
+@member_app.command("role")
+def set_role(project_name: _Project, name: _Name, role: Annotated[_Role, typer.Argument()]) -> None:
+    """Change a member's role."""
+    membership = _open_membership(project_name, name)
+    from metaphorum.projects.members import change_role
+
+    change_role(membership=membership, role=role)
+
+
+@member_app.command("remove")
+def remove(project_name: _Project, name: _Name) -> None:
+    """Remove a member. Their judgments stay."""
+    membership = _open_membership(project_name, name)
+    from metaphorum.projects.members import remove_member
+
+    remove_member(membership=membership)

@@ -1,0 +1,88 @@
+"""Running the site: all of it at once, or one part to a process."""
+
+from typing import Annotated
+
+import typer
+
+from metaphorum.cli.groups import app
+from metaphorum.cli.output import note
+from metaphorum.cli.store import open_store
+from metaphorum.errors import InputError
+from metaphorum.jobs.kinds import QUEUES
+
+HostOption = Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 for all.")]
+PortOption = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
+ProcessesOption = Annotated[
+    int | None, typer.Option(min=1, help="Web processes.", show_default="one a core, 2 to 8")
+]
+
+
+@app.command()
+def serve(
+    host: HostOption = "127.0.0.1", port: PortOption = 8000, processes: ProcessesOption = None
+) -> None:
+    """Run the web server, a worker for each queue and the scheduler."""
+    open_store()
+    from django.conf import settings
+
+    from metaphorum.operations.serving import serve_site
+    from metaphorum.projects.accounts import first_manager_link
+
+    def announce() -> None:
+        if link := first_manager_link():
+            typer.echo(f"Manager link (works once): {link}")
+        typer.echo(f"Serving at {settings.BASE_URL}/")
+        note("Press Ctrl-C to stop.")
+
+    serve_site(host=host, port=port, processes=processes, on_ready=announce)
+
+
+@app.command()
+def web(
+    host: HostOption = "127.0.0.1",
+    port: PortOption = 8000,
+    processes: ProcessesOption = None,
+    descriptor: Annotated[int | None, typer.Option(hidden=True)] = None,
+) -> None:
+    """Run only the web server."""
+    _open_service()
+    from metaphorum.operations.serving import adopt_address
+    from metaphorum.operations.web_server import listen, run_web_server
+
+    if descriptor is None:
+        listener = listen(host, port)
+        adopt_address(listener)
+        descriptor = listener.detach()
+    run_web_server(descriptor=descriptor, processes=processes)
+
+
+@app.command()
+def worker(
+    queue: Annotated[
+        list[str] | None, typer.Option(help="default or gpu; repeatable.", show_default="both")
+    ] = None,
+) -> None:
+    """Run only a worker, which takes one job at a time."""
+    if unknown := set(queue or ()) - set(QUEUES):
+        raise InputError(f"There is no queue {unknown.pop()!r}. Choose {' or '.join(QUEUES)}.")
+    _open_service()
+    from metaphorum.operations.worker import run_worker
+
+    run_worker(queues=queue or QUEUES)
+
+
+@app.command()
+def scheduler() -> None:
+    """Run only the scheduler, which recovers jobs and runs periodic tasks."""
+    _open_service()
+    from metaphorum.jobs.scheduler import run_scheduler
+    from metaphorum.operations.supervision import stop_on_signals
+
+    run_scheduler(stop_on_signals())
+
+
+def _open_service() -> None:
+    open_store()
+    from metaphorum.operations.supervision import exit_with_parent
+
+    exit_with_parent()

@@ -1,0 +1,103 @@
+"""What every request passes through on a site that faces the internet."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from django.db import Error, connection
+from django.http import HttpRequest, HttpResponseBase, JsonResponse
+from django.shortcuts import render
+
+from metaphorum.projects.attempts import Limit, address_of
+
+logger = logging.getLogger("metaphorum.requests")
+
+Handler = Callable[[HttpRequest], HttpResponseBase]
+
+_POLICY = {
+    "default-src": "'none'",
+    "script-src": "'self'",
+    "style-src": "'self'",
+    "font-src": "'self'",
+    "img-src": "'self' data:",
+    "connect-src": "'self'",
+    "form-action": "'self'",
+    "base-uri": "'none'",
+    "frame-ancestors": "'none'",
+}
+WRONG_SECRETS = Limit("wrong-secrets", allowed=100, seconds=600)
+
+
+def health_check(respond: Handler) -> Handler:
+    """Comes first, because a probe sends neither the site's host name nor HTTPS."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        if request.path != "/healthz":
+            return respond(request)
+        try:
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT 1")
+        except Error:
+            return JsonResponse({"status": "the database does not answer"}, status=503)
+        return JsonResponse({"status": "ok"})
+
+    return middleware
+
+
+def request_log(respond: Handler) -> Handler:
+    """No address and no query string: marketplaces put their workers' IDs there."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        started = time.perf_counter()
+        response = respond(request)
+        if logger.isEnabledFor(logging.INFO):
+            path, status = request.get_full_path().partition("?")[0], response.status_code
+            milliseconds = round(1000 * (time.perf_counter() - started), 1)
+            fields = {"method": request.method, "path": path, "status": status, "ms": milliseconds}
+            logger.info("%s %s %s", request.method, path, status, extra={"fields": fields})
+        return response
+
+    return middleware
+
+
+def content_security_policy(respond: Handler) -> Handler:
+    """A view replaces single directives by setting `response.csp`."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        response = respond(request)
+        policy = {**_POLICY, **getattr(response, "csp", {})}
+        header = "; ".join(f"{directive} {sources}" for directive, sources in policy.items())
+        response.headers.setdefault("Content-Security-Policy", header)
+        return response
+
+    return middleware
+
+
+def limit_guessing(respond: Handler) -> Handler:
+    """Turn away an address that keeps trying wrong links or tokens.
+
+    A right one works even then: secrets have 128 bits, so locking out a guesser's neighbours
+    would protect nothing.
+    """
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        response = respond(request)
+        wrong_token = response.status_code == 401 and "Authorization" in request.headers
+        route = request.resolver_match
+        wrong_link = (
+            response.status_code == 404 and route and {"token", "secret"} & route.kwargs.keys()
+        )
+        if not (wrong_token or wrong_link):
+            return response
+        address = address_of(request)
+        if not WRONG_SECRETS.reached(address):
+            WRONG_SECRETS.count(address)
+            return response
+        if wrong_token:
+            response = JsonResponse({"detail": "Too many wrong tokens."}, status=429)
+        else:
+            response = render(request, "operations/too_many.html", status=429)
+        response["Retry-After"] = WRONG_SECRETS.seconds
+        return response
+
+    return middleware

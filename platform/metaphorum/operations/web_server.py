@@ -1,0 +1,77 @@
+"""Gunicorn, on a socket that is already listening."""
+
+import errno
+import os
+import socket
+import time
+from typing import Any
+
+from django.conf import settings
+from django.db import connections
+from django.urls import get_resolver
+from gunicorn.app.base import BaseApplication
+
+from metaphorum.errors import InputError
+
+GRACE_SECONDS = 10
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    deadline = time.monotonic() + 3  # A server that was just stopped may still hold the port.
+    while True:
+        try:
+            return socket.create_server((host, port), family=family, backlog=2048)
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE or time.monotonic() > deadline:
+                cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "No such host"
+                raise InputError(
+                    f"Cannot listen on {host}, port {port}: {cause}. "
+                    "Choose another with --host or --port."
+                ) from error
+            time.sleep(0.2)
+
+
+def default_processes() -> int:
+    # Each process keeps four connections, and PostgreSQL allows 100 unless told otherwise.
+    return min(max(2, os.cpu_count() or 2), 8)
+
+
+class _Gunicorn(BaseApplication):  # type: ignore[misc]
+    def __init__(self, options: dict[str, Any]) -> None:
+        self._options = options
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self._options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Any:
+        from metaphorum.site.wsgi import application
+
+        get_resolver().check()  # Imports every view once, before the fork.
+        connections.close_all()
+        return application
+
+
+def run_web_server(*, descriptor: int, processes: int | None) -> None:
+    ours: Any = settings.LOGGING
+    to_root = {"handlers": [], "propagate": True, "level": "WARNING"}
+    loggers = {**ours["loggers"], "gunicorn.error": to_root, "gunicorn.access": to_root}
+    _Gunicorn(
+        {
+            "bind": f"fd://{descriptor}",
+            "workers": processes or default_processes(),
+            # Threads, because a browser's idle connection would block a synchronous worker.
+            "worker_class": "gthread",
+            "threads": 4,
+            "preload_app": True,
+            "timeout": 120,
+            "graceful_timeout": GRACE_SECONDS - 2,
+            "keepalive": 30,
+            "logconfig_dict": {**ours, "loggers": loggers},
+            "control_socket_disable": True,
+            # Django decides whom to believe about TLS.
+            "secure_scheme_headers": {},
+        }
+    ).run()

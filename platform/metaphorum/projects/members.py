@@ -1,0 +1,92 @@
+"""Who belongs to a project, and in which role."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from metaphorum.errors import InputError
+from metaphorum.projects.access import STAFF
+from metaphorum.projects.accounts import create_account, issue_sign_in_link
+from metaphorum.projects.audit import audit
+from metaphorum.projects.models import Membership, Project, Role, User
+from metaphorum.projects.tokens import valid_tokens
+
+
+def members_of(project: Project) -> QuerySet[Membership]:
+    return project.memberships.select_related("user").order_by("user__username")
+
+
+def memberships_of(user: User) -> QuerySet[Membership]:
+    return user.memberships.select_related("project").order_by("project__name")
+
+
+def may_create_projects(user: User) -> bool:
+    """A project's manager can keep workers busy, so being an annotator is not enough."""
+    return user.is_superuser or user.memberships.filter(role__in=STAFF).exists()
+
+
+@transaction.atomic
+def add_member(*, project: Project, account: User, role: str, by: User | None = None) -> Membership:
+    membership, added = project.memberships.get_or_create(user=account, defaults={"role": role})
+    if not added:
+        raise InputError(
+            _("“%(name)s” is already a member. Change their role instead.") % {"name": account}
+        )
+    audit("member.added", project=project, user=by, account=account.pk, role=role)
+    return membership
+
+
+@transaction.atomic
+def invite_member(
+    *, project: Project, username: str, role: str, by: User | None = None
+) -> tuple[Membership, str]:
+    """A member with a new account, and their sign-in link."""
+    account = create_account(username=username, by=by)
+    membership = add_member(project=project, account=account, role=role, by=by)
+    return membership, issue_sign_in_link(user=account, by=by)
+
+
+def may_renew_invitation(membership: Membership, by: User) -> bool:
+    """Whoever holds a link is that person, so it must open nothing that `by` does not manage."""
+    account = membership.user
+    if account.last_login is not None or account.is_superuser:
+        return False
+    managed = by.memberships.filter(role=Role.MANAGER).values("project")
+    return not account.memberships.exclude(project__in=managed).exists()
+
+
+def renew_invitation(*, membership: Membership, by: User) -> str:
+    if not may_renew_invitation(membership, by):
+        raise InputError(
+            _("This account is in use. Only an administrator of the site can give it a new link.")
+        )
+    return issue_sign_in_link(user=membership.user, by=by)
+
+
+@transaction.atomic
+def change_role(*, membership: Membership, role: str, by: User | None = None) -> None:
+    if role != Role.MANAGER:
+        _keep_a_manager(membership)
+    Membership.objects.filter(pk=membership.pk).update(role=role)
+    membership.role = role
+    project, account = membership.project, membership.user_id
+    audit("member.role_changed", project=project, user=by, account=account, role=role)
+
+
+@transaction.atomic
+def remove_member(*, membership: Membership, by: User | None = None) -> None:
+    """An invitation that was never used, and now leads nowhere, is revoked as well."""
+    _keep_a_manager(membership)
+    account = membership.user
+    membership.delete()
+    if account.last_login is None and not (account.is_superuser or account.memberships.exists()):
+        valid_tokens().filter(user=account).update(revoked_at=timezone.now())
+    audit("member.removed", project=membership.project, user=by, account=account.pk)
+
+
+def _keep_a_manager(leaving: Membership) -> None:
+    # Locked, or two managers could each remove the other.
+    managers = leaving.project.memberships.filter(role=Role.MANAGER).select_for_update()
+    if list(managers.order_by("id")) == [leaving]:
+        raise InputError(_("A project needs a manager. Make someone else a manager first."))

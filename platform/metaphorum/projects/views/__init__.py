@@ -1,0 +1,1 @@
+"""Pages for signing in, one's account, projects, members and the site's accounts."""

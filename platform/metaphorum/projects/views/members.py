@@ -1,0 +1,83 @@
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from metaphorum.errors import InputError
+from metaphorum.projects import members
+from metaphorum.projects.access import ProjectRequest, project_view
+from metaphorum.projects.accounts import LINK_DAYS, find_account
+from metaphorum.projects.forms import MemberForm, RoleForm
+from metaphorum.projects.models import Membership, Role
+from metaphorum.ui.forms import errors_into
+
+
+def _page(
+    request: ProjectRequest, form: MemberForm, invited: Membership | None = None, link: str = ""
+) -> HttpResponse:
+    manages = request.role == Role.MANAGER
+    rows = [
+        (member, manages and members.may_renew_invitation(member, request.user))
+        for member in members.members_of(request.project)
+    ]
+    context = {"rows": rows, "manages": manages, "roles": Role.choices, "form": form}
+    shown = {"link": link, "owner": invited and invited.user, "days": LINK_DAYS}
+    return render(request, "projects/members.html", {**context, **shown})
+
+
+def _member(request: ProjectRequest, member: int) -> Membership:
+    return get_object_or_404(members.members_of(request.project), pk=member)
+
+
+@project_view()
+@never_cache
+def member_list(request: ProjectRequest) -> HttpResponse:
+    project, by = request.project, request.user
+    form = MemberForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        name, role = form.cleaned_data["username"], form.cleaned_data["role"]
+        with errors_into(form):
+            if not form.cleaned_data["existing"]:
+                invited = members.invite_member(project=project, username=name, role=role, by=by)
+                return _page(request, MemberForm(), *invited)
+            members.add_member(project=project, account=find_account(name), role=role, by=by)
+            messages.success(request, _("“%(name)s” is now a member.") % {"name": name})
+            return redirect("projects:members", project.name)
+    return _page(request, form)
+
+
+@project_view()
+@require_POST
+def change_role(request: ProjectRequest, member: int) -> HttpResponse:
+    membership, form = _member(request, member), RoleForm(request.POST)
+    if not form.is_valid():
+        raise InputError(_("Choose one of the listed roles."))
+    members.change_role(membership=membership, role=form.cleaned_data["role"], by=request.user)
+    messages.success(request, _("The role is changed."))
+    return _return_to_list(request, membership)
+
+
+@project_view()
+@require_POST
+def remove(request: ProjectRequest, member: int) -> HttpResponse:
+    membership = _member(request, member)
+    members.remove_member(membership=membership, by=request.user)
+    messages.success(request, _("“%(name)s” is no longer a member.") % {"name": membership.user})
+    return _return_to_list(request, membership)
+
+
+@project_view()
+@require_POST
+@never_cache
+def renew_invitation(request: ProjectRequest, member: int) -> HttpResponse:
+    membership = _member(request, member)
+    link = members.renew_invitation(membership=membership, by=request.user)
+    return _page(request, MemberForm(), membership, link)
+
+
+def _return_to_list(request: ProjectRequest, changed: Membership) -> HttpResponse:
+    if changed.user == request.user:  # They may have just shut themselves out of that page.
+        return redirect("projects:list")
+    return redirect("projects:members", request.project.name)
