@@ -1,0 +1,50 @@
+"""From MetaNet's mappings to FrameNet's sentences and the source domains' words (Figure 1)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from generation.pairs.framenet import FrameNet, Word
+from generation.pairs.metanet import Mapping, MetaNet
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class LinkedMapping:
+    mapping: Mapping
+    frames: frozenset[str]
+    """The FrameNet frames of the target domain."""
+    neighbours: frozenset[str]
+    """The frames one relation away from those. Their examples are input sentences too."""
+    source_words: frozenset[Word]
+    """The vocabulary S, less the target domain's own words, which would be no metaphor."""
+
+
+def link_mappings(
+    metanet: MetaNet, framenet: FrameNet, *, follow_parents: bool
+) -> list[LinkedMapping]:
+    """The mappings that have both FrameNet frames for their target and words for their source."""
+
+    def frames_of(domain: str) -> frozenset[str]:
+        return metanet.framenet_links.get(domain, frozenset()).intersection(framenet.words)
+
+    def words_of(domain: str) -> frozenset[Word]:
+        linked = (framenet.words[frame] for frame in frames_of(domain))
+        return metanet.words.get(domain, frozenset()).union(*linked)
+
+    def nearest(domain: str, look_up: Callable[[str], frozenset[T]]) -> frozenset[T]:
+        for generation in metanet.generations(domain):
+            found = frozenset[T]().union(*map(look_up, generation))
+            if found or not follow_parents:
+                return found
+        return frozenset()
+
+    linked = []
+    for mapping in metanet.mappings:
+        frames = nearest(mapping.target, frames_of)
+        source_words = nearest(mapping.source, words_of) - words_of(mapping.target)
+        if frames and source_words:
+            near = frozenset[str]().union(*(framenet.neighbours.get(name, ()) for name in frames))
+            linked.append(LinkedMapping(mapping, frames, near - frames, source_words))
+    return linked
