@@ -11,12 +11,16 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
+from annotation.rounds.drafting import create_round
+from annotation.rounds.lifecycle import launch_round
 from metaphorum.corpora.models import Item
 from metaphorum.corpora.writing import writing_to
 from metaphorum.projects.credentials import digest_of, new_secret
 from metaphorum.projects.founding import create_project
 from metaphorum.projects.models import Membership, Role, Token, User
 from metaphorum.tables.records import ItemRecord
+
+pytest_plugins = ["tests.servers"]
 
 # Playwright keeps an event loop running in the thread that also queries the database.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
@@ -119,6 +123,29 @@ def make_dataset(project):
                     (system_id, item, 1, text) for item, text in zip(ids, texts, strict=False)
                 )
         return writer.dataset
+
+    return make
+
+
+@pytest.fixture
+def make_round(project, make_dataset):
+    """A launched round. With no questions and no preset, it asks for one rating from 1 to 4."""
+
+    def make(items=4, systems=(), *, name="pilot", dataset=None, launch=True, **settings):
+        dataset = dataset or make_dataset(items, systems, name=name)
+        if "preset" not in settings:
+            quality = {
+                "name": "quality",
+                "type": "scale",
+                "prompt": "How good?",
+                "min": 1,
+                "max": 4,
+            }
+            settings.setdefault("questions", [quality])
+        round = create_round(project=project, name=name, dataset=dataset.name, settings=settings)
+        if launch:
+            launch_round(round=round)
+        return round
 
     return make
 

@@ -17,7 +17,8 @@ SECTIONS: Registry[str] = Registry("section")
 def register_section(name: str, attach: str) -> None:
     """`attach` is the dotted path of a function `(round, settings, folder) -> settings`.
 
-    It runs in the transaction that creates or edits a draft, with None if the table is absent.
+    It runs in the transaction that creates or edits a draft, for each table that is given;
+    None removes the table.
     `folder` holds the files that the table may name, and is None where files cannot be read.
     What it returns is kept in `Protocol.sections`.
     """
@@ -25,11 +26,11 @@ def register_section(name: str, attach: str) -> None:
 
 
 def attach_sections(
-    round: Round, given: dict[str, dict[str, Any]], folder: Path | None
+    round: Round, given: dict[str, dict[str, Any] | None], folder: Path | None
 ) -> dict[str, dict[str, Any]]:
     kept = {}
-    for name, path in SECTIONS.all().items():
-        attach: Attach = import_string(path)
-        if (settings := attach(round, given.get(name), folder)) is not None:
+    for name, section in given.items():
+        attach: Attach = import_string(SECTIONS.get(name))
+        if (settings := attach(round, section, folder)) is not None:
             kept[name] = settings
     return kept

@@ -1,0 +1,165 @@
+"""Changes to a launched round. Each needs a reason, and appears in the report."""
+
+from collections.abc import Collection
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef
+from django.utils.translation import gettext as _
+
+from annotation.rounds.drafting import check_guidelines, check_systems
+from annotation.rounds.engine.locks import lock_everyone, lock_round
+from annotation.rounds.engine.places import promote_surplus
+from annotation.rounds.launching import building
+from annotation.rounds.launching.ordering import start_among_remaining
+from annotation.rounds.launching.sampling import plan_items, shuffled_items
+from annotation.rounds.launching.size import item_keys
+from annotation.rounds.launching.waves import Wave
+from annotation.rounds.models import (
+    Amendment,
+    Assignment,
+    Guidelines,
+    ReservedPlace,
+    Round,
+    Task,
+    Unit,
+)
+from annotation.rounds.protocol import parse_protocol
+from metaphorum.corpora.bulk import chunks
+from metaphorum.corpora.models import Item
+from metaphorum.errors import InputError
+from metaphorum.projects.audit import audit
+from metaphorum.projects.models import User
+
+Kind = Amendment.Kind
+State = Assignment.State
+
+
+def check_reason(reason: str) -> str:
+    if not reason.strip():
+        raise InputError(_("Give a reason. It appears in the report."))
+    return reason.strip()
+
+
+def log_amendment(
+    round: Round, kind: Amendment.Kind, reason: str, detail: str, user: User | None
+) -> Amendment:
+    audit("round.amended", project=round.project, user=user, round=round.name, kind=kind.value)
+    return Amendment.objects.create(
+        round=round, kind=kind, reason=check_reason(reason), detail=detail, user=user
+    )
+
+
+@transaction.atomic
+def revise_guidelines(
+    *, round: Round, text: str, reason: str, user: User | None = None
+) -> Amendment:
+    """Annotators see the new version before their next task."""
+    lock_round(round)
+    _require_running(round, reason)
+    text = check_guidelines(text)
+    if text == round.guidelines.get(version=round.guidelines_version).text:
+        raise InputError(_("These guidelines are the same as the current ones."))
+    round.guidelines_version += 1
+    round.save(update_fields=["guidelines_version"])
+    Guidelines.objects.create(round=round, version=round.guidelines_version, text=text)
+    return log_amendment(
+        round, Kind.GUIDELINES, reason, f"version {round.guidelines_version}", user
+    )
+
+
+def add_items(
+    *, round: Round, count: int | None = None, reason: str, user: User | None = None
+) -> Amendment:
+    """Add the next `count` items of the seeded sample, or all that the dataset has by now."""
+    _require_running(round, reason)
+    wave, protocol = Wave(round), round.protocol
+    item_ids = shuffled_items(round.dataset, protocol, without=item_keys(round))[:count]
+    if not item_ids:
+        raise InputError(_("The round has all of the dataset's items. Import more first."))
+    items = plan_items(round.dataset, protocol, item_ids, protocol.rated_systems)
+    units = building.add_items(wave, items, lambda done: None)
+    with wave.publishing():
+        return log_amendment(
+            round, Kind.ITEMS, reason, f"{len(item_ids)} items, {units} units", user
+        )
+
+
+def add_system(*, round: Round, system: str, reason: str, user: User | None = None) -> Amendment:
+    """Rate one more of the dataset's systems on the round's items."""
+    _require_running(round, reason)
+    wave = Wave(round)
+    if round.protocol.is_labelling:
+        raise InputError(_("A labelling round judges items, not systems. Create a rating round."))
+    if system in round.protocol.rated_systems:
+        raise InputError(_("The round rates “%(name)s” already.") % {"name": system})
+    check_systems(round.dataset, [system])
+    protocol = parse_protocol(round.settings | {"systems": [*round.protocol.systems, system]})
+    keys = item_keys(round)
+    in_dataset = Item.objects.filter(dataset=round.dataset).values_list("key", "id")
+    item_ids = [id for key, id in in_dataset.iterator() if key in keys]
+    items = [
+        item
+        for item in plan_items(round.dataset, protocol, item_ids, [system])
+        if item.units or item.unrated_copies
+    ]
+    if not items:
+        raise InputError(_("“%(name)s” has no output for this round's items.") % {"name": system})
+    units = building.add_system(wave, items, lambda done: None)
+    with wave.publishing():
+        round.settings["systems"] = protocol.systems
+        return log_amendment(round, Kind.SYSTEM, reason, f"{system}: {units} new units", user)
+
+
+def relabel_units(
+    *, round: Round, unit_keys: Collection[str], reason: str, user: User | None = None
+) -> Amendment:
+    """Ask about these units afresh. Their old answers stay in the history and no longer count."""
+    _require_running(round, reason)
+    wave = Wave(round)
+    ids = dict(Unit.objects.of(round).values_list("key", "id"))
+    if unknown := set(unit_keys) - ids.keys():
+        raise InputError(_("The round has no unit “%(key)s”.") % {"key": min(unknown)})
+    unit_ids = sorted({ids[key] for key in unit_keys})
+    if not unit_ids:
+        raise InputError(_("No unit matches that choice."))
+    rng, frontier = building.rng_for(wave), building.frontier_of(round)
+    screens = range(len(round.protocol.screens))
+    for chunk in chunks(unit_ids):
+        starts = {id: start_among_remaining(frontier, round.last_position, rng) for id in chunk}
+        with wave.step():
+            wave.add_tasks([(id, s, start + s) for id, start in starts.items() for s in screens])
+    with wave.publishing():
+        for chunk in chunks(unit_ids):
+            _retire(round, chunk, before_wave=wave.number)
+        return log_amendment(round, Kind.RELABEL, reason, f"{len(unit_ids)} units", user)
+
+
+@transaction.atomic
+def reopen_round(*, round: Round, reason: str, user: User | None = None) -> Amendment:
+    lock_everyone(round)
+    if round.status != Round.Status.CLOSED or round.imported:
+        raise InputError(_("Only a round that was launched and closed here can be reopened."))
+    round.status, round.closed_at = Round.Status.OPEN, None
+    round.save(update_fields=["status", "closed_at"])
+    surplus = Assignment.objects.filter(participant__round=round, state=State.SURPLUS)
+    promote_surplus(round, set(surplus.values_list("task_id", flat=True)))
+    return log_amendment(round, Kind.REOPEN, reason, "", user)
+
+
+def _require_running(round: Round, reason: str) -> None:
+    check_reason(reason)
+    if round.is_draft:
+        raise InputError(_("The round is a draft. Edit it instead."))
+    if round.status == Round.Status.CLOSED:
+        raise InputError(_("The round is closed. Reopen it, with a reason, to go on."))
+
+
+def _retire(round: Round, unit_ids: list[int], *, before_wave: int) -> None:
+    tasks = Task.objects.filter(unit__in=unit_ids, wave__lt=before_wave, retired=False)
+    if tasks.filter(Exists(ReservedPlace.objects.filter(task=OuterRef("pk"), held__gt=0))).exists():
+        raise InputError(_("A marketplace still holds places on these units. End that work first."))
+    assignments = Assignment.objects.filter(task__in=tasks)
+    assignments.filter(state__in=[State.COUNTED, State.EXCLUDED]).update(state=State.RELABELLED)
+    assignments.filter(state=State.LEASED).update(state=State.EXPIRED)
+    tasks.update(retired=True, quota=0, taken=0, done=0)
+    round.overrides.filter(unit__in=unit_ids).update(current=False)

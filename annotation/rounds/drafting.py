@@ -1,0 +1,144 @@
+"""Draft rounds, from a round file or from the same settings given in a page or the API."""
+
+import json
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from django.db import IntegrityError, transaction
+from django.utils.translation import gettext as _
+
+from annotation.rounds.engine.locks import lock_round
+from annotation.rounds.models import Guidelines, Round
+from annotation.rounds.presets import load_preset
+from annotation.rounds.protocol import parse_protocol
+from annotation.rounds.sections import SECTIONS, attach_sections
+from metaphorum.corpora.models import Dataset, System
+from metaphorum.errors import InputError
+from metaphorum.projects.audit import audit
+from metaphorum.projects.models import Project, User
+from metaphorum.projects.naming import check_name, find_named
+
+LARGEST_ROUND_FILE = 1 << 20
+LONGEST_GUIDELINES = 100_000
+
+
+def read_round_file(content: bytes) -> dict[str, Any]:
+    if len(content) > LARGEST_ROUND_FILE:
+        raise InputError(_("A round file has at most 1 MB."))
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(_("The round file is not UTF-8. Save it in that encoding.")) from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(_("The round file is not valid TOML: %(why)s.") % {"why": error}) from None
+
+
+def take_name(settings: dict[str, Any], key: str) -> str:
+    """Remove `project`, `name` or `dataset` from a round file's settings."""
+    name = settings.pop(key, None)
+    if not isinstance(name, str):
+        raise InputError(_('The round file needs the line %(key)s = "…".') % {"key": key})
+    return name
+
+
+@transaction.atomic
+def create_round(
+    *,
+    project: Project,
+    name: str,
+    dataset: str,
+    settings: Mapping[str, Any],
+    folder: Path | None = None,
+    user: User | None = None,
+) -> Round:
+    """`settings` are a round file's. `folder` holds the files that they name, if any may be."""
+    source = find_named(Dataset.objects.filter(project=project), dataset, "dataset")
+    try:
+        with transaction.atomic():
+            round = Round.objects.create(
+                project=project, name=check_name(name), dataset=source, settings={}
+            )
+    except IntegrityError:
+        raise InputError(
+            _("The project has a round named “%(name)s” already. Choose another name.")
+            % {"name": name}
+        ) from None
+    _apply(round, settings, folder, kept_sections=None)
+    audit("round.created", project=project, user=user, round=name)
+    return round
+
+
+@transaction.atomic
+def edit_draft(*, round: Round, changes: Mapping[str, Any], user: User | None = None) -> None:
+    """Settings that `changes` does not name stay as they are."""
+    lock_round(round)
+    _require_draft(round)
+    current = {key: value for key, value in round.settings.items() if key != "sections"}
+    current["guidelines"] = round.guidelines.get().text
+    _apply(round, {**current, **changes}, None, kept_sections=round.protocol.sections)
+    audit("round.edited", project=round.project, user=user, round=round.name)
+
+
+@transaction.atomic
+def delete_draft(*, round: Round, user: User | None = None) -> None:
+    lock_round(round)
+    _require_draft(round)
+    audit("round.deleted", project=round.project, user=user, round=round.name)
+    round.delete()
+
+
+def check_guidelines(text: object) -> str:
+    if not isinstance(text, str) or len(text) > LONGEST_GUIDELINES or "\0" in text:
+        raise InputError(
+            _("Guidelines are a text of at most %(limit)d characters.")
+            % {"limit": LONGEST_GUIDELINES}
+        )
+    return text.replace("\r\n", "\n").strip()
+
+
+def system_names(dataset: Dataset | None) -> list[str]:
+    return list(System.objects.filter(dataset=dataset).values_list("name", flat=True))
+
+
+def check_systems(dataset: Dataset | None, names: list[str]) -> None:
+    known = system_names(dataset)
+    if missing := [name for name in names if name not in known]:
+        raise InputError(
+            _("The dataset has no system “%(name)s”. Its systems: %(known)s.")
+            % {"name": missing[0], "known": ", ".join(known) or "–"}
+        )
+
+
+def _require_draft(round: Round) -> None:
+    if not round.is_draft or round.imported:
+        raise InputError(_("Launch has frozen this round. Amend it, or create a new one."))
+
+
+def _apply(
+    round: Round,
+    given: Mapping[str, Any],
+    folder: Path | None,
+    kept_sections: dict[str, dict[str, Any]] | None,
+) -> None:
+    preset = load_preset(given["preset"]) if given.get("preset") else {}
+    settings = {"systems": system_names(round.dataset), **preset, **given}
+    guidelines = check_guidelines(settings.pop("guidelines", ""))
+    sections = {name: settings.pop(name) for name in SECTIONS.all() if name in settings}
+    for name, section in sections.items():
+        if not isinstance(section, dict | None):
+            raise InputError(_("Write %(name)s as a table: [%(name)s].") % {"name": name})
+    if "sections" in settings or "\\u0000" in json.dumps(settings, default=str):
+        raise InputError(_("The settings hold a NUL character or the reserved key “sections”."))
+    protocol = parse_protocol(settings)
+    check_systems(round.dataset, protocol.systems)
+    round.settings = protocol.model_dump(mode="json")
+    # A new writer's name stops a launch that began with the old settings.
+    round.writer = ""
+    round.save()
+    Guidelines.objects.update_or_create(round=round, version=1, defaults={"text": guidelines})
+    attached = attach_sections(round, sections, folder)
+    kept = {name: kept for name, kept in (kept_sections or {}).items() if name not in sections}
+    round.settings["sections"] = kept | attached
+    round.save(update_fields=["settings"])

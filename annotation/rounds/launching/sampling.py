@@ -1,0 +1,117 @@
+"""Which items and outputs a round asks about.
+
+Each draw hashes the seed with a key, so it does not depend on the order of rows, and a larger
+sample always contains the smaller one.
+"""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from django.db.models import Exists, OuterRef, Q
+
+from annotation.rounds.protocol import Protocol
+from metaphorum.corpora.bulk import chunks
+from metaphorum.corpora.models import Dataset, Item, Output, System
+from metaphorum.text import is_copy
+
+_ITEMS_AT_ONCE = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """One system's output, or an item's reference."""
+
+    system: str
+    rank: int
+    output_id: int | None
+    text: str
+    is_copy: bool
+
+
+@dataclass(slots=True)
+class PlannedItem:
+    id: int
+    key: str
+    input: str
+    context: list[tuple[str, str]]
+    # By the text that is shown. A labelling round's one unit is under None.
+    units: dict[str | None, list[Source]] = field(default_factory=dict)
+    unrated_copies: list[Source] = field(default_factory=list)
+
+
+def draw(seed: int, *keys: object) -> bytes:
+    return hashlib.blake2b(repr((seed, *keys)).encode(), digest_size=8).digest()
+
+
+def shuffled_items(
+    dataset: Dataset | None, protocol: Protocol, *, without: Collection[str] = ()
+) -> list[int]:
+    """The IDs of all items that have something to judge, in the round's seeded order."""
+    items = Item.objects.filter(dataset=dataset).order_by()
+    if not protocol.is_labelling:
+        systems = System.objects.filter(dataset=dataset, name__in=protocol.systems)
+        rated = Q(Exists(Output.objects.filter(item=OuterRef("pk"), system__in=list(systems))))
+        items = items.filter(rated | ~Q(reference="") if protocol.reference_system else rated)
+    keyed = items.values_list("key", "id").iterator()
+    drawn = sorted((draw(protocol.seed, key), id) for key, id in keyed if key not in without)
+    return [id for _, id in drawn]
+
+
+def plan_items(
+    dataset: Dataset | None, protocol: Protocol, item_ids: Sequence[int], systems: Sequence[str]
+) -> Iterator[PlannedItem]:
+    """The units of the given items, in their order, for some of the protocol's systems."""
+    stored = System.objects.filter(dataset=dataset, name__in=set(systems) & set(protocol.systems))
+    names = dict(stored.values_list("id", "name"))
+    for ids in chunks(item_ids, _ITEMS_AT_ONCE):
+        outputs: dict[tuple[int, str], list[tuple[int, int | None, str]]] = defaultdict(list)
+        rows = Output.objects.filter(item__in=ids, system__in=names).order_by()
+        for item_id, system_id, rank, id, text in rows.values_list(
+            "item_id", "system_id", "rank", "id", "text"
+        ):
+            outputs[item_id, names[system_id]].append((rank, id, text))
+        items = Item.with_hidden.in_bulk(ids)
+        for item in map(items.__getitem__, ids):
+            if protocol.reference_system and item.reference:
+                outputs[item.pk, protocol.reference_system] = [(1, None, item.reference)]
+            sources = [
+                Source(system, rank, id, text, is_copy(item.text, text, protocol.copy_rule))
+                for system in systems
+                for rank, id, text in _pick(protocol, item.key, system, outputs[item.pk, system])
+            ]
+            yield _plan(protocol, item, sources)
+
+
+def _pick(
+    protocol: Protocol, key: str, system: str, ranked: list[tuple[int, int | None, str]]
+) -> list[tuple[int, int | None, str]]:
+    if protocol.pick_outputs == "random":
+        ranked.sort(key=lambda output: draw(protocol.seed, key, system, output[0]))
+    else:
+        ranked.sort(key=lambda output: output[0])
+    return ranked[: protocol.outputs_per_item]
+
+
+def _plan(protocol: Protocol, item: Item, sources: list[Source]) -> PlannedItem:
+    fields = (
+        {"reference": protocol.as_shown(item.reference), **item.fields}
+        if protocol.show_fields
+        else {}
+    )
+    context = [(name, _as_text(fields[name])) for name in protocol.show_fields if fields.get(name)]
+    planned = PlannedItem(item.pk, item.key, protocol.as_shown(item.text), context)
+    if protocol.is_labelling:
+        planned.units[None] = []
+    for source in sources:
+        if source.is_copy and not protocol.rate_copies:
+            planned.unrated_copies.append(source)
+        else:
+            planned.units.setdefault(protocol.as_shown(source.text), []).append(source)
+    return planned
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,103 @@
+"""Writing a wave of units and tasks: hidden, in short transactions, then published in one."""
+
+import json
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max
+from django.utils.translation import gettext as _
+
+from annotation.rounds.engine.locks import lock_everyone
+from annotation.rounds.launching.sampling import PlannedItem, Source
+from annotation.rounds.models import Round, SampledOutput, Task, Unit
+from metaphorum.corpora.bulk import delete_rows, insert_rows, yield_to_annotators
+from metaphorum.errors import InputError
+
+Fence = Callable[[], AbstractContextManager[Any]]
+
+_UNIT_COLUMNS = ["round_id", "wave", "key", "item_id", "item_key", "input", "output", "context"]
+_OUTPUT_COLUMNS = [
+    "round_id",
+    "wave",
+    "unit_id",
+    "item_key",
+    "output_id",
+    "system",
+    "rank",
+    "is_copy",
+]
+_TASK_COLUMNS = [
+    *("round_id", "wave", "unit_id", "screen", "position", "quota"),
+    *("taken", "done", "reopened", "retired"),
+]
+
+
+class Wave:
+    """The newest writer wins: it clears what a crashed one left, and stops one that still runs."""
+
+    def __init__(self, round: Round, fence: Fence = transaction.atomic) -> None:
+        self._fence = fence
+        self._writer = secrets.token_hex(16)
+        Round.objects.filter(pk=round.pk).update(writer=self._writer)
+        round.refresh_from_db()
+        self.round = round
+        self.number = round.wave + 1
+        self._last_position = round.last_position
+        for model in (Task, SampledOutput, Unit):
+            delete_rows(model.objects.filter(round=round, wave__gte=self.number))
+        self._units = Unit.objects.of(round).count()
+
+    @contextmanager
+    def step(self) -> Iterator[None]:
+        with self._fence():
+            mine = Round.objects.filter(pk=self.round.pk, writer=self._writer)
+            if not mine.update(writer=self._writer):
+                raise InputError(_("The round was changed meanwhile. Look at it, then try again."))
+            yield
+        yield_to_annotators()
+
+    def add_units(self, units: Sequence[tuple[PlannedItem, str | None]]) -> list[int]:
+        """Returns their IDs."""
+        before = Unit.objects.aggregate(id=Max("id"))["id"] or 0
+        rows = [
+            (
+                *(self.round.pk, self.number, f"u{number}", item.id, item.key, item.input, output),
+                json.dumps(item.context),
+            )
+            for number, (item, output) in enumerate(units, self._units + 1)
+        ]
+        insert_rows(Unit, _UNIT_COLUMNS, rows)
+        self._units += len(units)
+        # By ID alone, which keeps the planner from walking all of the round's units.
+        added = (
+            Unit.objects.filter(id__gt=before).order_by("id").values_list("id", "round_id", "wave")
+        )
+        return [id for id, *owner in added if owner == [self.round.pk, self.number]]
+
+    def add_outputs(self, outputs: Sequence[tuple[int | None, str, Source]]) -> None:
+        """Each is a unit's ID, or None for an unrated copy, an item's key, and the output."""
+        rows = [
+            (self.round.pk, self.number, unit_id, key, s.output_id, s.system, s.rank, s.is_copy)
+            for unit_id, key, s in outputs
+        ]
+        insert_rows(SampledOutput, _OUTPUT_COLUMNS, rows)
+
+    def add_tasks(self, tasks: Sequence[tuple[int, int, int]]) -> None:
+        """Each is a unit's ID, a screen and a position."""
+        fresh = (self.round.protocol.annotators_per_unit, 0, 0, False, False)
+        insert_rows(Task, _TASK_COLUMNS, [(self.round.pk, self.number, *t, *fresh) for t in tasks])
+        self._last_position = max([self._last_position, *(task[2] for task in tasks)])
+
+    @contextmanager
+    def publishing(self) -> Iterator[None]:
+        """What the block changes, on `self.round` too, appears together with the wave."""
+        with self.step():
+            lock_everyone(self.round)
+            yield
+            self.round.wave, self.round.last_position = self.number, self._last_position
+            self.round.save()
+            # New tasks may lie behind a cursor that moved while they were hidden.
+            self.round.participants.update(cursor=0)

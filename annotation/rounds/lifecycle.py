@@ -1,0 +1,101 @@
+"""Launching, pausing and closing a round."""
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from annotation.rounds.engine.locks import lock_everyone
+from annotation.rounds.engine.places import end_lease
+from annotation.rounds.launching.building import add_items
+from annotation.rounds.launching.sampling import plan_items
+from annotation.rounds.launching.size import sampled_items
+from annotation.rounds.launching.waves import Wave
+from annotation.rounds.models import Assignment, Round
+from metaphorum.corpora.models import Item
+from metaphorum.errors import InputError
+from metaphorum.jobs.models import Job
+from metaphorum.jobs.queueing import submit_job
+from metaphorum.jobs.running import RunningJob
+from metaphorum.projects.audit import audit
+from metaphorum.projects.models import User
+
+Status = Round.Status
+
+_ITEMS_WITHOUT_JOB = 20_000
+
+
+def launch_round(*, round: Round, user: User | None = None, job: RunningJob | None = None) -> None:
+    """Freeze a draft's units, questions and rules and open it; or resume a paused round."""
+    round.refresh_from_db()
+    if not round.is_draft or round.imported:
+        _change_status(round, Status.OPEN, user)
+        return
+    wave = Wave(round, job.fenced if job else transaction.atomic)
+    if not round.is_draft:
+        return
+    protocol, item_ids = round.protocol, sampled_items(round)
+    items = plan_items(round.dataset, protocol, item_ids, protocol.rated_systems)
+    if not add_items(wave, items, lambda done: job and job.progress(done, len(item_ids))):
+        raise InputError(
+            _("Every sampled output copies its input. Set rate_copies to rate them all the same.")
+            if item_ids
+            else _(
+                "There is nothing to judge: the dataset has no items with these systems' outputs."
+            )
+        )
+    with wave.publishing():
+        round.status, round.launched_at = Status.OPEN, timezone.now()
+        audit("round.launched", project=round.project, user=user, round=round.name)
+
+
+def launch_soon(*, round: Round, user: User) -> Job | None:
+    """Launch at once, or in a job where that would keep a web request waiting."""
+    items = round.protocol.sample_items or Item.objects.filter(dataset=round.dataset).count()
+    if round.is_draft and items > _ITEMS_WITHOUT_JOB:
+        title = _("Launch %(round)s") % {"round": round.name}
+        params = {"round": round.pk}
+        return submit_job(
+            project=round.project, kind="rounds.launch", title=title, params=params, user=user
+        )
+    launch_round(round=round, user=user)
+    return None
+
+
+def run_launch(job: RunningJob) -> dict[str, str]:
+    round = Round.objects.filter(pk=job.params["round"]).first()
+    if round is None:
+        raise InputError(_("The draft was deleted."))
+    if round.is_draft:
+        launch_round(round=round, user=job.user, job=job)
+    return {"url": round.get_absolute_url()}
+
+
+def pause_round(*, round: Round, user: User | None = None) -> None:
+    """No new task is leased. Answers to the tasks on annotators' screens still count."""
+    _change_status(round, Status.PAUSED, user)
+
+
+def close_round(*, round: Round, user: User | None = None) -> None:
+    """Answers that arrive afterwards are kept as surplus, and corrections are refused."""
+    _change_status(round, Status.CLOSED, user)
+
+
+@transaction.atomic
+def _change_status(round: Round, status: Round.Status, user: User | None) -> None:
+    lock_everyone(round)
+    if round.imported:
+        raise InputError(_("This round's judgments were imported, so it takes no annotators."))
+    if round.status == status:
+        return
+    if round.is_draft:
+        raise InputError(_("The round is a draft. Launch it first."))
+    if round.status == Status.CLOSED:
+        raise InputError(_("The round is closed. Reopen it, with a reason, to go on."))
+    if status == Status.CLOSED:
+        round.closed_at = timezone.now()
+        leases = Assignment.objects.filter(participant__round=round, state=Assignment.State.LEASED)
+        for assignment_id in list(leases.values_list("id", flat=True)):
+            end_lease(assignment_id, Assignment.State.EXPIRED)
+    round.status = status
+    round.save(update_fields=["status", "closed_at"])
+    audit(f"round.{status.value}", project=round.project, user=user, round=round.name)

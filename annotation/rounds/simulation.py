@@ -1,0 +1,67 @@
+"""Simulated annotators, for demos and for trying a protocol. They are marked as such everywhere."""
+
+import random
+from collections.abc import Callable
+
+from annotation.rounds.engine.answering import submit
+from annotation.rounds.engine.leasing import next_task
+from annotation.rounds.engine.offers import Offer
+from annotation.rounds.models import Participant, Round
+from annotation.rounds.people import create_annotators, seat
+from annotation.rounds.questions.base import Question
+from annotation.rounds.questions.slider import Slider
+
+Opinion = Callable[[Offer, Question], float]
+"""Where the true answer lies among a question's answers: 0 is the first and 1 the last."""
+
+
+def _opinion_by_chance(offer: Offer, question: Question) -> float:
+    return random.Random(f"{question.name}/{offer.input}/{offer.output}").random()
+
+
+def simulate_annotators(
+    *,
+    round: Round,
+    count: int,
+    opinion: Opinion = _opinion_by_chance,
+    noise: float = 0.15,
+    tasks_each: int | None = None,
+    seed: int = 1,
+) -> list[Participant]:
+    """They take turns through the real assignment engine until no task is left for them."""
+    rng = random.Random(seed)
+    annotators = create_annotators(project=round.project, count=count, simulated=True)
+    participants = [seat(round=round, annotator=annotator) for annotator in annotators]
+    leniency = {participant: rng.gauss(0, noise / 3) for participant in participants}
+    working = list(participants)
+    while working:
+        for participant in list(working):
+            spent = tasks_each is not None and participant.answered >= tasks_each
+            offer = None if spent else next_task(participant=participant)
+            if not isinstance(offer, Offer):
+                working.remove(participant)
+                continue
+            sent = {
+                question.name: _answer(
+                    question, opinion(offer, question) + rng.gauss(leniency[participant], noise)
+                )
+                for question in round.protocol.screens[offer.screen]
+            }
+            submit(
+                participant=participant,
+                submission_key=offer.submission_key,
+                sent=sent,
+                guidelines_version=round.guidelines_version,
+                go_on=False,
+            )
+    return participants
+
+
+def _answer(question: Question, share: float) -> str:
+    share = min(max(share, 0), 1)
+    if points := question.points():
+        return points[round(share * (len(points) - 1))][0]
+    if isinstance(question, Slider):
+        steps = int(share * (question.max - question.min) / question.step)
+        return f"{question.min + steps * question.step:.10g}"
+    return "simulated"[: getattr(question, "max_length", None)]
