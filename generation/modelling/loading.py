@@ -10,7 +10,7 @@ import transformers
 from safetensors import SafetensorError
 
 from generation.modelling.devices import best_device
-from generation.modelling.vetting import vet_model
+from generation.modelling.vetting import vet_model, vet_sentence_encoder
 from metaphorum.errors import InputError
 
 
@@ -54,6 +54,19 @@ def load_causal_model(name: str | Path) -> Any:
     return load_model(transformers.AutoModelForCausalLM, name)
 
 
+def load_sentence_encoder(name: str | Path) -> Any:
+    from sentence_transformers import SentenceTransformer
+
+    with _explained(name):
+        vet_sentence_encoder(name)
+        return SentenceTransformer(
+            str(name),
+            device=str(best_device()),
+            trust_remote_code=False,
+            model_kwargs={"use_safetensors": True, "dtype": torch.float32},
+        )
+
+
 def start_token_id(tokenizer: Any) -> int | None:
     """What opens a text: [CLS] for a BERT tokenizer, which Chinese GPT-2 uses."""
     return _first_known(tokenizer.bos_token_id, tokenizer.cls_token_id)
@@ -71,6 +84,7 @@ def _first_known(*ids: int | None) -> int | None:
 @contextmanager
 def _explained(name: str | Path) -> Iterator[None]:
     transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()
     try:
         vet_model(name)
         yield

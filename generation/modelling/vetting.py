@@ -5,6 +5,7 @@ as its base, or a file elsewhere on the machine as its vocabulary.
 """
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from transformers.utils import cached_file
 
 # The loader replaces the usual `*_file` settings with the model's own files, but not these.
 _TOKENIZER_PATHS = ("vocab", "merges", "fast_tokenizer_files", "init_inputs", "gguf_file")
+_MODULES = ("Transformer", "Pooling", "Normalize", "Dense")
 
 
 def vet_model(name: str | Path) -> None:
@@ -32,11 +34,34 @@ def vet_model(name: str | Path) -> None:
         raise ValueError(f"its tokenizer_config.json sets {paths[0]}")
 
 
-def _read(name: str | Path, filename: str) -> dict[str, Any]:
-    path = cached_file(name, filename, _raise_exceptions_for_missing_entries=False)
-    content = json.loads(Path(path).read_bytes()) if path else {}
-    if not isinstance(content, dict):
-        raise ValueError(f"its {filename} is not a JSON object")
+def vet_sentence_encoder(name: str | Path) -> None:
+    """Sentence-Transformers imports the classes, and opens the folders, that modules.json names."""
+    for module in _read(name, "modules.json", list):
+        package, _, kind = str(module.get("type")).rpartition(".")
+        folder = str(module.get("path", ""))
+        inside = re.fullmatch(r"\w*", folder) and not (kind == "Transformer" and folder)
+        if package.split(".")[0] != "sentence_transformers" or kind not in _MODULES or not inside:
+            raise ValueError(f"its modules.json asks for {module.get('type')} in {folder!r}")
+        if kind == "Dense":
+            activation = _read(name, f"{folder}/config.json").get("activation_function", "")
+            weights = _find(name, f"{folder}/model.safetensors")
+            if not weights or not str(activation).startswith("torch.nn.modules."):
+                raise ValueError(f"its layer {folder} is not a plain one in safetensors")
+    for key, value in _read(name, "sentence_bert_config.json").items():
+        if value and key.endswith(("_args", "_kwargs", "_path")):
+            raise ValueError(f"its sentence_bert_config.json sets {key}")
+
+
+def _find(name: str | Path, filename: str) -> str | None:
+    path: str | None = cached_file(name, filename, _raise_exceptions_for_missing_entries=False)
+    return path
+
+
+def _read(name: str | Path, filename: str, shape: type = dict) -> Any:
+    path = _find(name, filename)
+    content = json.loads(Path(path).read_bytes()) if path else shape()
+    if not isinstance(content, shape):
+        raise ValueError(f"its {filename} has the wrong form")
     return content
 
 
