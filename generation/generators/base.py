@@ -79,6 +79,17 @@ class Generator:
     def generates(self) -> bool:
         return self.writes and self.load is not None
 
+    def describe(self) -> dict[str, Any]:
+        """For commands and the API; the options are given as JSON Schema."""
+        return {
+            "name": self.name,
+            "summary": self.summary,
+            "generates": self.generates,
+            "trains": self.train is not None,
+            "options": self.options and self.options.model_json_schema(),
+            "train_options": self.train_options and self.train_options.model_json_schema(),
+        }
+
 
 def load_generator(generator: Generator, options: Options) -> Any:
     """Load with options whose references are already local paths or hub names."""

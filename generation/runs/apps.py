@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.utils.translation import gettext_lazy as _
 
 
 class RunsConfig(AppConfig):
@@ -6,7 +7,11 @@ class RunsConfig(AppConfig):
 
     def ready(self) -> None:
         from metaphorum.jobs.kinds import register_job_kind
+        from metaphorum.projects.access import MANAGERS
+        from metaphorum.ui.navigation import register_tab
 
         register_job_kind("runs.generate", queue="gpu", run="generation.runs.generation_job:run")
         register_job_kind("runs.train", queue="gpu", run="generation.runs.training_job:run")
         register_job_kind("runs.try", queue="gpu", run="generation.runs.trying:run")
+        register_tab("project", _("Models"), "runs:models", order=30)
+        register_tab("dataset", _("Generate"), "runs:generate", order=30, roles=MANAGERS)

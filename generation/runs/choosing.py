@@ -27,22 +27,32 @@ def manifest_of(model: object, *, project: Project, operator: bool = False) -> M
     return read_manifest(resolve_reference(reference, Reference.MODEL, project=project))
 
 
-def choose_generator(
-    name: str | None, values: Mapping[str, Any], *, project: Project, operator: bool = False
-) -> tuple[Generator, Options]:
-    """A checkpoint supplies its generator, and options such as its prompt, where none is given."""
-    manifest = manifest_of(values.get("model"), project=project, operator=operator)
-    name = name or (manifest.generator if manifest else None)
+def find_generator(
+    name: str | None, model: object, *, project: Project, operator: bool = False
+) -> tuple[Generator, type[Options]]:
+    """The named generator or else the one that trained the model, and its options."""
     if not name:
-        raise InputError(
-            _("Name a generator: seq2seq for a model such as T5, causal for one such as GPT-2.")
-        )
+        manifest = manifest_of(model, project=project, operator=operator)
+        if manifest is None:
+            raise InputError(
+                _("Name a generator: seq2seq for a model such as T5, causal for one such as GPT-2.")
+            )
+        name = manifest.generator
     generator = get_generator(name)
     if generator.options is None or generator.load is None:
         raise InputError(_("%(name)s can only be trained.") % {"name": generator.name})
+    return generator, generator.options
+
+
+def choose_generator(
+    name: str | None, values: Mapping[str, Any], *, project: Project, operator: bool = False
+) -> tuple[Generator, Options]:
+    """A checkpoint supplies options, such as its prompt, that `values` leave out."""
+    generator, model = find_generator(name, values.get("model"), project=project, operator=operator)
+    manifest = manifest_of(values.get("model"), project=project, operator=operator)
     stored = manifest.defaults if manifest else {}
-    defaults = {key: stored[key] for key in generator.options.model_fields if key in stored}
-    options = parse_options(generator.options, {**defaults, **values})
+    defaults = {key: stored[key] for key in model.model_fields if key in stored}
+    options = parse_options(model, {**defaults, **values})
     return generator, check_references(options, project=project, operator=operator)
 
 

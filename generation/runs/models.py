@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, Self
 
 from django.db import models
 from django.urls import reverse
@@ -6,6 +6,11 @@ from django.utils import timezone
 
 from metaphorum.jobs.models import Job
 from metaphorum.projects.models import Project
+
+
+class CheckpointQuerySet(models.QuerySet["Checkpoint"]):
+    def ready(self, project: Project) -> Self:
+        return self.filter(project=project).exclude(folder="")
 
 
 class Checkpoint(models.Model):
@@ -24,6 +29,8 @@ class Checkpoint(models.Model):
     # Where the state that training resumes from is in the storage.
     state_file = models.CharField(max_length=200, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
+
+    objects = CheckpointQuerySet.as_manager()
 
     class Meta:
         ordering = ["-id"]

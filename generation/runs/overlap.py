@@ -49,7 +49,7 @@ def find_overlaps(datasets: Iterable[Dataset], data_hash: str) -> Iterator[dict[
     for dataset in datasets:
         size = Item.objects.filter(dataset=dataset).count()
         if size <= _LARGEST_TEST_SET and (shared := count_trained_on(dataset, data_hash)):
-            yield {"dataset": dataset.name, "shared": shared, "items": size}
+            yield {"dataset": dataset.name, "shared": shared, "size": size}
 
 
 def count_trained_on(dataset: Dataset, data_hash: str) -> int:

@@ -65,8 +65,7 @@ def reference_choices(kind: Reference, project: Project) -> list[str]:
     if kind is Reference.DATASET:
         datasets = Dataset.objects.filter(project=project).values_list("name", flat=True)
         return [*datasets, *(each.reference for each in resources if not each.is_archive)]
-    ready = Checkpoint.objects.filter(project=project).exclude(folder="")
-    return [each.reference for each in ready.only("name")]
+    return [each.reference for each in Checkpoint.objects.ready(project).only("name")]
 
 
 def named_checkpoint(reference: str, project: Project) -> Checkpoint | None:
@@ -74,7 +73,7 @@ def named_checkpoint(reference: str, project: Project) -> Checkpoint | None:
     scheme, _colon, name = reference.partition(":")
     if scheme != "checkpoint":
         return None
-    return Checkpoint.objects.filter(project=project, name=name).exclude(folder="").first()
+    return Checkpoint.objects.ready(project).filter(name=name).first()
 
 
 def path_within(root: Path | None, inner: str) -> Path | None:

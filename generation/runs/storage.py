@@ -1,9 +1,11 @@
 """Files in the default storage, which may be S3, and the local copies that models need."""
 
 import shutil
+import zipfile
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from django.conf import settings
 from django.core.files import File
@@ -43,6 +45,16 @@ def copy_from_storage(name: str, target: Path) -> None:
 def copy_checkpoint(checkpoint: Checkpoint, target: Path) -> None:
     for name in checkpoint.files:
         copy_from_storage(f"{checkpoint.folder}/{name}", target / name)
+
+
+def zip_checkpoint(checkpoint: Checkpoint, stream: BinaryIO) -> None:
+    with zipfile.ZipFile(stream, "w") as archive:
+        for name in checkpoint.files:
+            with (
+                default_storage.open(f"{checkpoint.folder}/{name}") as source,
+                archive.open(f"{checkpoint.name}/{name}", "w", force_zip64=True) as member,
+            ):
+                shutil.copyfileobj(source, member)
 
 
 def delete_folder(prefix: str, names: Iterable[str]) -> None:

@@ -93,7 +93,7 @@ def _check_data(
         checkpoint.save(update_fields=["overlaps"])
     for found in checkpoint.overlaps:
         job.log(
-            _("Warning: %(shared)d of the %(items)d items of %(dataset)s are in the training data.")
+            _("Warning: %(shared)d of the %(size)d items of %(dataset)s are in the training data.")
             % found
         )
 

@@ -29,7 +29,7 @@ def start_trial(
     generator: str | None,
     options: Mapping[str, Any],
     text: str,
-    fields: Mapping[str, str],
+    columns: Mapping[str, str],
     user: User | None = None,
 ) -> Job:
     if not text.strip() or len(text) > MAX_TEXT:
@@ -39,7 +39,7 @@ def start_trial(
         "generator": chosen.name,
         "options": checked.model_dump(mode="json"),
         "text": text.strip(),
-        "fields": dict(fields),
+        "columns": dict(columns),
     }
     if chosen.check_item:
         chosen.check_item(checked, _item(params))
@@ -61,7 +61,7 @@ def run(job: RunningJob) -> dict[str, Any]:
 
 
 def _item(params: Mapping[str, Any]) -> Example:
-    return Example(params["text"], key="1", fields=params["fields"])
+    return Example(params["text"], key="1", fields=params["columns"])
 
 
 def _describe(model: object, text: str) -> dict[str, Any]:

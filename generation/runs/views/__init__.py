@@ -1,0 +1,1 @@
+"""The pages under Models, and the Generate tab of a dataset."""

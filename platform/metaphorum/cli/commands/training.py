@@ -1,0 +1,115 @@
+"""`metaphorum train`, and the commands that move checkpoints and files in and out."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from metaphorum.cli.groups import app, export_app, import_app
+from metaphorum.cli.output import note
+from metaphorum.cli.settings import SetOption, parse_settings
+from metaphorum.cli.store import open_store, split_address
+from metaphorum.errors import InputError
+
+if TYPE_CHECKING:
+    pass
+
+
+@app.command()
+def train(
+    generator: Annotated[str, typer.Argument(help="One that `metaphorum generators` lists.")],
+    data: Annotated[
+        list[str] | None,
+        typer.Option(help="PROJECT/DATASET, a labelling PROJECT/ROUND, or a file. Repeatable."),
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(help="The Hugging Face name, checkpoint or folder to start from.")
+    ] = None,
+    name: Annotated[str, typer.Option(help="The checkpoint's name.")] = "",
+    project: Annotated[str | None, typer.Option(help="Needed unless --data names it.")] = None,
+    prompt: Annotated[
+        str | None, typer.Option(help="A template, such as 'Rewrite: {text}'.")
+    ] = None,
+    epochs: int | None = None,
+    max_steps: int | None = None,
+    batch_size: int | None = None,
+    learning_rate: float | None = None,
+    seed: int | None = None,
+    settings: SetOption = None,
+    detach: Annotated[
+        bool, typer.Option("--detach", help="Print the job's ID and return.")
+    ] = False,
+) -> None:
+    """Train a checkpoint, and print its name."""
+    open_store()
+    from generation.runs.checkpoints import start_training, training_options
+    from metaphorum.cli.waiting import wait_for_job
+    from metaphorum.projects.founding import project_for_import
+
+    flags = {
+        "data": data or None,
+        "model": model,
+        "prompt": prompt,
+        "epochs": epochs,
+        "max_steps": max_steps,
+        "batch_size": batch_size,
+        "learning_rate": learning_rate,
+        "seed": seed,
+    }
+    options = parse_settings(training_options(generator), settings, flags)
+    with project_for_import(project or _project_named_by(options)) as owner:
+        checkpoint = start_training(
+            project=owner, generator=generator, options=options, name=name, operator=True
+        )
+    assert checkpoint.job is not None
+    job = wait_for_job(checkpoint.job, detach=detach)
+    if not detach:
+        for figure, value in job.result["results"].items():
+            note(f"{figure}: {json.dumps(value, ensure_ascii=False)}")
+        typer.echo(checkpoint.name)
+
+
+def _project_named_by(options: dict[str, Any]) -> str:
+    from metaphorum.projects.naming import find_project
+
+    for address in options.get("data", []):
+        if address.count("/") == 1 and not Path(address).exists():
+            return find_project(address.partition("/")[0]).name
+    raise InputError("Name the project: --data PROJECT/DATASET, or --project PROJECT.")
+
+
+@export_app.command("checkpoint")
+def export_checkpoint(
+    checkpoint: Annotated[str, typer.Argument(metavar="PROJECT/CHECKPOINT")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A new folder.")],
+) -> None:
+    """Copy a checkpoint's weights and provenance to a folder."""
+    project, name = split_address(checkpoint, "checkpoint")
+    open_store()
+    from generation.runs.models import Checkpoint
+    from generation.runs.storage import copy_checkpoint
+    from metaphorum.projects.naming import find_named, find_project
+
+    found = find_named(Checkpoint.objects.ready(find_project(project)), name, "finished checkpoint")
+    try:
+        output.mkdir(parents=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {output}: {error.strerror}.") from error
+    copy_checkpoint(found, output)
+
+
+@import_app.command("file")
+def import_file(
+    project: str,
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
+) -> None:
+    """Store a corpus, norms or a zipped folder where every worker can read it."""
+    open_store()
+    from django.core.files import File
+
+    from generation.runs.resources import add_resource
+    from metaphorum.projects.founding import project_for_import
+
+    with project_for_import(project) as owner, file.open("rb") as stream:
+        typer.echo(add_resource(project=owner, file=File(stream)).reference)
