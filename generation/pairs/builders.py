@@ -9,6 +9,9 @@ from generation.pairs.options import BuilderOptions, MetaNetOptions, PoetryOptio
 from generation.pairs.records import Pair
 from metaphorum.registry import Registry
 
+# Enough for sorting by length to pay, and few enough that little is lost in a crash.
+SENTENCES_PER_STEP = 1000
+
 
 class Builder(Protocol):
     @property

@@ -151,7 +151,7 @@ class Slot:
         return self.text[: self.start] + word + self.text[self.end :]
 
     def accepted(self, forms: Iterable[str]) -> set[str]:
-        """The forms that agree with an `a` or `an` before the slot and repeat no word of the text."""
+        """The forms that repeat no word of the text, and agree with an `a` or `an` before them."""
         article = self.before[0]
         new = set(forms).difference(_TOKEN.findall(self.text.lower()))
         if article not in ("a", "an"):

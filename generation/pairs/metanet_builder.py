@@ -1,4 +1,4 @@
-"""Section 3.2: make FrameNet's literal sentences metaphoric with words of a MetaNet source domain."""
+"""Section 3.2: put a word of a MetaNet source domain into a literal FrameNet sentence."""
 
 import math
 import random

@@ -30,7 +30,7 @@ class Pair:
 
 
 def domain_name(frame: str) -> str:
-    """One spelling for `Self_motion`, `SELF_MOTION` and `self motion`: that of the paper's test set."""
+    """One spelling for `Self_motion`, `SELF_MOTION` and `self motion`: the authors' own."""
     return " ".join(frame.replace("_", " ").split()).capitalize()
 
 

@@ -29,7 +29,7 @@ class FrameTagger:
             for word in framenet.words[frame]:
                 if word.pos == "v":
                     listed[word].append(frame)
-        # A sense without examples cannot be told from the others, so it is used only if all lack them.
+        # A sense without examples cannot be recognised, so it is used only if all lack them.
         self.frames = {
             word: [frame for frame in frames if (word, frame) in self._examples] or frames[:1]
             for word, frames in listed.items()

@@ -29,7 +29,7 @@ GENERATORS = [
     ),
     Generator(
         name="paraphrase-naive",
-        summary="A baseline that knows no metaphor: the most probable of several varied paraphrases.",
+        summary="A metaphor-naive baseline: the most probable of several varied paraphrases.",
         options=options.NaiveOptions,
         load=f"{__name__}.naive:NaiveParaphraser",
         check_item=check_item,

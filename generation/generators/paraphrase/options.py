@@ -42,6 +42,7 @@ class FreeTrainOptions(TrainOptions):
     prompt: str = Field(_FREE, max_length=2000, description=_PROMPT_HELP)
     learning_rate: float = Field(3e-4, gt=0, le=1, description="The peak learning rate of AdamW.")
     dropout: float = Field(0.1, ge=0, lt=1, description="0 is faster, and safe for one epoch.")
+    freeze_embeddings: bool = Field(False, description="Leave the word embeddings as they are.")
 
 
 class ControlledTrainOptions(FreeTrainOptions):

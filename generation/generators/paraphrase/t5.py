@@ -23,7 +23,7 @@ from generation.training.run import Trained, TrainingRun
 from metaphorum.errors import InputError
 from metaphorum.text import detokenise
 
-_MOST_VALIDATED = 128
+_MOST_VALIDATED = 100
 
 
 class Paraphraser:
@@ -67,6 +67,7 @@ def _train(examples: Sequence[Example], options: FreeTrainOptions, run: Training
         "test_pairs_left_out": len(examples) - len(training) - len(validation),
     }
     model = load_model(AutoModelForSeq2SeqLM, options.model, dropout_rate=options.dropout)
+    model.get_input_embeddings().requires_grad_(not options.freeze_embeddings)
     tokenizer = load_tokenizer(options.model)
     fine_tune(model, tokenizer, training, options, run)
     if validation:

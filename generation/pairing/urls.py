@@ -1,0 +1,10 @@
+from django.urls import path
+
+from generation.pairing import views
+
+app_name = "pairing"
+
+urlpatterns = [
+    path("p/<slug:project>/build-pairs/<slug:builder>/", views.build, name="build"),
+    path("p/<slug:project>/datasets/<slug:dataset>/pairs/", views.summary, name="summary"),
+]
