@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import numpy.typing as npt
@@ -11,9 +10,8 @@ from scipy import sparse
 from scipy.special import digamma, softmax
 
 from annotation.stats.estimate import Codes, Floats
+from annotation.stats.vocabulary import Method
 from metaphorum.errors import InputError
-
-Method = Literal["majority", "dawid-skene", "mace"]
 
 MAX_MODELLED_LABELS = 101
 _TIE = 1e-9
@@ -24,7 +22,7 @@ _MAX_ITERATIONS = 200
 @dataclass(frozen=True, eq=False)
 class Aggregation:
     labels: pd.DataFrame
-    """Indexed by unit, in order of first appearance: `label` (None on a tie), `confidence`, `votes`."""
+    """By unit, in order of first appearance: `label` (None on a tie), `confidence`, `votes`."""
     competence: pd.Series
     """By annotator, from 0 to 1; NaN for one who shares no unit with anybody."""
 

@@ -7,7 +7,7 @@ units with at least two. Units with the same values are interchangeable, so the 
 distinct patterns with weights, and a resample or a left-out annotator is only other weights.
 """
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -29,7 +29,7 @@ from annotation.stats.estimate import (
     gettext_noop,
     undefined,
 )
-from annotation.stats.study import Level
+from annotation.stats.vocabulary import Level
 
 NEGATIVE_RATIO = gettext_noop("The ratio level needs values of zero or more.")
 
@@ -64,10 +64,10 @@ def alpha_from_patterns(
 
 
 def alpha_without_each(
-    units: npt.ArrayLike, annotators: Sequence[Hashable], values: npt.ArrayLike, level: Level
+    units: npt.ArrayLike, annotators: npt.ArrayLike, values: npt.ArrayLike, level: Level
 ) -> dict[Hashable, Estimate]:
     """Alpha with each annotator left out in turn. An annotator judges a unit at most once."""
-    annotator_codes, names = pd.factorize(pd.Series(annotators), sort=True)
+    annotator_codes, names = pd.factorize(np.asarray(annotators), sort=True)
     unit_codes, value_codes, domain = _encode(units, values)
     if not len(names) or _level_problem(domain, level):
         return dict.fromkeys(names, undefined(_level_problem(domain, level) or NO_OVERLAP))

@@ -6,7 +6,8 @@ from typing import Literal
 
 import pandas as pd
 
-Level = Literal["nominal", "ordinal", "interval", "ratio"]
+from annotation.stats.vocabulary import Level
+
 CriterionType = Literal["choice", "scale", "slider", "text"]
 
 OUTPUT_KEY = ["item", "system", "rank"]

@@ -1,0 +1,215 @@
+"""Every figure of a study, as data ready for JSON. docs/reports.md describes each key."""
+
+from collections.abc import Callable
+from dataclasses import asdict, replace
+
+import pandas as pd
+
+from annotation.stats import agreement, copies
+from annotation.stats.answers import distribution, with_bins
+from annotation.stats.correlation.report import correlation_report
+from annotation.stats.estimate import NOT_NUMBERS, Json, gettext_noop
+from annotation.stats.options import ReportOptions
+from annotation.stats.ratings import (
+    as_ratings,
+    by_system,
+    given_once,
+    has_mean,
+    judgments_of,
+    output_means,
+)
+from annotation.stats.study import OUTPUT_KEY, Criterion, Study
+from annotation.stats.systems import UNBOUNDED, Bounds, describe, systems_entry
+from metaphorum import __version__
+from metaphorum.errors import InputError
+
+FORMAT_VERSION = 1
+METHOD = "crossed-items-annotators-1"
+MAX_SYSTEMS = 100
+MAX_CRITERIA = 200
+MAX_GROUPS = 50
+
+FREE_TEXT = gettext_noop("The answers are free text.")
+
+
+def build_report(
+    study: Study,
+    options: ReportOptions | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Json:
+    """The same study and options always give the same report."""
+    options = options or ReportOptions()
+    _check(study, options)
+    criteria = {}
+    for done, criterion in enumerate(study.criteria):
+        if progress:
+            progress(done, len(study.criteria))
+        if options.level and criterion.is_numeric:
+            criterion = replace(criterion, level=options.level)
+        criteria[criterion.name] = _criterion_entry(study, criterion, options)
+    return {
+        "format_version": FORMAT_VERSION,
+        "name": study.name,
+        "simulated": study.simulated,
+        "version": __version__,
+        "method": METHOD,
+        "options": options.model_dump(mode="json"),
+        "criteria": criteria,
+        "copies": copies.copies_entry(study),
+        "metrics": _metrics(study),
+        "planned_pairs": [list(pair) for pair in study.planned_pairs],
+        "exclusions": [asdict(exclusion) for exclusion in study.exclusions],
+        "amendments": [asdict(amendment) for amendment in study.amendments],
+        "agreement_sample": None if study.agreement_units is None else len(study.agreement_units),
+    }
+
+
+def breakdown_fields(item_fields: pd.DataFrame) -> list[str]:
+    """The item fields that have few enough values to break results down by."""
+    return [name for name in item_fields if 1 < item_fields[name].nunique() <= MAX_GROUPS]
+
+
+def _check(study: Study, options: ReportOptions) -> None:
+    for what, count, limit in (
+        ("systems", study.judgments["system"].nunique(), MAX_SYSTEMS),
+        ("criteria", len(study.criteria), MAX_CRITERIA),
+    ):
+        if count > limit:
+            raise InputError(
+                f"There are {count:,} {what}, and a report takes at most {limit}. "
+                "Check that the right column names them, or analyse fewer at a time."
+            )
+    for name in options.by:
+        if name not in study.item_fields:
+            known = ", ".join(breakdown_fields(study.item_fields)) or "none"
+            raise InputError(f"The items have no field “{name}”. Fields to break down by: {known}.")
+        if (count := study.item_fields[name].nunique()) > MAX_GROUPS:
+            raise InputError(
+                f"The field “{name}” has {count:,} values, and a breakdown takes at most "
+                f"{MAX_GROUPS}. Choose a field that puts the items into groups."
+            )
+
+
+def _criterion_entry(study: Study, criterion: Criterion, options: ReportOptions) -> Json:
+    rows = judgments_of(study, criterion)
+    entry: Json = {
+        "type": criterion.type,
+        "minimum": criterion.minimum,
+        "maximum": criterion.maximum,
+        "answer_labels": dict(criterion.labels),
+        "positive": criterion.positive,
+        "copy_value": criterion.copy_value,
+        "correlations": {},
+    }
+    if criterion.type == "text":
+        alpha = {"level": criterion.level, "value": None, "ci": None, "reason": FREE_TEXT}
+        nothing = {"systems": {}, "comparisons": [], "comparisons_reason": FREE_TEXT}
+        return _counts(rows) | {"alpha": alpha} | nothing | entry
+
+    rows = with_bins(criterion, rows)
+    entry = _results(study, criterion, rows, options) | entry
+    entry["agreement"] = agreement.agreement_entry(study, criterion, rows, options)
+    entry |= agreement.annotator_entries(study, criterion, rows, options)
+    entry["breakdowns"] = {
+        name: _breakdown(study, criterion, rows, name, options) for name in options.by
+    }
+    if study.exclusions:
+        everyone = with_bins(criterion, judgments_of(study, criterion, excluded=True))
+        entry["with_excluded"] = _results(study, criterion, everyone, options)
+    if not has_mean(criterion):
+        return entry
+
+    entry["copy_treatments"] = {
+        name: systems_entry(ratings, study.planned_pairs, _bounds(criterion))
+        for name, ratings in copies.treatments(study, criterion, rows).items()
+    }
+    if options.z_scores:
+        for name, group in by_system(_with_z_scores(rows)).items():
+            found = describe(as_ratings(group, "z"))
+            entry["systems"][name]["z"] = {
+                k: found[k] for k in ("mean", "ci", "reason") if k in found
+            }
+    if not study.scores.empty or study.system_scores:
+        entry |= correlation_report(study, output_means(study, criterion), seed=options.seed)
+    return entry
+
+
+def _results(
+    study: Study, criterion: Criterion, rows: pd.DataFrame, options: ReportOptions
+) -> Json:
+    """Counts, alpha, systems and comparisons: the figures that are repeated for any subset."""
+    groups = by_system(rows)
+    if has_mean(criterion):
+        ratings = {name: as_ratings(group) for name, group in groups.items()}
+        compared = systems_entry(ratings, study.planned_pairs, _bounds(criterion))
+    else:
+        no_mean = {"mean": None, "ci": None, "mean_of_ratings": None, "reason": NOT_NUMBERS}
+        systems = {
+            name: no_mean
+            | {
+                "items": group["item"].nunique(),
+                "units": group["unit"].nunique(),
+                "ratings": len(group),
+            }
+            for name, group in groups.items()
+        }
+        compared = {"systems": systems, "comparisons": [], "comparisons_reason": NOT_NUMBERS}
+    for name, group in groups.items():
+        compared["systems"][name] |= {
+            "distribution": distribution(group),
+            "alpha": agreement.alpha_entry(study, criterion, group, options),
+        }
+    return (
+        _counts(rows)
+        | {"alpha": agreement.alpha_entry(study, criterion, rows, options)}
+        | compared
+        | {"distribution": distribution(given_once(rows))}
+    )
+
+
+def _counts(rows: pd.DataFrame) -> Json:
+    return {
+        "judgments": len(given_once(rows)),
+        "units": rows["unit"].nunique(),
+        "annotators": rows["annotator"].nunique(),
+    }
+
+
+def _bounds(criterion: Criterion) -> Bounds:
+    if not criterion.is_numeric:
+        return 0.0, 1.0
+    if criterion.minimum is None or criterion.maximum is None:
+        return UNBOUNDED
+    return criterion.minimum, criterion.maximum
+
+
+def _breakdown(
+    study: Study, criterion: Criterion, rows: pd.DataFrame, field: str, options: ReportOptions
+) -> Json:
+    group_of = study.item_fields[field].reindex(rows["item"].cat.categories).fillna("").to_numpy()
+    groups = rows.groupby(group_of[rows["item"].cat.codes])
+    return {str(name): _results(study, criterion, group, options) for name, group in groups}
+
+
+def _with_z_scores(rows: pd.DataFrame) -> pd.DataFrame:
+    """Standardise by each annotator's own mean and SD; one who never varies gives zeros."""
+    habits = given_once(rows).groupby("annotator", observed=False)["score"].agg(["mean", "std"])
+    mean, sd = habits.to_numpy()[rows["annotator"].cat.codes].T
+    return rows.assign(z=((rows["score"] - mean) / pd.Series(sd).where(sd > 1e-12)).fillna(0))
+
+
+def _metrics(study: Study) -> Json:
+    """Each automatic metric's figure for each system: its own, or else the mean over outputs."""
+    columns = [name for name in study.scores if name not in OUTPUT_KEY]
+    means = study.scores.sort_values(OUTPUT_KEY).groupby("system")[columns].mean()
+    figures = {name: means[name].dropna().to_dict() for name in columns} | dict(study.system_scores)
+    return {
+        name: {
+            "signature": study.metrics[name].signature if name in study.metrics else "",
+            "higher_is_better": study.metrics[name].higher_is_better
+            if name in study.metrics
+            else None,
+            "systems": {system: float(value) for system, value in values.items() if system},
+        }
+        for name, values in figures.items()
+    }

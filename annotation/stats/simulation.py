@@ -1,0 +1,88 @@
+"""Simulated rating studies of two systems, for checking the test and for planning."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from annotation.stats.comparison import Ratings
+
+
+@dataclass(frozen=True)
+class Design:
+    """A rating is the sum of normal effects with these SDs, rounded and clipped to `scale`."""
+
+    items: int = 250
+    annotators: int = 10
+    ratings_per_unit: int = 3
+    difference: float = 0.0
+    mean: float = 2.5
+    scale: tuple[int, int] | None = (1, 4)
+    """None leaves ratings continuous."""
+    item_sd: float = 0.4
+    unit_sd: float = 0.4
+    leniency_sd: float = 0.3
+    taste_sd: float = 0.0
+    """Annotator by system: drawn anew for each annotator and each system."""
+    noise_sd: float = 0.6
+    unevenness: float = 0.0
+    """The nth busiest annotator is drawn with weight n ** -unevenness."""
+    same_annotators: bool = False
+    """Whether both outputs for an item go to the same people."""
+    shared: float = 0.0
+    """The share of items for which both systems gave one text. `difference` is for the others."""
+    missing: float = 0.0
+    """The share of each system's outputs that go unrated."""
+
+    def expected_means(self) -> tuple[float, float]:
+        """The two systems' true means on the scale, which rounding and clipping pull together."""
+        common = self.item_sd**2 + self.unit_sd**2 + self.leniency_sd**2 + self.noise_sd**2
+        first, second = (
+            (1 - self.shared) * self._expected(self.mean + shift, common + self.taste_sd**2)
+            + self.shared * self._expected(self.mean, common)
+            for shift in (self.difference / 2, -self.difference / 2)
+        )
+        return first, second
+
+    def _expected(self, mean: float, variance: float) -> float:
+        if self.scale is None:
+            return mean
+        thresholds = np.arange(*self.scale) + 0.5
+        return float(self.scale[0] + ndtr((mean - thresholds) / variance**0.5).sum())
+
+
+def simulate(design: Design, random: np.random.Generator) -> tuple[Ratings, Ratings]:
+    """One study's ratings of the first and the second system, with new items and annotators."""
+    items, each = design.items, min(design.ratings_per_unit, design.annotators)
+    # Whoever comes first after an exponential wait takes the place; the busy wait less.
+    waits = random.exponential(size=(1 if design.same_annotators else 2, items, design.annotators))
+    waits *= np.arange(1, design.annotators + 1) ** design.unevenness
+    annotator = np.argpartition(waits, each - 1)[..., :each] * np.ones((2, 1, 1), dtype=np.intp)
+
+    shared = random.random(items) < design.shared
+    taste = random.normal(0, design.taste_sd, (2, design.annotators))
+    by_system = taste + np.array([[0.5], [-0.5]]) * design.difference
+    value = (  # (systems, items, ratings)
+        random.normal(design.mean, design.item_sd, (items, 1))
+        + random.normal(0, design.unit_sd, (2, items, 1))
+        + random.normal(0, design.leniency_sd, design.annotators)[annotator]
+        + by_system[np.arange(2)[:, None, None], annotator] * ~shared[:, None]
+        + random.normal(0, design.noise_sd, annotator.shape)
+    )
+    if design.scale:
+        value = np.clip(np.round(value), *design.scale)
+    unit = np.arange(2 * items).reshape(2, items)
+    for array in (unit, annotator, value):
+        array[1, shared] = array[0, shared]
+
+    rated = random.random((2, items)) >= design.missing
+    first, second = (
+        Ratings(
+            np.repeat(np.flatnonzero(kept), each),
+            np.repeat(unit[system, kept], each),
+            annotator[system, kept].ravel(),
+            value[system, kept].ravel(),
+        )
+        for system, kept in enumerate(rated)
+    )
+    return first, second

@@ -1,0 +1,6 @@
+"""Names that commands and forms offer, importable without the numerical libraries."""
+
+from typing import Literal
+
+Level = Literal["nominal", "ordinal", "interval", "ratio"]
+Method = Literal["majority", "dawid-skene", "mace"]
