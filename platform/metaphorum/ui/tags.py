@@ -62,3 +62,8 @@ def duration(seconds: float | None) -> str:
     if seconds < 48 * 3600:
         return _("%(n).1f h") % {"n": seconds / 3600}
     return _("%(n).0f days") % {"n": seconds / 86400}
+
+
+@register.filter
+def language(text: str) -> str:
+    return language_of(text or "")

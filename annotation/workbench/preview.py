@@ -1,0 +1,40 @@
+"""A round as its annotators will see it, for its staff. Nothing is stored."""
+
+from itertools import islice
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+
+from annotation.rounds.launching.sampling import plan_items
+from annotation.rounds.launching.size import sampled_items
+from annotation.rounds.models import Round
+from annotation.rounds.views.base import round_view
+from annotation.workbench.screens import screen_context
+from metaphorum.errors import InputError
+from metaphorum.projects.access import ProjectRequest
+
+_SCREENS_SHOWN = 30
+
+
+@round_view()
+def preview(request: ProjectRequest, round: Round) -> HttpResponse:
+    step = request.GET.get("step", "")[:3]
+    if not step.isdecimal():
+        guidelines = round.guidelines.filter(version=round.guidelines_version).first()
+        return render(request, "workbench/preview.html", {"round": round, "guidelines": guidelines})
+    protocol = round.protocol
+    items = plan_items(round.dataset, protocol, sampled_items(round)[:200], protocol.rated_systems)
+    screens = (
+        screen_context(questions, input=item.input, output=output, context=item.context)
+        for item in items
+        for output in item.units
+        for questions in protocol.screens
+    )
+    if not (shown := list(islice(screens, _SCREENS_SHOWN))):
+        raise InputError(
+            _("There is nothing to judge: the dataset has no items with these systems' outputs.")
+        )
+    place = int(step) % len(shown)
+    context = shown[place] | {"round": round, "next_step": place + 1}
+    return render(request, "workbench/preview.html", context)
