@@ -1,0 +1,1 @@
+"""Automatic metrics; a module for each family."""

@@ -1,0 +1,123 @@
+"""The mean and SD of the abstractness of an output's words, from a file of norms."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+from statistics import fmean, pstdev
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from generation.metrics.base import Metric, MetricOptions, OutputScorer, Sample, Undefined, Value
+from generation.metrics.neural import content_hash
+from generation.metrics.words import lower_words
+from generation.modelling.options import FileName
+from metaphorum.errors import InputError
+
+_SCORE_COLUMNS = ("Conc.M", "concreteness", "abstractness", "rating", "score")
+
+
+class AbstractnessOptions(MetricOptions):
+    norms: FileName = Field("", description="A table with a column of words and one of ratings.")
+    word_column: str = Field("", description="By default: word, or else the first column.")
+    score_column: str = Field("", description=f"By default one of: {', '.join(_SCORE_COLUMNS)}.")
+    high_means: Literal["concrete", "abstract"] = Field(
+        "concrete", description="What a high rating in the file means; concrete is reversed."
+    )
+
+    @model_validator(mode="after")
+    def _has_norms(self) -> Self:
+        if not self.norms:
+            raise ValueError(
+                "Set abstractness.norms to a file of word ratings, such as the concreteness norms "
+                "of Brysbaert, Warriner and Kuperman (the supplement to "
+                "https://doi.org/10.3758/s13428-013-0403-5) or Köper and Schulte im Walde's"
+            )
+        return self
+
+
+@lru_cache(maxsize=1)
+def _read_norms(options: AbstractnessOptions, content: str) -> dict[str, float]:
+    """`content` is the file's hash: the mean and the SD share one reading, but never a stale one."""
+    from metaphorum.tables import ReadOptions, open_table, parse_number
+
+    table = open_table(Path(options.norms), ReadOptions())
+    word = table.find(options.word_column) if options.word_column else table.find("word") or 0
+    score = table.find(*([options.score_column] if options.score_column else _SCORE_COLUMNS))
+    if word is None or score is None:
+        raise InputError(
+            "Set abstractness.word_column and abstractness.score_column to columns of the norms "
+            f"file, which has: {', '.join(table.header)}."
+        )
+    ratings: dict[str, float] = {}
+    for _, cells in table.rows():
+        entry, value = cells[word].strip(), parse_number(cells[score])
+        # "march" keeps its own rating where the file also has "March".
+        if value is not None and (entry.islower() or entry.lower() not in ratings):
+            ratings[entry.lower()] = value
+    if not ratings:
+        raise InputError(f"The norms file has no numbers in its column {table.header[score]}.")
+    if options.high_means == "abstract":
+        return ratings
+    ends = math.floor(min(ratings.values())) + math.ceil(max(ratings.values()))
+    return {entry: ends - value for entry, value in ratings.items()}
+
+
+class _Abstractness(OutputScorer):
+    Options = AbstractnessOptions
+    summarise: Callable[[Sequence[float]], float]
+
+    def __init__(self, options: Any, language: str) -> None:
+        from lemminflect import getAllLemmas
+
+        super().__init__(options, language)
+        if not Path(options.norms).is_file():
+            raise InputError(f"There is no norms file {options.norms}. Check its name.")
+        self._lemmas = getAllLemmas
+        self._content = content_hash([Path(options.norms)])
+        self._norms = _read_norms(options, self._content)
+
+    def settings(self) -> Mapping[str, object]:
+        return {
+            "norms": self._content,
+            "columns": f"{self.options.word_column or 'auto'},{self.options.score_column or 'auto'}",
+            "high-means": self.options.high_means,
+            "lookup": "word,lemma",
+            "tok-chinese": "jieba",
+        }
+
+    def score(self, samples: Sequence[Sample]) -> list[Value]:
+        return [self._score(sample.output) for sample in samples]
+
+    def _score(self, text: str) -> Value:
+        rated = [
+            r for word in lower_words(text, segment=True) if (r := self._rate(word)) is not None
+        ]
+        return (
+            self.summarise(rated) if rated else Undefined("no word of the output is in the norms")
+        )
+
+    def _rate(self, word: str) -> float | None:
+        if word in self._norms:
+            return self._norms[word]
+        lemmas = sorted(lemma for forms in self._lemmas(word).values() for lemma in forms)
+        return next((self._norms[lemma] for lemma in lemmas if lemma in self._norms), None)
+
+
+class Mean(_Abstractness):
+    summarise = staticmethod(fmean)
+
+
+class Spread(_Abstractness):
+    summarise = staticmethod(pstdev)
+
+
+METRICS = [
+    Metric(
+        "abstractness_mean", "Mean abstractness of the words", "neither", Mean, None, "abstractness"
+    ),
+    Metric(
+        "abstractness_sd", "SD of the words' abstractness", "higher", Spread, None, "abstractness"
+    ),
+]

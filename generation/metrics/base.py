@@ -1,0 +1,102 @@
+"""What a metric is.
+
+A module of this package that has a list named `METRICS` adds those metrics. It must import
+without the `generation` extra, so it imports torch and its like inside its scorer.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from generation.modelling.options import Options
+
+Direction = Literal["higher", "lower", "neither"]
+Against = Literal["input", "reference"]
+
+
+@dataclass(frozen=True)
+class Undefined:
+    """Stands for a score that cannot be computed."""
+
+    reason: str
+
+
+Value = float | Undefined
+EMPTY_OUTPUT = Undefined("the output is empty")
+
+
+@dataclass(frozen=True)
+class Sample:
+    """An output and the text that it is compared with, which is empty if there is none."""
+
+    output: str
+    other: str = ""
+
+
+class MetricOptions(Options):
+    """Type an option that names a model or a file as `ModelName`, `FileName` and so on."""
+
+
+class Scorer(ABC):
+    """Holds what a family of metrics needs. Its constructor loads models and checks resources."""
+
+    Options: ClassVar[type[MetricOptions]] = MetricOptions
+    # Raise it whenever the same settings would give other scores, so that none is reused.
+    version: ClassVar[int] = 1
+
+    def __init__(self, options: Any, language: str) -> None:
+        """`language` is that of most outputs: "en" or "zh"."""
+        self.options = options
+        self.language = language
+
+    @abstractmethod
+    def settings(self) -> Mapping[str, object]:
+        """Everything that decides the scores; it becomes the signature."""
+
+
+class OutputScorer(Scorer):
+    if_empty: ClassVar[Value] = EMPTY_OUTPUT
+
+    @abstractmethod
+    def score(self, samples: Sequence[Sample]) -> Sequence[Value]:
+        """One value for each sample. Samples are distinct and no output is blank."""
+
+
+class SystemScorer(Scorer):
+    @abstractmethod
+    def score_systems(self, systems: Mapping[str, Sequence[Sample]]) -> Mapping[str, Value]:
+        """One value for each system from all its outputs. `settings` is asked afterwards."""
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    description: str
+    direction: Direction
+    scorer: type[Scorer]
+    against: Against | None = None
+    # Metrics of one family share their options, which are set as `family.option=value`.
+    family: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "family", self.family or self.name)
+
+    @property
+    def higher_is_better(self) -> bool | None:
+        return None if self.direction == "neither" else self.direction == "higher"
+
+    @property
+    def level(self) -> Literal["output", "system"]:
+        return "system" if issubclass(self.scorer, SystemScorer) else "output"
+
+
+def against_both(
+    name: str, description: str, direction: Direction, scorer: type[Scorer], family: str = ""
+) -> list[Metric]:
+    """`name` compares with the reference, and `name_input` with the input."""
+    sides: dict[str, Against] = {name: "reference", f"{name}_input": "input"}
+    return [
+        Metric(key, f"{description}, against the {side}", direction, scorer, side, family or name)
+        for key, side in sides.items()
+    ]

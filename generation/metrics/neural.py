@@ -1,0 +1,74 @@
+"""What the metrics that run a model share."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from generation.metrics.base import MetricOptions, Sample
+from generation.modelling.options import Precision
+
+_TOKENS_PER_BATCH = 4096
+_MODEL_FILES = (".safetensors", ".json", ".txt", ".model")
+
+
+class NeuralOptions(MetricOptions):
+    batch_size: int = Field(16, ge=1, le=1024, description="Texts run at once.")
+    precision: Precision = Field(
+        "float32", description="auto uses bfloat16 where the device has it: faster, less exact."
+    )
+
+
+def batch_size_for(options: NeuralOptions, longest: int) -> int:
+    """Fewer texts at once where they are long, so that memory stays bounded."""
+    return max(1, min(options.batch_size, _TOKENS_PER_BATCH // max(longest, 1)))
+
+
+def content_hash(files: Iterable[Path]) -> str:
+    digest = hashlib.sha256()
+    for file in files:
+        with file.open("rb") as stream:
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return f"sha256-{digest.hexdigest()[:16]}"
+
+
+def model_identity(name: str) -> str:
+    """What tells these weights from any others: a folder's contents, or a hub name's commit."""
+    if Path(name).is_dir():
+        return content_hash(f for f in sorted(Path(name).rglob("*.*")) if f.suffix in _MODEL_FILES)
+    from huggingface_hub import try_to_load_from_cache
+
+    config = try_to_load_from_cache(name, "config.json")
+    return f"{name}@{Path(config).parent.name[:12]}" if isinstance(config, str) else name
+
+
+def model_settings(name: str, options: NeuralOptions) -> dict[str, object]:
+    from generation.modelling.devices import best_device, uses_bfloat16
+
+    halved = uses_bfloat16(best_device(), options.precision)
+    return {"model": model_identity(name), "precision": "bfloat16" if halved else "float32"}
+
+
+class EmbeddingCache:
+    """Embeds a text once, whether it comes as an output, an input or a reference.
+
+    Beyond `limit` texts, those that have gone unused longest are forgotten.
+    """
+
+    def __init__(self, embed: Callable[[list[str]], Sequence[Any]], limit: int) -> None:
+        self._embed = embed
+        self._limit = limit
+        self._kept: dict[str, Any] = {}
+
+    def pairs(self, samples: Sequence[Sample]) -> list[tuple[Any, Any]]:
+        texts = dict.fromkeys(text for sample in samples for text in (sample.output, sample.other))
+        found = {text: self._kept.pop(text) for text in texts if text in self._kept}
+        if new := [text for text in texts if text not in found]:
+            found.update(zip(new, self._embed(new), strict=True))
+        self._kept.update(found)
+        for text in list(islice(self._kept, max(len(self._kept) - self._limit, 0))):
+            del self._kept[text]
+        return [(found[sample.output], found[sample.other]) for sample in samples]

@@ -1,0 +1,1 @@
+"""Models that rate each word of a sentence: metaphoric or not, and how novel."""

@@ -1,0 +1,121 @@
+import json
+import random
+
+import numpy as np
+import pytest
+from sklearn.metrics import precision_recall_fscore_support
+
+from generation.generators import get_generator
+from generation.generators.base import load_generator, train_generator
+from generation.metrics.wordlevel import evaluation
+from generation.metrics.wordlevel.corpus import read_tagged
+from generation.metrics.wordlevel.model import WordModel
+from generation.metrics.wordlevel.options import WordTraining
+from generation.metrics.wordlevel.training import split_sentences
+from generation.training.run import TrainingRun
+from metaphorum.errors import InputError
+from tests.metrics.helpers import scores
+from tests.tiny_models import tiny_bert
+
+NOVELTY = {"devoured": 0.8, "drowned": 0.3, "grasped": -0.6}
+WORDS = [*NOVELTY, "she", "the", "book", "read", "idea", ","]
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    path, chance = tmp_path_factory.mktemp("corpus") / "tagged.jsonl", random.Random(0)
+    with path.open("w") as lines:
+        for number in range(120):
+            tokens = chance.choices(WORDS, k=chance.randint(3, 9))
+            row = {
+                "tokens": tokens,
+                "metaphor": [int(token in NOVELTY) for token in tokens],
+                "novelty": [NOVELTY.get(token) for token in tokens],
+                "split": "test" if number % 6 == 0 else "train",
+            }
+            print(json.dumps(row), file=lines)
+    return str(path)
+
+
+@pytest.fixture(scope="module")
+def trained(corpus, tmp_path_factory):
+    root, found = tmp_path_factory.mktemp("models"), {}
+    encoder = tiny_bert(root / "encoder", " ".join(WORDS))
+    for name in ("metaphor-words", "word-novelty"):
+        generator = get_generator(name)
+        options = generator.train_options(
+            model=encoder, data=[corpus], epochs=6, learning_rate=5e-3, max_length=16
+        )
+        manifest = train_generator(generator, options, TrainingRun(root / name, root))
+        found[name] = str(root / name), manifest.results
+    return found
+
+
+def test_both_models_learn(trained):
+    assert trained["metaphor-words"][1]["test_f1"] > 0.95
+    assert trained["word-novelty"][1]["test_spearman"] > 0.85
+
+
+def test_the_share_is_of_words_not_punctuation(trained):
+    texts = ["she devoured the book,", "she read", ",", ""]
+    assert scores("metaphor_share", texts, model=trained["metaphor-words"][0]) == [0.25, 0, 0, 0]
+
+
+def test_novelty_is_the_mean_over_all_words(trained):
+    folder = trained["word-novelty"][0]
+    [values] = WordModel.load(folder).predict([["she", "devoured", ","]], precision="float32")
+    assert scores("novelty", ["she devoured,"], model=folder) == [
+        pytest.approx(np.mean(values[:2]))
+    ]
+
+
+def test_padding_changes_nothing_and_no_word_is_dropped(trained):
+    model = WordModel.load(trained["word-novelty"][0])
+    sentences = [WORDS[:2], [], WORDS * 5, ["x" * 90, "\u200b", "idea"], WORDS]
+    together = model.predict(sentences, precision="float32")
+    assert [len(values) for values in together] == [len(words) for words in sentences]
+    for words, values in zip(sentences, together, strict=True):
+        assert model.predict([words], precision="float32")[0] == pytest.approx(values, abs=1e-5)
+
+
+def test_trying_a_checkpoint_names_the_metaphoric_words(trained):
+    generator = get_generator("metaphor-words")
+    explainer = load_generator(generator, generator.options(model=trained["metaphor-words"][0]))
+    assert explainer.explain("she drowned the idea").summary == "Metaphoric words: drowned"
+
+
+def test_the_wrong_model_is_refused(trained, tmp_path):
+    with pytest.raises(InputError, match="checkpoint of word-novelty"):
+        scores("novelty", ["she"], model=trained["metaphor-words"][0])
+    with pytest.raises(InputError, match="not a word-level model"):
+        scores("novelty", ["she"], model=str(tmp_path))
+
+
+def test_the_dev_split_comes_out_of_the_training_rows(corpus):
+    splits = split_sentences("metaphor", WordTraining(data=[corpus]))
+    assert {name: len(rows) for name, rows in splits.items()} == {"train": 95, "dev": 5, "test": 20}
+    assert {row.split for row in splits["train"] + splits["dev"]} == {"train"}
+
+
+def test_detection_figures_equal_scikit_learn():
+    rng = np.random.default_rng(0)
+    true, predicted = rng.integers(0, 2, 200).astype(float), rng.random(200)
+    found = evaluation.detection_figures(evaluation.Predictions([], predicted, true), 0.3)
+    expected = precision_recall_fscore_support(true, predicted >= 0.3, average="binary")[:3]
+    assert (found["precision"], found["recall"], found["f1"]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"tokens,metaphor", "Line 1 of bad.jsonl: Invalid JSON"),
+        (b'\n{"tokens": ["a"], "metaphor": [0, 1]}', "Line 2 .* 1 tokens and 2 values"),
+        (b'{"tokens": ["a"], "metaphor": [2]}', r"metaphor\.1"),
+        (b'{"tokens": ["a"], "metaphor": [1], "split": "x"}', "train, dev or test"),
+        (b"\xff\xfe", "UTF-8"),
+    ],
+)
+def test_a_faulty_corpus_is_explained(tmp_path, content, message):
+    (tmp_path / "bad.jsonl").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        list(read_tagged(tmp_path / "bad.jsonl", "metaphor"))
