@@ -1,0 +1,1 @@
+"""How well automatic metrics track human ratings."""

@@ -1,0 +1,151 @@
+"""Pearson's r, Spearman's rho and Kendall's tau-b, with intervals that allow for items.
+
+Outputs for one item resemble each other, so the textbook intervals, which take every output as
+independent, are too narrow. Each estimate here carries how far it moves when one item is left out:
+exactly for Pearson's r, where one outlier can matter, and to first order for the rank
+coefficients. The jackknife variance follows from those shifts, and so does that of a difference.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy import special, stats
+
+from annotation.stats.correlation import reasons
+from annotation.stats.estimate import Codes, Floats
+
+Method = Literal["pearson", "spearman", "kendall"]
+METHODS: tuple[Method, ...] = ("pearson", "spearman", "kendall")
+MIN_ITEMS = 5
+# Values that differ by less than this share of their size differ by rounding alone.
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Correlation:
+    value: float
+    shifts: Floats  # [item]: the estimate minus the estimate without that item
+
+    @property
+    def items(self) -> int:
+        return len(self.shifts)
+
+    @property
+    def error(self) -> float:
+        return float(np.sqrt((self.items - 1) * np.var(self.shifts)))
+
+    @property
+    def margin(self) -> float:
+        return float(special.stdtrit(self.items - 1, 0.975) * self.error)
+
+    def interval(self) -> list[float] | None:
+        """95%, made on Fisher's z scale so that it stays within -1 and 1."""
+        if self.items < MIN_ITEMS or is_perfect(self.value) or not self.error > _ROUNDING:
+            return None
+        return fisher_interval(self.value, self.margin / (1 - self.value**2))
+
+
+def is_perfect(correlation: float) -> bool:
+    return abs(correlation) > 1 - _ROUNDING
+
+
+def fisher_interval(correlation: float, margin: float) -> list[float]:
+    return [float(np.tanh(np.arctanh(correlation) + side * margin)) for side in (-1, 1)]
+
+
+def varies(values: Floats) -> bool:
+    return bool(len(values) and np.ptp(values) > _ROUNDING * np.abs(values).max())
+
+
+def why_undefined(
+    scores: Floats, ratings: Floats, too_few: str = reasons.FEW_OUTPUTS
+) -> str | None:
+    if len(scores) < 3:
+        return too_few
+    if not varies(scores):
+        return reasons.ONE_SCORE
+    if not varies(ratings):
+        return reasons.ONE_RATING
+    return None
+
+
+def correlate(method: Method, scores: Floats, ratings: Floats, items: Codes) -> Correlation:
+    """The correlation of two series without gaps that both vary."""
+    items = np.unique(items, return_inverse=True)[1]
+    if method == "pearson":
+        value, shifts = _pearson(scores, ratings, items)
+    else:
+        value, influence = _RANK_METHODS[method](_dense_ranks(scores), _dense_ranks(ratings))
+        shifts = np.bincount(items, influence) / np.maximum(len(items) - np.bincount(items), 1)
+    return Correlation(float(np.clip(value, -1, 1)), shifts)
+
+
+def standardised(values: Floats) -> Floats:
+    scaled = values / np.abs(values).max()  # or the squares of huge perplexities would overflow
+    return np.asarray((scaled - scaled.mean()) / scaled.std(), dtype=float)
+
+
+def _pearson(scores: Floats, ratings: Floats, items: Codes) -> tuple[float, Floats]:
+    x, y = standardised(scores), standardised(ratings)
+    n, sx, sy, sxx, syy, sxy = (
+        term.sum() - np.bincount(items, term)
+        for term in (np.ones_like(x), x, y, x * x, y * y, x * y)
+    )
+    spread = (n * sxx - sx**2) * (n * syy - sy**2)
+    # Without the one item in which a series varies, there is no correlation left.
+    without = (n * sxy - sx * sy) / np.sqrt(np.where(spread > _ROUNDING * n**4, spread, np.inf))
+    value = float(np.mean(x * y))
+    return value, value - without
+
+
+def _dense_ranks(values: Floats) -> Codes:
+    """Ranks from 0 without gaps. Means that are equal but for their last bits are tied."""
+    distinct, position = np.unique(values, return_inverse=True)
+    steps = np.diff(distinct) > _ROUNDING * np.abs(distinct[1:])
+    return np.concatenate([[0], np.cumsum(steps)]).astype(np.intp)[position]
+
+
+def _spearman(x: Codes, y: Codes) -> tuple[float, Floats]:
+    ranks_x, ranks_y = stats.rankdata(x), stats.rankdata(y)
+    u, v = standardised(ranks_x), standardised(ranks_y)
+    value = float(np.mean(u * v))
+    influence = u * v - value / 2 * (u**2 + v**2)
+    # An output also lifts the rank of every output above it, and of each tie by a half.
+    for codes, ranks, pull in ((x, ranks_x, v - value * u), (y, ranks_y, u - value * v)):
+        at_rank = np.bincount(codes, pull / ranks.std())
+        influence += (at_rank.sum() - np.cumsum(at_rank) + at_rank / 2)[codes]
+    return value, influence
+
+
+def _kendall(x: Codes, y: Codes) -> tuple[float, Floats]:
+    net = _net_concordance(x, y)
+    untied_x, untied_y = (len(x) - np.bincount(codes)[codes] for codes in (x, y))
+    scale = np.sqrt(untied_x.mean() * untied_y.mean())
+    value = float(net.mean() / scale)
+    return value, 2 * net / scale - value * (
+        untied_x / untied_x.mean() + untied_y / untied_y.mean()
+    )
+
+
+def _net_concordance(x: Codes, y: Codes) -> Floats:
+    """For each point, its concordant pairs minus its discordant ones, without visiting each pair.
+
+    Two points with different y are met once: at the highest bit in which their y differ.
+    """
+    net, span = np.zeros(len(x)), int(x.max()) + 1
+    for bit in range(int(y.max()).bit_length()):
+        block = y >> bit
+        keys = np.sort(block * span + x)
+        start = (block ^ 1) * span  # where the neighbouring block begins
+        below = np.searchsorted(keys, start + x) - np.searchsorted(keys, start)
+        above = np.searchsorted(keys, start + span) - np.searchsorted(keys, start + x, "right")
+        net += np.where(block & 1, below - above, above - below)
+    return net
+
+
+_RANK_METHODS: dict[str, Callable[[Codes, Codes], tuple[float, Floats]]] = {
+    "spearman": _spearman,
+    "kendall": _kendall,
+}
