@@ -40,6 +40,10 @@ def is_served(queue: str) -> bool:
     return present().filter(serves=queue).exists()
 
 
+def is_served_here(role: str) -> bool:
+    return present().filter(serves=role, name__startswith=f"{socket.gethostname()}:").exists()
+
+
 @contextmanager
 def beating(beat: Callable[[], object]) -> Iterator[None]:
     """Call `beat` on a thread of its own for as long as the block runs, through outages."""

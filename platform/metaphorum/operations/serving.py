@@ -37,7 +37,7 @@ def serve_site(
             while not stop.wait(0.2):
                 for child in children:
                     child.keep_running()
-                if not announced and (announced := _answers(listener)):
+                if not announced and (announced := is_healthy(*_local_address(listener))):
                     on_ready()
         finally:
             stop_children(children)
@@ -62,8 +62,8 @@ def _local_address(listener: socket.socket) -> tuple[str, int]:
     return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port
 
 
-def _answers(listener: socket.socket) -> bool:
-    probe = HTTPConnection(*_local_address(listener), timeout=2)
+def is_healthy(host: str, port: int) -> bool:
+    probe = HTTPConnection(host, port, timeout=3)
     try:
         probe.request("GET", "/healthz")
         return probe.getresponse().status == 200

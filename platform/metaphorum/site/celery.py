@@ -49,7 +49,8 @@ app.conf.update(
 
 
 def _run_job(job_id: int) -> None:
-    run_attempt(job_id)
+    if not shutting_down.is_set():
+        run_attempt(job_id)
 
 
 app.task(name=RUN_JOB_TASK)(_run_job)

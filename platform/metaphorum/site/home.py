@@ -24,6 +24,14 @@ def stored_secret_key(home: Path) -> str:
         return path.read_text()
 
 
+def replace_secret_key(home: Path, key: str) -> bool:
+    """False where the environment gives the key, so that the stored one has no effect."""
+    if os.environ.get("METAPHORUM_SECRET_KEY"):
+        return False
+    (home / "secret_key").write_text(key)
+    return True
+
+
 def last_served_address(home: Path) -> str:
     """So that the links which other commands print lead to the port that `serve` was given."""
     path = home / "address"

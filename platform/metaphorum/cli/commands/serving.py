@@ -1,6 +1,6 @@
 """Running the site: all of it at once, or one part to a process."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -10,10 +10,20 @@ from metaphorum.cli.store import open_store
 from metaphorum.errors import InputError
 from metaphorum.jobs.kinds import QUEUES
 
-HostOption = Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 for all.")]
-PortOption = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
+HostOption = Annotated[
+    str, typer.Option(envvar="METAPHORUM_HOST", help="The address to listen on; 0.0.0.0 for all.")
+]
+PortOption = Annotated[
+    int, typer.Option(envvar="METAPHORUM_PORT", min=0, max=65535, help="0 takes any free port.")
+]
 ProcessesOption = Annotated[
-    int | None, typer.Option(min=1, help="Web processes.", show_default="one a core, 2 to 8")
+    int | None,
+    typer.Option(
+        envvar="METAPHORUM_PROCESSES",
+        min=1,
+        help="Web processes.",
+        show_default="one a core, 2 to 8",
+    ),
 ]
 
 
@@ -79,6 +89,20 @@ def scheduler() -> None:
     from metaphorum.operations.supervision import stop_on_signals
 
     run_scheduler(stop_on_signals())
+
+
+@app.command()
+def alive(
+    part: Annotated[Literal["web", "default", "gpu", "scheduler"], typer.Argument()],
+    port: PortOption = 8000,
+) -> None:
+    """Exit 0 if this machine runs the web server, that queue's worker or the scheduler."""
+    open_store()
+    from metaphorum.jobs.presence import is_served_here
+    from metaphorum.operations.serving import is_healthy
+
+    if not (is_healthy("127.0.0.1", port) if part == "web" else is_served_here(part)):
+        raise InputError(f"No sign of life from {part} on this machine.")
 
 
 def _open_service() -> None:

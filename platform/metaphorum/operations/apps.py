@@ -1,0 +1,15 @@
+from django.apps import AppConfig
+from django.utils.translation import gettext_lazy as _
+
+
+class OperationsConfig(AppConfig):
+    name = "metaphorum.operations"
+
+    def ready(self) -> None:
+        from metaphorum.jobs.kinds import register_periodic
+        from metaphorum.projects.access import MANAGERS
+        from metaphorum.ui.navigation import register_tab
+
+        register_periodic("operations.backup", 30, f"{self.name}.backups.schedule:back_up_if_due")
+        register_periodic("operations.tidy", 3600, f"{self.name}.housekeeping:remove_expired_rows")
+        register_tab("project", _("Privacy"), "operations:erase", order=75, roles=MANAGERS)

@@ -1,0 +1,65 @@
+"""What a backup holds, and under which names."""
+
+import hashlib
+from datetime import datetime
+from typing import Literal
+
+from django.apps.registry import Apps
+from django.conf import settings
+from django.db.models import Model
+from pydantic import BaseModel
+
+MANIFEST = "manifest.json"
+SECRET_KEY = "secret_key"
+FILES = "files/"
+
+# Django makes its own anew, and ours here describe only the site that is running now.
+_NOT_COPIED = {
+    "auth",
+    "contenttypes",
+    "projects.user_groups",
+    "projects.user_user_permissions",
+    "sessions",
+    "jobs.presence",
+    "jobs.periodicrun",
+    "projects.attempt",
+}
+
+
+class Table(BaseModel):
+    columns: list[str]
+    rows: int
+
+
+class Manifest(BaseModel):
+    format: Literal["metaphorum-backup"]
+    version: Literal[1]
+    written_by: str
+    taken_at: datetime
+    # The newest migration of each app, so that a later release can read the rows as they were.
+    migrations: list[tuple[str, str]]
+    tables: dict[str, Table]
+    files: int
+    secret_key_fingerprint: str
+
+    def describe(self) -> str:
+        return (
+            f"{sum(table.rows for table in self.tables.values()):,} rows and {self.files:,} files"
+        )
+
+
+def copied_models(apps: Apps) -> dict[str, type[Model]]:
+    return {
+        model._meta.label_lower: model
+        for model in apps.get_models(include_auto_created=True)
+        if not model._meta.proxy
+        and not {model._meta.app_label, model._meta.label_lower} & _NOT_COPIED
+    }
+
+
+def table_entry(label: str) -> str:
+    return f"tables/{label}.jsonl"
+
+
+def secret_key_fingerprint() -> str:
+    return hashlib.sha256(f"backup {settings.SECRET_KEY}".encode()).hexdigest()[:16]

@@ -1,0 +1,127 @@
+"""Taking a backup while the site serves."""
+
+import base64
+import json
+import os
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from django.apps import apps
+from django.conf import settings
+from django.core.files.storage import default_storage
+from django.db import connection, transaction
+from django.db.migrations.loader import MigrationLoader
+from django.db.models import Model
+from django.utils import timezone
+
+from metaphorum import __version__
+from metaphorum.corpora.bulk import CHUNK, chunks
+from metaphorum.errors import InputError
+from metaphorum.operations.backups import layout
+from metaphorum.projects.audit import audit
+
+PARTIAL = ".partial"
+# A training run's optimiser state is large, and is of no use once the run has ended.
+_FOLDERS_LEFT_OUT = {"states"}
+
+
+def write_backup(*, path: Path, with_files: bool = True) -> layout.Manifest:
+    """The file appears whole or not at all, and only its owner can read it."""
+    if path.exists():
+        raise InputError(f"{path} exists, and a backup replaces nothing. Choose another name.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".", suffix=PARTIAL) as folder:
+            partial = Path(folder, path.name)
+            partial.touch(mode=0o600)
+            with partial.open("wb") as stream:
+                manifest = _write_archive(stream, with_files)
+                stream.flush()
+                os.fsync(stream.fileno())
+            partial.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write the backup {path}: {error.strerror}.") from error
+    audit("backup.written", project=None, user=None, path=str(path), bytes=path.stat().st_size)
+    return manifest
+
+
+def _write_archive(stream: IO[bytes], with_files: bool) -> layout.Manifest:
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        with _snapshot():
+            taken_at = timezone.now()
+            models = layout.copied_models(apps)
+            tables = {label: _write_table(archive, label, model) for label, model in models.items()}
+        # After the rows: a file is stored before the row that names it, so none can be missed.
+        files = sum(_write_file(archive, name) for name in _stored_files()) if with_files else 0
+        if not os.environ.get("METAPHORUM_SECRET_KEY"):
+            archive.writestr(layout.SECRET_KEY, settings.SECRET_KEY)
+        manifest = layout.Manifest(
+            format="metaphorum-backup",
+            version=1,
+            written_by=__version__,
+            taken_at=taken_at,
+            migrations=MigrationLoader(None).graph.leaf_nodes(),
+            tables=tables,
+            files=files,
+            secret_key_fingerprint=layout.secret_key_fingerprint(),
+        )
+        archive.writestr(layout.MANIFEST, manifest.model_dump_json(indent=1))
+    return manifest
+
+
+@contextmanager
+def _snapshot() -> Iterator[None]:
+    """Every read sees one moment, and no writer waits."""
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            with transaction.atomic():
+                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+                yield
+            return
+        cursor.execute("BEGIN DEFERRED")  # `atomic` would take SQLite's one write lock.
+        try:
+            yield
+        finally:
+            cursor.execute("ROLLBACK")
+
+
+def _as_text(value: object) -> str:
+    return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
+
+
+def _write_table(archive: zipfile.ZipFile, label: str, model: type[Model]) -> layout.Table:
+    columns = [field.attname for field in model._meta.concrete_fields]
+    rows = model._base_manager.order_by("pk").values_list(*columns).iterator(CHUNK)
+    encode, count = json.JSONEncoder(default=_as_text).encode, 0
+    with archive.open(layout.table_entry(label), "w", force_zip64=True) as entry:
+        for chunk in chunks(rows):
+            entry.write("".join(f"{encode(row)}\n" for row in chunk).encode())
+            count += len(chunk)
+    return layout.Table(columns=columns, rows=count)
+
+
+def _stored_files(folder: str = "") -> Iterator[str]:
+    try:
+        folders, names = default_storage.listdir(folder)
+    except FileNotFoundError:
+        return
+    yield from (f"{folder}{name}" for name in sorted(names) if name)
+    for name in sorted(folders):
+        if f"{folder}{name}" not in _FOLDERS_LEFT_OUT:
+            yield from _stored_files(f"{folder}{name}/")
+
+
+def _write_file(archive: zipfile.ZipFile, name: str) -> bool:
+    try:
+        source = default_storage.open(name)
+    except FileNotFoundError:  # Deleted since it was listed.
+        return False
+    uncompressed = zipfile.ZipInfo(layout.FILES + name)  # Weights do not shrink.
+    with source, archive.open(uncompressed, "w", force_zip64=True) as entry:
+        shutil.copyfileobj(source, entry, 1 << 20)
+    return True

@@ -1,0 +1,155 @@
+"""Checks of a site's set-up. Each finding that is not "ok" says what to do."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from importlib.util import find_spec
+from typing import Literal
+
+from django.conf import settings
+from django.core import checks
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.db import connection
+from django.template.defaultfilters import filesizeformat
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
+
+from metaphorum.jobs.kinds import PERIODIC_TASKS, QUEUES
+from metaphorum.jobs.models import Job, PeriodicRun
+from metaphorum.jobs.presence import SCHEDULER, is_served, present
+from metaphorum.operations.backups.schedule import backup_events
+from metaphorum.site.logs import mask_secrets
+
+Level = Literal["ok", "warning", "problem"]
+_Findings = Iterator[tuple[Level, str]]
+
+_LOW_DISK_BYTES = 1 << 30
+
+
+@dataclass(frozen=True)
+class Finding:
+    topic: str
+    level: Level
+    message: str
+
+
+def _database() -> _Findings:
+    version = ".".join(map(str, connection.get_database_version()))
+    yield "ok", f"{connection.display_name} {version}: {connection.settings_dict['NAME']}"
+    if connection.vendor != "postgresql":
+        return
+    with connection.cursor() as cursor:
+        for name in ("fsync", "synchronous_commit"):
+            cursor.execute("SELECT current_setting(%s)", [name])
+            if cursor.fetchone()[0] == "off":
+                warning = _("%(name)s is off, so a crash can lose confirmed answers. Turn it on.")
+                yield "problem", warning % {"name": name}
+
+
+def _broker() -> _Findings:
+    from metaphorum.site.celery import app
+
+    with app.connection_for_write() as broker:
+        broker.ensure_connection(max_retries=0)
+        yield "ok", broker.as_uri() if settings.REDIS_URL else str(settings.HOME / "broker")
+
+
+def _workers() -> _Findings:
+    for queue in QUEUES:
+        if names := ", ".join(present().filter(serves=queue).values_list("name", flat=True)):
+            yield "ok", f"{queue}: {names}"
+            continue
+        stuck = Job.objects.filter(queue=queue, status=Job.Status.QUEUED).exists()
+        advice = _("No worker serves %(queue)s. Run `metaphorum worker --queue %(queue)s`.")
+        yield "problem" if stuck else "warning", advice % {"queue": queue}
+
+
+def _scheduler() -> _Findings:
+    if is_served(SCHEDULER):
+        yield "ok", _("Running.")
+    else:
+        yield "warning", _("Not running, so lost jobs stay lost. Run `metaphorum scheduler`.")
+    for run in PeriodicRun.objects.filter(name__in=PERIODIC_TASKS).exclude(error=""):
+        yield "problem", f"{run.name}: {run.error}"
+
+
+def _files() -> _Findings:
+    name = default_storage.save("doctor-probe", ContentFile(b"probe"))
+    try:
+        default_storage.open(name).close()
+    finally:
+        default_storage.delete(name)
+    bucket = getattr(default_storage, "bucket_name", None)
+    yield "ok", f"s3://{bucket}" if bucket else str(settings.MEDIA_ROOT)
+    free = shutil.disk_usage(settings.HOME).free
+    space = {"size": filesizeformat(free), "folder": settings.HOME}
+    if free < _LOW_DISK_BYTES:
+        yield "problem", _("Only %(size)s free in %(folder)s. Make room.") % space
+    else:
+        yield "ok", _("%(size)s free in %(folder)s.") % space
+
+
+def _backups() -> _Findings:
+    last = backup_events("written", "failed").first()
+    if last and last.action == "backup.failed":
+        yield "problem", last.details["error"]
+    elif last:
+        overdue = timezone.now() - last.created_at > timedelta(
+            hours=2 * settings.BACKUP_HOURS or 48
+        )
+        newest = _("The newest is of %(time)s UTC.") % {"time": f"{last.created_at:%Y-%m-%d %H:%M}"}
+        yield "warning" if overdue else "ok", newest
+    else:
+        yield "warning", _("None has been taken. Run `metaphorum backup`.")
+    if not settings.BACKUP_HOURS:
+        yield "warning", _("None is scheduled. Set METAPHORUM_BACKUP_HOURS.")
+
+
+def _security() -> _Findings:
+    if not settings.BEHIND_TLS:
+        advice = _(
+            "%(address)s is not HTTPS. Before you open the site to the internet, put it behind a "
+            "TLS proxy and set METAPHORUM_BASE_URL."
+        )
+        yield "warning", advice % {"address": settings.BASE_URL}
+    elif faults := checks.run_checks(tags=[checks.Tags.security], include_deployment_checks=True):
+        yield from (("problem", str(fault.msg)) for fault in faults)
+    else:
+        yield "ok", _("Django's deployment checks pass for %(url)s.") % {"url": settings.BASE_URL}
+    if os.geteuid() == 0:
+        yield "warning", _("Running as root. Use an ordinary account.")
+
+
+def _generation() -> _Findings:
+    if find_spec("torch") and find_spec("transformers"):
+        yield "ok", _("PyTorch and Transformers are installed here.")
+    else:
+        yield "warning", _("To run models on this machine, install the `generation` extra.")
+
+
+_CHECKS: dict[str, Callable[[], _Findings]] = {
+    gettext_noop("Database"): _database,
+    gettext_noop("Broker"): _broker,
+    gettext_noop("Workers"): _workers,
+    gettext_noop("Scheduler"): _scheduler,
+    gettext_noop("Files"): _files,
+    gettext_noop("Backups"): _backups,
+    gettext_noop("Security"): _security,
+    gettext_noop("Generation"): _generation,
+}
+
+
+def examine_site() -> list[Finding]:
+    findings = []
+    for topic, check in _CHECKS.items():
+        try:
+            for level, message in check():
+                findings.append(Finding(_(topic), level, mask_secrets(message)))
+        except Exception as error:  # Whatever breaks a check is its finding.
+            cause = mask_secrets(f"{type(error).__name__}: {error}")
+            findings.append(Finding(_(topic), "problem", cause))
+    return findings

@@ -1,0 +1,96 @@
+"""Erasing one annotator's personal data. Their ratings stay, under the pseudonym alone."""
+
+import pkgutil
+from dataclasses import asdict, dataclass
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils.translation import gettext as _
+
+from annotation.rounds.models import Annotator, Flag, Judgment, Link, Round
+from metaphorum.errors import InputError
+from metaphorum.projects.accounts import set_account_active
+from metaphorum.projects.audit import audit
+from metaphorum.projects.erasure import ERASERS
+from metaphorum.projects.members import remove_member
+from metaphorum.projects.models import Project, Role, User
+
+ERASED = "[erased]"
+
+
+@dataclass(frozen=True)
+class Erasure:
+    annotator: str
+    identities: int
+    links: int
+    notes: int
+    text_answers: int
+
+
+def annotator_called(project: Project, name: str) -> Annotator:
+    """A request for erasure names a marketplace ID or an account more often than a pseudonym."""
+    annotators = Annotator.objects.filter(project=project)
+    known_as = Q(pseudonym=name) | Q(identities__external_id=name) | Q(user__username=name)
+    found = list(annotators.filter(known_as).distinct())
+    if not found:
+        raise InputError(_("The project has no annotator “%(name)s”.") % {"name": name})
+    if len(found) == 1:
+        return found[0]
+    if by_pseudonym := next((one for one in found if one.pseudonym == name), None):
+        return by_pseudonym
+    raise InputError(
+        _("“%(name)s” fits several annotators: %(names)s. Erase each by pseudonym.")
+        % {"name": name, "names": ", ".join(map(str, found))}
+    )
+
+
+@transaction.atomic
+def erase_annotator(
+    *, annotator: Annotator, keep_text: bool = False, user: User | None = None
+) -> Erasure:
+    """`keep_text` spares their answers to text questions, where those are the study's data."""
+    for eraser in ERASERS:
+        pkgutil.resolve_name(eraser)(annotator=annotator)
+    flags = Flag.objects.filter(participant__annotator=annotator).exclude(note="")
+    erasure = Erasure(
+        annotator=annotator.pseudonym,
+        identities=annotator.identities.all().delete()[0],
+        links=Link.objects.filter(participant__annotator=annotator).delete()[0],
+        notes=flags.update(note=""),
+        text_answers=0 if keep_text else _erase_text_answers(annotator),
+    )
+    if account := annotator.user:
+        annotator.user = None
+        annotator.save(update_fields=["user"])
+        _erase_account(account, annotator.project, user)
+    audit("annotator.erased", project=annotator.project, user=user, **asdict(erasure))
+    return erasure
+
+
+def _erase_text_answers(annotator: Annotator) -> int:
+    """Superseded answers too."""
+    erased = 0
+    for round in Round.objects.filter(participants__annotator=annotator).distinct():
+        written = Judgment.objects.filter(
+            assignment__participant__in=round.participants.filter(annotator=annotator),
+            question__in=[asked.name for asked in round.protocol.questions if asked.type == "text"],
+            value__isnull=False,
+        )
+        erased += written.exclude(value=ERASED).update(value=ERASED)
+    return erased
+
+
+def _erase_account(account: User, project: Project, by: User | None) -> None:
+    """Only an account that served for nothing but annotating here."""
+    membership = account.memberships.filter(project=project, role=Role.ANNOTATOR).first()
+    if membership:
+        remove_member(membership=membership, by=by)
+    used_elsewhere = account.memberships.exists() or Annotator.objects.filter(user=account).exists()
+    if account.is_superuser or used_elsewhere:
+        return
+    # The row stays for the audit log's sake. No real name can hold a space.
+    account.username, account.last_login = f"erased {account.pk}", None
+    account.set_unusable_password()
+    account.save()
+    set_account_active(account=account, active=False, by=by)
+    account.tokens.all().delete()
