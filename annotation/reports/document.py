@@ -4,8 +4,11 @@ All text is plain: each renderer escapes it for its own format.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from annotation.reports.wording import _
+from metaphorum.errors import InputError
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -13,7 +16,6 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Paragraph:
-    kind: ClassVar[str] = "paragraph"
     text: str
     warning: bool = False
 
@@ -22,7 +24,9 @@ class Paragraph:
 class Cell:
     text: str
     value: float | None = None
-    """The unrounded number, where the cell is just that; spreadsheets store it."""
+    """The unrounded number that the text shows; spreadsheets store it."""
+    bounds: Sequence[float] | None = None
+    """The interval that the text shows; spreadsheets give each end a column."""
     strong: bool = False
     source: Mapping[str, str] | None = None
     """Filters that select the judgments behind the cell; pages link to them."""
@@ -30,7 +34,6 @@ class Cell:
 
 @dataclass(frozen=True)
 class Table:
-    kind: ClassVar[str] = "table"
     key: str
     """Names the table in addresses; unique in its document."""
     title: str
@@ -47,7 +50,6 @@ class Table:
 
 @dataclass(frozen=True)
 class Figure:
-    kind: ClassVar[str] = "figure"
     key: str
     title: str
     draw: Callable[["matplotlib.figure.Figure"], None]
@@ -76,3 +78,27 @@ class Document:
 
     def blocks(self) -> Iterator[Block]:
         return (block for section in self.sections for block in section.blocks)
+
+    def caption(self, block: Table | Figure) -> str:
+        """Tables and figures get pasted elsewhere, so each says for itself that it is simulated."""
+        if self.simulated:
+            return _("%(title)s (simulated data)") % {"title": block.title}
+        return block.title
+
+    def only(self, key: str) -> "Document":
+        """The document cut down to one section, table or figure."""
+        parts = {section.key: section for section in self.sections}
+        for section in self.sections:
+            for block in section.blocks:
+                if not isinstance(block, Paragraph):
+                    parts.setdefault(block.key, replace(section, blocks=[block]))
+        if key not in parts:
+            raise InputError(
+                _("The report has no part called “%(key)s”. Its parts are: %(parts)s.")
+                % {"key": key, "parts": ", ".join(parts)}
+            )
+        return replace(self, sections=[parts[key]])
+
+    def preface(self) -> list[Paragraph]:
+        warning = _("Simulated data: these judgments were made by a program, not by people.")
+        return [Paragraph(warning, warning=True)] if self.simulated else []

@@ -57,6 +57,7 @@ def build_report(
         "criteria": criteria,
         "copies": copies.copies_entry(study),
         "metrics": _metrics(study),
+        "breakdown_fields": _breakdown_fields(study.item_fields),
         "planned_pairs": [list(pair) for pair in study.planned_pairs],
         "exclusions": [asdict(exclusion) for exclusion in study.exclusions],
         "amendments": [asdict(amendment) for amendment in study.amendments],
@@ -64,7 +65,7 @@ def build_report(
     }
 
 
-def breakdown_fields(item_fields: pd.DataFrame) -> list[str]:
+def _breakdown_fields(item_fields: pd.DataFrame) -> list[str]:
     """The item fields that have few enough values to break results down by."""
     return [name for name in item_fields if 1 < item_fields[name].nunique() <= MAX_GROUPS]
 
@@ -81,7 +82,7 @@ def _check(study: Study, options: ReportOptions) -> None:
             )
     for name in options.by:
         if name not in study.item_fields:
-            known = ", ".join(breakdown_fields(study.item_fields)) or "none"
+            known = ", ".join(_breakdown_fields(study.item_fields)) or "none"
             raise InputError(f"The items have no field “{name}”. Fields to break down by: {known}.")
         if (count := study.item_fields[name].nunique()) > MAX_GROUPS:
             raise InputError(

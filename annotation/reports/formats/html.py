@@ -1,0 +1,84 @@
+"""One HTML file that needs nothing else. The results pages share its tables."""
+
+from base64 import b64encode
+from collections.abc import Callable, Mapping
+from html import escape
+from typing import BinaryIO
+
+from annotation.reports.document import Block, Cell, Document, Paragraph, Table
+from annotation.reports.wording import current_language
+
+Linker = Callable[[Mapping[str, str]], str]
+
+_STYLE = """
+:root { color-scheme: light dark }
+body { font: 16px/1.55 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
+h2 { margin-top: 3rem; border-bottom: 1px solid #8886 }
+h3 { margin: 2rem 0 .5rem; font-size: 1rem }
+nav a { margin-right: 1rem; white-space: nowrap }
+.scroll { overflow-x: auto }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { padding: .3rem .7rem; border-bottom: 1px solid #8884; text-align: left }
+tbody th { font-weight: normal }
+.number { text-align: right } td.number { white-space: nowrap }
+img { max-width: 100%; background: white; border-radius: 4px }
+.note { font-size: .85rem; opacity: .8 }
+.warning { padding: .6rem .9rem; background: #e8a31722; border-left: 4px solid #e8a317 }
+"""
+
+
+def write(stream: BinaryIO, document: Document) -> None:
+    title = escape(document.title)
+    links = (f'<a href="#{s.key}">{escape(s.title)}</a> ' for s in document.sections)
+    parts = [
+        f'<!doctype html>\n<html lang="{current_language.get()}">\n<head>\n<meta charset="utf-8">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"<title>{title}</title>\n<style>{_STYLE}</style>\n</head>\n<body>\n<h1>{title}</h1>",
+        *(_block(paragraph, document) for paragraph in document.preface()),
+        f'<p class="note">{escape(document.signature)}</p>\n<nav>{"".join(links)}</nav>',
+    ]
+    for section in document.sections:
+        parts.append(f'<h2 id="{section.key}">{escape(section.title)}</h2>')
+        parts += [_block(block, document) for block in section.blocks]
+    stream.write("\n".join([*parts, "</body>\n</html>\n"]).encode())
+
+
+def table_html(table: Table, link: Linker | None = None) -> str:
+    """`link` turns a cell's source into the address of the judgments behind it."""
+
+    def aligned(column: int) -> str:
+        return ' class="number"' if column >= table.text_columns else ""
+
+    def content(cell: Cell) -> str:
+        text = f"<strong>{escape(cell.text)}</strong>" if cell.strong else escape(cell.text)
+        return f'<a href="{escape(link(cell.source))}">{text}</a>' if link and cell.source else text
+
+    head = "".join(
+        f'<th scope="col"{aligned(n)}>{escape(h)}</th>' for n, h in enumerate(table.header)
+    )
+    body = "\n".join(
+        f'<tr><th scope="row">{content(first)}</th>'
+        + "".join(f"<td{aligned(n)}>{content(cell)}</td>" for n, cell in enumerate(rest, 1))
+        + "</tr>"
+        for first, *rest in table.cells
+    )
+    return (
+        f'<div class="scroll" tabindex="0" role="region" aria-label="{escape(table.title)}"><table>\n'
+        f"<thead><tr>{head}</tr></thead>\n<tbody>\n{body}\n</tbody></table></div>"
+    )
+
+
+def _block(block: Block, document: Document) -> str:
+    if isinstance(block, Paragraph):
+        opening = '<p class="warning">' if block.warning else "<p>"
+        return f"{opening}{escape(block.text)}</p>"
+    caption = escape(document.caption(block))
+    if isinstance(block, Table):
+        shown = table_html(block)
+    else:
+        from annotation.reports.plotting import svg_of
+
+        picture = b64encode(svg_of(block, document, standalone=False)).decode()
+        shown = f'<img alt="{caption}" src="data:image/svg+xml;base64,{picture}">'
+    note = f'\n<p class="note">{escape(block.note)}</p>' if block.note else ""
+    return f"<h3>{caption}</h3>\n{shown}{note}"

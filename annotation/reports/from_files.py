@@ -1,0 +1,190 @@
+"""A study read from files, for the commands that need no database."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from annotation.stats.inferring import infer_criterion
+from annotation.stats.study import OUTPUT_KEY, Exclusion, Metric, Study
+from metaphorum.errors import InputError
+from metaphorum.tables import (
+    JUDGMENT_COLUMNS,
+    ReadOptions,
+    ScoreRecord,
+    open_table,
+    parse_number,
+    read_judgments,
+    read_outputs,
+    read_scores,
+)
+from metaphorum.tables.findings import listing
+from metaphorum.text import CopyRule, is_copy
+
+Notes = Callable[[str], None]
+
+_PSEUDONYM = re.compile(r"[A-Za-z]{1,2}[-_ ]?\d{1,5}|(annotator|rater|sim)[-_ ]?\d+|\d{1,5}|[A-Z]")
+
+
+def study_of_file(
+    path: Path, options: ReadOptions, note: Notes, copy_rule: CopyRule = "normalised"
+) -> Study:
+    reading = read_judgments(path, options, everything=True)
+    every_row = pd.DataFrame(list(reading), columns=JUDGMENT_COLUMNS, dtype=object)
+    for line in reading.summary.lines():
+        note(line)
+    every_row = every_row[every_row["applicable"].astype(bool)].astype({"rank": int})
+    counted, excluded = (every_row["status"] == status for status in ("counted", "excluded"))
+    excluded &= ~every_row["annotator"].isin(every_row["annotator"][counted])
+    rows = every_row[counted | excluded]
+    if not counted.any():
+        raise InputError(f"{path.name} holds no judgments that count: see its column “status”.")
+    if left_out := len(every_row) - len(rows):
+        note(f"Answers left out because their status is not “counted”: {left_out:,}.")
+
+    answers = rows.groupby("criterion", sort=False)["value"].unique()
+    units = rows.drop_duplicates("unit")
+    study = Study(
+        rows,
+        tuple(infer_criterion(name, set(given), options.scale) for name, given in answers.items()),
+        name=path.name,
+        texts=dict(
+            zip(
+                units["unit"],
+                units["output"].where(units["output"] != "", units["input"]),
+                strict=True,
+            )
+        ),
+        exclusions=tuple(
+            Exclusion(name, "Marked as excluded in the file.")
+            for name in sorted(set(every_row["annotator"][excluded]))
+        ),
+        simulated=bool(rows["simulated"].any()),
+    )
+    shown = rows[rows["system"] != ""].drop_duplicates(OUTPUT_KEY)
+    known = _with_copies(study, shown, copy_rule)
+    # Copies are often left unrated, so finding none among the rated outputs proves nothing.
+    return known if known.outputs["copy"].any() else study
+
+
+def with_outputs(study: Study, path: Path, copy_rule: CopyRule, note: Notes) -> Study:
+    """Take the texts, and so the copies, from a file of outputs that has their inputs too."""
+    reading = read_outputs(path)
+    records = [(r.item, r.system, r.rank, r.input or "", r.text) for r in reading]
+    note(reading.summary.lines()[0])
+    outputs = pd.DataFrame(records, columns=[*OUTPUT_KEY, "input", "output"])
+    matched = study.judgments[[*OUTPUT_KEY, "unit"]].drop_duplicates().merge(outputs, on=OUTPUT_KEY)
+    _require_match(matched, path)
+    if not outputs["input"].any():
+        raise InputError(f"{path.name} needs a column “input”, to tell which outputs copy it.")
+    texts = dict(zip(matched["unit"], matched["output"], strict=True))
+    return _with_copies(replace(study, texts={**study.texts, **texts}), outputs, copy_rule)
+
+
+def with_scores(
+    study: Study, path: Path, direction: Callable[[str], bool | None], note: Notes
+) -> Study:
+    reading = read_scores(path)
+    records = pd.DataFrame(list(reading), columns=ScoreRecord._fields)
+    for line in reading.summary.lines():
+        note(line)
+    names = list(records["metric"].unique())
+    scores = records.pivot(index=OUTPUT_KEY, columns="metric", values="value")[names].reset_index()
+    _require_match(study.judgments[OUTPUT_KEY].drop_duplicates().merge(scores, on=OUTPUT_KEY), path)
+    metrics = {name: Metric(f"from {path.name}", direction(name)) for name in names}
+    return replace(study, scores=scores.rename_axis(columns=None), metrics=metrics)
+
+
+def with_fields(study: Study, path: Path, options: ReadOptions, fields: Sequence[str]) -> Study:
+    """Take item fields from any table that has a column of item keys."""
+    table = open_table(path, options)
+    places = {name: table.find(name) for name in fields}
+    key = table.find("item", "item_id", "id", "key")
+    for name, place in {"item": key, **places}.items():
+        if place is None:
+            raise InputError(
+                f"{path.name} has no column “{name}”. Its columns: {listing(table.header, 20)}. "
+                "A file with the items’ fields can be given with --items."
+            )
+    rows = pd.DataFrame([cells for _, cells in table.rows()]).fillna("")
+    values = pd.DataFrame(
+        {name: rows[place].str.strip().to_numpy() for name, place in places.items()},
+        index=rows[key].str.strip(),
+    )
+    varying = values.groupby(level=0).nunique().gt(1)
+    for name in varying.columns[varying.any()]:
+        raise InputError(
+            f"“{name}” is not a field of items: item “{varying[name].idxmax()}” has several "
+            "values of it. Choose a column that is the same in all of an item’s rows."
+        )
+    values = values[~values.index.duplicated() & values.index.isin(study.judgments["item"])]
+    _require_match(values, path)
+    return replace(study, item_fields=values)
+
+
+def with_choices(
+    study: Study, *, exclude: Sequence[str], pairs: Sequence[str], copy_scores: Sequence[str]
+) -> Study:
+    """Apply `NAME[=REASON]` exclusions, `A,B` planned pairs and `CRITERION=NUMBER` copy scores."""
+    exclusions = {exclusion.annotator: exclusion for exclusion in study.exclusions}
+    for name, _, reason in (given.partition("=") for given in exclude):
+        _require_known(name, set(study.judgments["annotator"]), "annotator")
+        exclusions[name] = Exclusion(name, reason or "No reason was given.")
+    planned = []
+    for first, _, second in (given.partition(",") for given in pairs):
+        if not second or first == second:
+            raise InputError(
+                "Give a planned pair as two systems and a comma: --pair free,controlled."
+            )
+        for system in (first, second):
+            _require_known(system, set(study.judgments["system"]), "system")
+        planned.append((first, second))
+    criteria = {criterion.name: criterion for criterion in study.criteria}
+    for name, _, score in (given.rpartition("=") for given in copy_scores):
+        if (value := parse_number(score)) is None:
+            raise InputError("Give a copy’s score as CRITERION=NUMBER: --copy-score fluency=4.")
+        _require_known(name, criteria, "criterion")
+        criteria[name] = replace(criteria[name], copy_value=value)
+    return replace(
+        study,
+        criteria=tuple(criteria.values()),
+        exclusions=tuple(exclusions.values()),
+        planned_pairs=tuple(planned),
+    )
+
+
+def pseudonymised(study: Study, note: Notes) -> Study:
+    """Reports get published, so names, addresses and marketplace IDs give way to numbers."""
+    names = sorted(set(study.judgments["annotator"]))
+    if all(_PSEUDONYM.fullmatch(name) for name in names):
+        return study
+    pseudonyms = {name: f"A{n:0{len(str(len(names)))}}" for n, name in enumerate(names, 1)}
+    note(
+        "Annotators appear by pseudonym, numbered in alphabetical order; --keep-names keeps theirs."
+    )
+    return replace(
+        study,
+        judgments=study.judgments.assign(annotator=study.judgments["annotator"].map(pseudonyms)),
+        exclusions=tuple(replace(e, annotator=pseudonyms[e.annotator]) for e in study.exclusions),
+    )
+
+
+def _with_copies(study: Study, outputs: pd.DataFrame, rule: CopyRule) -> Study:
+    texts = zip(outputs["input"], outputs["output"], strict=True)
+    copies = [bool(given) and is_copy(given, output, rule) for given, output in texts]
+    return replace(study, outputs=outputs[OUTPUT_KEY].assign(copy=copies), copy_rule=rule)
+
+
+def _require_match(matched: pd.DataFrame, path: Path) -> None:
+    if matched.empty:
+        raise InputError(
+            f"No row of {path.name} matches a judgment. Its items, and its systems and ranks if it "
+            "has any, must be named as they are in the judgments."
+        )
+
+
+def _require_known(name: str, known: Collection[str], noun: str) -> None:
+    if name not in known:
+        raise InputError(f"The file has no {noun} “{name}”. It has: {listing(sorted(known))}.")

@@ -1,0 +1,192 @@
+"""`analyze`, `aggregate` and `export report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from annotation.reports.formats import FORMATS, Language, format_named, write_report
+from annotation.stats.vocabulary import Level, Method
+from metaphorum.cli.groups import app, export_app
+from metaphorum.cli.output import OutputOption, format_for, note, result_stream
+from metaphorum.cli.reading import emit_table, reads_judgments
+from metaphorum.cli.store import RoundArgument, open_round
+from metaphorum.errors import InputError
+from metaphorum.tables import WRITE_FORMATS, ReadOptions
+from metaphorum.text import CopyRule
+
+JudgmentsFile = Annotated[Path, typer.Argument(metavar="FILE", help="A table of judgments.")]
+FormatOption = Annotated[
+    str | None,
+    typer.Option("--format", help=f"{', '.join(FORMATS)}. Default: as --output ends, else json."),
+]
+LevelOption = Annotated[Level | None, typer.Option(help="The level of α for numeric criteria.")]
+ByOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FIELD", help="Break results down by this item field. Repeatable."),
+]
+ZScoresOption = Annotated[
+    bool, typer.Option("--z-scores", help="Add means of ratings standardised by annotator.")
+]
+MethodOption = Annotated[Method, typer.Option(help="How votes become labels.")]
+SeedOption = Annotated[int, typer.Option(min=0, help="Fixes every random draw.")]
+ResamplesOption = Annotated[int, typer.Option(help="Bootstrap samples for the interval of α.")]
+OnlyOption = Annotated[
+    str, typer.Option(metavar="PART", help="One section, table or plot, such as li-4 or stowe-3.")
+]
+LanguageOption = Annotated[Language, typer.Option(help="The language of headings and notes.")]
+
+
+def _repeatable(metavar: str, help: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(metavar=metavar, help=f"{help} Repeatable.")
+    return option
+
+
+@app.command()
+@reads_judgments
+def analyze(
+    file: JudgmentsFile,
+    level: LevelOption = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
+    only: OnlyOption = "",
+    language: LanguageOption = "en",
+    scores: Annotated[
+        Path | None, typer.Option(help="Automatic scores: item, system and a column per metric.")
+    ] = None,
+    higher_is_better: Annotated[list[str] | None, _repeatable("METRIC", "Its direction.")] = None,
+    lower_is_better: Annotated[list[str] | None, _repeatable("METRIC", "Its direction.")] = None,
+    by: ByOption = None,
+    items: Annotated[
+        Path | None, typer.Option(help="The fields for --by, if FILE does not have them.")
+    ] = None,
+    outputs: Annotated[
+        Path | None, typer.Option(help="Texts, to find copies: item, system, input, output.")
+    ] = None,
+    copy_rule: Annotated[CopyRule, typer.Option(help="When an output is a copy.")] = "normalised",
+    copy_score: Annotated[
+        list[str] | None, _repeatable("CRITERION=NUMBER", "A copy's default score.")
+    ] = None,
+    pair: Annotated[list[str] | None, _repeatable("A,B", "A planned comparison.")] = None,
+    exclude: Annotated[
+        list[str] | None, _repeatable("ANNOTATOR[=REASON]", "Report without and with them.")
+    ] = None,
+    keep_names: Annotated[
+        bool, typer.Option("--keep-names", help="Do not replace annotators' names by pseudonyms.")
+    ] = False,
+    z_scores: ZScoresOption = False,
+    aggregation: MethodOption = "majority",
+    seed: SeedOption = 0,
+    resamples: ResamplesOption = 1000,
+    *,
+    read_options: ReadOptions,
+) -> None:
+    """Report agreement and compare systems, from a file of judgments. Needs no database."""
+    from annotation.reports import from_files
+    from annotation.stats.options import report_options
+    from annotation.stats.report import build_report
+
+    chosen = format_named(format_for(output, format, "json"))
+    options = report_options(
+        level=level,
+        by=by,
+        z_scores=z_scores,
+        aggregation=aggregation,
+        seed=seed,
+        resamples=resamples,
+    )
+    study = from_files.study_of_file(file, read_options, note, copy_rule)
+    if level not in (None, "nominal") and not any(c.is_numeric for c in study.criteria):
+        raise InputError(
+            f"The {level} level needs numbers, and the answers in {file.name} are not all numbers. "
+            "Use --level nominal, or name a value that means “no answer” with --missing."
+        )
+    study = from_files.with_choices(
+        study, exclude=exclude or (), pairs=pair or (), copy_scores=copy_score or ()
+    )
+    if outputs:
+        study = from_files.with_outputs(study, outputs, copy_rule, note)
+    if by:
+        study = from_files.with_fields(
+            study, items or file, ReadOptions() if items else read_options, by
+        )
+    if scores:
+        from generation.metrics import catalogue
+
+        stated = dict.fromkeys(higher_is_better or (), True) | dict.fromkeys(
+            lower_is_better or (), False
+        )
+        study = from_files.with_scores(
+            study, scores, lambda name: stated.get(name, catalogue.higher_is_better(name)), note
+        )
+        if unknown := stated.keys() - study.metrics.keys():
+            raise InputError(
+                f"{scores.name} has no metric “{min(unknown)}”. It has: {', '.join(study.metrics)}."
+            )
+    report = build_report(study if keep_names else from_files.pseudonymised(study, note), options)
+    with result_stream(output) as stream:
+        write_report(stream, report, chosen, only=only, language=language)
+
+
+@app.command()
+@reads_judgments
+def aggregate(
+    file: JudgmentsFile,
+    method: MethodOption = "majority",
+    competence: Annotated[
+        bool, typer.Option("--competence", help="List annotators' competence, not the labels.")
+    ] = False,
+    seed: SeedOption = 0,
+    format: Annotated[str | None, typer.Option(help=f"{', '.join(WRITE_FORMATS)}.")] = None,
+    output: OutputOption = None,
+    *,
+    read_options: ReadOptions,
+) -> None:
+    """Give each item one label, empty on a tie, with its confidence. Needs no database."""
+    from annotation.reports.from_files import study_of_file
+    from annotation.stats.labelling import aggregate_study, without_idle_columns
+
+    study = study_of_file(file, read_options, note)
+    labels, people = aggregate_study(study, method, seed)
+    if labels.empty:
+        raise InputError(
+            f"The answers in {file.name} are free text. Check which column holds the labels."
+        )
+    table = without_idle_columns(people if competence else labels, study)
+    emit_table(list(table.columns), table.itertuples(index=False), format, output)
+
+
+@export_app.command("report")
+def export_report(
+    address: RoundArgument,
+    format: FormatOption = None,
+    output: OutputOption = None,
+    only: OnlyOption = "",
+    language: LanguageOption = "en",
+    level: LevelOption = None,
+    by: ByOption = None,
+    z_scores: ZScoresOption = False,
+    aggregation: MethodOption = "majority",
+    seed: SeedOption = 0,
+    resamples: ResamplesOption = 1000,
+) -> None:
+    """Write a round's agreement, means and comparisons, or their plots."""
+    from annotation.stats.options import report_options
+
+    chosen = format_named(format_for(output, format, "json"))
+    options = report_options(
+        level=level,
+        by=by,
+        z_scores=z_scores,
+        aggregation=aggregation,
+        seed=seed,
+        resamples=resamples,
+    )
+    round = open_round(address)
+    from annotation.reports.loading import study_of_round
+
+    from annotation.stats.report import build_report
+
+    report = build_report(study_of_round(round), options)
+    with result_stream(output) as stream:
+        write_report(stream, report, chosen, only=only, language=language)
