@@ -1,0 +1,109 @@
+"""The sentence classifier behind the Meta metric (Appendix C)."""
+
+import random
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from transformers import AutoModelForSequenceClassification
+
+from generation.generators.base import Explanation
+from generation.generators.nominal.options import ClassifierOptions, ClassifierTraining
+from generation.generators.nominal.sentences import Sentence, label_sentences, read_labelled
+from generation.modelling.batching import Batches, map_batches
+from generation.modelling.devices import mixed_precision
+from generation.modelling.examples import read_examples
+from generation.modelling.loading import load_model, load_tokenizer
+from generation.training.loop import Phase, train
+from generation.training.run import Trained, TrainingRun
+from metaphorum.errors import InputError
+from metaphorum.text import comparable
+
+_LABELS = {0: "literal", 1: "metaphor"}
+_LONGEST_EXPLAINED = 200
+
+
+def _logits(model: Any, tokenizer: Any, texts: Sequence[str], max_length: int) -> torch.Tensor:
+    batch = tokenizer(
+        list(texts), padding=True, truncation=True, max_length=max_length, return_tensors="pt"
+    )
+    logits: torch.Tensor = model(**batch.to(model.device)).logits.float()
+    return logits
+
+
+class Classifier:
+    def __init__(self, options: ClassifierOptions) -> None:
+        self.options = options
+        self.model = load_model(AutoModelForSequenceClassification, options.model)
+        self.tokenizer = load_tokenizer(options.model)
+        if self.model.config.id2label != _LABELS:
+            raise InputError("The model is not a metaphor classifier. Train a cmc-classifier.")
+
+    def probabilities(self, texts: Sequence[str]) -> list[float]:
+        """How likely each text is to be a metaphor."""
+
+        def run(batch: list[str]) -> list[float]:
+            logits = _logits(self.model, self.tokenizer, batch, self.tokenizer.model_max_length)
+            return logits.softmax(-1)[:, 1].tolist()
+
+        with torch.no_grad(), mixed_precision(self.model.device, self.options.precision):
+            return map_batches(run, texts, self.options.batch_size)
+
+    def verdicts(self, texts: Sequence[str]) -> list[bool]:
+        return [probability >= 0.5 for probability in self.probabilities(texts)]
+
+    def explain(self, text: str) -> Explanation:
+        """A token weighs what it adds to the probability of the text up to it, as in Equation 4."""
+        encoded = self.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
+        ends = [0, *(end for _, end in encoded["offset_mapping"][:_LONGEST_EXPLAINED])]
+        *prefixes, whole = self.probabilities([*(text[:end] for end in ends), text])
+        return Explanation(
+            tokens=[text[start:end] for start, end in zip(ends, ends[1:], strict=False)],
+            weights=torch.tensor(prefixes).diff().clamp(min=0).tolist(),
+            summary=f"P(metaphor) = {whole:.3f}",
+        )
+
+
+def train_classifier(options: ClassifierTraining, run: TrainingRun) -> Trained:
+    rows, test, seen = _split(options)
+    model = load_model(AutoModelForSequenceClassification, options.model, id2label=_LABELS)
+    tokenizer = load_tokenizer(options.model)
+    model.config.pad_token_id = tokenizer.pad_token_id
+    tokenizer.model_max_length = options.max_length
+    batches = Batches(rows, options.batch_size, seed=options.seed, length=len)
+
+    def loss(step: int) -> torch.Tensor:
+        logits = _logits(model, tokenizer, [row.text for row in batches[step]], options.max_length)
+        labels = torch.tensor([bool(row.metaphor) for row in batches[step]], device=model.device)
+        return torch.nn.functional.cross_entropy(logits, labels.long())
+
+    train(model, [Phase("classification", options.epochs * batches.per_epoch, loss)], options, run)
+    model.save_pretrained(run.output)
+    tokenizer.save_pretrained(run.output)
+    results: dict[str, float] = {"labelled": len(rows), "test_sentences": len(test)}
+    if seen:
+        results["test_sentences_left_out"] = seen
+        run.log(f"{seen} test sentences are also in the training data, and were not counted.")
+    if test:
+        saved = Classifier(ClassifierOptions(model=str(run.output), precision=options.precision))
+        found = saved.verdicts([row.text for row in test])
+        correct = sum(verdict == row.metaphor for verdict, row in zip(found, test, strict=True))
+        results |= {"correct": correct, "accuracy": correct / len(test)}
+        run.log(f"Accuracy: {correct / len(test):.2%} of {len(test)} unseen sentences.")
+    return Trained(results)
+
+
+def _split(options: ClassifierTraining) -> tuple[list[Sentence], list[Sentence], int]:
+    """Sentences to train on, unseen ones to test on, and how many test sentences were seen."""
+    rows = read_labelled(options, needs_literal=True)
+    if not options.test:
+        random.Random(options.seed).shuffle(rows)
+        held = int(len(rows) * options.held_out)
+        return rows[held:], rows[:held], 0
+    examples = read_examples(options.test)
+    if not any(example.label for example in examples):
+        raise InputError("The test sentences have no labels. Label them, or leave test empty.")
+    trained = {comparable(row.text) for row in rows}
+    test = label_sentences(examples, options.metaphor_labels)
+    unseen = [row for row in test if comparable(row.text) not in trained]
+    return rows, unseen, len(test) - len(unseen)

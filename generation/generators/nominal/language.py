@@ -1,0 +1,69 @@
+"""How a left-to-right model reads a metaphor: start, target word, delimiter, sentence, end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from generation.generators.nominal.sentences import Sentence
+from generation.modelling.batching import Batches
+from generation.modelling.decoding import pad
+from generation.modelling.loading import end_token_id, start_token_id
+from generation.modelling.options import LoopOptions
+from generation.training.loop import Phase
+
+
+@dataclass(frozen=True)
+class Layout:
+    tokenizer: Any
+    max_length: int
+
+    def tokens(self, text: str) -> list[int]:
+        return list(self.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
+
+    @property
+    def end(self) -> int:
+        """Ends a sentence, and is also the delimiter."""
+        return int(end_token_id(self.tokenizer) or 0)
+
+    def prompt(self, target: str) -> list[int]:
+        start = start_token_id(self.tokenizer)
+        return [self.end if start is None else start, *self.tokens(target), self.end]
+
+    def sentence(self, text: str) -> list[int]:
+        return [*self.tokens(text)[: self.max_length - 1], self.end]
+
+    def batch(self, rows: Sequence[Sequence[int]], device: torch.device) -> tuple[Tensor, Tensor]:
+        ids, mask = pad(rows, self.tokenizer.pad_token_id, device)
+        return ids, mask.bool()
+
+
+def surprisals(model: Any, layout: Layout, rows: Sequence[Sentence]) -> tuple[Tensor, Tensor]:
+    """-log P(w_i | target, w_1 … w_(i-1)) and its mask, both [B, T]. The prompt has no loss."""
+    prompts = [layout.prompt(row.target) for row in rows]
+    sentences = [layout.sentence(row.text) for row in rows]
+    inputs = [prompt + sentence[:-1] for prompt, sentence in zip(prompts, sentences, strict=True)]
+    ids, attention = layout.batch(inputs, model.device)
+    wanted, mask = layout.batch(sentences, model.device)
+    logits = model(input_ids=ids, attention_mask=attention.long(), use_cache=False).logits
+    # The delimiter, which is a prompt's last token, predicts the sentence's first.
+    first = torch.tensor([len(prompt) - 1 for prompt in prompts], device=model.device)
+    predicts = attention & (torch.arange(ids.shape[1], device=model.device) >= first[:, None])
+    losses = functional.cross_entropy(logits[predicts].float(), wanted[mask], reduction="none")
+    return losses.new_zeros(mask.shape).masked_scatter(mask, losses), mask
+
+
+def language_loss(model: Any, layout: Layout, rows: Sequence[Sentence]) -> Tensor:
+    losses, mask = surprisals(model, layout, rows)
+    return losses.sum() / mask.sum()
+
+
+def fine_tuning(
+    model: Any, layout: Layout, metaphors: Sequence[Sentence], options: LoopOptions
+) -> Phase:
+    batches = Batches(metaphors, options.batch_size, seed=options.seed, length=len)
+    steps = options.epochs * batches.per_epoch
+    return Phase("fine-tuning", steps, lambda step: language_loss(model, layout, batches[step]))

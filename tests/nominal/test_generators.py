@@ -1,0 +1,229 @@
+"""Every generator trains and writes at a tiny size."""
+
+from functools import cache
+from statistics import mean
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from generation.generators import get_generator
+from generation.generators.base import train_generator
+from generation.generators.nominal.lstm import LstmConfig, LstmModel
+from generation.generators.nominal.scope import ScopeWriter, join_simile
+from generation.generators.nominal.seqgan import Discriminator, action_values, policy_loss, sample
+from generation.modelling.examples import Example
+from generation.training.run import TrainingRun
+from metaphorum.errors import InputError
+from tests.nominal import toy
+
+WORDS = [Example("月亮", key="1"), Example("雨", key="2")]
+FROM_TARGETS = ["nominal", "nominal-gpt2", "nominal-bart", "nominal-lstm", "nominal-seqgan"]
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    return cache(lambda name: toy.train_tiny(name, tmp_path_factory.mktemp(name)))
+
+
+def _falls(steps, phase, part="loss"):
+    losses = [step.losses[part] for step in steps if step.phase == phase]
+    return mean(losses[-3:]) < mean(losses[:3])
+
+
+@pytest.mark.parametrize(
+    ("name", "phase", "part"),
+    [
+        ("nominal", "identification", "identification"),
+        ("nominal", "joint", "modelling"),
+        ("nominal-gpt2", "fine-tuning", "loss"),
+        ("nominal-bart", "fine-tuning", "loss"),
+        ("nominal-lstm", "pre-training", "loss"),
+        ("nominal-lstm", "fine-tuning", "loss"),
+        ("nominal-seqgan", "fine-tuning", "loss"),
+        ("nominal-seqgan", "discriminator", "discriminator"),
+        ("nominal-scope", "fine-tuning", "loss"),
+        ("cmc-classifier", "classification", "loss"),
+    ],
+)
+def test_the_loss_falls(trained, name, phase, part):
+    assert _falls(trained(name)[2], phase, part)
+
+
+@pytest.mark.parametrize("name", FROM_TARGETS)
+def test_twelve_outputs_open_with_the_target_whatever_shares_the_batch(trained, name):
+    writer = toy.load(name, trained(name)[0], max_new_tokens=10)
+    outputs = writer.generate(WORDS)
+    for word, texts in zip(WORDS, outputs, strict=True):
+        assert len(texts) == 12
+        assert all(text.startswith(word.text) and " " not in text for text in texts)
+        assert texts[0].startswith(f"{word.text}像")
+        assert writer.generate([word])[0][:3] == texts[:3]
+
+
+@pytest.mark.parametrize("ablation", ["self_training", "weighting"])
+def test_each_ablation_trains_from_the_method_s_identifier(trained, tmp_path, ablation):
+    start = {"model": trained("nominal")[0], "identification_epochs": 0, "epochs": 2}
+    folder, manifest, steps = toy.train_tiny("nominal", tmp_path, **start, **{ablation: False})
+    assert {step.phase for step in steps} == {"joint"}
+    assert steps[0].losses["identification"] < 0.2
+    assert manifest.results["unlabelled"] == (0 if ablation == "self_training" else 4)
+    assert toy.load("nominal", folder, max_new_tokens=8).generate(WORDS)[0][0].startswith("月亮像")
+
+
+@pytest.mark.parametrize("name", ["nominal", "cmc-classifier"])
+def test_identifiers_tell_metaphors_apart_and_weigh_each_token(trained, name):
+    model = toy.load(name, trained(name)[0])
+    metaphor, literal = model.probabilities(["春天像小船。", "春天不见了。"])
+    assert literal < 0.5 < metaphor
+    explanation = model.explain("春天像小船。")
+    assert list(explanation.tokens) == list("春天像小船。")
+    assert len(explanation.weights) == 6
+    assert explanation.summary == f"P(metaphor) = {metaphor:.3f}"
+
+
+def test_the_classifier_is_tested_only_on_sentences_it_never_saw(tmp_path):
+    test = [Example("月亮 像 小船", label="1"), Example("星星像流水。", label="1")]
+    options = {"test": [toy.examples_file(tmp_path, "dev", test)], "epochs": 1}
+    results = toy.train_tiny("cmc-classifier", tmp_path, **options)[1].results
+    assert (results["test_sentences"], results["test_sentences_left_out"]) == (1, 1)
+
+
+def test_the_classifier_holds_out_a_fifth_by_default(trained):
+    results = trained("cmc-classifier")[1].results
+    assert (results["labelled"], results["test_sentences"], results["accuracy"]) == (29, 7, 1)
+
+
+def test_a_checkpoint_of_the_wrong_kind_is_refused(trained):
+    with pytest.raises(InputError, match="no identification head"):
+        toy.load("nominal", trained("nominal-gpt2")[0])
+    with pytest.raises(InputError, match="not a metaphor classifier"):
+        toy.load("cmc-classifier", trained("nominal-gpt2")[0])
+
+
+@pytest.mark.parametrize(("name", "crash"), [("nominal", 5), ("nominal-seqgan", 11)])
+def test_interrupted_training_ends_with_the_same_weights(tmp_path, name, crash):
+    generator = get_generator(name)
+    options = generator.train_options(**toy.tiny_options(name, tmp_path), max_steps=3)
+
+    def stop(progress):
+        if progress.step == crash:
+            raise KeyboardInterrupt
+
+    train_generator(generator, options, TrainingRun(tmp_path / "whole", tmp_path))
+    with pytest.raises(KeyboardInterrupt):
+        train_generator(
+            generator, options, TrainingRun(tmp_path / "cut", tmp_path, stop, save_seconds=0)
+        )
+    train_generator(generator, options, TrainingRun(tmp_path / "cut", tmp_path))
+    whole, cut = (load_file(tmp_path / run / "model.safetensors") for run in ("whole", "cut"))
+    torch.testing.assert_close(cut, whole)
+
+
+def test_the_lstm_s_state_follows_its_beams(trained):
+    model = toy.load("nominal-lstm", trained("nominal-lstm")[0]).language
+    search = {"num_beams": 4, "num_return_sequences": 4, "max_new_tokens": 6, "eos_token_id": 3}
+    prompt = torch.tensor([[2, 7, 3]])
+    cached, reread = (model.generate(prompt, use_cache=use, **search) for use in (True, False))
+    assert torch.equal(cached, reread)
+
+
+def test_the_lstm_s_cached_search_agrees_with_reading_the_whole_text(trained):
+    writer = toy.load(
+        "nominal-lstm", trained("nominal-lstm")[0], outputs=1, num_beams=1, max_new_tokens=6
+    )
+    ids = writer.layout.prompt("雨") + writer.layout.tokens("雨")
+    for _ in range(6):
+        if ids[-1] != writer.layout.end:
+            ids.append(writer.language(torch.tensor([ids]), None).logits[0, -1].argmax().item())
+    assert writer.generate(WORDS)[1] == [writer.layout.tokenizer.decode(ids[3:], True)]
+    assert writer.language.lstm.num_layers == 3
+
+
+def _lstm():
+    torch.manual_seed(0)
+    return LstmModel(LstmConfig(vocab_size=6, hidden_size=8, num_hidden_layers=1))
+
+
+def test_roll_outs_keep_their_prefix_and_stop_at_the_end():
+    rows = torch.tensor([[2, 4, 3, 5, 5, 0, 0, 0, 0]] * 50)
+    drawn = sample(_lstm(), rows, torch.tensor([4] * 50), end=3)
+    assert (drawn[:, :4] == rows[:, :4]).all()
+    assert len(drawn.unique(dim=0)) > 10
+    after_end = (drawn == 3).cumsum(-1)[:, :-1] >= 2
+    assert torch.equal(drawn[:, 1:] == 0, after_end)
+
+
+def test_a_token_is_worth_the_mean_reward_of_its_roll_outs():
+    fillers = iter([0, 2])
+
+    def complete(ids, given):
+        return ids.where(torch.arange(4) < given[:, None], next(fillers))
+
+    ids, written = torch.tensor([[1, 5, 7, 9]]), torch.tensor([[False, True, True, True]])
+    values = action_values(ids, written, complete, lambda rows: rows.sum(-1).float(), rollouts=2)
+    assert values.tolist() == [1 + 5 + 1 + 1, 1 + 5 + 7 + 1, 1 + 5 + 7 + 9]
+
+
+def test_the_policy_gradient_makes_rewarded_tokens_likelier():
+    model, ids = _lstm(), torch.tensor([[2, 3, 4], [2, 3, 5]])
+    written = torch.tensor([[False, False, True]] * 2)
+
+    def odds():
+        logits = model(ids[:1, :2], None).logits[0, -1]
+        return (logits[4] - logits[5]).item()
+
+    before = odds()
+    policy_loss(model, ids, written, torch.tensor([0.9, 0.1])).backward()
+    torch.optim.SGD(model.parameters(), lr=0.05).step()
+    assert odds() > before
+
+
+def test_the_discriminator_cannot_see_padding():
+    judge = Discriminator(6, 4).eval()
+    short, padded = judge(torch.tensor([[2, 4, 3]])), judge(torch.tensor([[2, 4, 3, 0, 0, 0]]))
+    torch.testing.assert_close(short, padded)
+
+
+@pytest.mark.parametrize(
+    ("simile", "ending"),
+    [("Autumn is like a lover.", ", like a lover."), ("It burns", ", It burns."), ("", ".")],
+)
+def test_scope_joins_the_literal_sentence_and_its_simile(simile, ending):
+    literal = "autumn is a symbol of passion"
+    assert join_simile(literal, simile) == f"Autumn is a symbol of passion{ending}"
+
+
+def test_scope_runs_the_stages_of_appendix_b_in_order(monkeypatch):
+    stages = {
+        "in": {"秋天": ["Autumn."]},
+        "comet": {"Autumn?": ["Passion", "gold"], "rain?": ["grief", "gold"]},
+        "simile": {
+            "Autumn is a symbol of passion": ["Autumn is like a lover"],
+            "Autumn is a symbol of gold": ["Autumn is as rich as a king"],
+            "rain is a symbol of grief": ["rain is like tears"],
+            "rain is a symbol of gold": ["rain is like coins"],
+        },
+        "back": {
+            "Autumn is a symbol of passion, like a lover.": ["秋天象征激情，像情人。"],
+            "Autumn is a symbol of gold, as rich as a king.": ["秋天象征黄金，富如国王。"],
+        },
+    }
+    monkeypatch.setattr(
+        ScopeWriter, "_run", lambda _, name, texts, **changes: [stages[name][t] for t in texts]
+    )
+    models = {"to_english": "in", "property_model": "comet", "from_english": "back"}
+    writer = toy.load("nominal-scope", "simile", property_prompt="{text}?", outputs=2, **models)
+    assert writer.generate([Example("秋天"), Example("rain")]) == [
+        ["秋天象征激情，像情人。", "秋天象征黄金，富如国王。"],
+        ["Rain is a symbol of grief, like tears.", "Rain is a symbol of gold, like coins."],
+    ]
+
+
+def test_scope_writes_with_a_model_for_each_stage(trained):
+    model = trained("nominal-scope")[0]
+    stages = dict.fromkeys(["to_english", "from_english", "property_model"], model)
+    writer = toy.load("nominal-scope", model, outputs=2, num_beams=2, max_new_tokens=8, **stages)
+    chinese, english = writer.generate([Example("雨"), Example("rain")])
+    assert len(chinese) == 2
+    assert [text[:19] for text in english] == ["Rain is a symbol of"] * 2
