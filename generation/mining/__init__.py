@@ -1,1 +1,1 @@
-"""Building a corpus from books and mining it for metaphors, as jobs."""
+"""Building a corpus from books, mining it for metaphors, and drawing target words from it."""

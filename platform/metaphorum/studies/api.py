@@ -1,0 +1,3 @@
+from metaphorum.studies import mined_views
+
+urlpatterns = [*mined_views.API_ROUTES]

@@ -1,0 +1,5 @@
+from metaphorum.studies import mined_views
+
+app_name = "studies"
+
+urlpatterns = [*mined_views.PAGE_ROUTES]
