@@ -3,6 +3,7 @@
 import json
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, overload
@@ -71,10 +72,10 @@ class ExampleFile(Sequence[Example]):
                 yield self._parse(self._decode(stream.readline()), str(position + 1))
 
     def _decode(self, line: bytes) -> str:
-        try:
-            return line.decode("utf-8").removeprefix("\ufeff").strip()
-        except UnicodeDecodeError as error:
-            raise InputError(f"{self.path.name} is not UTF-8 text. Save it as UTF-8.") from error
+        with suppress(UnicodeDecodeError):
+            if b"\0" not in line:
+                return line.decode("utf-8").removeprefix("\ufeff").strip()
+        raise InputError(f"{self.path.name} is not UTF-8 text. Save it as UTF-8.")
 
     def _parse(self, line: str, number: str) -> Example:
         if self.path.suffix.lower() != ".jsonl":

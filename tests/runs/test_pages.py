@@ -1,0 +1,86 @@
+import pytest
+
+from generation.generators import all_generators
+from generation.generators._prompted import Seq2SeqWriter
+from generation.generators.base import Explanation
+from generation.runs.models import Checkpoint, Resource
+from generation.runs.option_forms import OptionsForm
+from metaphorum.corpora.models import System
+from metaphorum.jobs.execution import run_job
+from metaphorum.jobs.models import Job
+
+
+def test_a_manager_trains_tries_and_generates_in_a_browser(sign_in, manager, pairs, monkeypatch):
+    def explain(self, text):
+        return Explanation(["<b>", "cat"], [0.1, 0.7], "A verdict")
+
+    monkeypatch.setattr(Seq2SeqWriter, "explain", explain, raising=False)
+    page = sign_in(manager)
+    page.goto("/p/study/models/")
+    page.get_by_role("link", name="Train a model").click()
+    page.get_by_role("link", name="seq2seq").click()
+    page.get_by_label("Checkpoint name").fill("tuned")
+    page.get_by_label("model", exact=True).fill("t5")
+    page.get_by_label("pairs").check()
+    page.get_by_label("prompt").fill("Say\n{text}")
+    page.get_by_role("button", name="Start training").click()
+    page.get_by_text("Queued").first.wait_for()
+    run_job(Checkpoint.objects.get().job)
+    page.reload()
+    assert page.locator("img.plot").evaluate("image => image.naturalWidth") > 0
+
+    page.get_by_role("link", name="Try it").click()
+    page.get_by_label("Text", exact=True).fill("a cat")
+    page.get_by_role("button", name="Run").click()
+    page.get_by_text("Waiting for a worker").wait_for()
+    run_job(Job.objects.first())
+    page.get_by_text("A verdict").first.wait_for()
+    assert page.locator(".heat .shade-0").first.text_content() == "<b>0.10"
+    assert page.locator(".heat .shade-5").first.text_content() == "cat0.70"
+
+    page.goto("/p/study/datasets/pairs/generate/")
+    page.get_by_role("link", name="tuned").click()
+    page.get_by_text("More options").click()
+    page.get_by_label("max_new_tokens").fill("2")
+    page.get_by_role("button", name="Generate").click()
+    page.wait_for_url("**/jobs/**")
+    run_job(Job.objects.first())
+    options = System.objects.get(name="tuned").provenance["options"]
+    assert (options["prompt"], options["max_new_tokens"]) == ("Say\n{text}", 2)
+
+
+def test_a_refusal_keeps_what_was_typed(client_of, manager, pairs):
+    typed = {"system": "mine", "option-model": "t5", "option-prompt": "{nothing}"}
+    page = client_of(manager).post("/p/study/datasets/pairs/generate/?generator=seq2seq", typed)
+    assert "The template needs {nothing}" in page.text
+    assert 'value="mine"' in page.text
+    assert not Job.objects.exists()
+
+
+@pytest.mark.parametrize("name", all_generators())
+def test_every_option_of_every_generator_has_a_field(client_of, manager, pairs, name):
+    generator, client = all_generators()[name], client_of(manager)
+    for route, options in [("train", generator.train_options), ("try", generator.options)]:
+        if options is not None:
+            page = client.get(f"/p/study/models/{route}/?generator={name}").text
+            assert [key for key in options.model_fields if f'"option-{key}"' not in page] == []
+
+
+def test_a_form_gives_only_what_differs_from_the_defaults(project):
+    typed = {"option-model": "gpt2", "option-precision": "auto", "option-seed": "0"}
+    form = OptionsForm(all_generators()["causal"].options, project, typed | {"option-chat": "on"})
+    assert form.is_valid()
+    assert form.values() == {"model": "gpt2", "seed": 0, "chat": True, "first_line": False}
+
+
+def test_files_are_uploaded_by_managers_and_seen_by_researchers(
+    client_of, manager, researcher, tmp_path
+):
+    (tmp_path / "norms.csv").write_text("word,value\n")
+    for user, status in [(researcher, 403), (manager, 302)]:
+        with (tmp_path / "norms.csv").open("rb") as file:
+            answer = client_of(user).post("/p/study/models/files/", {"file": file})
+        assert answer.status_code == status
+    assert "file:norms.csv" in client_of(researcher).get("/p/study/models/files/").text
+    client_of(manager).post(f"/p/study/models/files/{Resource.objects.get().pk}/delete/")
+    assert not Resource.objects.exists()
