@@ -15,7 +15,8 @@ _SENTENCE_END = re.compile(
 )
 _ENDS_PARAGRAPH = re.compile(f"[。！？!?….：:][{_CLOSERS}]*$")
 _HEADING = re.compile(
-    r"第[\d零〇一二三四五六七八九十百千]+[章回节卷部篇集](?:\s|$)|(?:chapter|book|part) [\divxlc]+\b",
+    r"第[\d零〇一二三四五六七八九十百千]+[章回节卷部篇集](?:\s|$)"
+    r"|(?:chapter|book|part) [\divxlc]+\b",
     re.IGNORECASE,
 )
 _NOTE_MARK = re.compile(r"[\u2460-\u249b\u3220-\u3229\u200b\ufeff]|[\[〔【]\d+[\]〕】]")

@@ -1,4 +1,4 @@
-"""Nominal metaphor generation (Li, Lin and Guerin 2022): the method, its baselines, its classifier."""
+"""Nominal metaphors (Li, Lin and Guerin 2022): the method, its baselines and its classifier."""
 
 from generation.generators.base import Generator
 from generation.generators.nominal import options
@@ -64,7 +64,7 @@ GENERATORS = [
     ),
     _from_target(
         "nominal-scope",
-        "Baseline for nominal metaphors: translate, find a property, write a simile, translate back.",
+        "Baseline for nominal metaphors: an English simile writer between two translations.",
         options.ScopeTraining,
         "scope:train_scope",
         "scope:ScopeWriter",

@@ -2,12 +2,14 @@
 
 import random
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import torch
 from transformers import AutoModelForSequenceClassification
 
 from generation.generators.base import Explanation
+from generation.generators.nominal.language import token_texts
 from generation.generators.nominal.options import ClassifierOptions, ClassifierTraining
 from generation.generators.nominal.sentences import Sentence, label_sentences, read_labelled
 from generation.modelling.batching import Batches, map_batches
@@ -54,11 +56,10 @@ class Classifier:
 
     def explain(self, text: str) -> Explanation:
         """A token weighs what it adds to the probability of the text up to it, as in Equation 4."""
-        encoded = self.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
-        ends = [0, *(end for _, end in encoded["offset_mapping"][:_LONGEST_EXPLAINED])]
-        *prefixes, whole = self.probabilities([*(text[:end] for end in ends), text])
+        tokens = token_texts(self.tokenizer, text)[:_LONGEST_EXPLAINED]
+        *prefixes, whole = self.probabilities([*accumulate(tokens, initial=""), text])
         return Explanation(
-            tokens=[text[start:end] for start, end in zip(ends, ends[1:], strict=False)],
+            tokens=tokens,
             weights=torch.tensor(prefixes).diff().clamp(min=0).tolist(),
             summary=f"P(metaphor) = {whole:.3f}",
         )

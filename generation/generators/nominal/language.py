@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -39,6 +40,13 @@ class Layout:
     def batch(self, rows: Sequence[Sequence[int]], device: torch.device) -> tuple[Tensor, Tensor]:
         ids, mask = pad(rows, self.tokenizer.pad_token_id, device)
         return ids, mask.bool()
+
+
+def token_texts(tokenizer: Any, text: str) -> list[str]:
+    """The text cut where its tokens end, so that unknown characters are shown as they are."""
+    spans = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+    ends = [end for _, end in spans["offset_mapping"]]
+    return [text[start:end] for start, end in pairwise([0, *ends])]
 
 
 def surprisals(model: Any, layout: Layout, rows: Sequence[Sentence]) -> tuple[Tensor, Tensor]:

@@ -21,7 +21,7 @@ _WORD_TOKENS = 8
 
 
 def join_simile(literal: str, simile: str) -> str:
-    """ "Autumn is a symbol of passion" and "Autumn is like a lover" give "…passion, like a lover"."""
+    """The simile from its comparator on: Autumn is a symbol of passion, like a lover."""
     comparison = _COMPARISON.search(simile)
     parts = (literal.rstrip(" ."), (comparison[0] if comparison else simile).strip(" ."))
     joined = ", ".join(filter(None, parts))

@@ -50,7 +50,7 @@ class Discriminator(torch.nn.Module):
 
 @torch.no_grad()
 def sample(model: LstmModel, ids: Tensor, given: Tensor, end: int) -> Tensor:
-    """Keep each row's first `given` tokens, and draw the rest until it ends. [B, L], [B] → [B, L]"""
+    """Keep each row's first `given` tokens, and draw the rest. [B, L], [B] → [B, L]"""
     ids = ids * (torch.arange(ids.shape[1], device=ids.device) < given[:, None])
     # The first end token is the prompt's delimiter, and the second ends the sentence.
     is_open = (ids == end).sum(-1) < 2

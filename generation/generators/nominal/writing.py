@@ -8,7 +8,7 @@ import torch
 from transformers import AutoModelForSeq2SeqLM
 
 from generation.generators.base import Explanation
-from generation.generators.nominal.language import Layout
+from generation.generators.nominal.language import Layout, token_texts
 from generation.generators.nominal.network import HEAD_FILE, MetaphorModel
 from generation.generators.nominal.options import TargetOptions
 from generation.modelling.batching import map_batches
@@ -101,10 +101,8 @@ class Identifier:
         """Table 8. Each weight is max(0, I_i), which Equation 5 then flattens."""
         probability, importance, _ = self._weigh([text])
         layout = self._model.layout
-        encoded = layout.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
-        ends = [0, *(end for _, end in encoded["offset_mapping"][: layout.max_length - 1])]
         return Explanation(
-            tokens=[text[start:end] for start, end in zip(ends, ends[1:], strict=False)],
+            tokens=token_texts(layout.tokenizer, text)[: layout.max_length - 1],
             weights=importance[0, :-1].clamp(min=0).tolist(),
             summary=f"P(metaphor) = {probability.item():.3f}",
         )
