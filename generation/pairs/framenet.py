@@ -101,7 +101,8 @@ class _XmlRelease:
     def frames(self) -> Iterator[tuple[str, list[str]]]:
         for path in self.root.glob("frame/[!.]*.xml"):
             frame = _parse(path)
-            units = frame.iterfind(f"{_NAMESPACE}lexUnit")
+            # NLTK's reader also leaves out the units that FrameNet marks as a problem.
+            units = frame.iterfind(f"{_NAMESPACE}lexUnit[@status!='Problem']")
             yield frame.attrib["name"], [unit.attrib["name"] for unit in units]
 
     def relations(self) -> Iterator[tuple[str, str]]:

@@ -1,0 +1,129 @@
+import pytest
+import torch
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+from generation.generators import get_generator
+from generation.generators.base import load_generator, train_generator
+from generation.generators.paraphrase import naive
+from generation.generators.paraphrase.likelihood import log_probabilities
+from generation.generators.paraphrase.options import ControlledOptions, FreeOptions, NaiveOptions
+from generation.generators.paraphrase.prompts import paraphrase_prompt
+from generation.modelling.examples import Example, write_examples
+from generation.training.run import TrainingRun
+from metaphorum.errors import InputError
+from tests.tiny_models import tiny_t5
+
+
+def pair(text, reference="", source="Fire", **fields):
+    fields = {"target_domain": "Anger", "source_domain": source, **fields}
+    return Example(text, reference=reference, fields=fields)
+
+
+@pytest.fixture(scope="module")
+def base(tmp_path_factory):
+    return tiny_t5(tmp_path_factory.mktemp("t5"))
+
+
+@pytest.fixture
+def train(base, tmp_path):
+    def run(kind, pairs, **changes):
+        generator = get_generator(f"paraphrase-{kind}")
+        write_examples(tmp_path / "pairs.jsonl", pairs)
+        values = {"model": base, "data": [str(tmp_path / "pairs.jsonl")], "precision": "float32"}
+        options = generator.train_options(**values | {"epochs": 1} | changes)
+        return train_generator(generator, options, TrainingRun(tmp_path / "model", tmp_path))
+
+    return run
+
+
+def test_the_prompts_are_the_papers():
+    fields = {"target_frame": "LEADERSHIP", "source_frame": "VEHICULAR_MOTION"}
+    item = Example("Betty did n't usher them .", fields=fields)
+    assert [
+        paraphrase_prompt(options(model="m").prompt, item)
+        for options in (FreeOptions, ControlledOptions)
+    ] == [
+        "Activate metaphors: Betty didn't usher them.",
+        "Activate metaphors from Leadership to Vehicular motion: Betty didn't usher them.",
+    ]
+
+
+def test_controlled_generation_names_the_missing_domain():
+    check = get_generator("paraphrase-controlled").check_item
+    with pytest.raises(InputError, match=r"“He raged” has no source_domain\. .*paraphrase-free"):
+        check(ControlledOptions(model="m"), pair("He raged", source=" "))
+
+
+def test_the_source_domain_steers_a_trained_model(train, tmp_path):
+    pairs = [pair("a", "hot", source="Fire"), pair("a", "icy", source="Cold")]
+    prompt = "{source_domain} {text}"
+    manifest = train("controlled", pairs, prompt=prompt, epochs=80, learning_rate=0.01, dropout=0)
+
+    generator = get_generator("paraphrase-controlled")
+    options = generator.options(model=str(tmp_path / "model"), **manifest.defaults)
+    assert load_generator(generator, options).generate(pairs) == [["hot"], ["icy"]]
+    (field,) = generator.try_fields
+    menu = field.choices(tmp_path / "model" / field.choices_file)
+    assert [choice.fields for choice in menu] == [pairs[1].fields, pairs[0].fields]
+
+
+def test_the_menu_can_list_metanet(train, toy_resources, tmp_path):
+    train("controlled", [pair("a", "b")], metanet=toy_resources["metanet"])
+    (field,) = get_generator("paraphrase-controlled").try_fields
+    (choice,) = field.choices(tmp_path / "model" / field.choices_file)
+    assert choice.label == "Governing action → Vehicular motion (GOVERNING IS DRIVING)"
+
+
+def test_validation_and_test_pairs_are_not_trained_on(train, tmp_path):
+    write_examples(tmp_path / "test.jsonl", [Example("x", reference="He burned.")])
+    pairs = [
+        pair("a", "b"),
+        pair("c", "d", split="valid"),
+        pair("e", "f", split="test"),
+        pair("He raged .", "he burned ."),
+    ]
+    results = train("free", pairs, exclude=[str(tmp_path / "test.jsonl")]).results
+    assert (results["training_pairs"], results["test_pairs_left_out"]) == (1, 2)
+    assert results["validation_loss"] > 0
+
+
+def test_frozen_embeddings_do_not_move(train, base, tmp_path):
+    train("free", [pair("a", "b")], freeze_embeddings=True)
+    before, after = map(AutoModelForSeq2SeqLM.from_pretrained, (base, tmp_path / "model"))
+    assert torch.equal(before.shared.weight, after.shared.weight)
+    assert not all(map(torch.equal, before.parameters(), after.parameters()))
+
+
+def test_items_without_a_reference_are_refused(train):
+    with pytest.raises(InputError, match="has no reference"):
+        train("free", [pair("He raged")])
+
+
+def test_batched_log_probabilities_equal_the_models_own_loss(base):
+    model, tokenizer = (
+        AutoModelForSeq2SeqLM.from_pretrained(base),
+        AutoTokenizer.from_pretrained(base),
+    )
+    pairs = [("a", "a longer target"), ("a longer prompt", "b")]
+    losses = [model(**tokenizer(a, text_target=b, return_tensors="pt")).loss for a, b in pairs]
+    found = log_probabilities(model, tokenizer, pairs, 2, "float32")
+    assert found == pytest.approx([-loss.item() for loss in losses], abs=1e-4)
+
+
+def test_the_baseline_keeps_the_most_probable_paraphrase_that_is_no_copy(base, monkeypatch):
+    drawn = [["he ran", "", "He fled.", "He left."], ["Stop!", "stop"]]
+    scores = {"he ran": 0, "": 0, "He fled.": -2, "He left.": -1, "Stop!": -1}
+    monkeypatch.setattr(naive, "decode", lambda *arguments: drawn)
+    monkeypatch.setattr(
+        naive, "log_probabilities", lambda m, t, pairs, *_: [scores[text] for _, text in pairs]
+    )
+    writer = naive.NaiveParaphraser(NaiveOptions(model=base))
+    assert writer.generate([Example("He ran ."), Example("Stop .")]) == [["He left."], ["Stop!"]]
+
+
+def test_the_baseline_follows_its_seed(base):
+    def outputs(seed):
+        options = NaiveOptions(model=base, seed=seed, candidates=3, max_new_tokens=6)
+        return naive.NaiveParaphraser(options).generate([Example("He ran.", "1")])
+
+    assert outputs(1) == outputs(1) != outputs(2)

@@ -1,0 +1,60 @@
+import pytest
+
+from generation.pairs.framenet import Word
+from generation.pairs.grammar import Slot, construction, find_verbs, inflect, tags_of
+
+
+def slot_of(marked):
+    text = marked.replace("[", "").replace("]", "")
+    return Slot(text, marked.index("["), marked.index("]") - 1)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "old", "new", "pos", "expected"),
+    [
+        ("She [leads] it", "lead", "carry", "v", "carries"),
+        ("She is [leading] it", "lead", "run", "v", "running"),
+        ("She [gave] it", "give", "drive", "v", "drove"),
+        ("She has also [managed] it", "manage", "drive", "v", "driven"),
+        ("She [managed] it", "manage", "steer", "v", "steered"),
+        ("A firm [managed] well", "manage", "drive", "v", None),
+        ("Two [firms] met", "firm", "child", "n", "children"),
+        ("A [kinder] man", "kind", "warm", "a", "warmer"),
+        ("A [kinder] man", "kind", "beautiful", "a", None),
+    ],
+)
+def test_the_new_word_takes_the_old_ones_form(sentence, old, new, pos, expected):
+    assert inflect(Word(new, pos), tags_of(slot_of(sentence), Word(old, pos))) == expected
+
+
+def test_the_new_word_agrees_with_the_article_and_repeats_nothing():
+    forms = ["engine", "hour", "union", "ship", "sea"]
+    assert slot_of("an [idea] at sea").accepted(forms) == {"engine", "hour"}
+    assert slot_of("a [plan] at sea").accepted(forms) == {"union", "ship"}
+
+
+def test_a_sentences_first_word_keeps_its_capital():
+    assert slot_of("[Lead] the way").filled_with("steer") == "Steer the way"
+
+
+@pytest.mark.parametrize("sentence", ["the [King] came", "a [war]-torn land", "he [lead]'st on"])
+def test_names_and_parts_of_words_are_left_alone(sentence):
+    assert not slot_of(sentence).is_plain
+
+
+@pytest.mark.parametrize(
+    ("sentence", "expected"),
+    [
+        ("She [led] the firm", "object"),
+        ("It [led] to war", "to"),
+        ("It was [led] by her", "passive"),
+        ("She [led] .", "end"),
+    ],
+)
+def test_constructions(sentence, expected):
+    assert construction(slot_of(sentence), Word("lead", "v")) == expected
+
+
+def test_verbs_are_told_from_nouns_of_the_same_spelling():
+    found = find_verbs("The light of love has gone, and they light the lamp")
+    assert [(slot.start, word.lemma) for slot, word in found] == [(22, "go"), (37, "light")]
