@@ -46,6 +46,7 @@ _TABLE = [
 ]
 _KEY_PREFIX = _option("key_prefix", _ONE, "TEXT", "Put this before every item's key.")
 _MISSING = _option("missing", _MANY, "VALUE", "A value that means none was given. Repeatable.")
+_ITEMS = [_option("skip_empty", bool, None, "Leave out rows with no text."), _KEY_PREFIX]
 _OUTPUTS = [
     _option(
         "system",
@@ -110,7 +111,7 @@ def _with_options(options: list[inspect.Parameter]) -> Callable[[Command], Comma
 
 
 reads_table = _with_options(_TABLE)
-reads_items = _with_options([*_TABLE, _KEY_PREFIX])
+reads_items = _with_options([*_TABLE, *_ITEMS])
 reads_outputs = _with_options([*_TABLE, *_OUTPUTS])
 reads_scores = _with_options([*_TABLE, *_SCORES])
 reads_judgments = _with_options([*_TABLE, *_JUDGMENTS])

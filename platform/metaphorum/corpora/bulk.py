@@ -33,6 +33,27 @@ def insert_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Seque
             cursor.executemany(f"INSERT INTO {target} VALUES ({marks})", rows)
 
 
+def insert_rows_with_ids(
+    model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]
+) -> Sequence[int]:
+    """As `insert_rows`, and returns the rows' IDs in order. Call it inside a transaction."""
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute(
+                "SELECT nextval(pg_get_serial_sequence(%s, 'id')) FROM generate_series(1, %s)",
+                [model._meta.db_table, len(rows)],
+            )
+            ids = [id for (id,) in cursor.fetchall()]
+            numbered = [(id, *row) for id, row in zip(ids, rows, strict=True)]
+            insert_rows(model, ["id", *columns], numbered)
+            return ids
+        # SQLite has one writer, so the IDs follow one another.
+        insert_rows(model, columns, rows)
+        cursor.execute("SELECT last_insert_rowid()")
+        last = cursor.fetchone()[0]
+        return range(last - len(rows) + 1, last + 1)
+
+
 def delete_rows(rows: QuerySet[Any]) -> None:
     """Delete in short transactions. Rows that point at these must be gone already."""
     while ids := list(rows.order_by().values_list("pk", flat=True)[:CHUNK]):

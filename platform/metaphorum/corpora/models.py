@@ -6,7 +6,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from metaphorum.projects.models import Project
+from metaphorum.projects.models import Project, User
 
 M = TypeVar("M", bound=models.Model)
 
@@ -145,6 +145,17 @@ class Score(models.Model):
     class Meta:
         ordering = ["id"]
         constraints = [models.UniqueConstraint(fields=["output", "metric"], name="one_score")]
+
+
+class Upload(models.Model):
+    """A file between its upload and its import. It is deleted then, or after a day."""
+
+    project = models.ForeignKey(Project, models.SET_NULL, null=True, related_name="+")
+    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    name = models.TextField()
+    path = models.CharField(max_length=200)
+    size = models.BigIntegerField()
+    created_at = models.DateTimeField(default=timezone.now)
 
 
 class TrainingText(models.Model):

@@ -30,7 +30,7 @@ class Reading(Generic[R]):
         self.summary = columns.summary
         # Our name for each column that has one role, and the file's.
         self.mapping = {role: columns.table.header[i] for role, i in columns.roles.items()}
-        # For a wide file: the option that names such columns, then each name and its column.
+        # For a wide file: what there is a column for, then each one's name and column.
         self.wide = columns.wide
         self._records = records
         self._first_notes = len(self.summary.notes)
@@ -108,8 +108,8 @@ class Columns:
         self.summary.columns[name] = f"{earlier} and {meaning}" if index in self._taken else meaning
         self._taken.add(index)
 
-    def use_wide(self, option: str, noun: str, named: dict[str, int]) -> None:
-        self.wide[option] = {name: self.table.header[index] for name, index in named.items()}
+    def use_wide(self, noun: str, named: dict[str, int]) -> None:
+        self.wide[noun] = {name: self.table.header[index] for name, index in named.items()}
         for name, index in named.items():
             same = name == self.table.header[index]
             self.use(index, f"one {noun} each" if same else f"{noun} {quote(name)}")

@@ -5,7 +5,7 @@ from itertools import chain, islice
 
 from metaphorum.errors import InputError
 from metaphorum.tables import limits
-from metaphorum.tables.findings import Findings, Summary, counted, quote
+from metaphorum.tables.findings import Findings, Summary, counted, listing, quote
 from metaphorum.tables.names import KNOWN, TEXTS, normalise, stem
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.table import Row
@@ -73,6 +73,7 @@ def split_header(
         names += [""] * (max(len(cells) for _, cells in sample[place:]) - len(names))
     while names and not names[-1].strip() and all(is_blank(c[len(names) - 1 :]) for _, c in body):
         names.pop()
+    is_named = bool(options.columns) or recognised(names, options) > 0
     too_wide = sum(1 for _, cells in body if not is_blank(cells[len(names) :]))
     # A separator inside unquoted text can only be put back when the text is the last column.
     joins_last = (
@@ -81,7 +82,8 @@ def split_header(
         and (len(names) == 1 or too_wide <= len(body) / 2)
     )
     separator = (summary.separator or ",") if joins_last else None
-    return name_columns(names), _fit(chain(body, remaining), names, separator, summary, findings)
+    fitted = _fit(chain(body, remaining), names, separator, is_named, summary, findings)
+    return name_columns(names), fitted
 
 
 def name_columns(cells: list[str]) -> list[str]:
@@ -101,6 +103,7 @@ def _fit(
     rows: Iterable[Row],
     names: list[str],
     joining: str | None,
+    is_named: bool,
     summary: Summary,
     findings: Findings,
 ) -> Iterator[Row]:
@@ -114,6 +117,12 @@ def _fit(
             elif joining:
                 cells[width - 1 :] = [joining.join(cells[width - 1 :])]
                 findings.remark(number, "Rows whose last column holds the separator, kept as text")
+            elif not is_named:
+                raise InputError(
+                    f"{summary.file} seems to have no header: it begins {listing(names)}, "
+                    f"and row {number} has more cells. Name its columns in order, as in "
+                    "--columns label,text."
+                )
             else:
                 findings.fault(number, _too_wide(cells, width, summary))
                 continue

@@ -38,7 +38,10 @@ def read_items(source: Source | Table, options: ReadOptions | None = None) -> Re
                     "or number the items by position with --map item=",
                 )
             elif not cells[text].strip():
-                findings.fault(number, "the text is empty. Fill it in or remove the row.")
+                if options.skip_empty:
+                    findings.remark(number, "Rows left out because their text is empty")
+                else:
+                    findings.fault(number, "the text is empty. Fill it in, or use --skip-empty.")
             else:
                 yield ItemRecord(
                     key,

@@ -103,7 +103,6 @@ def names_of(aliases: Aliases, *roles: str) -> frozenset[str]:
     )
 
 
-KNOWN = frozenset({"hitid"}).union(
-    *(names_of(aliases, *aliases) for aliases in (ITEMS, OUTPUTS, SCORES, JUDGMENTS))
-)
+BY_KIND = {"items": ITEMS, "outputs": OUTPUTS, "scores": SCORES, "judgments": JUDGMENTS}
+KNOWN = frozenset({"hitid"}).union(*(names_of(aliases, *aliases) for aliases in BY_KIND.values()))
 TEXTS = names_of(ITEMS, "text", "reference") | names_of(OUTPUTS, "output")

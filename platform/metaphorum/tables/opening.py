@@ -55,16 +55,20 @@ def open_table(
     summary = Summary(name or (Path(source).name if isinstance(source, Path | str) else "the file"))
     with ExitStack() as files:
         stream = _open(source, files)
-        if stream.seek(0, 2) > limits.FILE_BYTES:
-            raise InputError(
-                f"{summary.file} is over the limit of {limits.FILE_BYTES // limits.MEGABYTE:,} MB. "
-                "Split it into several files."
-            )
+        check_file_size(summary.file, stream.seek(0, 2))
         if _magic(stream).startswith(GZIP_MAGIC):
             packed, stream = stream, files.enter_context(TemporaryFile())
             gunzip(packed, stream, summary.file)
             summary.gzipped = True
         return _read(stream, options or ReadOptions(), summary, first_rows)
+
+
+def check_file_size(name: str, size: int) -> None:
+    if size > limits.FILE_BYTES:
+        raise InputError(
+            f"{name} is over the limit of {limits.FILE_BYTES // limits.MEGABYTE:,} MB. "
+            "Split it into several files."
+        )
 
 
 def _open(source: Source, files: ExitStack) -> IO[bytes]:

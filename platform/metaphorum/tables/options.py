@@ -30,6 +30,7 @@ class ReadOptions:
     sheet: str | None = None
     decimal: str | None = None
     key_prefix: str = ""
+    skip_empty: bool = False
     # Name -> its column in a wide file. With no column, the name holds for the whole file.
     systems: dict[str, str] = field(default_factory=dict)
     criteria: dict[str, str] = field(default_factory=dict)
@@ -104,6 +105,7 @@ def options_from_arguments(given: Mapping[str, Any]) -> ReadOptions:
         format=given.get("input_format") or None,
         header_row=given.get("header_row"),
         key_prefix=given.get("key_prefix") or "",
+        skip_empty=bool(given.get("skip_empty")),
         scale=_parse_scale(given["scale"]) if given.get("scale") else None,
         missing=tuple(given.get("missing") or ()),
         values_as_text=bool(given.get("values_as_text")),

@@ -96,14 +96,14 @@ def _find_outputs(columns: Columns) -> tuple[dict[str, int], str]:
     ):
         wide, only_system = {}, next(iter(systems))
     if wide:
-        columns.use_wide("systems", "system", wide)
+        columns.use_wide("system", wide)
         columns.recognise("item", "rank", "input", "reference")
     else:
         columns.recognise()
         found = {s: i for s, i in systems_in_header(table.header).items() if i in columns.free()}
         if found and not {"system", "output"} & set(roles) and not only_system:
             wide = found
-            columns.use_wide("systems", "system", wide)
+            columns.use_wide("system", wide)
     if wide:
         columns.summary.layout = "a column for each system"
         return wide, ""

@@ -105,7 +105,7 @@ def _find_scores(columns: Columns, known_systems: Iterable[str]) -> list[_ScoreC
             "one with --metric COLUMN. If the file has no header, name its columns with --columns."
         )
     check_names("the header", {metric: "" for _, metric, _ in found})
-    columns.wide["metrics"] = {named[index]: table.header[index] for index, _, _ in found}
+    columns.wide["metric"] = {named[index]: table.header[index] for index, _, _ in found}
     for index, metric, system in found:
         columns.use(index, f"metric {quote(metric)}" + (f" of {quote(system)}" if system else ""))
     return found

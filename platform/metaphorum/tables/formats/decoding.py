@@ -11,6 +11,7 @@ from metaphorum.errors import InputError
 from metaphorum.tables import limits
 
 _ENCODINGS = [
+    "ascii",
     "utf-8",
     "utf-8-sig",
     "utf-16",
@@ -20,7 +21,7 @@ _ENCODINGS = [
     "gb18030",
     "cp1252",
 ]
-_NAMES = {"utf-8-sig": "UTF-8", "cp1252": "Windows-1252"}
+_NAMES = {"ascii": "UTF-8", "utf-8-sig": "UTF-8", "cp1252": "Windows-1252"}
 _SAMPLE_BYTES = 100_000
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")
 

@@ -79,7 +79,7 @@ def find_layout(columns: Columns) -> list[AnswerColumn]:
 
 def _use_wide(columns: Columns, noun: str, named: dict[str, int]) -> None:
     check_names("the header", dict.fromkeys(named, ""))
-    columns.use_wide({"criterion": "criteria"}.get(noun, f"{noun}s"), noun, named)
+    columns.use_wide(noun, named)
     columns.summary.layout = f"a column for each {noun}"
 
 

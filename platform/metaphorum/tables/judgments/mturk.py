@@ -155,9 +155,7 @@ class _Batch:
     def _criteria(self, summary: Summary) -> dict[str, str]:
         found = list(dict.fromkeys(column.name for column in self.answers.values()))
         if not found:
-            raise InputError(
-                f"{summary.file} holds no answers. Download the batch's results again."
-            )
+            raise InputError(f"{summary.file} holds no answers. Download the results again.")
         per_unit = {column.name for column in self.answers.values() if column.slot is not None}
         usual = [name for name in found if name in per_unit or not per_unit]
         usual = [name for name in usual if not _NOT_JUDGMENTS.search(name)] or usual

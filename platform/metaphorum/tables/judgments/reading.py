@@ -68,7 +68,7 @@ def read_judgments(
         spellings = Counter(annotator.casefold() for annotator in annotators)
         if alike := sorted(name for name in annotators if spellings[name.casefold()] > 1):
             summary.notes.append(
-                f"These annotators differ only in letter case and were kept apart: {listing(alike)}."
+                f"Annotators that differ only in letter case were kept apart: {listing(alike)}."
             )
 
     return Reading(columns, records)

@@ -52,7 +52,7 @@ def chosen_criteria(found: list[str], options: ReadOptions, file: str) -> dict[s
         matches = [c for c in found if normalise(c) in (wanted, wanted.removeprefix("answer"))]
         if not matches and (column or len(options.criteria) > 1 or len(found) > 1):
             raise InputError(
-                f"{file} has no answers called {quote(column or name)}. It has {listing(found, 30)}."
+                f"{file} has no answers {quote(column or name)}. It has {listing(found, 30)}."
             )
         chosen[(matches or found)[0]] = name
     return chosen

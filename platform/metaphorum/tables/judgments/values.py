@@ -152,7 +152,7 @@ class Values:
             lowest -= 1
         while highest + 1 in points:
             highest += 1
-        far = {c: n for c, n in numbers.items() if not lowest <= n <= highest}
+        far = {c: n for c, n in numbers.items() if not min(lowest, 0) <= n <= highest}
         if far and highest > lowest and sum(counts[c] for c in far) <= max(points.total() / 20, 1):
             places = ", ".join(f"{n:g} (row {self._first_rows[c]})" for c, n in far.items())
             self._summary.notes.append(

@@ -1,0 +1,34 @@
+"""A dataset's items and outputs as tables that import back unchanged."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from metaphorum.corpora.models import Dataset, Item, Output
+from metaphorum.tables import ITEM_COLUMNS, OUTPUT_COLUMNS
+
+Export = tuple[Sequence[str], Iterator[Sequence[Any]]]
+
+
+def items_table(dataset: Dataset) -> Export:
+    items = Item.objects.filter(dataset=dataset)
+    names = list(
+        {
+            name: None
+            for fields in items.values_list("fields", flat=True).iterator()
+            for name in fields
+        }
+    )
+    header = [*ITEM_COLUMNS, *(f"original {n}" if n in ITEM_COLUMNS else n for n in names)]
+    stored = items.values_list("key", "text", "reference", "label", "fields").iterator()
+    return header, ([*own, *(fields.get(name) for name in names)] for *own, fields in stored)
+
+
+def outputs_table(dataset: Dataset) -> Export:
+    outputs = Output.objects.filter(system__dataset=dataset).order_by(
+        "item_id", "system_id", "rank"
+    )
+    rows = outputs.values_list("item__key", "system__name", "rank", "text", "item__text")
+    return OUTPUT_COLUMNS, rows.iterator()
+
+
+EXPORTS: dict[str, Callable[[Dataset], Export]] = {"items": items_table, "outputs": outputs_table}

@@ -1,0 +1,1 @@
+"""Bringing files into datasets: all or nothing, and never twice."""

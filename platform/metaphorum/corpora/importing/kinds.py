@@ -1,0 +1,111 @@
+"""What can be uploaded. A higher app registers a kind of its own with `register_import_kind`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
+
+if TYPE_CHECKING:
+    from metaphorum.corpora.importing.base import Import, Imported
+    from metaphorum.projects.models import Project
+    from metaphorum.tables import Reading
+
+
+@dataclass(frozen=True)
+class ImportKind:
+    name: str
+    title: StrOrPromise
+    label: StrOrPromise
+    # What the name that the user gives is the name of.
+    target: StrOrPromise
+    # Each is "module:function", imported only when it is used, and called with `request=`.
+    run: str
+    preview: str
+    # The columns that it reads, and the attributes of a record that a preview shows.
+    roles: Mapping[str, StrOrPromise]
+    shown: tuple[str, ...]
+    # The options that name a wide file's columns, each with what such a column holds.
+    wide: Mapping[str, StrOrPromise] = field(default_factory=dict)
+    # The names of its own options; see `corpora.importing.options`.
+    options: tuple[str, ...] = ()
+    route: str = "corpora:detail"
+
+    def start(self, request: "Import") -> "Imported":
+        run: Callable[..., Imported] = resolve_name(self.run)
+        return run(request=request)
+
+    def read(self, request: "Import") -> "Reading[Any]":
+        preview: Callable[..., Reading[Any]] = resolve_name(self.preview)
+        return preview(request=request)
+
+    def url_of(self, project: "Project", name: str) -> str:
+        return reverse(self.route, args=[project.name, name])
+
+
+IMPORT_KINDS: dict[str, ImportKind] = {}
+
+
+def register_import_kind(kind: ImportKind) -> None:
+    IMPORT_KINDS[kind.name] = kind
+
+
+_HERE = "metaphorum.corpora.importing"
+UNIT_ROLES = {"item": _("Item's key"), "system": _("System"), "rank": _("Rank")}
+
+register_import_kind(
+    ImportKind(
+        "outputs",
+        _("Outputs"),
+        _("Outputs: texts that systems wrote, with or without their inputs"),
+        _("Dataset"),
+        f"{_HERE}.outputs:import_outputs",
+        f"{_HERE}.outputs:preview_outputs",
+        {**UNIT_ROLES, "output": _("Output"), "input": _("Input"), "reference": _("Reference")},
+        shown=("item", "system", "rank", "input", "text"),
+        wide={"system": _("Outputs of one system")},
+        options=("system", "key_prefix"),
+    )
+)
+register_import_kind(
+    ImportKind(
+        "items",
+        _("Items"),
+        _("Items: sentences to label, or inputs to generate from"),
+        _("Dataset"),
+        f"{_HERE}.items:import_items",
+        f"{_HERE}.items:preview_items",
+        {
+            "item": _("Item's key"),
+            "text": _("Text"),
+            "reference": _("Reference"),
+            "label": _("Label"),
+        },
+        shown=("key", "text", "reference", "label"),
+        options=("key_prefix", "skip_empty"),
+    )
+)
+register_import_kind(
+    ImportKind(
+        "scores",
+        _("Scores"),
+        _("Scores: automatic metrics or mean ratings of a dataset's outputs"),
+        _("Dataset"),
+        f"{_HERE}.scores:import_scores",
+        f"{_HERE}.scores:preview_scores",
+        {**UNIT_ROLES, "metric": _("Metric"), "value": _("Value")},
+        shown=("item", "system", "rank", "metric", "value"),
+        wide={"metric": _("Scores of one metric")},
+        options=(
+            "system",
+            "metric",
+            "higher_is_better",
+            "lower_is_better",
+            "missing",
+            "key_prefix",
+        ),
+    )
+)

@@ -1,0 +1,61 @@
+"""Finding the items that a file's outputs and scores belong to."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from django.utils.translation import gettext as _
+
+from metaphorum.corpora.importing.base import Conflicts
+from metaphorum.corpora.models import Item
+from metaphorum.corpora.writing import BatchWriter
+from metaphorum.tables import ReadOptions, Summary
+
+
+class ItemFinder:
+    """A file with no keys is matched to stored items by their text, or else by their order."""
+
+    def __init__(self, writer: BatchWriter, reading: Summary, options: ReadOptions) -> None:
+        self._stored = Item.objects.filter(dataset=writer.dataset)
+        self._visible = writer.visible(Item).filter(dataset=writer.dataset).order_by()
+        self._has_no_keys = (
+            reading.keyed_by_position and not options.key_prefix and self._stored.exists()
+        )
+        self._last_position = 0
+
+    def key_of(self, key: str, text: str | None = None) -> str:
+        if not self._has_no_keys:
+            return key
+        position = int(key)
+        in_order = self._keys[position - 1] if position <= len(self._keys) else None
+        if text is None:
+            self._last_position = max(self._last_position, position)
+            return in_order or key
+        same_text = self._keys_by_text.get(hash(text.strip()), [key])
+        return in_order if in_order is not None and in_order in same_text else same_text[0]
+
+    def find(self, keys: Iterable[str]) -> dict[str, tuple[int, str]]:
+        """The ID and text of each of these items that exists."""
+        found = self._visible.filter(key__in=set(keys)).values_list("key", "id", "text")
+        return {key: (id, text) for key, id, text in found}
+
+    def check_order(self, conflicts: Conflicts) -> None:
+        """One missing line would give every later row to the wrong item."""
+        if self._last_position and self._last_position != len(self._keys):
+            conflicts.add(
+                _(
+                    "The file has no keys and %(rows)d rows, but the dataset has %(items)d items, "
+                    "so they cannot be matched by order. Add a column “item”."
+                )
+                % {"rows": self._last_position, "items": len(self._keys)}
+            )
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        return list(self._stored.values_list("key", flat=True))
+
+    @cached_property
+    def _keys_by_text(self) -> dict[int, list[str]]:
+        keys: dict[int, list[str]] = {}
+        for key, text in self._stored.values_list("key", "text").iterator():
+            keys.setdefault(hash(text.strip()), []).append(key)
+        return keys

@@ -1,0 +1,124 @@
+"""Upload, then preview and import."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.text import slugify
+from django.utils.translation import gettext as _
+
+from metaphorum.corpora.importing.base import Import
+from metaphorum.corpora.importing.kinds import IMPORT_KINDS, ImportKind
+from metaphorum.corpora.importing.previews import Preview, preview_of
+from metaphorum.corpora.importing.uploads import import_upload, open_upload, store_upload
+from metaphorum.corpora.models import Upload
+from metaphorum.corpora.pages.forms import ImportForm, UploadForm
+from metaphorum.corpora.pages.mapping import ColumnRow, apply_choices, arguments_from, column_rows
+from metaphorum.errors import InputError
+from metaphorum.jobs.models import Job
+from metaphorum.projects.access import MANAGERS, ProjectRequest, project_view
+from metaphorum.tables import Summary
+from metaphorum.ui.forms import errors_into
+
+
+@project_view(read=MANAGERS)
+def upload(request: ProjectRequest) -> HttpResponse:
+    """`?kind=` and `?name=` (or `?dataset=`) preset what is imported, and into what."""
+    initial = {"kind": request.GET.get("kind", "outputs")}
+    is_post = request.method == "POST"
+    form = UploadForm(request.POST, request.FILES) if is_post else UploadForm(initial=initial)
+    if form.is_valid():
+        with errors_into(form):
+            file = form.cleaned_data["file"]
+            stored = store_upload(project=request.project, user=request.user, file=file)
+            url = reverse(
+                "corpora:preview", args=[request.project.name, stored.pk, form.cleaned_data["kind"]]
+            )
+            name = request.GET.get("name") or request.GET.get("dataset")
+            return redirect(f"{url}?{urlencode({'name': name})}" if name else url)
+    return render(request, "corpora/upload.html", {"form": form})
+
+
+@dataclass
+class _Shown:
+    arguments: dict[str, Any]
+    file: Summary | None = None
+    columns: list[ColumnRow] = field(default_factory=list)
+    preview: Preview | None = None
+
+
+@project_view(read=MANAGERS)
+def preview(request: ProjectRequest, upload: int, kind: str) -> HttpResponse:
+    stored = Upload.objects.filter(project=request.project, pk=upload).first()
+    if kind not in IMPORT_KINDS:
+        raise Http404
+    if stored is None:
+        messages.warning(request, _("That file was imported, or is no longer kept."))
+        return redirect("corpora:upload", request.project.name)
+    chosen = IMPORT_KINDS[kind]
+    name = request.GET.get("name") or slugify(PurePath(stored.name).name.partition(".")[0])[:64]
+    form = ImportForm(chosen, request.POST or {"name": name.strip("_-") or kind})
+    shown = _Shown(form.arguments())
+    with errors_into(form):
+        _look(request, stored, chosen, form.data.get("name", ""), shown)
+        if request.POST.get("action") in ("import", "round") and form.is_valid():
+            return _import(request, stored, chosen, form.cleaned_data["name"], shown.arguments)
+    context = {
+        "form": form,
+        "upload": stored,
+        "kind": chosen,
+        "other_kinds": [other for other in IMPORT_KINDS.values() if other is not chosen],
+        "shown": shown,
+        "headings": [_heading(chosen, name) for name in shown.preview.header]
+        if shown.preview
+        else [],
+        "options_are_open": bool(form.errors) or any(form.arguments().values()),
+        "starts_round": kind in ("items", "outputs"),
+    }
+    return render(request, "corpora/preview.html", context)
+
+
+def _look(
+    request: ProjectRequest, upload: Upload, kind: ImportKind, name: str, shown: _Shown
+) -> None:
+    """Fills in as much as can be read, so that an error stands beside the columns it is about."""
+
+    def read() -> Import:
+        table = open_upload(upload, shown.arguments)
+        shown.file = table.summary
+        return Import(request.project, name, table, request.user, shown.arguments)
+
+    found, reading = read(), None
+    with suppress(InputError):
+        reading = kind.read(found)
+    shown.columns = column_rows(kind, found.table, reading)
+    if request.POST and apply_choices(shown.columns, request.POST):
+        shown.arguments = arguments_from(kind, shown.columns, shown.arguments)
+        found, reading = read(), None
+    shown.preview = preview_of(kind, found, reading)
+    shown.file = shown.preview.reading
+
+
+def _heading(kind: ImportKind, attribute: str) -> str:
+    role = {"key": "item", "text": "text" if "text" in kind.roles else "output"}
+    return str(kind.roles[role.get(attribute, attribute)])
+
+
+def _import(
+    request: ProjectRequest, upload: Upload, kind: ImportKind, name: str, arguments: dict[str, Any]
+) -> HttpResponse:
+    result = import_upload(
+        upload=upload, kind=kind, name=name, arguments=arguments, user=request.user
+    )
+    if isinstance(result, Job):
+        return redirect(result)
+    messages.success(request, result.sentence)
+    if request.POST["action"] == "round":
+        return redirect(f"{reverse('rounds:new', args=[request.project.name])}?dataset={name}")
+    return redirect(kind.url_of(request.project, name))
