@@ -22,6 +22,8 @@ from metaphorum.tables.records import ItemRecord
 
 pytest_plugins = ["tests.servers"]
 
+# Tiny models gain nothing from threads, and lose much on a busy machine.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 # Playwright keeps an event loop running in the thread that also queries the database.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
 

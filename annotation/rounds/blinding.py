@@ -1,6 +1,6 @@
 """A member who also labels must not see others' votes on units that are still ahead of them."""
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 
 from annotation.rounds.models import Assignment, Participant, Round, Task
 from metaphorum.projects.models import User
@@ -12,13 +12,17 @@ def labelling_seat(round: Round, user: User | None) -> Participant | None:
     return round.participants.filter(annotator__user=user, finished=False, excluded=False).first()
 
 
-def units_ahead(round: Round, user: User | None) -> set[str]:
-    """The keys of units whose votes this user must not see; empty for anyone who does not label."""
+def tasks_ahead(round: Round, user: User | None) -> QuerySet[Task]:
+    """None for anyone who does not label."""
     participant = labelling_seat(round, user)
     if participant is None:
-        return set()
+        return Task.objects.none()
     answered = Assignment.objects.filter(
         task=OuterRef("pk"), participant=participant, revision__gt=0
     )
-    ahead = Task.objects.of(round).filter(retired=False).exclude(Exists(answered))
-    return set(ahead.values_list("unit__key", flat=True))
+    return Task.objects.of(round).filter(retired=False).exclude(Exists(answered))
+
+
+def units_ahead(round: Round, user: User | None) -> set[str]:
+    """The keys of the units whose votes this user must not see."""
+    return set(tasks_ahead(round, user).values_list("unit__key", flat=True))

@@ -65,7 +65,7 @@ def create_round(
             _("The project has a round named “%(name)s” already. Choose another name.")
             % {"name": name}
         ) from None
-    _apply(round, settings, folder, kept_sections=None)
+    _apply(round, settings, folder)
     audit("round.created", project=project, user=user, round=name)
     return round
 
@@ -76,8 +76,8 @@ def edit_draft(*, round: Round, changes: Mapping[str, Any], user: User | None = 
     lock_round(round)
     _require_draft(round)
     current = {key: value for key, value in round.settings.items() if key != "sections"}
-    current["guidelines"] = round.guidelines.get().text
-    _apply(round, {**current, **changes}, None, kept_sections=round.protocol.sections)
+    current |= {"guidelines": round.guidelines.get().text, **round.protocol.sections}
+    _apply(round, {**current, **changes}, None)
     audit("round.edited", project=round.project, user=user, round=round.name)
 
 
@@ -116,12 +116,7 @@ def _require_draft(round: Round) -> None:
         raise InputError(_("Launch has frozen this round. Amend it, or create a new one."))
 
 
-def _apply(
-    round: Round,
-    given: Mapping[str, Any],
-    folder: Path | None,
-    kept_sections: dict[str, dict[str, Any]] | None,
-) -> None:
+def _apply(round: Round, given: Mapping[str, Any], folder: Path | None) -> None:
     preset = load_preset(given["preset"]) if given.get("preset") else {}
     settings = {"systems": system_names(round.dataset), **preset, **given}
     guidelines = check_guidelines(settings.pop("guidelines", ""))
@@ -138,7 +133,5 @@ def _apply(
     round.writer = ""
     round.save()
     Guidelines.objects.update_or_create(round=round, version=1, defaults={"text": guidelines})
-    attached = attach_sections(round, sections, folder)
-    kept = {name: kept for name, kept in (kept_sections or {}).items() if name not in sections}
-    round.settings["sections"] = kept | attached
+    round.settings["sections"] = attach_sections(round, sections, folder)
     round.save(update_fields=["settings"])

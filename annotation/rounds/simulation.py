@@ -10,6 +10,7 @@ from annotation.rounds.models import Participant, Round
 from annotation.rounds.people import create_annotators, seat
 from annotation.rounds.questions.base import Question
 from annotation.rounds.questions.slider import Slider
+from metaphorum.errors import InputError
 
 Opinion = Callable[[Offer, Question], float]
 """Where the true answer lies among a question's answers: 0 is the first and 1 the last."""
@@ -65,3 +66,16 @@ def _answer(question: Question, share: float) -> str:
         steps = int(share * (question.max - question.min) / question.step)
         return f"{question.min + steps * question.step:.10g}"
     return "simulated"[: getattr(question, "max_length", None)]
+
+
+def simulate_trial(*, round: Round, count: int | None = None, seed: int = 1) -> int:
+    """Like `simulate_annotators`, but never into a round that people work on. Returns the answers."""
+    if round.status != Round.Status.OPEN:
+        raise InputError("The round is not open. Launch it first.")
+    if (
+        round.participants.filter(annotator__simulated=False).exists()
+        or round.reservations.exists()
+    ):
+        raise InputError("People take part in this round. Simulate in a round of its own.")
+    count = count or round.protocol.annotators_per_unit
+    return sum(seat.answered for seat in simulate_annotators(round=round, count=count, seed=seed))

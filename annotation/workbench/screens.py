@@ -26,6 +26,11 @@ def sent_answers(form: QueryDict) -> dict[str, str]:
     }
 
 
+def shown_input(questions: Sequence[Question], input: str, output: str | None) -> str:
+    """The input to show beside an output, if any of the questions needs it."""
+    return input if output is not None and any(q.show_input for q in questions) else ""
+
+
 def screen_context(
     questions: Sequence[Question],
     *,
@@ -36,10 +41,9 @@ def screen_context(
     faults: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """What `workbench/screen.html` needs."""
-    beside_input = output is not None and any(question.show_input for question in questions)
     blank = not values and not faults
     return {
-        "original": input if beside_input else "",
+        "original": shown_input(questions, input, output),
         "text": input if output is None else output,
         "context": context,
         "questions": _blank(questions) if blank else _draw(questions, values or {}, faults or {}),

@@ -1,12 +1,12 @@
 """What all types of question share."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
+from annotation.stats.vocabulary import Level
 from metaphorum.registry import Registry
 
-Level = Literal["nominal", "ordinal", "interval", "ratio"]
 Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 
 
@@ -46,6 +46,10 @@ class Question(Settings):
     def measurement(self) -> Level | None:
         """The level at which agreement is measured; None if it is not."""
         return None
+
+    def measure(self, answer: str) -> float:
+        """The answer as a number at that level."""
+        return float(answer)
 
     def describe(self, answer: str) -> str:
         return answer

@@ -5,7 +5,8 @@ from typing import Any, Literal, Self
 from django.utils.translation import gettext as _
 from pydantic import Field, model_validator
 
-from annotation.rounds.questions.base import QUESTION_TYPES, Level, Question, Word
+from annotation.rounds.questions.base import QUESTION_TYPES, Question, Word
+from annotation.stats.vocabulary import Level
 from metaphorum.errors import InputError
 
 
@@ -39,6 +40,9 @@ class Choice(Question):
 
     def measurement(self) -> Level:
         return self.level
+
+    def measure(self, answer: str) -> float:
+        return self.options.index(answer)
 
     def describe(self, answer: str) -> str:
         return self.labels.get(answer) or answer

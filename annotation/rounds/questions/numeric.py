@@ -4,7 +4,8 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from annotation.rounds.questions.base import Level, Question
+from annotation.rounds.questions.base import Question
+from annotation.stats.vocabulary import Level
 
 
 class NumericQuestion(Question):

@@ -1,6 +1,8 @@
 """Opening the database from a command, and finding what `P/D` and `P/R` name."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,11 +11,11 @@ from metaphorum.errors import InputError
 
 if TYPE_CHECKING:
     from annotation.rounds.models import Round
-
     from metaphorum.corpora.models import Dataset
 
 DatasetArgument = Annotated[str, typer.Argument(metavar="PROJECT/DATASET")]
 RoundArgument = Annotated[str, typer.Argument(metavar="PROJECT/ROUND")]
+ReasonOption = Annotated[str, typer.Option(help="Why; it appears in the report.")]
 
 
 def open_store() -> None:
@@ -21,16 +23,38 @@ def open_store() -> None:
     import django
     from django.conf import settings
     from django.core.management import call_command
-    from django.db import connection
+    from django.db import OperationalError, connection
     from django.db.migrations.executor import MigrationExecutor
     from filelock import FileLock
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "metaphorum.site.settings")
     django.setup()
-    with FileLock(settings.HOME / "migrate.lock"):
+    try:
+        connection.ensure_connection()
+    except OperationalError as error:
+        raise InputError(
+            f"Cannot open the database: {' '.join(str(error).split())} "
+            "Check DATABASE_URL, or METAPHORUM_HOME if that is not set."
+        ) from None
+    with FileLock(settings.HOME / "migrate.lock"), _alone_among_machines():
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, skip_checks=True)
+
+
+@contextmanager
+def _alone_among_machines() -> Iterator[None]:
+    from django.db import connection
+
+    if connection.vendor != "postgresql":
+        yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(hashtext('metaphorum.migrate'))")
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(hashtext('metaphorum.migrate'))")
 
 
 def split_address(address: str, noun: str) -> tuple[str, str]:
@@ -53,7 +77,6 @@ def open_round(address: str) -> "Round":
     project, name = split_address(address, "round")
     open_store()
     from annotation.rounds.models import Round
-
     from metaphorum.projects.naming import find_named, find_project
 
     return find_named(Round.objects.filter(project=find_project(project)), name, "round")

@@ -1,0 +1,37 @@
+from typing import TYPE_CHECKING
+
+from django.apps import AppConfig
+from django.utils.translation import gettext_lazy as _
+
+if TYPE_CHECKING:
+    from annotation.rounds.models import Round
+
+
+class RoundsConfig(AppConfig):
+    name = "annotation.rounds"
+
+    def ready(self) -> None:
+        from annotation.rounds.panels import new_round_button
+        from metaphorum.jobs.kinds import register_job_kind, register_periodic
+        from metaphorum.projects.access import MANAGERS, MEMBERS
+        from metaphorum.ui.navigation import register_panel, register_tab
+
+        register_job_kind(
+            "rounds.launch", queue="default", run="annotation.rounds.lifecycle:run_launch"
+        )
+        register_periodic("rounds.expire", 20, "annotation.rounds.engine.places:expire_leases")
+        register_periodic("rounds.snapshots", 60, "annotation.rounds.progress:refresh_snapshots")
+
+        register_panel("dataset-actions", new_round_button, order=10)
+        register_tab("project", _("Rounds"), "rounds:list", order=10, roles=MEMBERS)
+        register_tab("round", _("Overview"), "rounds:overview", order=10)
+        register_tab(
+            "round", _("Annotators"), "rounds:annotators", order=30, roles=MANAGERS, when=_launched
+        )
+        register_tab("round", _("Review"), "rounds:review", order=40, when=_launched)
+        register_tab("round", _("Protocol"), "rounds:protocol", order=60, when=_launched)
+        register_tab("round", _("Export"), "rounds:export", order=70, when=_launched)
+
+
+def _launched(round: "Round") -> bool:
+    return not round.is_draft

@@ -1,0 +1,113 @@
+"""A round's judgments and labels as tables. Annotators appear by pseudonym."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.http import FileResponse
+
+from annotation.rounds.blinding import labelling_seat, units_ahead
+from annotation.rounds.judgments import sources_by_unit
+from annotation.rounds.labels import labelled_questions, labels_of
+from annotation.rounds.models import Assignment, Judgment, Round, Unit
+from annotation.stats.vocabulary import Method
+from metaphorum.projects.models import User
+from metaphorum.tables import check_format, write_table
+from metaphorum.tables.records import JUDGMENT_COLUMNS, JUDGMENT_STATUSES
+from metaphorum.ui.responses import download
+
+State = Assignment.State
+Table = tuple[tuple[str, ...], Iterator[tuple[Any, ...]]]
+
+LABEL_COLUMNS = (
+    *(
+        "item",
+        "label",
+        "confidence",
+        "votes",
+        "decided_by",
+        "overridden",
+        "voted_label",
+        "complete",
+    ),
+    *("criterion", "system", "rank", "unit", "simulated", "text"),
+)
+_NO_SYSTEM = [("", None)]
+
+
+def judgments_table(round: Round, *, everything: bool = False, viewer: User | None = None) -> Table:
+    """Counted answers. `everything` adds all that are stored, each with its `status`."""
+    return JUDGMENT_COLUMNS, _judgment_rows(round, everything, units_ahead(round, viewer))
+
+
+def _judgment_rows(round: Round, everything: bool, hidden: set[str]) -> Iterator[tuple[Any, ...]]:
+    judgments = Judgment.objects.filter(
+        assignment__participant__round=round, assignment__task__wave__range=(1, round.wave)
+    )
+    if everything:
+        judgments = judgments.filter(assignment__state__in=[*JUDGMENT_STATUSES, State.DISCARDED])
+    else:
+        judgments = judgments.filter(assignment__state=State.COUNTED, current=True).exclude(
+            value=None
+        )
+    of_unit = [
+        f"assignment__task__unit__{name}" for name in ("id", "key", "item_key", "input", "output")
+    ]
+    of_annotator = ["assignment__annotator__pseudonym", "assignment__annotator__simulated"]
+    rows = judgments.order_by("assignment__task__unit__item_id", of_unit[0], "id").values_list(
+        *of_unit,
+        *of_annotator,
+        *("assignment__state", "assignment__seconds"),
+        *("question", "value", "current", "guidelines_version", "created_at"),
+    )
+    sources = sources_by_unit(round)
+    for row in rows.iterator():
+        unit_id, unit, item, input, output, annotator, simulated, state, seconds = row[:9]
+        question, value, current, version, submitted_at = row[9:]
+        if unit in hidden:
+            continue
+        status = state if current else "superseded"
+        for system, rank in sources.get(unit_id, _NO_SYSTEM):
+            yield (
+                *(item, system, rank, question, annotator, value, unit, status, version),
+                *(submitted_at, seconds, simulated, input, output, value is not None),
+            )
+
+
+def labels_table(
+    round: Round, *, method: Method = "majority", question: str = "", viewer: User | None = None
+) -> Table:
+    """A row for each unit, system and question that has a vote. A tie has no label."""
+    questions = [round.protocol.question(question)] if question else labelled_questions(round)
+    labels = labels_of(round, questions, method=method, viewer=viewer)
+    units = Unit.objects.of(round).values_list("id", "item_key", "input", "output")
+    texts = {
+        id: (item, input if output is None else output)
+        for id, item, input, output in units.iterator()
+    }
+    sources = sources_by_unit(round)
+
+    def rows() -> Iterator[tuple[Any, ...]]:
+        for label in labels:
+            item, text = texts[label.unit_id]
+            overridden = label.override is not None
+            decided_by = "override" if overridden else "tie" if label.voted is None else method
+            confidence = (
+                None if overridden or label.confidence is None else float(f"{label.confidence:.6f}")
+            )
+            for system, rank in sources.get(label.unit_id, _NO_SYSTEM):
+                yield (
+                    *(item, label.value, confidence, len(label.votes), decided_by, overridden),
+                    *(label.voted, label.complete, label.question, system, rank, label.unit_key),
+                    *(round.simulated, text),
+                )
+
+    return LABEL_COLUMNS, rows()
+
+
+def download_table(
+    round: Round, subject: str, table: Table, format: str, viewer: User
+) -> FileResponse:
+    """The file's name says if its data is simulated, or lacks units that the viewer must not see."""
+    marks = ["simulated"] * round.simulated + ["partial"] * bool(labelling_seat(round, viewer))
+    name = f"{'-'.join([round.name, subject, *marks])}.{check_format(format)}"
+    return download(name, lambda stream: write_table(stream, *table, format, bom=True))

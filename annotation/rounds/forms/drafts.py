@@ -1,0 +1,162 @@
+"""Creating and editing a draft round."""
+
+from typing import Any
+
+from django import forms
+from django.utils.html import format_html
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
+
+from annotation.rounds.drafting import system_names
+from annotation.rounds.presets import load_preset, preset_names
+from metaphorum.corpora.models import Dataset
+
+_PRESET_SUMMARIES: dict[str, StrOrPromise] = {
+    "quality-1-5": _(
+        "Any text task: fluency and overall quality from 1 to 5. A start for your own questions."
+    ),
+    "paraphrase-1-4": _(
+        "Paraphrases: fluency, similarity and metaphoricity from 1 to 4, each a task of its own."
+    ),
+    "nominal-1-5": _(
+        "Chinese metaphors: fluency, and for metaphors consistency and creativity, from 1 to 5."
+    ),
+    "cmc-labelling": _("Label the items themselves: metaphor or literal, by majority."),
+    "pair-check": _("Check built training pairs: each item beside its reference."),
+}
+
+
+def _preset_choices() -> list[tuple[str, str]]:
+    names = sorted(preset_names(), key=lambda name: [*_PRESET_SUMMARIES, name].index(name))
+    markup = '<b>{}</b> <span class="muted">{}</span>'
+    return [(name, format_html(markup, name, _PRESET_SUMMARIES.get(name, ""))) for name in names]
+
+
+class _SampleForm(forms.Form):
+    systems = forms.MultipleChoiceField(
+        label=_("Systems to rate"),
+        help_text=_("With none, annotators judge the items themselves."),
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+    )
+    annotators_per_unit = forms.IntegerField(label=_("Annotators per unit"), min_value=1)
+    sample_items = forms.IntegerField(
+        label=_("Number of items"),
+        help_text=_("A random sample. Leave empty for all."),
+        min_value=1,
+        required=False,
+    )
+
+    def __init__(self, *args: Any, dataset: Dataset | None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if names := system_names(dataset):
+            self.fields["systems"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
+            self.initial.setdefault("systems", names)
+        else:
+            del self.fields["systems"]
+
+
+class NewRoundForm(_SampleForm):
+    name = forms.SlugField(
+        label=_("Name"),
+        help_text=_("Letters, digits and hyphens. Annotators do not see it."),
+        max_length=64,
+    )
+    preset = forms.ChoiceField(
+        label=_("Questions"),
+        help_text=_("You can change the questions and guidelines before you launch."),
+        choices=_preset_choices,
+        widget=forms.RadioSelect,
+    )
+    annotators_per_unit = forms.IntegerField(
+        label=_("Annotators per unit"),
+        help_text=_("Leave empty for the preset's number."),
+        min_value=1,
+        required=False,
+    )
+    field_order = ["name", "preset"]
+
+    def settings(self) -> dict[str, Any]:
+        given = {key: value for key, value in self.cleaned_data.items() if value is not None}
+        del given["name"]
+        if "systems" in load_preset(given["preset"]):
+            given.pop("systems", None)
+        return given
+
+
+class RoundFileForm(forms.Form):
+    file = forms.FileField(
+        label=_("Round file"),
+        help_text=_("A TOML file, as for “metaphorum round create”."),
+        widget=forms.FileInput(attrs={"accept": ".toml"}),
+    )
+
+
+class ProtocolForm(_SampleForm):
+    BASIC = ("title", "guidelines", "systems", "annotators_per_unit", "sample_items", "layout")
+
+    title = forms.CharField(label=_("Title that annotators see"), max_length=200, required=False)
+    guidelines = forms.CharField(
+        label=_("Guidelines"),
+        help_text=_("Markdown. Examples help more than rules."),
+        widget=forms.Textarea(attrs={"rows": 12, "class": "code"}),
+        required=False,
+    )
+    layout = forms.ChoiceField(
+        label=_("Screens"),
+        choices=[
+            ("together", _("All questions on one screen")),
+            ("separate", _("Each question as a task of its own")),
+        ],
+    )
+    reference_system = forms.CharField(
+        label=_("Also rate the references, under this name"), required=False, empty_value=None
+    )
+    outputs_per_item = forms.IntegerField(label=_("Outputs per item and system"), min_value=1)
+    pick_outputs = forms.ChoiceField(
+        label=_("Which of a system's ranked outputs"),
+        choices=[("best", _("The best")), ("random", _("At random"))],
+    )
+    copy_rule = forms.ChoiceField(
+        label=_("An output is a copy of its input"),
+        choices=[
+            ("normalised", _("If they differ only in case, spacing and punctuation")),
+            ("exact", _("Only if they are exactly equal")),
+        ],
+    )
+    rate_copies = forms.BooleanField(label=_("Send copies for rating too"), required=False)
+    detokenise = forms.BooleanField(
+        label=_("Tidy spacing and quotes, so that typography gives no system away"), required=False
+    )
+    show_fields = forms.CharField(
+        label=_("Item fields to show"),
+        help_text=_("Column names, separated by commas."),
+        required=False,
+    )
+    max_tasks_per_annotator = forms.IntegerField(
+        label=_("Most tasks for one annotator"),
+        help_text=_("Leave empty for no limit."),
+        min_value=1,
+        required=False,
+    )
+    lease_minutes = forms.FloatField(
+        label=_("Minutes until an untouched task goes to somebody else")
+    )
+    seed = forms.IntegerField(label=_("Seed"), min_value=0)
+
+    field_order = list(BASIC)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial["show_fields"] = ", ".join(self.initial["show_fields"])
+
+    def clean_show_fields(self) -> list[str]:
+        return [
+            name.strip() for name in self.cleaned_data["show_fields"].split(",") if name.strip()
+        ]
+
+    def basic_fields(self) -> list[forms.BoundField]:
+        return [field for field in self if field.name in self.BASIC]
+
+    def further_fields(self) -> list[forms.BoundField]:
+        return [field for field in self if field.name not in self.BASIC]

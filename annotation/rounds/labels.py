@@ -1,0 +1,153 @@
+"""One label per unit and question: the majority's, unless a manager overrides it."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Count, F, Q
+from django.utils.translation import gettext as _
+
+from annotation.rounds.blinding import units_ahead
+from annotation.rounds.engine.locks import lock_round
+from annotation.rounds.judgments import judgments_of
+from annotation.rounds.models import Assignment, Override, Round, Task, Unit
+from annotation.rounds.questions.base import Question
+from annotation.stats.vocabulary import Method
+from metaphorum.errors import InputError
+from metaphorum.projects.audit import audit
+from metaphorum.projects.models import User
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    unit_id: int
+    unit_key: str
+    question: str
+    voted: str | None
+    """What the votes give; None on a tie."""
+    confidence: float | None
+    votes: tuple[str, ...]
+    override: str | None
+    complete: bool
+    """It has as many answers as the round asks for."""
+    awaits_votes: bool
+    """Somebody may still answer, so a tie need not be settled yet."""
+
+    @property
+    def value(self) -> str | None:
+        return self.voted if self.override is None else self.override
+
+    @property
+    def needs_adjudication(self) -> bool:
+        return self.value is None and not self.awaits_votes
+
+    @property
+    def is_disputed(self) -> bool:
+        return len(set(self.votes)) > 1
+
+
+def labelled_questions(round: Round) -> list[Question]:
+    return [question for question in round.protocol.questions if question.points()]
+
+
+def labels_of(
+    round: Round,
+    questions: Collection[Question],
+    *,
+    method: Method = "majority",
+    viewer: User | None = None,
+) -> list[Label]:
+    """For units with a vote or an override, in the dataset's order, as far as `viewer` may see."""
+    from annotation.stats.aggregation import aggregate
+
+    hidden = units_ahead(round, viewer)
+    units = Unit.objects.of(round).order_by("item_id", "id").values_list("id", "key")
+    keys = {id: key for id, key in units.iterator() if key not in hidden}
+    short, awaited = _unfinished_tasks(round)
+    screens = {q.name: n for n, screen in enumerate(round.protocol.screens) for q in screen}
+    labels = []
+    for name in (question.name for question in questions):
+        cast = judgments_of(round).filter(question=name)
+        rows = list(cast.values_list("assignment__task__unit", "assignment__annotator", "value"))
+        votes = defaultdict(list)
+        for unit_id, _annotator, value in rows:
+            votes[unit_id].append(value)
+        unit_ids, annotators, values = ([row[column] for row in rows] for column in range(3))
+        table = aggregate(unit_ids, annotators, values, method, seed=round.protocol.seed).labels
+        voted = dict(
+            zip(table.index, zip(table["label"], table["confidence"], strict=True), strict=True)
+        )
+        overrides = round.overrides.filter(question=name, current=True)
+        overridden = dict(overrides.values_list("unit_id", "value"))
+        for unit_id, key in keys.items():
+            if unit_id in voted or unit_id in overridden:
+                label, confidence = voted.get(unit_id, (None, None))
+                task = (unit_id, screens[name])
+                labels.append(
+                    Label(
+                        unit_id=unit_id,
+                        unit_key=key,
+                        question=name,
+                        voted=None if label is None else str(label),
+                        confidence=confidence,
+                        votes=tuple(sorted(votes[unit_id])),
+                        override=overridden.get(unit_id),
+                        complete=task not in short,
+                        awaits_votes=task in awaited,
+                    )
+                )
+    return labels
+
+
+def stalled_tasks(round: Round) -> set[tuple[int, int]]:
+    """Unit IDs and screens that so many annotators skipped that the rest cannot fill the quota."""
+    active = round.participants.filter(excluded=False, finished=False)
+    if round.participants.filter(is_visit=True).exists():
+        return set()
+    skipped = Assignment.objects.filter(participant__in=active, state=Assignment.State.SKIPPED)
+    could_answer = active.count()
+    theirs = Q(assignments__participant__in=active, assignments__state__in=["skipped", "counted"])
+    tasks = Task.objects.filter(pk__in=skipped.values("task"), done__lt=F("quota"))
+    return {
+        (task.unit_id, task.screen)
+        for task in tasks.annotate(past=Count("assignments", filter=theirs))
+        if task.past >= could_answer
+    }
+
+
+def _unfinished_tasks(round: Round) -> tuple[set[tuple[int, int]], set[tuple[int, int]]]:
+    tasks = Task.objects.of(round).filter(done__lt=F("quota"))
+    short = set(tasks.values_list("unit_id", "screen"))
+    return short, set() if round.status == Round.Status.CLOSED else short - stalled_tasks(round)
+
+
+@transaction.atomic
+def override_label(
+    *,
+    round: Round,
+    unit_key: str,
+    question: str,
+    value: str | None,
+    reason: str = "",
+    user: User | None = None,
+) -> None:
+    """None gives the label back to the majority. Votes and agreement are never changed."""
+    lock_round(round)
+    unit = Unit.objects.of(round).filter(key=unit_key).first()
+    if unit is None:
+        raise InputError(_("The round has no unit “%(key)s”.") % {"key": unit_key})
+    asked = round.protocol.question(question)
+    if not asked.points():
+        raise InputError(_("Only a choice or a scale has a label to override."))
+    unit.overrides.filter(question=question).update(current=False)
+    if value is not None:
+        Override.objects.create(
+            round=round,
+            unit=unit,
+            question=question,
+            value=asked.parse(value),
+            reason=reason,
+            user=user,
+        )
+    audit("label.overridden", project=round.project, user=user, round=round.name, unit=unit_key)

@@ -1,0 +1,166 @@
+"""How far a round has come, and how its annotators are doing."""
+
+import statistics
+import time
+from collections import defaultdict
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import Count, F, Max, Q, Sum
+from django.utils import timezone
+
+from annotation.rounds.judgments import judgments_of
+from annotation.rounds.labels import stalled_tasks
+from annotation.rounds.models import Assignment, Round, Snapshot, Task, Unit
+from annotation.rounds.review import choice_labels, flags_of
+
+_SMALL_TASKS = 5000
+_SMALL_ANSWERS = 8000
+_RECENT = timedelta(minutes=15)
+# A snapshot may use a twentieth of one core, and is taken again at least this often.
+_REST_FACTOR = 20
+_OLDEST = timedelta(minutes=15)
+
+
+def round_status(round: Round) -> dict[str, Any]:
+    """Exact counts, at the price of a pass over the round."""
+    tasks = Task.objects.of(round).filter(retired=False)
+    totals = tasks.aggregate(tasks=Count("id"), places=Sum("quota"), answered_places=Sum("done"))
+    units = Unit.objects.of(round).count()
+    unfinished = tasks.filter(done__lt=F("quota")).values("unit_id").distinct().count()
+    return {
+        "project": round.project.name,
+        "name": round.name,
+        "status": round.status,
+        "units": units,
+        "complete_units": units - unfinished,
+        "judgments": judgments_of(round).count(),
+        **{name: total or 0 for name, total in totals.items()},
+        "annotators": round.participants.filter(answered__gt=0)
+        .values("annotator")
+        .distinct()
+        .count(),
+        "stalled_tasks": len(stalled_tasks(round)),
+        "open_flags": flags_of(round).filter(resolved=False).count(),
+        "guidelines_version": round.guidelines_version,
+        "simulated": round.simulated,
+    }
+
+
+def live_figures(round: Round) -> tuple[dict[str, Any] | None, datetime | None]:
+    """Fresh figures for a small round; for a large one the last snapshot, with its time."""
+    answers = answer_count(round)
+    if _is_small(round, answers):
+        return _figures(round), None
+    snapshot = Snapshot.objects.filter(round=round).first()
+    if snapshot is None and answers <= _SMALL_ANSWERS:
+        snapshot = take_snapshot(round)
+    return (snapshot.figures, snapshot.taken_at) if snapshot else (None, None)
+
+
+def answer_count(round: Round) -> int:
+    return int(round.participants.aggregate(n=Sum("answered"))["n"] or 0)
+
+
+def active_count(round: Round) -> int:
+    return round.participants.filter(last_active_at__gt=timezone.now() - _RECENT).count()
+
+
+def take_snapshot(round: Round) -> Snapshot:
+    began, stamp = time.monotonic(), _stamp(round)
+    figures = _figures(round) | {"seconds_to_take": time.monotonic() - began}
+    fields = {"stamp": stamp, "figures": figures, "taken_at": timezone.now()}
+    return Snapshot.objects.update_or_create(round=round, defaults=fields)[0]
+
+
+def refresh_snapshots() -> None:
+    for round in Round.objects.exclude(status=Round.Status.DRAFT).select_related("project"):
+        if not _is_small(round, answer_count(round)) and _is_due(round):
+            take_snapshot(round)
+
+
+def _is_small(round: Round, answers: int) -> bool:
+    return (
+        answers <= _SMALL_ANSWERS
+        and Task.objects.of(round)[: _SMALL_TASKS + 1].count() <= _SMALL_TASKS
+    )
+
+
+def _is_due(round: Round) -> bool:
+    last = Snapshot.objects.filter(round=round).first()
+    if last is None:
+        return True
+    age = timezone.now() - last.taken_at
+    if age.total_seconds() < _REST_FACTOR * last.figures["seconds_to_take"]:
+        return False
+    return last.stamp != _stamp(round) or (round.status == Round.Status.OPEN and age > _OLDEST)
+
+
+def _stamp(round: Round) -> str:
+    """Changes when the figures are likely to."""
+    people = round.participants.aggregate(
+        Max("last_active_at"),
+        excluded=Count("id", filter=Q(excluded=True)),
+        finished=Count("id", filter=Q(finished=True)),
+    )
+    overrides = round.overrides.filter(current=True).count()
+    return repr((round.wave, round.status, overrides, *people.values()))
+
+
+def _figures(round: Round) -> dict[str, Any]:
+    status = round_status(round)
+    alphas, agreement = _agreement(round)
+    paces, recent = _paces(round)
+    left = status["places"] - status["answered_places"]
+    pace = statistics.median(paces.values()) if paces else None
+    return status | {
+        "alphas": alphas,
+        "ties": sum(label.needs_adjudication for label in choice_labels(round)),
+        "work_seconds_left": left * pace if pace else None,
+        "seconds_left": left / recent if recent else None,
+        "people": {
+            str(id): {"pace": paces.get(id), "agreement": agreement.get(id)}
+            for id in paces.keys() | agreement.keys()
+        },
+    }
+
+
+def _agreement(round: Round) -> tuple[list[dict[str, Any]], dict[int, float]]:
+    """α for each question, and how often each annotator gave the same answer as the others."""
+    from annotation.stats.aggregation import aggregate
+    from annotation.stats.alpha import alpha
+
+    alphas = []
+    shares = defaultdict(list)
+    for question in round.protocol.questions:
+        if (level := question.measurement()) is None:
+            continue
+        cast = judgments_of(round).filter(question=question.name)
+        rows = list(cast.values_list("assignment__task", "assignment__annotator", "value"))
+        tasks, annotators, answers = ([row[column] for row in rows] for column in range(3))
+        estimate = alpha(tasks, [question.measure(answer) for answer in answers], level)
+        alphas.append(
+            {
+                "question": question.name,
+                "level": level,
+                "value": estimate.value,
+                "reason": estimate.reason,
+            }
+        )
+        if question.points():
+            for id, share in aggregate(tasks, annotators, answers).competence.dropna().items():
+                shares[int(id)].append(share)
+    return alphas, {id: statistics.fmean(values) for id, values in shares.items()}
+
+
+def _paces(round: Round) -> tuple[dict[int, float], float]:
+    """Each annotator's median seconds per task, and the answers per second of late."""
+    counted = Assignment.objects.filter(participant__round=round, state=Assignment.State.COUNTED)
+    times = defaultdict(list)
+    for id, seconds in counted.exclude(seconds=None).values_list("annotator", "seconds").iterator():
+        times[id].append(seconds)
+    now = timezone.now()
+    window = min(_RECENT, now - (round.launched_at or now))
+    recent = counted.filter(answered_at__gt=now - window).count()
+    rate = recent / window.total_seconds() if recent >= 10 else 0.0
+    return {id: statistics.median(seconds) for id, seconds in times.items()}, rate

@@ -1,0 +1,166 @@
+"""A round's labels as datasets to train and test on."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from typing import Any, Self
+
+from django.utils.translation import gettext as _
+from pydantic import Field, ValidationError, model_validator
+
+from annotation.rounds.labels import Label, labelled_questions, labels_of
+from annotation.rounds.launching.sampling import draw
+from annotation.rounds.models import Round, Unit
+from annotation.rounds.questions.base import Settings
+from annotation.rounds.review import flags_of
+from annotation.stats.vocabulary import Method
+from metaphorum.corpora.models import Dataset
+from metaphorum.corpora.writing import writing_to
+from metaphorum.errors import InputError, describe_faults
+from metaphorum.projects.audit import audit
+from metaphorum.projects.models import User
+from metaphorum.projects.naming import check_name
+from metaphorum.tables.records import ItemRecord
+from metaphorum.text import fingerprint
+
+
+class Selection(Settings):
+    question: str = ""
+    method: Method = "majority"
+    labels: list[str] = []
+    min_confidence: float = Field(0, ge=0, le=1)
+    include_incomplete: bool = False
+    include_flagged: bool = False
+    min_length: int = Field(0, ge=0)
+    max_length: int | None = Field(None, ge=1)
+    size: int | None = Field(None, ge=1)
+    balanced: bool = False
+    dev_share: float = Field(0, ge=0, lt=1)
+    test_share: float = Field(0, ge=0, lt=1)
+    seed: int = Field(1, ge=0)
+
+    @model_validator(mode="after")
+    def _leave_training_data(self) -> Self:
+        if self.dev_share + self.test_share >= 1:
+            raise ValueError("dev_share and test_share must leave something to train on")
+        return self
+
+
+def parse_selection(settings: Mapping[str, Any]) -> Selection:
+    try:
+        return Selection.model_validate(settings)
+    except ValidationError as error:
+        raise InputError(f"{describe_faults(error)}.") from None
+
+
+def publish_training_set(
+    *, round: Round, name: str, selection: Selection, user: User | None = None
+) -> list[Dataset]:
+    """The dataset `name`, and `name-dev` and `name-test` where they have a share.
+
+    Ties are left out. Texts that differ only in case, spacing or punctuation appear once, so that
+    none is in two parts, and not at all if their labels differ.
+    """
+    by_label = _sample(_distinct(_records(round, selection, user)), selection)
+    parts = {
+        check_name(name + suffix): part for suffix, part in _split(by_label, selection).items()
+    }
+    if taken := Dataset.objects.filter(project=round.project, name__in=parts).first():
+        raise InputError(_("The name “%(name)s” is taken. Choose another.") % {"name": taken.name})
+    datasets = []
+    with ExitStack() as publishing:
+        for part_name, records in parts.items():
+            writer = publishing.enter_context(writing_to(round.project, part_name))
+            writer.add_items(records)
+            writer.dataset.provenance = {"round": round.name, **selection.model_dump()}
+            writer.dataset.summary = dict(Counter(record.label for record in records))
+            writer.dataset.simulated = round.simulated
+            datasets.append(writer.dataset)
+    audit("labels.published", project=round.project, user=user, round=round.name, dataset=name)
+    return datasets
+
+
+def _records(round: Round, selection: Selection, viewer: User | None) -> Iterable[ItemRecord]:
+    questions = labelled_questions(round)
+    if selection.question:
+        questions = [round.protocol.question(selection.question)]
+    if len(questions) != 1 or not questions[0].points():
+        raise InputError(_("Name the one choice or scale question whose answers are the labels."))
+    for wanted in selection.labels:
+        questions[0].parse(wanted)
+    flagged = set(flags_of(round).filter(resolved=False).values_list("unit_id", flat=True))
+    labels = {
+        label.unit_id: label
+        for label in labels_of(round, questions, method=selection.method, viewer=viewer)
+        if _is_wanted(label, selection)
+        and (selection.include_flagged or label.unit_id not in flagged)
+    }
+    for unit in Unit.objects.of(round).select_related("item").order_by("id").iterator():
+        length = len(unit.text)
+        if unit.pk in labels and max(selection.min_length, 1) <= length <= (
+            selection.max_length or length
+        ):
+            is_item = unit.output is None
+            yield ItemRecord(
+                key=unit.item_key if is_item else f"{unit.item_key}/{unit.key}",
+                text=unit.text,
+                reference=unit.item.reference if unit.item and is_item else "",
+                label=labels[unit.pk].value or "",
+                fields=unit.item.fields if unit.item else {},
+            )
+
+
+def _is_wanted(label: Label, selection: Selection) -> bool:
+    if label.value is None or (selection.labels and label.value not in selection.labels):
+        return False
+    return label.override is not None or (
+        (label.complete or selection.include_incomplete)
+        and (label.confidence or 0) >= selection.min_confidence - 1e-9
+    )
+
+
+def _distinct(records: Iterable[ItemRecord]) -> list[ItemRecord]:
+    alike = defaultdict(list)
+    for record in records:
+        alike[fingerprint(record.text)].append(record)
+    return [group[0] for group in alike.values() if len({record.label for record in group}) == 1]
+
+
+def _sample(records: list[ItemRecord], selection: Selection) -> dict[str, list[ItemRecord]]:
+    """By label, each in seeded order."""
+    if not records:
+        raise InputError(_("No label passes these filters. Loosen them, or wait for more answers."))
+    records.sort(key=lambda record: draw(selection.seed, record.key))
+    by_label = defaultdict(list)
+    for record in records if selection.balanced else records[: selection.size]:
+        by_label[record.label].append(record)
+    most = min(map(len, by_label.values())) * len(by_label) if selection.balanced else len(records)
+    size = selection.size or most
+    if size > most:
+        raise InputError(_("These filters allow a sample of at most %(most)d.") % {"most": most})
+    if not selection.balanced:
+        return by_label
+    each, spare = divmod(size, len(by_label))
+    return {
+        label: by_label[label][: each + (n < spare)] for n, label in enumerate(sorted(by_label))
+    }
+
+
+def _split(
+    by_label: dict[str, list[ItemRecord]], selection: Selection
+) -> dict[str, list[ItemRecord]]:
+    """By the suffix of its name. Each part has the labels in the same proportions."""
+    shares = {"-dev": selection.dev_share, "-test": selection.test_share}
+    parts: dict[str, list[ItemRecord]] = {"": [], **{s: [] for s, share in shares.items() if share}}
+    for records in by_label.values():
+        start = 0
+        for suffix in list(parts)[1:]:
+            end = start + round(len(records) * shares[suffix])
+            parts[suffix] += records[start:end]
+            start = end
+        parts[""] += records[start:]
+    if not all(parts.values()):
+        raise InputError(_("There are too few labels for this split: one part would be empty."))
+    for part in parts.values():
+        part.sort(key=lambda record: draw(selection.seed, "order", record.key))
+    return parts

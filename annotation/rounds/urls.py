@@ -1,0 +1,26 @@
+from django.urls import include, path
+
+from annotation.rounds.views import amending, annotators, drafts, exporting, overview, review
+
+app_name = "rounds"
+
+_of_round = [
+    path("", overview.overview, name="overview"),
+    path("edit/", drafts.edit, name="edit"),
+    path("delete/", drafts.delete, name="delete"),
+    path("status/", overview.change_status, name="status"),
+    path("join/", overview.join, name="join"),
+    path("annotators/", annotators.annotators, name="annotators"),
+    path("annotators/<slug:pseudonym>/", annotators.annotator, name="annotator"),
+    path("review/", review.review, name="review"),
+    path("protocol/", amending.protocol, name="protocol"),
+    path("export/", exporting.export, name="export"),
+    path("export/judgments/", exporting.judgments, name="export-judgments"),
+    path("export/labels/", exporting.labels, name="export-labels"),
+]
+
+urlpatterns = [
+    path("p/<slug:project>/rounds/", overview.round_list, name="list"),
+    path("p/<slug:project>/new-round/", drafts.new_round, name="new"),
+    path("p/<slug:project>/rounds/<slug:round>/", include(_of_round)),
+]

@@ -1,0 +1,60 @@
+"""Inviting a round's annotators, and keeping an eye on them."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+
+from annotation.rounds import exclusions, people
+from annotation.rounds.forms.running import InviteForm, ReasonForm
+from annotation.rounds.models import Round
+from annotation.rounds.roster import roster
+from annotation.rounds.views.base import round_view
+from metaphorum.projects.access import MANAGERS, ProjectRequest
+from metaphorum.ui.forms import errors_into
+from metaphorum.ui.responses import page_of
+
+
+@never_cache
+@round_view(read=MANAGERS)
+def annotators(request: ProjectRequest, round: Round) -> HttpResponse:
+    form = InviteForm(request.POST if request.method == "POST" else None, round=round)
+    links: dict[str, str] = {}
+    if form.is_valid():
+        with errors_into(form):
+            links = people.invite(round=round, user=request.user, **form.cleaned_data)
+            form = InviteForm(round=round)
+    context = {
+        "round": round,
+        "form": form,
+        "links": links,
+        "page": page_of(request, roster(round)),
+    }
+    return render(request, "rounds/annotators.html", context)
+
+
+@never_cache
+@round_view(read=MANAGERS)
+def annotator(request: ProjectRequest, round: Round, pseudonym: str) -> HttpResponse:
+    person = next((entry for entry in roster(round) if entry.pseudonym == pseudonym), None)
+    if person is None:
+        return redirect("rounds:annotators", request.project.name, round.name)
+    action = request.POST.get("do")
+    form = ReasonForm(request.POST if action in ("exclude", "reinstate") else None, round=round)
+    links = {}
+    if action == "reissue":
+        links[pseudonym] = people.reissue_link(round=round, pseudonym=pseudonym, user=request.user)
+    elif action == "revoke":
+        people.revoke_links(round=round, pseudonym=pseudonym, user=request.user)
+        messages.success(request, _("The link no longer works. The answers are kept."))
+        return redirect(request.path)
+    elif form.is_valid():
+        change = (
+            exclusions.exclude_annotator if action == "exclude" else exclusions.reinstate_annotator
+        )
+        with errors_into(form):
+            change(round=round, pseudonym=pseudonym, user=request.user, **form.cleaned_data)
+            return redirect(request.path)
+    context = {"round": round, "person": person, "form": form, "links": links}
+    return render(request, "rounds/annotator.html", context)

@@ -1,0 +1,91 @@
+"""From a dataset to a draft that is ready to launch."""
+
+from itertools import count
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from annotation.rounds import drafting
+from annotation.rounds.forms.drafts import NewRoundForm, ProtocolForm, RoundFileForm
+from annotation.rounds.forms.questions import QuestionFormSet, initial_of, questions_of
+from annotation.rounds.models import Round
+from annotation.rounds.views.base import round_view
+from metaphorum.corpora.models import Dataset
+from metaphorum.projects.access import MANAGERS, ProjectRequest, project_view
+from metaphorum.ui.forms import errors_into
+
+
+@project_view(read=MANAGERS)
+def new_round(request: ProjectRequest) -> HttpResponse:
+    datasets = list(Dataset.objects.filter(project=request.project).order_by("-id"))
+    named = (dataset for dataset in datasets if dataset.name == request.GET.get("dataset"))
+    dataset = next(named, datasets[0] if datasets else None)
+    context = {"datasets": datasets, "dataset": dataset}
+    if dataset is None:
+        return render(request, "rounds/new.html", context)
+    posted, from_file = request.method == "POST", "from-file" in request.POST
+    default_preset = "quality-1-5" if drafting.system_names(dataset) else "cmc-labelling"
+    initial = {"name": _free_name(dataset), "preset": request.GET.get("preset", default_preset)}
+    form = NewRoundForm(
+        request.POST if posted and not from_file else None, initial=initial, dataset=dataset
+    )
+    file_form = RoundFileForm(*((request.POST, request.FILES) if from_file else ()))
+    if form.is_valid():
+        with errors_into(form):
+            return _create(request, form.cleaned_data["name"], dataset.name, form.settings())
+    if file_form.is_valid():
+        with errors_into(file_form):
+            content = file_form.cleaned_data["file"].read(drafting.LARGEST_ROUND_FILE + 1)
+            settings = {"dataset": dataset.name} | drafting.read_round_file(content)
+            settings.pop("project", None)
+            name, source = (drafting.take_name(settings, key) for key in ("name", "dataset"))
+            return _create(request, name, source, settings)
+    return render(request, "rounds/new.html", context | {"form": form, "file_form": file_form})
+
+
+@round_view(read=MANAGERS)
+def edit(request: ProjectRequest, round: Round) -> HttpResponse:
+    if not round.is_draft and request.method != "POST":
+        return redirect("rounds:protocol", request.project.name, round.name)
+    data = request.POST if request.method == "POST" else None
+    initial = round.settings | {"guidelines": round.guidelines.get(version=1).text}
+    form = ProtocolForm(data, initial=initial, dataset=round.dataset)
+    questions = QuestionFormSet(data, initial=list(map(initial_of, round.protocol.questions)))
+    if form.is_valid() and questions.is_valid():
+        with errors_into(form):
+            changes = form.cleaned_data | {"questions": questions_of(questions)}
+            drafting.edit_draft(round=round, changes=changes, user=request.user)
+            messages.success(request, _("The draft is saved."))
+            return redirect(request.path if "another" in request.POST else round)
+    context = {"round": round, "form": form, "questions": questions}
+    return render(request, "rounds/edit.html", context)
+
+
+@round_view()
+@require_POST
+def delete(request: ProjectRequest, round: Round) -> HttpResponse:
+    drafting.delete_draft(round=round, user=request.user)
+    messages.success(request, _("The draft was deleted."))
+    return redirect(request.project)
+
+
+def _create(
+    request: ProjectRequest, name: str, dataset: str, settings: dict[str, object]
+) -> HttpResponse:
+    return redirect(
+        drafting.create_round(
+            project=request.project,
+            name=name,
+            dataset=dataset,
+            settings=settings,
+            user=request.user,
+        )
+    )
+
+
+def _free_name(dataset: Dataset) -> str:
+    taken = set(Round.objects.filter(project=dataset.project).values_list("name", flat=True))
+    return next(name for n in count(1) if (name := f"{dataset.name[:56]}-{n}") not in taken)

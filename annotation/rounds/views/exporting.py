@@ -1,0 +1,60 @@
+"""Downloads, and labels as a training dataset."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import FileResponse, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_safe
+
+from annotation.rounds.blinding import labelling_seat
+from annotation.rounds.exports import download_table, judgments_table, labels_table
+from annotation.rounds.forms.running import METHODS, TrainingSetForm
+from annotation.rounds.labels import labelled_questions
+from annotation.rounds.models import Round
+from annotation.rounds.training_sets import parse_selection, publish_training_set
+from annotation.rounds.views.base import round_view
+from metaphorum.projects.access import ProjectRequest
+from metaphorum.tables import WRITE_FORMATS
+from metaphorum.ui.forms import errors_into
+
+
+@round_view()
+def export(request: ProjectRequest, round: Round) -> HttpResponse:
+    form = TrainingSetForm(request.POST if request.method == "POST" else None, round=round)
+    if form.is_valid():
+        with errors_into(form):
+            chosen = {key: value for key, value in form.cleaned_data.items() if value is not None}
+            name = chosen.pop("name")
+            datasets = publish_training_set(
+                round=round, name=name, selection=parse_selection(chosen), user=request.user
+            )
+            names = ", ".join(dataset.name for dataset in datasets)
+            messages.success(request, _("Created: %(names)s.") % {"names": names})
+            return redirect(datasets[0])
+    context = {
+        "round": round,
+        "form": form,
+        "formats": WRITE_FORMATS,
+        "methods": METHODS,
+        "has_labels": bool(labelled_questions(round)),
+        "labels_too": labelling_seat(round, request.user),
+    }
+    return render(request, "rounds/export.html", context)
+
+
+@round_view()
+@require_safe
+def judgments(request: ProjectRequest, round: Round) -> FileResponse:
+    table = judgments_table(round, everything="all" in request.GET, viewer=request.user)
+    return download_table(round, "judgments", table, request.GET.get("format", "csv"), request.user)
+
+
+@round_view()
+@require_safe
+def labels(request: ProjectRequest, round: Round) -> FileResponse:
+    chosen = request.GET.get("method", "")
+    method: Any = chosen if chosen in dict(METHODS) else "majority"
+    table = labels_table(round, method=method, viewer=request.user)
+    return download_table(round, "labels", table, request.GET.get("format", "csv"), request.user)

@@ -1,0 +1,156 @@
+"""Annotating through the API, with a personal link's secret as the bearer token."""
+
+from typing import Any
+
+from django.contrib.auth.models import AnonymousUser
+from django.urls import path
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.rounds.engine.answering import LONGEST_NOTE, Action, Outcome, submit
+from annotation.rounds.engine.leasing import next_task
+from annotation.rounds.engine.offers import Idle, Offer
+from annotation.rounds.models import Participant
+from annotation.rounds.people import link_path
+from annotation.workbench.entry import admit, find_link, note_guidelines_seen
+from annotation.workbench.history import own_history
+from annotation.workbench.screens import shown_input
+from metaphorum.projects.api_base import AccountAPIView
+
+
+class LinkAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[AnonymousUser, Participant]:
+        secret = request.headers.get("Authorization", "").partition(" ")[2].strip()
+        link = find_link(secret)
+        if link is None or not link.is_valid:
+            raise AuthenticationFailed("The link is unknown, expired or revoked.")
+        as_visit: Any = request._request
+        as_visit.participant, as_visit.work_url = link.participant, link_path(secret)
+        return AnonymousUser(), link.participant
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class _LinkScheme(OpenApiAuthenticationExtension):
+    target_class = LinkAuthentication
+    name = "link"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer", "description": "The secret in /w/SECRET/."}
+
+
+class WorkTaskSerializer(serializers.Serializer[Any]):
+    submission = serializers.CharField(help_text="Send it back with the answers.")
+    input = serializers.CharField(help_text="Empty where the questions are about the text alone.")
+    text = serializers.CharField()
+    item_fields = serializers.DictField(child=serializers.CharField())
+    questions = serializers.ListField(child=serializers.DictField())
+
+
+class WorkStateSerializer(serializers.Serializer[Any]):
+    task = WorkTaskSerializer(allow_null=True)
+    idle = serializers.CharField(allow_null=True, help_text=", ".join(Idle))
+    guidelines_version = serializers.IntegerField()
+
+
+class WorkReceiptSerializer(WorkStateSerializer):
+    outcome = serializers.CharField(help_text=", ".join(Outcome))
+
+
+class WorkAnswerSerializer(serializers.Serializer[Any]):
+    submission = serializers.CharField(source="submission_key")
+    answers = serializers.DictField(
+        source="sent",
+        child=serializers.CharField(allow_blank=True, trim_whitespace=False),
+        default=dict,
+    )
+    do = serializers.ChoiceField([action.value for action in Action], default=Action.ANSWER.value)
+    note = serializers.CharField(default="", allow_blank=True, max_length=LONGEST_NOTE)
+
+
+class WorkHistorySerializer(serializers.Serializer[Any]):
+    submission = serializers.SerializerMethodField(help_text="Send it to correct the answers.")
+    text = serializers.CharField(source="task.unit.text")
+    answers = serializers.SerializerMethodField()
+
+    def get_submission(self, assignment: Any) -> str:
+        return f"{assignment.pk}.{assignment.revision}"
+
+    def get_answers(self, assignment: Any) -> dict[str, str | None]:
+        return {judgment.question: judgment.value for judgment in assignment.judgments.all()}
+
+
+class _WorkView(AccountAPIView):
+    authentication_classes = [LinkAuthentication]
+    permission_classes = []
+    participant: Participant
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        as_visit: Any = request._request
+        self.participant = as_visit.participant
+        if not self.participant.admitted and (request.method != "GET" or admit(as_visit)):
+            raise PermissionDenied("Open the link in a browser first, for consent and screening.")
+
+    def state(self, found: Offer | Idle | None) -> dict[str, Any]:
+        round, task = self.participant.round, None
+        if isinstance(found, Offer):
+            questions = round.protocol.screens[found.screen]
+            task = {
+                "submission": found.submission_key,
+                "input": shown_input(questions, found.input, found.output),
+                "text": found.input if found.output is None else found.output,
+                "item_fields": dict(found.context),
+                "questions": [q.model_dump(exclude={"copy_value", "positive"}) for q in questions],
+            }
+        idle = found.value if isinstance(found, Idle) else None
+        return {"task": task, "idle": idle, "guidelines_version": round.guidelines_version}
+
+
+class WorkGuidelines(_WorkView):
+    @extend_schema(operation_id="work_guidelines", responses=dict)
+    def get(self, request: Request) -> Response:
+        """Later answers are recorded as given under this version."""
+        round = self.participant.round
+        note_guidelines_seen(self.participant, round.guidelines_version)
+        text = round.guidelines.get(version=round.guidelines_version).text
+        return Response({"version": round.guidelines_version, "text": text})
+
+
+class WorkTask(_WorkView):
+    @extend_schema(operation_id="work_task", responses=WorkStateSerializer)
+    def get(self, request: Request) -> Response:
+        """The task that is leased to the caller. Asking again gives the same one."""
+        return Response(self.state(next_task(participant=self.participant)))
+
+
+class WorkAnswers(_WorkView):
+    @extend_schema(operation_id="work_history", responses=WorkHistorySerializer(many=True))
+    def get(self, request: Request) -> Response:
+        return self.paged(own_history(self.participant), WorkHistorySerializer)
+
+    @extend_schema(
+        operation_id="work_answer",
+        request=WorkAnswerSerializer,
+        responses={200: WorkReceiptSerializer, 409: WorkReceiptSerializer},
+    )
+    def post(self, request: Request) -> Response:
+        """Store the answers and get the next task. Sending the same again is safe."""
+        given = self.validated(WorkAnswerSerializer)
+        receipt = submit(participant=self.participant, action=Action(given.pop("do")), **given)
+        refused = receipt.outcome in (Outcome.CONFLICT, Outcome.LOCKED)
+        body = self.state(receipt.next) | {"outcome": receipt.outcome.value}
+        return Response(body, status=409 if refused else 200)
+
+
+urlpatterns = [
+    path("work/guidelines/", WorkGuidelines.as_view()),
+    path("work/task/", WorkTask.as_view()),
+    path("work/answers/", WorkAnswers.as_view()),
+]

@@ -1,0 +1,112 @@
+"""`metaphorum round`: from a round file to a closed round."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from metaphorum.cli.groups import round_app
+from metaphorum.cli.listing import print_rows
+from metaphorum.cli.output import note
+from metaphorum.cli.store import RoundArgument, open_round, open_store
+
+
+@round_app.command()
+def create(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) -> None:
+    """Create a draft round from a TOML file."""
+    open_store()
+    from annotation.rounds import drafting
+    from annotation.rounds.launching.size import round_size
+    from metaphorum.projects.naming import find_project
+
+    with file.open("rb") as stream:
+        settings = drafting.read_round_file(stream.read(drafting.LARGEST_ROUND_FILE + 1))
+    project, name, dataset = (
+        drafting.take_name(settings, key) for key in ("project", "name", "dataset")
+    )
+    round = drafting.create_round(
+        project=find_project(project),
+        name=name,
+        dataset=dataset,
+        settings=settings,
+        folder=file.parent,
+    )
+    size = round_size(round)
+    note(
+        f"A draft with {size.items:,} items, {size.units:,} units and {size.places:,} answers to "
+        f"collect. Open it with: metaphorum round launch {project}/{name}"
+    )
+    typer.echo(f"{project}/{name}")
+
+
+@round_app.command(name="list")
+def list_rounds(project: str) -> None:
+    """List a project's rounds."""
+    open_store()
+    from annotation.rounds.views.base import rounds_of
+    from metaphorum.projects.naming import find_project
+
+    rounds = rounds_of(find_project(project)).values_list(
+        "name", "status", "dataset__name", "created_at"
+    )
+    print_rows(["round", "status", "dataset", "created"], rounds)
+
+
+@round_app.command()
+def launch(address: RoundArgument) -> None:
+    """Freeze a draft and open it to annotators, or resume a paused round."""
+    round = open_round(address)
+    from annotation.rounds.launching.size import round_size
+    from annotation.rounds.lifecycle import launch_round
+
+    launch_round(round=round)
+    size = round_size(round)
+    copies = (
+        f" Copies of the input, not rated: {size.unrated_copies:,}." if size.unrated_copies else ""
+    )
+    note(f"{address} is open, with {size.units:,} units in {size.tasks:,} tasks.{copies}")
+
+
+@round_app.command()
+def pause(address: RoundArgument) -> None:
+    """Hand out no more tasks until the round is launched again."""
+    round = open_round(address)
+    from annotation.rounds.lifecycle import pause_round
+
+    pause_round(round=round)
+    note(f"{address} is paused.")
+
+
+@round_app.command()
+def close(address: RoundArgument) -> None:
+    """End the round. Later answers are kept but do not count."""
+    round = open_round(address)
+    from annotation.rounds.lifecycle import close_round
+
+    close_round(round=round)
+    note(f"{address} is closed.")
+
+
+@round_app.command()
+def delete(address: RoundArgument) -> None:
+    """Delete a draft."""
+    round = open_round(address)
+    from annotation.rounds.drafting import delete_draft
+
+    delete_draft(round=round)
+    note(f"{address} is deleted.")
+
+
+@round_app.command()
+def status(address: RoundArgument, format: Literal["text", "json"] = "text") -> None:
+    """Count units, complete units and judgments."""
+    round = open_round(address)
+    from annotation.rounds.progress import round_status
+
+    counts = round_status(round)
+    if format == "json":
+        typer.echo(json.dumps(counts, indent=2))
+        return
+    for name, value in counts.items():
+        typer.echo(f"{name.replace('_', ' '):20}{value}")
