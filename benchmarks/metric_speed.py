@@ -1,0 +1,85 @@
+"""Time the neural metrics against a loop that scores one sentence at a time.
+
+python benchmarks/metric_speed.py --data DIR --word-models DIR
+
+The outputs are those of the authors' two systems in conll2021_test. The loop calls the same scorer
+in float32 for each row, and keeps nothing between rows. Times are processor seconds, without loading.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from generation.metrics.catalogue import make_plan
+from generation.metrics.engine import Meter, load_meters
+from generation.metrics.neural import EmbeddingCache
+from generation.metrics.results import Row
+
+METRICS = ["perplexity", "sbert", "moverscore", "novelty", "metaphor_share"]
+FOLDERS = {"novelty": "word-novelty", "metaphor_share": "metaphor-words"}
+
+
+def read_rows(data: Path, items: int) -> list[Row]:
+    files = sorted((data / "conll2021_test").glob("eval_pairs_*.tsv"))
+    wide = pd.concat(pd.read_csv(file, sep="\t") for file in files).sample(items, random_state=0)
+    return [
+        Row(str(row["id"]), system, 1, row[f"out_pred_{system}"], row["in_sent"], row["out_sent"])
+        for row in wide.to_dict("records")
+        for system in ("free", "controlled")
+    ]
+
+
+def forget(meter: Meter) -> None:
+    for held in vars(meter.scorer).values():
+        if isinstance(held, EmbeddingCache):
+            held._kept.clear()
+
+
+def one_at_a_time(meter: Meter, rows: list[Row]) -> list[float]:
+    values = []
+    for row in rows:
+        values += meter.scorer.score([meter.sample(row)])
+        forget(meter)
+    return values
+
+
+def batched(meter: Meter, rows: list[Row]) -> list[float]:
+    values = {place: value for chunk in meter.score_outputs(rows) for place, value in chunk}
+    return [values[place] for place in range(len(rows))]
+
+
+def timed(method, name: str, options: dict, rows: list[Row]) -> tuple[np.ndarray, float]:
+    [meter] = load_meters(make_plan([name], {name: options}), rows)
+    one_at_a_time(meter, rows[:1])  # pages the weights in
+    started = time.process_time()
+    values = method(meter, rows)
+    return np.array(values), time.process_time() - started
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="holds conll2021_test/")
+    parser.add_argument("--word-models", type=Path, required=True)
+    parser.add_argument("--items", type=int, default=100, help="at most 249")
+    parser.add_argument("--metrics", nargs="+", choices=METRICS, default=METRICS)
+    arguments = parser.parse_args()
+    rows = read_rows(arguments.data, arguments.items)
+    print(f"{len(rows)} outputs, {len({row.output for row in rows})} distinct\n")
+    print("| Metric | Loop | float32 | Largest difference | bfloat16 | Largest difference |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for name in arguments.metrics:
+        given = {"model": str(arguments.word_models / FOLDERS[name])} if name in FOLDERS else {}
+        expected, slow = timed(one_at_a_time, name, given, rows)
+        cells = [f"`{name}`", f"{slow:.1f} s"]
+        for precision in ("float32", "auto"):
+            found, fast = timed(batched, name, given | {"precision": precision}, rows)
+            gap = np.abs(found - expected) / (expected if name == "perplexity" else 1)
+            cells += [f"{fast:.1f} s, {slow / fast:.1f}×", f"{gap.max():.1g}"]
+        print("|", " | ".join(cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()

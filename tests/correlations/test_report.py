@@ -1,0 +1,130 @@
+"""From judgments and scores to the report, the Metrics tab and the API."""
+
+import json
+import random
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from annotation.correlations.loading import scores_stamp
+from annotation.rounds.simulation import simulate_annotators
+from annotation.stats.correlation import reasons
+from annotation.stats.report import build_report
+from annotation.stats.study import JUDGMENT_COLUMNS, OUTPUT_KEY, Criterion, Study
+from metaphorum.corpora.models import Output
+from metaphorum.corpora.writing import writing_to
+
+PAGE = "/p/study/rounds/pilot/metrics/"
+API = "/api/v1/projects/study/rounds/pilot/correlations/"
+
+# Item, system, unit, two ratings, score. Systems a and b gave item 1 the same text.
+OUTPUTS = [
+    ("1", "a", "shared", (1, 2), 0.1),
+    ("1", "b", "shared", (1, 2), 0.1),
+    ("1", "c", "1c", (4, 4), 0.7),
+    ("2", "a", "2a", (2, 3), 0.6),
+    ("2", "b", "2b", (4, 3), 0.5),
+    ("2", "c", "2c", (1, 1), None),
+]
+
+
+def small_study(outputs):
+    judgments = [
+        (item, system, 1, unit, "quality", f"annotator {n}", str(value))
+        for item, system, unit, values, _ in outputs
+        for n, value in enumerate(values)
+    ]
+    scores = [(item, system, 1, score) for item, system, _, _, score in outputs]
+    return Study(
+        pd.DataFrame(judgments, columns=JUDGMENT_COLUMNS),
+        (Criterion("quality"),),
+        scores=pd.DataFrame([*scores, ("9", "a", 1, 5.0)], columns=[*OUTPUT_KEY, "mine"]),
+        system_scores={"dist_1": {"a": 0.2, "b": 0.4, "c": 0.9}},
+    )
+
+
+def test_a_shared_text_counts_once_by_output_and_for_each_of_its_systems():
+    report = build_report(small_study(OUTPUTS))
+    found = report["criteria"]["quality"]["correlations"]
+    assert found["mine"]["n"] == 4
+    expected = stats.pearsonr([0.1, 0.7, 0.6, 0.5], [1.5, 4, 2.5, 3.5])[0]
+    assert found["mine"]["pearson"] == pytest.approx(expected)
+    expected = stats.pearsonr([0.35, 0.3, 0.7], [2, 2.5, 4])[0]
+    assert found["mine"]["by_system"]["pearson"] == pytest.approx(expected)
+    assert found["dist_1"]["reason"] == reasons.CORPUS_LEVEL
+    expected = stats.pearsonr([0.2, 0.4, 0.9], [2, 2.5, 2.5])[0]
+    assert found["dist_1"]["by_system"]["pearson"] == pytest.approx(expected)
+    assert json.dumps(report, allow_nan=False, sort_keys=True) == json.dumps(
+        build_report(small_study(OUTPUTS[::-1])), sort_keys=True
+    )
+
+
+def quality(text):
+    return random.Random(text).random()
+
+
+def add_scores(dataset, name, higher_is_better, score):
+    with writing_to(dataset.project, dataset.name, lane="scores") as writer:
+        metric = writer.metric(name, "made up", higher_is_better)
+        outputs = Output.objects.filter(system__dataset=dataset)
+        writer.add_scores((metric.pk, o.system_id, o.pk, score(o.text)) for o in outputs)
+
+
+@pytest.fixture
+def scored_round(make_round):
+    round = make_round(20, ["a", "b"], annotators_per_unit=1)
+    simulate_annotators(
+        round=round, count=2, opinion=lambda offer, _: quality(offer.output), noise=0.05
+    )
+    add_scores(round.dataset, "errors", False, lambda text: -quality(text))
+    add_scores(round.dataset, "<i>chance", None, lambda text: quality(text[::-1]))
+    return round
+
+
+def test_the_tab_and_the_api_find_the_metric_that_tracks_the_ratings(
+    scored_round, researcher, client_of, api_of
+):
+    answer = api_of(researcher).get(API).json()
+    [points, _] = answer["scatter"]
+    r = np.corrcoef(points["scores"], points["ratings"])[0, 1]
+    assert answer["correlations"]["errors"]["pearson"] == pytest.approx(r) and r < -0.85
+    assert (answer["comparison"]["a"], answer["comparison"]["n"]) == ("errors", 40)
+    assert answer["combination"]["pearson"] > 0.85
+
+    page = client_of(researcher).get(PAGE, {"a": "<i>chance", "method": "kendall"}).text
+    assert "errors tracks the ratings more closely than &lt;i&gt;chance." in page
+    assert "errors ↓" in page and f"−{-r:.2f}" in page and "<i>" not in page
+    assert len(re.findall("data:image/svg", page)) == 3
+
+    assert api_of(researcher).get(API, {"a": "gone"}).status_code == 400
+    assert "Select a valid choice" in client_of(researcher).get(PAGE, {"a": "gone"}).text
+    alone = api_of(researcher).get(API, {"combine": ["errors"]}).json()["combination"]
+    assert alone["reason"] == reasons.FEW_METRICS
+
+
+def test_new_scores_reach_the_exported_report(scored_round, manager, client_of):
+    def exported():
+        address = "/p/study/rounds/pilot/results/export/?format=html"
+        return client_of(manager).get(address).getvalue().decode()
+
+    stamp, before = scores_stamp(scored_round.dataset), exported()
+    for part in ("between metrics and ratings", "against errors", "beat another", "combined"):
+        assert part in before
+    add_scores(scored_round.dataset, "latecomer", True, len)
+    assert scores_stamp(scored_round.dataset) != stamp
+    assert "latecomer ↑" in exported()
+
+
+def test_an_empty_tab_says_what_to_do_and_is_for_staff(
+    make_round, manager, annotator_user, outsider, client_of, api_of
+):
+    round = make_round(2, ["a"])
+    assert "have no scores yet" in client_of(manager).get(PAGE).text
+    add_scores(round.dataset, "length", True, len)
+    assert "no ratings yet" in client_of(manager).get(PAGE).text
+    assert api_of(manager).get(API).status_code == 400
+    for user, status in [(annotator_user, 403), (outsider, 404)]:
+        assert client_of(user).get(PAGE).status_code == api_of(user).get(API).status_code == status

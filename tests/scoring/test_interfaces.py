@@ -1,0 +1,109 @@
+"""The pages, the API and the commands."""
+
+import csv
+import io
+import json
+
+import pytest
+import sacrebleu
+
+from metaphorum.jobs.execution import run_job
+from metaphorum.jobs.models import Job
+
+PAGE = "/p/study/datasets/test/scores/"
+API = "/api/v1/projects/study/datasets/test/"
+
+
+@pytest.fixture
+def dataset(make_dataset):
+    return make_dataset(["It rains."], {"<b>copy": ["It rains."], "free": ["It pours."]})
+
+
+def test_a_manager_scores_from_the_page(dataset, manager, client_of):
+    client = client_of(manager)
+    assert "No output has a score yet" in client.get(PAGE).text
+    form = {"metrics": ["ter_input", "rouge_1_input"], "language": "auto", "rouge-stem": "on"}
+    assert client.post(f"{PAGE}new/", form).status_code == 302
+    run_job(Job.objects.get())
+    page = client.get(PAGE).text
+    assert all(part in page for part in ("50.000", "lower is better", "stem:yes", "&lt;b&gt;copy"))
+    lines = client.get(f"{PAGE}by-system.csv").getvalue().decode("utf-8-sig").splitlines()
+    assert lines[0] == "system,outputs,ter_input,rouge_1_input"
+    assert [float(cell) for cell in lines[2].split(",")[1:]] == [1, 50, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("form", "message"),
+    [
+        ({}, "Choose at least one metric"),
+        ({"metrics": ["novelty"]}, "Train word-novelty"),
+        ({"metrics": ["sbert"], "sbert-batch_size": "many"}, "Enter a whole number"),
+    ],
+)
+def test_the_form_explains_a_refusal(dataset, manager, client_of, form, message):
+    assert message in client_of(manager).post(f"{PAGE}new/", {"language": "auto", **form}).text
+    assert not Job.objects.exists()
+
+
+def test_who_may_read_and_who_may_score(
+    dataset, researcher, annotator_user, outsider, client_of, api_of
+):
+    for user, read, write in [
+        (researcher, 200, 403),
+        (annotator_user, 403, 403),
+        (outsider, 404, 404),
+    ]:
+        client, api = client_of(user), api_of(user)
+        reads = [client.get(PAGE), client.get(f"{PAGE}by-output.csv")]
+        reads += [api.get(f"{API}metrics/"), api.get(f"{API}scores/")]
+        writes = [client.post(f"{PAGE}new/"), api.post(f"{API}metrics/", {"metrics": ["chrf"]})]
+        assert [r.status_code for r in reads + writes] == [read] * 4 + [write] * 2
+
+
+def test_scoring_through_the_api(dataset, manager, api_of):
+    api = api_of(manager)
+    listed = {metric["name"]: metric for metric in api.get("/api/v1/metrics/").json()}
+    assert listed["ter"]["direction"] == "lower" and "model" in listed["sbert"]["options"]
+    assert api.post(f"{API}metrics/", {"metrics": ["blue"]}).status_code == 400
+    assert api.post(f"{API}metrics/", {"metrics": ["ter_input"]}).status_code == 202
+    run_job(Job.objects.get())
+    [metric] = api.get(f"{API}metrics/").json()
+    assert [each["value"] for each in metric["systems"]] == [0, 50]
+    assert api.get(f"{API}scores/?system=free").json()["results"] == [
+        {"item": "1", "system": "free", "rank": 1, "metric": "ter_input", "value": 50}
+    ]
+
+
+OUTPUTS = (
+    "item,system,input,reference,output\n"
+    "1,a,Time passes.,Time flies by.,Time flies.\n1,b,,,Time runs by.\n"
+)
+
+
+def test_a_file_is_scored_without_a_project_and_a_dataset_alike(cli, tmp_path):
+    (tmp_path / "outputs.csv").write_text(OUTPUTS)
+    result = cli("score", "outputs.csv", "--metrics", "bleu,chrf_input")
+    assert not (tmp_path / "home").exists()
+    rows = list(csv.DictReader(io.StringIO(result.stdout)))
+    assert list(rows[0]) == ["item", "system", "rank", "bleu", "chrf_input"]
+    assert (
+        float(rows[1]["bleu"]) == sacrebleu.sentence_bleu("Time runs by.", ["Time flies by."]).score
+    )
+    assert "metric:bleu|" in result.stderr
+
+    cli("import", "outputs", "p/d", "outputs.csv")
+    assert cli("score", "p/d", "--metrics", "bleu,chrf_input").stdout == result.stdout
+
+
+def test_by_system_adds_dist_n(cli, tmp_path):
+    (tmp_path / "outputs.csv").write_text(OUTPUTS)
+    arguments = ["--metrics", "chrf", "--by", "system", "--set", "dist.seed=3", "--format", "json"]
+    result = cli("score", "outputs.csv", *arguments)
+    assert list(json.loads(result.stdout)[0]) == ["system", "outputs", "chrf", "dist_1", "dist_2"]
+    assert "seed:3" in result.stderr
+    assert "--by system" in cli("score", "outputs.csv", "--metrics", "dist_1", ok=False).stderr
+
+
+def test_the_list_of_metrics_shows_directions_and_options(cli):
+    listing = cli("metrics").stdout
+    assert "(lower is better)" in listing and "--set perplexity.model=" in listing

@@ -1,0 +1,128 @@
+import pytest
+
+from generation.metrics import engine
+from generation.metrics.overlap import SentenceChrf
+from generation.scoring.starting import start_scoring
+from generation.scoring.stored import stored_table, summarise
+from metaphorum.corpora.models import Item, Metric, Score
+from metaphorum.corpora.writing import writing_to
+from metaphorum.errors import InputError
+from metaphorum.jobs.execution import run_job
+from metaphorum.jobs.queueing import retry_job
+
+
+@pytest.fixture
+def dataset(make_dataset):
+    systems = {"a": ["Time flies.", "It pours.", ""], "b": ["Time flies.", "It rains.", "He fled."]}
+    return make_dataset(["Time passes.", "It rains.", "He left."], systems)
+
+
+@pytest.fixture
+def scored(monkeypatch):
+    """The outputs that chrF has been computed for."""
+    seen, real = [], SentenceChrf.score
+
+    def spy(self, samples):
+        seen.extend(sample.output for sample in samples)
+        return real(self, samples)
+
+    monkeypatch.setattr(SentenceChrf, "score", spy)
+    return seen
+
+
+def score(dataset, *metrics, **settings):
+    return run_job(start_scoring(dataset=dataset, metrics=metrics, **settings))
+
+
+def add_outputs(dataset, system, texts, rank=1):
+    items = Item.objects.filter(dataset=dataset).values_list("id", flat=True)
+    with writing_to(dataset.project, dataset.name) as writer:
+        system_id = writer.system(system).pk
+        writer.add_outputs((system_id, i, rank, t) for i, t in zip(items, texts, strict=False))
+
+
+def test_stored_scores_equal_direct_ones_and_keep_their_signatures(dataset):
+    names = ["chrf_input", "ter_input", "dist_1"]
+    score(dataset, *names)
+    stored = stored_table(dataset)
+    direct = engine.score_rows(stored.rows, names)
+    for by in ("output", "system"):
+        assert stored.tabulate(by) == direct.tabulate(by)
+    assert stored.signatures == direct.signatures
+    summary = {metric.name: metric for metric in summarise(dataset)}
+    assert summary["ter_input"].higher_is_better is False
+    for name in names:
+        found = {each.system: each.value for each in summary[name].systems}
+        assert found == pytest.approx({s: values[name] for s, values in direct.by_system().items()})
+
+
+def test_a_text_is_scored_once_across_systems_and_jobs(dataset, scored):
+    score(dataset, "chrf_input", "dist_1")
+    assert sorted(scored) == ["He fled.", "It pours.", "It rains.", "Time flies."]
+    score(dataset, "chrf_input", "dist_1")
+    assert Score.objects.count() == 6 + 2
+    add_outputs(dataset, "late", ["Time flies.", "It weeps."])
+    score(dataset, "chrf_input")
+    assert scored[4:] == ["It weeps."]
+    assert Score.objects.filter(metric__name="chrf_input").count() == 8
+
+
+def test_other_settings_give_new_scores_and_keep_the_old(dataset, scored):
+    score(dataset, "chrf_input")
+    score(dataset, "chrf_input", detokenise=True)
+    assert len(scored) == 8 and Metric.objects.count() == 2
+    assert stored_table(dataset).signatures["chrf_input"].endswith("detokenised:yes")
+    score(dataset, "chrf_input")
+    assert len(scored) == 8
+    assert stored_table(dataset).signatures["chrf_input"].endswith("detokenised:no")
+
+
+def test_a_corpus_score_follows_a_systems_new_outputs(dataset):
+    score(dataset, "corpus_chrf_input")
+    before = stored_table(dataset).corpus["corpus_chrf_input"]
+    add_outputs(dataset, "a", ["Time passes.", "It rains.", "He left."], rank=2)
+    score(dataset, "corpus_chrf_input")
+    after = stored_table(dataset).corpus["corpus_chrf_input"]
+    assert after["a"] > before["a"] and after["b"] == before["b"]
+    assert summarise(dataset)[0].systems[0].value == after["a"]
+
+
+def test_a_crash_shows_nothing_and_a_retry_repeats_nothing(dataset, scored, monkeypatch):
+    monkeypatch.setattr(engine, "CHUNK", 2)
+    job, working = start_scoring(dataset=dataset, metrics=["chrf_input"]), SentenceChrf.score
+    with monkeypatch.context() as patch:
+        patch.setattr(SentenceChrf, "score", lambda *given: 1 / 0 if scored else working(*given))
+        with pytest.raises(ZeroDivisionError):
+            run_job(job)
+    assert len(scored) == 2 and not Score.objects.exists()
+    retry_job(job=job)
+    run_job(job)
+    assert len(scored) == 4 and Score.objects.count() == 6
+
+
+def test_an_undefined_score_is_stored_blank_and_explained(dataset, tmp_path):
+    (tmp_path / "norms.csv").write_text("word,rating\ntime,1\nrain,5\n")
+    options = {"abstractness": {"norms": str(tmp_path / "norms.csv")}}
+    with pytest.raises(InputError, match="not one of the project's files"):
+        score(dataset, "abstractness_mean", options=options)
+    job = score(dataset, "abstractness_mean", options=options, operator=True)
+    assert [row[3] for row in stored_table(dataset).tabulate("output")[1]] == [
+        5,
+        None,
+        None,
+        5,
+        1,
+        None,
+    ]
+    log = [line.text for line in job.log_lines.all()]
+    assert "abstractness_mean: 1 left blank, as the output is empty." in log
+
+
+def test_asking_twice_gives_one_job(dataset):
+    first, second = (start_scoring(dataset=dataset, metrics=["chrf_input"]) for _ in range(2))
+    assert first == second
+
+
+def test_a_dataset_without_outputs_is_refused(make_dataset):
+    with pytest.raises(InputError, match="no outputs"):
+        start_scoring(dataset=make_dataset(), metrics=["chrf_input"])
