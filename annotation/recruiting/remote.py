@@ -31,7 +31,7 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
-class Submission:
+class RemoteSubmission:
     """The marketplace's own record of who took a place, and what they handed in."""
 
     id: str

@@ -1,1 +1,1 @@
-"""Result pages and exports."""
+"""Results as pages, plots and exports."""

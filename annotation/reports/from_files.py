@@ -25,7 +25,7 @@ from metaphorum.text import CopyRule, is_copy
 
 Notes = Callable[[str], None]
 
-_PSEUDONYM = re.compile(r"[A-Za-z]{1,2}[-_ ]?\d{1,5}|(annotator|rater|sim)[-_ ]?\d+|\d{1,5}|[A-Z]")
+_PSEUDONYM = re.compile(r"[A-Za-z]{1,2}[-_ ]?\d{1,5}|(annotator|rater|simulated)[-_ ]?\d+|\d{1,5}|[A-Z]")
 
 
 def study_of_file(
@@ -75,8 +75,7 @@ def with_outputs(study: Study, path: Path, copy_rule: CopyRule, note: Notes) -> 
     records = [(r.item, r.system, r.rank, r.input or "", r.text) for r in reading]
     note(reading.summary.lines()[0])
     outputs = pd.DataFrame(records, columns=[*OUTPUT_KEY, "input", "output"])
-    matched = study.judgments[[*OUTPUT_KEY, "unit"]].drop_duplicates().merge(outputs, on=OUTPUT_KEY)
-    _require_match(matched, path)
+    matched = _matching(study, outputs, OUTPUT_KEY, path)
     if not outputs["input"].any():
         raise InputError(f"{path.name} needs a column “input”, to tell which outputs copy it.")
     texts = dict(zip(matched["unit"], matched["output"], strict=True))
@@ -92,7 +91,7 @@ def with_scores(
         note(line)
     names = list(records["metric"].unique())
     scores = records.pivot(index=OUTPUT_KEY, columns="metric", values="value")[names].reset_index()
-    _require_match(study.judgments[OUTPUT_KEY].drop_duplicates().merge(scores, on=OUTPUT_KEY), path)
+    _matching(study, scores, OUTPUT_KEY, path)
     metrics = {name: Metric(f"from {path.name}", direction(name)) for name in names}
     return replace(study, scores=scores.rename_axis(columns=None), metrics=metrics)
 
@@ -119,8 +118,8 @@ def with_fields(study: Study, path: Path, options: ReadOptions, fields: Sequence
             f"“{name}” is not a field of items: item “{varying[name].idxmax()}” has several "
             "values of it. Choose a column that is the same in all of an item’s rows."
         )
+    _matching(study, pd.DataFrame({"item": values.index.unique()}), ["item"], path)
     values = values[~values.index.duplicated() & values.index.isin(study.judgments["item"])]
-    _require_match(values, path)
     return replace(study, item_fields=values)
 
 
@@ -177,12 +176,17 @@ def _with_copies(study: Study, outputs: pd.DataFrame, rule: CopyRule) -> Study:
     return replace(study, outputs=outputs[OUTPUT_KEY].assign(copy=copies), copy_rule=rule)
 
 
-def _require_match(matched: pd.DataFrame, path: Path) -> None:
+def _matching(study: Study, table: pd.DataFrame, key: list[str], path: Path) -> pd.DataFrame:
+    """The table's rows that were judged, each with its `unit`."""
+    judged = study.judgments[[*key, "unit"]].drop_duplicates(key)
+    matched = judged.merge(table, on=key, suffixes=("", " in the table"))
     if matched.empty:
+        theirs, ours = (listing(map(str, rows[key].iloc[0])) for rows in (table, judged))
         raise InputError(
-            f"No row of {path.name} matches a judgment. Its items, and its systems and ranks if it "
-            "has any, must be named as they are in the judgments."
+            f"No row of {path.name} matches a judgment by {', '.join(key)}: it starts with {theirs}, "
+            f"and the judgments with {ours}. Use the same names in both files."
         )
+    return matched
 
 
 def _require_known(name: str, known: Collection[str], noun: str) -> None:

@@ -8,6 +8,7 @@ from annotation.reports.sections.annotators import annotators_section
 from annotation.reports.sections.breakdowns import breakdowns_section
 from annotation.reports.sections.changes import changes_section
 from annotation.reports.sections.comparisons import comparisons_section
+from annotation.reports.sections.correlations import correlations_section
 from annotation.reports.sections.papers import papers_section
 from annotation.reports.sections.results import results_section
 from annotation.reports.wording import _, level_name, listed
@@ -19,6 +20,7 @@ SECTIONS: list[Callable[[Json], Section | None]] = [
     breakdowns_section,
     agreement_section,
     annotators_section,
+    correlations_section,
     papers_section,
     changes_section,
 ]

@@ -28,7 +28,7 @@ def infer_criterion(
     """
     numbers = [n for answer in answers if (n := parse_number(answer)) is not None]
     is_numeric = set(map(format_number, numbers)) == set(answers)
-    if not is_numeric:
+    if not numbers or not is_numeric:
         if len(answers) > _MOST_OPTIONS:
             return Criterion(name, "text", "nominal")
         yes = [answer for answer in answers if answer.casefold() in _YES]

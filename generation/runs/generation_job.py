@@ -55,7 +55,7 @@ def _write_missing(job: RunningJob, batch: BatchWriter) -> System:
     if recipe_of(generator, options, job.project) != recipe:
         raise InputError(_("The model has been replaced since this job began. Start a new job."))
     items = Item.objects.filter(dataset=batch.dataset)
-    begun = batch.visible(System).filter(dataset=batch.dataset, name=name).first()
+    begun: System | None = batch.visible(System).filter(dataset=batch.dataset, name=name).first()
     written = Output.with_hidden.filter(system=begun, item=OuterRef("pk"))
     missing = items.filter(~Exists(written)) if begun else items
     total = items.count()

@@ -26,6 +26,8 @@ class Checkpoint(models.Model):
     manifest = models.JSONField(default=dict)
     # The project's other datasets that share texts with the training data.
     overlaps = models.JSONField(default=list)
+    # Whether any training labels came from simulated annotators.
+    simulated = models.BooleanField(default=False)
     # Where the state that training resumes from is in the storage.
     state_file = models.CharField(max_length=200, blank=True)
     created_at = models.DateTimeField(default=timezone.now)

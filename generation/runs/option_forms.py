@@ -60,6 +60,9 @@ class OptionsForm(forms.Form):
             field = self._field(name, info, project)
             field.label, field.help_text = name, gettext(info.description or name)
             field.required = field.widget.is_required = info.is_required()
+            if isinstance(field, forms.MultipleChoiceField) and not field.widget.choices:
+                hint = gettext("Nothing to choose yet: import a dataset or upload a file first.")
+                field.help_text = f"{field.help_text} {hint}"
             self.fields[name] = field
 
     def values(self) -> dict[str, Any]:

@@ -58,7 +58,7 @@ class CheckpointSerializer(serializers.ModelSerializer[Checkpoint]):
         model = Checkpoint
         fields = (
             *("name", "generator", "ready", "job", "options", "manifest", "overlaps", "files"),
-            "created_at",
+            *("simulated", "created_at"),
         )
 
 

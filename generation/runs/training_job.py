@@ -89,8 +89,9 @@ def _check_data(
     datasets = Dataset.objects.filter(project=job.project)
     others = [dataset for dataset in datasets if f"dataset:{dataset.name}" not in used]
     checkpoint.overlaps = list(overlap.find_overlaps(others, digest))
+    checkpoint.simulated = any(each.simulated for each in datasets if each not in others)
     with job.fenced():
-        checkpoint.save(update_fields=["overlaps"])
+        checkpoint.save(update_fields=["overlaps", "simulated"])
     for found in checkpoint.overlaps:
         job.log(
             _("Warning: %(shared)d of the %(size)d items of %(dataset)s are in the training data.")

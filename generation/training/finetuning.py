@@ -58,5 +58,6 @@ def pair_loss(model: Any, tokenizer: Any, pairs: Sequence[Pair], max_length: int
 def _continuation(tokenizer: Any, prompt: str, target: str) -> list[int]:
     # Byte-pair vocabularies hold a word together with the space before it.
     space = " " if prompt and prompt[-1].isascii() and not prompt[-1].isspace() else ""
-    tokens = tokenizer(space + target, add_special_tokens=False)["input_ids"]
-    return [*tokens, end_token_id(tokenizer)]
+    tokens: list[int] = tokenizer(space + target, add_special_tokens=False)["input_ids"]
+    end = end_token_id(tokenizer)
+    return tokens if end is None else [*tokens, end]

@@ -4,10 +4,10 @@ import time
 from pathlib import Path
 
 from metaphorum.errors import InputError
-from metaphorum.jobs.kinds import register_job_kind
 from metaphorum.jobs.models import Job
 from metaphorum.jobs.queueing import submit_job
 from metaphorum.projects.audit import audit
+from tests.jobs.registration import register_test_kinds
 
 
 def count(job):
@@ -43,14 +43,8 @@ def fan_out(job):
     return {"steps": sum(child.result["steps"] for child in children)}
 
 
-def register():
-    for name in ("count", "refuse", "fan_out"):
-        register_job_kind(f"test.{name}", run=f"{__name__}:{name}")
-    register_job_kind("test.count_on_gpu", queue="gpu", run=f"{__name__}:count")
-
-
 def submit(project, kind="count", *, after=(), user=None, **params):
-    register()
+    register_test_kinds()
     return submit_job(
         project=project, kind=f"test.{kind}", title="Count", params=params, after=after, user=user
     )

@@ -81,7 +81,8 @@ def test_growing_twice_from_one_size_grows_once_and_never_to_ten(mturk, requeste
     hit = requester.hit(requester.create_hit(HIT))
     requester.grow(hit, 7)
     requester.grow(hit, 8)
-    assert (hit := requester.hit(hit.id)).assignments == 7
+    hit = requester.hit(hit.id)
+    assert hit.assignments == 7
     assert fees.can_grow(7, 9)
     assert not fees.can_grow(7, 10)
     with pytest.raises(RefusedError, match="InvalidMaximumAssignmentsIncrease"):

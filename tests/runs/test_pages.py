@@ -1,10 +1,12 @@
 import pytest
+from django.core.files.base import ContentFile
 
 from generation.generators import all_generators
 from generation.generators._prompted import Seq2SeqWriter
 from generation.generators.base import Explanation
 from generation.runs.models import Checkpoint, Resource
 from generation.runs.option_forms import OptionsForm
+from generation.runs.resources import add_resource
 from metaphorum.corpora.models import System
 from metaphorum.jobs.execution import run_job
 from metaphorum.jobs.models import Job
@@ -58,7 +60,8 @@ def test_a_refusal_keeps_what_was_typed(client_of, manager, pairs):
 
 
 @pytest.mark.parametrize("name", all_generators())
-def test_every_option_of_every_generator_has_a_field(client_of, manager, pairs, name):
+def test_every_option_of_every_generator_has_a_field(client_of, manager, project, name):
+    add_resource(project=project, file=ContentFile(b"A sentence.", "corpus.txt"))
     generator, client = all_generators()[name], client_of(manager)
     for route, options in [("train", generator.train_options), ("try", generator.options)]:
         if options is not None:

@@ -17,7 +17,7 @@ from annotation.recruiting.mturk.documents import external_question, receipt_in
 from annotation.recruiting.remote import (
     RefusedError,
     Status,
-    Submission,
+    RemoteSubmission,
     UnansweredError,
     without_secrets,
 )
@@ -169,7 +169,7 @@ class MTurkClient:
             "already been processed", "update_expiration_for_hit", HITId=hit_id, ExpireAt=moment
         )
 
-    def assignments(self, hit_id: str) -> list[Submission]:
+    def assignments(self, hit_id: str) -> list[RemoteSubmission]:
         found = self._pages("list_assignments_for_hit", "Assignments", HITId=hit_id)
         return [_submission(assignment) for assignment in found]
 
@@ -255,8 +255,8 @@ def _hit(fields: dict[str, Any]) -> Hit:
     )
 
 
-def _submission(fields: dict[str, Any]) -> Submission:
-    return Submission(
+def _submission(fields: dict[str, Any]) -> RemoteSubmission:
+    return RemoteSubmission(
         id=fields["AssignmentId"],
         worker=fields["WorkerId"],
         status=Status(fields["AssignmentStatus"].lower()),

@@ -14,7 +14,7 @@ from annotation.recruiting.prolific.account import Account
 from annotation.recruiting.remote import (
     RefusedError,
     Status,
-    Submission,
+    RemoteSubmission,
     UnansweredError,
     without_secrets,
 )
@@ -98,14 +98,14 @@ class ProlificClient:
     def set_places(self, study_id: str, places: int) -> None:
         self._call("PATCH", f"/studies/{study_id}/", {"total_available_places": places})
 
-    def submissions(self, study_id: str) -> Iterator[Submission]:
+    def submissions(self, study_id: str) -> Iterator[RemoteSubmission]:
         for number in count(1):
             query = httpx.QueryParams(
                 study=study_id, page=number, page_size=100, ordering="started_at"
             )
             page = self._call("GET", f"/submissions/?{query}")
             for found in page["results"]:
-                yield Submission(
+                yield RemoteSubmission(
                     id=found["id"],
                     worker=found["participant_id"],
                     status=_STATUSES.get(found["status"], Status.WORKING),
@@ -114,10 +114,10 @@ class ProlificClient:
             if not page["_links"]["next"]["href"]:
                 return
 
-    def submission(self, submission_id: str) -> tuple[str, Submission]:
+    def submission(self, submission_id: str) -> tuple[str, RemoteSubmission]:
         """The ID of the submission's study, and the submission with its bonuses."""
         found = self._call("GET", f"/submissions/{submission_id}/")
-        return found["study_id"], Submission(
+        return found["study_id"], RemoteSubmission(
             id=found["id"],
             worker=found["participant"],
             status=_STATUSES.get(found["status"], Status.WORKING),

@@ -63,7 +63,7 @@ def table_html(table: Table, link: Linker | None = None) -> str:
         for first, *rest in table.cells
     )
     return (
-        f'<div class="scroll" tabindex="0" role="region" aria-label="{escape(table.title)}"><table>\n'
+        f'<div class="scroll"><table aria-label="{escape(table.title)}">\n'
         f"<thead><tr>{head}</tr></thead>\n<tbody>\n{body}\n</tbody></table></div>"
     )
 

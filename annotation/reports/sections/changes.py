@@ -19,7 +19,15 @@ def changes_section(report: Json) -> Section | None:
             if entry["with_excluded"]["comparisons"]:
                 blocks.append(_verdict(name, entry))
     if amendments := report["amendments"]:
-        rows = [[a["at"][:10], _(a["kind"]), a["detail"], a["reason"]] for a in amendments]
+        kinds = {
+            "guidelines": _("New guidelines"),
+            "items": _("More items"),
+            "system": _("Late system"),
+            "relabel": _("Relabelling"),
+            "reopen": _("Reopened"),
+            "reinstate": _("Annotator reinstated"),
+        }
+        rows = [[a["at"][:10], kinds.get(a["kind"], a["kind"]), a["detail"], a["reason"]] for a in amendments]
         header = [_("Date"), _("Change"), _("Details"), _("Reason")]
         blocks.append(
             Table("amendments", _("Amendments since launch"), header, rows, text_columns=4)

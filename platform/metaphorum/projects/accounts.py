@@ -7,7 +7,6 @@ from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -110,7 +109,8 @@ def issue_sign_in_link(*, user: User, by: User | None = None) -> str:
         user=user, kind=Token.Kind.SIGN_IN, lifetime=timedelta(days=LINK_DAYS)
     )
     audit("account.link_issued", project=None, user=by, account=user.pk)
-    return f"{settings.BASE_URL}{reverse('projects:link', args=[secret])}"
+    # Not `reverse`, which would make a command import every view.
+    return f"{settings.BASE_URL}{settings.LOGIN_URL}{secret}/"
 
 
 def owner_of_link(secret: str) -> User | None:

@@ -1,14 +1,14 @@
 """Deciding which of a file's columns is which of ours, and reading cells as keys and ranks."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from typing import Generic, TypeVar
 
 from metaphorum.errors import InputError
 from metaphorum.tables import limits
 from metaphorum.tables.findings import NOT_USED, Findings, Summary, listing, quote
-from metaphorum.tables.names import Aliases, normalise, stem
+from metaphorum.tables.names import Aliases, names_of, normalise, stem
 from metaphorum.tables.numbers import parse_number
 from metaphorum.tables.opening import Source, open_table
 from metaphorum.tables.options import ReadOptions
@@ -92,6 +92,15 @@ class Columns:
             )
         if found:
             self.assign(role, (exact or found)[0])
+
+    def recognise_among(self, role: str, indexes: Iterable[int]) -> None:
+        """Let one of these columns, which are in use, have this role as well."""
+        if role not in self.roles and not self.is_mapped(role):
+            known = names_of(self._aliases, role)
+            for index in indexes:
+                if stem(self.table.header[index]) in known:
+                    return self.assign(role, index)
+        return None
 
     def assign(self, role: str, index: int) -> None:
         self.roles[role] = index

@@ -98,6 +98,8 @@ def _find_outputs(columns: Columns) -> tuple[dict[str, int], str]:
     if wide:
         columns.use_wide("system", wide)
         columns.recognise("item", "rank", "input", "reference")
+        # The references are often rated as one more system.
+        columns.recognise_among("reference", wide.values())
     else:
         columns.recognise()
         found = {s: i for s, i in systems_in_header(table.header).items() if i in columns.free()}

@@ -55,4 +55,4 @@ class JudgmentRecord(NamedTuple):
 
 
 JUDGMENT_COLUMNS = JudgmentRecord._fields
-JUDGMENT_STATUSES = ("counted", "surplus", "excluded", "provisional", "superseded", "relabelled")
+JUDGMENT_STATUSES = ("counted", "surplus", "excluded", "provisional", "superseded", "relabelled", "discarded")

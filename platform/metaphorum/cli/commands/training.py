@@ -1,6 +1,7 @@
 """`metaphorum train`, and the commands that move checkpoints and files in and out."""
 
 import json
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -43,6 +44,8 @@ def train(
 ) -> None:
     """Train a checkpoint, and print its name."""
     open_store()
+    from django.db import transaction
+
     from generation.runs.checkpoints import start_training, training_options
     from metaphorum.cli.waiting import wait_for_job
     from metaphorum.projects.founding import project_for_import
@@ -58,7 +61,9 @@ def train(
         "seed": seed,
     }
     options = parse_settings(training_options(generator), settings, flags)
-    with project_for_import(project or _project_named_by(options)) as owner:
+    with project_for_import(project or _project_named_by(options)) as owner, transaction.atomic():
+        if "data" in options:
+            options["data"] = [_labels_if_round(owner, each) for each in options["data"]]
         checkpoint = start_training(
             project=owner, generator=generator, options=options, name=name, operator=True
         )
@@ -77,6 +82,23 @@ def _project_named_by(options: dict[str, Any]) -> str:
         if address.count("/") == 1 and not Path(address).exists():
             return find_project(address.partition("/")[0]).name
     raise InputError("Name the project: --data PROJECT/DATASET, or --project PROJECT.")
+
+
+def _labels_if_round(project: "Project", address: str) -> str:
+    """A round's majority labels are published as a new dataset, which stands in for it."""
+    from annotation.rounds.models import Round
+    from annotation.rounds.training_sets import Selection, publish_training_set
+    from metaphorum.corpora.models import Dataset
+
+    name = address.removeprefix(f"{project.name}/")
+    taken = set(Dataset.objects.filter(project=project).values_list("name", flat=True))
+    round = Round.objects.filter(project=project, name=name).first()
+    if round is None or name in taken:
+        return address
+    free = next(each for n in count(1) if (each := f"{name[:50]}-labels-{n}") not in taken)
+    publish_training_set(round=round, name=free, selection=Selection())
+    note(f"Training on the round's majority labels, as the dataset {free}.")
+    return f"dataset:{free}"
 
 
 @export_app.command("checkpoint")

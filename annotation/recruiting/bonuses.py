@@ -1,0 +1,126 @@
+"""Bonuses: promised under the budget here, and sent by the channel at the next sync."""
+
+from collections.abc import Collection, Mapping
+from decimal import Decimal
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from annotation.recruiting.channel import channel_of
+from annotation.recruiting.ledger import record_payment, require_room
+from annotation.recruiting.models import Bonus, Campaign, Submission
+from annotation.recruiting.money import ZERO, parse_amount, to_cents
+from annotation.recruiting.reviewing import check_message, find_submissions
+from annotation.rounds.engine.locks import lock_round
+from metaphorum.errors import InputError
+from metaphorum.projects.audit import audit
+from metaphorum.projects.credentials import digest_of, new_secret
+from metaphorum.projects.models import User
+
+State = Bonus.State
+
+
+def bonuses_of(campaign: Campaign) -> QuerySet[Bonus]:
+    return Bonus.objects.filter(submission__posting__campaign=campaign)
+
+
+def grant_bonus(
+    *,
+    campaign: Campaign,
+    ids: Collection[int],
+    amount: Decimal | str,
+    reason: str,
+    key: str = "",
+    user: User | None = None,
+) -> list[Bonus]:
+    """`amount` goes to each of the submissions. A request that repeats its `key` pays once."""
+    if not (amount := parse_amount(amount)):
+        raise InputError(_("A bonus must be at least 0.01."))
+    reason, channel = check_message(reason), channel_of(campaign)
+    submissions = find_submissions(campaign, ids)
+    reachable = channel.worker_ids([submission.annotator_id for submission in submissions])
+    if channel.is_marketplace and any(s.annotator_id not in reachable for s in submissions):
+        raise InputError(_("A worker whose ID has been erased cannot be paid."))
+    fees = {amount: channel.fee(amount)}
+    with transaction.atomic():
+        lock_round(campaign.round)
+        amounts = dict.fromkeys(submissions, amount)
+        return promise_bonuses(campaign, amounts, fees, Bonus.Kind.BONUS, reason, key, user)
+
+
+def promise_bonuses(
+    campaign: Campaign,
+    amounts: Mapping[Submission, Decimal],
+    fees: Mapping[Decimal, Decimal],
+    kind: Bonus.Kind,
+    reason: str,
+    key: str,
+    user: User | None,
+) -> list[Bonus]:
+    """The caller holds the round's lock, and has asked the marketplace for `fees` before."""
+    round, key = campaign.round, key or new_secret()
+    bonuses = [
+        Bonus(
+            submission=submission,
+            kind=kind,
+            reason=reason,
+            token=digest_of(f"{key}/{submission.posting.token}/{submission.pk}/{amount}")[:32],
+            amount_cents=to_cents(amount),
+            fee_cents=to_cents(fees[amount]),
+        )
+        for submission, amount in amounts.items()
+    ]
+    promised = Bonus.objects.filter(token__in=[bonus.token for bonus in bonuses])
+    repeated = set(promised.values_list("token", flat=True))
+    if new := [bonus for bonus in bonuses if bonus.token not in repeated]:
+        cost = sum((bonus.amount + bonus.fee for bonus in new), ZERO)
+        require_room(round, cost)
+        Bonus.objects.bulk_create(new)
+        Campaign.objects.filter(pk=campaign.pk).update(sync_due=True)
+        audit("bonus.granted", project=round.project, user=user, round=round.name, cost=str(cost))
+    return list(promised.all())
+
+
+def resend_bonus(*, campaign: Campaign, bonus_id: int, user: User | None = None) -> None:
+    """For a bonus that never arrived. The channel looks for it once more before sending."""
+    if not _move(campaign, bonus_id, [State.UNCONFIRMED], State.PENDING, user):
+        raise InputError(_("Only a bonus that never arrived can be sent again."))
+
+
+def cancel_bonus(*, campaign: Campaign, bonus_id: int, user: User | None = None) -> None:
+    if not _move(campaign, bonus_id, [State.PENDING, State.UNCONFIRMED], State.CANCELLED, user):
+        raise InputError(_("Only a bonus that is waiting, or never arrived, can be cancelled."))
+
+
+def mark_sent(bonus: Bonus, **fields: int) -> bool:
+    """Claim a pending bonus just before paying it. False: it was cancelled or claimed."""
+    claimed = Bonus.objects.filter(pk=bonus.pk, state=State.PENDING).update(
+        state=State.SENT, sent_at=timezone.now(), **fields
+    )
+    bonus.refresh_from_db()
+    return bool(claimed)
+
+
+def mark_unsent(bonus: Bonus, state: Bonus.State) -> None:
+    Bonus.objects.filter(pk=bonus.pk, state=State.SENT).update(state=state)
+
+
+@transaction.atomic
+def mark_paid(bonus: Bonus) -> None:
+    lock_round(bonus.submission.posting.campaign.round)
+    Bonus.objects.filter(pk=bonus.pk).update(state=State.PAID)
+    record_payment(submission=bonus.submission, bonus=bonus)
+
+
+@transaction.atomic
+def _move(
+    campaign: Campaign, bonus_id: int, old: list[Bonus.State], new: Bonus.State, user: User | None
+) -> bool:
+    if not bonuses_of(campaign).filter(pk=bonus_id, state__in=old).update(state=new):
+        return False
+    Campaign.objects.filter(pk=campaign.pk).update(sync_due=True)
+    round = campaign.round
+    audit(f"bonus.{new.value}", project=round.project, user=user, round=round.name, id=bonus_id)
+    return True

@@ -1,0 +1,245 @@
+"""Drafting, publishing and steering campaigns. These store a wish; `syncing` carries it out."""
+
+import os
+from collections.abc import Mapping
+from datetime import timedelta
+from decimal import Decimal
+from itertools import count
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from pydantic import ValidationError
+
+from annotation.recruiting.address import check_public_address
+from annotation.recruiting.campaign_settings import MOST_DAYS, MOST_PLACES
+from annotation.recruiting.channel import channel_of, channel_type
+from annotation.recruiting.ledger import budget_of, require_room
+from annotation.recruiting.models import Campaign, GoldItem
+from annotation.recruiting.money import ZERO, Quote, parse_amount
+from annotation.rounds.engine.locks import lock_round
+from annotation.rounds.models import Round
+from metaphorum.errors import InputError, describe_faults
+from metaphorum.projects.audit import audit
+from metaphorum.projects.models import User
+from metaphorum.projects.naming import check_name, find_named
+
+State = Campaign.State
+Purpose = Campaign.Purpose
+
+
+def find_campaign(round: Round, name: str) -> Campaign:
+    return find_named(round.campaigns.all(), name, "campaign")
+
+
+def default_settings(channel: str, purpose: str) -> dict[str, Any]:
+    """The settings that apply to this kind of campaign, with their defaults."""
+    kind = channel_type(channel)
+    defaults = {name: field.default for name, field in kind.settings_type.model_fields.items()}
+    if purpose == Purpose.RATING:
+        return {k: v for k, v in defaults.items() if k != "places" or not kind.is_marketplace}
+    if purpose != Purpose.SCREENING:
+        raise InputError(_("A campaign's purpose is rating or screening."))
+    if not kind.is_marketplace:
+        raise InputError(_("An open link screens people as they come. Its purpose is rating."))
+    defaults |= kind.settings_type.screening_defaults
+    return {k: v for k, v in defaults.items() if k not in kind.settings_type.rating_only}
+
+
+@transaction.atomic
+def draft_campaign(
+    *,
+    round: Round,
+    channel: str,
+    purpose: str = Purpose.RATING,
+    settings: Mapping[str, Any] | None = None,
+    name: str = "",
+    user: User | None = None,
+) -> Campaign:
+    lock_round(round)
+    if round.imported:
+        raise InputError(_("This round's judgments were imported, so it takes no annotators."))
+    defaults, given = default_settings(channel, purpose), dict(settings or {})
+    if stray := given.keys() - defaults.keys():
+        raise InputError(
+            _("This campaign has no setting “%(name)s”. Its settings: %(known)s.")
+            % {"name": min(stray), "known": ", ".join(defaults)}
+        )
+    try:
+        checked = channel_type(channel).settings_type.model_validate(defaults | given)
+    except ValidationError as error:
+        raise InputError(describe_faults(error) + ".") from None
+    taken = set(round.campaigns.values_list("name", flat=True))
+    if name in taken:
+        raise InputError(_("The round has a campaign named “%(name)s” already.") % {"name": name})
+    stem = channel if purpose == Purpose.RATING else f"{channel}-screening"
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    campaign = round.campaigns.create(
+        name=check_name(name or next(each for each in names if each not in taken)),
+        channel=channel,
+        purpose=purpose,
+        settings=checked.model_dump(mode="json"),
+        places=checked.places if "places" in defaults else None,
+    )
+    _require_test(campaign)
+    _audit("drafted", campaign, user)
+    return campaign
+
+
+@transaction.atomic
+def delete_campaign(*, campaign: Campaign, user: User | None = None) -> None:
+    _lock(campaign, State.DRAFT)
+    _audit("deleted", campaign, user)
+    campaign.delete()
+
+
+def quote_campaign(campaign: Campaign) -> Quote:
+    _require_test(campaign)
+    return channel_of(campaign).quote()
+
+
+def publish_campaign(
+    *, campaign: Campaign, confirmed_total: Decimal | str, user: User | None = None
+) -> None:
+    """`confirmed_total` is the quote that the manager has seen and agreed to."""
+    round, channel = campaign.round, channel_of(campaign)
+    _require_state(campaign, State.DRAFT)
+    if round.status != Round.Status.OPEN:
+        raise InputError(_("The round is not open. Launch or resume it first."))
+    if channel.is_marketplace:
+        _require_permission(round)
+    endpoint, simulated = channel.connection()
+    quote = quote_campaign(campaign)
+    if not quote.places:
+        raise InputError(_("The round has no free place to recruit for."))
+    if parse_amount(confirmed_total) != quote.total:
+        raise InputError(
+            _("The cost is now %(total)s. Confirm that amount to go on.") % {"total": quote.total}
+        )
+    if quote.balance is not None and quote.balance < quote.total:
+        raise InputError(
+            _("This costs %(total)s, and the marketplace account holds %(balance)s. Add funds.")
+            % {"total": quote.total, "balance": quote.balance}
+        )
+    check_public_address(may_be_local=simulated or not channel.is_marketplace)
+    with transaction.atomic():
+        _lock(campaign, State.DRAFT)
+        if quote.currency != budget_of(round).currency:
+            raise InputError(
+                _("This channel charges in %(currency)s. Set the round's budget in that currency.")
+                % {"currency": quote.currency}
+            )
+        require_room(round, quote.total)
+        _require_no_rival(campaign)
+        campaign.endpoint, campaign.simulated = endpoint, simulated
+        campaign.ends_at = timezone.now() + timedelta(days=channel.settings.days)
+        _change(campaign, State.RUNNING)
+        _audit("published", campaign, user, total=str(quote.total))
+
+
+@transaction.atomic
+def pause_campaign(*, campaign: Campaign, user: User | None = None) -> None:
+    """Nobody new can start. Work under way can be finished, and is paid."""
+    _lock(campaign, State.RUNNING, State.PAUSED)
+    _change(campaign, State.PAUSED)
+    _audit("paused", campaign, user)
+
+
+@transaction.atomic
+def resume_campaign(*, campaign: Campaign, user: User | None = None) -> None:
+    _lock(campaign, State.RUNNING, State.PAUSED)
+    _change(campaign, State.RUNNING)
+    _audit("resumed", campaign, user)
+
+
+@transaction.atomic
+def stop_campaign(*, campaign: Campaign, user: User | None = None) -> None:
+    """Like a pause, but for good: unused money returns to the budget."""
+    _lock(campaign, State.RUNNING, State.PAUSED, State.STOPPING)
+    _change(campaign, State.STOPPING)
+    _audit("stopped", campaign, user)
+
+
+def cost_of_places(campaign: Campaign, places: int) -> Decimal:
+    if not 0 <= places <= MOST_PLACES - (campaign.places or 0):
+        raise InputError(_("A campaign has at most %(most)d places.") % {"most": MOST_PLACES})
+    if not places:
+        return ZERO
+    if campaign.places is None:
+        raise InputError(_("This campaign grows by itself to fill the round's free places."))
+    channel = channel_of(campaign)
+    reward: Decimal = channel.settings.reward
+    return places * (reward + channel.fee(reward, places=campaign.places + places))
+
+
+def extend_campaign(
+    *, campaign: Campaign, places: int = 0, days: int = 0, user: User | None = None
+) -> None:
+    """Take more people, or stay open longer. More places reopen a finished campaign."""
+    if not 0 <= days <= MOST_DAYS or not (places or days):
+        raise InputError(_("Add some places, or from 1 to %(most)d days.") % {"most": MOST_DAYS})
+    cost = cost_of_places(campaign, places)
+    with transaction.atomic():
+        ended = (State.STOPPING, State.FINISHED) if places else ()
+        _lock(campaign, State.RUNNING, State.PAUSED, *ended)
+        require_room(campaign.round, cost)
+        now = timezone.now()
+        if campaign.is_overdue:
+            days = days or campaign.settings["days"]
+        ends_at = max(campaign.ends_at or now, now) + timedelta(days=days)
+        campaign.ends_at = min(ends_at, now + timedelta(days=MOST_DAYS))
+        if campaign.places is not None:
+            campaign.places += places
+        _change(campaign, State.PAUSED if campaign.state == State.PAUSED else State.RUNNING)
+        _audit("extended", campaign, user, places=places, days=days)
+
+
+def _require_test(campaign: Campaign) -> None:
+    has_test = campaign.round.gold_items.filter(use=GoldItem.Use.TEST).exists()
+    if campaign.only_screens and not has_test:
+        raise InputError(_("The round has no screening test. Add gold items to its draft."))
+
+
+def _require_permission(round: Round) -> None:
+    """The marketplace accounts are the site's, and a site may host other people's projects."""
+    allowed = os.getenv("METAPHORUM_PAYING_PROJECTS", "").replace(",", " ").split()
+    if allowed and round.project.name not in allowed:
+        raise InputError(
+            _("This project may not spend the site's money. See METAPHORUM_PAYING_PROJECTS.")
+        )
+
+
+def _require_no_rival(campaign: Campaign) -> None:
+    """Two campaigns that each fill all free places would pay for the same places twice."""
+    rivals = campaign.round.campaigns.filter(places=None, state__in=[State.RUNNING, State.PAUSED])
+    if campaign.places is None and (rival := rivals.first()):
+        raise InputError(
+            _("The campaign “%(name)s” is filling this round. Stop it first.")
+            % {"name": rival.name}
+        )
+
+
+def _lock(campaign: Campaign, *states: Campaign.State) -> None:
+    lock_round(campaign.round)
+    campaign.refresh_from_db(fields=["state", "places", "ends_at"])
+    _require_state(campaign, *states)
+
+
+def _require_state(campaign: Campaign, *states: Campaign.State) -> None:
+    if campaign.state not in states:
+        raise InputError(
+            _("That cannot be done to this campaign now. Its state: %(state)s.")
+            % {"state": campaign.get_state_display()}
+        )
+
+
+def _change(campaign: Campaign, state: Campaign.State) -> None:
+    campaign.state, campaign.sync_due = state, True
+    campaign.save(update_fields=["state", "sync_due", "places", "ends_at", "endpoint", "simulated"])
+
+
+def _audit(event: str, campaign: Campaign, user: User | None, **details: object) -> None:
+    round = campaign.round
+    details |= {"round": round.name, "campaign": campaign.name}
+    audit(f"campaign.{event}", project=round.project, user=user, **details)

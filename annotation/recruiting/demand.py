@@ -1,0 +1,51 @@
+"""How much work a campaign has to offer, and to whom."""
+
+from collections.abc import Iterable
+
+from django.db.models import Count, QuerySet
+
+from annotation.recruiting.models import Campaign, GoldItem
+from annotation.recruiting.submissions import HANDED_IN, submissions_of
+from annotation.rounds.engine.reservations import free_tasks
+from annotation.rounds.launching.size import round_size
+from annotation.rounds.models import Annotator, Assignment, Round
+
+_READING_SECONDS = 120
+
+
+def free_places(round: Round, *, unseen_by: Annotator | None = None) -> dict[int, int]:
+    """By task ID, in the seeded order. A draft has no tasks yet, so numbers stand in for them."""
+    if round.is_draft:
+        return dict.fromkeys(range(round_size(round).tasks), round.protocol.annotators_per_unit)
+    return dict(free_tasks(round, unseen_by=unseen_by).values_list("id", "free"))
+
+
+def places_left(campaign: Campaign) -> int:
+    """Of a campaign for a number of people: those that its closed postings have not used."""
+    used = submissions_of(campaign).filter(posting__closed=True, status__in=HANDED_IN).count()
+    return max(0, (campaign.places or 0) - used)
+
+
+def screening_seconds(round: Round, seconds_per_task: int) -> int:
+    """The expected time for consent, guidelines, practice and the test."""
+    items = round.gold_items.exclude(use=GoldItem.Use.HIDDEN).count()
+    return _READING_SECONDS + items * seconds_per_task
+
+
+def barred_annotators(round: Round, among: Annotator | None = None) -> set[int]:
+    """The IDs of those who are excluded from the round, or have reached its cap."""
+    only = {} if among is None else {"annotator": among}
+    barred = set(round.exclusions.filter(**only).values_list("annotator", flat=True))
+    if cap := round.protocol.max_tasks_per_annotator:
+        participants = round.participants.filter(**only)
+        counted = Assignment.objects.filter(participant__in=participants, state="counted")
+        at_cap = counted.values("annotator").annotate(tasks=Count("id")).filter(tasks__gte=cap)
+        barred.update(at_cap.values_list("annotator", flat=True))
+    return barred
+
+
+def earlier_annotators(task_ids: Iterable[int]) -> QuerySet[Assignment, int]:
+    """The IDs of those who have answered or skipped any of the tasks for certain."""
+    unproven = [Assignment.State.OFFERED, Assignment.State.PROVISIONAL, Assignment.State.DISCARDED]
+    seen = Assignment.objects.filter(task__in=task_ids).exclude(state__in=unproven)
+    return seen.values_list("annotator", flat=True)

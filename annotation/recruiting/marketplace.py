@@ -1,0 +1,56 @@
+"""Copying lists of people to a marketplace, so that it shows work only to those who may do it."""
+
+from abc import abstractmethod
+from collections.abc import Collection
+from typing import TypeVar
+
+from annotation.recruiting.campaign_settings import MarketplaceSettings
+from annotation.recruiting.channel import Channel
+from annotation.recruiting.demand import barred_annotators
+from annotation.recruiting.models import RemoteGroup
+from annotation.recruiting.screening.pools import pool_of
+
+S = TypeVar("S", bound=MarketplaceSettings)
+
+
+class Marketplace(Channel[S]):
+    @abstractmethod
+    def create_group(self, name: str) -> str: ...
+
+    @abstractmethod
+    def set_member(self, group: str, worker: str, *, belongs: bool) -> None:
+        """Safe to repeat."""
+
+    def share_audience(self) -> tuple[list[str], list[str]]:
+        """The IDs of the groups that a worker must be in, and of those that they must not be in."""
+        inside: list[str] = []
+        outside: list[str] = []
+        if pool := pool_of(self.round):
+            people = pool.standings.values_list("annotator", flat=True)
+            passed = self.share(f"pool {pool.name}", people.filter(passed=True))
+            if self.campaign.only_screens:
+                return [], [passed, self.share(f"tested for {pool.name}", people)]
+            inside.append(passed)
+        outside.append(self.share(f"done with {self.round.name}", barred_annotators(self.round)))
+        return inside, outside
+
+    def share(self, title: str, annotators: Collection[int]) -> str:
+        """Make the group with this title hold exactly these people, and return its ID."""
+        project = self.round.project
+        group, _ = RemoteGroup.objects.get_or_create(
+            project=project, endpoint=self.campaign.endpoint, title=title
+        )
+        if not group.remote_id:
+            # Two sites can share an account, and names must be unique within it.
+            remote_id = self.create_group(f"Metaphorum {project.name}: {title} {group.token[:8]}")
+            RemoteGroup.objects.filter(pk=group.pk, remote_id="").update(remote_id=remote_id)
+            group.refresh_from_db()
+        wanted, members = set(annotators), set(group.members.values_list("id", flat=True))
+        for annotator, worker in self.worker_ids(wanted ^ members).items():
+            with self.step():
+                self.set_member(group.remote_id, worker, belongs=annotator in wanted)
+                if annotator in wanted:
+                    group.members.add(annotator)
+                else:
+                    group.members.remove(annotator)
+        return group.remote_id

@@ -1,0 +1,131 @@
+from decimal import Decimal
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from annotation.recruiting.models.campaigns import Posting, Visit
+from annotation.recruiting.money import from_cents
+from annotation.recruiting.remote import Status
+from annotation.rounds.models import Annotator, Round
+from metaphorum.projects.credentials import new_secret
+
+_STATUS_LABELS = {
+    Status.WORKING: _("Working"),
+    Status.SUBMITTED: _("Submitted"),
+    Status.APPROVED: _("Approved"),
+    Status.REJECTED: _("Rejected"),
+    Status.RETURNED: _("Returned"),
+    Status.TIMED_OUT: _("Timed out"),
+}
+
+
+class Priced(models.Model):
+    """Whole cents, because SQLite would keep a decimal column as a float."""
+
+    amount_cents = models.PositiveBigIntegerField()
+    fee_cents = models.PositiveBigIntegerField()
+
+    class Meta:
+        abstract = True
+
+    @property
+    def amount(self) -> Decimal:
+        return from_cents(self.amount_cents)
+
+    @property
+    def fee(self) -> Decimal:
+        return from_cents(self.fee_cents)
+
+
+class Budget(models.Model):
+    round = models.OneToOneField(Round, models.CASCADE, related_name="+")
+    currency = models.CharField(max_length=3, default="USD")
+    limit_cents = models.PositiveBigIntegerField(default=0)
+    hourly_target_cents = models.PositiveBigIntegerField(default=1000)
+
+    @property
+    def limit(self) -> Decimal:
+        return from_cents(self.limit_cents)
+
+    @property
+    def hourly_target(self) -> Decimal:
+        return from_cents(self.hourly_target_cents)
+
+
+class Submission(Priced):
+    """The marketplace's record of one person's work, and how it compares with ours."""
+
+    class Match(models.TextChoices):
+        COMPLETE = "complete", _("Matches our receipt")
+        EMPTY = "empty", _("Every task was skipped")
+        UNFINISHED = "unfinished", _("Handed in unfinished")
+        NONE = "none", _("Matches no receipt")
+
+    class Decision(models.TextChoices):
+        APPROVE = "approve"
+        REJECT = "reject"
+
+    posting = models.ForeignKey(Posting, models.CASCADE, related_name="submissions")
+    remote_id = models.CharField(max_length=64)
+    annotator = models.ForeignKey(Annotator, models.CASCADE, related_name="+")
+    visit = models.OneToOneField(Visit, models.SET_NULL, null=True, related_name="submission")
+    status = models.CharField(
+        max_length=16,
+        choices=[(status.value, label) for status, label in _STATUS_LABELS.items()],
+        default=Status.WORKING.value,
+    )
+    match = models.CharField(max_length=16, choices=Match, blank=True)
+    # Stored before the marketplace is told, and cleared once it agrees.
+    decision = models.CharField(max_length=8, choices=Decision, blank=True)
+    reason = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(fields=["posting", "remote_id"], name="one_submission")
+        ]
+
+
+class Bonus(Priced):
+    class Kind(models.TextChoices):
+        BONUS = "bonus", _("Bonus")
+        TOP_UP = "top-up", _("Top-up")
+        LATE = "late", _("Late work")
+
+    class State(models.TextChoices):
+        PENDING = "pending", _("Waiting to be sent")
+        SENT = "sent", _("Sent")
+        UNCONFIRMED = "unconfirmed", _("Never arrived")
+        PAID = "paid", _("Paid")
+        CANCELLED = "cancelled", _("Cancelled")
+
+    UNSETTLED = (State.PENDING, State.SENT, State.UNCONFIRMED)
+
+    submission = models.ForeignKey(Submission, models.CASCADE, related_name="bonuses")
+    kind = models.CharField(max_length=8, choices=Kind)
+    reason = models.TextField()
+    token = models.CharField(max_length=32, unique=True, default=new_secret)
+    state = models.CharField(max_length=16, choices=State, default=State.PENDING)
+    sent_at = models.DateTimeField(null=True)
+    # Prolific gives a bonus no ID: one more of this amount than before sending is this one.
+    alike_before = models.PositiveIntegerField(null=True)
+
+    class Meta:
+        ordering = ["id"]
+
+
+class LedgerEntry(Priced):
+    """Money that has left the account: a submission's reward, or a bonus."""
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="ledger")
+    submission = models.ForeignKey(Submission, models.RESTRICT, related_name="+")
+    bonus = models.OneToOneField(Bonus, models.RESTRICT, null=True, related_name="+")
+    paid_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(fields=["submission"], condition=Q(bonus=None), name="paid_once")
+        ]

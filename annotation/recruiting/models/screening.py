@@ -1,0 +1,79 @@
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from annotation.rounds.models import Annotator, Participant, Round, Unit
+from metaphorum.projects.models import Project
+
+
+class Pool(models.Model):
+    """People who have been screened, for any round of the project to reuse."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    name = models.SlugField(max_length=64)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["project", "name"], name="pool_name")]
+
+    def get_absolute_url(self) -> str:
+        return reverse("recruiting:pool", args=[self.project.name, self.name])
+
+
+class GoldItem(models.Model):
+    class Use(models.TextChoices):
+        TEST = "gold", _("Test")
+        PRACTICE = "practice", _("Practice")
+        HIDDEN = "hidden", _("Hidden")
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="gold_items")
+    use = models.CharField(max_length=8, choices=Use)
+    input = models.TextField(blank=True)
+    # None where the input itself is judged.
+    output = models.TextField(null=True)  # noqa: DJ001
+    answers = models.JSONField()
+    feedback = models.TextField(blank=True)
+    # A hidden item becomes a unit once launch has frozen the round's screens.
+    unit = models.OneToOneField(Unit, models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        ordering = ["id"]
+
+
+class Admission(models.Model):
+    """A participant's way in. It exists from the moment that they consent."""
+
+    participant = models.OneToOneField(Participant, models.CASCADE, related_name="admission")
+    consented_at = models.DateTimeField(default=timezone.now)
+    tested_at = models.DateTimeField(null=True)
+    findings = models.JSONField(default=list)
+
+    @property
+    def passed(self) -> bool:
+        return self.tested_at is not None and all(found["passed"] for found in self.findings)
+
+
+class GoldAnswer(models.Model):
+    admission = models.ForeignKey(Admission, models.CASCADE, related_name="answers")
+    item = models.ForeignKey(GoldItem, models.CASCADE, related_name="+")
+    # None where the item was skipped.
+    values = models.JSONField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["admission", "item"], name="one_try")]
+
+
+class Standing(models.Model):
+    """Whether an annotator belongs to a pool. The first test decides; a manager can overrule."""
+
+    pool = models.ForeignKey(Pool, models.CASCADE, related_name="standings")
+    annotator = models.ForeignKey(Annotator, models.CASCADE, related_name="+")
+    passed = models.BooleanField()
+    admission = models.OneToOneField(Admission, models.SET_NULL, null=True, related_name="standing")
+    manager_reason = models.TextField(blank=True)
+    decided_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["pool", "annotator"], name="one_standing")]

@@ -1,0 +1,153 @@
+"""Matching what a marketplace reports with our own receipts, and what follows for the answers."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils.crypto import constant_time_compare
+
+from annotation.recruiting.channel import Channel
+from annotation.recruiting.ledger import record_payment, require_room
+from annotation.recruiting.models import Bonus, Campaign, Posting, Submission, Visit
+from annotation.recruiting.remote import RemoteSubmission, Status
+from annotation.recruiting.screening.pools import enter_result, withdraw_result
+from annotation.rounds.engine.locks import lock_round
+from annotation.rounds.engine.reservations import confirm_visit, discard_visit, release_reservation
+from metaphorum.projects.credentials import digest_of
+
+Match = Submission.Match
+Decision = Submission.Decision
+
+HANDED_IN = (Status.SUBMITTED, Status.APPROVED)
+_NO_RECEIPT = "We have no record of finished work from your account for this submission."
+_LATE = "Your time ran out, but you finished the work. This is the reward for it."
+
+
+def submissions_of(campaign: Campaign) -> QuerySet[Submission]:
+    return Submission.objects.filter(posting__campaign=campaign)
+
+
+def record_submissions(
+    *, channel: Channel[Any], posting: Posting, found: Iterable[RemoteSubmission]
+) -> None:
+    known = {submission.remote_id: submission for submission in posting.submissions.all()}
+    for remote in found:
+        # Erasure leaves only a digest of the ID.
+        submission = known.get(remote.id) or known.get(digest_of(remote.id))
+        if submission is None:
+            submission, _ = posting.submissions.get_or_create(
+                remote_id=remote.id,
+                defaults={
+                    "annotator": channel.annotator_of(remote.worker),
+                    "amount_cents": posting.reward_cents,
+                    "fee_cents": posting.fee_cents,
+                },
+            )
+        if submission.status != remote.status:
+            with channel.step():
+                record_status(
+                    channel=channel,
+                    submission=submission,
+                    status=remote.status,
+                    receipt=remote.receipt,
+                )
+
+
+@transaction.atomic
+def record_status(
+    *, channel: Channel[Any], submission: Submission, status: Status, receipt: str = ""
+) -> None:
+    """The status, the answers' fate and the ledger change in one commit."""
+    lock_round(channel.round)
+    submission.refresh_from_db()
+    if not _is_news(submission.status, status):
+        return
+    submission.status, submission.decision = status, ""
+    if submission.match in ("", Match.UNFINISHED):
+        _match(channel, submission, receipt)
+    if status is Status.SUBMITTED and getattr(channel.settings, "review", "") == "automatic":
+        if submission.match == Match.COMPLETE:
+            submission.decision = Decision.APPROVE
+        elif submission.match == Match.NONE:
+            submission.decision, submission.reason = Decision.REJECT, _NO_RECEIPT
+    submission.save()
+    if status is Status.APPROVED:
+        record_payment(submission=submission)
+    if status is Status.TIMED_OUT and submission.match == Match.COMPLETE:
+        _pay_late_work(channel, submission)
+    if submission.visit is not None:
+        _settle_answers(submission, submission.visit)
+
+
+@transaction.atomic
+def close_posting(*, posting: Posting) -> None:
+    """No more work can arrive: free its places and money, and drop what nobody handed in."""
+    lock_round(posting.campaign.round)
+    for visit in posting.visits.filter(submission=None, participant__is_visit=True):
+        assert visit.participant is not None
+        discard_visit(participant=visit.participant)
+    if posting.reservation is not None:
+        release_reservation(reservation=posting.reservation)
+    posting.closed = True
+    posting.save(update_fields=["closed"])
+
+
+def _is_news(old: str, new: Status) -> bool:
+    """A list that was fetched just before a review must not undo that review."""
+    if old == Status.REJECTED:
+        return new is Status.APPROVED
+    return old not in (new, Status.APPROVED) and new is not Status.WORKING
+
+
+def _match(channel: Channel[Any], submission: Submission, receipt: str) -> None:
+    """The marketplace's worker and submission IDs must both be the ones that the visitor gave."""
+    visit = submission.visit = submission.posting.visits.filter(
+        remote_id=submission.remote_id, annotator=submission.annotator_id
+    ).first()
+    if visit is None or (
+        channel.receipts_are_personal and not constant_time_compare(visit.receipt, receipt)
+    ):
+        submission.match = Match.NONE
+    elif visit.finished_at is None or visit.participant is None:
+        submission.match = Match.UNFINISHED
+    elif visit.participant.admitted and not visit.participant.answered:
+        submission.match = Match.EMPTY
+    else:
+        submission.match = Match.COMPLETE
+
+
+def _pay_late_work(channel: Channel[Any], submission: Submission) -> None:
+    """A timed-out submission cannot be approved, so its reward goes as a bonus."""
+    require_room(channel.round, submission.amount + submission.fee)
+    submission.bonuses.get_or_create(
+        kind=Bonus.Kind.LATE,
+        defaults={
+            "amount_cents": submission.amount_cents,
+            "fee_cents": submission.fee_cents,
+            "reason": _LATE,
+        },
+    )
+
+
+def _settle_answers(submission: Submission, visit: Visit) -> None:
+    if (participant := visit.participant) is None:
+        return
+    status, match = submission.status, submission.match
+    if match == Match.NONE or status in (Status.REJECTED, Status.RETURNED):
+        counts = False
+    elif match == Match.UNFINISHED:
+        # Unfinished work waits for a manager, whose approval makes it count.
+        counts = None if status == Status.SUBMITTED else status == Status.APPROVED
+    else:
+        counts = True
+    if counts is False:
+        discard_visit(participant=participant)
+        if participant.is_visit:
+            withdraw_result(participant=participant)
+    elif counts and (participant.is_visit or participant.finished):
+        confirm_visit(participant=participant)
+        enter_result(participant=participant)
+    reservation = participant.reservation
+    if reservation is not None and reservation.pk != submission.posting.reservation_id:
+        release_reservation(reservation=reservation)

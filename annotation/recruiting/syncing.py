@@ -1,0 +1,135 @@
+"""Keeping a marketplace in step with a campaign.
+
+A sync compares what is stored with what the marketplace reports, so it can stop anywhere, by a
+crash or a lost reply, and the next one finishes the work.
+"""
+
+import logging
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F, Q
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from annotation.recruiting.bonuses import bonuses_of
+from annotation.recruiting.channel import SYNC_LEASE, Channel, channel_of, channel_type
+from annotation.recruiting.models import Bonus, Campaign
+from annotation.recruiting.remote import Status
+from annotation.recruiting.submissions import HANDED_IN, record_status, submissions_of
+from annotation.rounds.engine.locks import lock_round
+from annotation.rounds.models import Round, Task
+from metaphorum.errors import InputError
+from metaphorum.jobs.queueing import submit_job
+from metaphorum.jobs.running import RunningJob
+from metaphorum.projects.models import User
+
+State = Campaign.State
+
+logger = logging.getLogger(__name__)
+_MOST_PROBLEMS = 10
+
+
+def sync_campaign(*, campaign: Campaign) -> bool:
+    """Returns False if another sync is under way. What went wrong is in `campaign.problems`."""
+    now, row = timezone.now(), Campaign.objects.filter(pk=campaign.pk)
+    free = row.filter(Q(syncing_until=None) | Q(syncing_until__lt=now)).exclude(state=State.DRAFT)
+    if not free.update(syncing_until=now + SYNC_LEASE, sync_due=False):
+        return False
+    channel, settled = channel_of(row.select_related("round__project").get()), False
+    try:
+        channel.require_same_connection()
+        channel.collect()
+        for stage in (_review, _pay_bonuses, _steer):
+            try:
+                stage(channel)
+            except InputError as error:
+                channel.problems.append(str(error))
+        settled = _is_settled(channel.campaign)
+    except InputError as error:
+        channel.problems.append(str(error))
+    finally:
+        problems = list(dict.fromkeys(channel.problems))[:_MOST_PROBLEMS]
+        still_due = {} if settled else {"sync_due": True}
+        row.update(syncing_until=None, synced_at=timezone.now(), problems=problems, **still_due)
+    campaign.refresh_from_db()
+    return True
+
+
+def sync_due_campaigns() -> None:
+    """The scheduled task. A lease that was left behind marks a sync that crashed."""
+    for campaign in Campaign.objects.filter(Q(sync_due=True) | Q(syncing_until__isnull=False)):
+        try:
+            sync_campaign(campaign=campaign)
+        except Exception:
+            # One campaign's fault must not keep other campaigns' workers waiting for their pay.
+            logger.exception("Campaign %d could not be synced.", campaign.pk)
+
+
+def sync_soon(*, campaign: Campaign, user: User) -> None:
+    """For pages and the API, which must not wait for a marketplace."""
+    if not channel_type(campaign.channel).is_marketplace:
+        sync_campaign(campaign=campaign)
+    elif not campaign.is_draft:
+        submit_job(
+            project=campaign.round.project,
+            kind="recruiting.sync",
+            title=_("Sync %(name)s") % {"name": f"{campaign.round.name}/{campaign.name}"},
+            params={"campaign": campaign.pk},
+            user=user,
+        )
+
+
+def run_sync(job: RunningJob) -> dict[str, str]:
+    campaign = Campaign.objects.get(pk=job.params["campaign"])
+    if sync_campaign(campaign=campaign) and campaign.problems:
+        # Researchers can read jobs, and a marketplace's words may name a worker.
+        raise InputError(_("The sync met problems. The campaign's page lists them."))
+    return {"url": campaign.get_absolute_url()}
+
+
+def _review(channel: Channel[Any]) -> None:
+    for submission in submissions_of(channel.campaign).exclude(decision=""):
+        with channel.step():
+            submission.refresh_from_db()
+            if submission.decision:
+                status = channel.review(submission)
+                record_status(channel=channel, submission=submission, status=status)
+
+
+def _pay_bonuses(channel: Channel[Any]) -> None:
+    for bonus in bonuses_of(channel.campaign).filter(state__in=Bonus.UNSETTLED):
+        with channel.step():
+            channel.pay(bonus)
+
+
+def _steer(channel: Channel[Any]) -> None:
+    campaign = channel.campaign
+    with transaction.atomic():
+        lock_round(channel.round)
+        campaign.refresh_from_db(fields=["state", "places", "ends_at"])
+        is_over = channel.round.status == Round.Status.CLOSED or _has_all_it_wants(campaign)
+        if is_over and campaign.state != State.FINISHED:
+            campaign.state = State.STOPPING
+            campaign.save(update_fields=["state"])
+    channel.steer()
+    if not campaign.postings.filter(closed=False).exists():
+        Campaign.objects.filter(pk=campaign.pk, state=State.STOPPING).update(state=State.FINISHED)
+
+
+def _has_all_it_wants(campaign: Campaign) -> bool:
+    submissions = submissions_of(campaign)
+    if submissions.filter(status=Status.SUBMITTED).exists():
+        return False
+    if campaign.places is None:
+        return not Task.objects.of(campaign.round).filter(done__lt=F("quota")).exists()
+    return submissions.filter(status__in=HANDED_IN).count() >= campaign.places
+
+
+def _is_settled(campaign: Campaign) -> bool:
+    unreviewed = Q(status=Status.SUBMITTED) | ~Q(decision="")
+    return (
+        Campaign.objects.filter(pk=campaign.pk, state=State.FINISHED).exists()
+        and not submissions_of(campaign).filter(unreviewed).exists()
+        and not bonuses_of(campaign).filter(state__in=Bonus.UNSETTLED).exists()
+    )

@@ -1,0 +1,17 @@
+from django.apps import AppConfig
+from django.utils.translation import gettext_lazy as _
+
+
+class ReportsConfig(AppConfig):
+    name = "annotation.reports"
+
+    def ready(self) -> None:
+        from annotation.reports.panels import export_panel
+        from metaphorum.jobs.kinds import register_job_kind
+        from metaphorum.projects.erasure import register_eraser
+        from metaphorum.ui.navigation import register_panel, register_tab
+
+        register_job_kind("reports.compute", queue="default", run="annotation.reports.storing:run")
+        register_eraser("annotation.reports.storing:forget_reports")
+        register_tab("round", _("Results"), "reports:results", order=20, when=lambda round: not round.is_draft)
+        register_panel("round-export", export_panel)

@@ -1,0 +1,47 @@
+"""Reports and aggregated labels as files, for the pages and the API alike."""
+
+from typing import Any
+
+from django.http import FileResponse
+from django.utils.text import slugify
+from django.utils.translation import get_language
+
+from annotation.reports.formats import FORMATS, format_named, write_report
+from annotation.rounds.blinding import units_ahead
+from annotation.rounds.models import Round
+from annotation.stats.options import ReportOptions
+from metaphorum.projects.models import User
+from metaphorum.tables import check_format, write_table
+from metaphorum.ui.responses import download
+
+
+def report_file(round: Round, report: dict[str, Any], format: str, only: str = "") -> FileResponse:
+    format = format_named(format)
+    name = _file_name(round, slugify(only, allow_unicode=True) or "report", FORMATS[format].extension)
+    response = download(
+        name, lambda stream: write_report(stream, report, format, only=only, language=get_language())
+    )
+    response["Content-Type"] = FORMATS[format].content_type
+    return response
+
+
+def aggregation_file(
+    round: Round, options: ReportOptions, format: str, user: User, *, competence: bool
+) -> FileResponse:
+    from annotation.reports.loading import study_of_round
+    from annotation.stats.labelling import aggregate_study
+
+    format = check_format(format)
+    labels, people = aggregate_study(study_of_round(round), options.aggregation, options.seed)
+    table = people if competence else labels[~labels["unit"].isin(units_ahead(round, user))]
+    table = table.assign(method=options.aggregation, simulated=round.simulated)
+    header, rows = list(table.columns), table.astype(object).itertuples(index=False)
+    what = f"{'competence' if competence else 'labels'}-{options.aggregation}"
+    return download(
+        _file_name(round, what, format),
+        lambda stream: write_table(stream, header, rows, format, bom=format == "csv"),
+    )
+
+
+def _file_name(round: Round, what: str, extension: str) -> str:
+    return f"{round.name}-{what}{'-simulated' * round.simulated}.{extension}"

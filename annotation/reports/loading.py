@@ -1,0 +1,94 @@
+"""A round, read from the database as a study."""
+
+import pandas as pd
+from django.db.models import Q
+
+from annotation.correlations.loading import with_scores
+from annotation.rounds.judgments import State, judgments_of
+from annotation.rounds.models import Annotator, Round, SampledOutput, Unit
+from annotation.stats.study import OUTPUT_KEY, Amendment, Criterion, Exclusion, Study
+from metaphorum.corpora.models import Item
+from metaphorum.errors import InputError
+
+_JUDGMENT_FIELDS = {
+    "assignment__task__unit_id": "unit_id",
+    "assignment__annotator_id": "annotator",
+    "question": "criterion",
+    "value": "value",
+    "created_at": "submitted_at",
+    "guidelines_version": "guidelines_version",
+}
+
+
+def study_of_round(round: Round) -> Study:
+    if round.is_draft:
+        raise InputError(f"The round {round.name} is a draft, so it has no results. Launch it first.")
+    protocol = round.protocol
+    units = pd.DataFrame(
+        Unit.objects.of(round).values_list("id", "key", "item_key", "input", "output").iterator(),
+        columns=["unit_id", "unit", "item", "input", "output"],
+    )
+    outputs = pd.DataFrame(
+        SampledOutput.objects.of(round)
+        .values_list("item_key", "system", "rank", "is_copy", "unit_id")
+        .iterator(),
+        columns=[*OUTPUT_KEY, "copy", "unit_id"],
+    )
+    exclusions = list(round.exclusions.select_related("annotator"))
+    # An import holds only what was rated, so finding no copy there proves nothing.
+    copies_known = not round.imported or outputs["copy"].any()
+    study = Study(
+        judgments=_judgments(round, units, outputs, [e.annotator_id for e in exclusions]),
+        criteria=tuple(Criterion(**question.as_criterion()) for question in protocol.questions),
+        name=f"{round.project.name}/{round.name}",
+        outputs=outputs[[*OUTPUT_KEY, "copy"]].iloc[: None if copies_known else 0],
+        copy_rule=protocol.copy_rule,
+        texts=dict(zip(units["unit"], units["output"].fillna(units["input"]), strict=True)),
+        item_fields=_item_fields(round),
+        planned_pairs=tuple(protocol.planned_pairs),
+        exclusions=tuple(
+            Exclusion(e.annotator.pseudonym, e.reason, e.created_at.isoformat(timespec="seconds"))
+            for e in exclusions
+        ),
+        amendments=tuple(
+            Amendment(a.kind, a.reason, a.created_at.isoformat(timespec="seconds"), a.detail)
+            for a in round.amendments.all()
+        ),
+        simulated=round.simulated,
+    )
+    return with_scores(study, round.dataset) if round.dataset else study
+
+
+def _item_fields(round: Round) -> pd.DataFrame:
+    """The extra fields of the round's items, and their labels where they have any."""
+    items = Item.objects.filter(pk__in=Unit.objects.of(round).values("item_id"))
+    rows = {
+        key: fields | ({"label": label} if label else {})
+        for key, label, fields in items.values_list("key", "label", "fields").iterator()
+    }
+    table = pd.DataFrame(list(rows.values()), index=list(rows), dtype=object)
+    return table.fillna("").astype(str).sort_index(axis="columns")
+
+
+def _judgments(
+    round: Round, units: pd.DataFrame, outputs: pd.DataFrame, excluded: list[int]
+) -> pd.DataFrame:
+    stored = judgments_of(round, (State.COUNTED, State.EXCLUDED)).filter(
+        Q(assignment__state=State.COUNTED)
+        | Q(assignment__annotator_id__in=excluded, assignment__task__retired=False)
+    )
+    rows = pd.DataFrame(
+        stored.values_list(*_JUDGMENT_FIELDS).iterator(chunk_size=10_000),
+        columns=list(_JUDGMENT_FIELDS.values()),
+    )
+    pseudonyms = Annotator.objects.filter(project=round.project).values_list("id", "pseudonym")
+    sources = outputs[["unit_id", "system", "rank"]].dropna().astype({"unit_id": int})
+    return (
+        rows.astype({"unit_id": int})
+        .assign(annotator=rows["annotator"].map(dict(pseudonyms)))
+        .merge(units[["unit_id", "unit", "item"]].astype({"unit_id": int}), on="unit_id")
+        .merge(sources, on="unit_id", how="left")
+        .fillna({"system": "", "rank": 1})
+        .astype({"rank": int, "system": object})
+        .drop(columns="unit_id")
+    )

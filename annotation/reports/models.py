@@ -1,0 +1,20 @@
+from django.db import models
+
+from annotation.rounds.models import Round
+from metaphorum.jobs.models import Job
+
+
+class StoredReport(models.Model):
+    """The latest report of a round under one set of options. It can be deleted at any time."""
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="+", db_index=False)
+    options_hash = models.CharField(max_length=64)
+    # JSON as text, because PostgreSQL's jsonb would reorder the criteria.
+    content = models.TextField(blank=True)
+    protocol_stamp = models.CharField(max_length=64, blank=True)
+    answers_stamp = models.CharField(max_length=64, blank=True)
+    computed_at = models.DateTimeField(null=True)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["round", "options_hash"], name="one_report")]

@@ -1,0 +1,16 @@
+from django.urls import path
+
+from annotation.reports import views
+
+app_name = "reports"
+_RESULTS = "p/<slug:project>/rounds/<slug:round>/results/"
+
+urlpatterns = [
+    path(_RESULTS, views.results, name="results"),
+    path(f"{_RESULTS}judgments/", views.judgments, name="judgments"),
+    path(f"{_RESULTS}plot/", views.plot, name="plot"),
+    path(f"{_RESULTS}export/", views.export, name="export"),
+    path(f"{_RESULTS}export/labels/", views.export, {"table": "labels"}, name="labels"),
+    path(f"{_RESULTS}export/competence/", views.export, {"table": "competence"}, name="competence"),
+    path(f"{_RESULTS}<slug:section>/", views.results, name="section"),
+]

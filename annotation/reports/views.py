@@ -1,0 +1,130 @@
+"""The results pages."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib import messages
+from django.http import Http404, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.safestring import mark_safe
+from django.utils.translation import get_language
+
+from annotation.reports.document import Block, Document, Figure, Paragraph, Table
+from annotation.reports.downloads import aggregation_file, report_file
+from annotation.reports.formats.html import table_html
+from annotation.reports.forms import JudgmentFilters, OptionsForm, options_from
+from annotation.reports.storing import last_report, options_query, request_report
+from annotation.reports.tracing import judgments_behind
+from annotation.reports.wording import in_language
+from annotation.rounds.blinding import labelling_seat
+from annotation.rounds.models import Round, SampledOutput
+from annotation.rounds.views.base import round_view
+from metaphorum.errors import InputError
+from metaphorum.projects.access import ProjectRequest
+from metaphorum.ui.responses import page_of
+
+
+@round_view()
+def results(request: ProjectRequest, round: Round, section: str = "results") -> HttpResponse:
+    try:
+        options = options_from(request.GET)
+        outcome = request_report(round=round, options=options, user=request.user)
+    except InputError as error:
+        return render(request, "reports/results.html", {"round": round, "error": error}, status=400)
+    context: dict[str, Any] = {"round": round, "outcome": outcome, "query": options_query(options)}
+    if (report := outcome.report) and any(c["judgments"] for c in report["criteria"].values()):
+        document = _document(report)
+        sections = {each.key: each for each in document.sections}
+        if section not in sections:
+            return redirect(f"{_address('results', round)}?{context['query']}")
+        context |= {
+            "document": document,
+            "section": sections[section],
+            "blocks": [_shown(block, round) for block in sections[section].blocks],
+            "form": OptionsForm(options, report["breakdown_fields"]),
+            "is_labelling": labelling_seat(round, request.user) is not None,
+        }
+    return render(request, "reports/results.html", context)
+
+
+@round_view()
+def plot(request: ProjectRequest, round: Round) -> HttpResponse:
+    from annotation.reports.plotting import figures_of, svg_of
+
+    try:
+        if (report := last_report(round, options_from(request.GET), request.user)) is None:
+            raise Http404
+        with in_language(get_language()):
+            document = _document(report).only(request.GET.get("only", "results"))
+            picture = svg_of(figures_of(document)[0], document, standalone=False)
+    except InputError as error:
+        raise Http404 from error
+    response = HttpResponse(picture, content_type="image/svg+xml")
+    # The page's link holds the time of the report, so the picture never changes under it.
+    response["Cache-Control"] = "private, max-age=3600"
+    response.csp = {"style-src": "'unsafe-inline'"}  # type: ignore[attr-defined]
+    return response
+
+
+@round_view()
+def export(request: ProjectRequest, round: Round, table: str = "") -> HttpResponseBase:
+    try:
+        options = options_from(request.GET)
+        if table:
+            format = request.GET.get("format", "csv")
+            return aggregation_file(round, options, format, request.user, competence=table == "competence")
+        outcome = request_report(round=round, options=options, user=request.user)
+        if outcome.job or outcome.report is None:
+            return redirect(outcome.job)
+        return report_file(round, outcome.report, request.GET.get("format", "json"), request.GET.get("only", ""))
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect(_address("results", round))
+
+
+@round_view()
+def judgments(request: ProjectRequest, round: Round) -> HttpResponse:
+    form = JudgmentFilters(request.GET)
+    if not form.is_valid():
+        raise Http404
+    page = page_of(request, judgments_behind(round, form.cleaned_data, request.user), 100)
+    systems = defaultdict(list)
+    units = {judgment.assignment.task.unit_id for judgment in page}
+    for unit, system in SampledOutput.objects.filter(unit__in=units).values_list("unit", "system"):
+        systems[unit].append(system)
+    context = {
+        "round": round,
+        "page": page,
+        "rows": [(j, j.assignment.task.unit, systems[j.assignment.task.unit_id]) for j in page],
+        "has_systems": not round.protocol.is_labelling,
+        "filters": [field for field in form if field.value()],
+        "is_labelling": labelling_seat(round, request.user) is not None,
+    }
+    return render(request, "reports/judgments.html", context)
+
+
+def _document(report: dict[str, Any]) -> Document:
+    from annotation.reports.outline import document_of
+
+    with in_language(get_language()):
+        return document_of(report)
+
+
+def _address(route: str, round: Round) -> str:
+    return reverse(f"reports:{route}", args=[round.project.name, round.name])
+
+
+def _shown(block: Block, round: Round) -> dict[str, Paragraph | Table | Figure | str]:
+    if isinstance(block, Paragraph):
+        return {"paragraph": block}
+    if isinstance(block, Figure):
+        return {"part": block}
+    listing = _address("judgments", round)
+
+    def link(filters: Mapping[str, str]) -> str:
+        return f"{listing}?{urlencode(filters)}"
+
+    return {"part": block, "table": mark_safe(table_html(block, link))}

@@ -1,0 +1,1 @@
+"""Rounds whose judgments were collected elsewhere."""

@@ -1,0 +1,213 @@
+"""Importing judgments: checked whole, written hidden, and published in one step."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db.models import F
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from annotation.rounds.importing.annotators import add_annotators, identity_source, known_annotators
+from annotation.rounds.importing.gathering import FileUnit, Gathered
+from annotation.rounds.importing.merging import Merger, stored_about
+from annotation.rounds.importing.questions import describe, questions_for
+from annotation.rounds.importing.storing import AnswerWriter, Stored
+from annotation.rounds.importing.units import check_items, store_units
+from annotation.rounds.launching.waves import Wave
+from annotation.rounds.models import (
+    Assignment,
+    Exclusion,
+    Guidelines,
+    Judgment,
+    Participant,
+    Round,
+    SampledOutput,
+    Task,
+    Unit,
+)
+from annotation.rounds.protocol import Protocol, parse_protocol
+from metaphorum.corpora.bulk import CHUNK, chunks, delete_rows
+from metaphorum.corpora.importing.base import Conflicts, Import, Imported, with_unchanged
+from metaphorum.corpora.models import Dataset
+from metaphorum.errors import InputError
+from metaphorum.projects.audit import audit
+from metaphorum.projects.naming import check_name, find_named
+from metaphorum.tables import JudgmentRecord, Reading, read_judgments
+
+
+def preview_judgments(*, request: Import) -> Reading[JudgmentRecord]:
+    return read_judgments(request.table, everything=True)
+
+
+def import_judgments(*, request: Import) -> Imported:
+    """Into a new round, or one that was imported before. Settings: `type`, `level`, `dataset`."""
+    earlier = _earlier_round(request)
+    dataset = _dataset(request, earlier)
+    reading = preview_judgments(request=request)
+    conflicts = Conflicts(
+        reading.summary.file,
+        _("Stored judgments do not change. Correct the file, or import into a new round."),
+    )
+    gathered = Gathered(reading, conflicts)
+    protocol = _protocol(request, gathered, earlier)
+    source = identity_source(request.name, reading.summary)
+    annotators = known_annotators(request.project, source, gathered)
+    merger = Merger(earlier, gathered, annotators, conflicts) if earlier else None
+    further, unchanged = (merger.further, merger.unchanged) if merger else ([], 0)
+    if dataset:
+        for units in chunks(gathered.units.values()):
+            check_items(dataset, units, conflicts)
+    conflicts.raise_any()
+
+    added = sum(len(answers) for _unit, answers in further)
+    with _hidden_wave(request, earlier, protocol) as wave:
+        strangers = {n: flag for n, flag in gathered.annotators.items() if n not in annotators}
+        annotators |= add_annotators(request.project, source, strangers)
+        writer = AnswerWriter(wave, protocol, annotators)
+        for units in _batches(gathered):
+            answers = [gathered.answers_to(unit) for unit in units]
+            with wave.step():
+                writer.write(zip(store_units(wave, dataset, units), answers, strict=True), Stored())
+            added += sum(map(len, answers))
+            request.progress(added)
+        with wave.publishing():
+            # Answers to units that are visible already cannot be hidden, so they go in here.
+            for chunk in chunks(further, 500):
+                writer.write(chunk, stored_about([unit for unit, _answers in chunk]))
+            _finish_round(wave.round, protocol, dataset, gathered, writer)
+            _finish_participants(wave.round, writer, request)
+            if added:
+                details = {"round": request.name, "file": reading.summary.file, "added": added}
+                audit("judgments.imported", project=request.project, user=request.user, **details)
+    reading.summary.notes.append(
+        _("Questions, which --type, --level and --scale change: %(questions)s.")
+        % {"questions": "; ".join(map(describe, protocol.questions))}
+    )
+    sentence = _("Judgments added to “%(name)s”: %(count)s. Annotators: %(annotators)s.") % {
+        "name": request.name,
+        "count": f"{added:,}",
+        "annotators": f"{len(gathered.annotators):,}",
+    }
+    return Imported(with_unchanged(sentence, unchanged), added, unchanged, reading.summary)
+
+
+def _earlier_round(request: Import) -> Round | None:
+    round = Round.objects.filter(project=request.project, name=check_name(request.name)).first()
+    if round and not round.imported:
+        raise _name_taken(request)
+    return round if round and round.wave else None
+
+
+def _name_taken(request: Import) -> InputError:
+    return InputError(
+        _("The round “%(name)s” collects its own judgments. Import into a round of another name.")
+        % {"name": request.name}
+    )
+
+
+def _dataset(request: Import, earlier: Round | None) -> Dataset | None:
+    name = request.settings.get("dataset")
+    datasets = Dataset.objects.filter(project=request.project)
+    dataset = find_named(datasets, name, "dataset") if name else None
+    if earlier and dataset and dataset != earlier.dataset:
+        raise InputError(_("A round's dataset is set by its first import. Import into a new round."))
+    return earlier.dataset if earlier else dataset
+
+
+def _protocol(request: Import, gathered: Gathered, earlier: Round | None) -> Protocol:
+    values: dict[str, set[str]] = {}
+    settings: dict[str, Any] = {"detokenise": False, "rate_copies": True, "systems": []}
+    if earlier:
+        settings = dict(earlier.settings)
+        values = {question.name: set() for question in earlier.protocol.questions}
+        stored = Judgment.objects.filter(assignment__task__in=Task.objects.of(earlier))
+        for question, value in stored.values_list("question", "value").distinct():
+            if value is not None:
+                values[question].add(value)
+    elif gathered.has_separate_screens():
+        settings["layout"] = "separate"
+    for criterion, given in gathered.values.items():
+        values.setdefault(criterion, set()).update(given)
+    before = earlier.protocol.questions if earlier else ()
+    settings["questions"] = questions_for(values, request.table.options.scale, request.settings, before)
+    settings["systems"] = list(dict.fromkeys([*settings["systems"], *gathered.systems]))
+    return parse_protocol(settings)
+
+
+@contextmanager
+def _hidden_wave(request: Import, earlier: Round | None, protocol: Protocol) -> Iterator[Wave]:
+    """After an error nothing stays; what a crash leaves, the next import clears."""
+    round, _created = Round.objects.get_or_create(
+        project=request.project,
+        name=request.name,
+        defaults={"imported": True, "settings": protocol.model_dump(mode="json")},
+    )
+    if not round.imported:
+        raise _name_taken(request)
+    # The file was compared with the round as it was, so another import since then voids that.
+    as_compared = Round.objects.filter(pk=round.pk, wave=earlier.wave if earlier else 0)
+    if not as_compared.update(writer=""):
+        raise InputError(_("The round was changed meanwhile. Look at it, then try again."))
+    _delete_hidden_answers(round)
+    wave = Wave(round, request.fence)
+    token = round.writer
+    try:
+        yield wave
+    except BaseException:
+        if as_compared.filter(writer=token).exists():
+            round.refresh_from_db()
+            _delete_hidden_answers(round)
+            for model in (Task, SampledOutput, Unit):
+                delete_rows(model.objects.filter(round=round, wave__gt=round.wave))
+            if not round.wave:
+                round.delete()
+        raise
+
+
+def _delete_hidden_answers(round: Round) -> None:
+    hidden = Task.objects.filter(round=round, wave__gt=round.wave)
+    delete_rows(Judgment.objects.filter(assignment__task__in=hidden))
+    delete_rows(Assignment.objects.filter(task__in=hidden))
+    round.participants.filter(answered=0).delete()
+
+
+def _batches(gathered: Gathered) -> Iterator[list[FileUnit]]:
+    """Units with enough answers between them for one short transaction."""
+    batch: list[FileUnit] = []
+    size = 0
+    for unit in gathered.units.values():
+        batch.append(unit)
+        size += unit.row_count
+        if size >= 2 * CHUNK:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _finish_round(
+    round: Round, protocol: Protocol, dataset: Dataset | None, gathered: Gathered, writer: AnswerWriter
+) -> None:
+    per_unit = max(writer.largest_quota, round.protocol.annotators_per_unit if round.wave else 1)
+    round.settings = protocol.model_dump(mode="json") | {"annotators_per_unit": min(per_unit, 1000)}
+    round.dataset, round.status = dataset, Round.Status.CLOSED
+    round.closed_at = timezone.now()
+    round.launched_at = round.launched_at or round.closed_at
+    round.simulated = round.simulated or any(gathered.annotators.values())
+    round.guidelines_version = max(round.guidelines_version, gathered.newest_guidelines)
+    Guidelines.objects.get_or_create(round=round, version=round.guidelines_version)
+
+
+def _finish_participants(round: Round, writer: AnswerWriter, request: Import) -> None:
+    by_count: dict[int, list[int]] = {}
+    for seat, count in writer.answered.items():
+        by_count.setdefault(count, []).append(seat)
+    for count, seats in by_count.items():
+        for chunk in chunks(seats):
+            Participant.objects.filter(pk__in=chunk).update(answered=F("answered") + count)
+    for annotator, states in writer.states.items():
+        if "excluded" in states and "counted" not in states:
+            round.participants.filter(annotator=annotator).update(excluded=True)
+            reason = {"reason": _("Marked as excluded in the imported file."), "user": request.user}
+            Exclusion.objects.get_or_create(round=round, annotator_id=annotator, defaults=reason)

@@ -1,0 +1,36 @@
+"""Judgments as a kind of upload."""
+
+from django.utils.translation import gettext_lazy as _
+
+from metaphorum.corpora.importing.kinds import UNIT_ROLES, ImportKind
+
+JUDGMENTS = ImportKind(
+    "judgments",
+    _("Judgments"),
+    _("Judgments: ratings or labels collected elsewhere, such as on MTurk or in Label Studio"),
+    _("Round"),
+    "annotation.rounds.importing.judgments:import_judgments",
+    "annotation.rounds.importing.judgments:preview_judgments",
+    {
+        **UNIT_ROLES,
+        "criterion": _("Criterion"),
+        "annotator": _("Annotator"),
+        "value": _("Answer"),
+        "input": _("Input"),
+        "output": _("Output"),
+        "unit": _("Unit"),
+        "status": _("Status"),
+        "guidelines_version": _("Version of the guidelines"),
+        "submitted_at": _("Time of submission"),
+        "seconds": _("Seconds taken"),
+        "simulated": _("Simulated"),
+        "applicable": _("Applicable"),
+    },
+    shown=("item", "system", "criterion", "annotator", "value", "input", "output"),
+    wide={"criterion": _("Answers to one criterion"), "annotator": _("Answers of one annotator")},
+    options=(
+        *("criterion", "annotator", "type", "level", "scale"),
+        *("missing", "repeats", "values_as_text", "dataset"),
+    ),
+    route="rounds:overview",
+)

@@ -1,0 +1,130 @@
+"""The questions of an imported round, worked out from the answers or given by options."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, get_args
+
+from django.utils.translation import gettext as _
+
+from annotation.rounds.questions.base import QUESTION_TYPES, Level, Question
+from annotation.stats.inferring import infer_criterion
+from metaphorum.errors import InputError
+from metaphorum.tables import format_number, parse_number
+from metaphorum.tables.findings import listing, quote
+
+MOST_QUESTIONS = 200
+_LONGEST_OPTION = 200
+_FINEST_STEP = 17
+
+
+def questions_for(
+    values: Mapping[str, Collection[str]],
+    scale: tuple[float, float] | None,
+    settings: Mapping[str, Any],
+    earlier: Sequence[Question] = (),
+) -> list[dict[str, Any]]:
+    """An `earlier` question stays as it is, unless an option or a new answer calls for a change."""
+    if len(values) > MOST_QUESTIONS:
+        raise InputError(
+            _("A round has at most %(most)d criteria. Check which column is “criterion”.")
+            % {"most": MOST_QUESTIONS}
+        )
+    types = _by_criterion("--type", settings.get("type"), list(QUESTION_TYPES.all()), values)
+    levels = _by_criterion("--level", settings.get("level"), get_args(Level), values)
+    kept = {question.name: question for question in earlier}
+    questions = []
+    for name, given in values.items():
+        type_, level = types.get(name) or types.get(""), levels.get(name) or levels.get("")
+        if name in kept and not (type_ or level or scale) and _takes(kept[name], given):
+            questions.append(kept[name].model_dump(mode="json"))
+        else:
+            own = {"name": name, "prompt": name}
+            questions.append(own | _question(name, given, scale, type_, level, name in levels))
+    return questions
+
+
+def describe(question: Question) -> str:
+    criterion = question.as_criterion()
+    if "minimum" in criterion:
+        answers = f"{criterion['minimum']:g}–{criterion['maximum']:g}"
+    else:
+        answers = listing(value for value, _label in question.points())
+    parts = [question.type, answers, question.measurement()]
+    return f"{quote(question.name)}: {', '.join(filter(None, parts))}"
+
+
+def _by_criterion(
+    option: str, given: Sequence[str] | None, choices: Sequence[str], criteria: Collection[str]
+) -> dict[str, str]:
+    """The empty name stands for every criterion."""
+    chosen = {}
+    for argument in given or ():
+        name, _equals, choice = (part.strip() for part in argument.rpartition("="))
+        if choice not in choices:
+            raise InputError(
+                _("%(option)s is one of %(choices)s; not %(given)s.")
+                % {"option": option, "choices": ", ".join(choices), "given": quote(choice)}
+            )
+        if name and name not in criteria:
+            raise InputError(
+                _("The file has no criterion %(name)s. It has %(known)s.")
+                % {"name": quote(name), "known": listing(criteria, 30)}
+            )
+        chosen[name] = choice
+    return chosen
+
+
+def _takes(question: Question, values: Collection[str]) -> bool:
+    try:
+        for value in values:
+            question.parse(value)
+    except InputError:
+        return False
+    return True
+
+
+def _question(
+    name: str,
+    values: Collection[str],
+    scale: tuple[float, float] | None,
+    type_: str | None,
+    level: str | None,
+    level_is_its_own: bool,
+) -> dict[str, Any]:
+    if not values:
+        return {"type": "text", "required": False}
+    inferred = infer_criterion(name, values, scale)
+    can_be_options = all(v == v.strip() and 0 < len(v) <= _LONGEST_OPTION for v in values)
+    if type_ is None and inferred.positive and inferred.is_numeric and level in (None, "nominal"):
+        type_ = "choice"
+    type_ = type_ or (inferred.type if can_be_options else "text")
+    if type_ == "text":
+        return {"type": "text", "max_length": 30_000}
+    numbers = sorted(n for value in values if (n := parse_number(value)) is not None)
+    if type_ == "choice":
+        if level not in (None, "nominal") and not inferred.is_numeric and level_is_its_own:
+            raise InputError(
+                _("The answers to %(name)s are words, which have no order. Write them as numbers.")
+                % {"name": quote(name)}
+            )
+        options = list(map(format_number, numbers)) if inferred.is_numeric else sorted(values)
+        level = level if inferred.is_numeric and level else "nominal"
+        return {"type": "choice", "options": options, "positive": inferred.positive, "level": level}
+    if not inferred.is_numeric or (type_ == "scale" and not all(n.is_integer() for n in numbers)):
+        raise InputError(
+            _("The answers to %(name)s do not fit a %(type)s: %(values)s. Choose another --type.")
+            % {"name": quote(name), "type": type_, "values": listing(sorted(values, reverse=True))}
+        )
+    low, high = scale or (numbers[0], numbers[-1])
+    usual_level = {"scale": "ordinal", "slider": "interval"}[type_]
+    question = {
+        "type": type_,
+        # Where everyone gave one answer, the scale is not known, but it needs two ends.
+        "min": low - (low == high and low > 0),
+        "max": high + (low == high and low <= 0),
+        "level": level or (inferred.level if type_ == inferred.type else usual_level),
+        "copy_value": inferred.copy_value,
+    }
+    if type_ == "slider":
+        places = max(len(value.partition(".")[2]) for value in values)
+        question["step"] = 10.0 ** -min(places, _FINEST_STEP)
+    return question

@@ -1,0 +1,58 @@
+"""Storing a file's units, tied to a dataset's items and outputs where the round has one."""
+
+from collections.abc import Sequence
+
+from django.utils.translation import gettext as _
+
+from annotation.rounds.importing.gathering import FileUnit
+from annotation.rounds.launching.waves import Wave
+from annotation.rounds.models import SampledOutput, Unit
+from metaphorum.corpora.bulk import insert_rows, insert_rows_with_ids
+from metaphorum.corpora.importing.base import Conflicts
+from metaphorum.corpora.models import Dataset, Item, Output
+from metaphorum.tables.findings import quote
+from metaphorum.text import is_copy
+
+_UNIT_COLUMNS = ["round_id", "wave", "key", "item_id", "item_key", "input", "output", "context"]
+_OUTPUT_COLUMNS = [
+    *("round_id", "wave", "unit_id", "item_key"),
+    *("output_id", "system", "rank", "is_copy"),
+]
+
+
+def check_items(dataset: Dataset, units: Sequence[FileUnit], conflicts: Conflicts) -> None:
+    items = _items(dataset, units)
+    for unit in units:
+        if unit.item not in items:
+            conflicts.add(
+                _("The dataset “%(name)s” has no item %(key)s.")
+                % {"name": dataset.name, "key": quote(unit.item)}
+            )
+
+
+def store_units(wave: Wave, dataset: Dataset | None, units: Sequence[FileUnit]) -> Sequence[int]:
+    """Returns their IDs. Texts that the file lacks are taken from the dataset."""
+    items = _items(dataset, units) if dataset else {}
+    of_items = Output.objects.filter(item__in=[id for id, _text in items.values()])
+    found = of_items.values_list("id", "text", "item__key", "system__name", "rank")
+    outputs = {tuple(place): (id, text) for id, text, *place in found}
+    owner = (wave.round.pk, wave.number)
+    rows, sources = [], []
+    for place, unit in enumerate(units):
+        item_id, item_text = items.get(unit.item, (None, ""))
+        input, output = unit.input or item_text, unit.output or None
+        for system, rank in unit.sources:
+            if system:
+                output_id, text = outputs.get((unit.item, system, rank), (None, ""))
+                output = output or text
+                copies = bool(input) and is_copy(input, output)
+                sources.append((place, unit.item, output_id, system, rank, copies))
+        rows.append((*owner, unit.key, item_id, unit.item, input, output, "[]"))
+    ids = insert_rows_with_ids(Unit, _UNIT_COLUMNS, rows)
+    insert_rows(SampledOutput, _OUTPUT_COLUMNS, [(*owner, ids[at], *rest) for at, *rest in sources])
+    return ids
+
+
+def _items(dataset: Dataset, units: Sequence[FileUnit]) -> dict[str, tuple[int, str]]:
+    items = Item.objects.filter(dataset=dataset, key__in={unit.item for unit in units})
+    return {key: (id, text) for key, id, text in items.values_list("key", "id", "text")}

@@ -1,0 +1,187 @@
+import json
+import threading
+import zipfile
+from datetime import timedelta
+
+import pytest
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.core.management import call_command
+from django.db import connection
+from django.db.models import F
+
+from annotation.rounds.models import Judgment
+from annotation.rounds.simulation import simulate_annotators
+from metaphorum.errors import InputError
+from metaphorum.operations.backups import schedule, writing
+from metaphorum.operations.backups.restoring import restore_backup
+from metaphorum.operations.backups.writing import write_backup
+from metaphorum.projects.founding import create_project
+from metaphorum.projects.models import AuditEvent, Project
+from tests.jobs.kinds import submit
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+TEXTS = ["月亮像一只小船 🌙", 'Tab\there, "quoted" \\N \\', "Two\r\nlines\u2028", "NULL", "007"]
+WEIGHTS = "checkpoints/1/model.safetensors"
+
+
+@pytest.fixture(autouse=True)
+def folders(settings, tmp_path):
+    settings.MEDIA_ROOT, settings.BACKUP_DIR = tmp_path / "files", tmp_path / "backups"
+
+
+@pytest.fixture
+def study(make_round, project):
+    round = make_round(TEXTS, ["free", "controlled"], annotators_per_unit=2)
+    simulate_annotators(round=round, count=2, tasks_each=6)
+    submit(project, after=[submit(project)])
+    default_storage.save(WEIGHTS, ContentFile(bytes(range(256))))
+    default_storage.save("states/1/optimiser", ContentFile(b"large"))
+    return round
+
+
+@pytest.fixture
+def backup(study, tmp_path):
+    write_backup(path=tmp_path / "study.zip")
+    return tmp_path / "study.zip"
+
+
+def contents(path):
+    """Rows and files, without the events that backing up and restoring add."""
+    with zipfile.ZipFile(path) as archive:
+        entries = {name: archive.read(name) for name in archive.namelist() if "/" in name}
+    for name in filter(lambda name: name.startswith("tables/"), entries):
+        lines = entries[name].splitlines()
+        entries[name] = [json.loads(line) for line in lines if b'"backup.' not in line]
+    return entries
+
+
+def empty_the_site():
+    call_command("flush", interactive=False, verbosity=0)
+    default_storage.delete(WEIGHTS)
+
+
+def altered(path, name, change):
+    copy = path.with_name("altered.zip")
+    with zipfile.ZipFile(path) as source, zipfile.ZipFile(copy, "w") as target:
+        entries = {entry: source.read(entry) for entry in source.namelist()}
+        entries[name] = change(entries.get(name))
+        for entry, data in entries.items():
+            target.writestr(entry, data)
+    return copy
+
+
+def test_a_study_moves_to_postgres_and_s3_unchanged(
+    backup, cli, tmp_path, postgres_server, s3_environment, settings
+):
+    environment, s3 = s3_environment
+    cli.environment.update(environment, DATABASE_URL=postgres_server.create_database())
+    assert "another secret key" not in cli("restore", backup).stderr
+    assert (tmp_path / "home" / "secret_key").read_text() == settings.SECRET_KEY
+    assert s3.get_object(Bucket="study", Key=f"site/{WEIGHTS}")["Body"].read() == bytes(range(256))
+    cli("backup", tmp_path / "again.zip")
+    assert contents(tmp_path / "again.zip") == contents(backup)
+    cli("project", "create", "next")  # New rows get numbers that are free.
+
+
+def test_a_restored_round_goes_on(backup, study, tmp_path):
+    judgments = list(Judgment.objects.order_by("id").values())
+    assert len(judgments) == 12
+    assert backup.stat().st_mode & 0o777 == 0o600
+    assert "files/states/1/optimiser" not in contents(backup)
+    empty_the_site()
+    restore_backup(path=backup)
+    assert list(Judgment.objects.order_by("id").values()) == judgments
+    assert default_storage.size(WEIGHTS) == 256
+    simulate_annotators(round=study, count=2)
+    assert Judgment.objects.count() == 20
+
+
+def test_a_backup_is_of_one_moment_and_blocks_no_writer(study, tmp_path, monkeypatch):
+    write_table = writing._write_table
+
+    def elsewhere(name):
+        create_project(name=name)
+        connection.close()
+
+    def write_then_change(archive, label, model):
+        table = write_table(archive, label, model)
+        writer = threading.Thread(target=elsewhere, args=(label.replace(".", "-"),))
+        writer.start()
+        writer.join()
+        return table
+
+    events = AuditEvent.objects.count()
+    monkeypatch.setattr(writing, "_write_table", write_then_change)
+    tables = write_backup(path=tmp_path / "study.zip").tables
+    assert Project.objects.count() == len(tables) + 1
+    assert (tables["projects.project"].rows, tables["projects.auditevent"].rows) == (1, events)
+
+
+def test_nothing_is_overwritten(backup):
+    with pytest.raises(InputError, match="exists"):
+        write_backup(path=backup)
+    with pytest.raises(InputError, match="in use"):
+        restore_backup(path=backup)
+    assert Judgment.objects.count() == 12
+
+
+def test_a_bad_backup_restores_nothing(backup, tmp_path):
+    empty_the_site()
+    (tmp_path / "cut.zip").write_bytes(backup.read_bytes()[:-300])
+    for make, cause in [
+        (lambda: tmp_path / "missing.zip", "No such file"),
+        (lambda: tmp_path / "cut.zip", "damaged"),
+        (lambda: altered(backup, "tables/rounds.judgment.jsonl", lambda _: b""), "0 of its 12"),
+        (lambda: altered(backup, "files/../outside", lambda _: b"x"), "damaged"),
+        (lambda: altered(backup, "manifest.json", lambda _: b"{}"), "not a backup"),
+        (
+            lambda: altered(backup, "manifest.json", lambda old: old.replace(b"0001_", b"9999_")),
+            "later release",
+        ),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            restore_backup(path=make())
+        assert not Project.objects.exists()
+        assert not default_storage.exists(WEIGHTS)
+    assert not (tmp_path / "outside").exists()
+
+
+def test_a_backup_of_an_earlier_schema_is_migrated(backup):
+    def before_sessions(text):
+        manifest = json.loads(text)
+        manifest["migrations"] = [pair for pair in manifest["migrations"] if pair[0] != "sessions"]
+        return json.dumps(manifest)
+
+    empty_the_site()
+    restore_backup(path=altered(backup, "manifest.json", before_sessions))
+    assert Judgment.objects.count() == 12
+    assert "django_session" in connection.introspection.table_names()
+
+
+def test_scheduled_backups_keep_their_interval_and_their_number(project, settings):
+    settings.BACKUP_HOURS, settings.BACKUPS_KEPT = 6, 2
+    settings.BACKUP_DIR.mkdir()
+    for name in ("scheduled-2001.zip", "scheduled-2002.zip", "backup-2000.zip"):
+        (settings.BACKUP_DIR / name).touch()
+    schedule.back_up_if_due()
+    schedule.back_up_if_due()
+    kept = sorted(path.name for path in settings.BACKUP_DIR.iterdir())
+    assert (kept[:2], len(kept)) == (["backup-2000.zip", "scheduled-2002.zip"], 3)
+    (settings.BACKUP_DIR / kept[2]).unlink()
+    schedule.backup_events().update(created_at=F("created_at") - timedelta(hours=6))
+    schedule.back_up_if_due()
+    assert schedule.backup_events("written").count() == 2
+
+
+def test_a_failed_backup_is_shown_and_not_tried_again_at_once(manager, client_of, settings):
+    settings.BACKUP_DIR.touch()
+    manager.is_superuser = True
+    manager.save()
+    client = client_of(manager)
+    client.post("/site/backups/")
+    with pytest.raises(InputError):
+        schedule.back_up_if_due()
+    schedule.back_up_if_due()
+    assert "Cannot write the backup" in client.get("/site/health/").text

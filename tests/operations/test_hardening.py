@@ -1,0 +1,66 @@
+import json
+import logging
+import secrets
+import subprocess
+import sys
+
+import pytest
+
+from metaphorum.operations.doctor import examine_site
+from metaphorum.site.logs import JsonFormatter, TextFormatter
+from tests.jobs.kinds import submit
+from tests.operations.conftest import ROOT
+from tests.servers import free_port
+
+
+def test_djangos_deployment_checks_pass_behind_a_tls_proxy(cli):
+    checked = subprocess.run(
+        [sys.executable, ROOT / "manage.py", "check", "--deploy", "--fail-level", "WARNING"],
+        env={**cli.environment, "METAPHORUM_BASE_URL": "https://study.example.org"},
+        capture_output=True,
+        text=True,
+    )
+    assert checked.returncode == 0, checked.stderr
+
+
+def test_the_browser_runs_no_script_that_slips_into_a_page(browser_page):
+    browser_page.goto("/sign-in/")
+    refused = browser_page.evaluate(
+        """() => new Promise((resolve) => {
+            document.addEventListener("securitypolicyviolation", (e) => resolve(e.violatedDirective));
+            document.body.insertAdjacentHTML("beforeend", `<img src="data:," onerror="ran = true">`);
+        })"""
+    )
+    assert refused == "script-src-attr"
+    assert browser_page.evaluate("window.ran") is None
+
+
+@pytest.mark.parametrize("formatter", [TextFormatter(), JsonFormatter()])
+def test_logs_hold_no_secret_even_in_a_traceback(formatter):
+    token = secrets.token_hex(16)
+    error = OSError(f"redis://:hunter2@redis:6379/0 refused Bearer {token}")
+    path = f"/w/{token[:-1]}/next/"
+    record = logging.LogRecord("x", logging.ERROR, "", 0, "%s", (path,), (OSError, error, None))
+    record.fields = {"path": path}
+    line = formatter.format(record)
+    assert "/w/***/next/" in line
+    assert token[:-1] not in line
+    assert "hunter2" not in line
+
+
+def test_a_base_url_without_a_scheme_is_refused(cli):
+    cli.environment["METAPHORUM_BASE_URL"] = "study.example.org"
+    assert "https://study.example.org" in cli("account", "link", ok=False).stderr
+
+
+def test_doctor_finds_a_job_that_nothing_will_start(project):
+    submit(project, "count_on_gpu")
+    (problem,) = (f for f in examine_site() if (f.topic, f.level) == ("Workers", "problem"))
+    assert "metaphorum worker --queue gpu" in problem.message
+
+
+def test_doctor_finds_a_broker_that_is_down(cli):
+    cli.environment["REDIS_URL"] = f"redis://:hunter2@127.0.0.1:{free_port()}/0"
+    report = cli("doctor", "--format", "json", ok=False).stdout
+    assert [f["topic"] for f in json.loads(report) if f["level"] == "problem"] == ["Broker"]
+    assert "hunter2" not in report

@@ -1,0 +1,94 @@
+import csv
+
+import pytest
+
+from metaphorum.errors import InputError
+from metaphorum.tables import ReadOptions, read_items, read_outputs, read_scores
+
+
+def listed(records):
+    return [(r.item, r.system, r.rank, r.text) for r in records]
+
+
+def test_cmc_gives_its_6256_texts_unchanged(shared_data):
+    path = shared_data / "metaphor/cmc/zh_train.tsv"
+    items = list(read_items(path, ReadOptions(columns=("label", "text"))))
+    assert [f"{item.label}\t{item.text}" for item in items] == path.read_text().split("\n")
+    assert (len(items), items[-1].key) == (6256, "6256")
+    with pytest.raises(InputError, match="--columns label,text"):
+        read_items(path)
+
+
+@pytest.mark.parametrize("name", ["GENERAL_50", "SPECIFIC_50", "STOWE2021"])
+def test_the_conll_files_read_as_quoted_and_wide_with_no_option(shared_data, name):
+    path = shared_data / f"metaphor/conll2021_test/eval_pairs_{name}.tsv"
+    with path.open(newline="") as file:
+        rows = list(csv.DictReader(file, delimiter="\t"))
+    assert [(r.item, r.system, r.text, r.input, r.reference) for r in read_outputs(path)] == [
+        (row["id"], system, row[f"out_pred_{system}"], row["in_sent"], row["out_sent"])
+        for row in rows
+        for system in ("controlled", "free")
+    ]
+    scores = {(r.item, r.system, r.metric): r.value for r in read_scores(path)}
+    assert scores == {
+        (row["id"], column.rpartition("_")[2], column.rpartition("_")[0]): float(cell)
+        for row in rows
+        for column, cell in row.items()
+        if column.endswith(("_free", "_controlled")) and "pred" not in column and cell
+    }
+
+
+def test_each_systems_column_can_be_named(read):
+    content = "source,gold,ours\nplain,vivid,\n"
+    [record], summary = read(read_outputs, content, systems={"human": "Gold", "ours": ""})
+    assert (record.system, record.text, record.reference) == ("human", "vivid", "vivid")
+    assert "Empty cells" in summary.notes[-1]
+
+
+def test_a_file_of_one_system_needs_its_name(read):
+    with pytest.raises(InputError, match="--system NAME"):
+        read(read_outputs, "item,output\n1,a\n")
+    records, _ = read(read_outputs, "first\nsecond\n", "hyp.txt", systems={"t5": ""})
+    assert listed(records) == [("1", "t5", 1, "first"), ("2", "t5", 1, "second")]
+
+
+def test_an_input_is_not_taken_for_the_output(read):
+    with pytest.raises(InputError, match="--map output=COLUMN"):
+        read(read_outputs, "item,system,text,rewrite\n1,a,It rains.,The sky is weeping today.\n")
+
+
+def test_rows_with_the_same_input_are_one_item_and_rank_in_order(read):
+    content = "input,model,prediction\nx,a,x1\ny,a,y1\nx,b,x2\nx,b,x3\n"
+    assert listed(read(read_outputs, content)[0]) == [
+        ("1", "a", 1, "x1"),
+        ("2", "a", 1, "y1"),
+        ("1", "b", 1, "x2"),
+        ("1", "b", 2, "x3"),
+    ]
+
+
+def test_ranks_from_0_are_shifted_and_a_repeated_rank_is_refused(read):
+    content = "item,system,rank,output\n1,a,0,x\n1,a,1.0,y\n"
+    assert [r.rank for r in read(read_outputs, content)[0]] == [1, 2]
+    with pytest.raises(InputError, match=r"Row 4.*in row 3"):
+        read(read_outputs, content + "1,a,1,z\n")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "item;system;output;bleu;ter\n1;a;12;0,5;2\n2;a;13;NA;3\n",
+        "item,system,metric,score\n1,a,bleu,0.5\n1,a,ter,2\n2,a,ter,3\n",
+    ],
+)
+def test_scores_wide_and_long(read, content):
+    assert read(read_scores, content)[0] == [
+        ("1", "a", 1, "bleu", 0.5),
+        ("1", "a", 1, "ter", 2),
+        ("2", "a", 1, "ter", 3),
+    ]
+
+
+def test_a_slip_in_a_column_of_scores_is_reported(read):
+    with pytest.raises(InputError, match="Row 3: “O.7” in “bleu” is not a number"):
+        read(read_scores, "item,bleu,ter\n1,0.5,1\n2,O.7,2\n")
