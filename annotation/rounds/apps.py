@@ -11,7 +11,9 @@ class RoundsConfig(AppConfig):
     name = "annotation.rounds"
 
     def ready(self) -> None:
+        from annotation.rounds.importing.kind import JUDGMENTS
         from annotation.rounds.panels import new_round_button
+        from metaphorum.corpora.importing.kinds import register_import_kind
         from metaphorum.jobs.kinds import register_job_kind, register_periodic
         from metaphorum.projects.access import MANAGERS, MEMBERS
         from metaphorum.ui.navigation import register_panel, register_tab
@@ -22,6 +24,7 @@ class RoundsConfig(AppConfig):
         register_periodic("rounds.expire", 20, "annotation.rounds.engine.places:expire_leases")
         register_periodic("rounds.snapshots", 60, "annotation.rounds.progress:refresh_snapshots")
 
+        register_import_kind(JUDGMENTS)
         register_panel("dataset-actions", new_round_button, order=10)
         register_tab("project", _("Rounds"), "rounds:list", order=10, roles=MEMBERS)
         register_tab("round", _("Overview"), "rounds:overview", order=10)

@@ -22,7 +22,9 @@ def known_annotators(project: Project, source: str, gathered: Gathered) -> dict[
     """The ID of each annotator whom the project has met."""
     known: dict[str, int] = {}
     for names in chunks(gathered.annotators):
-        found = AnnotatorIdentity.objects.filter(project=project, source=source, external_id__in=names)
+        found = AnnotatorIdentity.objects.filter(
+            project=project, source=source, external_id__in=names
+        )
         known.update(found.values_list("external_id", "annotator_id"))
     return known or _exported_from_here(project, gathered)
 
@@ -52,7 +54,9 @@ def add_annotators(project: Project, source: str, simulated: Mapping[str, bool])
                 people = create_annotators(project=project, count=len(same), simulated=flag)
                 made += zip(same, people, strict=True)
             AnnotatorIdentity.objects.bulk_create(
-                AnnotatorIdentity(project=project, annotator=person, source=source, external_id=name)
+                AnnotatorIdentity(
+                    project=project, annotator=person, source=source, external_id=name
+                )
                 for name, person in made
             )
         added |= {name: person.pk for name, person in made}

@@ -100,7 +100,11 @@ class Gathered:
                     "Item %(key)s has two outputs, %(first)s and %(second)s. Tell them apart with "
                     "a column “system” or “rank”."
                 )
-                % {"key": quote(unit.item), "first": quote(unit.output), "second": quote(record.output)}
+                % {
+                    "key": quote(unit.item),
+                    "first": quote(unit.output),
+                    "second": quote(record.output),
+                }
             )
         return unit
 
@@ -136,6 +140,9 @@ class Gathered:
             taken: dict[str, float | None] = {}
             for answer in self.answers_to(unit):
                 seconds = answer.seconds
-                if answer.status == "counted" and taken.setdefault(answer.annotator, seconds) != seconds:
+                if (
+                    answer.status == "counted"
+                    and taken.setdefault(answer.annotator, seconds) != seconds
+                ):
                     return True
         return False

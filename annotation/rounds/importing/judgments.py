@@ -111,7 +111,9 @@ def _dataset(request: Import, earlier: Round | None) -> Dataset | None:
     datasets = Dataset.objects.filter(project=request.project)
     dataset = find_named(datasets, name, "dataset") if name else None
     if earlier and dataset and dataset != earlier.dataset:
-        raise InputError(_("A round's dataset is set by its first import. Import into a new round."))
+        raise InputError(
+            _("A round's dataset is set by its first import. Import into a new round.")
+        )
     return earlier.dataset if earlier else dataset
 
 
@@ -130,7 +132,9 @@ def _protocol(request: Import, gathered: Gathered, earlier: Round | None) -> Pro
     for criterion, given in gathered.values.items():
         values.setdefault(criterion, set()).update(given)
     before = earlier.protocol.questions if earlier else ()
-    settings["questions"] = questions_for(values, request.table.options.scale, request.settings, before)
+    settings["questions"] = questions_for(
+        values, request.table.options.scale, request.settings, before
+    )
     settings["systems"] = list(dict.fromkeys([*settings["systems"], *gathered.systems]))
     return parse_protocol(settings)
 
@@ -187,7 +191,11 @@ def _batches(gathered: Gathered) -> Iterator[list[FileUnit]]:
 
 
 def _finish_round(
-    round: Round, protocol: Protocol, dataset: Dataset | None, gathered: Gathered, writer: AnswerWriter
+    round: Round,
+    protocol: Protocol,
+    dataset: Dataset | None,
+    gathered: Gathered,
+    writer: AnswerWriter,
 ) -> None:
     per_unit = max(writer.largest_quota, round.protocol.annotators_per_unit if round.wave else 1)
     round.settings = protocol.model_dump(mode="json") | {"annotators_per_unit": min(per_unit, 1000)}

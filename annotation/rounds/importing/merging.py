@@ -21,7 +21,9 @@ _Said = tuple[int | None, str, str | None]
 class Merger:
     """Takes the units that the round has out of `gathered`, and keeps what is new about them."""
 
-    def __init__(self, round: Round, gathered: Gathered, annotators: dict[str, int], conflicts: Conflicts) -> None:
+    def __init__(
+        self, round: Round, gathered: Gathered, annotators: dict[str, int], conflicts: Conflicts
+    ) -> None:
         self._gathered = gathered
         self._annotators = annotators
         self._conflicts = conflicts
@@ -43,7 +45,9 @@ class Merger:
             else:
                 others[unit_id][annotator, question, value] += 1
         sources = defaultdict(set)
-        for unit_id, *source in SampledOutput.objects.filter(unit__in=units).values_list("unit", "system", "rank"):
+        for unit_id, *source in SampledOutput.objects.filter(unit__in=units).values_list(
+            "unit", "system", "rank"
+        ):
             sources[unit_id].add(tuple(source))
         for unit in units:
             given = self._gathered.units.pop(unit.key)
@@ -58,7 +62,10 @@ class Merger:
                 self.further.append((unit.pk, answers))
 
     def _new_answers(
-        self, unit: FileUnit, counted: dict[tuple[int | None, str], str | None], others: Counter[_Said]
+        self,
+        unit: FileUnit,
+        counted: dict[tuple[int | None, str], str | None],
+        others: Counter[_Said],
     ) -> list[Answer]:
         new = []
         for answer in self._gathered.answers_to(unit):
@@ -90,10 +97,15 @@ class Merger:
 def stored_about(unit_ids: Sequence[int]) -> Stored:
     stored = Stored()
     tasks = Task.objects.filter(unit__in=unit_ids)
-    keys = {id: (unit, screen, retired) for id, unit, screen, retired in tasks.values_list("id", "unit", "screen", "retired")}
+    keys = {
+        id: (unit, screen, retired)
+        for id, unit, screen, retired in tasks.values_list("id", "unit", "screen", "retired")
+    }
     stored.tasks = {key: id for id, key in keys.items()}
     assignments = Assignment.objects.filter(task__in=tasks).order_by("id")
-    for id, task_id, annotator, state, revision in assignments.values_list("id", "task", "annotator", "state", "revision"):
+    for id, task_id, annotator, state, revision in assignments.values_list(
+        "id", "task", "annotator", "state", "revision"
+    ):
         task = keys[task_id]
         own = stored.sittings.setdefault((*task[:2], annotator), [])
         own.append(Sitting(task, annotator, state, 0, id=id, revision=revision))

@@ -82,10 +82,14 @@ class AnswerWriter:
             last = next(reversed(sitting.current.values()), None) or sitting.superseded[-1]
             time, seat = _time(last.submitted_at), self.seats[sitting.annotator][sitting.seat]
             owner = (tasks[sitting.task], seat, sitting.annotator)
-            rows.append((*owner, sitting.state, sitting.revision, time or self._now, time, last.seconds))
+            rows.append(
+                (*owner, sitting.state, sitting.revision, time or self._now, time, last.seconds)
+            )
             self.answered[seat] += 1
             self.states[sitting.annotator].add(sitting.state)
-        for sitting, id in zip(new, insert_rows_with_ids(Assignment, _ASSIGNMENT_COLUMNS, rows), strict=True):
+        for sitting, id in zip(
+            new, insert_rows_with_ids(Assignment, _ASSIGNMENT_COLUMNS, rows), strict=True
+        ):
             sitting.id = id
         insert_rows(Judgment, _JUDGMENT_COLUMNS, [row for s in sittings for row in _judgments(s)])
 
@@ -98,7 +102,9 @@ class AnswerWriter:
                 answer = answer._replace(status="excluded")
             place = (unit, screen, annotator)
             own = by_place.setdefault(place, stored.sittings.get(place, []))
-            sitting = next((sitting for sitting in own if _fits(sitting, answer)), None) if own else None
+            sitting = (
+                next((sitting for sitting in own if _fits(sitting, answer)), None) if own else None
+            )
             if sitting is None:
                 state = "discarded" if answer.status == "superseded" else answer.status
                 task = (unit, screen, state == "relabelled")
@@ -133,12 +139,20 @@ class AnswerWriter:
             Task.objects.filter(pk__in=ids).update(
                 quota=F("quota") + quota, taken=F("taken") + done, done=F("done") + done
             )
-        return stored.tasks | dict(zip(keys, insert_rows_with_ids(Task, _TASK_COLUMNS, rows), strict=True))
+        return stored.tasks | dict(
+            zip(keys, insert_rows_with_ids(Task, _TASK_COLUMNS, rows), strict=True)
+        )
 
     def _seat(self, sittings: list[Sitting]) -> None:
         needed = {(s.annotator, s.seat) for s in sittings if s.seat >= len(self.seats[s.annotator])}
         for participant in Participant.objects.bulk_create(
-            Participant(round=self._wave.round, annotator_id=annotator, is_visit=seat > 0, admitted=True, finished=True)
+            Participant(
+                round=self._wave.round,
+                annotator_id=annotator,
+                is_visit=seat > 0,
+                admitted=True,
+                finished=True,
+            )
             for annotator, seat in sorted(needed)
         ):
             self.seats[participant.annotator_id].append(participant.pk)
@@ -150,16 +164,34 @@ def _fits(sitting: Sitting, answer: Answer) -> bool:
     if sitting.state != answer.status:
         return False
     # An annotator has one counted assignment to a task, whichever import brought its answers.
-    return answer.status == "counted" or (sitting.id is None and answer.criterion not in sitting.current)
+    return answer.status == "counted" or (
+        sitting.id is None and answer.criterion not in sitting.current
+    )
 
 
 def _judgments(sitting: Sitting) -> Iterable[tuple[Any, ...]]:
     revisions: dict[str, int] = {}
     for a in sitting.superseded:
         revision = revisions[a.criterion] = revisions.get(a.criterion, 0) + 1
-        yield sitting.id, revision, a.criterion, a.value, a.guidelines_version, False, _time(a.submitted_at)
+        yield (
+            sitting.id,
+            revision,
+            a.criterion,
+            a.value,
+            a.guidelines_version,
+            False,
+            _time(a.submitted_at),
+        )
     for a in sitting.current.values():
-        yield sitting.id, sitting.revision, a.criterion, a.value, a.guidelines_version, True, _time(a.submitted_at)
+        yield (
+            sitting.id,
+            sitting.revision,
+            a.criterion,
+            a.value,
+            a.guidelines_version,
+            True,
+            _time(a.submitted_at),
+        )
 
 
 def _time(moment: datetime | None) -> Any:
