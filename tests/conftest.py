@@ -20,7 +20,7 @@ from metaphorum.projects.founding import create_project
 from metaphorum.projects.models import Membership, Role, Token, User
 from metaphorum.tables.records import ItemRecord
 
-pytest_plugins = ["tests.servers"]
+pytest_plugins = ["tests.servers", "tests.selection"]
 
 # Tiny models gain nothing from threads, and lose much on a busy machine.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -199,9 +199,9 @@ def browser_page(browser, live_server, settings):
 @pytest.fixture
 def sign_in(browser_page, live_server, client_of):
     def as_user(user):
-        ((name, cookie),) = client_of(user).cookies.items()
+        cookies = client_of(user).cookies.items()
         browser_page.context.add_cookies(
-            [{"name": name, "value": cookie.value, "url": live_server.url}]
+            [{"name": name, "value": c.value, "url": live_server.url} for name, c in cookies]
         )
         return browser_page
 
