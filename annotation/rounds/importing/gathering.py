@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
 
+from annotation.rounds.importing.matching import differ
 from metaphorum.corpora.importing.base import Conflicts
 from metaphorum.tables import JudgmentRecord
 from metaphorum.tables.findings import quote
@@ -104,6 +105,18 @@ class Gathered:
                     "key": quote(unit.item),
                     "first": quote(unit.output),
                     "second": quote(record.output),
+                }
+            )
+        elif record.input != unit.input and differ(record.input, unit.input):
+            conflicts.add(
+                _(
+                    "Item %(key)s has two texts, %(first)s and %(second)s. Give each its own key, "
+                    "or ignore the texts with --map input="
+                )
+                % {
+                    "key": quote(unit.item),
+                    "first": quote(unit.input),
+                    "second": quote(record.input),
                 }
             )
         return unit

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from annotation.rounds.importing.annotators import add_annotators, identity_source, known_annotators
 from annotation.rounds.importing.gathering import FileUnit, Gathered
+from annotation.rounds.importing.matching import with_stored_keys
 from annotation.rounds.importing.merging import Merger, stored_about
 from annotation.rounds.importing.questions import describe, questions_for
 from annotation.rounds.importing.storing import AnswerWriter, Stored
@@ -47,9 +48,12 @@ def import_judgments(*, request: Import) -> Imported:
     reading = preview_judgments(request=request)
     conflicts = Conflicts(
         reading.summary.file,
-        _("Stored judgments do not change. Correct the file, or import into a new round."),
+        _(
+            "Stored judgments do not change. Correct the file, import into a new round or, "
+            "if these are further items, give them keys of their own with --key-prefix."
+        ),
     )
-    gathered = Gathered(reading, conflicts)
+    gathered = Gathered(with_stored_keys(reading, earlier, dataset), conflicts)
     protocol = _protocol(request, gathered, earlier)
     source = identity_source(request.name, reading.summary)
     annotators = known_annotators(request.project, source, gathered)

@@ -30,7 +30,7 @@ JUDGMENTS = ImportKind(
     wide={"criterion": _("Answers to one criterion"), "annotator": _("Answers of one annotator")},
     options=(
         *("criterion", "annotator", "type", "level", "scale"),
-        *("missing", "repeats", "values_as_text", "dataset"),
+        *("missing", "repeats", "values_as_text", "dataset", "key_prefix"),
     ),
     route="rounds:overview",
 )

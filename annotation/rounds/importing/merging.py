@@ -1,4 +1,4 @@
-"""Adding a further file to an imported round, such as another batch or another annotator's sheet."""
+"""Adding a further file to an imported round: another batch, or another annotator's sheet."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from django.utils.translation import gettext as _
 
 from annotation.rounds.importing.gathering import Answer, FileUnit, Gathered
+from annotation.rounds.importing.matching import differ
 from annotation.rounds.importing.storing import Sitting, Stored
 from annotation.rounds.models import Assignment, Judgment, Round, SampledOutput, Task, Unit
 from metaphorum.corpora.bulk import chunks
@@ -51,7 +52,7 @@ class Merger:
             sources[unit_id].add(tuple(source))
         for unit in units:
             given = self._gathered.units.pop(unit.key)
-            same_text = not (given.output and unit.output) or given.output == unit.output
+            same_text = not (differ(given.input, unit.input) or differ(given.output, unit.output))
             same_sources = {source for source in given.sources if source[0]} <= sources[unit.pk]
             if given.item != unit.item_key or not same_text or not same_sources:
                 self._conflicts.add(
@@ -75,8 +76,8 @@ class Merger:
                 if counted[asked] != answer.value:
                     self._conflicts.add(
                         _(
-                            "%(annotator)s answered %(criterion)s for item %(key)s with %(stored)s, "
-                            "but the file has %(given)s."
+                            "%(annotator)s answered %(criterion)s for item %(key)s with "
+                            "%(stored)s, but the file has %(given)s."
                         )
                         % {
                             "annotator": quote(answer.annotator),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from django.utils.translation import gettext as _
 
 from annotation.rounds.importing.gathering import FileUnit
+from annotation.rounds.importing.matching import differ
 from annotation.rounds.launching.waves import Wave
 from annotation.rounds.models import SampledOutput, Unit
 from metaphorum.corpora.bulk import insert_rows, insert_rows_with_ids
@@ -22,20 +23,31 @@ _OUTPUT_COLUMNS = [
 
 def check_items(dataset: Dataset, units: Sequence[FileUnit], conflicts: Conflicts) -> None:
     items = _items(dataset, units)
+    outputs = _outputs(items)
     for unit in units:
         if unit.item not in items:
             conflicts.add(
                 _("The dataset “%(name)s” has no item %(key)s.")
                 % {"name": dataset.name, "key": quote(unit.item)}
             )
+            continue
+        texts = [(unit.input, items[unit.item][1])] + [
+            (unit.output, outputs[place][1])
+            for source in unit.sources
+            if (place := (unit.item, *source)) in outputs
+        ]
+        for given, stored in texts:
+            if differ(given, stored):
+                conflicts.add(
+                    _("For item %(key)s the dataset has %(stored)s, but the file has %(given)s.")
+                    % {"key": quote(unit.item), "stored": quote(stored), "given": quote(given)}
+                )
 
 
 def store_units(wave: Wave, dataset: Dataset | None, units: Sequence[FileUnit]) -> Sequence[int]:
     """Returns their IDs. Texts that the file lacks are taken from the dataset."""
     items = _items(dataset, units) if dataset else {}
-    of_items = Output.objects.filter(item__in=[id for id, _text in items.values()])
-    found = of_items.values_list("id", "text", "item__key", "system__name", "rank")
-    outputs = {tuple(place): (id, text) for id, text, *place in found}
+    outputs = _outputs(items)
     owner = (wave.round.pk, wave.number)
     rows, sources = [], []
     for place, unit in enumerate(units):
@@ -56,3 +68,9 @@ def store_units(wave: Wave, dataset: Dataset | None, units: Sequence[FileUnit]) 
 def _items(dataset: Dataset, units: Sequence[FileUnit]) -> dict[str, tuple[int, str]]:
     items = Item.objects.filter(dataset=dataset, key__in={unit.item for unit in units})
     return {key: (id, text) for key, id, text in items.values_list("key", "id", "text")}
+
+
+def _outputs(items: dict[str, tuple[int, str]]) -> dict[tuple[str, str, int], tuple[int, str]]:
+    of_items = Output.objects.filter(item__in=[id for id, _text in items.values()])
+    found = of_items.values_list("item__key", "system__name", "rank", "id", "text")
+    return {(key, system, rank): (id, text) for key, system, rank, id, text in found}

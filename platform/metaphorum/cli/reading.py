@@ -89,6 +89,7 @@ _JUDGMENTS = [
     _option("scale", _ONE, "MIN-MAX", "Refuse numbers outside this range."),
     _MISSING,
     _option("values_as_text", bool, None, "Keep answers as typed, even if they look like numbers."),
+    _KEY_PREFIX,
 ]
 
 

@@ -1,10 +1,10 @@
-"""A dataset's items and outputs as tables that import back unchanged."""
+"""A dataset's items, outputs and scores as tables that import back unchanged."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from metaphorum.corpora.models import Dataset, Item, Output
-from metaphorum.tables import ITEM_COLUMNS, OUTPUT_COLUMNS
+from metaphorum.corpora.models import Dataset, Item, Metric, Output, Score
+from metaphorum.tables import ITEM_COLUMNS, OUTPUT_COLUMNS, ScoreRecord
 
 Export = tuple[Sequence[str], Iterator[Sequence[Any]]]
 
@@ -27,8 +27,26 @@ def outputs_table(dataset: Dataset) -> Export:
     outputs = Output.objects.filter(system__dataset=dataset).order_by(
         "item_id", "system_id", "rank"
     )
-    rows = outputs.values_list("item__key", "system__name", "rank", "text", "item__text")
+    rows = outputs.values_list(
+        "item__key", "system__name", "rank", "text", "item__text", "item__reference"
+    )
     return OUTPUT_COLUMNS, rows.iterator()
 
 
-EXPORTS: dict[str, Callable[[Dataset], Export]] = {"items": items_table, "outputs": outputs_table}
+def scores_table(dataset: Dataset) -> Export:
+    """A row for each defined score of an output, under the newest settings of each metric."""
+    in_use = dict(Metric.objects.filter(dataset=dataset).values_list("name", "id"))
+    scores = Score.objects.filter(
+        metric__in=in_use.values(), output__isnull=False, value__isnull=False
+    )
+    rows = scores.order_by(
+        "output__item_id", "system_id", "output__rank", "metric__name"
+    ).values_list("output__item__key", "system__name", "output__rank", "metric__name", "value")
+    return ScoreRecord._fields, rows.iterator()
+
+
+EXPORTS: dict[str, Callable[[Dataset], Export]] = {
+    "items": items_table,
+    "outputs": outputs_table,
+    "scores": scores_table,
+}

@@ -32,6 +32,8 @@ class BatchWriter:
         self.batch = batch
         self.dataset = batch.dataset
         self._fence = fence
+        # Writes that cannot be hidden. They run in the transaction that publishes the batch.
+        self.on_publishing: list[Callable[[], object]] = []
 
     @contextmanager
     def step(self) -> Iterator[None]:
@@ -116,18 +118,20 @@ def writing_to(
     lane: str = "items",
     source: dict[str, Any] | None = None,
     resume_key: str = "",
+    owner: str = "",
     fence: Fence = transaction.atomic,
 ) -> Iterator[BatchWriter]:
     """Write to a dataset, creating it if need be, and publish when the block ends.
 
     Writers that could collide share a `lane`. After an error the rows are discarded, unless there
     is a `resume_key`: then the next writer with that key finds them again. A job passes its
-    `fenced` as `fence`. Changes to the dataset's provenance, summary and `simulated` are saved.
+    `fenced` as `fence`, and its ID as `owner`, so that an attempt after a crash need not wait for
+    the lane. Changes to the dataset's provenance, summary and `simulated` are saved.
     """
     dataset, _created = Dataset.with_hidden.get_or_create(
         project=project, name=check_name(dataset_name)
     )
-    writer = BatchWriter(_claim_lane(dataset, lane, source or {}, resume_key), fence)
+    writer = BatchWriter(_claim_lane(dataset, lane, source or {}, resume_key, owner), fence)
     described = {name: json.dumps(getattr(writer.dataset, name)) for name in _DESCRIPTIONS}
     try:
         yield writer
@@ -141,6 +145,8 @@ def writing_to(
                 published=True, source=writer.batch.source
             )
             Dataset.with_hidden.filter(pk=dataset.pk).update(published=True, **changed)
+            for write in writer.on_publishing:
+                write()
         writer.dataset.published = True
     except BaseException:
         if not resume_key:
@@ -152,12 +158,17 @@ def writing_to(
 _DESCRIPTIONS = ("provenance", "summary", "simulated")
 
 
-def _claim_lane(dataset: Dataset, lane: str, source: dict[str, Any], resume_key: str) -> Batch:
-    token, now = secrets.token_hex(8), timezone.now()
+def _claim_lane(
+    dataset: Dataset, lane: str, source: dict[str, Any], resume_key: str, owner: str
+) -> Batch:
+    token, now = f"{owner}/{secrets.token_hex(8)}", timezone.now()
     in_lane = Batch.objects.filter(dataset=dataset, lane=lane, published=False)
     if resume_key and in_lane.filter(resume_key=resume_key).update(writer=token, touched_at=now):
         return in_lane.get()
-    if in_lane.filter(touched_at__lt=now - _ABANDONED_AFTER).update(writer=token, resume_key=""):
+    abandoned = Q(touched_at__lt=now - _ABANDONED_AFTER)
+    if owner:
+        abandoned |= Q(writer__startswith=f"{owner}/")
+    if in_lane.filter(abandoned).update(writer=token, resume_key=""):
         _discard(in_lane.get())
     try:
         with transaction.atomic():

@@ -132,10 +132,12 @@ class Columns:
     def free_and_named(self) -> list[int]:
         return [index for index in self.free() if not _UNNAMED.fullmatch(self.table.header[index])]
 
-    def keep_the_rest(self, reserved: tuple[str, ...]) -> list[tuple[str, int]]:
-        """The unused columns, under names that an export can put beside ours."""
+    def keep_as_fields(
+        self, reserved: tuple[str, ...], indexes: list[int]
+    ) -> list[tuple[str, int]]:
+        """Unused columns, under names that an export can put beside ours."""
         kept = []
-        for index in self.free():
+        for index in indexes:
             name = self.table.header[index]
             while stem(name) in reserved or (
                 name != self.table.header[index] and name in self.table.header

@@ -66,14 +66,22 @@ def split_header(
             f"The header is row {sample[place][0]}; passed over {counted(place, 'row')} above it, "
             f"from {title}. If that is wrong, use --header-row."
         )
-    has_header = not options.columns or options.header_row is not None
-    names = list(options.columns or sample[place][1])
+    given = list(options.columns)
+    if not (given or place or options.header_row or options.mapping) and (
+        given := _labels_and_texts(sample)
+    ):
+        summary.notes.append(
+            f"The first row is data, so the columns were taken as {listing(given)}. "
+            "If that is wrong, use --columns or --header-row."
+        )
+    has_header = not given or options.header_row is not None
+    names = given or list(sample[place][1])
     body = sample[place + has_header :]
-    if summary.format == "xlsx" and not options.columns:
+    if summary.format == "xlsx" and not given:
         names += [""] * (max(len(cells) for _, cells in sample[place:]) - len(names))
     while names and not names[-1].strip() and all(is_blank(c[len(names) - 1 :]) for _, c in body):
         names.pop()
-    is_named = bool(options.columns) or recognised(names, options) > 0
+    is_named = bool(given) or recognised(names, options) > 0
     too_wide = sum(1 for _, cells in body if not is_blank(cells[len(names) :]))
     # A separator inside unquoted text can only be put back when the text is the last column.
     joins_last = (
@@ -84,6 +92,29 @@ def split_header(
     separator = (summary.separator or ",") if joins_last else None
     fitted = _fit(chain(body, remaining), names, separator, is_named, summary, findings)
     return name_columns(names), fitted
+
+
+def _labels_and_texts(sample: list[Row]) -> list[str]:
+    """Names for the usual form of a labelled corpus: two columns and no header.
+
+    The first row is no header if its label is also that of later rows.
+    """
+    rows = [cells for _, cells in sample if len(cells) == 2]
+    if (
+        len(sample[0][1]) != 2
+        or len(rows) < 0.9 * len(sample)
+        or recognised(rows[0], ReadOptions())
+    ):
+        return []
+    for names in (["label", "text"], ["text", "label"]):
+        labels, texts = ([cells[names.index(name)] for cells in rows] for name in ("label", "text"))
+        is_label = (
+            labels[0] in labels[1:] and len(set(labels)) <= 10 and max(map(len, labels)) <= 20
+        )
+        is_text = sum(map(len, texts)) > 10 * len(texts) and len(set(texts)) > len(texts) / 2
+        if is_label and is_text and labels[0].strip():
+            return names
+    return []
 
 
 def name_columns(cells: list[str]) -> list[str]:

@@ -24,7 +24,7 @@ def read_items(source: Source | Table, options: ReadOptions | None = None) -> Re
     if read_key is None:
         columns.key_by_position()
     read_label = columns.label_reader()
-    kept = columns.keep_the_rest(ITEM_COLUMNS)
+    kept = columns.keep_as_fields(ITEM_COLUMNS, columns.free())
     prefix = options.key_prefix
 
     def records(findings: Findings) -> Iterator[ItemRecord]:

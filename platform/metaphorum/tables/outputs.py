@@ -15,8 +15,10 @@ from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.records import OutputRecord
 from metaphorum.tables.table import Table
 
-OUTPUT_COLUMNS = ("item", "system", "rank", "output", "input")
+OUTPUT_COLUMNS = ("item", "system", "rank", "output", "input", "reference")
 
+# Each takes a pass through the table.
+_MOST_FIELDS = 50
 _WORDS = "out[ _-]?pred|output|prediction|pred|hypothesis|hyp|generation|输出"
 _SYSTEM_COLUMN = re.compile(
     rf"(?:{_WORDS}|system|model)[ _.:-]+(.+)|(.+?)[ _.:-]+(?:{_WORDS})", re.IGNORECASE
@@ -43,9 +45,7 @@ def read_outputs(
     read_rank = columns.rank_reader()
     key_reader = _key_reader(columns)
     input_, reference = roles.get("input", -1), roles.get("reference", -1)
-    # In a long table other columns may describe the output, so they are not given to the item.
-    describes_items = input_ >= 0 and not {"system", "rank"} & set(roles)
-    kept = columns.keep_the_rest(ITEM_COLUMNS) if describes_items else []
+    kept = columns.keep_as_fields(ITEM_COLUMNS, _about_items(columns)) if input_ >= 0 else []
 
     def records(findings: Findings) -> Iterator[OutputRecord]:
         read_key = key_reader()
@@ -81,6 +81,21 @@ def read_outputs(
                 yield OutputRecord(key, system, text, rank, *item)
 
     return Reading(columns, records)
+
+
+def _about_items(columns: Columns) -> list[int]:
+    """The free columns, without those that differ between the outputs of one item."""
+    roles, free = columns.roles, columns.free()
+    if not free or not {"system", "rank"} & set(roles):
+        return free
+    item = roles.get("item", roles["input"])
+    steady = []
+    for index in free[:_MOST_FIELDS]:
+        firsts: dict[int, int] = {}
+        cells = ((hash(row[item]), hash(row[index])) for _, row in columns.table.rows())
+        if all(firsts.setdefault(key, cell) == cell for key, cell in cells):
+            steady.append(index)
+    return steady
 
 
 def _find_outputs(columns: Columns) -> tuple[dict[str, int], str]:

@@ -55,4 +55,12 @@ class JudgmentRecord(NamedTuple):
 
 
 JUDGMENT_COLUMNS = JudgmentRecord._fields
-JUDGMENT_STATUSES = ("counted", "surplus", "excluded", "provisional", "superseded", "relabelled", "discarded")
+JUDGMENT_STATUSES = (
+    "counted",
+    "surplus",
+    "excluded",
+    "provisional",
+    "superseded",
+    "relabelled",
+    "discarded",
+)

@@ -1,4 +1,4 @@
-"""`import items|outputs|scores|judgments` and `export items|outputs`."""
+"""`import items|outputs|scores|judgments` and `export items|outputs|scores`."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -133,3 +133,14 @@ def export_outputs(
     from metaphorum.corpora.exports import outputs_table
 
     emit_table(*outputs_table(dataset), format, output)
+
+
+@export_app.command("scores")
+def export_scores(
+    address: DatasetArgument, format: FormatOption = None, output: OutputOption = None
+) -> None:
+    """The scores of a dataset's outputs, a row for each."""
+    dataset = open_dataset(address)
+    from metaphorum.corpora.exports import scores_table
+
+    emit_table(*scores_table(dataset), format, output)

@@ -1,6 +1,7 @@
 """What all imports share, whether they come from a command, a page, the API or a job."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -8,7 +9,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from metaphorum.corpora.bulk import chunks
-from metaphorum.corpora.writing import BatchWriter, Fence
+from metaphorum.corpora.writing import BatchWriter, Fence, writing_to
 from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import Project, User
@@ -29,6 +30,10 @@ class Import:
     settings: Mapping[str, Any] = field(default_factory=dict)
     fence: Fence = transaction.atomic
     progress: Callable[[int], None] = lambda done: None
+    owner: str = ""
+
+    def writing(self, lane: str = "items") -> AbstractContextManager[BatchWriter]:
+        return writing_to(self.project, self.name, lane=lane, owner=self.owner, fence=self.fence)
 
     def in_chunks(self, records: Iterable[T]) -> Iterator[list[T]]:
         done = 0
@@ -87,4 +92,6 @@ def record_import(
         writer.batch.source = {"file": reading.file, "kind": kind, "added": added}
         writer.batch.source["reading"] = reading.lines()
         details = {"dataset": request.name, "file": reading.file, "added": added}
-        audit(f"{kind}.imported", project=request.project, user=request.user, **details)
+        writer.on_publishing.append(
+            lambda: audit(f"{kind}.imported", project=request.project, user=request.user, **details)
+        )

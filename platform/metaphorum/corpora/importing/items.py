@@ -10,7 +10,6 @@ from metaphorum.corpora.importing.base import (
     with_unchanged,
 )
 from metaphorum.corpora.models import Item
-from metaphorum.corpora.writing import writing_to
 from metaphorum.errors import InputError
 from metaphorum.tables import ItemRecord, Reading, read_items
 from metaphorum.tables.findings import quote
@@ -31,7 +30,7 @@ def import_items(*, request: Import) -> Imported:
         ),
     )
     added = unchanged = with_more_fields = 0
-    with writing_to(request.project, request.name, fence=request.fence) as writer:
+    with request.writing() as writer:
         items = Item.objects.filter(dataset=writer.dataset).order_by()
         has_items = items.exists()
         for chunk in request.in_chunks(reading):

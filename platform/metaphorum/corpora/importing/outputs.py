@@ -9,7 +9,7 @@ from metaphorum.corpora.importing.base import (
 )
 from metaphorum.corpora.importing.matching import ItemFinder
 from metaphorum.corpora.models import Output, System
-from metaphorum.corpora.writing import BatchWriter, writing_to
+from metaphorum.corpora.writing import BatchWriter
 from metaphorum.errors import InputError
 from metaphorum.tables import ItemRecord, OutputRecord, Reading, Summary, read_outputs
 from metaphorum.tables.findings import listing, quote
@@ -25,7 +25,7 @@ def preview_outputs(*, request: Import) -> Reading[OutputRecord]:
 def import_outputs(*, request: Import) -> Imported:
     """Items that the dataset lacks are created from the column `input`."""
     reading = read_outputs(request.table)
-    with writing_to(request.project, request.name, fence=request.fence) as writer:
+    with request.writing() as writer:
         outputs = _Outputs(request, writer, reading.summary)
         for chunk in request.in_chunks(reading):
             outputs.add(chunk)

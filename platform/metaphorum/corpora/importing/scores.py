@@ -1,4 +1,5 @@
 import math
+from functools import partial
 
 from django.utils.translation import gettext as _
 
@@ -11,7 +12,7 @@ from metaphorum.corpora.importing.base import (
 )
 from metaphorum.corpora.importing.matching import ItemFinder
 from metaphorum.corpora.models import Dataset, Metric, Output, Score, System
-from metaphorum.corpora.writing import BatchWriter, writing_to
+from metaphorum.corpora.writing import BatchWriter
 from metaphorum.errors import InputError
 from metaphorum.projects.naming import find_named
 from metaphorum.tables import Reading, ScoreRecord, Summary, read_scores
@@ -30,7 +31,7 @@ def import_scores(*, request: Import) -> Imported:
     """Scores of outputs that the dataset has. Settings: `higher_is_better`, `lower_is_better`."""
     find_named(Dataset.objects.filter(project=request.project), request.name, "dataset")
     reading = preview_scores(request=request)
-    with writing_to(request.project, request.name, lane="scores", fence=request.fence) as writer:
+    with request.writing("scores") as writer:
         scores = _Scores(request, writer, reading.summary)
         for chunk in request.in_chunks(reading):
             scores.add(chunk)
@@ -44,7 +45,8 @@ def import_scores(*, request: Import) -> Imported:
                 % {"name": quote(min(unknown)), "known": listing(scores.metrics, 30)}
             )
         for name, direction in scores.directions.items():
-            Metric.with_hidden.filter(pk=scores.metrics[name].pk).update(higher_is_better=direction)
+            metric = Metric.with_hidden.filter(pk=scores.metrics[name].pk, signature=SIGNATURE)
+            writer.on_publishing.append(partial(metric.update, higher_is_better=direction))
         record_import(request, writer, "scores", reading.summary, scores.added)
     sentence = _("Scores added to “%(name)s”: %(count)s, for %(metrics)s.") % {
         "name": request.name,
@@ -92,7 +94,9 @@ class _Scores:
         for key, record in zip(keys, records, strict=True):
             system = self._system(record.system)
             output = outputs.get((items.get(key), system, record.rank))
-            place = (self._metric(record.metric).pk, output)
+            metric = self._metric(record.metric)
+            place = (metric.pk, output)
+            value = stored.get(place)
             if output is None:
                 self.conflicts.add(
                     _("Item %(key)s has no output of rank %(rank)d from %(system)s.")
@@ -102,18 +106,24 @@ class _Scores:
                         "system": quote(record.system or next(iter(self._systems))),
                     }
                 )
-            elif place not in stored:
-                rows.append((place[0], system, output, record.value))
             # A spreadsheet keeps 15 digits, so a file that went through one is still the same.
-            elif math.isclose(stored[place], record.value, rel_tol=1e-12):
+            elif value is not None and math.isclose(value, record.value, rel_tol=1e-12):
                 self.unchanged += 1
+            elif metric.signature != SIGNATURE:
+                self.conflicts.add(
+                    _("%(name)s was computed here, and the file's scores differ.")
+                    % {"name": quote(metric.name)}
+                )
+            elif value is None:
+                stored[place] = record.value
+                rows.append((metric.pk, system, output, record.value))
             else:
                 self.conflicts.add(
                     _("For item %(key)s, %(metric)s is %(stored)s, but the file has %(given)s.")
                     % {
                         "key": quote(key),
                         "metric": quote(record.metric),
-                        "stored": stored[place],
+                        "stored": value,
                         "given": record.value,
                     }
                 )
@@ -147,13 +157,5 @@ class _Scores:
                     % {"most": MOST_METRICS}
                 )
             in_use = Metric.objects.filter(dataset=self._writer.dataset, name=name).last()
-            if in_use is not None and in_use.signature != SIGNATURE:
-                raise InputError(
-                    _(
-                        "%(name)s was computed here. Give the file's scores another name with "
-                        "--metric NAME=COLUMN."
-                    )
-                    % {"name": quote(name)}
-                )
-            self.metrics[name] = self._writer.metric(name, SIGNATURE, None)
+            self.metrics[name] = in_use or self._writer.metric(name, SIGNATURE, None)
         return self.metrics[name]

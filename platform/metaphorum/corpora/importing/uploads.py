@@ -63,8 +63,15 @@ def is_large(table: Table) -> bool:
 
 
 def import_upload(
-    *, upload: Upload, kind: ImportKind, name: str, arguments: Mapping[str, Any], user: User
+    *,
+    upload: Upload,
+    kind: ImportKind,
+    name: str,
+    arguments: Mapping[str, Any],
+    user: User,
+    next_url: str = "",
 ) -> Imported | Job:
+    """A large table is left to a job, whose result leads to `next_url` or to what it made."""
     project = upload.project
     assert project is not None
     table = open_upload(upload, arguments)
@@ -72,6 +79,7 @@ def import_upload(
     if is_large(table):
         kind.read(request)  # A wrong mapping is better refused now than by the job.
         params = {"upload": upload.pk, "kind": kind.name, "name": name, "arguments": arguments}
+        params["url"] = next_url or kind.url_of(project, name)
         title = _("Import %(file)s") % {"file": upload.name[-100:]}
         return submit_job(
             project=project, kind="corpora.import", title=title, params=params, user=user
@@ -83,13 +91,18 @@ def import_upload(
 
 def run_import_job(job: RunningJob) -> dict[str, Any]:
     upload = Upload.objects.filter(pk=job.params["upload"], project=job.project).first()
-    if upload is None:
-        raise _gone()
-    kind, name, arguments = (
-        IMPORT_KINDS[job.params["kind"]],
-        job.params["name"],
-        job.params["arguments"],
-    )
+    # The result is saved before the file goes, so that an attempt after a crash can still end.
+    if "result" not in job.state:
+        if upload is None:
+            raise _gone()
+        job.save_state(result=_import_in_job(job, upload).to_json())
+    if upload is not None:
+        delete_upload(upload=upload)
+    return {**job.state["result"], "url": job.params["url"]}
+
+
+def _import_in_job(job: RunningJob, upload: Upload) -> Imported:
+    name, arguments = job.params["name"], job.params["arguments"]
     job.progress(0, message=_("Reading the file"))
     table = open_upload(upload, arguments, whole=True)
 
@@ -97,13 +110,13 @@ def run_import_job(job: RunningJob) -> dict[str, Any]:
         # A wide table holds more records than rows, and how many is not known beforehand.
         job.progress(done, table.row_count if done <= table.row_count else None)
 
-    imported = kind.start(
-        Import(job.project, name, table, job.user, arguments, job.fenced, progress)
+    request = Import(
+        job.project, name, table, job.user, arguments, job.fenced, progress, str(job.id)
     )
+    imported = IMPORT_KINDS[job.params["kind"]].start(request)
     for line in imported.reading.lines():
         job.log(line)
-    delete_upload(upload=upload)
-    return imported.to_json() | {"url": kind.url_of(job.project, name)}
+    return imported
 
 
 def _gone() -> InputError:

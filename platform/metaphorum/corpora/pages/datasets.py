@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, render
 
 from metaphorum.corpora.exports import EXPORTS
 from metaphorum.corpora.figures import datasets_of, systems_of
-from metaphorum.corpora.models import Dataset, Item, Output
+from metaphorum.corpora.models import Dataset, Item, Metric, Output
 from metaphorum.projects.access import MANAGERS, ProjectRequest, project_view
 from metaphorum.tables import WRITE_FORMATS, write_table
 from metaphorum.ui.responses import download, page_of
@@ -60,6 +60,7 @@ def dataset_detail(request: ProjectRequest, dataset: str) -> HttpResponse:
             for item in page
         ],
         "has_labels": any(item.label for item in page),
+        "has_scores": Metric.objects.filter(dataset=shown).exists(),
         "formats": WRITE_FORMATS,
     }
     return render(request, "corpora/detail.html", context)

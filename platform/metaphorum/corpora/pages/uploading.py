@@ -23,6 +23,7 @@ from metaphorum.corpora.pages.mapping import ColumnRow, apply_choices, arguments
 from metaphorum.errors import InputError
 from metaphorum.jobs.models import Job
 from metaphorum.projects.access import MANAGERS, ProjectRequest, project_view
+from metaphorum.projects.naming import check_name
 from metaphorum.tables import Summary
 from metaphorum.ui.forms import errors_into
 
@@ -113,12 +114,14 @@ def _heading(kind: ImportKind, attribute: str) -> str:
 def _import(
     request: ProjectRequest, upload: Upload, kind: ImportKind, name: str, arguments: dict[str, Any]
 ) -> HttpResponse:
+    if request.POST["action"] == "round":
+        url = f"{reverse('rounds:new', args=[request.project.name])}?dataset={check_name(name)}"
+    else:
+        url = kind.url_of(request.project, check_name(name))
     result = import_upload(
-        upload=upload, kind=kind, name=name, arguments=arguments, user=request.user
+        upload=upload, kind=kind, name=name, arguments=arguments, user=request.user, next_url=url
     )
     if isinstance(result, Job):
         return redirect(result)
     messages.success(request, result.sentence)
-    if request.POST["action"] == "round":
-        return redirect(f"{reverse('rounds:new', args=[request.project.name])}?dataset={name}")
-    return redirect(kind.url_of(request.project, name))
+    return redirect(url)

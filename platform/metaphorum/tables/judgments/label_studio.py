@@ -51,6 +51,7 @@ def to_long_table(table: Table, options: ReadOptions) -> Table:
             roles.pop("item", None)
         by_input = {"system", "input"} <= set(roles)
         summary.layout = "Label Studio export"
+        summary.keyed_by_position = by_input and "item" not in roles
         summary.columns = {
             "id": NOT_USED if "item" in roles or by_input else "item",
             **{f"data.{name}": NOT_USED for name in fields},

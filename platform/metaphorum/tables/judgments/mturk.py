@@ -87,6 +87,7 @@ class _Batch:
             for _, unit, criterion, value in answers:
                 cells = [*unit, criterion, assignment.worker, value, assignment.submitted_at, share]
                 yield assignment.row, cells
+        summary.keyed_by_position = bool(positions)
         summary.counts = {
             "assignments": statuses.total(),
             "hits": len(hits),

@@ -68,7 +68,7 @@ def answers_in(columns: Columns, layout: list[AnswerColumn]) -> Answers:
                         column.criterion or criterion,
                         column.annotator or annotator,
                         value,
-                        unit or _unit_of(own_item, system, rank),
+                        unit or unit_of(own_item, system, rank),
                         *rest,
                     ),
                 )
@@ -76,7 +76,8 @@ def answers_in(columns: Columns, layout: list[AnswerColumn]) -> Answers:
     return answers
 
 
-def _unit_of(item: str, system: str, rank: int) -> str:
+def unit_of(item: str, system: str, rank: int) -> str:
+    """A unit's key in a table that has no column for it."""
     name = item.replace("|", "||")
     return f"{name} | {system} | {rank}" if system or rank > 1 else name
 

@@ -1,0 +1,51 @@
+"""Telling whether a file's items are those that a round or a dataset has."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from itertools import count
+
+from annotation.rounds.models import Round, Unit
+from metaphorum.corpora.models import Dataset, Item
+from metaphorum.tables import JudgmentRecord, Reading
+from metaphorum.tables.judgments.rows import unit_of
+from metaphorum.text import is_copy
+
+
+def differ(given: str | None, stored: str | None) -> bool:
+    """Spacing and punctuation do not count, as rounds detokenise; nor does a missing text."""
+    return bool(given and stored and given != stored and not is_copy(stored, given))
+
+
+def with_stored_keys(
+    reading: Reading[JudgmentRecord], round: Round | None, dataset: Dataset | None
+) -> Iterable[JudgmentRecord]:
+    """In a file with no keys an item is known by its text, as its rows may be in any order."""
+    is_keyless = reading.summary.keyed_by_position and not reading.table.options.key_prefix
+    if not is_keyless or "unit" in reading.mapping:
+        return reading
+    if dataset and "input" in reading.mapping:
+        return _rekeyed(
+            reading, dict(Item.objects.filter(dataset=dataset).values_list("key", "text"))
+        )
+    if round is None:
+        return reading
+    units = Unit.objects.of(round).order_by("id").values_list("item_key", "input", "output")
+    return _rekeyed(reading, {key: input or output or "" for key, input, output in units})
+
+
+def _rekeyed(records: Iterable[JudgmentRecord], stored: dict[str, str]) -> Iterator[JudgmentRecord]:
+    # A text that several items have is given to them in their order.
+    waiting: defaultdict[str, deque[str]] = defaultdict(deque)
+    for key, text in stored.items():
+        waiting[text.strip()].append(key)
+    unused = (key for key in map(str, count(1)) if key not in stored)
+    keys: dict[str, str] = {}
+    for record in records:
+        if record.item not in keys:
+            text = (record.input or record.output).strip()
+            if not text:
+                keys[record.item] = record.item
+            else:
+                keys[record.item] = waiting[text].popleft() if waiting.get(text) else next(unused)
+        key = keys[record.item]
+        yield record._replace(item=key, unit=unit_of(key, record.system, record.rank))
