@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from annotation.rounds.answers import Answers, FaultyAnswers, parse_answers
 from annotation.rounds.engine import hooks, sql
-from annotation.rounds.engine.leasing import barred, lease, next_task
+from annotation.rounds.engine.leasing import at_cap, barred, lease, next_task
 from annotation.rounds.engine.locks import lock_participant
 from annotation.rounds.engine.offers import Idle, Offer, find_offer
 from annotation.rounds.engine.places import count_if_free, end_lease, promote_surplus, set_state
@@ -195,6 +195,11 @@ def _settle(participant: Participant, offer: Offer) -> State:
         return State.CHECKED
     if participant.reservation_id is not None:
         return State.DISCARDED if participant.finished else State.PROVISIONAL
+    # Answers to tasks that were set aside can use up the cap while this one is on the screen.
+    if at_cap(participant):
+        if end_lease(offer.assignment_id, State.EXPIRED):
+            promote_surplus(participant.round, [offer.task_id])
+        return State.SURPLUS
     if offer.state == State.LEASED:
         sql.change("UPDATE rounds_task SET done = done + 1 WHERE id = %s", offer.task_id)
         return State.COUNTED

@@ -73,10 +73,14 @@ def barred(participant: Participant) -> Idle | None:
         return None
     if participant.excluded:
         return Idle.EXCLUDED
-    cap = participant.round.protocol.max_tasks_per_annotator
-    if participant.round.status == Round.Status.OPEN and cap and participant.answered >= cap:
+    if participant.round.status == Round.Status.OPEN and at_cap(participant):
         return Idle.LIMIT_REACHED
     return _IDLE_BY_STATUS.get(participant.round.status)
+
+
+def at_cap(participant: Participant) -> bool:
+    cap = participant.round.protocol.max_tasks_per_annotator
+    return cap is not None and participant.answered >= cap
 
 
 def _running(participant: Participant) -> int | None:

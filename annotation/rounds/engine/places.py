@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from annotation.rounds.engine import sql
-from annotation.rounds.models import Assignment, Round
+from annotation.rounds.models import Assignment, Round, Task
 
 State = Assignment.State
 
@@ -50,16 +51,36 @@ def promote_surplus(round: Round, task_ids: Iterable[int]) -> None:
     if round.status == Round.Status.CLOSED:
         return
     for task_id in task_ids:
+        # Their owners are not locked, so an answer that is being changed is passed over.
         waiting = sql.rows(
-            "SELECT a.id, a.annotator_id FROM rounds_assignment a"
+            "SELECT a.id, a.annotator_id, p.id FROM rounds_assignment a"
             " JOIN rounds_participant p ON p.id = a.participant_id"
             " WHERE a.task_id = %s AND a.state = 'surplus' AND NOT p.excluded"
-            " ORDER BY a.answered_at",
+            " ORDER BY a.answered_at" + sql.locking("a", skip_locked=True),
             task_id,
         )
-        for assignment_id, annotator_id in waiting:
-            if count_if_free(task_id, annotator_id):
+        for assignment_id, annotator_id, participant_id in waiting:
+            if _has_room_under_cap(round, participant_id) and count_if_free(task_id, annotator_id):
                 set_state(assignment_id, State.COUNTED)
+
+
+def _has_room_under_cap(round: Round, participant_id: int) -> bool:
+    cap = round.protocol.max_tasks_per_annotator
+    holding = Assignment.objects.filter(
+        participant=participant_id, state__in=[State.COUNTED, State.LEASED]
+    )
+    return cap is None or holding.count() < cap
+
+
+def uncount(round: Round, assignments: QuerySet[Assignment], state: State) -> None:
+    """Reopen the places of one annotator's counted answers. Needs `lock_everyone`."""
+    counted = assignments.filter(state=State.COUNTED)
+    tasks = Task.objects.filter(pk__in=counted.values("task_id"))
+    tasks.update(taken=F("taken") - 1, done=F("done") - 1)
+    counted.update(state=state)
+    # Marked as reopened, these tasks would be searched at every request by those who have
+    # answered them. From the start of the order, everyone passes them once.
+    round.participants.update(cursor=0)
 
 
 def set_state(assignment_id: int, state: State) -> None:

@@ -1,0 +1,1 @@
+"""A sample study, whose sentences were written for it by a language model."""

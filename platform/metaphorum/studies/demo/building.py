@@ -1,0 +1,132 @@
+"""The demo's datasets and rounds. Each step is skipped where an earlier run has done it."""
+
+import csv
+from collections.abc import Callable
+from importlib.resources import files
+from typing import Any
+
+from annotation.rounds.drafting import create_round
+from annotation.rounds.engine.offers import Offer
+from annotation.rounds.lifecycle import launch_round
+from annotation.rounds.models import Round
+from annotation.rounds.people import invite, reissue_link
+from annotation.rounds.progress import round_status
+from annotation.rounds.questions.base import Question
+from annotation.rounds.simulation import simulate_annotators
+from generation.runs.generating import start_generation
+from metaphorum.corpora.models import Dataset, Item, System
+from metaphorum.corpora.writing import writing_to
+from metaphorum.errors import InputError
+from metaphorum.jobs.models import Job
+from metaphorum.projects.founding import create_project
+from metaphorum.projects.models import Project
+from metaphorum.tables.records import ItemRecord
+
+PROJECT = "demo"
+
+_MARK = {"demo": True}
+_WRITTEN_SYSTEMS = ("plain", "figurative")
+_RATERS = 8
+# The rest of the rating round is left for the annotator's link.
+_SHARE_SIMULATED = 0.8
+# What simulated annotators make of each system, from 0 for the lowest rating to 1 for the highest.
+_OPINIONS = {
+    "plain": {"fluency": 0.9, "similarity": 0.9, "metaphoricity": 0.05},
+    "figurative": {"fluency": 0.85, "similarity": 0.7, "metaphoricity": 0.75},
+    "generated": {"fluency": 0.6, "similarity": 0.6, "metaphoricity": 0.1},
+}
+
+
+def build_demo(*, model: str, wait: Callable[[Job], object]) -> Round:
+    """The rating round. `wait` returns once the job that generates with `model` has ended."""
+    project = Project.objects.filter(name=PROJECT).first() or create_project(name=PROJECT)
+    datasets = Dataset.objects.filter(project=project)
+    if datasets.exists() and not any(dataset.provenance == _MARK for dataset in datasets):
+        raise InputError(
+            f"The project “{PROJECT}” holds your own data. "
+            "Set METAPHORUM_HOME to another folder to run the demo."
+        )
+    _labelling_round(project)
+    dataset = _paraphrases(project)
+    if not System.objects.filter(dataset=dataset, name="generated").exists():
+        options = {"model": model, "prompt": "Say this in other words: {text}", "refuse_copy": True}
+        wait(
+            start_generation(
+                dataset=dataset,
+                system="generated",
+                generator="seq2seq",
+                options=options,
+                operator=True,
+            )
+        )
+    return _rating_round(dataset)
+
+
+def annotator_link(round: Round) -> str:
+    """Always the same visitor's, so that they find their answers again."""
+    visitor = round.participants.filter(annotator__simulated=False, is_visit=False).first()
+    if visitor:
+        return reissue_link(round=round, pseudonym=visitor.annotator.pseudonym)
+    (link,) = invite(round=round, count=1).values()
+    return link
+
+
+def _rows(name: str) -> list[dict[str, str]]:
+    lines = files(__package__).joinpath(name).read_text("utf-8").splitlines()
+    return list(csv.DictReader(lines, delimiter="\t"))
+
+
+def _paraphrases(project: Project) -> Dataset:
+    if existing := Dataset.objects.filter(project=project, name="paraphrases").first():
+        return existing
+    rows = _rows("paraphrases.tsv")
+    with writing_to(project, "paraphrases") as writer:
+        writer.dataset.provenance = _MARK
+        writer.add_items(ItemRecord(str(n), row["input"]) for n, row in enumerate(rows, 1))
+        ids = dict(writer.visible(Item).filter(dataset=writer.dataset).values_list("text", "id"))
+        for name in _WRITTEN_SYSTEMS:
+            system = writer.system(name)
+            writer.add_outputs((system.pk, ids[row["input"]], 1, row[name]) for row in rows)
+    return writer.dataset
+
+
+def _rating_round(dataset: Dataset) -> Round:
+    settings = {"preset": "paraphrase-1-4", "layout": "together"}
+    round = _launched(dataset, "ratings", settings)
+    if round.simulated:
+        return round
+    writers = {row[name]: name for row in _rows("paraphrases.tsv") for name in _WRITTEN_SYSTEMS}
+
+    def opinion(offer: Offer, question: Question) -> float:
+        return _OPINIONS[writers.get(offer.output or "", "generated")][question.name]
+
+    each = int(round_status(round)["places"] * _SHARE_SIMULATED / _RATERS)
+    simulate_annotators(round=round, count=_RATERS, opinion=opinion, noise=0.2, tasks_each=each)
+    return round
+
+
+def _labelling_round(project: Project) -> None:
+    labels = {row["text"]: row["label"] for row in _rows("sentences.tsv")}
+    dataset = Dataset.objects.filter(project=project, name="sentences").first()
+    if dataset is None:
+        with writing_to(project, "sentences") as writer:
+            writer.dataset.provenance = _MARK
+            writer.add_items(ItemRecord(str(n), text) for n, text in enumerate(labels, 1))
+        dataset = writer.dataset
+    round = _launched(dataset, "labels", {"preset": "cmc-labelling"})
+    if not round.simulated:
+        simulate_annotators(
+            round=round,
+            count=2,
+            opinion=lambda offer, _question: float(labels[offer.input] == "literal"),
+            noise=0.35,
+        )
+
+
+def _launched(dataset: Dataset, name: str, settings: dict[str, Any]) -> Round:
+    round = Round.objects.filter(project=dataset.project, name=name).first() or create_round(
+        project=dataset.project, name=name, dataset=dataset.name, settings=settings
+    )
+    if round.is_draft:
+        launch_round(round=round)
+    return round

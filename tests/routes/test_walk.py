@@ -1,0 +1,137 @@
+"""Every route, by every method, as each role, as a member of another project and as a stranger."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+
+import pytest
+from django.db import connection
+from django.test import Client
+from django.urls import resolve
+
+from tests.routes.conftest import MARK
+from tests.routes.site import SYSTEMS
+from tests.routes.table import ANYONE, METHODS, STAFF, known_routes, served_patterns
+
+_SECRET_PARTS = {"token", "secret"}
+
+
+@dataclass
+class Visit:
+    response: object
+    body: bytes
+    wrote: bool
+
+    @property
+    def status(self):
+        return self.response.status_code
+
+    @property
+    def refused(self):
+        to_sign_in = self.response.headers.get("Location", "").startswith("/sign-in/?next=")
+        return self.status in (401, 403, 404, 405) or to_sign_in
+
+    @property
+    def shows_users_text(self):
+        return b"unescaped" in self.body
+
+
+@pytest.fixture(scope="module")
+def visit(marked_site):
+    client, sessions = Client(), {}
+    for name, user in marked_site.users.items():
+        client.force_login(user)
+        sessions[name], client.cookies = client.cookies, type(client.cookies)()
+
+    def send(who, route, method, *, csrf_checks=False, **changes):
+        client.cookies = deepcopy(sessions.get(who, type(client.cookies)()))
+        client.handler.enforce_csrf_checks = csrf_checks
+        options, statements = {}, []
+        if route.is_api and who in marked_site.bearers:
+            options["headers"] = {"Authorization": f"Bearer {marked_site.bearers[who]}"}
+        if method != "get":
+            options["data"] = route.data
+            options |= {"content_type": "application/json"} if route.is_api else {}
+
+        def note(execute, sql, *rest):
+            statements.append(sql)
+            return execute(sql, *rest)
+
+        with marked_site.undoing(), connection.execute_wrapper(note):
+            response = getattr(client, method)(route.url(marked_site, **changes), **options)
+            body = response.getvalue()
+        writes = [sql for sql in statements if sql.startswith(("INSERT", "UPDATE", "DELETE"))]
+        # A wrong link or token is counted.
+        return Visit(response, body, any("projects_attempt" not in sql for sql in writes))
+
+    return send
+
+
+def test_every_route_is_known():
+    served, known = set(served_patterns()), {route.pattern for route in known_routes()}
+    assert not served - known, "Say in tests/routes/areas/ who may use these routes."
+    assert not known - served, "These routes are gone."
+
+
+@pytest.mark.django_db
+@pytest.mark.usefixtures("offline")
+@pytest.mark.parametrize("route", known_routes(), ids=lambda route: route.pattern)
+def test_a_route_lets_in_whom_it_should(route, marked_site, visit):
+    reached = resolve(route.pattern.format(**route.filled(marked_site))).kwargs
+    assert reached.keys() >= set(route.parts), "The address leads to another route."
+    faults = []
+    for who in sorted(ANYONE if route.is_api else ANYONE - {"link holder"}):
+        reading = None
+        for method in METHODS if route.is_api else ("get", "post"):
+            seen = visit(who, route, method)
+            reading = reading or seen
+            found = [*_access_faults(route, who, method, seen, reading), *_page_faults(who, seen)]
+            faults += [f"{method} as {who} ({seen.status}): {fault}" for fault in found]
+    faults += _address_faults(route, marked_site, visit)
+    assert not faults, "\n".join(faults)
+
+
+def _access_faults(route, who, method, seen, reading):
+    if seen.status >= 500:
+        yield "a server error"
+    elif who in route.allowed.get(method, ()):
+        if seen.refused or (method == "get" and seen.status != 200):
+            yield "not let in"
+    elif seen.refused:
+        if seen.wrote or seen.shows_users_text:
+            yield "refused, but it wrote or showed something"
+        is_outside = who in ("outsider", "administrator") and "project" in route.parts
+        if is_outside and seen.status == 403:
+            yield "learnt that the project exists"
+    else:
+        # Many pages answer a POST as they would a GET.
+        ignores_method = method not in route.allowed and who in route.allowed.get("get", ())
+        if not (ignores_method and seen.status == 200 and seen.wrote <= reading.wrote):
+            yield "let in"
+
+
+def _page_faults(who, seen):
+    headers = seen.response.headers
+    if who not in STAFF and any(name.encode() in seen.body for name in SYSTEMS):
+        yield "saw a system's name"
+    if headers.get("Content-Type", "").startswith(("text/html", "image/svg")):
+        if MARK.encode() in seen.body:
+            yield "users' text is not escaped"
+        if "script-src 'self';" not in headers["Content-Security-Policy"]:
+            yield "scripts are not restricted"
+
+
+def _address_faults(route, site, visit):
+    """Requests that someone who is let in could be tricked into, or could try for themselves."""
+    things = [part for part in route.parts if part in site.values and part != "project"]
+    secrets = _SECRET_PARTS & set(route.parts)
+    for method, allowed in route.allowed.items():
+        if "project" in route.parts and things:
+            seen = visit("outsider", route, method, project="elsewhere")
+            if seen.status == 200 or seen.wrote or seen.shows_users_text:
+                yield f"{method} reached this project's {things} through another project"
+        for part in secrets:
+            if visit("stranger", route, method, **{part: "0" * 32}).status != 404:
+                yield f"{method} took a wrong {part}"
+        if method == "post" and not route.is_api and allowed != ANYONE:
+            if visit(min(allowed), route, method, csrf_checks=True).status != 403:
+                yield "post needs no CSRF token"
