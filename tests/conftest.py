@@ -2,11 +2,14 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
+import httpx
 import pytest
 from django.test import Client
 from django.utils import timezone
@@ -19,6 +22,10 @@ from metaphorum.projects.credentials import digest_of, new_secret
 from metaphorum.projects.founding import create_project
 from metaphorum.projects.models import Membership, Role, Token, User
 from metaphorum.tables.records import ItemRecord
+
+pytest.register_assert_rewrite("tests.servers", "tests.engine.driving")
+
+from tests.servers import free_port, wait_until  # noqa: E402
 
 pytest_plugins = ["tests.servers", "tests.selection"]
 
@@ -173,6 +180,54 @@ def cli(tmp_path):
         return result
 
     run.environment = environment
+    return run
+
+
+@pytest.fixture
+def start(cli, tmp_path):
+    """Starts a long-running command in a process group of its own, with its output in `.log`."""
+    started = []
+
+    def run(*arguments, **environment):
+        log = tmp_path / f"process-{len(started)}.log"
+        with log.open("ab") as stream:
+            process = subprocess.Popen(
+                [sys.executable, "-m", "metaphorum", *map(str, arguments)],
+                env={**cli.environment, **environment},
+                cwd=tmp_path,
+                stdout=stream,
+                stderr=stream,
+                start_new_session=True,
+            )
+        process.log = log
+        started.append(process)
+        return process
+
+    yield run
+    for process in started:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+        print(process.args, process.log.read_text())
+
+
+@pytest.fixture
+def serve(cli, start):
+    """Starts `metaphorum serve` on the home folder of `cli`, and returns its address."""
+
+    def run(command="serve", *arguments):
+        port = free_port()
+        address = cli.environment["METAPHORUM_BASE_URL"] = f"http://127.0.0.1:{port}"
+        run.process = start(command, "--port", port, *arguments)
+
+        def is_ready():
+            assert run.process.poll() is None
+            with suppress(httpx.TransportError):
+                return httpx.get(f"{address}/healthz", trust_env=False).is_success
+
+        wait_until(is_ready, 180)
+        return address
+
     return run
 
 

@@ -1,8 +1,3 @@
-import os
-import signal
-import subprocess
-import sys
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -16,34 +11,6 @@ def _database_url():
     if connection.vendor == "sqlite":
         return f"sqlite:///{database['NAME']}"
     return "postgres://{USER}@{HOST}:{PORT}/{NAME}".format(**database)
-
-
-@pytest.fixture
-def start(cli, tmp_path):
-    """Starts a long-running command in a process group of its own, with its output in `.log`."""
-    started = []
-
-    def run(*arguments, **environment):
-        log = tmp_path / f"process-{len(started)}.log"
-        with log.open("ab") as stream:
-            process = subprocess.Popen(
-                [sys.executable, "-m", "metaphorum", *map(str, arguments)],
-                env={**cli.environment, **environment},
-                cwd=tmp_path,
-                stdout=stream,
-                stderr=stream,
-                start_new_session=True,
-            )
-        process.log = log
-        started.append(process)
-        return process
-
-    yield run
-    for process in started:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
-        print(process.args, process.log.read_text())
 
 
 @pytest.fixture
