@@ -36,7 +36,7 @@ def _program(name):
     debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
     found = debian[-1] if debian else shutil.which(name)
     if not found:
-        raise RuntimeError(f"{name} is missing: apt-get install postgresql redis-server")
+        pytest.skip(f"{name} is missing: apt-get install postgresql redis-server")
     return str(found)
 
 
@@ -47,6 +47,7 @@ class _Server:
     identity = {}
 
     def __init__(self):
+        self.program = _program(self.name)
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="metaphorum-server-"))
 
@@ -86,6 +87,7 @@ class _Server:
 
 
 class Postgres(_Server):
+    name = "postgres"
     stop_signal = signal.SIGQUIT
 
     def __init__(self, *, durable=False):
@@ -107,7 +109,7 @@ class Postgres(_Server):
     def command(self):
         fsync = "on" if self.durable else "off"
         address = ["-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
-        return [_program("postgres"), "-D", "data", *address, f"--fsync={fsync}"]
+        return [self.program, "-D", "data", *address, f"--fsync={fsync}"]
 
     def url(self, database="postgres"):
         return f"postgres://metaphorum@127.0.0.1:{self.port}/{database}"
@@ -126,9 +128,11 @@ class Postgres(_Server):
 
 
 class Redis(_Server):
+    name = "redis-server"
+
     def command(self):
         address = ["--bind", "127.0.0.1", "--port", str(self.port)]
-        return [_program("redis-server"), *address, "--save", ""]
+        return [self.program, *address, "--save", ""]
 
     def url(self):
         return f"redis://127.0.0.1:{self.port}/0"

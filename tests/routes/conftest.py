@@ -1,3 +1,5 @@
+import os
+import re
 import shutil
 import socket
 from contextlib import contextmanager
@@ -8,8 +10,10 @@ from django.test import override_settings
 
 from metaphorum.projects.tokens import create_api_token
 from tests.routes.site import build_site
+from tests.routes.table import known_routes
 
 MARK = " <u data-unescaped>"
+_VISITORS = ("stranger", "manager", "administrator", "researcher", "annotator")
 
 
 @pytest.fixture
@@ -17,6 +21,44 @@ def populated_site(db, settings, tmp_path):
     """For looking at pages; it works with `browser_page` and `sign_in`."""
     settings.MEDIA_ROOT = tmp_path / "files"
     return build_site()
+
+
+@pytest.fixture
+def pages(populated_site, browser_page, sign_in):
+    """Opens each page in turn in Chromium, and yields its address. PAGES is a regex to keep."""
+
+    def opened():
+        for who, url in _page_addresses(populated_site):
+            if not re.search(os.environ.get("PAGES", ""), url):
+                continue
+            user = populated_site.users.get(who)
+            browser_page.context.clear_cookies()
+            if user:
+                sign_in(user)
+            if "text/html" in browser_page.request.get(url).headers.get("content-type", ""):
+                browser_page.goto(url)
+                yield url
+
+    return opened
+
+
+def _page_addresses(site):
+    found = {}
+    for route in known_routes():
+        readers = route.allowed.get("get", ())
+        if readers and not (route.is_api or route.redirects):
+            who = next(who for who in _VISITORS if who in readers)
+            found[who, route.url(site)] = None
+    return [
+        *found,
+        ("annotator", "/p/study/rounds/"),
+        ("outsider", "/p/elsewhere/rounds/"),
+        ("outsider", "/p/elsewhere/datasets/"),
+        ("researcher", "/p/study/audit/?refused"),
+        ("stranger", "/no-such-page/"),
+        ("stranger", "/sign-in/spent/"),
+        ("stranger", "/w/wrong/"),
+    ]
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from metaphorum.projects.founding import create_project
 from metaphorum.projects.members import add_member
 from metaphorum.projects.models import Project, User
 from metaphorum.tables.records import ItemRecord
-from tests.routes.table import areas, known_routes
+from tests.routes.table import areas
 
 SYSTEMS = ("free-model", "steered-model")
 # The literal verb, then the reference's and each system's.
@@ -25,7 +25,12 @@ _SENTENCES = [
     ("They {} the plan for years.", "developed", "nursed", "built", "ripened"),
     ("The crowd {} into the square.", "came", "poured", "flowed", "spilled"),
 ]
-_CHINESE = ["路灯像一排打盹的哨兵。", "外面好像要下雨了。", "旧信是一口装满回声的井。", "她像她姐姐。"]
+_CHINESE = [
+    "路灯像一排打盹的哨兵。",
+    "外面好像要下雨了。",
+    "旧信是一口装满回声的井。",
+    "她像她姐姐。",
+]
 _QUESTIONS = [
     {"name": "fluency", "type": "scale", "prompt": "How fluent is it?", "min": 1, "max": 4},
     {"name": "figurative", "type": "choice", "prompt": "A metaphor?", "options": ["yes", "no"]},
@@ -42,14 +47,6 @@ class Site:
     values: dict = field(default_factory=dict)
     rounds: dict = field(default_factory=dict)
     datasets: dict = field(default_factory=dict)
-
-    def addresses(self, who="manager"):
-        """What `who` may open outside the API, by pattern. Some of it is downloads or plots."""
-        return [
-            (route.pattern, route.url(self))
-            for route in known_routes()
-            if who in route.allowed.get("get", ()) and not route.is_api
-        ]
 
     def add_round(self, name, dataset="test", *, launch=True, **settings):
         if "preset" not in settings:

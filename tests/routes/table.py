@@ -1,4 +1,8 @@
-"""Who may use each route. The lines are in `areas/`, written apart from the views' own guards."""
+"""Who may use each route, written apart from the views' own guards.
+
+Each file in `areas/` has a list `ROUTES` and, if its routes need rows, a function `populate(site)`.
+A pattern may be listed several times, to reach several states of its page.
+"""
 
 import re
 from dataclasses import dataclass
@@ -28,6 +32,7 @@ class Route:
     values: dict
     query: str
     data: dict
+    redirects: bool
 
     @property
     def parts(self):
@@ -48,14 +53,15 @@ class Route:
         return f"{path}?{self.query.format(**site.values)}" if self.query else path
 
 
-def route(pattern, *, query="", data=None, **given):
+def route(pattern, *, query="", data=None, redirects=False, **given):
     """Each method names who may use it, and any other keyword fills that part of the pattern.
 
     A part is otherwise filled from `site.values`, and `job="trial"` takes another of those values.
     Writes send `data`, or nothing: whoever is told that a form is incomplete has been let in.
+    With `redirects`, a GET leads elsewhere instead of showing a page.
     """
     allowed = {method: frozenset(given.pop(method)) for method in METHODS if method in given}
-    return Route(pattern, allowed, given, query, data or {})
+    return Route(pattern, allowed, given, query, data or {}, redirects)
 
 
 @cache

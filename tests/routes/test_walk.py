@@ -68,8 +68,9 @@ def visit(marked_site):
 
 def test_every_route_is_known():
     served, known = set(served_patterns()), {route.pattern for route in known_routes()}
-    assert not served - known, "Say in tests/routes/areas/ who may use these routes."
-    assert not known - served, "These routes are gone."
+    unknown, gone = ("\n".join(sorted(each)) for each in (served - known, known - served))
+    assert not unknown, f"Say in tests/routes/areas/ who may use these routes:\n{unknown}"
+    assert not gone, f"These routes are gone:\n{gone}"
 
 
 @pytest.mark.django_db
@@ -94,7 +95,7 @@ def _access_faults(route, who, method, seen, reading):
     if seen.status >= 500:
         yield "a server error"
     elif who in route.allowed.get(method, ()):
-        if seen.refused or (method == "get" and seen.status != 200):
+        if seen.refused or (method == "get" and seen.status != (302 if route.redirects else 200)):
             yield "not let in"
     elif seen.refused:
         if seen.wrote or seen.shows_users_text:

@@ -17,6 +17,10 @@ urlpatterns = [
     # First, because nearly every request is an annotator's.
     *sorted(_routes("urls", ""), key=lambda routes: routes.app_name != "workbench"),
     *_routes("api", "api/v1/"),
-    path("api/v1/schema/", SpectacularJSONAPIView.as_view(), name="api-schema"),
+    path(
+        "api/v1/schema/",
+        SpectacularJSONAPIView.as_view(authentication_classes=[]),
+        name="api-schema",
+    ),
     path("language/", set_language, name="set-language"),
 ]

@@ -11,7 +11,7 @@ FOUNDERS = ACCOUNTS - {"annotator"}
 
 ROUTES = [
     route("/", get=ACCOUNTS, post=FOUNDERS),
-    route("/language/", post=ANYONE),
+    route("/language/", get=ANYONE, post=ANYONE, redirects=True),
     route("/sign-in/", get=ANYONE, post=ANYONE),
     route("/sign-in/{secret}/", get=ANYONE, post=ANYONE),
     route("/sign-out/", post=ANYONE),
