@@ -1,12 +1,18 @@
 """Excluding an annotator from a round's results, and undoing that."""
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, QuerySet
 from django.utils.translation import gettext as _
 
 from annotation.rounds.amendments import check_reason, log_amendment
 from annotation.rounds.engine.locks import lock_everyone
-from annotation.rounds.engine.places import count_if_free, end_lease, promote_surplus, set_state
+from annotation.rounds.engine.places import (
+    count_if_free,
+    end_lease,
+    promote_all_surplus,
+    review_quota,
+    set_state,
+)
 from annotation.rounds.models import Amendment, Annotator, Assignment, Exclusion, Round, Task
 from annotation.rounds.people import find_annotator
 from metaphorum.errors import InputError
@@ -32,12 +38,11 @@ def exclude_annotator(
         end_lease(lease.pk, State.EXPIRED)
     counted = theirs.filter(state=State.COUNTED)
     tasks = Task.objects.filter(pk__in=counted.values("task_id"))
-    tasks.update(
-        reopened=Q(reopened=True) | Q(taken=F("quota")), taken=F("taken") - 1, done=F("done") - 1
-    )
+    tasks.update(taken=F("taken") - 1, done=F("done") - 1)
     counted.update(state=State.EXCLUDED)
-    surplus = Assignment.objects.filter(participant__round=round, state=State.SURPLUS)
-    promote_surplus(round, set(surplus.values_list("task_id", flat=True)))
+    # Everyone starts again, so that these places are filled in the seeded order.
+    round.participants.update(cursor=0)
+    promote_all_surplus(round)
     audit(
         "annotator.excluded",
         project=round.project,
@@ -66,6 +71,9 @@ def reinstate_annotator(
     for assignment_id, task_id in list(excluded.values_list("id", "task_id")):
         counts = count_if_free(task_id, annotator.pk)
         set_state(assignment_id, State.COUNTED if counts else State.SURPLUS)
+        review_quota(round, task_id)
+    # What they sent while they were excluded was kept as surplus.
+    promote_all_surplus(round)
     detail = f"{pseudonym}, who had been excluded for: {exclusion.reason}"
     return log_amendment(round, Amendment.Kind.REINSTATE, reason, detail, user)
 

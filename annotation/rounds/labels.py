@@ -55,12 +55,13 @@ def labels_of(
     round: Round,
     questions: Collection[Question],
     *,
-    method: Method = "majority",
+    method: Method | None = None,
     viewer: User | None = None,
 ) -> list[Label]:
     """For units with a vote or an override, in the dataset's order, as far as `viewer` may see."""
     from annotation.stats.aggregation import aggregate
 
+    method = method or round.protocol.label_method
     hidden = units_ahead(round, viewer)
     units = Unit.objects.of(round).order_by("item_id", "id").values_list("id", "key")
     keys = {id: key for id, key in units.iterator() if key not in hidden}

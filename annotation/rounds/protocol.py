@@ -7,7 +7,9 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, SerializeAsAny, ValidationError, field_validator, model_validator
 
+from annotation.rounds.adaptive.rules import MOST_WEIGHTED_OPTIONS, Adaptive
 from annotation.rounds.questions.base import QUESTION_TYPES, Question, Settings, Word
+from annotation.stats.vocabulary import Method
 from metaphorum.errors import InputError, describe_faults
 from metaphorum.text import CopyRule, detokenise
 
@@ -22,6 +24,7 @@ class Protocol(Settings):
     # The name under which the items' references are rated like one more system.
     reference_system: Word | None = None
     annotators_per_unit: int = Field(3, ge=1, le=1000)
+    adaptive: Adaptive | None = None
     seed: int = Field(1, ge=0, lt=2**63)
     sample_items: int | None = Field(None, ge=1, lt=2**31)
     outputs_per_item: int = Field(1, ge=1, le=100)
@@ -55,6 +58,40 @@ class Protocol(Settings):
             if pair[0] == pair[1] or not set(pair) <= set(self.rated_systems):
                 raise ValueError(f"the planned pair {list(pair)} must name two rated systems")
         return self
+
+    @model_validator(mode="after")
+    def _check_adaptive(self) -> Self:
+        if self.adaptive is None:
+            return self
+        measured = {question.type for question in self.questions if question.measurement()}
+        if self.rated_systems or measured != {"choice"}:
+            raise ValueError(
+                "adaptive labelling needs a round with no systems, a choice question, and no "
+                "scale or slider, because stopping early would bias their means"
+            )
+        if self.adaptive.min_annotators >= self.annotators_per_unit:
+            raise ValueError("adaptive.min_annotators must be less than annotators_per_unit")
+        most = max(len(question.points()) for question in self.questions)
+        if self.adaptive.rule == "weighted" and most > MOST_WEIGHTED_OPTIONS:
+            raise ValueError(
+                f"the weighted rule takes at most {MOST_WEIGHTED_OPTIONS} options; "
+                'use rule = "majority"'
+            )
+        return self
+
+    @property
+    def label_method(self) -> Method:
+        """How votes become labels, unless somebody asks for another way."""
+        return "dawid-skene" if self.adaptive and self.adaptive.rule == "weighted" else "majority"
+
+    @cached_property
+    def choice_labels(self) -> dict[str, list[str | None]]:
+        """What each choice can be answered with. None stands for no answer."""
+        return {
+            q.name: [value for value, _ in q.points()] + [None] * bool(q.ask_if or not q.required)
+            for q in self.questions
+            if q.type == "choice"
+        }
 
     @property
     def rated_systems(self) -> list[str]:

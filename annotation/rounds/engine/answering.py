@@ -14,7 +14,13 @@ from annotation.rounds.engine import hooks, sql
 from annotation.rounds.engine.leasing import at_cap, barred, lease, next_task
 from annotation.rounds.engine.locks import lock_participant
 from annotation.rounds.engine.offers import Idle, Offer, find_offer
-from annotation.rounds.engine.places import count_if_free, end_lease, promote_surplus, set_state
+from annotation.rounds.engine.places import (
+    count_if_free,
+    end_lease,
+    promote_surplus,
+    review_quota,
+    set_state,
+)
 from annotation.rounds.models import Assignment, Flag, Participant, Round
 from metaphorum.errors import InputError
 
@@ -184,6 +190,7 @@ def _record(
         " VALUES " + ", ".join(["(%s, %s, %s, %s, %s, %s, TRUE)"] * len(answers)),
         *(cell for answer in answers.items() for cell in (*common, *answer)),
     )
+    review_quota(participant.round, offer.task_id)
     for hook in hooks.after_answer:
         hook(participant, offer.task_id)
     return Outcome.CORRECTED if offer.revision else Outcome.STORED

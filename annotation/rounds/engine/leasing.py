@@ -5,7 +5,7 @@ that has reopened; the next place in the seeded order; what they put off until l
 """
 
 import time
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django.db import transaction
@@ -14,7 +14,7 @@ from django.utils import timezone
 from annotation.rounds.engine import hooks, sql
 from annotation.rounds.engine.locks import lock_participant
 from annotation.rounds.engine.offers import Idle, Offer, find_offer
-from annotation.rounds.engine.places import expire_leases, holds_place
+from annotation.rounds.engine.places import expire_leases
 from annotation.rounds.models import Assignment, Participant, Round
 
 State = Assignment.State
@@ -30,6 +30,7 @@ _IDLE_BY_STATUS: dict[str, Idle] = {
     Round.Status.CLOSED: Idle.CLOSED,
 }
 _TRIES = 5
+_SLOWEST_COMMIT = timedelta(seconds=2)
 
 
 def next_task(*, participant: Participant) -> Offer | Idle:
@@ -55,13 +56,14 @@ def lease(participant: Participant) -> Offer | Idle | None:
         assignment_id = _next_reserved(participant)
         if assignment_id is None:
             return Idle.FINISHED
-    assignment_id = (
-        assignment_id
-        or _take_again(participant, State.EXPIRED)
-        or _take_reopened(participant)
-        or _take_next(participant)
-        or _take_again(participant, State.DEFERRED)
-    )
+    if assignment_id is None:
+        assignment_id = (
+            _take_again(participant, State.EXPIRED)
+            or _take_reopened(participant)
+            or _take_next(participant)
+            or _take_again(participant, State.DEFERRED)
+        )
+        _save_cursors(participant)
     return find_offer(participant, assignment_id) if assignment_id else None
 
 
@@ -124,59 +126,89 @@ def _next_reserved(participant: Participant) -> int | None:
 
 
 def _take_again(participant: Participant, state: State) -> int | None:
-    row = sql.first(
-        "SELECT a.id, t.id FROM rounds_assignment a JOIN rounds_task t ON t.id = a.task_id"
-        f" WHERE a.participant_id = %s AND a.state = '{state.value}' AND t.taken < t.quota"
-        " ORDER BY a.leased_at LIMIT 1" + sql.locking("t", skip_locked=True),
-        participant.pk,
-    )
-    if row is None or holds_place(row[1], participant.annotator_id):
+    row = _first_set_aside(participant, state, lock=True)
+    if row is None:
         return None
     _take_place(row[1])
     return _renew(participant, row[0], State.LEASED)
 
 
 def _take_reopened(participant: Participant) -> int | None:
-    row = _first_free(participant, "t.reopened AND t.position < %s", lock=True)
+    # Without a cursor of its own, this search would pass again, at every request, all reopened
+    # tasks that the annotator has answered: thousands, for someone far ahead of the rest.
+    row = _first_reopened(participant, since=participant.reopened_cursor, lock=True)
+    passed = timezone.now() - _SLOWEST_COMMIT
+    participant.reopened_cursor = min(sql.aware(row[1]), passed) if row else passed
     return _take(participant, row[0]) if row else None
 
 
 def _take_next(participant: Participant) -> int | None:
     # The cursor moves by what is free, locked or not, so it never passes a task that they need.
-    row = _first_free(participant, "t.position >= %s", lock=False)
-    cursor = row[1] if row else participant.round.last_position
-    if cursor > participant.cursor:
-        participant.cursor = cursor
-        sql.change(
-            "UPDATE rounds_participant SET cursor = %s WHERE id = %s", cursor, participant.pk
-        )
+    row = _first_ahead(participant, lock=False)
+    participant.cursor = max(participant.cursor, row[1] if row else participant.round.last_position)
     if row and sql.locking("t"):
-        row = _first_free(participant, "t.position >= %s", lock=True)
+        row = _first_ahead(participant, lock=True)
     return _take(participant, row[0]) if row else None
 
 
-def _first_free(participant: Participant, beside_cursor: str, *, lock: bool) -> Any:
+def _save_cursors(participant: Participant) -> None:
+    sql.change(
+        "UPDATE rounds_participant SET cursor = %s, reopened_cursor = %s WHERE id = %s",
+        participant.cursor,
+        sql.stamp(participant.reopened_cursor),
+        participant.pk,
+    )
+
+
+def _first_set_aside(participant: Participant, state: State, *, lock: bool) -> Any:
     return sql.first(
-        f"SELECT t.id, t.position {_FREE_FOR_THEM} AND {beside_cursor} ORDER BY t.position LIMIT 1"
+        "SELECT a.id, t.id FROM rounds_assignment a JOIN rounds_task t ON t.id = a.task_id"
+        f" WHERE a.participant_id = %s AND a.state = '{state.value}' AND t.taken < t.quota"
+        " AND NOT EXISTS (SELECT 1 FROM rounds_assignment visit WHERE visit.task_id = t.id"
+        " AND visit.annotator_id = a.annotator_id AND visit.state = 'counted')"
+        " ORDER BY a.leased_at LIMIT 1" + (sql.locking("t", skip_locked=True) if lock else ""),
+        participant.pk,
+    )
+
+
+def _first_reopened(participant: Participant, *, since: datetime, lock: bool) -> Any:
+    # "+ 0" keeps the planner from walking the free tasks by position.
+    condition = "t.reopened_at >= %s AND t.position + 0 < %s"
+    values = (sql.stamp(since), participant.cursor)
+    return _first_free(participant, "t.reopened_at", condition, *values, lock=lock)
+
+
+def _first_ahead(participant: Participant, *, lock: bool) -> Any:
+    return _first_free(participant, "t.position", "t.position >= %s", participant.cursor, lock=lock)
+
+
+def _first_free(
+    participant: Participant, order: str, condition: str, *values: Any, lock: bool
+) -> Any:
+    return sql.first(
+        f"SELECT t.id, {order} {_FREE_FOR_THEM} AND {condition} ORDER BY {order} LIMIT 1"
         + (sql.locking("t", skip_locked=True) if lock else ""),
         participant.round_id,
         participant.round.wave,
         participant.annotator_id,
         participant.pk,
-        participant.cursor,
+        *values,
     )
 
 
 def _has_free_place(participant: Participant) -> bool:
+    """The thorough search, for when they would otherwise be told that nothing is left.
+
+    It also finds a task that their cursor missed because of a slow commit or a wrong clock, and
+    puts the cursor back to it.
+    """
+    if missed := _first_reopened(participant, since=datetime.fromtimestamp(0, UTC), lock=False):
+        Participant.objects.filter(pk=participant.pk).update(reopened_cursor=sql.aware(missed[1]))
     return bool(
-        _first_free(participant, "t.reopened AND t.position < %s", lock=False)
-        or _first_free(participant, "t.position >= %s", lock=False)
-        or sql.first(
-            "SELECT 1 FROM rounds_assignment a JOIN rounds_task t ON t.id = a.task_id"
-            " WHERE a.participant_id = %s AND a.state IN ('expired', 'deferred')"
-            " AND t.taken < t.quota LIMIT 1",
-            participant.pk,
-        )
+        missed
+        or _first_ahead(participant, lock=False)
+        or _first_set_aside(participant, State.EXPIRED, lock=False)
+        or _first_set_aside(participant, State.DEFERRED, lock=False)
     )
 
 

@@ -6,11 +6,12 @@ from annotation.rounds.models import Participant, Round
 
 def lock_participant(participant: Participant) -> None:
     """Also brings the participant's counters and its round's status up to date."""
-    answered, cursor, excluded, finished = sql.first(
-        "SELECT answered, cursor, excluded, finished FROM rounds_participant p WHERE id = %s"
-        + sql.locking("p"),
+    answered, cursor, reopened_cursor, excluded, finished = sql.first(
+        "SELECT answered, cursor, reopened_cursor, excluded, finished FROM rounds_participant p"
+        " WHERE id = %s" + sql.locking("p"),
         participant.pk,
     )
+    participant.reopened_cursor = sql.aware(reopened_cursor)
     participant.answered, participant.cursor = answered, cursor
     participant.excluded, participant.finished = bool(excluded), bool(finished)
     # A statement of its own, so that it sees what the lock's last holder committed.

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from annotation.rounds.engine import sql
-from annotation.rounds.models import Assignment, Round, Task
+from annotation.rounds.engine.quotas import ask_more_if_unsettled
+from annotation.rounds.models import Assignment, Round
 
 State = Assignment.State
 
@@ -38,8 +38,9 @@ def holds_place(task_id: int, annotator_id: int) -> bool:
 
 def give_back(task_id: int, places: int = 1, *, done: int = 0) -> None:
     sql.change(
-        "UPDATE rounds_task SET reopened = (reopened OR taken = quota),"
+        "UPDATE rounds_task SET reopened_at = CASE WHEN taken = quota THEN %s ELSE reopened_at END,"
         " taken = taken - %s, done = done - %s WHERE id = %s",
+        sql.stamp(timezone.now()),
         places,
         done,
         task_id,
@@ -62,6 +63,19 @@ def promote_surplus(round: Round, task_ids: Iterable[int]) -> None:
         for assignment_id, annotator_id, participant_id in waiting:
             if _has_room_under_cap(round, participant_id) and count_if_free(task_id, annotator_id):
                 set_state(assignment_id, State.COUNTED)
+                ask_more_if_unsettled(round, task_id)
+
+
+def promote_all_surplus(round: Round) -> None:
+    """Needs `lock_everyone`."""
+    waiting = Assignment.objects.filter(participant__round=round, state=State.SURPLUS)
+    promote_surplus(round, set(waiting.values_list("task_id", flat=True)))
+
+
+def review_quota(round: Round, task_id: int) -> None:
+    """In an adaptive round, new places go first to answers that are waiting for one."""
+    if ask_more_if_unsettled(round, task_id):
+        promote_surplus(round, [task_id])
 
 
 def _has_room_under_cap(round: Round, participant_id: int) -> bool:
@@ -70,17 +84,6 @@ def _has_room_under_cap(round: Round, participant_id: int) -> bool:
         participant=participant_id, state__in=[State.COUNTED, State.LEASED]
     )
     return cap is None or holding.count() < cap
-
-
-def uncount(round: Round, assignments: QuerySet[Assignment], state: State) -> None:
-    """Reopen the places of one annotator's counted answers. Needs `lock_everyone`."""
-    counted = assignments.filter(state=State.COUNTED)
-    tasks = Task.objects.filter(pk__in=counted.values("task_id"))
-    tasks.update(taken=F("taken") - 1, done=F("done") - 1)
-    counted.update(state=state)
-    # Marked as reopened, these tasks would be searched at every request by those who have
-    # answered them. From the start of the order, everyone passes them once.
-    round.participants.update(cursor=0)
 
 
 def set_state(assignment_id: int, state: State) -> None:

@@ -13,6 +13,7 @@ from annotation.rounds.engine.places import (
     give_back,
     holds_place,
     promote_surplus,
+    review_quota,
     set_state,
 )
 from annotation.rounds.models import (
@@ -86,6 +87,7 @@ def confirm_visit(*, participant: Participant) -> None:
             or count_if_free(task_id, participant.annotator_id)
         )
         set_state(assignment_id, State.COUNTED if counts else State.SURPLUS)
+        review_quota(participant.round, task_id)
         for hook in hooks.after_answer:
             hook(participant, task_id)
 

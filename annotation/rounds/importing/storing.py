@@ -17,7 +17,7 @@ from annotation.rounds.protocol import Protocol
 from metaphorum.corpora.bulk import insert_rows, insert_rows_with_ids
 
 _TASK_COLUMNS = [
-    *("round_id", "wave", "unit_id", "screen", "retired", "position", "reopened"),
+    *("round_id", "wave", "unit_id", "screen", "retired", "position"),
     *("quota", "taken", "done"),
 ]
 _ASSIGNMENT_COLUMNS = [
@@ -134,7 +134,7 @@ class AnswerWriter:
                 grown[quota, done].append(stored.tasks[key])
             else:
                 keys.append(key)
-                rows.append((round.pk, self._wave.number, *key, key[0], False, quota, done, done))
+                rows.append((round.pk, self._wave.number, *key, key[0], quota, done, done))
         for (quota, done), ids in grown.items():
             Task.objects.filter(pk__in=ids).update(
                 quota=F("quota") + quota, taken=F("taken") + done, done=F("done") + done

@@ -7,13 +7,17 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Max
 from django.utils.translation import gettext as _
 
 from annotation.rounds.engine.locks import lock_everyone
 from annotation.rounds.launching.sampling import PlannedItem, Source
 from annotation.rounds.models import Round, SampledOutput, Task, Unit
-from metaphorum.corpora.bulk import delete_rows, insert_rows, yield_to_annotators
+from metaphorum.corpora.bulk import (
+    delete_rows,
+    insert_rows,
+    insert_rows_with_ids,
+    yield_to_annotators,
+)
 from metaphorum.errors import InputError
 
 Fence = Callable[[], AbstractContextManager[Any]]
@@ -31,7 +35,7 @@ _OUTPUT_COLUMNS = [
 ]
 _TASK_COLUMNS = [
     *("round_id", "wave", "unit_id", "screen", "position", "quota"),
-    *("taken", "done", "reopened", "retired"),
+    *("taken", "done", "retired"),
 ]
 
 
@@ -59,9 +63,8 @@ class Wave:
             yield
         yield_to_annotators()
 
-    def add_units(self, units: Sequence[tuple[PlannedItem, str | None]]) -> list[int]:
+    def add_units(self, units: Sequence[tuple[PlannedItem, str | None]]) -> Sequence[int]:
         """Returns their IDs."""
-        before = Unit.objects.aggregate(id=Max("id"))["id"] or 0
         rows = [
             (
                 *(self.round.pk, self.number, f"u{number}", item.id, item.key, item.input, output),
@@ -69,13 +72,8 @@ class Wave:
             )
             for number, (item, output) in enumerate(units, self._units + 1)
         ]
-        insert_rows(Unit, _UNIT_COLUMNS, rows)
         self._units += len(units)
-        # By ID alone, which keeps the planner from walking all of the round's units.
-        added = (
-            Unit.objects.filter(id__gt=before).order_by("id").values_list("id", "round_id", "wave")
-        )
-        return [id for id, *owner in added if owner == [self.round.pk, self.number]]
+        return insert_rows_with_ids(Unit, _UNIT_COLUMNS, rows)
 
     def add_outputs(self, outputs: Sequence[tuple[int | None, str, Source]]) -> None:
         """Each is a unit's ID, or None for an unrated copy, an item's key, and the output."""
@@ -87,9 +85,18 @@ class Wave:
 
     def add_tasks(self, tasks: Sequence[tuple[int, int, int]]) -> None:
         """Each is a unit's ID, a screen and a position."""
-        fresh = (self.round.protocol.annotators_per_unit, 0, 0, False, False)
-        insert_rows(Task, _TASK_COLUMNS, [(self.round.pk, self.number, *t, *fresh) for t in tasks])
+        quotas = self._quotas({task[0] for task in tasks})
+        rows = [(self.round.pk, self.number, *t, quotas[t[0]], 0, 0, False) for t in tasks]
+        insert_rows(Task, _TASK_COLUMNS, rows)
         self._last_position = max([self._last_position, *(task[2] for task in tasks)])
+
+    def _quotas(self, unit_ids: set[int]) -> dict[int, int]:
+        protocol = self.round.protocol
+        adaptive, full_count = protocol.adaptive, protocol.annotators_per_unit
+        if adaptive is None:
+            return dict.fromkeys(unit_ids, full_count)
+        keys = Unit.objects.filter(pk__in=unit_ids).values_list("id", "key")
+        return {id: adaptive.first_quota(key, full_count) for id, key in keys}
 
     @contextmanager
     def publishing(self) -> Iterator[None]:

@@ -180,6 +180,7 @@ class Migration(migrations.Migration):
                 ("language", models.CharField(blank=True, max_length=10)),
                 ("guidelines_seen", models.PositiveIntegerField(default=0)),
                 ("cursor", models.BigIntegerField(default=0)),
+                ("reopened_cursor", models.DateTimeField(default=django.utils.timezone.now)),
                 ("answered", models.PositiveIntegerField(default=0)),
                 ("last_active_at", models.DateTimeField(null=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
@@ -465,7 +466,7 @@ class Migration(migrations.Migration):
                 ("quota", models.PositiveIntegerField()),
                 ("taken", models.PositiveIntegerField(default=0)),
                 ("done", models.PositiveIntegerField(default=0)),
-                ("reopened", models.BooleanField(default=False)),
+                ("reopened_at", models.DateTimeField(null=True)),
                 ("retired", models.BooleanField(default=False)),
                 (
                     "round",
@@ -776,8 +777,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="task",
             index=models.Index(
-                condition=models.Q(("reopened", True), ("taken__lt", models.F("quota"))),
-                fields=["round", "reopened", "position"],
+                condition=models.Q(
+                    ("reopened_at__isnull", False), ("taken__lt", models.F("quota"))
+                ),
+                fields=["round", "reopened_at"],
                 name="reopened_tasks",
             ),
         ),
@@ -801,5 +804,41 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="flag",
             constraint=models.UniqueConstraint(fields=("unit", "participant"), name="one_flag"),
+        ),
+        migrations.CreateModel(
+            name="VoteWeights",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("by_question", models.JSONField()),
+                ("answers", models.PositiveIntegerField()),
+                (
+                    "annotator",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="rounds.annotator",
+                    ),
+                ),
+                (
+                    "round",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="rounds.round",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("round", "annotator"), name="one_weight")
+                ]
+            },
         ),
     ]

@@ -4,6 +4,7 @@ from annotation.rounds.models.people import (
     Exclusion,
     Link,
     Participant,
+    VoteWeights,
 )
 from annotation.rounds.models.review import Flag, Override
 from annotation.rounds.models.rounds import Amendment, Guidelines, Round, Snapshot
@@ -29,4 +30,5 @@ __all__ = [
     "Snapshot",
     "Task",
     "Unit",
+    "VoteWeights",
 ]

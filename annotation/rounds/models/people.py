@@ -59,6 +59,8 @@ class Participant(models.Model):
     guidelines_seen = models.PositiveIntegerField(default=0)
     # Every task before this position has been assigned to them, or has been full.
     cursor = models.BigIntegerField(default=0)
+    # They have no use for the tasks that reopened before this time.
+    reopened_cursor = models.DateTimeField(default=timezone.now)
     answered = models.PositiveIntegerField(default=0)
     last_active_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -70,6 +72,19 @@ class Participant(models.Model):
                 fields=["round", "annotator"], condition=Q(is_visit=False), name="one_seat"
             )
         ]
+
+
+class VoteWeights(models.Model):
+    """In an adaptive round, an annotator's confusion matrices; with no annotator, prevalences."""
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="+", db_index=False)
+    annotator = models.ForeignKey(Annotator, models.CASCADE, null=True, related_name="+")
+    by_question = models.JSONField()
+    # How many the round had when these were fitted.
+    answers = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["round", "annotator"], name="one_weight")]
 
 
 class Link(Credential):

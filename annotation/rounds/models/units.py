@@ -67,8 +67,8 @@ class Task(models.Model):
     quota = models.PositiveIntegerField()
     taken = models.PositiveIntegerField(default=0)
     done = models.PositiveIntegerField(default=0)
-    # It was full once, so annotators' cursors may have passed it.
-    reopened = models.BooleanField(default=False)
+    # When it last went from full to free. Annotators' cursors may have passed it meanwhile.
+    reopened_at = models.DateTimeField(null=True)
     # Replaced by relabelling.
     retired = models.BooleanField(default=False)
 
@@ -86,8 +86,8 @@ class Task(models.Model):
                 fields=["round", "position"], condition=Q(taken__lt=F("quota")), name="free_tasks"
             ),
             models.Index(
-                fields=["round", "reopened", "position"],
-                condition=Q(reopened=True, taken__lt=F("quota")),
+                fields=["round", "reopened_at"],
+                condition=Q(reopened_at__isnull=False, taken__lt=F("quota")),
                 name="reopened_tasks",
             ),
         ]
