@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from annotation.rounds.drafting import check_guidelines, check_systems
 from annotation.rounds.engine.locks import lock_everyone, lock_round
-from annotation.rounds.engine.places import promote_surplus
+from annotation.rounds.engine.places import promote_all_surplus
 from annotation.rounds.launching import building
 from annotation.rounds.launching.ordering import start_among_remaining
 from annotation.rounds.launching.sampling import plan_items, shuffled_items
@@ -141,8 +141,7 @@ def reopen_round(*, round: Round, reason: str, user: User | None = None) -> Amen
         raise InputError(_("Only a round that was launched and closed here can be reopened."))
     round.status, round.closed_at = Round.Status.OPEN, None
     round.save(update_fields=["status", "closed_at"])
-    surplus = Assignment.objects.filter(participant__round=round, state=State.SURPLUS)
-    promote_surplus(round, set(surplus.values_list("task_id", flat=True)))
+    promote_all_surplus(round)
     return log_amendment(round, Kind.REOPEN, reason, "", user)
 
 

@@ -23,6 +23,9 @@ class RoundsConfig(AppConfig):
         )
         register_periodic("rounds.expire", 20, "annotation.rounds.engine.places:expire_leases")
         register_periodic("rounds.snapshots", 60, "annotation.rounds.progress:refresh_snapshots")
+        register_periodic(
+            "rounds.weights", 10, "annotation.rounds.adaptive.refitting:refit_open_rounds"
+        )
 
         register_import_kind(JUDGMENTS)
         register_panel("dataset-actions", new_round_button, order=10)

@@ -74,10 +74,11 @@ def _judgment_rows(round: Round, everything: bool, hidden: set[str]) -> Iterator
 
 
 def labels_table(
-    round: Round, *, method: Method = "majority", question: str = "", viewer: User | None = None
+    round: Round, *, method: Method | None = None, question: str = "", viewer: User | None = None
 ) -> Table:
     """A row for each unit, system and question that has a vote. A tie has no label."""
     questions = [round.protocol.question(question)] if question else labelled_questions(round)
+    method = method or round.protocol.label_method
     labels = labels_of(round, questions, method=method, viewer=viewer)
     units = Unit.objects.of(round).values_list("id", "item_key", "input", "output")
     texts = {

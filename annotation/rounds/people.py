@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from annotation.rounds.engine.locks import lock_participant, lock_round
-from annotation.rounds.engine.places import end_lease
+from annotation.rounds.engine.places import end_lease, promote_surplus
 from annotation.rounds.models import (
     Annotator,
     AnnotatorIdentity,
@@ -177,5 +177,6 @@ def stop_labelling(*, round: Round, user: User) -> None:
         lock_participant(participant)
         for lease in participant.assignments.filter(state=Assignment.State.LEASED):
             end_lease(lease.pk, Assignment.State.EXPIRED)
+            promote_surplus(round, [lease.task_id])
         participant.finished = True
         participant.save(update_fields=["finished"])

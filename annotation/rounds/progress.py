@@ -6,16 +6,18 @@ from collections import defaultdict
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Count, F, Max, Q, Sum
+from django.db.models import Count, F, Max, Q, QuerySet, Sum
 from django.utils import timezone
 
 from annotation.rounds.judgments import judgments_of
 from annotation.rounds.labels import stalled_tasks
-from annotation.rounds.models import Assignment, Round, Snapshot, Task, Unit
+from annotation.rounds.models import Assignment, Judgment, Round, Snapshot, Task, Unit
 from annotation.rounds.review import choice_labels, flags_of
 
 _SMALL_TASKS = 5000
 _SMALL_ANSWERS = 8000
+_TASKS_IN_A_REQUEST = 100_000
+_SAMPLED_ANSWERS = 50_000
 _RECENT = timedelta(minutes=15)
 # A snapshot may use a twentieth of one core, and is taken again at least this often.
 _REST_FACTOR = 20
@@ -34,7 +36,7 @@ def round_status(round: Round) -> dict[str, Any]:
         "status": round.status,
         "units": units,
         "complete_units": units - unfinished,
-        "judgments": judgments_of(round).count(),
+        "judgments": _judgment_count(round),
         **{name: total or 0 for name, total in totals.items()},
         "annotators": round.participants.filter(answered__gt=0)
         .values("annotator")
@@ -53,7 +55,7 @@ def live_figures(round: Round) -> tuple[dict[str, Any] | None, datetime | None]:
     if _is_small(round, answers):
         return _figures(round), None
     snapshot = Snapshot.objects.filter(round=round).first()
-    if snapshot is None and answers <= _SMALL_ANSWERS:
+    if snapshot is None and answers <= _SMALL_ANSWERS and _has_at_most(round, _TASKS_IN_A_REQUEST):
         snapshot = take_snapshot(round)
     return (snapshot.figures, snapshot.taken_at) if snapshot else (None, None)
 
@@ -80,10 +82,11 @@ def refresh_snapshots() -> None:
 
 
 def _is_small(round: Round, answers: int) -> bool:
-    return (
-        answers <= _SMALL_ANSWERS
-        and Task.objects.of(round)[: _SMALL_TASKS + 1].count() <= _SMALL_TASKS
-    )
+    return answers <= _SMALL_ANSWERS and _has_at_most(round, _SMALL_TASKS)
+
+
+def _has_at_most(round: Round, tasks: int) -> bool:
+    return not Task.objects.of(round)[tasks:].exists()
 
 
 def _is_due(round: Round) -> bool:
@@ -109,15 +112,18 @@ def _stamp(round: Round) -> str:
 
 def _figures(round: Round) -> dict[str, Any]:
     status = round_status(round)
-    alphas, agreement = _agreement(round)
-    paces, recent = _paces(round)
+    share = min(1, _SAMPLED_ANSWERS / max(status["answered_places"], 1))
+    sample = _sample(round, share)
+    alphas, agreement = _agreement(round, sample)
+    paces, rate = _paces(sample), _recent_rate(round)
     left = status["places"] - status["answered_places"]
     pace = statistics.median(paces.values()) if paces else None
     return status | {
         "alphas": alphas,
+        "sampled": share < 1,
         "ties": sum(label.needs_adjudication for label in choice_labels(round)),
         "work_seconds_left": left * pace if pace else None,
-        "seconds_left": left / recent if recent else None,
+        "seconds_left": left / rate if rate else None,
         "people": {
             str(id): {"pace": paces.get(id), "agreement": agreement.get(id)}
             for id in paces.keys() | agreement.keys()
@@ -125,20 +131,44 @@ def _figures(round: Round) -> dict[str, Any]:
     }
 
 
-def _agreement(round: Round) -> tuple[list[dict[str, Any]], dict[int, float]]:
+def _judgment_count(round: Round) -> int:
+    """Where every answer holds every question of its screen, no judgment need be read."""
+    protocol = round.protocol
+    if round.imported or any(q.ask_if or not q.required for q in protocol.questions):
+        return judgments_of(round).count()
+    answers = Task.objects.of(round).values_list("screen").annotate(Sum("done"))
+    return sum(done * len(protocol.screens[screen]) for screen, done in answers)
+
+
+def _sample(round: Round, share: float) -> QuerySet[Assignment]:
+    """The counted answers on that share of the units, which Fibonacci hashing picks evenly."""
+    tasks = Task.objects.of(round).alias(hashed=F("unit_id") * 2654435769 % 2**32)
+    chosen = tasks.filter(done__gt=0, hashed__lt=int(share * 2**32))
+    return Assignment.objects.filter(task__in=chosen, state=Assignment.State.COUNTED)
+
+
+def _agreement(
+    round: Round, sample: QuerySet[Assignment]
+) -> tuple[list[dict[str, Any]], dict[int, float]]:
     """α for each question, and how often each annotator gave the same answer as the others."""
     from annotation.stats.aggregation import aggregate
     from annotation.stats.alpha import alpha
 
+    adaptive = round.protocol.adaptive
     alphas = []
     shares = defaultdict(list)
     for question in round.protocol.questions:
         if (level := question.measurement()) is None:
             continue
-        cast = judgments_of(round).filter(question=question.name)
-        rows = list(cast.values_list("assignment__task", "assignment__annotator", "value"))
-        tasks, annotators, answers = ([row[column] for row in rows] for column in range(3))
-        estimate = alpha(tasks, [question.measure(answer) for answer in answers], level)
+        cast = Judgment.objects.filter(assignment__in=sample, question=question.name, current=True)
+        rows = list(
+            cast.exclude(value=None).values_list(
+                "assignment__task__unit__key", "assignment__annotator", "value"
+            )
+        )
+        unbiased = [row for row in rows if adaptive is None or adaptive.gets_full_count(row[0])]
+        measures = [question.measure(row[2]) for row in unbiased]
+        estimate = alpha([row[0] for row in unbiased], measures, level)
         alphas.append(
             {
                 "question": question.name,
@@ -148,19 +178,25 @@ def _agreement(round: Round) -> tuple[list[dict[str, Any]], dict[int, float]]:
             }
         )
         if question.points():
-            for id, share in aggregate(tasks, annotators, answers).competence.dropna().items():
+            units, annotators, answers = ([row[column] for row in rows] for column in range(3))
+            for id, share in aggregate(units, annotators, answers).competence.dropna().items():
                 shares[int(id)].append(share)
     return alphas, {id: statistics.fmean(values) for id, values in shares.items()}
 
 
-def _paces(round: Round) -> tuple[dict[int, float], float]:
-    """Each annotator's median seconds per task, and the answers per second of late."""
-    counted = Assignment.objects.filter(participant__round=round, state=Assignment.State.COUNTED)
+def _paces(sample: QuerySet[Assignment]) -> dict[int, float]:
+    """Each annotator's median seconds per task."""
     times = defaultdict(list)
-    for id, seconds in counted.exclude(seconds=None).values_list("annotator", "seconds").iterator():
+    for id, seconds in sample.exclude(seconds=None).values_list("annotator", "seconds"):
         times[id].append(seconds)
+    return {id: statistics.median(seconds) for id, seconds in times.items()}
+
+
+def _recent_rate(round: Round) -> float:
+    """Answers per second of late."""
     now = timezone.now()
     window = min(_RECENT, now - (round.launched_at or now))
-    recent = counted.filter(answered_at__gt=now - window).count()
-    rate = recent / window.total_seconds() if recent >= 10 else 0.0
-    return {id: statistics.median(seconds) for id, seconds in times.items()}, rate
+    recent = Assignment.objects.filter(
+        participant__round=round, state=Assignment.State.COUNTED, leased_at__gt=now - window
+    ).count()
+    return recent / window.total_seconds() if recent >= 10 else 0.0

@@ -26,7 +26,7 @@ from metaphorum.text import fingerprint
 
 class Selection(Settings):
     question: str = ""
-    method: Method = "majority"
+    method: Method | None = None
     labels: list[str] = []
     min_confidence: float = Field(0, ge=0, le=1)
     include_incomplete: bool = False
@@ -61,6 +61,8 @@ def publish_training_set(
     Ties are left out. Texts that differ only in case, spacing or punctuation appear once, so that
     none is in two parts, and not at all if their labels differ.
     """
+    method = selection.method or round.protocol.label_method
+    selection = selection.model_copy(update={"method": method})
     by_label = _sample(_distinct(_records(round, selection, user)), selection)
     parts = {
         check_name(name + suffix): part for suffix, part in _split(by_label, selection).items()

@@ -10,7 +10,7 @@ from annotation.rounds.engine.answering import Action, submit
 from annotation.rounds.engine.leasing import next_task
 from annotation.rounds.engine.offers import Offer
 from annotation.rounds.models import Assignment, Judgment, Participant, ReservedPlace, Task
-from annotation.rounds.people import create_annotators, seat
+from annotation.rounds.people import create_annotators, seat, start_visit
 
 
 class Person:
@@ -52,6 +52,19 @@ class Person:
         """Their lease runs out, though nothing has noticed yet."""
         leases = Assignment.objects.filter(participant=self.id, state="leased")
         leases.update(expires_at=timezone.now() - timedelta(seconds=1))
+
+
+class Visitor(Person):
+    """A marketplace's worker on one visit; `again` is the same worker on an earlier one."""
+
+    def __init__(self, reservation, again=None):
+        round = reservation.round
+        if again:
+            annotator = again.participant.annotator
+        else:
+            (annotator,) = create_annotators(project=round.project, count=1, simulated=True)
+        self.pseudonym = annotator.pseudonym
+        self.id = start_visit(round=round, annotator=annotator, reservation=reservation).pk
 
 
 def people(round, count):

@@ -10,7 +10,8 @@ from annotation.rounds.adaptive.rules import Weights, assumed_confusion
 
 _ASSUMED_VOTES = 3
 _ASSUMED_UNITS = 5
-_ITERATIONS = 20
+_MOST_ITERATIONS = 100
+_TOLERANCE = 1e-4
 
 
 def is_refit_due(answers: int, at_last_fit: int) -> bool:
@@ -34,11 +35,13 @@ def fit_weights(votes: Sequence[tuple[Hashable, Hashable, int]], labels: int) ->
     assumed = np.array(assumed_confusion(labels))
     confusions = np.tile(assumed, (len(people), 1, 1))  # (annotators, given, true)
     prevalence = np.full(labels, 1 / labels)
-    for _ in range(_ITERATIONS):
+    for _ in range(_MOST_ITERATIONS):
         evidence = given @ np.log(confusions).reshape(-1, labels)
         posterior = softmax(evidence + np.log(prevalence), axis=1)  # (units, true)
         counts = (given.T @ posterior).reshape(confusions.shape) + _ASSUMED_VOTES * assumed
-        confusions = counts / counts.sum(axis=1, keepdims=True)
+        previous, confusions = confusions, counts / counts.sum(axis=1, keepdims=True)
         prevalence = posterior.sum(axis=0) + _ASSUMED_UNITS
         prevalence /= prevalence.sum()
+        if np.abs(confusions - previous).max() < _TOLERANCE:
+            break
     return Weights(prevalence.tolist(), dict(zip(people, confusions.tolist(), strict=True)))

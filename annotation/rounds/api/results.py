@@ -35,7 +35,7 @@ class JudgmentsQuery(_TableQuery):
 
 
 class LabelsQuery(_TableQuery):
-    method = serializers.ChoiceField(get_args(Method), default="majority")
+    method = serializers.ChoiceField(get_args(Method), required=False)
     question = serializers.CharField(default="")
 
 
@@ -86,7 +86,7 @@ class Labels(_TableView):
     def get(self, request: Request, **_: Any) -> HttpResponseBase:
         query = self.validated(LabelsQuery, request.query_params.dict())
         table = labels_table(
-            self.round, method=query["method"], question=query["question"], viewer=self.user
+            self.round, method=query.get("method"), question=query["question"], viewer=self.user
         )
         return self.send("labels", table, query)
 

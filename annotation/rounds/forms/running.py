@@ -135,4 +135,5 @@ class TrainingSetForm(RoundForm):
 
     def fit_to(self, round: Round) -> None:
         self.initial["name"] = f"{round.name[:50]}-labels"
+        self.initial["method"] = round.protocol.label_method
         self.offer("question", [question.name for question in labelled_questions(round)])

@@ -55,6 +55,6 @@ def judgments(request: ProjectRequest, round: Round) -> FileResponse:
 @require_safe
 def labels(request: ProjectRequest, round: Round) -> FileResponse:
     chosen = request.GET.get("method", "")
-    method: Any = chosen if chosen in dict(METHODS) else "majority"
+    method: Any = chosen if chosen in dict(METHODS) else None
     table = labels_table(round, method=method, viewer=request.user)
     return download_table(round, "labels", table, request.GET.get("format", "csv"), request.user)

@@ -40,11 +40,11 @@ def labels(
     method: Method | None = None,
     question: QuestionOption = "",
 ) -> None:
-    """One row per unit and question: the majority's label, or a manager's override."""
+    """One row per unit and question: the label that the votes give, or a manager's override."""
     round = open_round(address)
     from annotation.rounds.exports import labels_table
 
-    emit_table(*labels_table(round, method=method or "majority", question=question), format, output)
+    emit_table(*labels_table(round, method=method, question=question), format, output)
 
 
 @round_app.command()

@@ -1,0 +1,99 @@
+"""What an answer and the live page cost must not grow with the round."""
+
+import re
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from annotation.rounds import progress
+from annotation.rounds.engine.places import expire_leases
+from annotation.rounds.judgments import judgments_of
+from annotation.rounds.models import Participant, Task
+from annotation.rounds.people import issue_link, link_path
+from annotation.rounds.simulation import simulate_annotators
+from tests.engine.driving import Person, check_complete, people
+
+
+def statements(queries):
+    return [query["sql"] for query in queries if "SAVEPOINT" not in query["sql"]]
+
+
+@pytest.mark.parametrize("items", [5, 500])
+def test_an_answer_takes_a_fixed_number_of_queries(make_round, client, items):
+    round = make_round(items, ["free", "controlled"])
+    path = link_path(issue_link(participant=Person(round).participant))
+    key = re.search(r'name="submission" value="(.+?)"', client.get(path).text)[1]
+    with CaptureQueriesContext(connection) as queries:
+        assert client.post(path, {"submission": key, "q_quality": 2}).status_code == 200
+    expected = {"sqlite": 16, "postgresql": 17}[connection.vendor]
+    assert len(statements(queries)) == expected, "\n".join(statements(queries))
+
+
+@pytest.mark.parametrize("items", [5, 100])
+def test_the_live_page_of_a_large_round_reads_no_judgment(
+    make_round, client_of, manager, monkeypatch, items
+):
+    monkeypatch.setattr(progress, "_SMALL_ANSWERS", 0)
+    round, client = make_round(items), client_of(manager)
+    Person(round).work()
+    progress.refresh_snapshots()
+    with CaptureQueriesContext(connection) as queries:
+        assert client.get(round.get_absolute_url()).context["figures"]["judgments"] == items
+    ran = statements(queries)
+    assert not [sql for sql in ran if "rounds_judgment" in sql or "rounds_assignment" in sql]
+    assert len([sql for sql in ran if 'FROM "rounds_' in sql]) == 7, "\n".join(ran)
+
+
+def test_a_very_large_rounds_agreement_comes_from_a_sample_but_its_counts_are_exact(
+    make_round, monkeypatch
+):
+    round = make_round(60, ["free", "controlled"], annotators_per_unit=2)
+    simulate_annotators(round=round, count=2)
+    whole, _ = progress.live_figures(round)
+    monkeypatch.setattr(progress, "_SAMPLED_ANSWERS", 120)
+    sampled, _ = progress.live_figures(round)
+    assert (whole["sampled"], sampled["sampled"]) == (False, True)
+    assert 0 < abs(sampled["alphas"][0]["value"] - whole["alphas"][0]["value"]) < 0.15
+    assert sampled["judgments"] == judgments_of(round).count() == 240
+
+
+def steps_of(action):
+    """SQLite's own count of its work, in tens of instructions. Unlike time, it is repeatable."""
+    ticks = []
+    connection.connection.set_progress_handler(lambda: ticks.append(1), 10)
+    action()
+    connection.connection.set_progress_handler(None, 0)
+    return len(ticks)
+
+
+@pytest.mark.parametrize("reopened", [False, True])
+def test_someone_far_ahead_does_not_search_the_tasks_behind_them(make_round, reopened):
+    round = make_round(400, annotators_per_unit=2)
+    ann = Person(round)
+    ann.work(2)
+    early = ann.participant.cursor, connection.vendor == "sqlite" and steps_of(lambda: ann.work(3))
+    ann.work(150)
+    if reopened:
+        long_ago = timezone.now() - timedelta(minutes=1)
+        Task.objects.filter(done=1).update(reopened_at=long_ago)
+        Participant.objects.update(reopened_cursor=long_ago)
+        ann.work(1)
+        assert ann.participant.reopened_cursor > long_ago
+    assert ann.participant.cursor > early[0]
+    if connection.vendor == "sqlite":
+        assert steps_of(lambda: ann.work(3)) < 1.2 * early[1]
+
+
+def test_a_place_reopened_under_a_wrong_clock_is_still_filled(make_round):
+    round = make_round(3, annotators_per_unit=1)
+    ann, bob = people(round, 2)
+    abandoned = ann.look()
+    bob.work(1)
+    ann.stay_away()
+    expire_leases()
+    Task.objects.exclude(reopened_at=None).update(reopened_at=timezone.now() - timedelta(hours=1))
+    assert bob.work()[-1].task_id == abandoned.task_id
+    check_complete(round)
