@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.db.backends.signals import connection_created
 from django.utils.translation import gettext_lazy as _
 
 
@@ -7,9 +8,11 @@ class OperationsConfig(AppConfig):
 
     def ready(self) -> None:
         from metaphorum.jobs.kinds import register_periodic
+        from metaphorum.operations.write_queue import queue_writers
         from metaphorum.projects.access import MANAGERS
         from metaphorum.ui.navigation import register_tab
 
+        connection_created.connect(queue_writers)
         register_periodic("operations.backup", 30, f"{self.name}.backups.schedule:back_up_if_due")
         register_periodic("operations.tidy", 3600, f"{self.name}.housekeeping:remove_expired_rows")
         register_tab("project", _("Privacy"), "operations:erase", order=75, roles=MANAGERS)
