@@ -53,7 +53,9 @@ def measure(name: str, design: Design, studies: int, draw: Draw = simulate) -> R
 
 def _t_test_rejects(differences: np.ndarray) -> bool:
     error = differences.std(ddof=1) / len(differences) ** 0.5
-    return bool(abs(differences.mean()) > stdtrit(len(differences) - 1, 1 - SIGNIFICANCE / 2) * error)
+    return bool(
+        abs(differences.mean()) > stdtrit(len(differences) - 1, 1 - SIGNIFICANCE / 2) * error
+    )
 
 
 def different_items(design: Design, random: np.random.Generator) -> tuple[Ratings, Ratings]:
@@ -72,12 +74,18 @@ def different_annotators(design: Design, random: np.random.Generator) -> tuple[R
 def workload(annotators: int, uneven: bool, **more: float | bool) -> Design:
     # Three ratings a unit would have all of three annotators rate everything.
     each = 2 if uneven and annotators == 3 else 3
-    return replace(Design(annotators=annotators, ratings_per_unit=each, unevenness=float(uneven)), **more)
+    return replace(
+        Design(annotators=annotators, ratings_per_unit=each, unevenness=float(uneven)), **more
+    )
 
 
 def null_cells() -> list[tuple[str, Design, Draw]]:
     cells: list[tuple[str, Design, Draw]] = [
-        (f"{n} | {'uneven' if uneven else 'even'} | {sd}", workload(n, uneven, taste_sd=sd), simulate)
+        (
+            f"{n} | {'uneven' if uneven else 'even'} | {sd}",
+            workload(n, uneven, taste_sd=sd),
+            simulate,
+        )
         for n in (3, 10, 40)
         for uneven in (False, True)
         for sd in (0, 0.1, 0.2)
@@ -128,7 +136,8 @@ def main() -> int:
         kept = rates.headline / rates.paired_t
         shown = map(_percent, (rates.headline, rates.paired_t, kept, rates.difference_covered))
         print(f"| {name} | {' | '.join(shown)} |", flush=True)
-        if (n >= 10 and kept < LEAST_POWER_KEPT) or rates.difference_covered < LEAST_COVERED:
+        lost_power = n >= 10 and (kept < LEAST_POWER_KEPT or not 0.5 <= rates.paired_t <= 0.8)
+        if lost_power or rates.difference_covered < LEAST_COVERED:
             missed.append(name)
 
     print(f"\nTargets missed in: {'; '.join(missed)}" if missed else "\nEvery target is met.")

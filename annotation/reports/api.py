@@ -22,7 +22,7 @@ from metaphorum.projects.api_base import ProjectAPIView
 from metaphorum.tables import WRITE_FORMATS
 
 _AGGREGATION = [
-    OpenApiParameter("aggregation", enum=get_args(Method), default="majority"),
+    OpenApiParameter("aggregation", enum=get_args(Method), description="Default: the round's own."),
     OpenApiParameter("seed", int, default=0),
 ]
 
@@ -65,14 +65,21 @@ class AggregationView(ProjectAPIView):
 
     @extend_schema(
         summary="Labels by majority, Dawid-Skene or MACE, or the annotators' competence under it",
-        parameters=[OpenApiParameter("format", enum=list(WRITE_FORMATS), default="json"), *_AGGREGATION],
+        parameters=[
+            OpenApiParameter("format", enum=list(WRITE_FORMATS), default="json"),
+            *_AGGREGATION,
+        ],
         responses={(200, "*/*"): OpenApiTypes.BINARY},
     )
     def get(self, request: Request, **names: str) -> HttpResponseBase:
         round = get_object_or_404(rounds_of(self.project), name=names["round"])
         query = request.query_params
         return aggregation_file(
-            round, options_from(query), query.get("format", "json"), self.user, competence=self.competence
+            round,
+            options_from(query),
+            query.get("format", "json"),
+            self.user,
+            competence=self.competence,
         )
 
 

@@ -17,9 +17,12 @@ from metaphorum.ui.responses import download
 
 def report_file(round: Round, report: dict[str, Any], format: str, only: str = "") -> FileResponse:
     format = format_named(format)
-    name = _file_name(round, slugify(only, allow_unicode=True) or "report", FORMATS[format].extension)
+    name = _file_name(
+        round, slugify(only, allow_unicode=True) or "report", FORMATS[format].extension
+    )
     response = download(
-        name, lambda stream: write_report(stream, report, format, only=only, language=get_language())
+        name,
+        lambda stream: write_report(stream, report, format, only=only, language=get_language()),
     )
     response["Content-Type"] = FORMATS[format].content_type
     return response
@@ -32,11 +35,12 @@ def aggregation_file(
     from annotation.stats.labelling import aggregate_study
 
     format = check_format(format)
-    labels, people = aggregate_study(study_of_round(round), options.aggregation, options.seed)
+    method = options.aggregation or round.protocol.label_method
+    labels, people = aggregate_study(study_of_round(round), method, options.seed)
     table = people if competence else labels[~labels["unit"].isin(units_ahead(round, user))]
-    table = table.assign(method=options.aggregation, simulated=round.simulated)
+    table = table.assign(method=method, simulated=round.simulated)
     header, rows = list(table.columns), table.astype(object).itertuples(index=False)
-    what = f"{'competence' if competence else 'labels'}-{options.aggregation}"
+    what = f"{'competence' if competence else 'labels'}-{method}"
     return download(
         _file_name(round, what, format),
         lambda stream: write_table(stream, header, rows, format, bom=format == "csv"),

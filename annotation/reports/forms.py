@@ -8,8 +8,6 @@ from django.utils.translation import gettext_lazy as _
 
 from annotation.stats.options import ReportOptions, report_options
 
-METHODS = [("majority", _("majority vote")), ("dawid-skene", "Dawid-Skene"), ("mace", "MACE")]
-
 
 def options_from(query: QueryDict) -> ReportOptions:
     given: dict[str, Any] = {name: query.get(name) or None for name in ReportOptions.model_fields}
@@ -31,7 +29,16 @@ class OptionsForm(forms.Form):
             ("ratio", _("ratio")),
         ],
     )
-    aggregation = forms.ChoiceField(label=_("Labels by"), choices=METHODS)
+    aggregation = forms.ChoiceField(
+        label=_("Labels by"),
+        required=False,
+        choices=[
+            ("", _("As in the protocol")),
+            ("majority", _("majority vote")),
+            ("dawid-skene", "Dawid-Skene"),
+            ("mace", "MACE"),
+        ],
+    )
     seed = forms.IntegerField(label=_("Seed"), min_value=0)
     resamples = forms.IntegerField(label=_("Bootstrap samples"), min_value=100, max_value=10_000)
     z_scores = forms.BooleanField(label=_("Add z-scores"), required=False)

@@ -3,6 +3,7 @@
 import pandas as pd
 from django.db.models import Q
 
+from annotation.bundles.originals import original_run
 from annotation.correlations.loading import with_scores
 from annotation.rounds.judgments import State, judgments_of
 from annotation.rounds.models import Annotator, Round, SampledOutput, Unit
@@ -22,7 +23,9 @@ _JUDGMENT_FIELDS = {
 
 def study_of_round(round: Round) -> Study:
     if round.is_draft:
-        raise InputError(f"The round {round.name} is a draft, so it has no results. Launch it first.")
+        raise InputError(
+            f"The round {round.name} is a draft, so it has no results. Launch it first."
+        )
     protocol = round.protocol
     units = pd.DataFrame(
         Unit.objects.of(round).values_list("id", "key", "item_key", "input", "output").iterator(),
@@ -55,6 +58,11 @@ def study_of_round(round: Round) -> Study:
             for a in round.amendments.all()
         ),
         simulated=round.simulated,
+        original=original_run(round),
+        agreement_units=frozenset(filter(protocol.adaptive.gets_full_count, units["unit"]))
+        if protocol.adaptive
+        else None,
+        label_method=protocol.label_method,
     )
     return with_scores(study, round.dataset) if round.dataset else study
 

@@ -10,6 +10,7 @@ from annotation.reports.sections.changes import changes_section
 from annotation.reports.sections.comparisons import comparisons_section
 from annotation.reports.sections.correlations import correlations_section
 from annotation.reports.sections.papers import papers_section
+from annotation.reports.sections.repetition import repetition_section
 from annotation.reports.sections.results import results_section
 from annotation.reports.wording import _, level_name, listed
 from annotation.stats.estimate import Json
@@ -22,6 +23,7 @@ SECTIONS: list[Callable[[Json], Section | None]] = [
     annotators_section,
     correlations_section,
     papers_section,
+    repetition_section,
     changes_section,
 ]
 

@@ -68,6 +68,14 @@ def last_report(round: Round, options: ReportOptions, user: User | None) -> dict
     return _outcome(stored, user).report if stored else None
 
 
+def report_at_hand(round: Round) -> dict[str, Any] | None:
+    """The current report of a small round, and the last one of a large round. Starts no job."""
+    options = ReportOptions()
+    if _stamps(round, options).work <= INLINE_WORK:
+        return request_report(round=round, options=options).report
+    return last_report(round, options, None)
+
+
 def options_query(options: ReportOptions) -> str:
     return urlencode(options.model_dump(exclude_defaults=True), doseq=True)
 
@@ -80,7 +88,10 @@ def run(job: RunningJob) -> dict[str, Any]:
     with job.fenced():
         _store(round, options, stamps, content)
     page = reverse("reports:results", args=[job.project.name, round.name])
-    return {"url": f"{page}?{options_query(options)}".rstrip("?"), "summary": _("The results are ready.")}
+    return {
+        "url": f"{page}?{options_query(options)}".rstrip("?"),
+        "summary": _("The results are ready."),
+    }
 
 
 def forget_reports(*, annotator: Annotator) -> None:
@@ -118,7 +129,9 @@ def _store(round: Round, options: ReportOptions, stamps: _Stamps, content: str) 
 
 
 @transaction.atomic
-def _with_job(round: Round, options: ReportOptions, stamps: _Stamps, user: User | None) -> StoredReport:
+def _with_job(
+    round: Round, options: ReportOptions, stamps: _Stamps, user: User | None
+) -> StoredReport:
     """One job at a time. One that failed or was cancelled is not repeated on the same data."""
     stored, _created = StoredReport.objects.select_for_update().get_or_create(
         round=round, options_hash=_hash(options)
@@ -147,7 +160,9 @@ def _outcome(stored: StoredReport, user: User | None, job: Job | None = None) ->
     if hidden := units_ahead(stored.round, user):
         for entry in report["criteria"].values():
             if agreement := entry.get("agreement"):
-                agreement["disputed"] = [u for u in agreement["disputed"] if u["unit"] not in hidden]
+                agreement["disputed"] = [
+                    u for u in agreement["disputed"] if u["unit"] not in hidden
+                ]
     return Outcome(report, stored.computed_at, job)
 
 
@@ -159,7 +174,9 @@ def _stamps(round: Round, options: ReportOptions) -> _Stamps:
     """Taken before the data are read, so that a report is never newer in name than in fact."""
     from annotation.correlations.loading import scores_stamp
 
-    counted = Assignment.objects.filter(participant__round=round, state__in=(State.COUNTED, State.EXCLUDED))
+    counted = Assignment.objects.filter(
+        participant__round=round, state__in=(State.COUNTED, State.EXCLUDED)
+    )
     totals = counted.values_list("state").annotate(Count("id"), Sum("id"), Sum("revision"))
     answers = sorted(totals)
     protocol = [

@@ -1,7 +1,6 @@
 """The results pages."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlencode
 
@@ -9,13 +8,13 @@ from django.contrib import messages
 from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.safestring import mark_safe
 from django.utils.translation import get_language
 
-from annotation.reports.document import Block, Document, Figure, Paragraph, Table
+from annotation.reports.document import Document
 from annotation.reports.downloads import aggregation_file, report_file
-from annotation.reports.formats.html import table_html
+from annotation.reports.formats.html import Linker
 from annotation.reports.forms import JudgmentFilters, OptionsForm, options_from
+from annotation.reports.showing import picture_response, shown_block
 from annotation.reports.storing import last_report, options_query, request_report
 from annotation.reports.tracing import judgments_behind
 from annotation.reports.wording import in_language
@@ -43,7 +42,7 @@ def results(request: ProjectRequest, round: Round, section: str = "results") -> 
         context |= {
             "document": document,
             "section": sections[section],
-            "blocks": [_shown(block, round) for block in sections[section].blocks],
+            "blocks": [shown_block(block, _linker(round)) for block in sections[section].blocks],
             "form": OptionsForm(options, report["breakdown_fields"]),
             "is_labelling": labelling_seat(round, request.user) is not None,
         }
@@ -52,20 +51,15 @@ def results(request: ProjectRequest, round: Round, section: str = "results") -> 
 
 @round_view()
 def plot(request: ProjectRequest, round: Round) -> HttpResponse:
-    from annotation.reports.plotting import figures_of, svg_of
-
     try:
         if (report := last_report(round, options_from(request.GET), request.user)) is None:
             raise Http404
         with in_language(get_language()):
-            document = _document(report).only(request.GET.get("only", "results"))
-            picture = svg_of(figures_of(document)[0], document, standalone=False)
+            response = picture_response(_document(report).only(request.GET.get("only", "results")))
     except InputError as error:
         raise Http404 from error
-    response = HttpResponse(picture, content_type="image/svg+xml")
     # The page's link holds the time of the report, so the picture never changes under it.
     response["Cache-Control"] = "private, max-age=3600"
-    response.csp = {"style-src": "'unsafe-inline'"}  # type: ignore[attr-defined]
     return response
 
 
@@ -75,11 +69,15 @@ def export(request: ProjectRequest, round: Round, table: str = "") -> HttpRespon
         options = options_from(request.GET)
         if table:
             format = request.GET.get("format", "csv")
-            return aggregation_file(round, options, format, request.user, competence=table == "competence")
+            return aggregation_file(
+                round, options, format, request.user, competence=table == "competence"
+            )
         outcome = request_report(round=round, options=options, user=request.user)
         if outcome.job or outcome.report is None:
             return redirect(outcome.job)
-        return report_file(round, outcome.report, request.GET.get("format", "json"), request.GET.get("only", ""))
+        return report_file(
+            round, outcome.report, request.GET.get("format", "json"), request.GET.get("only", "")
+        )
     except InputError as error:
         messages.error(request, str(error))
         return redirect(_address("results", round))
@@ -117,14 +115,6 @@ def _address(route: str, round: Round) -> str:
     return reverse(f"reports:{route}", args=[round.project.name, round.name])
 
 
-def _shown(block: Block, round: Round) -> dict[str, Paragraph | Table | Figure | str]:
-    if isinstance(block, Paragraph):
-        return {"paragraph": block}
-    if isinstance(block, Figure):
-        return {"part": block}
+def _linker(round: Round) -> Linker:
     listing = _address("judgments", round)
-
-    def link(filters: Mapping[str, str]) -> str:
-        return f"{listing}?{urlencode(filters)}"
-
-    return {"part": block, "table": mark_safe(table_html(block, link))}
+    return lambda filters: f"{listing}?{urlencode(filters)}"

@@ -8,7 +8,9 @@ from functools import cache
 from pathlib import Path
 
 _LOCALES = {"zh-hans": "zh_Hans"}
-_CATALOGUES = [Path(__file__).parents[1] / package / "locale" for package in ("reports", "stats")]
+_CATALOGUES = [
+    Path(__file__).parents[1] / package / "locale" for package in ("reports", "stats", "planning")
+]
 
 current_language = ContextVar("report_language", default="en")
 
@@ -44,6 +46,16 @@ def level_name(level: str) -> str:
         "ratio": _("ratio"),
     }
     return names[level]
+
+
+def variation_names() -> dict[str, str]:
+    return {
+        "item_sd": _("Items"),
+        "output_sd": _("Outputs for one item"),
+        "leniency_sd": _("Annotators’ leniency"),
+        "taste_sd": _("Annotators’ taste for a system"),
+        "noise_sd": _("Noise in one rating"),
+    }
 
 
 def method_name(method: str) -> str:

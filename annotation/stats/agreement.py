@@ -74,12 +74,11 @@ def annotator_entries(
     """`labels`, a summary of the aggregated labels, and `by_annotator`."""
     once, counted = given_once(rows), for_agreement(study, rows)
     unit, annotator = codes(once, "unit"), codes(once, "annotator")
-    majority = aggregate(unit, annotator, codes(once, "bin"))
-    chosen = majority
-    if options.aggregation != "majority":
-        chosen = aggregate(
-            unit, annotator, codes(once, "bin"), options.aggregation, seed=options.seed
-        )
+    method = options.aggregation or study.label_method
+    chosen = aggregate(unit, annotator, codes(once, "bin"), method, seed=options.seed)
+    agreeing = chosen.competence
+    if method != "majority" or study.agreement_units is not None:
+        agreeing = aggregate(*(codes(counted, c) for c in ("unit", "annotator", "bin"))).competence
     without = alpha_without_each(
         codes(counted, "unit"), codes(counted, "annotator"), counted["position"], criterion.level
     )
@@ -89,7 +88,7 @@ def annotator_entries(
         name: {
             "judgments": int(loads[n]),
             "mean": float(sums[n] / loads[n]) if has_mean(criterion) else None,
-            "agreement": _share(majority.competence[n]),
+            "agreement": _share(agreeing.get(n, np.nan)),
             "competence": _share(chosen.competence[n]),
             "alpha_without": without.get(n, undefined(NO_OVERLAP)).as_json(),
         }
@@ -98,7 +97,7 @@ def annotator_entries(
     labels = chosen.labels["label"]
     won = labels.value_counts()
     summary = {
-        "method": options.aggregation,
+        "method": method,
         "counts": {name: int(won.get(n, 0)) for n, name in enumerate(once["bin"].cat.categories)},
         "ties": int(labels.isna().sum()),
     }

@@ -10,9 +10,11 @@ the classical quasi-F denominator for crossed random effects. docs/statistics.md
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy.special import chdtri, stdtr, stdtrit
+import numpy.typing as npt
+from scipy.special import stdtr, stdtrit
 
 from annotation.stats.components import AnnotatorEffects, Component
 from annotation.stats.estimate import (
@@ -34,9 +36,8 @@ NOBODY = -1
 """The annotator of a default score."""
 
 # Estimated annotator terms may be negative, which keeps the sum unbiased, but only so far. This
-# and the confidence limit were set by simulation, to hold the error rate and keep the power.
+# was set by simulation, to hold the error rate and keep the power.
 _FLOOR = 0.75
-_UPPER_LIMIT = 0.9
 _NEGLIGIBLE = 1e-18
 
 
@@ -48,6 +49,9 @@ class Ratings:
     unit: Codes
     annotator: Codes
     value: Floats
+
+    def where(self, keep: npt.NDArray[np.bool_]) -> "Ratings":
+        return Ratings(self.item[keep], self.unit[keep], self.annotator[keep], self.value[keep])
 
 
 @dataclass(frozen=True)
@@ -69,12 +73,14 @@ class Inference:
 def compare(first: Ratings, second: Ratings) -> Inference:
     """`first` minus `second`, corrected for items and annotators. Raises `UndefinedError`."""
     item, unit, annotator = (
-        _compact(np.concatenate([getattr(first, name), getattr(second, name)]))
+        compact(np.concatenate([getattr(first, name), getattr(second, name)]))
         for name in ("item", "unit", "annotator")
     )
     value = np.concatenate([first.value, second.value])
     system = np.repeat([0, 1], [len(first.value), len(second.value)])
-    items = _ItemContrast(item, system, np.concatenate([_shares(first), _shares(second)]), value)
+    items = _ItemContrast(
+        item, system, np.concatenate([rating_shares(first), rating_shares(second)]), value
+    )
 
     # A shared unit's ratings are listed for both systems but were given once.
     real = np.flatnonzero(annotator != NOBODY)
@@ -104,7 +110,7 @@ def compare(first: Ratings, second: Ratings) -> Inference:
 
     # The systems had mostly different annotators. Counting one who rated both as two people
     # errs on the safe side, and makes taste a part of leniency.
-    rater = _compact(rater * 3 + (2 * side + 1).astype(np.intp))
+    rater = compact(rater * 3 + (2 * side + 1).astype(np.intp))
     spread = AnnotatorEffects(item, unit, rater, side, value[rows]).leniency()
     variance, df = items.variance(value)
     if spread is None:
@@ -115,7 +121,7 @@ def compare(first: Ratings, second: Ratings) -> Inference:
 
 def system_mean(ratings: Ratings, *, annotators_fixed: bool = False) -> Inference:
     """The mean of unit means. Its error covers new annotators too, unless they are held fixed."""
-    item, unit = _compact(ratings.item), _compact(ratings.unit)
+    item, unit = compact(ratings.item), compact(ratings.unit)
     if item.max(initial=0) < 1:
         raise UndefinedError(TOO_FEW_ITEMS)
     sizes = np.bincount(unit)
@@ -127,7 +133,7 @@ def system_mean(ratings: Ratings, *, annotators_fixed: bool = False) -> Inferenc
         return _infer(mean, variance, df, [])
 
     real = ratings.annotator != NOBODY
-    item, unit, rater = item[real], unit[real], _compact(ratings.annotator[real])
+    item, unit, rater = item[real], unit[real], compact(ratings.annotator[real])
     if rater.max(initial=0) < 1:
         raise UndefinedError(ONE_ANNOTATOR)
     exposure = _exposure(item, rater, weight[real], weight[real])
@@ -142,11 +148,11 @@ def system_mean(ratings: Ratings, *, annotators_fixed: bool = False) -> Inferenc
 def item_means(ratings: Ratings) -> tuple[Codes, Floats]:
     """The rated items in order, and each one's mean of unit means."""
     items, item = np.unique(ratings.item, return_inverse=True)
-    return items, np.asarray(np.bincount(item, _shares(ratings) * ratings.value), dtype=float)
+    return items, np.asarray(np.bincount(item, rating_shares(ratings) * ratings.value), dtype=float)
 
 
 def unit_means(ratings: Ratings) -> Floats:
-    unit = _compact(ratings.unit)
+    unit = compact(ratings.unit)
     return np.bincount(unit, ratings.value) / np.bincount(unit)
 
 
@@ -192,9 +198,9 @@ class _ItemContrast:
         return np.asarray((means - means.sum(axis=0) / self._has.sum(axis=0)) * self._has)
 
 
-def _shares(ratings: Ratings) -> Floats:
+def rating_shares(ratings: Ratings) -> Floats:
     """Each rating's weight in its item's mean of unit means."""
-    item, unit = _compact(ratings.item), _compact(ratings.unit)
+    item, unit = compact(ratings.item), compact(ratings.unit)
     within_unit = 1 / np.bincount(unit)[unit]
     return np.asarray(within_unit / np.bincount(item, within_unit)[item])
 
@@ -202,31 +208,33 @@ def _shares(ratings: Ratings) -> Floats:
 def _exposure(item: Codes, rater: Codes, loading: Floats, seen_by_items: Floats) -> float:
     """K: how much of an annotator effect reaches the estimate and is not in the items' variance."""
     totals, seen = np.bincount(rater, loading), np.bincount(rater, seen_by_items)
-    sittings = np.bincount(_compact(rater * (item.max() + 1) + item), seen_by_items)
+    sittings = np.bincount(compact(rater * (item.max() + 1) + item), seen_by_items)
     items = max(np.count_nonzero(np.bincount(item)), 2)
     counted = (sittings @ sittings - seen @ seen / items) * items / (items - 1)
     return max(float(totals @ totals - counted), 0.0)
 
 
-def _infer(estimate: float, by_items: float, df: float, components: list[Component]) -> Inference:
-    """Add up the variance, with Satterthwaite's degrees of freedom.
+def total_error(by_items: Any, df: float, components: list[Component]) -> tuple[Any, Any]:
+    """The variance and its Satterthwaite degrees of freedom, for numbers or arrays of them.
 
     Each annotator term enters those at its upper confidence limit. Taken as estimated, a term that
     three annotators made look small by chance would also be trusted as if it came from hundreds
     of items, and the test would be wrong twice as often as it claims.
     """
-    variance = max(by_items + sum(c.variance for c in components), _FLOOR * by_items)
-    if variance <= _NEGLIGIBLE:
-        raise UndefinedError(NO_VARIATION)
-    parts = [(by_items, df)] + [
-        (max(c.spread * c.df / chdtri(c.df, _UPPER_LIMIT) - c.chance, 0), c.df) for c in components
-    ]
+    variance = np.maximum(by_items + sum(c.variance for c in components), _FLOOR * by_items)
+    parts = [(by_items, df), *((c.upper_limit, c.df) for c in components)]
     total = sum(part for part, _ in parts)
-    df = 1 / sum((part / total) ** 2 / part_df for part, part_df in parts if part)
-    return Inference(estimate, variance**0.5, float(df))
+    return variance, 1 / sum((part / total) ** 2 / max(each, _NEGLIGIBLE) for part, each in parts)
 
 
-def _compact(codes: Codes) -> Codes:
+def _infer(estimate: float, by_items: float, df: float, components: list[Component]) -> Inference:
+    if max(by_items, by_items + sum(c.variance for c in components)) <= _NEGLIGIBLE:
+        raise UndefinedError(NO_VARIATION)
+    variance, df = total_error(by_items, df, components)
+    return Inference(estimate, float(variance) ** 0.5, float(df))
+
+
+def compact(codes: Codes) -> Codes:
     """Renumber from 0, keeping `NOBODY`."""
     distinct, renumbered = np.unique(codes, return_inverse=True)
     return renumbered - np.count_nonzero(distinct == NOBODY)

@@ -6,16 +6,20 @@ t_i ~ N(0, noise + lambda_i * variance), from which the variance has a one-dimen
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.special import chdtri
 
 from annotation.stats.estimate import Codes, Floats
 
 # The work is cubic in annotators, and those beyond this many add little to either variance.
 _MODELLED_ANNOTATORS = 300
 # Leniencies are shrunk as though each annotator had also given this many average ratings.
-_SHRINKAGE = 3.0
+SHRINKAGE = 3.0
+# Set by simulation, as a trade between the test's error rate and its power.
+_UPPER_LIMIT = 0.9
 _RANK_TOLERANCE = 1e-8
 _ITERATIONS = 8
 
@@ -24,13 +28,19 @@ _ITERATIONS = 8
 class Component:
     """A variance estimated as `spread - chance`: what was seen less what noise would give."""
 
-    spread: float
+    spread: Any
+    """A number; the planner gives an array of the values that it may take."""
     chance: float
     df: float
 
     @property
-    def variance(self) -> float:
+    def variance(self) -> Any:
         return self.spread - self.chance
+
+    @property
+    def upper_limit(self) -> Any:
+        """The variance's one-sided 90% confidence limit."""
+        return np.maximum(self.spread * self.df / chdtri(self.df, _UPPER_LIMIT) - self.chance, 0)
 
     def times(self, factor: float) -> "Component":
         return Component(self.spread * factor, self.chance * factor, self.df)
@@ -94,10 +104,10 @@ class AnnotatorEffects:
         design = self._design[:, :size]
         by_unit = self._block is self._unit
         gram = self._gram[:size, :size] if by_unit else _centred_gram(design, self._unit)
-        inverse = np.linalg.inv(gram + _SHRINKAGE * np.eye(size))
+        inverse = np.linalg.inv(gram + SHRINKAGE * np.eye(size))
         leniency, remaining = np.zeros(self._annotators), np.ones(self._annotators)
         leniency[self._modelled] = inverse @ (design.T @ _centre(self._value, self._unit))
-        remaining[self._modelled] = _SHRINKAGE * inverse.diagonal()
+        remaining[self._modelled] = SHRINKAGE * inverse.diagonal()
         shift = _centre(design @ (inverse @ (design.T @ weight)), self._unit)
         return weight - shift, leniency, remaining
 

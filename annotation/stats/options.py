@@ -13,10 +13,11 @@ class ReportOptions(BaseModel):
     """Alpha's level for numeric criteria, in place of their own."""
     seed: int = Field(0, ge=0)
     resamples: int = Field(1000, ge=100, le=10_000)
-    by: tuple[str, ...] = ()
+    by: tuple[str, ...] = Field((), max_length=10)
     """Item fields to break the results down by."""
     z_scores: bool = False
-    aggregation: Method = "majority"
+    aggregation: Method | None = None
+    """How votes become labels, in place of the study's own method."""
 
 
 def report_options(**given: object) -> ReportOptions:

@@ -18,8 +18,10 @@ from annotation.stats.ratings import (
     judgments_of,
     output_means,
 )
+from annotation.stats.repetition import repetition_entry
 from annotation.stats.study import OUTPUT_KEY, Criterion, Study
 from annotation.stats.systems import UNBOUNDED, Bounds, describe, systems_entry
+from annotation.stats.variation import variation_entry
 from metaphorum import __version__
 from metaphorum.errors import InputError
 
@@ -57,6 +59,7 @@ def build_report(
         "criteria": criteria,
         "copies": copies.copies_entry(study),
         "metrics": _metrics(study),
+        "repetition": repetition_entry(study, criteria),
         "breakdown_fields": _breakdown_fields(study.item_fields),
         "planned_pairs": [list(pair) for pair in study.planned_pairs],
         "exclusions": [asdict(exclusion) for exclusion in study.exclusions],
@@ -120,6 +123,11 @@ def _criterion_entry(study: Study, criterion: Criterion, options: ReportOptions)
     if not has_mean(criterion):
         return entry
 
+    entry["variation"] = variation_entry(
+        {name: as_ratings(group) for name, group in by_system(rows).items()},
+        study.planned_pairs,
+        _bounds(criterion),
+    )
     entry["copy_treatments"] = {
         name: systems_entry(ratings, study.planned_pairs, _bounds(criterion))
         for name, ratings in copies.treatments(study, criterion, rows).items()

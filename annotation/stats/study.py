@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
-from annotation.stats.vocabulary import Level
+from annotation.stats.vocabulary import Level, Method
 
 CriterionType = Literal["choice", "scale", "slider", "text"]
 
@@ -64,6 +64,16 @@ class Metric:
     higher_is_better: bool | None = None
 
 
+@dataclass(frozen=True)
+class Run:
+    """The results of an earlier run of the same study, from the bundle with that fingerprint."""
+
+    name: str
+    fingerprint: str
+    simulated: bool
+    criteria: Mapping[str, Any]
+
+
 def _no_rows(*columns: str) -> pd.DataFrame:
     return pd.DataFrame(columns=list(columns))
 
@@ -99,3 +109,6 @@ class Study:
     simulated: bool = False
     agreement_units: frozenset[str] | None = None
     """The units that agreement is computed from (None: all), as early stopping biases it."""
+    label_method: Method = "majority"
+    """How votes become labels, unless a report's options say otherwise."""
+    original: Run | None = None

@@ -12,8 +12,8 @@ from annotation.reports import storing
 from annotation.reports.loading import study_of_round
 from annotation.reports.models import StoredReport
 from annotation.rounds.amendments import revise_guidelines
-from annotation.rounds.engine.leasing import next_task
 from annotation.rounds.engine.answering import submit
+from annotation.rounds.engine.leasing import next_task
 from annotation.rounds.exclusions import exclude_annotator
 from annotation.rounds.judgments import judgments_of
 from annotation.rounds.lifecycle import close_round
@@ -39,13 +39,18 @@ def body(response):
 @pytest.fixture
 def rated(make_round):
     """Of 12 items, `plain` copies the first, and both systems give one text for the second."""
-    items = [ItemRecord(str(n), f"Input {n}.", fields={"genre": ["news", "诗", ""][n % 3]}) for n in range(12)]
+    items = [
+        ItemRecord(str(n), f"Input {n}.", fields={"genre": ["news", "诗", ""][n % 3]})
+        for n in range(12)
+    ]
     systems = {
         "plain": ["Input 0.", "Shared.", *(f"Plain {n}." for n in range(2, 12))],
         "vivid <b>": ["Vivid 0.", "Shared.", *(f"Vivid {n}." for n in range(2, 12))],
     }
     round = make_round(items, systems)
-    simulate_annotators(round=round, count=5, opinion=lambda offer, _: 0.8 if "Vivid" in offer.output else 0.3)
+    simulate_annotators(
+        round=round, count=5, opinion=lambda offer, _: 0.8 if "Vivid" in offer.output else 0.3
+    )
     round.refresh_from_db()
     return round
 
@@ -58,7 +63,11 @@ def test_the_api_reports_the_stored_judgments(rated, api_of, researcher):
     for unit, value in judgments_of(rated).values_list("assignment__task__unit", "value"):
         counts[units.setdefault(unit, len(units)), int(value) - 1] += 1
     alpha = krippendorff.alpha(value_counts=counts, level_of_measurement="ordinal")
-    assert (entry["judgments"], entry["units"], entry["alpha"]["value"]) == (66, 22, pytest.approx(alpha))
+    assert (entry["judgments"], entry["units"], entry["alpha"]["value"]) == (
+        66,
+        22,
+        pytest.approx(alpha),
+    )
     assert [system["items"] for system in entry["systems"].values()] == [11, 12]
     assert report["copies"]["systems"]["plain"]["copies"] == 1
     assert report["simulated"] and report["breakdown_fields"] == ["genre"]
@@ -73,7 +82,9 @@ def test_every_link_of_every_section_works(rated, client_of, researcher):
     sections = re.findall(r'href="([^"]*results/\w+/\?by=genre)"', first)
     assert len(sections) == 6
     pages = first + "".join(body(client.get(section)) for section in sections)
-    links = {html.unescape(link) for link in re.findall(r'(?:href|src)="([^"]*results/[^"]*)"', pages)}
+    links = {
+        html.unescape(link) for link in re.findall(r'(?:href|src)="([^"]*results/[^"]*)"', pages)
+    }
     for link in sorted(links):
         if "judgments/" in link:
             assert "<tbody>" in body(client.get(link)), link
@@ -92,7 +103,10 @@ def test_a_figure_leads_to_exactly_its_judgments(rated, client_of, api_of, resea
         ({"week": week}, by_week["judgments"]),
         ({"week": "2001-W01"}, 0),
     ]:
-        assert client_of(researcher).get(page("judgments"), filters).context["page"].paginator.count == expected
+        assert (
+            client_of(researcher).get(page("judgments"), filters).context["page"].paginator.count
+            == expected
+        )
 
 
 def test_an_exclusion_is_reported_without_and_with(rated, api_of, researcher):
@@ -100,10 +114,35 @@ def test_an_exclusion_is_reported_without_and_with(rated, api_of, researcher):
     exclude_annotator(round=rated, pseudonym="simulated-002", reason="Too fast")
     after = api_of(researcher).get(f"{API}report/").json()["criteria"]["quality"]
     assert after["with_excluded"]["comparisons"] == before["comparisons"] != after["comparisons"]
-    assert after["alpha"]["value"] == pytest.approx(before["by_annotator"]["simulated-002"]["alpha_without"]["value"])
+    assert after["alpha"]["value"] == pytest.approx(
+        before["by_annotator"]["simulated-002"]["alpha_without"]["value"]
+    )
 
 
-def test_a_manager_who_labels_sees_no_votes_on_units_ahead(make_round, project, manager, researcher, client_of, api_of):
+def test_an_adaptive_round_takes_agreement_from_its_full_count_share(
+    make_round, api_of, researcher
+):
+    adaptive = {"rule": "weighted", "full_count_share": 0.3}
+    round = make_round(40, preset="cmc-labelling", annotators_per_unit=5, adaptive=adaptive)
+    simulate_annotators(round=round, count=6, noise=0.3)
+    votes = {}
+    for unit, value in judgments_of(round).values_list("assignment__task__unit__key", "value"):
+        votes.setdefault(unit, []).append(value == "metaphor")
+    full = np.array(
+        [given for unit, given in votes.items() if round.protocol.adaptive.gets_full_count(unit)]
+    )
+    report = api_of(researcher).get(f"{API}report/").json()
+    entry = next(iter(report["criteria"].values()))
+    assert report["agreement_sample"] == entry["agreement"]["units"] == len(full) < 40
+    assert entry["alpha"]["value"] == pytest.approx(
+        krippendorff.alpha(full.T * 1, level_of_measurement="nominal")
+    )
+    assert entry["labels"]["method"] == "dawid-skene" and entry["judgments"] < 200
+
+
+def test_a_manager_who_labels_sees_no_votes_on_units_ahead(
+    make_round, project, manager, researcher, client_of, api_of
+):
     round = make_round(6, annotators_per_unit=4)
     simulate_annotators(round=round, count=3, noise=1)
     (annotator,) = create_annotators(project=project, count=1)
@@ -111,7 +150,13 @@ def test_a_manager_who_labels_sees_no_votes_on_units_ahead(make_round, project, 
     annotator.save()
     participant = seat(round=round, annotator=annotator)
     offer = next_task(participant=participant)
-    submit(participant=participant, submission_key=offer.submission_key, sent={"quality": "2"}, guidelines_version=1, go_on=False)
+    submit(
+        participant=participant,
+        submission_key=offer.submission_key,
+        sent={"quality": "2"},
+        guidelines_version=1,
+        go_on=False,
+    )
 
     def seen_by(user):
         report = api_of(user).get(f"{API}report/").json()
@@ -138,7 +183,9 @@ def test_a_report_is_kept_until_an_answer_changes(make_round, api_of, researcher
     assert api.get(f"{API}report/").json()["criteria"]["quality"]["judgments"] == 9
 
 
-def test_a_large_round_is_computed_by_one_job(make_round, monkeypatch, client_of, api_of, researcher):
+def test_a_large_round_is_computed_by_one_job(
+    make_round, monkeypatch, client_of, api_of, researcher
+):
     monkeypatch.setattr(storing, "INLINE_WORK", 0)
     round = make_round(3)
     simulate_annotators(round=round, count=2)
@@ -164,12 +211,18 @@ def test_conditional_and_text_questions_are_reported(make_round, api_of, researc
     round = make_round(8, ["a", "b"], preset="nominal-1-5")
     simulate_annotators(round=round, count=3)
     criteria = api_of(researcher).get(f"{API}report/").json()["criteria"]
-    assert criteria["creativity"]["judgments"] == criteria["metaphor"]["distribution"]["metaphor"] < 48
+    assert (
+        criteria["creativity"]["judgments"] == criteria["metaphor"]["distribution"]["metaphor"] < 48
+    )
 
-    comments = make_round(2, name="comments", questions=[{"name": "why", "type": "text", "prompt": "Why?"}])
+    comments = make_round(
+        2, name="comments", questions=[{"name": "why", "type": "text", "prompt": "Why?"}]
+    )
     simulate_annotators(round=comments, count=2)
     assert len(study_of_round(comments).judgments) == 4
-    assert "free text" in body(api_of(researcher).get(API.replace("pilot", "comments") + "report/?format=md"))
+    assert "free text" in body(
+        api_of(researcher).get(API.replace("pilot", "comments") + "report/?format=md")
+    )
 
 
 def test_a_round_with_no_judgments_says_so_everywhere(make_round, client_of, api_of, researcher):
@@ -185,7 +238,10 @@ def test_bad_options_and_drafts_are_explained(make_round, client_of, api_of, res
     make_round(2, name="draft", launch=False)
     assert "have no field" in client_of(researcher).get(page(), {"by": "x"}).content.decode()
     assert "seed" in api_of(researcher).get(f"{API}report/?seed=-1").json()["detail"]
-    assert "is a draft" in api_of(researcher).get(API.replace("pilot", "draft") + "report/").json()["detail"]
+    assert (
+        "is a draft"
+        in api_of(researcher).get(API.replace("pilot", "draft") + "report/").json()["detail"]
+    )
 
 
 def test_only_staff_see_results(make_round, client_of, api_of, annotator_user, outsider):
@@ -198,7 +254,11 @@ def test_only_staff_see_results(make_round, client_of, api_of, annotator_user, o
 
 
 def test_the_page_speaks_chinese(rated, client_of, researcher):
-    text = body(client_of(researcher).get(page("section", "agreement"), headers={"Accept-Language": "zh-hans"}))
+    text = body(
+        client_of(researcher).get(
+            page("section", "agreement"), headers={"Accept-Language": "zh-hans"}
+        )
+    )
     assert "一致性系数" in text and "每位标注员" in text
 
 

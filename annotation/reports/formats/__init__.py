@@ -4,6 +4,7 @@ import json
 from importlib import import_module
 from typing import Any, BinaryIO, Literal, NamedTuple
 
+from annotation.reports.document import Document
 from annotation.reports.wording import _, in_language
 from metaphorum.errors import InputError
 
@@ -48,13 +49,18 @@ def write_report(
                 raise InputError(
                     _("JSON is always the whole report. Choose another format for a part.")
                 )
-            stream.write(
-                json.dumps(report, ensure_ascii=False, allow_nan=False, indent=1).encode() + b"\n"
-            )
+            write_json(stream, report)
             return
         from annotation.reports.outline import document_of
 
         document = document_of(report)
-        import_module(f"{__name__}.{format}").write(
-            stream, document.only(only) if only else document
-        )
+        write_document(stream, document.only(only) if only else document, format)
+
+
+def write_json(stream: BinaryIO, data: dict[str, Any]) -> None:
+    stream.write(json.dumps(data, ensure_ascii=False, allow_nan=False, indent=1).encode() + b"\n")
+
+
+def write_document(stream: BinaryIO, document: Document, format: str) -> None:
+    """In any format but JSON."""
+    import_module(f"{__name__}.{format_named(format)}").write(stream, document)

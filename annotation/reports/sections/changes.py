@@ -2,7 +2,7 @@
 
 from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Paragraph, Section, Table
-from annotation.reports.sections.findings import differs, pair_name
+from annotation.reports.sections.findings import corrected_p, differs, pair_name
 from annotation.reports.sections.selecting import measured
 from annotation.reports.wording import _, sentences
 from annotation.stats.estimate import Json
@@ -27,7 +27,10 @@ def changes_section(report: Json) -> Section | None:
             "reopen": _("Reopened"),
             "reinstate": _("Annotator reinstated"),
         }
-        rows = [[a["at"][:10], kinds.get(a["kind"], a["kind"]), a["detail"], a["reason"]] for a in amendments]
+        rows = [
+            [a["at"][:10], kinds.get(a["kind"], a["kind"]), a["detail"], a["reason"]]
+            for a in amendments
+        ]
         header = [_("Date"), _("Change"), _("Details"), _("Reason")]
         blocks.append(
             Table("amendments", _("Amendments since launch"), header, rows, text_columns=4)
@@ -47,7 +50,7 @@ def _figures(entry: Json) -> dict[str, Cell]:
             figures[name] = cells.estimate(found["mean"], found["ci"])
     for pair in entry["comparisons"]:
         figures[_("Holm’s p for %(pair)s") % {"pair": pair_name(pair)}] = cells.p_value(
-            pair["p_holm"]
+            corrected_p(pair)
         )
     return figures
 

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Section, Table
-from annotation.reports.sections.findings import differs
 from annotation.reports.sections.selecting import measured, rated
-from annotation.reports.wording import _, sentences
-from annotation.stats.estimate import Json
+from annotation.reports.wording import _, sentences, variation_names
+from annotation.stats.estimate import SIGNIFICANCE, Json
 
 
 def comparisons_section(report: Json) -> Section | None:
@@ -22,6 +21,8 @@ def comparisons_section(report: Json) -> Section | None:
             blocks.append(_systems_table(name, entry))
         if entry["systems"]:
             blocks.append(_distribution_table(name, entry))
+    if compared := {name: entry for name, entry in with_means.items() if entry["comparisons"]}:
+        blocks.append(_variation_table(compared))
     return Section("systems", _("Systems"), blocks) if blocks else None
 
 
@@ -36,10 +37,10 @@ def comparisons_table(key: str, title: str, name: str, entry: Json) -> Table:
             cells.estimate(pair["adjusted_difference"], pair["ci"]),
             cells.number(pair["cohen_d"]["value"]),
             cells.p_value(pair["p"]),
-            replace(cells.p_value(pair["p_holm"]), strong=differs(pair)),
+            _corrected(pair["p_holm"]),
         ]
         if planned:
-            row.append(cells.p_value(pair["p_holm_planned"]) if pair["planned"] else "")
+            row.append(_corrected(pair["p_holm_planned"]) if pair["planned"] else "")
         rows.append(row)
     header = ["A", "B", "A − B", _("Adjusted"), _("Cohen’s d"), "p", _("Holm’s p")]
     note = [
@@ -47,11 +48,15 @@ def comparisons_table(key: str, title: str, name: str, entry: Json) -> Table:
             "A − B is the difference of the means. The adjusted difference corrects it for which "
             "items were rated and by whom; its 95% interval and p allow for items and annotators."
         ),
-        _("The last column corrects only for the pairs named before launch.") if planned else "",
+        _("The last column corrects only for the primary comparisons.") if planned else "",
         cells.reasons([*pairs, *(pair["cohen_d"] for pair in pairs)]),
     ]
-    header += [_("Planned")] if planned else []
+    header += [_("Primary")] if planned else []
     return Table(key, title, header, rows, sentences(note), text_columns=2)
+
+
+def _corrected(p: float | None) -> Cell:
+    return replace(cells.p_value(p), strong=p is not None and p < SIGNIFICANCE)
 
 
 def _systems(name: str, pair: Json) -> list[Cell]:
@@ -142,3 +147,17 @@ def _distribution_table(name: str, entry: Json) -> Table:
     ]
     title = _("%(criterion)s: how often each answer was given") % {"criterion": name}
     return Table(f"distribution-{name}", title, [_("System"), *entry["distribution"]], rows)
+
+
+def _variation_table(criteria: dict[str, Json]) -> Table:
+    sources = variation_names()
+    rows: list[list[Cell | str]] = [
+        [name, *(cells.number((entry["variation"]["sds"] or {}).get(key)) for key in sources)]
+        for name, entry in criteria.items()
+    ]
+    note = [
+        _("Estimated SDs, from which the planner sizes a later round."),
+        cells.reasons(entry["variation"] for entry in criteria.values()),
+    ]
+    header = [_("Criterion"), *sources.values()]
+    return Table("variation", _("Where the ratings vary"), header, rows, sentences(note))

@@ -9,8 +9,14 @@ _SPELLED_OUT = 3
 _FEW_ANNOTATORS = 5
 
 
+def corrected_p(pair: Json) -> float | None:
+    """A primary comparison is corrected among the primary ones, and any other among all pairs."""
+    p: float | None = pair["p_holm_planned" if pair["planned"] else "p_holm"]
+    return p
+
+
 def differs(pair: Json) -> bool:
-    return pair["p_holm"] is not None and bool(pair["p_holm"] < SIGNIFICANCE)
+    return (p := corrected_p(pair)) is not None and p < SIGNIFICANCE
 
 
 def pair_name(pair: Json) -> str:
@@ -20,9 +26,12 @@ def pair_name(pair: Json) -> str:
 def findings(name: str, entry: Json) -> list[Paragraph]:
     pairs = entry["comparisons"]
     tested = [pair for pair in pairs if pair["p"] is not None]
-    said = (
-        [_spelled_out(pair) for pair in tested] if len(pairs) <= _SPELLED_OUT else _summary(tested)
-    )
+    primary = [pair for pair in tested if pair["planned"]]
+    others = [pair for pair in tested if not pair["planned"]]
+    said = [_("Primary comparison: %(finding)s") % {"finding": _spelled_out(p)} for p in primary]
+    if primary and others:
+        said.append(_("The other comparisons are exploratory."))
+    said += map(_spelled_out, others) if len(pairs) <= _SPELLED_OUT else _summary(others)
     if not pairs:
         said.append(_(entry["comparisons_reason"]))
     for reason in dict.fromkeys(pair["reason"] for pair in pairs if pair["p"] is None):
@@ -50,7 +59,7 @@ def _ordered(pair: Json) -> tuple[str, str]:
 def _spelled_out(pair: Json) -> str:
     higher, lower = _ordered(pair)
     low, high = sorted(end if higher == pair["a"] else -end for end in pair["ci"])
-    p = cells.p_value(pair["p_holm"]).text
+    p = cells.p_value(corrected_p(pair)).text
     figures = {
         "higher": higher,
         "lower": lower,

@@ -159,7 +159,7 @@ def _marked_mean(name: str, entry: Json, system: str) -> Cell:
 
 def _marks_explained(pairs: list[Json]) -> list[str]:
     if not pairs:
-        return [_("No pairs were planned, so none is marked † or ‡.")]
+        return [_("No primary comparison was named, so none is marked † or ‡.")]
     names = _("; ").join(dict.fromkeys(pair_name(pair) for pair in pairs))
     return [
         _("† (p < 0.05) and ‡ (p < 0.01) mark the higher of %(pairs)s, without correction.")

@@ -29,6 +29,9 @@ ZScoresOption = Annotated[
     bool, typer.Option("--z-scores", help="Add means of ratings standardised by annotator.")
 ]
 MethodOption = Annotated[Method, typer.Option(help="How votes become labels.")]
+AggregationOption = Annotated[
+    Method | None, typer.Option(help="How votes become labels. Default: majority, or the round's.")
+]
 SeedOption = Annotated[int, typer.Option(min=0, help="Fixes every random draw.")]
 ResamplesOption = Annotated[int, typer.Option(help="Bootstrap samples for the interval of α.")]
 OnlyOption = Annotated[
@@ -75,7 +78,7 @@ def analyze(
         bool, typer.Option("--keep-names", help="Do not replace annotators' names by pseudonyms.")
     ] = False,
     z_scores: ZScoresOption = False,
-    aggregation: MethodOption = "majority",
+    aggregation: AggregationOption = None,
     seed: SeedOption = 0,
     resamples: ResamplesOption = 1000,
     *,
@@ -166,7 +169,7 @@ def export_report(
     level: LevelOption = None,
     by: ByOption = None,
     z_scores: ZScoresOption = False,
-    aggregation: MethodOption = "majority",
+    aggregation: AggregationOption = None,
     seed: SeedOption = 0,
     resamples: ResamplesOption = 1000,
 ) -> None:
@@ -184,7 +187,6 @@ def export_report(
     )
     round = open_round(address)
     from annotation.reports.loading import study_of_round
-
     from annotation.stats.report import build_report
 
     report = build_report(study_of_round(round), options)

@@ -57,9 +57,12 @@ def list_rounds(project: str) -> None:
 def launch(address: RoundArgument) -> None:
     """Freeze a draft and open it to annotators, or resume a paused round."""
     round = open_round(address)
+    from annotation.planning.checks import launch_warnings
     from annotation.rounds.launching.size import round_size
     from annotation.rounds.lifecycle import launch_round
 
+    for warning in launch_warnings(round):
+        note(str(warning))
     launch_round(round=round)
     size = round_size(round)
     copies = (

@@ -1,0 +1,205 @@
+"""What is worth knowing about a draft before anyone is paid. No finding blocks the launch."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from django.utils.translation import gettext as _
+
+from annotation.planning.leaks import items_in_dataset, items_trained_on
+from annotation.planning.survey import Survey, survey_of
+from annotation.rounds.launching.sampling import Source
+from annotation.rounds.models import Round
+from metaphorum.corpora.models import Dataset
+from metaphorum.text import comparable
+
+ENOUGH_ANNOTATORS = 10
+_EXAMPLES = 5
+# Copies, gaps and repeats below this share are listed as notes.
+_WORRYING = 0.05
+_NEARLY_ALL = 0.9
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    severity: Literal["warning", "note"]
+    message: str
+    systems: tuple[str, ...] = ()
+    count: int | None = None
+    examples: tuple[str, ...] = ()
+    """The keys of the first few items concerned."""
+
+    def __str__(self) -> str:
+        more = ", …" * (len(self.examples) < (self.count or 0))
+        items = f" Items: {', '.join(self.examples)}{more}" if self.examples else ""
+        return f"{self.severity.capitalize()}: {self.message}{items}"
+
+
+def check_draft(survey: Survey, training: Dataset | None = None) -> list[Finding]:
+    """Warnings first. `training` is a dataset that imported systems were trained on."""
+    if not survey.items:
+        return [Finding("no_items", "warning", _("There is nothing to judge."))]
+    findings = [
+        *_each_system(survey),
+        *_repeated_items(survey),
+        *_pairs(survey),
+        *_leaks(survey, training),
+        *_people(survey),
+    ]
+    return sorted(findings, key=lambda finding: finding.severity != "warning")
+
+
+def launch_warnings(round: Round) -> list[Finding]:
+    """There are none for a paused round that is launched again."""
+    findings = check_draft(survey_of(round)) if round.is_draft and not round.imported else []
+    return [finding for finding in findings if finding.severity == "warning"]
+
+
+def _on_items(
+    survey: Survey,
+    kind: str,
+    message: str,
+    keys: Collection[str],
+    system: str = "",
+    *,
+    grave: bool = False,
+) -> Iterator[Finding]:
+    if keys:
+        total = len(survey.items)
+        yield Finding(
+            kind,
+            "warning" if grave or len(keys) >= _WORRYING * total else "note",
+            message % {"system": system, "count": f"{len(keys):,}", "total": f"{total:,}"},
+            (system,) * bool(system),
+            len(keys),
+            tuple(sorted(keys, key=lambda key: (len(key), key))[:_EXAMPLES]),
+        )
+
+
+def _each_system(survey: Survey) -> Iterator[Finding]:
+    protocol = survey.protocol
+    inputs = {item.key: _essence(item.input) for item in survey.items}
+    for system, outputs in survey.outputs.items():
+
+        def where(
+            test: Callable[[Source], bool], of: dict[str, list[Source]] = outputs
+        ) -> list[str]:
+            return [key for key, sources in of.items() if any(map(test, sources))]
+
+        missing = _("%(system)s has no output for %(count)s of %(total)s items.")
+        yield from _on_items(survey, "missing", missing, inputs.keys() - outputs.keys(), system)
+
+        if system != protocol.reference_system:
+            wanted = protocol.outputs_per_item
+            short = [key for key, own in outputs.items() if len({s.text for s in own}) < wanted]
+            few = _("%(system)s has too few different outputs for %(count)s of %(total)s items.")
+            yield from _on_items(survey, "few_outputs", few, short, system)
+
+        empty = _(
+            "%(system)s gave an empty output for %(count)s of %(total)s items. Annotators would "
+            "be paid to rate these."
+        )
+        blank = where(lambda source: not source.text.strip())
+        yield from _on_items(survey, "empty", empty, blank, system, grave=True)
+
+        copied = (
+            _("%(system)s copies its input for %(count)s of %(total)s items. These are rated.")
+            if protocol.rate_copies
+            else _(
+                "%(system)s copies its input for %(count)s of %(total)s items. These are not rated."
+            )
+        )
+        yield from _on_items(survey, "copied", copied, where(lambda source: source.is_copy), system)
+
+        given_for = defaultdict(set)
+        for key, sources in outputs.items():
+            for source in sources:
+                if source.text.strip():
+                    given_for[_essence(source.text)].add(key)
+        repeats = [keys for keys in given_for.values() if len({inputs[key] for key in keys}) > 1]
+        same = _("%(system)s gives one text for different inputs, in %(count)s of %(total)s items.")
+        yield from _on_items(survey, "duplicated", same, set[str]().union(*repeats), system)
+
+
+def _repeated_items(survey: Survey) -> Iterator[Finding]:
+    alike = defaultdict(list)
+    for item in survey.items:
+        alike[_essence(item.input), *item.context].append(item.key)
+    keys = [
+        key for (text, *_context), keys in alike.items() if text and len(keys) > 1 for key in keys
+    ]
+    message = _(
+        "%(count)s of %(total)s items have the same text as another. The statistics take them "
+        "for independent items."
+    )
+    return _on_items(survey, "duplicated_items", message, keys)
+
+
+def _pairs(survey: Survey) -> Iterator[Finding]:
+    total = len(survey.items)
+    for each in survey.overlaps:
+        if each.identical and each.identical >= _NEARLY_ALL * each.paired:
+            message = _(
+                "%(a)s and %(b)s give the same text for %(count)s of their %(total)s items. Check "
+                "that they are two systems."
+            ) % _figures(each.pair, each.identical, each.paired)
+            yield Finding("identical_systems", "warning", message, each.pair, each.identical)
+    weakest = min(survey.main_overlaps, key=lambda each: each.paired, default=None)
+    if weakest and weakest.paired <= (1 - _WORRYING) * total:
+        message = _(
+            "%(a)s and %(b)s are both rated on only %(count)s of %(total)s items, so their means "
+            "describe different items and their comparison loses power."
+        ) % _figures(weakest.pair, weakest.paired, total)
+        yield Finding("unequal_coverage", "warning", message, weakest.pair, weakest.paired)
+    if len(survey.overlaps) > 1 and not survey.protocol.planned_pairs:
+        message = _(
+            "No primary comparison is named, so each test is corrected for all %(count)s pairs "
+            "of systems."
+        ) % {"count": f"{len(survey.overlaps):,}"}
+        yield Finding("no_primary_comparison", "note", message)
+
+
+def _figures(pair: tuple[str, str], count: int, total: int) -> dict[str, str]:
+    return {"a": pair[0], "b": pair[1], "count": f"{count:,}", "total": f"{total:,}"}
+
+
+def _leaks(survey: Survey, training: Dataset | None) -> Iterator[Finding]:
+    trained_on = items_trained_on(survey)
+    message = _("%(system)s was trained on the text or reference of %(count)s of %(total)s items.")
+    for system, keys in trained_on.items():
+        yield from _on_items(survey, "trained_on", message, keys, system, grave=True)
+    if training:
+        message = _("The training data has the text or reference of %(count)s of %(total)s items.")
+        keys = items_in_dataset(survey, training)
+        yield from _on_items(survey, "trained_on", message, keys, grave=True)
+    elif unknown := tuple(name for name in survey.protocol.systems if name not in trained_on):
+        message = _(
+            "No training data is on record for %(systems)s, so none was compared with the items."
+        )
+        yield Finding(
+            "training_unknown", "note", message % {"systems": ", ".join(unknown)}, unknown
+        )
+
+
+def _people(survey: Survey) -> Iterator[Finding]:
+    fewest, invited = survey.fewest_annotators, survey.invited
+    if survey.protocol.annotators_per_unit == 1:
+        message = _("With one annotator per unit, agreement cannot be measured.")
+        yield Finding("no_agreement", "warning", message)
+    if 0 < invited < fewest:
+        message = _("The round needs at least %(fewest)s annotators to finish, and has %(count)s.")
+        message %= {"fewest": f"{fewest:,}", "count": f"{invited:,}"}
+        yield Finding("cannot_finish", "warning", message, count=invited)
+    if survey.overlaps and (people := max(fewest, invited)) < ENOUGH_ANNOTATORS:
+        message = _(
+            "Annotators needed to finish this round: %(count)s. With fewer than %(enough)s, only a "
+            "large difference between systems can be shown. Invite more, and limit the tasks "
+            "for one annotator."
+        ) % {"count": fewest, "enough": ENOUGH_ANNOTATORS}
+        yield Finding("few_annotators", "warning", message, count=people)
+
+
+def _essence(text: str) -> str:
+    return comparable(text) or text.strip()

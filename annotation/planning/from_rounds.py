@@ -1,0 +1,123 @@
+"""A draft as a design, and a launched round as a pilot."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from annotation.planning.model import Model, model_of
+from annotation.planning.options import MOST_ITEMS
+from annotation.planning.pilots import Pilot, pilot_of
+from annotation.planning.survey import Survey, survey_of
+from annotation.reports.storing import report_at_hand
+from annotation.rounds.launching.sampling import shuffled_items
+from annotation.rounds.models import Assignment, Round
+from annotation.rounds.protocol import Protocol
+from annotation.rounds.views.base import rounds_of
+from annotation.stats.estimate import Json
+from metaphorum.errors import InputError
+
+Scale = tuple[float, float]
+
+_PILOTS_TRIED = 3
+
+
+def scales_of(protocol: Protocol) -> dict[str, Scale]:
+    """The questions on which systems get a mean. That of a choice is a share, from 0 to 1."""
+    criteria = (question.as_criterion() for question in protocol.questions)
+    return {
+        each["name"]: (each.get("minimum", 0), each.get("maximum", 1))
+        for each in criteria
+        if "minimum" in each or each.get("positive")
+    }
+
+
+def model_for(
+    given: Mapping[str, Any], *, draft: Round | None, pilot: Pilot | None, criterion: str = ""
+) -> Model:
+    if draft is None:
+        return model_of(given, pilot=pilot)
+    survey = survey_of(draft)
+    design = design_of(survey, pilot.criterion if pilot else criterion)
+    if pilot and not _same_range(design, pilot):
+        raise InputError(
+            _("The pilot rated “%(criterion)s” on another scale than the draft does.")
+            % {"criterion": pilot.criterion}
+        )
+    available = len(shuffled_items(draft.dataset, draft.protocol))
+    return model_of(given, draft=design | {"max_items": min(available, MOST_ITEMS)}, pilot=pilot)
+
+
+def design_of(survey: Survey, criterion: str = "") -> Json:
+    """Some of `PlanOptions`. Of the comparisons that matter, the least favourable shares count."""
+    protocol, scales = survey.protocol, scales_of(survey.protocol)
+    overlaps = [each for each in survey.main_overlaps if each.paired - each.identical >= 2]
+    if not scales or not overlaps:
+        raise InputError(
+            _(
+                "Power is for comparing systems. It needs a scale or a yes-or-no question, and "
+                "two systems with different outputs for the same items."
+            )
+        )
+    if criterion and criterion not in scales:
+        raise InputError(
+            _("The draft has no scale named “%(criterion)s”. Choose one of: %(criteria)s.")
+            % {"criterion": criterion, "criteria": ", ".join(scales)}
+        )
+    low, high = scales[criterion or next(iter(scales))]
+    paired = min(each.paired for each in overlaps) / len(survey.items)
+    return {
+        "items": min(survey.item_count, MOST_ITEMS),
+        "annotators": min(max(survey.fewest_annotators, survey.invited, 2), 100_000),
+        "ratings_per_unit": protocol.annotators_per_unit,
+        "scale_min": low,
+        "scale_max": high,
+        "systems": len(protocol.rated_systems),
+        "comparisons": len(survey.main_overlaps) if protocol.planned_pairs else None,
+        "outputs_per_item": protocol.outputs_per_item,
+        "tasks_per_unit": len(protocol.screens),
+        "units_per_item": survey.units_per_item,
+        "shared": min(*(each.identical / each.paired for each in overlaps), 0.99),
+        "unrated": min(1 - paired**0.5, 0.99),
+        "max_tasks_per_annotator": protocol.max_tasks_per_annotator,
+    }
+
+
+def pilot_from(round: Round, report: Json, criterion: str = "") -> Pilot:
+    """With the round's screens, and its median time for a task if people did them here."""
+    timed = Assignment.objects.filter(
+        participant__round=round, state=Assignment.State.COUNTED, seconds__gt=0
+    )
+    pilot = pilot_of(report, criterion)
+    values = pilot.values | {"tasks_per_unit": len(round.protocol.screens)}
+    if not round.simulated and (count := timed.count()):
+        median = timed.order_by("seconds").values_list("seconds", flat=True)[count // 2]
+        values["seconds_per_task"] = median
+    return replace(pilot, values=values)
+
+
+def latest_pilots(draft: Round) -> dict[str, tuple[Round, Pilot]]:
+    """For each question, the project's latest round in which people answered it on its scale."""
+    wanted = scales_of(draft.protocol).items()
+    earlier = rounds_of(draft.project).exclude(status=Round.Status.DRAFT).exclude(simulated=True)
+    alike = [
+        (round, {name for name, _scale in common})
+        for round in earlier
+        if len(round.protocol.rated_systems) > 1
+        and (common := wanted & scales_of(round.protocol).items())
+    ]
+    found: dict[str, tuple[Round, Pilot]] = {}
+    for round, names in alike[:_PILOTS_TRIED]:
+        if (open_names := names - found.keys()) and (report := report_at_hand(round)):
+            for name in open_names:
+                with suppress(InputError):
+                    found[name] = round, pilot_from(round, report, name)
+    return found
+
+
+def _same_range(design: Json, pilot: Pilot) -> bool:
+    """A file does not say where its scale ends, so its ratings need only fit the draft's."""
+    low, high = pilot.values["scale_min"], pilot.values["scale_max"]
+    return bool(design["scale_min"] <= low and high <= design["scale_max"])

@@ -1,0 +1,122 @@
+"""The power and cost of any mix of items, annotators and ratings, under settled assumptions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from math import comb
+from typing import Any, NamedTuple
+
+from annotation.planning.options import PlanOptions, plan_options
+from annotation.planning.pilots import Pilot
+from annotation.stats import power as powers
+from annotation.stats.estimate import Json
+
+# As shares of the scale's range, rounded from a real fluency study: see docs/planning.md.
+_TYPICAL_SDS = {
+    "item_sd": 0.1,
+    "output_sd": 0.2,
+    "leniency_sd": 0.1,
+    "taste_sd": 0.05,
+    "noise_sd": 0.2,
+}
+# Yes-or-no answers lie at the scale's ends. This brings their variance near its largest, 1/4.
+_WIDER_IF_BINARY = 1.5
+# A draft's own count of units holds only while these are the draft's too.
+_COUNTED_FROM = {"systems", "outputs_per_item", "shared", "unrated"}
+
+
+class Mix(NamedTuple):
+    items: int
+    annotators: int
+    ratings_per_unit: int
+
+
+@dataclass(frozen=True)
+class Model:
+    options: PlanOptions
+    """With every default filled in."""
+    sources: Mapping[str, str]
+    """For each option: `given`, `draft`, `pilot` or `default`."""
+    pilot: Pilot | None
+    difference: float
+    units_per_item: float
+    size: powers.Size
+    variation: powers.Variation
+
+    @property
+    def mix(self) -> Mix:
+        return Mix(self.size.items, self.size.annotators, self.size.ratings_per_unit)
+
+    def power(self, mix: Mix, difference: float | None = None) -> float:
+        difference = self.difference if difference is None else difference
+        return powers.power(self._size(mix), self.variation, difference)
+
+    def smallest_difference(self, mix: Mix) -> float | None:
+        wanted, largest = self.options.power, self.options.span * (1 - self.options.shared)
+        return powers.smallest_difference(self._size(mix), self.variation, wanted, largest)
+
+    def cautious_power(self, mix: Mix) -> float | None:
+        """With taste at the upper limit that the pilot leaves open."""
+        if self.pilot is None or self.sources["taste_sd"] != "pilot":
+            return None
+        variation = replace(self.variation, taste_sd=self.pilot.high_taste_sd)
+        return powers.power(self._size(mix), variation, self.difference)
+
+    def tasks(self, mix: Mix) -> int:
+        units = round(mix.items * self.units_per_item)
+        return units * self.options.tasks_per_unit * mix.ratings_per_unit
+
+    def hours(self, mix: Mix) -> float:
+        setup = mix.annotators * self.options.setup_minutes / 60
+        return setup + self.tasks(mix) * self.options.seconds_per_task / 3600
+
+    def cost(self, mix: Mix) -> float:
+        return self.hours(mix) * self.options.pay_per_hour * (1 + self.options.fee)
+
+    def _size(self, mix: Mix) -> powers.Size:
+        return replace(self.size, **mix._asdict())
+
+
+def model_of(
+    given: Mapping[str, Any], *, draft: Json | None = None, pilot: Pilot | None = None
+) -> Model:
+    """What is given comes first, then the draft's design, then the pilot's estimates."""
+    layers = {
+        "pilot": pilot.values if pilot else {},
+        "draft": draft or {},
+        "given": {name: value for name, value in given.items() if value not in (None, "")},
+    }
+    values = {name: value for layer in layers.values() for name, value in layer.items()}
+    sources = dict.fromkeys(PlanOptions.model_fields, "default")
+    sources |= {name: source for source, layer in layers.items() for name in layer}
+    sources |= {name: "default" for name, value in values.items() if value is None}
+    if sources["annotators"] != "given":
+        # The default gives way where each unit needs more annotators than that.
+        asked = plan_options(values | {"annotators": 100_000})
+        values["annotators"] = max(
+            values.get("annotators", PlanOptions().annotators), asked.ratings_per_unit
+        )
+    if sources["units_per_item"] == "draft" and layers["given"].keys() & _COUNTED_FROM:
+        del values["units_per_item"]
+        sources["units_per_item"] = "default"
+    options = plan_options(values)
+    filled = _dependent_defaults(options) | options.model_dump(exclude_none=True)
+    return Model(
+        plan_options(filled),
+        sources,
+        pilot,
+        filled["difference"],
+        filled["units_per_item"],
+        powers.Size(**{field.name: filled[field.name] for field in fields(powers.Size)}),
+        powers.Variation(**{name: filled[name] for name in _TYPICAL_SDS}),
+    )
+
+
+def _dependent_defaults(options: PlanOptions) -> Json:
+    is_binary = options.span == 1
+    spread = options.span * (_WIDER_IF_BINARY if is_binary else 1)
+    texts = 1 + (options.systems - 1) * (1 - options.shared)
+    return {name: share * spread for name, share in _TYPICAL_SDS.items()} | {
+        "difference": options.span / 10,
+        "comparisons": comb(options.systems, 2),
+        "units_per_item": texts * options.outputs_per_item * (1 - options.unrated),
+    }

@@ -1,0 +1,54 @@
+"""What a plan takes from the report of an earlier study."""
+
+from dataclasses import dataclass
+
+from annotation.reports.wording import _, listed
+from annotation.stats.estimate import Json
+from metaphorum.errors import InputError
+
+
+@dataclass(frozen=True)
+class Pilot:
+    name: str
+    criterion: str
+    annotators: int
+    simulated: bool
+    high_taste_sd: float
+    """The upper 90% confidence limit of the SD that a small pilot knows least well."""
+    values: Json
+    """Some of `PlanOptions`."""
+
+
+def pilot_of(report: Json, criterion: str = "") -> Pilot:
+    """From the named criterion, or else the first one that has what a plan needs."""
+    criteria = {name: entry for name, entry in report["criteria"].items() if "variation" in entry}
+    if not criteria:
+        raise InputError(_("The pilot has no ratings on a scale, and no yes-or-no question."))
+    usable = (name for name, entry in criteria.items() if entry["variation"]["sds"])
+    criterion = criterion or next(usable, next(iter(criteria)))
+    if criterion not in criteria:
+        raise InputError(
+            _("The pilot has no ratings of “%(criterion)s”. Choose one of: %(criteria)s.")
+            % {"criterion": criterion, "criteria": listed(criteria)}
+        )
+    entry = criteria[criterion]
+    variation = entry["variation"]
+    if not variation["sds"]:
+        raise InputError(
+            _("The pilot is too small to plan from. %(reason)s")
+            % {"reason": _(variation["reason"])}
+        )
+    low, high = variation["scale"]
+    values = {**variation["sds"], "scale_min": low, "scale_max": high}
+    values["evenness"] = min(max(variation["evenness"], 0.01), 1)
+    values["systems"] = len(entry["systems"])
+    if report["planned_pairs"]:
+        values["comparisons"] = len(report["planned_pairs"])
+    return Pilot(
+        report["name"],
+        criterion,
+        entry["annotators"],
+        report["simulated"],
+        variation["high_taste_sd"],
+        values,
+    )

@@ -1,0 +1,105 @@
+"""The power of the headline test, without simulating studies.
+
+A design fixes the true variance of the difference, and the chi-squared distributions of the two
+terms from which the test estimates it. The test's own rule turns each pair of terms into a
+threshold; power is the chance of passing it, averaged over both distributions.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import chdtri, ndtr, stdtrit
+
+from annotation.stats.comparison import total_error
+from annotation.stats.components import SHRINKAGE, Component
+from annotation.stats.estimate import SIGNIFICANCE, Floats
+
+_ITEM_QUANTILES, _TASTE_QUANTILES = 7, 25
+
+
+@dataclass(frozen=True)
+class Variation:
+    """SDs on the scale of the ratings."""
+
+    item_sd: float
+    """Some items bring out better outputs from every system."""
+    output_sd: float
+    """A system does better on some items than on others, beyond that."""
+    leniency_sd: float
+    taste_sd: float
+    """An annotator likes one system's outputs more than other annotators do."""
+    noise_sd: float
+
+
+@dataclass(frozen=True)
+class Size:
+    """A comparison of two systems, whose units go to annotators at random."""
+
+    items: int
+    annotators: int
+    ratings_per_unit: int
+    outputs_per_item: int = 1
+    shared: float = 0.0
+    """The share of items for which both systems give one text."""
+    unrated: float = 0.0
+    """The share of each system's outputs that are missing, or copies that are not rated."""
+    evenness: float = 1.0
+    """1 / (annotators * sum of their squared shares of the work): 1 if all do the same."""
+    comparisons: int = 1
+    """Holm's correction divides the 5% by this many where only one difference is real."""
+
+
+def power(size: Size, variation: Variation, difference: float) -> float:
+    """The chance of a significant result where the systems' true means differ by this much."""
+    by_items, items_df, taste = _terms(size, variation, difference)
+    possible = Component(taste.spread * _ratios(taste.df, _TASTE_QUANTILES), taste.chance, taste.df)
+    variance, df = total_error(
+        by_items * _ratios(items_df, _ITEM_QUANTILES)[:, None], items_df, [possible]
+    )
+    threshold = stdtrit(df, 1 - SIGNIFICANCE / size.comparisons / 2) * np.sqrt(variance)
+    error = (by_items + taste.variance) ** 0.5
+    passes = ndtr((difference - threshold) / error) + ndtr((-difference - threshold) / error)
+    return float(passes.mean())
+
+
+def smallest_difference(
+    size: Size, variation: Variation, wanted_power: float, largest: float
+) -> float | None:
+    """The difference that is found with this power; None if not even `largest` is."""
+    if power(size, variation, largest) < wanted_power:
+        return None
+    return float(
+        brentq(lambda d: power(size, variation, d) - wanted_power, 0, largest, xtol=largest * 1e-6)
+    )
+
+
+def _terms(size: Size, sds: Variation, difference: float) -> tuple[float, float, Component]:
+    """The expected variance by items, its degrees of freedom, and the expected taste term."""
+    each, people, distinct = size.ratings_per_unit, size.annotators, 1 - size.shared
+    effective = max(people * size.evenness, each)
+    rated = size.items * (1 - size.unrated)
+    units = rated * size.outputs_per_item * distinct  # of one system
+    noise = sds.noise_sd**2
+
+    # The test corrects for leniency as far as annotators can be compared on the same units.
+    compared = 2 * rated * size.outputs_per_item * (each - 1) / (people - 1)
+    leniency = (sds.leniency_sd**2 * SHRINKAGE**2 + noise * compared) / (compared + SHRINKAGE) ** 2
+    by_rating = noise + (sds.taste_sd**2 + leniency) * (1 - each / effective)
+    by_output = sds.output_sd**2 + by_rating / (each * size.outputs_per_item)
+    by_pair = 2 * by_output * distinct + difference**2 * size.shared / distinct
+    by_lone_pair = 2 * (by_output + sds.item_sd**2)
+    by_items = 1 / (rated * (1 - size.unrated) / by_pair + rated * size.unrated / by_lone_pair)
+
+    # With one rating a unit, annotators are compared across an item's two outputs instead.
+    if each > 1:
+        chance = noise / (units / 2 * (each - 1) / (people - 1))
+    else:
+        chance = (noise + sds.output_sd**2) / (units * (1 - size.unrated) / 4 / people)
+    taste = Component(2 * sds.taste_sd**2 + chance, chance, max(effective - 1, 1))
+    return by_items, max(rated - 1, 1), taste.times(distinct**2 / effective)
+
+
+def _ratios(df: float, count: int) -> Floats:
+    """Equally likely ratios of an estimated variance to the true one."""
+    return np.asarray(chdtri(df, (np.arange(count) + 0.5) / count) / df)
