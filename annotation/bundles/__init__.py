@@ -1,1 +1,1 @@
-"""A study as one file that recomputes itself."""
+"""A study in one file that recomputes itself, its write-up, and its repetition."""

@@ -1,0 +1,94 @@
+"""Gathering a round into a bundle."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO, Any
+
+from annotation.bundles import study_files
+from annotation.bundles.archive import PROTOCOL, REPORT, json_bytes, sha256, write_archive
+from annotation.bundles.conduct import conduct_of, protocol_of
+from annotation.bundles.redaction import Redactor
+from annotation.bundles.writeup import PARTS, Account, write_part
+from annotation.reports.formats import write_report
+from annotation.reports.loading import study_of_round
+from annotation.rounds.models import AnnotatorIdentity, Round, SampledOutput, Unit
+from annotation.stats.estimate import Json
+from annotation.stats.options import ReportOptions
+from annotation.stats.report import build_report
+from metaphorum.corpora.models import Item, System
+
+ITEMS, OUTPUTS, SYSTEMS, CONDUCT = "items.jsonl", "outputs.jsonl", "systems.json", "conduct.json"
+GUIDELINES = "guidelines/"
+
+
+@dataclass(frozen=True)
+class Exported:
+    fingerprint: str
+    redactions: int
+
+
+def export_bundle(stream: IO[bytes], *, round: Round, options: ReportOptions) -> Exported:
+    redact = _redactor(round)
+    protocol, conduct = redact(protocol_of(round)), redact(conduct_of(round))
+    files = study_files.files_of(study_of_round(round), redact)
+    # From the files, not the database, so that the report is the one that a reader recomputes.
+    report = build_report(study_files.study_of(files), options)
+    systems = System.objects.filter(dataset=round.dataset, name__in=round.protocol.systems)
+    overrides = round.overrides.filter(current=True).order_by("id")
+    files |= {
+        PROTOCOL: json_bytes(protocol),
+        CONDUCT: json_bytes(conduct),
+        REPORT: json_bytes(report),
+        SYSTEMS: json_bytes(redact({system.name: system.provenance for system in systems})),
+        ITEMS: study_files.table_bytes(
+            ["item", "text", "reference", "label", "fields"], map(redact, _items(round)), "jsonl"
+        ),
+        OUTPUTS: study_files.table_bytes(
+            ["item", "system", "rank", "unit", "output"], map(redact, _outputs(round)), "jsonl"
+        ),
+        "overrides.csv": study_files.table_bytes(
+            ["unit", "criterion", "label", "reason"],
+            map(redact, overrides.values_list("unit__key", "question", "value", "reason")),
+            "csv",
+        ),
+    }
+    for shown in round.guidelines.all():
+        files[f"{GUIDELINES}{shown.version:03}.md"] = redact(shown.text).encode()
+    account = Account(protocol, conduct, report, sha256(files[PROTOCOL]))
+    for part in PARTS:
+        write_part(written := io.BytesIO(), account, part, "md")
+        files[f"{part}.md"] = written.getvalue()
+    write_report(written := io.BytesIO(), report, "md")
+    files["report.md"] = written.getvalue()
+    return Exported(write_archive(stream, files), redact.count)
+
+
+def account_of(round: Round, report: Json) -> Account:
+    redact = _redactor(round)
+    protocol = redact(protocol_of(round))
+    return Account(protocol, redact(conduct_of(round)), report, sha256(json_bytes(protocol)))
+
+
+def _redactor(round: Round) -> Redactor:
+    known = AnnotatorIdentity.objects.filter(project=round.project)
+    return Redactor(dict(known.values_list("external_id", "annotator__pseudonym")))
+
+
+def _items(round: Round) -> Iterator[tuple[Any, ...]]:
+    """As they were imported. An imported round may know them only from its judgments."""
+    shown = dict(Unit.objects.of(round).order_by("id").values_list("item_key", "input"))
+    copied = SampledOutput.objects.of(round).filter(unit=None).order_by("id")
+    shown |= {key: "" for key in copied.values_list("item_key", flat=True) if key not in shown}
+    stored = Item.objects.filter(dataset=round.dataset)
+    for row in stored.values_list("key", "text", "reference", "label", "fields").iterator():
+        if shown.pop(row[0], None) is not None:
+            yield row
+    yield from ((key, text, "", "", {}) for key, text in shown.items())
+
+
+def _outputs(round: Round) -> Iterator[tuple[Any, ...]]:
+    outputs = SampledOutput.objects.of(round).order_by("id")
+    columns = ("item_key", "system", "rank", "unit__key", "output__text", "unit__output")
+    for *names, written, shown in outputs.values_list(*columns).iterator():
+        yield (*names, shown if written is None else written)

@@ -1,0 +1,22 @@
+from django.db import models
+from django.utils import timezone
+
+from annotation.rounds.models import Round
+
+
+class StoredBundle(models.Model):
+    """The bundle that was last made of a round, for download."""
+
+    round = models.OneToOneField(Round, models.CASCADE, related_name="+")
+    path = models.CharField(max_length=200)
+    fingerprint = models.CharField(max_length=64)
+    redactions = models.PositiveIntegerField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class Repetition(models.Model):
+    """A round that repeats a bundle's study, with the results that it is compared to."""
+
+    round = models.OneToOneField(Round, models.CASCADE, related_name="+")
+    # The fields of `annotation.stats.study.Run`.
+    original = models.JSONField()

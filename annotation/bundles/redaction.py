@@ -1,0 +1,47 @@
+"""Taking e-mail addresses, links and marketplace IDs out of whatever people have typed."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+_ADDRESS = r"(?<![\w.+%-])[\w.+%-]+@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}"
+_LINK = r"(?<=/)[0-9a-f]{32}(?![\w-])"
+_WORD = r"[\w-]{6,}"
+_FOUND = re.compile(f"(?P<address>{_ADDRESS})|(?P<link>{_LINK})|{_WORD}", re.ASCII)
+_MTURK_HIT_OR_ASSIGNMENT = re.compile(r"[0-9][0-9A-Z]{29}")
+
+
+class Redactor:
+    """Different texts get different stand-ins, so keys stay distinct and figures stay the same."""
+
+    def __init__(self, pseudonyms: Mapping[str, str]) -> None:
+        # An ID of letters alone, or a short number, may be an ordinary word of the study's texts.
+        self._pseudonyms = {
+            known.casefold(): pseudonym
+            for known, pseudonym in pseudonyms.items()
+            if re.search(r"\d", known) and (not known.isdecimal() or len(known) >= 8)
+        }
+        self._stand_ins: dict[str, str] = {}
+        self.text = cache(lambda text: _FOUND.sub(self._stand_in, text))
+
+    @property
+    def count(self) -> int:
+        return len(self._stand_ins)
+
+    def __call__(self, value: Any) -> Any:
+        """Any JSON value, with its keys."""
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, Mapping):
+            return {self(key): self(each) for key, each in value.items()}
+        return list(map(self, value)) if isinstance(value, list | tuple) else value
+
+    def _stand_in(self, found: re.Match[str]) -> str:
+        text = found[0]
+        if pseudonym := self._pseudonyms.get(text.casefold()):
+            return self._stand_ins.setdefault(text, f"[{pseudonym}]")
+        if found.lastgroup or _MTURK_HIT_OR_ASSIGNMENT.fullmatch(text):
+            name = f"[{found.lastgroup or 'ID'} {self.count + 1}]"
+            return self._stand_ins.setdefault(text, name)
+        return text

@@ -1,0 +1,105 @@
+"""A bundle's study again, as a draft round for new annotators."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from annotation.bundles.archive import PROTOCOL
+from annotation.bundles.exporting import GUIDELINES, ITEMS, OUTPUTS, SYSTEMS
+from annotation.bundles.models import Repetition
+from annotation.bundles.verifying import Verified
+from annotation.recruiting.screening.settings import SECTION
+from annotation.rounds.drafting import create_round
+from annotation.rounds.models import Round
+from annotation.stats.repetition import summarise_run
+from annotation.stats.study import OUTPUT_KEY, Study
+from metaphorum.corpora.models import Dataset, Item, Output
+from metaphorum.corpora.writing import BatchWriter, Fence, writing_to
+from metaphorum.errors import InputError
+from metaphorum.projects.models import Project, User
+from metaphorum.projects.naming import check_name
+from metaphorum.tables.records import ItemRecord
+
+
+def check_free(project: Project, name: str) -> str:
+    """The round and its dataset both get this name."""
+    named = {"project": project, "name": check_name(name)}
+    if Round.objects.filter(**named).exists() or Dataset.objects.filter(**named).exists():
+        raise InputError(_("The name “%(name)s” is taken. Choose another.") % {"name": name})
+    return name
+
+
+def repeat_study(
+    *,
+    project: Project,
+    name: str,
+    verified: Verified,
+    user: User | None = None,
+    fence: Fence = transaction.atomic,
+    owner: str = "",
+) -> Round:
+    files, study = verified.bundle.files, verified.study
+    try:
+        settings, systems = _settings(verified), json.loads(files[SYSTEMS])
+        items = [ItemRecord(row.pop("item"), **row) for row in _lines(files[ITEMS])]
+        outputs = [row for row in _lines(files[OUTPUTS]) if row["system"] in settings["systems"]]
+        texts = [row["output"] for row in outputs] or [item.text or None for item in items]
+    except (LookupError, TypeError, ValueError) as error:
+        raise InputError(f"The bundle's files cannot be read as a study: {error!r}.") from None
+    if None in texts:
+        raise InputError(
+            _("The bundle lacks the texts that were judged, so nobody can judge them.")
+        )
+    original = summarise_run(study, verified.report, verified.bundle.fingerprint)
+
+    def draft() -> None:
+        round = create_round(project=project, name=name, dataset=name, settings=settings, user=user)
+        Repetition.objects.create(round=round, original=asdict(original))
+
+    with writing_to(project, check_free(project, name), fence=fence, owner=owner) as writer:
+        writer.dataset.provenance = {"bundle": original.fingerprint, "study": original.name}
+        writer.add_items(items)
+        item_ids = dict(
+            writer.visible(Item).filter(dataset=writer.dataset).values_list("key", "id")
+        )
+        system_ids = {s: writer.system(s, systems.get(s)).pk for s in settings["systems"]}
+        writer.add_outputs(
+            (system_ids[row["system"]], item_ids[row["item"]], row["rank"], row["output"])
+            for row in outputs
+        )
+        _add_scores(writer, study, system_ids)
+        writer.on_publishing.append(draft)
+    return Round.objects.get(project=project, name=name)
+
+
+def _lines(content: bytes) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in content.splitlines()]
+
+
+def _settings(verified: Verified) -> dict[str, Any]:
+    files = verified.bundle.files
+    settings: dict[str, Any] = json.loads(files[PROTOCOL])
+    if versions := sorted(name for name in files if name.startswith(GUIDELINES)):
+        settings["guidelines"] = files[versions[-1]].decode()
+    if SECTION in settings:
+        # New annotators take the test; the first run's pool stays with the first run.
+        settings[SECTION]["pool"] = ""
+    # The bundle holds just what was sampled, so all of it is asked again.
+    return settings | {"sample_items": None}
+
+
+def _add_scores(writer: BatchWriter, study: Study, system_ids: dict[str, int]) -> None:
+    stored = writer.visible(Output).filter(system__dataset=writer.dataset)
+    rows = stored.values_list("item__key", "system__name", "rank", "system_id", "id")
+    ids = {row[:3]: row[3:] for row in rows}
+    by_output = study.scores.set_index(OUTPUT_KEY)
+    for name, described in study.metrics.items():
+        metric = writer.metric(name, described.signature, described.higher_is_better).pk
+        whole = study.system_scores.get(name, {})
+        writer.add_scores((metric, system_ids[s], None, whole[s]) for s in system_ids if s in whole)
+        if name in by_output:
+            values = by_output[name].dropna().items()
+            writer.add_scores((metric, *ids[key], value) for key, value in values if key in ids)

@@ -1,0 +1,83 @@
+"""A study as files, and back: everything that its report is computed from."""
+
+import io
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
+from typing import Any
+
+import pandas as pd
+from pydantic import TypeAdapter
+
+from annotation.bundles.archive import json_bytes
+from annotation.bundles.redaction import Redactor
+from annotation.stats.study import OUTPUT_KEY, Study
+from metaphorum.tables import write_table
+from metaphorum.tables.formulas import restore
+
+STUDY, JUDGMENTS, UNITS, OUTPUTS = "study.json", "judgments.csv", "units.csv", "copies.csv"
+SCORES, ITEM_FIELDS = "scores.csv", "item_fields.csv"
+
+_IN_TABLES = {"judgments", "texts", "outputs", "scores", "item_fields"}
+_IN_JSON: dict[str, TypeAdapter[Any]] = {
+    field.name: TypeAdapter(field.type) for field in fields(Study) if field.name not in _IN_TABLES
+}
+_FIRST_COLUMNS = [*OUTPUT_KEY, "criterion", "annotator", "value", "unit"]
+
+
+def files_of(study: Study, redact: Redactor) -> dict[str, bytes]:
+    described = {
+        name: adapter.dump_python(getattr(study, name), mode="json")
+        for name, adapter in _IN_JSON.items()
+    }
+    if study.agreement_units is not None:
+        described["agreement_units"].sort()
+    rows = study.judgments.sort_values(["unit", "criterion", "annotator", "system", "rank"])
+    excluded = rows["annotator"].isin([exclusion.annotator for exclusion in study.exclusions])
+    rows = rows[[*_FIRST_COLUMNS, *rows.columns.difference(_FIRST_COLUMNS)]].assign(
+        status=excluded.map({True: "excluded", False: "counted"}), simulated=study.simulated
+    )
+    tables = {
+        JUDGMENTS: rows,
+        UNITS: pd.DataFrame(sorted(study.texts.items()), columns=["unit", "text"]),
+        OUTPUTS: study.outputs.sort_values(OUTPUT_KEY),
+        SCORES: study.scores.sort_values(OUTPUT_KEY),
+        ITEM_FIELDS: study.item_fields.sort_index().reset_index(names="", allow_duplicates=True),
+    }
+    files = {STUDY: json_bytes(redact(described))}
+    for name, table in tables.items():
+        cells = table.astype(object).where(table.notna(), None).itertuples(index=False, name=None)
+        files[name] = table_bytes(redact(list(table.columns)), map(redact, cells), "csv")
+    return files
+
+
+def study_of(files: Mapping[str, bytes]) -> Study:
+    described = json.loads(files[STUDY])
+    judgments = _table(files[JUDGMENTS]).drop(columns=["status", "simulated"])
+    judgments["submitted_at"] = pd.to_datetime(
+        judgments["submitted_at"], format="ISO8601", utc=True
+    )
+    judgments["guidelines_version"] = pd.to_numeric(judgments["guidelines_version"])
+    outputs, scores, item_fields = (_table(files[name]) for name in (OUTPUTS, SCORES, ITEM_FIELDS))
+    metrics = scores.columns.difference(OUTPUT_KEY)
+    scores[metrics] = scores[metrics].map(lambda cell: float(cell or "nan"))
+    return Study(
+        judgments=judgments.astype({"rank": int}),
+        texts=dict(_table(files[UNITS]).itertuples(index=False)),
+        outputs=outputs.assign(copy=outputs["copy"] == "true").astype({"rank": int}),
+        scores=scores.astype({"rank": int}),
+        item_fields=item_fields.set_index(""),
+        **{name: _IN_JSON[name].validate_python(value) for name, value in described.items()},
+    )
+
+
+def table_bytes(header: Sequence[str], rows: Iterable[Sequence[Any]], format: str) -> bytes:
+    stream = io.BytesIO()
+    write_table(stream, header, rows, format)
+    return stream.getvalue()
+
+
+def _table(content: bytes) -> pd.DataFrame:
+    cells = pd.read_csv(io.BytesIO(content), header=None, dtype=object, na_filter=False)
+    cells = cells.map(restore).astype(object)
+    return cells[1:].set_axis(list(cells.iloc[0]), axis="columns").reset_index(drop=True)

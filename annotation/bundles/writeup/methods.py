@@ -1,0 +1,33 @@
+"""The paragraph for a paper's section on human evaluation."""
+
+from annotation.bundles.writeup import statements as said
+from annotation.reports.document import Paragraph, Section
+from annotation.stats.estimate import Json
+
+
+def methods_sections(account: said.Account) -> list[Section]:
+    questions = account.protocol["questions"]
+    alphas = [said.agreement(account, q["name"]) for q in questions if q["type"] != "text"]
+    text = said.joined(
+        said.sample(account),
+        said.annotators(account),
+        said.recruiting(account),
+        said.screening(account),
+        said.pay(account),
+        said.presentation(account),
+        f"We asked about {said.listed(map(_asked, questions))}.",
+        said.adaptive(account),
+        alphas and f"Krippendorff's α was {said.listed(alphas)}.",
+        said.aggregation(account),
+        said.tests(account),
+        said.changes(account),
+        f"We {'ran and ' * account.ran_here}analysed the study with Metaphorum",
+        f"{account.report['version']}.",
+    )
+    return [Section("methods", "Human evaluation", [Paragraph(text)])]
+
+
+def _asked(question: Json) -> str:
+    condition = question["ask_if"]
+    only = condition and f", if {condition['question']} was {' or '.join(condition['answers'])}"
+    return f"{question['name']} ({said.scale(question)}{only or ''})"

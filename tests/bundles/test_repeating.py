@@ -1,0 +1,87 @@
+import io
+
+import pandas as pd
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from annotation.bundles.repeating import repeat_study
+from annotation.bundles.verifying import verify_bundle
+from annotation.reports.formats import write_report
+from annotation.reports.loading import study_of_round
+from annotation.rounds.exports import judgments_table
+from annotation.rounds.lifecycle import launch_round
+from annotation.rounds.models import Round, SampledOutput
+from annotation.stats.repetition import small_sample_cv
+from metaphorum.corpora.models import Dataset
+from metaphorum.errors import InputError
+from metaphorum.jobs.execution import run_job
+from metaphorum.jobs.models import Job
+
+
+def sampled(round):
+    columns = ("item_key", "system", "rank", "is_copy", "unit__input", "unit__output")
+    return set(SampledOutput.objects.of(round).values_list(*columns))
+
+
+def unit_means(round):
+    columns, rows = judgments_table(round)
+    table = pd.DataFrame(rows, columns=columns).query("criterion == 'quality'")
+    return table.astype({"value": float}).groupby(["item", "output"])["value"].mean()
+
+
+def test_a_repeated_study_asks_the_same_and_compares_the_runs(project, study, bundle_of, rate):
+    first = verify_bundle(bundle_of(study))
+    again = repeat_study(project=project, name="again", verified=first)
+    launch_round(round=again)
+    assert sampled(again) == sampled(study)
+    assert again.settings == study.settings | {"sample_items": None}
+    assert again.guidelines.get().text == "Be fair."
+    assert study_of_round(again).scores["length"].count() == 20
+
+    rate(again, 5, seed=7)
+    report = verify_bundle(bundle_of(again)).report
+    compared = report["repetition"]["criteria"]["quality"]
+    good = compared["systems"]["good"]
+    assert (
+        good["original"]["mean"] == first.report["criteria"]["quality"]["systems"]["good"]["mean"]
+    )
+    assert good["repeated"]["mean"] == report["criteria"]["quality"]["systems"]["good"]["mean"]
+    assert compared["units"]["pearson"] == pytest.approx(unit_means(study).corr(unit_means(again)))
+    assert len(compared["comparisons"]) == 3
+    assert 0.3 < report["repetition"]["criteria"]["tone"]["units"]["same_label"] <= 1
+    write_report(written := io.BytesIO(), report, "md", only="repetition")
+    assert "| Mean of good |" in written.getvalue().decode()
+    with pytest.raises(InputError, match="taken"):
+        repeat_study(project=project, name="again", verified=first)
+
+
+def test_cv_star_by_hand():
+    # Mean 3, s = sqrt(2), c4 = 0.79788: (1 + 1/8) * 1.77245 / 3.
+    assert small_sample_cv(2, 4) == pytest.approx(66.467, abs=1e-3)
+
+
+def test_the_screening_test_is_repeated_for_a_new_pool(project, make_round, bundle_of):
+    gold = [{"input": "In.", "output": "Out.", "quality": 4}]
+    round = make_round(2, ["a"], screening={"gold": gold, "pool": "first", "min_completed": 1})
+    again = repeat_study(project=project, name="again", verified=verify_bundle(bundle_of(round)))
+    assert list(again.gold_items.values_list("output", "answers")) == [("Out.", {"quality": "4"})]
+    assert again.protocol.sections["screening"]["pool"] == ""
+
+
+def test_the_pages_make_a_bundle_and_import_it(make_round, manager, researcher, client_of):
+    page = f"{make_round(3, ['a']).get_absolute_url()}publish/"
+    reader, owner = client_of(researcher), client_of(manager)
+    reader.post(page)
+    run_job(Job.objects.get())
+    content = b"".join(reader.get(f"{page}bundle/").streaming_content)
+    assert verify_bundle(io.BytesIO(content)).bundle.fingerprint in reader.get(page).text
+
+    for name, sent in (("broken", content[:-50]), ("again", content)):
+        owner.post("/p/study/repeat/", {"name": name, "file": SimpleUploadedFile("b.zip", sent)})
+        run_job(Job.objects.latest("id"))
+    assert "zip file" in Job.objects.get(status="failed").error
+    assert set(Dataset.with_hidden.values_list("name", flat=True)) == {"pilot", "again"}
+    assert "repeats the study" in owner.get(Round.objects.get(name="again").get_absolute_url()).text
+
+    owner.post("/p/study/rounds/pilot/join/")
+    assert owner.get(f"{page}bundle/").get("Content-Type") != "application/zip"

@@ -1,0 +1,124 @@
+import io
+import json
+import re
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from annotation.bundles.archive import write_archive
+from annotation.bundles.redaction import Redactor
+from annotation.bundles.verifying import verify_bundle
+from annotation.reports.loading import study_of_round
+from annotation.rounds.amendments import revise_guidelines
+from annotation.rounds.models import Annotator, AnnotatorIdentity, Judgment
+from annotation.rounds.people import invite
+from annotation.stats.options import ReportOptions
+from annotation.stats.report import build_report
+from metaphorum.errors import InputError
+
+WITHOUT_TORCH_OR_DATABASE = """
+import sys
+sys.modules.update(torch=None, transformers=None, sqlite3=None)
+from metaphorum.cli.main import main
+main()
+"""
+
+
+def zipped(files):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return stream
+
+
+def with_one_judgment_edited(files):
+    edited, count = re.subn(
+        rb"(,quality,simulated-002,)[234]", rb"\g<1>1", files["judgments.csv"], count=1
+    )
+    assert count == 1
+    return files | {"judgments.csv": edited}
+
+
+def test_a_bundle_holds_the_round_s_own_report_and_is_always_the_same(study, bundle_of):
+    stream = bundle_of(study, by=["genre"])
+    expected = build_report(study_of_round(study), ReportOptions(by=["genre"]))
+    verified = verify_bundle(stream)
+    assert verified.report == json.loads(json.dumps(expected))
+    assert verified.report["criteria"]["quality"]["correlations"]["length"]["n"] > 10
+    assert verified.figures > 300
+    assert bundle_of(study, by=["genre"]).getvalue() == stream.getvalue()
+
+
+def test_a_round_with_no_judgment_yet_can_be_deposited(make_round, bundle_of):
+    report = verify_bundle(bundle_of(make_round(preset="cmc-labelling"))).report
+    assert report["criteria"]["metaphor"]["judgments"] == 0
+
+
+def test_the_command_needs_neither_torch_nor_a_database(study, bundle_of, unzip, cli, tmp_path):
+    def verify(stream):
+        (tmp_path / "study.zip").write_bytes(stream.getvalue())
+        command = [sys.executable, "-c", WITHOUT_TORCH_OR_DATABASE, "verify", "study.zip"]
+        return subprocess.run(
+            command, cwd=tmp_path, env=cli.environment, capture_output=True, text=True
+        )
+
+    stream = bundle_of(study)
+    assert verify(stream).stdout.startswith("Verified study/pilot (simulated data)")
+    refused = verify(zipped(with_one_judgment_edited(unzip(stream))))
+    assert refused.returncode == 1
+    assert "judgments.csv was changed" in refused.stderr
+    assert not (tmp_path / "home").exists()
+
+
+def test_any_change_is_found(study, bundle_of, unzip):
+    stream = bundle_of(study)
+    files = unzip(stream)
+    for name in files.keys() - {"manifest.json"}:
+        with pytest.raises(InputError, match=f"{name} was changed"):
+            verify_bundle(zipped(files | {name: files[name] + b" "}))
+        with pytest.raises(InputError, match=f"{name} is missing"):
+            verify_bundle(zipped({other: files[other] for other in files if other != name}))
+    with pytest.raises(InputError, match="extra was added"):
+        verify_bundle(zipped(files | {"extra": b""}))
+    with pytest.raises(InputError, match="zip file"):
+        verify_bundle(io.BytesIO(stream.getvalue()[:-100]))
+
+    del files["manifest.json"]
+    write_archive(rehashed := io.BytesIO(), with_one_judgment_edited(files))
+    with pytest.raises(InputError, match=r"does not follow.*criteria\.quality"):
+        verify_bundle(rehashed)
+    write_archive(rehashed := io.BytesIO(), files | {"guidelines/001.md": b"Be harsh."})
+    with pytest.raises(InputError, match="another bundle"):
+        verify_bundle(rehashed, fingerprint=verify_bundle(stream).bundle.fingerprint)
+
+
+def test_it_holds_no_marketplace_id_address_or_token(study, bundle_of, unzip):
+    worker, hit, address = "A2XK9Q7WMZ41PL", "3QX22DUVOOHQXLKNLXP4EYH6RZBVM7", "li@example.org"
+    annotator = Annotator.objects.get(pseudonym="simulated-001")
+    AnnotatorIdentity.objects.create(
+        project=study.project, annotator=annotator, source="mturk", external_id=worker
+    )
+    (link,) = invite(round=study, count=1).values()
+    typed = f"我是{worker}，{hit}. Write to {address} about {link}"
+    Judgment.objects.filter(question="comment").update(value=typed)
+    study.exclusions.update(reason=typed)
+    revise_guidelines(round=study, text=typed, reason=typed)
+
+    stream = bundle_of(study)
+    everything = b"".join(unzip(stream).values()).decode()
+    assert "我是[simulated-001]" in everything
+    for secret in (worker, hit, address, link.split("/")[-2]):
+        assert secret not in everything
+    assert verify_bundle(stream).report["exclusions"][0]["annotator"] == "simulated-001"
+
+
+def test_redaction_keeps_ordinary_words_and_tells_addresses_apart():
+    redact = Redactor({"expert": "A001", "202401": "A002"})
+    assert redact("An expert in 202401, at t5@3.1") == "An expert in 202401, at t5@3.1"
+    assert redact(["a@x.org", "b@x.org", "a@x.org"]) == [
+        "[address 1]",
+        "[address 2]",
+        "[address 1]",
+    ]
