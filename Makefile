@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := pyproject.toml requirements.txt $(wildcard */*/locale/*/*/*.po */*/*/locale/*/*/*.po)
 
+# Without cached bytecode, each of the many commands that the tests run would start slowly.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test check install pins
 
 demo: .venv/installed
@@ -27,11 +30,11 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: $(SOURCES) | $(BIN)/python
-	$(BIN)/pip install --quiet --no-compile -r requirements.txt
+	$(BIN)/pip install --quiet -r requirements.txt
 	$(BIN)/pip install --quiet --no-deps -e .
 	touch $@
 
 .venv/installed-dev: .venv/installed requirements-dev.txt
-	$(BIN)/pip install --quiet --no-compile -r requirements-dev.txt
+	$(BIN)/pip install --quiet -r requirements-dev.txt
 	npm install --silent --prefix .venv axe-core@4.14.1 || echo "No npm: accessibility tests will skip."
 	touch $@

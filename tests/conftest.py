@@ -168,7 +168,7 @@ def cli(tmp_path):
 
     def run(*arguments, ok=True):
         result = subprocess.run(
-            [sys.executable, "-m", "metaphorum", *map(str, arguments)],
+            [run.python, "-m", "metaphorum", *map(str, arguments)],
             env=environment,
             cwd=tmp_path,
             capture_output=True,
@@ -179,7 +179,7 @@ def cli(tmp_path):
         assert "Traceback" not in result.stderr, result.stderr
         return result
 
-    run.environment = environment
+    run.environment, run.python = environment, sys.executable
     return run
 
 
@@ -192,7 +192,7 @@ def start(cli, tmp_path):
         log = tmp_path / f"process-{len(started)}.log"
         with log.open("ab") as stream:
             process = subprocess.Popen(
-                [sys.executable, "-m", "metaphorum", *map(str, arguments)],
+                [cli.python, "-m", "metaphorum", *map(str, arguments)],
                 env={**cli.environment, **environment},
                 cwd=tmp_path,
                 stdout=stream,
@@ -233,8 +233,10 @@ def serve(cli, start):
 
 @pytest.fixture(scope="session")
 def browser():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    # Generous, because machines are shared.
+    expect.set_options(timeout=30_000)
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     if path is None:
         pytest.skip("Chromium is not on the PATH.")

@@ -17,6 +17,10 @@ _REWRITES = [
         (r"[^\S\n]+", " "),
         (r" ?\n ?", "\n"),
         (r"`` ?| ?''(?!\w)|[“”](?!\S*[" + _WIDE + r"])(?<![" + _WIDE + r"].)", '"'),
+        # The British National Corpus opens with a backtick what it closes with a double quote.
+        (r'(?<!\S)` (?=[^`]*")', '"'),
+        (r"^([^`]*)(?<!\S)` (?=[^`]*$)", r'\1"'),
+        (rf"(?<![{_WIDE}…]) ?…(?![{_WIDE}…])", "..."),
         (r"(?<=[a-z ])’(?=[a-z])", "'"),
         (rf"(?<=[{_WIDE}]) (?=[{_WIDE_OR_QUOTE}0-9a-z])", ""),
         (rf"(?<=[{_WIDE_OR_QUOTE}0-9a-z,!?;:]) (?=[{_WIDE}])", ""),
@@ -27,8 +31,8 @@ _REWRITES = [
     ]
 ]
 _QUOTED = re.compile(r'"([^"\n]*)"')
-_LONE_CLOSING_QUOTE = re.compile(r'(?<=[.,!?]) (?=["\'](?:$|\n))')
-_LONE_OPENING_QUOTE = re.compile(r'^(["\'`]) ')
+_LONE_CLOSING_QUOTE = re.compile(r'(?<=[.,!?]) (?=" |["\'](?:$|\n))')
+_LONE_OPENING_QUOTE = re.compile(r'^(["\']) ')
 _PLURAL_POSSESSIVE = re.compile(r"(?<=s) (?=' )")
 _SPACING_OR_PUNCTUATION = ("Z", "P", "C")
 

@@ -1,0 +1,59 @@
+import pytest
+
+from annotation.rounds import people
+from annotation.rounds.exports import judgments_table, labels_table
+from annotation.rounds.labels import override_label
+from annotation.rounds.review import choice_labels
+from metaphorum.errors import InputError
+
+
+def test_the_majority_stands_until_a_manager_overrides_it(labelled, rows, manager):
+    round = labelled({"Clear.": "mmm", "Split.": "mll"})
+
+    def split():
+        (row,) = (row for row in rows(labels_table(round)) if row["text"] == "Split.")
+        return row
+
+    assert (split()["label"], split()["decided_by"]) == ("literal", "majority")
+    assert split()["confidence"] == pytest.approx(2 / 3, abs=1e-6)
+    votes = rows(judgments_table(round))
+    where = {"round": round, "unit_key": split()["unit"], "question": "metaphor", "user": manager}
+    override_label(value="metaphor", **where)
+    marked = [split()[key] for key in ("label", "voted_label", "overridden", "decided_by")]
+    assert marked == ["metaphor", "literal", True, "override"]
+    assert rows(judgments_table(round)) == votes
+    with pytest.raises(InputError, match="Choose one of"):
+        override_label(value="other", **where)
+    assert split()["label"] == "metaphor"
+    override_label(value=None, **where)
+    assert (split()["label"], split()["overridden"]) == ("literal", False)
+
+
+def test_a_tie_that_a_skip_left_is_queued_once_nobody_can_break_it(labelled, rows):
+    round = labelled({"Skipped.": "ml-", "Clear.": "mmm"})
+    assert [label.votes for label in choice_labels(round) if label.needs_adjudication] == [
+        ("literal", "metaphor")
+    ]
+    tie = rows(labels_table(round))[0]
+    assert (tie["label"], tie["decided_by"], tie["complete"]) == (None, "tie", False)
+    people.invite(round=round, count=1)
+    assert not any(label.needs_adjudication for label in choice_labels(round))
+
+
+def test_a_manager_who_labels_sees_no_vote_on_the_units_ahead(labelled, manager, client_of):
+    round = labelled({"First text.": "ml-", "Second text.": "ml-"})
+    client, base = client_of(manager), round.get_absolute_url()
+    link = client.post(f"{base}join/").url
+    client.get(link)
+    task = client.post(link, {"guidelines": 1}, follow=True).context
+    done, ahead = task["text"], ({"First text.", "Second text."} - {task["text"]}).pop()
+    client.post(link, {"submission": task["submission_key"], "q_metaphor": "literal"})
+
+    def seen():
+        pages = [client.get(base + path) for path in ("export/judgments/", "export/labels/")]
+        files = [b"".join(page.streaming_content).decode() for page in pages]
+        return [*files, client.get(f"{base}review/?show=all").text]
+
+    assert all(done in text and ahead not in text for text in seen())
+    client.post(f"{base}status/", {"do": "stop-labelling"})
+    assert all(ahead in text for text in seen())
