@@ -1,0 +1,1 @@
+"""Load and crash benchmarks: scripted annotators over HTTP, against the real commands."""

@@ -1,0 +1,87 @@
+"""The rate and the live page at a million units, beside the rate at 20,000.
+
+    python -m benchmarks.load.scale --folder FOLDER
+
+The first run builds its sites in FOLDER, which takes minutes and 5 GB. Later runs reuse them.
+"""
+
+import argparse
+import shutil
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import fmean, median
+
+from benchmarks.load.clients import Annotator, rate_without_pauses
+from benchmarks.load.sites import Site
+from benchmarks.load.texts import QUOTA
+
+TEAM = list(range(8))
+LONER = 8
+TURNS = 3
+
+
+def build(folder: Path, units: int) -> list[Site]:
+    """A small round, a large one with one annotator far ahead, and a large one near its end."""
+    small, large, ending = (Site(folder / name) for name in ("small", "large", "ending"))
+    if not ending.exists:
+        small.create(rating={"units": units // 50, "annotators": LONER + 1})
+        large.create(rating={"units": units, "annotators": LONER + 1})
+        shutil.copytree(large.home, ending.home, dirs_exist_ok=True)
+        large.call("fast_forward", name="rating", units=units // 25, seats=[LONER], each=1)
+        ending.call("fast_forward", name="rating", units=units * 99 // 100, seats=TEAM, each=QUOTA)
+    return [small, large, ending]
+
+
+def seated(site: Site, seats: list[int]) -> list[Annotator]:
+    return [Annotator(site.port, site.links("rating")[seat]) for seat in seats]
+
+
+def time_page(site: Site, path: str) -> str:
+    manager, times = site.manager(), []
+    for _ in range(20):
+        start = time.perf_counter()
+        manager.get(path)
+        times.append(1000 * (time.perf_counter() - start))
+    return f"median {median(times):.0f} ms, slowest {max(times):.0f} ms"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--folder", type=Path, required=True)
+    parser.add_argument("--units", type=int, default=1_000_000)
+    parser.add_argument("--seconds", type=float, default=3, help="of each turn")
+    arguments = parser.parse_args()
+    small, large, ending = sites = build(arguments.folder, arguments.units)
+    with ExitStack() as running:
+        for site in sites:
+            running.enter_context(site.serving())
+        comparisons = [
+            {
+                "8 annotators, small round": seated(small, TEAM),
+                "8 annotators, large round": seated(large, TEAM),
+                "8 annotators, large round 99% done": seated(ending, TEAM),
+            },
+            {
+                "1 annotator, small round": seated(small, [LONER]),
+                "1 annotator, far ahead in the large round": seated(large, [LONER]),
+            },
+        ]
+        for teams in comparisons:
+            for team in teams.values():
+                rate_without_pauses(team, arguments.seconds / 3)
+            turns = [
+                [rate_without_pauses(team, arguments.seconds) for team in teams.values()]
+                for _ in range(TURNS)
+            ]
+            baseline = fmean(turn[0] for turn in turns)
+            for name, rates in zip(teams, zip(*turns, strict=True), strict=True):
+                mean = fmean(rates)
+                print(f"{name}: {mean:.0f} a second, {mean / baseline:.0%}", [*map(round, rates)])
+        for page in ("", "annotators/"):
+            path = f"/p/load/rounds/rating/{page}"
+            print(f"{path}, large round 99% done: {time_page(ending, path)}")
+
+
+if __name__ == "__main__":
+    main()
