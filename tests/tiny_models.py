@@ -52,7 +52,7 @@ def tiny_gpt2(folder, text=""):
     return _save(folder, transformers.GPT2LMHeadModel, config, tokenizer)
 
 
-def tiny_bert(folder, text=""):
+def tiny_bert(folder, text="", layers=1):
     """A masked language model that knows the words of `text`, and every character."""
     characters = sorted(set(ENGLISH + text) - set(string.whitespace))
     pieces = [*characters, *(f"##{character}" for character in characters), *text.split()]
@@ -63,7 +63,7 @@ def tiny_bert(folder, text=""):
     config = transformers.BertConfig(
         vocab_size=len(tokenizer),
         hidden_size=32,
-        num_hidden_layers=1,
+        num_hidden_layers=layers,
         num_attention_heads=2,
         intermediate_size=64,
         max_position_embeddings=256,

@@ -46,12 +46,21 @@ def load_model(auto_class: Any, name: str | Path, **overrides: Any) -> Any:
     return model.to(best_device()).eval()
 
 
-def load_causal_model(name: str | Path) -> Any:
+def load_causal_model(name: str | Path, **overrides: Any) -> Any:
     """A left-to-right language model. An encoder such as BERT is given a causal mask."""
     config = load_config(name)
     if type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING:
-        return load_model(transformers.AutoModelForCausalLM, name, is_decoder=True, use_cache=True)
-    return load_model(transformers.AutoModelForCausalLM, name)
+        overrides |= {"is_decoder": True, "use_cache": True}
+    return load_model(transformers.AutoModelForCausalLM, name, **overrides)
+
+
+def lowest_layers(name: str | Path, count: int | None) -> dict[str, int]:
+    """The overrides that load only a model's lowest `count` layers; with None, all of them."""
+    if count is None:
+        return {}
+    if count > (depth := load_config(name).num_hidden_layers):
+        raise InputError(f"kept_layers is {count}, but the model has only {depth} layers.")
+    return {"num_hidden_layers": count}
 
 
 def load_sentence_encoder(name: str | Path) -> Any:

@@ -108,7 +108,7 @@ def parse_options(model: type[OptionsT], values: Mapping[str, Any]) -> OptionsT:
         return model.model_validate(values)
     except ValidationError as error:
         message = f"Bad options. {describe_faults(error).rstrip('.')}."
-        if not set(values) <= set(model.model_fields):
+        if any(fault["type"] == "extra_forbidden" for fault in error.errors()):
             message += f" The options are: {', '.join(model.model_fields)}."
         raise InputError(message) from error
 

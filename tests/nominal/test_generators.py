@@ -16,6 +16,7 @@ from generation.modelling.examples import Example
 from generation.training.run import TrainingRun
 from metaphorum.errors import InputError
 from tests.nominal import toy
+from tests.tiny_models import tiny_bert
 
 WORDS = [Example("月亮", key="1"), Example("雨", key="2")]
 FROM_TARGETS = ["nominal", "nominal-gpt2", "nominal-bart", "nominal-lstm", "nominal-seqgan"]
@@ -227,3 +228,24 @@ def test_scope_writes_with_a_model_for_each_stage(trained):
     chinese, english = writer.generate([Example("雨"), Example("rain")])
     assert len(chinese) == 2
     assert [text[:19] for text in english] == ["Rain is a symbol of"] * 2
+
+
+@pytest.mark.parametrize("name", ["nominal", "nominal-gpt2", "cmc-classifier"])
+def test_only_the_kept_layers_are_trained_and_saved(tmp_path, name):
+    deep = tiny_bert(tmp_path / "deep", toy.CHARACTERS, layers=3)
+    folder, _, _ = toy.train_tiny(name, tmp_path, model=deep, kept_layers=2, max_steps=1)
+    names = load_file(f"{folder}/model.safetensors")
+    assert {each.split(".")[3] for each in names if ".layer." in each} == {"0", "1"}
+    with pytest.raises(InputError, match="only 3 layers"):
+        toy.train_tiny(name, tmp_path, model=deep, kept_layers=4)
+
+
+def test_frozen_layers_stay_as_they_were(tmp_path):
+    deep = tiny_bert(tmp_path / "deep", toy.CHARACTERS, layers=2)
+    folder, _, _ = toy.train_tiny("cmc-classifier", tmp_path, model=deep, frozen_layers=1)
+    before, after = (load_file(f"{each}/model.safetensors") for each in (deep, folder))
+    changed = [name for name in before.keys() & after if not before[name].equal(after[name])]
+    assert changed
+    assert all(".layer.1." in name for name in changed)
+    with pytest.raises(InputError, match="frozen_layers is 3"):
+        toy.train_tiny("cmc-classifier", tmp_path, model=deep, frozen_layers=3)

@@ -87,3 +87,9 @@ def test_files_are_uploaded_by_managers_and_seen_by_researchers(
     assert "file:norms.csv" in client_of(researcher).get("/p/study/models/files/").text
     client_of(manager).post(f"/p/study/models/files/{Resource.objects.get().pk}/delete/")
     assert not Resource.objects.exists()
+
+
+def test_a_checkpoint_in_training_shows_the_time_left(client_of, manager, begin_training):
+    checkpoint = begin_training()
+    Job.objects.update(status="running", done=1, total=4, seconds_left=600)
+    assert "10 min left" in client_of(manager).get(checkpoint.get_absolute_url()).text

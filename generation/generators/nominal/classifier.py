@@ -15,7 +15,8 @@ from generation.generators.nominal.sentences import Sentence, label_sentences, r
 from generation.modelling.batching import Batches, map_batches
 from generation.modelling.devices import mixed_precision
 from generation.modelling.examples import read_examples
-from generation.modelling.loading import load_model, load_tokenizer
+from generation.modelling.loading import load_model, load_tokenizer, lowest_layers
+from generation.training.freezing import freeze_lowest
 from generation.training.loop import Phase, train
 from generation.training.run import Trained, TrainingRun
 from metaphorum.errors import InputError
@@ -67,8 +68,10 @@ class Classifier:
 
 def train_classifier(options: ClassifierTraining, run: TrainingRun) -> Trained:
     rows, test, seen = _split(options)
-    model = load_model(AutoModelForSequenceClassification, options.model, id2label=_LABELS)
+    depth = lowest_layers(options.model, options.kept_layers)
+    model = load_model(AutoModelForSequenceClassification, options.model, id2label=_LABELS, **depth)
     tokenizer = load_tokenizer(options.model)
+    freeze_lowest(model, options.frozen_layers)
     model.config.pad_token_id = tokenizer.pad_token_id
     tokenizer.model_max_length = options.max_length
     batches = Batches(rows, options.batch_size, seed=options.seed, length=len)

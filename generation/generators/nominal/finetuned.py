@@ -5,7 +5,12 @@ from transformers import AutoModelForSeq2SeqLM
 from generation.generators.nominal.language import Layout, fine_tuning
 from generation.generators.nominal.options import BartTraining, Gpt2Training
 from generation.generators.nominal.sentences import read_metaphors
-from generation.modelling.loading import load_causal_model, load_model, load_tokenizer
+from generation.modelling.loading import (
+    load_causal_model,
+    load_model,
+    load_tokenizer,
+    lowest_layers,
+)
 from generation.training.finetuning import fine_tune
 from generation.training.loop import train
 from generation.training.run import Trained, TrainingRun
@@ -13,7 +18,8 @@ from generation.training.run import Trained, TrainingRun
 
 def train_gpt2(options: Gpt2Training, run: TrainingRun) -> Trained:
     metaphors = read_metaphors(options)
-    model, tokenizer = load_causal_model(options.model), load_tokenizer(options.model)
+    model = load_causal_model(options.model, **lowest_layers(options.model, options.kept_layers))
+    tokenizer = load_tokenizer(options.model)
     layout = Layout(tokenizer, options.max_length)
     train(model, [fine_tuning(model, layout, metaphors, options)], options, run)
     model.save_pretrained(run.output)

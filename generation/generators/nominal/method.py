@@ -21,7 +21,7 @@ def train_method(options: MethodTraining, run: TrainingRun) -> Trained:
     corpus = ExampleFile(options.unlabelled) if options.self_training and options.unlabelled else ()
     if options.self_training and options.epochs and not corpus:
         run.log("There is no unlabelled corpus, so self-training sees only the labelled sentences.")
-    model = MetaphorModel(options.model, options.max_length)
+    model = MetaphorModel(options.model, options.max_length, options.kept_layers)
     repeated = len(labelled) * options.labelled_repeats
 
     def row(place: int) -> Sentence:

@@ -9,16 +9,16 @@ from torch import Tensor
 
 from generation.generators.nominal import equations
 from generation.generators.nominal.language import Layout
-from generation.modelling.loading import load_causal_model, load_tokenizer
+from generation.modelling.loading import load_causal_model, load_tokenizer, lowest_layers
 
 HEAD_FILE = "identification.safetensors"
 
 
 class MetaphorModel(torch.nn.Module):
-    def __init__(self, name: str, max_length: int | None = None) -> None:
+    def __init__(self, name: str, max_length: int | None = None, layers: int | None = None) -> None:
         """Load a checkpoint, or a plain language model, which gets a new head."""
         super().__init__()
-        self.language = load_causal_model(name)
+        self.language = load_causal_model(name, **lowest_layers(name, layers))
         config = self.language.config
         self.layout = Layout(load_tokenizer(name), max_length or config.max_position_embeddings - 2)
         self.head = torch.nn.Linear(config.hidden_size, 2, device=self.language.device)

@@ -13,7 +13,7 @@ from generation.modelling.options import (
 
 _START = "The model or checkpoint to start from."
 _GPT2 = "uer/gpt2-chinese-cluecorpussmall"
-
+_KEPT_LAYERS = "Save time by keeping only this many of the model's lowest layers."
 
 METAPHOR_LABELS = ["1", "metaphor", "yes", "true"]
 
@@ -35,6 +35,10 @@ class ClassifierTraining(LabelledOptions):
         json_schema_extra={"trained_on": False},
     )
     held_out: float = Field(0.2, ge=0, le=0.9, description="The share held out if test is empty.")
+    kept_layers: int | None = Field(None, ge=1, le=200, description=_KEPT_LAYERS)
+    frozen_layers: int = Field(
+        0, ge=0, le=200, description="Save time by not training this many of the lowest layers."
+    )
 
 
 class TargetedOptions(LabelledOptions):
@@ -47,6 +51,7 @@ class TargetedOptions(LabelledOptions):
 
 class Gpt2Training(TargetedOptions):
     model: ModelName = Field(_GPT2, min_length=1, description=_START)
+    kept_layers: int | None = Field(None, ge=1, le=200, description=_KEPT_LAYERS)
 
 
 class BartTraining(TargetedOptions):

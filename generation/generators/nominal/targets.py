@@ -24,34 +24,11 @@ _IS = re.compile("(?<![但可于总还只不要或倒真])是|[变化]成|成了
 _CLAUSE_END = re.compile(r"[，。！？；：,.!?;:]")
 _ADVERB = re.compile("(?:[就也都却还又更正真多则便才]|简直|多么|看起来|看上去)+$")
 _NOUNS = ("n", "t", "vn", "an")
-_PRONOUNS = frozenset(
-    [
-        "我",
-        "你",
-        "他",
-        "她",
-        "它",
-        "您",
-        "这",
-        "那",
-        "我们",
-        "你们",
-        "他们",
-        "她们",
-        "它们",
-        "咱们",
-        "自己",
-        "i",
-        "you",
-        "he",
-        "she",
-        "it",
-        "we",
-        "they",
-        "this",
-        "that",
-    ]
-)
+_PRONOUNS = {
+    *"我你他她它您这那",
+    *("我们", "你们", "他们", "她们", "它们", "咱们", "自己"),
+    *("i", "you", "he", "she", "it", "we", "they", "this", "that"),
+}
 _ENGLISH = re.compile(r"\b(\w+) (?:(?:is|are|was|were|like)\b)")
 
 
