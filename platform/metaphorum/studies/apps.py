@@ -1,4 +1,8 @@
 from django.apps import AppConfig
+from django.utils.translation import gettext_lazy as _
+
+STUDY_JOB = "studies.run"
+STEP_JOB = "studies.step"
 
 
 class StudiesConfig(AppConfig):
@@ -7,8 +11,12 @@ class StudiesConfig(AppConfig):
     def ready(self) -> None:
         from django.template.loader import render_to_string
 
-        from metaphorum.ui.navigation import register_panel
+        from metaphorum.jobs.kinds import register_job_kind
+        from metaphorum.ui.navigation import register_panel, register_tab
 
+        register_job_kind(STUDY_JOB, run="metaphorum.studies.running:run_study")
+        register_job_kind(STEP_JOB, run="metaphorum.studies.running:run_step")
+        register_tab("project", _("Studies"), "studies:list", order=35)
         register_panel(
             "mined-actions",
             lambda request, dataset: render_to_string(

@@ -1,5 +1,14 @@
-from metaphorum.studies import mined_views
+from django.urls import path
+
+from metaphorum.studies import mined_views, views
 
 app_name = "studies"
 
-urlpatterns = [*mined_views.PAGE_ROUTES]
+_STUDIES = "p/<slug:project>/studies/"
+
+urlpatterns = [
+    path(_STUDIES, views.index, name="list"),
+    path(f"{_STUDIES}<slug:study>/", views.detail, name="detail"),
+    path(f"{_STUDIES}<slug:study>/run/", views.run_again, name="run"),
+    *mined_views.PAGE_ROUTES,
+]

@@ -1,0 +1,144 @@
+"""Steps that train a checkpoint, generate with one, and score the outputs."""
+
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from generation.metrics.catalogue import Language, make_plan
+from generation.modelling.options import Reference
+from generation.runs.checkpoints import start_training, training_options
+from generation.runs.choosing import find_generator
+from generation.runs.generating import start_generation
+from generation.runs.models import Checkpoint
+from generation.scoring.starting import start_scoring
+from metaphorum.corpora.models import Metric, System
+from metaphorum.errors import InputError
+from metaphorum.jobs.models import Job
+from metaphorum.jobs.running import RunningJob
+from metaphorum.projects.models import Project
+from metaphorum.projects.naming import check_name
+from metaphorum.studies.models import Study
+from metaphorum.studies.names import Names
+from metaphorum.studies.steps.base import Step, asker, dataset_of
+
+
+class Train(Step):
+    name: str
+    generator: str
+
+    @property
+    def title(self) -> str:
+        return _("Train %(name)s") % {"name": self.name}
+
+    @property
+    def products(self) -> list[str]:
+        return [f"checkpoint:{check_name(self.name)}"]
+
+    def check(self, names: Names) -> dict[str, Any]:
+        names.generators[f"checkpoint:{self.name}"] = self.generator
+        return names.options(training_options(self.generator), self.options)
+
+    def is_there(self, project: Project) -> bool:
+        return Checkpoint.objects.ready(project).filter(name=self.name).exists()
+
+    def can_resume(self, stopped: Job) -> bool:
+        return Checkpoint.objects.filter(job=stopped).exists()
+
+    def start(self, study: Study, job: RunningJob) -> Job:
+        checkpoint = start_training(
+            project=job.project,
+            generator=self.generator,
+            options=self.options,
+            name=self.name,
+            **asker(study, job),
+        )
+        assert checkpoint.job is not None
+        return checkpoint.job
+
+
+class Generate(Step):
+    dataset: str
+    system: str
+    generator: str | None = None
+
+    @property
+    def can_repeat(self) -> bool:
+        return True
+
+    @property
+    def title(self) -> str:
+        return _("Generate “%(system)s” for %(dataset)s") % self.model_dump()
+
+    @property
+    def products(self) -> list[str]:
+        return [f"outputs:{self.dataset}"]
+
+    def check(self, names: Names) -> dict[str, Any]:
+        names.dataset(self.dataset)
+        given = self.options.get("model")
+        model = names.reference(given, Reference.MODEL) if isinstance(given, str) else ""
+        generator, options = find_generator(
+            self.generator or names.generators.get(model),
+            model,
+            project=names.project,
+            operator=names.operator,
+        )
+        if not generator.generates:
+            raise InputError(
+                _("%(name)s writes no text. Choose another.") % {"name": generator.name}
+            )
+        return names.options(options, self.options) | {"generator": generator.name}
+
+    def is_there(self, project: Project) -> bool:
+        systems = System.objects.filter(dataset__project=project, dataset__name=self.dataset)
+        return systems.filter(name=self.system.strip()).exists()
+
+    def start(self, study: Study, job: RunningJob) -> Job:
+        return start_generation(
+            dataset=dataset_of(job.project, self.dataset),
+            system=self.system,
+            generator=self.generator,
+            options=self.options,
+            **asker(study, job),
+        )
+
+
+class Score(Step):
+    dataset: str
+    metrics: list[str]
+    language: Language = "auto"
+    detokenise: bool = False
+
+    @property
+    def can_repeat(self) -> bool:
+        return True
+
+    @property
+    def title(self) -> str:
+        return _("Score the outputs of %(dataset)s") % {"dataset": self.dataset}
+
+    @property
+    def products(self) -> list[str]:
+        return []
+
+    def check(self, names: Names) -> dict[str, Any]:
+        names.dataset(self.dataset)
+        names.builds_on(f"outputs:{self.dataset}")
+        plan = make_plan(self.metrics, self.options)
+        return {
+            family: names.options(type(plan.options[family]), given)
+            for family, given in self.options.items()
+        }
+
+    def is_there(self, project: Project) -> bool:
+        return Metric.objects.filter(dataset__project=project, dataset__name=self.dataset).exists()
+
+    def start(self, study: Study, job: RunningJob) -> Job:
+        return start_scoring(
+            dataset=dataset_of(job.project, self.dataset),
+            metrics=self.metrics,
+            options=self.options,
+            language=self.language,
+            detokenise=self.detokenise,
+            **asker(study, job),
+        )
