@@ -30,7 +30,12 @@ def test_usual_names_are_recognised_and_the_summary_says_how(read):
     [
         (
             "item,text,Ann,Bo,mean\n1,A river.,3,,3\n2,A road.,NA,2,2\n3,A sea.,1,4,2.5\n",
-            [("1", "label", "Ann", "3"), ("2", "label", "Bo", "2"), ("3", "label", "Ann", "1"), ("3", "label", "Bo", "4")],
+            [
+                ("1", "label", "Ann", "3"),
+                ("2", "label", "Bo", "2"),
+                ("3", "label", "Ann", "1"),
+                ("3", "label", "Bo", "4"),
+            ],
         ),
         (
             "sentence,label,rater1,rater2\nA river.,yes,yes,no\n",
@@ -42,7 +47,11 @@ def test_usual_names_are_recognised_and_the_summary_says_how(read):
         ),
         (
             "item,fluency_rater1,fluency_rater2,novelty_rater1\n1,3,4,2\n",
-            [("1", "fluency", "rater1", "3"), ("1", "fluency", "rater2", "4"), ("1", "novelty", "rater1", "2")],
+            [
+                ("1", "fluency", "rater1", "3"),
+                ("1", "fluency", "rater2", "4"),
+                ("1", "novelty", "rater1", "2"),
+            ],
         ),
         (
             "participant,age,s1,s2\nann,30,3,4\n",
@@ -86,7 +95,9 @@ def test_a_repeated_answer_is_refused_with_both_rows(read):
         read(read_judgments, REPEATED)
 
 
-@pytest.mark.parametrize(("rule", "values", "units"), [("first", "31", 2), ("last", "14", 2), ("separate", "314", 3)])
+@pytest.mark.parametrize(
+    ("rule", "values", "units"), [("first", "31", 2), ("last", "14", 2), ("separate", "314", 3)]
+)
 def test_a_rule_settles_repeats_and_they_are_reported(read, rule, values, units):
     records, summary = read(read_judgments, REPEATED, repeats=rule)
     assert ("".join(r.value for r in records), len({r.unit for r in records})) == (values, units)
@@ -156,3 +167,28 @@ def test_an_unknown_status_is_not_counted_by_guess(saved):
     with pytest.raises(InputError, match="--map status="):
         list(read_judgments(path))
     assert len(list(read_judgments(path, ReadOptions(mapping={"status": ""})))) == 1
+
+
+@pytest.mark.parametrize("key", ["12", "12.0", "１２", "1.200000E+01", " 12 "])
+def test_a_whole_number_is_one_key_however_it_is_written(read, key):
+    records, _ = read(read_judgments, f"item,rater,score\n12,a,1\n{key},b,2\n")
+    assert [record.unit for record in records] == ["12", "12"]
+
+
+def test_a_key_that_excel_has_rounded_is_refused(read):
+    with pytest.raises(InputError, match=r"Row 2: the item “1.23457E\+11”.*rounded"):
+        read(read_judgments, "item,rater,score\n1.23457E+11,a,1\n1.23457E+11,b,2\n")
+
+
+@pytest.mark.parametrize("cell", ["2024-03-04 09:05", "2024/3/4 9:05", "04.03.2024 09:05:00"])
+def test_times_as_spreadsheets_save_them(read, cell):
+    content = f"item,rater,score,timestamp\n1,a,1,{cell}\n1,b,1,3/4/2024 9:05\n"
+    (known, doubtful), summary = read(read_judgments, content)
+    assert (str(known.submitted_at), doubtful.submitted_at) == ("2024-03-04 09:05:00+00:00", None)
+    assert "left blank: 1 (row 3)" in summary.notes[-1]
+
+
+def test_names_that_look_alike_are_pointed_out(read):
+    content = "item,system,rater,label\n1,GPT,ann,yes\n1,gpt,ａｎｎ,yes.\n"
+    notes = " ".join(read(read_judgments, content)[1].notes)
+    assert all(pair in notes for pair in ("“yes”, “yes.”", "“ann”, “ａｎｎ”", "“GPT”, “gpt”"))

@@ -15,8 +15,7 @@ def test_cmc_gives_its_6256_texts_unchanged(shared_data):
     items = list(read_items(path, ReadOptions(columns=("label", "text"))))
     assert [f"{item.label}\t{item.text}" for item in items] == path.read_text().split("\n")
     assert (len(items), items[-1].key) == (6256, "6256")
-    with pytest.raises(InputError, match="--columns label,text"):
-        read_items(path)
+    assert list(read_items(path)) == items
 
 
 @pytest.mark.parametrize("name", ["GENERAL_50", "SPECIFIC_50", "STOWE2021"])

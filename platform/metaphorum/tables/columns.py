@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
+from decimal import Context, Decimal
 from typing import Generic, TypeVar
 
 from metaphorum.errors import InputError
@@ -13,12 +14,22 @@ from metaphorum.tables.numbers import parse_number
 from metaphorum.tables.opening import Source, open_table
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.table import Table
+from metaphorum.tables.wording import gettext, gettext_noop
 
 R = TypeVar("R")
 # Takes a row's number and cells.
 CellReader = Callable[[int, list[str], Findings], R]
 
-_WHOLE_NUMBER = re.compile(r"\s*(?:-?(?:0|[1-9][0-9]*)(?:[.,]0+)?)?\s*")
+_WHOLE_NUMBER = re.compile(
+    r"\s*(?:-?(?:[0０]|[1-9１-９][0-9０-９]*)(?:[.,]0+)?|[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2})?\s*"
+)
+_EVERY_DIGIT = Context(prec=limits.CELL_CHARACTERS)
+_WIDE_NOUNS = (
+    gettext_noop("item"),
+    gettext_noop("system"),
+    gettext_noop("criterion"),
+    gettext_noop("annotator"),
+)
 _UNNAMED = re.compile(r"(?:column |Unnamed: )\d+")
 
 
@@ -61,8 +72,11 @@ class Columns:
         known = set(map(normalise, aliases))
         if unknown := [role for role in options.mapping if normalise(role) not in known]:
             raise InputError(
-                f"--map takes OURS=THEIRS, and {quote(unknown[0])} is not one of ours here: "
-                f"{', '.join(aliases)}."
+                gettext(
+                    "--map takes OURS=THEIRS, and {name} is not one of ours here: {known}.",
+                    name=quote(unknown[0]),
+                    known=", ".join(aliases),
+                )
             )
         for role in aliases:
             if column := self._mapping.get(normalise(role)):
@@ -87,8 +101,14 @@ class Columns:
         if len(found) > 1 and (not exact or copies):
             rivals = [self.table.header[index] for index in found]
             raise InputError(
-                f"In {self.summary.file}, each of {listing(rivals)} could be the column “{role}”. "
-                f'Choose one, as in --map "{role}={rivals[0]}".'
+                gettext(
+                    "In {file}, each of {rivals} could be the column “{role}”. Choose one, as in "
+                    '--map "{role}={first}".',
+                    file=self.summary.file,
+                    rivals=listing(rivals),
+                    role=role,
+                    first=rivals[0],
+                )
             )
         if found:
             self.assign(role, (exact or found)[0])
@@ -114,14 +134,23 @@ class Columns:
     def use(self, index: int, meaning: str) -> None:
         name = self.table.header[index]
         earlier = self.summary.columns[name]
-        self.summary.columns[name] = f"{earlier} and {meaning}" if index in self._taken else meaning
+        self.summary.columns[name] = (
+            gettext("{earlier} and {meaning}", earlier=earlier, meaning=meaning)
+            if index in self._taken
+            else meaning
+        )
         self._taken.add(index)
 
     def use_wide(self, noun: str, named: dict[str, int]) -> None:
         self.wide[noun] = {name: self.table.header[index] for name, index in named.items()}
+        assert noun in _WIDE_NOUNS
+        word = gettext(noun)
+        self.summary.layout = gettext("a column for each {noun}", noun=word)
         for name, index in named.items():
             same = name == self.table.header[index]
-            self.use(index, f"one {noun} each" if same else f"{noun} {quote(name)}")
+            self.use(
+                index, gettext("one {noun} each", noun=word) if same else f"{word} {quote(name)}"
+            )
 
     def is_mapped(self, role: str) -> bool:
         return normalise(role) in self._mapping
@@ -143,16 +172,22 @@ class Columns:
                 name != self.table.header[index] and name in self.table.header
             ):
                 name = f"original {name}"
-            self.use(index, "kept as a field")
+            self.use(index, gettext("kept as a field"))
             kept.append((name, index))
         return kept
 
     def missing(self, role: str, example: str, also: str = "") -> InputError:
         return InputError(
-            f"{self.summary.file} has no column “{role}”; its header reads "
-            f"{listing(self.table.header, 12)}. Say which column it is with --map {role}=COLUMN"
-            f"{also}. If the file has no header, name its columns in order, as in "
-            f"--columns {example}."
+            gettext(
+                "{file} has no column “{role}”; its header reads {columns}. Say which column it "
+                "is with --map {role}=COLUMN{also}. If the file has no header, name its columns "
+                "in order, as in --columns {example}.",
+                file=self.summary.file,
+                role=role,
+                columns=listing(self.table.header, 12),
+                also=also,
+                example=example,
+            )
         )
 
     def name_reader(self, role: str, default: str = "") -> CellReader[str]:
@@ -168,7 +203,7 @@ class Columns:
 
     def label_reader(self) -> Callable[[str], str]:
         is_numbered = "label" in self.roles and self._holds_whole_numbers("label")
-        return _integer_part if is_numbered else str.strip
+        return _whole_number if is_numbered else str.strip
 
     def _holds_whole_numbers(self, role: str) -> bool:
         index = self.roles[role]
@@ -182,15 +217,33 @@ class Columns:
         def read(number: int, cells: list[str], findings: Findings) -> str:
             key = cells[index].strip()
             if not key:
-                findings.fault(number, f"the {role} ({name}) is empty. Fill it in.")
+                findings.fault(
+                    number,
+                    gettext("the {role} ({name}) is empty. Fill it in.", role=role, name=name),
+                )
             elif len(prefix) + len(key) > limit:
                 findings.fault(
                     number,
-                    f"the {role} ({name}) is over the limit of {limit} characters. "
-                    f"Shorten it, or choose another column with --map {role}=COLUMN.",
+                    gettext(
+                        "the {role} ({name}) is over the limit of {limit} characters. Shorten "
+                        "it, or choose another column with --map {role}=COLUMN.",
+                        role=role,
+                        name=name,
+                        limit=limit,
+                    ),
                 )
-            elif whole_numbers and not key.isdigit():
-                key = _integer_part(key)
+            elif whole_numbers and not (key.isdigit() and key.isascii()):
+                if _was_rounded(key):
+                    findings.fault(
+                        number,
+                        gettext(
+                            "the {role} {key} is a long number that a spreadsheet has rounded. "
+                            "Open the original file with that column as text, and save it again.",
+                            role=role,
+                            key=quote(key),
+                        ),
+                    )
+                key = _whole_number(key)
             return prefix + key
 
         return read
@@ -203,7 +256,7 @@ class Columns:
         numbers = {cell: parse_number(cell) for cell in ranks}
         shift = int(0 in numbers.values())
         if shift:
-            self.summary.notes.append("Ranks begin at 0 in the file; 1 was added to each.")
+            self.summary.notes.append(gettext("Ranks begin at 0 in the file; 1 was added to each."))
 
         def read(number: int, cells: list[str], findings: Findings) -> int:
             rank = numbers[cells[index]]
@@ -212,25 +265,46 @@ class Columns:
             if cells[index].strip():
                 findings.fault(
                     number,
-                    f"the rank {quote(cells[index])} is not a whole number from 1 up. "
-                    "Correct it, or ignore the column with --map rank=",
+                    gettext(
+                        "the rank {cell} is not a whole number from 1 up. Correct it, or ignore "
+                        "the column with --map rank=",
+                        cell=quote(cells[index]),
+                    ),
                 )
             return 1
 
         return read
 
-    def key_by_position(self, of: str = "row") -> None:
+    def key_by_position(self, of: str = "") -> None:
+        of = of or gettext("row")
         self.summary.keyed_by_position = True
-        self.summary.notes.append(f"No column holds a key, so items are numbered by {of}, from 1.")
+        self.summary.notes.append(
+            gettext("No column holds a key, so items are numbered by {of}, from 1.", of=of)
+        )
 
 
-def _integer_part(cell: str) -> str:
-    return cell.strip().replace(",", ".").partition(".")[0]
+def _decimal(cell: str) -> Decimal:
+    return Decimal(cell.replace(",", "."))
+
+
+def _whole_number(cell: str) -> str:
+    return cell.strip() and f"{_decimal(cell).normalize(_EVERY_DIGIT):f}"
+
+
+def _was_rounded(key: str) -> bool:
+    """Excel saves 123456789012 as 1.23457E+11, and its neighbours too."""
+    return int(_decimal(key).as_tuple().exponent) > 0 and abs(_decimal(key)) >= 10**11
 
 
 def check_names(option: str, names: dict[str, str]) -> None:
     if any(not name.strip() or len(name) > limits.NAME_CHARACTERS for name in names):
-        raise InputError(f"A name in {option} has 1 to {limits.NAME_CHARACTERS} characters.")
+        raise InputError(
+            gettext(
+                "A name in {option} has 1 to {limit} characters.",
+                option=option,
+                limit=limits.NAME_CHARACTERS,
+            )
+        )
 
 
 def split_wide(table: Table, option: str, names: dict[str, str]) -> tuple[dict[str, int], str]:

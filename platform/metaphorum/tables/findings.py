@@ -1,18 +1,25 @@
 """What reading a file finds: a summary of how it was read, and the faults that stop it."""
 
+import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, field
 from itertools import islice
 from typing import Any
 
 from metaphorum.errors import InputError
 from metaphorum.tables import limits
+from metaphorum.tables.wording import gettext, gettext_noop
 
-NOT_USED = "not used"
+NOT_USED = gettext_noop("not used")
 
-_SEPARATOR_NAMES = {",": "commas", "\t": "tabs", ";": "semicolons", " ": "spaces"}
-_FORMAT_NAMES = {"xlsx": "xlsx", "json": "JSON", "jsonl": "JSON Lines", "lines": "plain lines"}
+_SEPARATOR_NAMES = {
+    ",": gettext_noop("commas"),
+    "\t": gettext_noop("tabs"),
+    ";": gettext_noop("semicolons"),
+    " ": gettext_noop("spaces"),
+}
+_FORMAT_NAMES = {"xlsx": "xlsx", "json": "JSON", "jsonl": "JSON Lines"}
 
 
 @dataclass
@@ -34,29 +41,52 @@ class Summary:
 
     @property
     def form(self) -> str:
-        parts = [_FORMAT_NAMES.get(self.format, self.format.upper()), self.encoding]
+        name = _FORMAT_NAMES.get(self.format, self.format.upper())
+        parts = [gettext("plain lines") if self.format == "lines" else name, self.encoding]
         if self.gzipped:
-            parts.append("gzipped")
+            parts.append(gettext("gzipped"))
         if self.separator:
-            parts.append(f"separated by {_SEPARATOR_NAMES.get(self.separator, self.separator)}")
+            known = _SEPARATOR_NAMES.get(self.separator)
+            separator = gettext(known) if known else self.separator
+            parts.append(gettext("separated by {separator}", separator=separator))
         if self.quoting == "none":
-            parts.append("unquoted")
+            parts.append(gettext("unquoted"))
         if self.sheet:
-            parts.append(f"sheet {quote(self.sheet)}")
+            parts.append(gettext("sheet {sheet}", sheet=quote(self.sheet)))
         return ", ".join(part for part in [*parts, self.layout] if part)
 
     def lines(self) -> list[str]:
         by_meaning: dict[str, list[str]] = {}
         for column, meaning in self.columns.items():
-            by_meaning.setdefault(meaning, []).append(column)
+            by_meaning.setdefault(gettext(NOT_USED) if meaning == NOT_USED else meaning, []).append(
+                column
+            )
         columns = "; ".join(
             f"{listing(names, 12)} → {meaning}" for meaning, names in by_meaning.items()
         )
         return [
-            f"Read {counted(self.rows, 'row')} from {self.file} ({self.form}).",
-            *([f"Columns: {columns}."] if columns else []),
+            gettext(
+                "Read {rows} from {file} ({form}).",
+                rows=count_rows(self.rows),
+                file=self.file,
+                form=self.form,
+            ),
+            *([gettext("Columns: {columns}.", columns=columns)] if columns else []),
             *self.notes,
         ]
+
+    def note_lookalikes(self, names: Collection[str]) -> None:
+        """“Yes”, “yes.” and “ｙｅｓ” may be slips, but only their owner can tell."""
+        plain = {
+            name: unicodedata.normalize("NFKC", name).casefold().rstrip(".。") for name in names
+        }
+        spellings = Counter(plain.values())
+        if alike := sorted(
+            (name for name in names if spellings[plain[name]] > 1), key=plain.__getitem__
+        ):
+            self.notes.append(
+                gettext("These look alike, but were kept apart: {alike}.", alike=listing(alike))
+            )
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -72,11 +102,15 @@ class Findings:
         self._first_rows: dict[str, int] = {}
 
     def fault(self, row: int | None, cause: str) -> None:
-        line = f"{self._place} {row}: {cause}" if row else cause
+        line = (
+            gettext("{place}: {cause}", place=self._place(row).capitalize(), cause=cause)
+            if row
+            else cause
+        )
         if line in self._faults:
             return
         if len(self._faults) == limits.FAULTS_LISTED:
-            self._faults.append("There are more; these are the first.")
+            self._faults.append(gettext("There are more; these are the first."))
             self.conclude()
         self._faults.append(line)
 
@@ -86,15 +120,25 @@ class Findings:
 
     def conclude(self) -> None:
         if self._faults:
-            raise InputError("\n  ".join([f"{self._summary.file} cannot be used:", *self._faults]))
+            raise InputError(
+                "\n  ".join(
+                    [gettext("{file} cannot be used:", file=self._summary.file), *self._faults]
+                )
+            )
         for what, count in self._remarks.items():
-            where = f"{'first in ' if count > 1 else ''}{self._place.lower()}"
-            self._summary.notes.append(f"{what}: {count:,} ({where} {self._first_rows[what]}).")
+            place = self._place(self._first_rows[what])
+            where = gettext("first in {place}", place=place) if count > 1 else place
+            self._summary.notes.append(
+                gettext("{what}: {count:,} ({where}).", what=what, count=count, where=where)
+            )
         self._remarks.clear()
 
-    @property
-    def _place(self) -> str:
-        return {"json": "Record", "jsonl": "Line", "lines": "Line"}.get(self._summary.format, "Row")
+    def _place(self, number: int) -> str:
+        if self._summary.format == "json":
+            return gettext("record {number}", number=number)
+        if self._summary.format in ("jsonl", "lines"):
+            return gettext("line {number}", number=number)
+        return gettext("row {number}", number=number)
 
 
 class IgnoredFindings(Findings):
@@ -113,8 +157,8 @@ def listing(names: Iterable[str], limit: int = 8) -> str:
     remaining = iter(names)
     shown = ", ".join(quote(name) for name in islice(remaining, limit))
     more = sum(1 for _ in remaining)
-    return f"{shown} and {more:,} more" if more else shown
+    return gettext("{shown} and {more:,} more", shown=shown, more=more) if more else shown
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def count_rows(count: int) -> str:
+    return gettext("1 row") if count == 1 else gettext("{count:,} rows", count=count)

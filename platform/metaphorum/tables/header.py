@@ -5,10 +5,11 @@ from itertools import chain, islice
 
 from metaphorum.errors import InputError
 from metaphorum.tables import limits
-from metaphorum.tables.findings import Findings, Summary, counted, listing, quote
+from metaphorum.tables.findings import Findings, Summary, count_rows, listing, quote
 from metaphorum.tables.names import KNOWN, TEXTS, normalise, stem
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.table import Row
+from metaphorum.tables.wording import gettext
 
 SAMPLE_ROWS = 60
 _TITLE_ROWS = 20
@@ -58,21 +59,31 @@ def split_header(
     remaining = (row for row in rows if row[0] > skipped and not is_blank(row[1]))
     sample = list(islice(remaining, SAMPLE_ROWS))
     if not sample:
-        raise InputError(f"{summary.file} is empty. It needs a header and at least one row.")
+        raise InputError(
+            gettext("{file} is empty. It needs a header and at least one row.", file=summary.file)
+        )
     place = locate_header(sample, options)
     if place:
         title = quote(next(cell for cell in sample[0][1] if cell.strip()))
         summary.notes.append(
-            f"The header is row {sample[place][0]}; passed over {counted(place, 'row')} above it, "
-            f"from {title}. If that is wrong, use --header-row."
+            gettext(
+                "The header is row {number}; passed over {rows} above it, from {title}. If that "
+                "is wrong, use --header-row.",
+                number=sample[place][0],
+                rows=count_rows(place),
+                title=title,
+            )
         )
     given = list(options.columns)
     if not (given or place or options.header_row or options.mapping) and (
         given := _labels_and_texts(sample)
     ):
         summary.notes.append(
-            f"The first row is data, so the columns were taken as {listing(given)}. "
-            "If that is wrong, use --columns or --header-row."
+            gettext(
+                "The first row is data, so the columns were taken as {given}. If that is wrong, "
+                "use --columns or --header-row.",
+                given=listing(given),
+            )
         )
     has_header = not given or options.header_row is not None
     names = given or list(sample[place][1])
@@ -120,7 +131,9 @@ def _labels_and_texts(sample: list[Row]) -> list[str]:
 def name_columns(cells: list[str]) -> list[str]:
     """A name for every column, and no two the same."""
     if len(cells) > limits.COLUMNS:
-        raise InputError(f"The table is over the limit of {limits.COLUMNS:,} columns.")
+        raise InputError(
+            gettext("The table is over the limit of {limit:,} columns.", limit=limits.COLUMNS)
+        )
     names: dict[str, None] = {}
     for number, cell in enumerate(cells, 1):
         name = cell.strip().strip("\ufeff\u200b").replace("\0", "") or f"column {number}"
@@ -147,12 +160,18 @@ def _fit(
                 del cells[width:]
             elif joining:
                 cells[width - 1 :] = [joining.join(cells[width - 1 :])]
-                findings.remark(number, "Rows whose last column holds the separator, kept as text")
+                findings.remark(
+                    number, gettext("Rows whose last column holds the separator, kept as text")
+                )
             elif not is_named:
                 raise InputError(
-                    f"{summary.file} seems to have no header: it begins {listing(names)}, "
-                    f"and row {number} has more cells. Name its columns in order, as in "
-                    "--columns label,text."
+                    gettext(
+                        "{file} seems to have no header: it begins {names}, and row {number} has "
+                        "more cells. Name its columns in order, as in --columns label,text.",
+                        file=summary.file,
+                        names=listing(names),
+                        number=number,
+                    )
                 )
             else:
                 findings.fault(number, _too_wide(cells, width, summary))
@@ -162,15 +181,24 @@ def _fit(
             and cells[0].lstrip("\ufeff").strip().lower() == first_name
             and [normalise(cell) for cell in cells] == header
         ):
-            findings.remark(number, "Rows left out because they repeat the header")
+            findings.remark(number, gettext("Rows left out because they repeat the header"))
             continue
         yield number, cells
 
 
 def _too_wide(cells: list[str], width: int, summary: Summary) -> str:
     extra = quote(next(cell for cell in cells[width:] if cell.strip()))
-    remedy = "Give the column a name, in the header or with --columns"
     if summary.separator:
-        remedy = "Put double quotes around a cell that holds the separator, or name every column"
-        remedy += " in the header or with --columns"
-    return f"{extra} stands beyond the {counted(width, 'named column')}. {remedy}."
+        return gettext(
+            "{extra} stands beyond the named columns, which end at column {width}. Put "
+            "double quotes around a cell that holds the separator, or name every column in "
+            "the header or with --columns.",
+            extra=extra,
+            width=width,
+        )
+    return gettext(
+        "{extra} stands beyond the named columns, which end at column {width}. Give the "
+        "column a name, in the header or with --columns.",
+        extra=extra,
+        width=width,
+    )

@@ -9,6 +9,7 @@ from metaphorum.tables.opening import Source
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.records import ItemRecord
 from metaphorum.tables.table import Table
+from metaphorum.tables.wording import gettext
 
 ITEM_COLUMNS = tuple(names.ITEMS)
 
@@ -34,14 +35,20 @@ def read_items(source: Source | Table, options: ReadOptions | None = None) -> Re
             if read_key and key and first_rows.setdefault(key, number) != number:
                 findings.fault(
                     number,
-                    f"the key {quote(key)} is also in row {first_rows[key]}. Make the keys differ, "
-                    "or number the items by position with --map item=",
+                    gettext(
+                        "the key {key} is also in row {first_row}. Make the keys differ, or "
+                        "number the items by position with --map item=",
+                        key=quote(key),
+                        first_row=first_rows[key],
+                    ),
                 )
             elif not cells[text].strip():
                 if options.skip_empty:
-                    findings.remark(number, "Rows left out because their text is empty")
+                    findings.remark(number, gettext("Rows left out because their text is empty"))
                 else:
-                    findings.fault(number, "the text is empty. Fill it in, or use --skip-empty.")
+                    findings.fault(
+                        number, gettext("the text is empty. Fill it in, or use --skip-empty.")
+                    )
             else:
                 yield ItemRecord(
                     key,

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from metaphorum.errors import InputError
 from metaphorum.tables.findings import quote
+from metaphorum.tables.wording import gettext
 
 MISSING = frozenset(
     {"na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "nil", "-", "--", "–", "—", ".", "?"}
@@ -66,6 +67,10 @@ def choose_decimal(
     if separator == ";":
         return "comma"
     raise InputError(
-        f"Row {doubtful[0]}: the comma in {quote(doubtful[1])} may mark decimals or thousands. "
-        "Say which with --decimal comma or --decimal point."
+        gettext(
+            "Row {number}: the comma in {cell} may mark decimals or thousands. Say which with "
+            "--decimal comma or --decimal point.",
+            number=doubtful[0],
+            cell=quote(doubtful[1]),
+        )
     )

@@ -17,6 +17,7 @@ from metaphorum.tables.formats.workbook import ZIP_MAGIC, read_workbook
 from metaphorum.tables.header import name_columns, split_header
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.table import Row, RowStore, Table
+from metaphorum.tables.wording import gettext, gettext_noop
 
 Source = Path | str | IO[bytes]
 
@@ -24,17 +25,17 @@ _EXTENSIONS = {"tab": "tsv", "ndjson": "jsonl", "xlsm": "xlsx"} | {
     name: name for name in ("csv", "tsv", "xlsx", "json", "jsonl")
 }
 _OTHER_FILES = {
-    b"\xd0\xcf\x11\xe0": "an old xls workbook, or one with a password",
-    b"%PDF-": "a PDF document",
-    b"\x89PNG": "an image",
-    b"\xff\xd8\xff": "an image",
-    b"PAR1\x15": "a Parquet file",
-    b"SQLite format": "a database",
-    b"\xfd7zXZ": "an xz archive",
-    b"7z\xbc\xaf": "a 7z archive",
-    b"Rar!\x1a": "a RAR archive",
-    b"{\\rtf": "an RTF document",
-    GZIP_MAGIC: "gzipped twice",
+    b"\xd0\xcf\x11\xe0": gettext_noop("an old xls workbook, or one with a password"),
+    b"%PDF-": gettext_noop("a PDF document"),
+    b"\x89PNG": gettext_noop("an image"),
+    b"\xff\xd8\xff": gettext_noop("an image"),
+    b"PAR1\x15": gettext_noop("a Parquet file"),
+    b"SQLite format": gettext_noop("a database"),
+    b"\xfd7zXZ": gettext_noop("an xz archive"),
+    b"7z\xbc\xaf": gettext_noop("a 7z archive"),
+    b"Rar!\x1a": gettext_noop("a RAR archive"),
+    b"{\\rtf": gettext_noop("an RTF document"),
+    GZIP_MAGIC: gettext_noop("gzipped twice"),
 }
 
 
@@ -52,7 +53,9 @@ def open_table(
     first_rows: int | None = None,
 ) -> Table:
     """Read a file, or for a preview its `first_rows`. `name` is what its owner calls it."""
-    summary = Summary(name or (Path(source).name if isinstance(source, Path | str) else "the file"))
+    summary = Summary(
+        name or (Path(source).name if isinstance(source, Path | str) else gettext("the file"))
+    )
     with ExitStack() as files:
         stream = _open(source, files)
         check_file_size(summary.file, stream.seek(0, 2))
@@ -66,8 +69,11 @@ def open_table(
 def check_file_size(name: str, size: int) -> None:
     if size > limits.FILE_BYTES:
         raise InputError(
-            f"{name} is over the limit of {limits.FILE_BYTES // limits.MEGABYTE:,} MB. "
-            "Split it into several files."
+            gettext(
+                "{name} is over the limit of {limit:,} MB. Split it into several files.",
+                name=name,
+                limit=limits.FILE_BYTES // limits.MEGABYTE,
+            )
         )
 
 
@@ -77,7 +83,9 @@ def _open(source: Source, files: ExitStack) -> IO[bytes]:
     try:
         stream = files.enter_context(Path(source).open("rb"))  # noqa: SIM115
     except OSError as error:
-        raise InputError(f"Cannot read {source}: {error.strerror}.") from error
+        raise InputError(
+            gettext("Cannot read {source}: {cause}.", source=source, cause=error.strerror)
+        ) from error
     if stream.seekable():
         return stream
     copy = files.enter_context(TemporaryFile())  # noqa: SIM115
@@ -101,10 +109,13 @@ def _read(
     findings.conclude()
     if not store.count:
         raise InputError(
-            f"{summary.file} has no rows of data. If its one row is not a header, name the "
-            "columns with --columns."
+            gettext(
+                "{file} has no rows of data. If its one row is not a header, name the columns "
+                "with --columns.",
+                file=summary.file,
+            )
             if header and summary.format != "lines"
-            else f"{summary.file} is empty. It needs at least one row."
+            else gettext("{file} is empty. It needs at least one row.", file=summary.file)
         )
     summary.rows = store.count
     return Table(header or name_columns(list(keys)), store, options, summary)
@@ -121,7 +132,13 @@ def _parse(
     magic = _magic(stream)
     for start, kind in _OTHER_FILES.items():
         if magic.startswith(start):
-            raise InputError(f"{summary.file} is {kind}. Save the table as xlsx or CSV.")
+            raise InputError(
+                gettext(
+                    "{file} is {kind}. Save the table as xlsx or CSV.",
+                    file=summary.file,
+                    kind=gettext(kind),
+                )
+            )
     if magic.startswith(ZIP_MAGIC) or options.format == "xlsx":
         summary.format = "xlsx"
         return split_header(read_workbook(stream, options, summary), options, summary, findings)

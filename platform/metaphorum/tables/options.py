@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from metaphorum.errors import InputError
+from metaphorum.tables.wording import gettext
 
 READ_FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "lines")
 QUOTINGS = ("double", "none")
@@ -50,7 +51,7 @@ class ReadOptions:
             separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
             if len(separator) != 1 or separator in '"\r\n':
                 raise InputError(
-                    "--separator takes one character, such as ; or |, or the word tab."
+                    gettext("--separator takes one character, such as ; or |, or the word tab.")
                 )
             object.__setattr__(self, "separator", separator)
         if self.encoding is not None:
@@ -58,13 +59,18 @@ class ReadOptions:
                 "".encode(codecs.lookup(self.encoding).name)
             except (LookupError, ValueError):
                 raise InputError(
-                    f"There is no encoding “{self.encoding}”. "
-                    "Usual ones are utf-8, gb18030, utf-16 and windows-1252."
+                    gettext(
+                        "There is no encoding “{encoding}”. Usual ones are utf-8, gb18030, "
+                        "utf-16 and windows-1252.",
+                        encoding=self.encoding,
+                    )
                 ) from None
         if self.header_row is not None and self.header_row < 1:
-            raise InputError("--header-row counts from 1. With no header, use --columns.")
+            raise InputError(gettext("--header-row counts from 1. With no header, use --columns."))
         if self.scale is not None and not self.scale[0] < self.scale[1]:
-            raise InputError("--scale runs from the lowest point to the highest, as in 1-5.")
+            raise InputError(
+                gettext("--scale runs from the lowest point to the highest, as in 1-5.")
+            )
 
     def to_json(self) -> dict[str, Any]:
         # Pairs, because PostgreSQL does not keep the order of a JSON object's keys.
@@ -119,9 +125,19 @@ def _parse_pairs(option: str, given: list[str], *, bare_names: bool) -> dict[str
     for argument in given:
         name, equals, column = (part.strip() for part in argument.partition("="))
         if not name or not (equals or bare_names):
-            raise InputError(f"{option} takes NAME=COLUMN, not “{argument}”.")
+            raise InputError(
+                gettext(
+                    "{option} takes NAME=COLUMN, not “{argument}”.",
+                    option=option,
+                    argument=argument,
+                )
+            )
         if name in pairs:
-            raise InputError(f"{option} names “{name}” twice. Give each name once.")
+            raise InputError(
+                gettext(
+                    "{option} names “{name}” twice. Give each name once.", option=option, name=name
+                )
+            )
         pairs[name] = column
     return pairs
 
@@ -132,9 +148,18 @@ def _parse_scale(text: str) -> tuple[float, float]:
     try:
         return float(text[:1] + lowest), float(highest)
     except ValueError:
-        raise InputError(f"--scale takes two numbers, as in 1-5, not “{text}”.") from None
+        raise InputError(
+            gettext("--scale takes two numbers, as in 1-5, not “{text}”.", text=text)
+        ) from None
 
 
 def _check_choice(option: str, value: str | None, choices: tuple[str, ...]) -> None:
     if value is not None and value not in choices:
-        raise InputError(f"{option} is one of {', '.join(choices)}; not “{value}”.")
+        raise InputError(
+            gettext(
+                "{option} is one of {choices}; not “{value}”.",
+                option=option,
+                choices=", ".join(choices),
+                value=value,
+            )
+        )

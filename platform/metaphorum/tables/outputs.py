@@ -14,6 +14,7 @@ from metaphorum.tables.opening import Source
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.records import OutputRecord
 from metaphorum.tables.table import Table
+from metaphorum.tables.wording import gettext
 
 OUTPUT_COLUMNS = ("item", "system", "rank", "output", "input", "reference")
 
@@ -63,19 +64,27 @@ def read_outputs(
                 text, rank = cells[index], given_rank
                 if not text.strip():
                     if wide:
-                        findings.remark(number, "Empty cells, taken as no output")
+                        findings.remark(number, gettext("Empty cells, taken as no output"))
                         continue
-                    findings.remark(number, "Empty outputs, kept")
+                    findings.remark(number, gettext("Empty outputs, kept"))
                 place = hash((key, system, rank))
                 if "rank" not in roles:
                     rank = seen[place] = seen.get(place, 0) + 1
                     if rank > 1:
-                        findings.remark(number, "Further outputs for an item, ranked in file order")
+                        findings.remark(
+                            number, gettext("Further outputs for an item, ranked in file order")
+                        )
                 elif seen.setdefault(place, number) != number:
                     findings.fault(
                         number,
-                        f"item {quote(key)} already has an output of rank {rank} from "
-                        f"{quote(system)}, in row {seen[place]}. Remove one, or change its rank.",
+                        gettext(
+                            "item {key} already has an output of rank {rank} from {system}, in "
+                            "row {first_row}. Remove one, or change its rank.",
+                            key=quote(key),
+                            rank=rank,
+                            system=quote(system),
+                            first_row=seen[place],
+                        ),
                     )
                     continue
                 yield OutputRecord(key, system, text, rank, *item)
@@ -122,18 +131,23 @@ def _find_outputs(columns: Columns) -> tuple[dict[str, int], str]:
             wide = found
             columns.use_wide("system", wide)
     if wide:
-        columns.summary.layout = "a column for each system"
         return wide, ""
     if "output" not in roles:
         _take_text_as_output(columns)
     if only_system and "system" in roles:
         raise InputError(
-            f"{table.summary.file} names its systems in {quote(table.header[roles['system']])}. "
-            "Leave out --system, or ignore that column with --map system="
+            gettext(
+                "{file} names its systems in {column}. Leave out --system, or ignore that column "
+                "with --map system=",
+                file=table.summary.file,
+                column=quote(table.header[roles["system"]]),
+            )
         )
     if not only_system and "system" not in roles:
         raise columns.missing(
-            "system", "item,system,output", ", or name the file's one system with --system NAME"
+            "system",
+            "item,system,output",
+            gettext(", or name the file's one system with --system NAME"),
         )
     return {}, only_system
 
@@ -151,7 +165,7 @@ def _take_text_as_output(columns: Columns) -> None:
         raise columns.missing(
             "output",
             "item,system,output",
-            ", or give each system's column with --system NAME=COLUMN",
+            gettext(", or give each system's column with --system NAME=COLUMN"),
         )
     if is_input:
         columns.release("input")
@@ -175,11 +189,11 @@ def _key_reader(columns: Columns) -> Callable[[], CellReader[str]]:
     if "rank" in roles and not repeats_inputs:
         raise columns.missing("item", "item,system,rank,output")
     columns.key_by_position(
-        "distinct input"
+        gettext("distinct input")
         if repeats_inputs
-        else "row within each system"
+        else gettext("row within each system")
         if "system" in roles
-        else "row"
+        else gettext("row")
     )
 
     def fresh_reader() -> CellReader[str]:

@@ -13,6 +13,7 @@ from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.outputs import systems_in_header
 from metaphorum.tables.records import ScoreRecord
 from metaphorum.tables.table import Table
+from metaphorum.tables.wording import gettext
 
 # A column of scores, its metric, and its system if the name gives one.
 _ScoreColumn = tuple[int, str, str]
@@ -31,8 +32,11 @@ def read_scores(
     only_system = next(iter(options.systems)) if len(options.systems) == 1 else ""
     if len(options.systems) > 1 and not has_systems:
         raise InputError(
-            f"No column of {table.summary.file} is named after a metric and one of these systems, "
-            "as in fluency_free. For a file of one system, give --system once."
+            gettext(
+                "No column of {file} is named after a metric and one of these systems, as in "
+                "fluency_free. For a file of one system, give --system once.",
+                file=table.summary.file,
+            )
         )
     read_system = columns.name_reader("system", only_system)
     read_metric = columns.name_reader("metric")
@@ -45,7 +49,7 @@ def read_scores(
     score_cells = ((n, cells[index]) for n, cells in table.rows() for index, _, _ in score_columns)
     decimal = choose_decimal(score_cells, options.decimal, table.summary.separator)
     if decimal == "comma":
-        columns.summary.notes.append("Commas in numbers were read as decimal marks.")
+        columns.summary.notes.append(gettext("Commas in numbers were read as decimal marks."))
     missing = MISSING | {value.casefold() for value in options.missing} | {""}
 
     def records(findings: Findings) -> Iterator[ScoreRecord]:
@@ -61,18 +65,26 @@ def read_scores(
             if first_row != number:
                 findings.fault(
                     number,
-                    f"item {quote(key)} was already scored in row {first_row}. Remove one row, or "
-                    "tell them apart with the columns “system” and “rank”.",
+                    gettext(
+                        "item {key} was already scored in row {first_row}. Remove one row, or "
+                        "tell them apart with the columns “system” and “rank”.",
+                        key=quote(key),
+                        first_row=first_row,
+                    ),
                 )
                 continue
             for index, own_metric, own_system in score_columns:
                 if cells[index].strip().casefold() in missing:
-                    findings.remark(number, "Cells with no score")
+                    findings.remark(number, gettext("Cells with no score"))
                 elif (value := parse_number(cells[index], decimal)) is None:
                     findings.fault(
                         number,
-                        f"{quote(cells[index])} in {quote(table.header[index])} is not a number. "
-                        "Correct it, or choose the columns of scores with --metric.",
+                        gettext(
+                            "{cell} in {column} is not a number. Correct it, or choose the "
+                            "columns of scores with --metric.",
+                            cell=quote(cells[index]),
+                            column=quote(table.header[index]),
+                        ),
                     )
                 else:
                     yield ScoreRecord(key, own_system or system, rank, metric or own_metric, value)
@@ -98,16 +110,23 @@ def _find_scores(columns: Columns, known_systems: Iterable[str]) -> list[_ScoreC
     ]
     if any(system for _, _, system in found):
         found = [column for column in found if column[2]]
-        columns.summary.layout = "a column for each metric and system"
+        columns.summary.layout = gettext("a column for each metric and system")
     if not found:
         raise InputError(
-            f"{table.summary.file} has no column of numbers. Give each metric a column, or name "
-            "one with --metric COLUMN. If the file has no header, name its columns with --columns."
+            gettext(
+                "{file} has no column of numbers. Give each metric a column, or name one with "
+                "--metric COLUMN. If the file has no header, name its columns with --columns.",
+                file=table.summary.file,
+            )
         )
-    check_names("the header", {metric: "" for _, metric, _ in found})
+    check_names(gettext("the header"), {metric: "" for _, metric, _ in found})
     columns.wide["metric"] = {named[index]: table.header[index] for index, _, _ in found}
     for index, metric, system in found:
-        columns.use(index, f"metric {quote(metric)}" + (f" of {quote(system)}" if system else ""))
+        columns.use(
+            index,
+            gettext("metric {metric}", metric=quote(metric))
+            + (gettext(" of {system}", system=quote(system)) if system else ""),
+        )
     return found
 
 

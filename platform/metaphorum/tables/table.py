@@ -9,6 +9,7 @@ from metaphorum.tables import limits
 from metaphorum.tables.findings import Findings, Summary, listing, quote
 from metaphorum.tables.names import normalise, stem
 from metaphorum.tables.options import ReadOptions
+from metaphorum.tables.wording import gettext
 
 # A row's number, as the user's spreadsheet or editor shows it, and its cells.
 Row = tuple[int, list[str]]
@@ -50,8 +51,12 @@ class RowStore:
 def check_size(rows: int, cells: int) -> None:
     if rows > limits.ROWS or cells > limits.CELLS:
         raise InputError(
-            f"The table is over the limit of {limits.ROWS:,} rows or {limits.CELLS:,} cells. "
-            "Split it into several files."
+            gettext(
+                "The table is over the limit of {rows:,} rows or {cells:,} cells. Split it into "
+                "several files.",
+                rows=limits.ROWS,
+                cells=limits.CELLS,
+            )
         )
 
 
@@ -59,13 +64,18 @@ def _check_cells(number: int, cells: list[str], findings: Findings) -> None:
     if any("\0" in cell for cell in cells):
         findings.fault(
             number,
-            "it holds a NUL character, which is not text. Remove it, or name the file's encoding "
-            "with --encoding.",
+            gettext(
+                "it holds a NUL character, which is not text. Remove it, or name the file's "
+                "encoding with --encoding."
+            ),
         )
     if any(len(cell) > limits.CELL_CHARACTERS for cell in cells):
         findings.fault(
             number,
-            f"a cell is over the limit of {limits.CELL_CHARACTERS:,} characters. Shorten it.",
+            gettext(
+                "a cell is over the limit of {limit:,} characters. Shorten it.",
+                limit=limits.CELL_CHARACTERS,
+            ),
         )
 
 
@@ -113,7 +123,11 @@ class Table:
         index = self.locate(name)
         if index is None:
             raise InputError(
-                f"{self.summary.file} has no column {quote(name)}. "
-                f"Its columns are {listing(self.header, 30)}."
+                gettext(
+                    "{file} has no column {name}. Its columns are {columns}.",
+                    file=self.summary.file,
+                    name=quote(name),
+                    columns=listing(self.header, 30),
+                )
             )
         return index

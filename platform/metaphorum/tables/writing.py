@@ -11,6 +11,7 @@ from typing import IO, Any
 
 from metaphorum.errors import InputError
 from metaphorum.tables import formulas, limits
+from metaphorum.tables.wording import gettext
 
 Rows = Iterable[Sequence[Any]]
 
@@ -35,7 +36,13 @@ _NEEDS_QUOTES = {
 
 def check_format(format: str) -> str:
     if format not in WRITE_FORMATS:
-        raise InputError(f"The format is one of {', '.join(WRITE_FORMATS)}; not “{format}”.")
+        raise InputError(
+            gettext(
+                "The format is one of {choices}; not “{format}”.",
+                choices=", ".join(WRITE_FORMATS),
+                format=format,
+            )
+        )
     return format
 
 
@@ -133,8 +140,12 @@ def write_workbook(stream: IO[bytes], sheets: Mapping[str, tuple[Sequence[str], 
         text = _NOT_IN_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", _text(value))
         if len(text) > _EXCEL_CELL_CHARACTERS:
             raise InputError(
-                f"Row {number} has a cell over Excel's limit of {_EXCEL_CELL_CHARACTERS:,} "
-                "characters. Export as CSV or JSON Lines."
+                gettext(
+                    "Row {number} has a cell over Excel's limit of {limit:,} characters. Export "
+                    "as CSV or JSON Lines.",
+                    number=number,
+                    limit=_EXCEL_CELL_CHARACTERS,
+                )
             )
         if text[0] not in "=#":
             return text
@@ -155,7 +166,10 @@ def write_workbook(stream: IO[bytes], sheets: Mapping[str, tuple[Sequence[str], 
             for number, row in enumerate(rows, 2):
                 if number > _EXCEL_ROWS:
                     raise InputError(
-                        f"Excel holds at most {_EXCEL_ROWS:,} rows. Export as CSV or JSON Lines."
+                        gettext(
+                            "Excel holds at most {limit:,} rows. Export as CSV or JSON Lines.",
+                            limit=_EXCEL_ROWS,
+                        )
                     )
                 sheet.append([cell(sheet, value, number) for value in row])
     except InputError:

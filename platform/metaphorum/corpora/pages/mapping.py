@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django_stubs_ext import StrOrPromise
 
@@ -30,6 +31,10 @@ class ColumnRow:
     called: str = ""
     # The role and name that were found, before the user's choice.
     found: str = "="
+
+    @property
+    def shown_meaning(self) -> str:
+        return _("Not used") if self.meaning == NOT_USED else self.meaning
 
     @property
     def posted_name(self) -> str:
@@ -68,10 +73,7 @@ def column_rows(kind: ImportKind, table: Table, reading: Reading[Any] | None) ->
         if row.role or row.meaning == NOT_USED:
             row.choices = [("", _("No role")), *choices]
         else:
-            row.choices = [
-                ("", row.meaning.replace("kept as a field", _("Kept as a field"))),
-                *choices,
-            ]
+            row.choices = [("", capfirst(row.meaning)), *choices]
     return rows
 
 

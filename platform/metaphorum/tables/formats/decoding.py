@@ -9,6 +9,7 @@ from typing import IO
 
 from metaphorum.errors import InputError
 from metaphorum.tables import limits
+from metaphorum.tables.wording import gettext
 
 _ENCODINGS = [
     "ascii",
@@ -41,8 +42,13 @@ class Text:
         for number, line in enumerate(self._pieces(), 1):
             if len(line) >= limits.LINE_BYTES:
                 raise InputError(
-                    f"Line {number} of {self._name} is over the limit of "
-                    f"{limits.LINE_BYTES // limits.MEGABYTE} MB. Put each row on a line of its own."
+                    gettext(
+                        "Line {number} of {file} is over the limit of {limit} MB. Put each row "
+                        "on a line of its own.",
+                        number=number,
+                        file=self._name,
+                        limit=limits.LINE_BYTES // limits.MEGABYTE,
+                    )
                 )
             yield line
 
@@ -63,9 +69,13 @@ class Text:
                 piece = text.readline(limits.LINE_BYTES)
         except UnicodeError as error:
             raise InputError(
-                f"{self._name} is not {self.encoding} text{self._place_of(error)}. Name its "
-                "encoding with --encoding (such as utf-8, gb18030, utf-16 or windows-1252), or "
-                "save it again as UTF-8."
+                gettext(
+                    "{file} is not {encoding} text{place}. Name its encoding with --encoding "
+                    "(such as utf-8, gb18030, utf-16 or windows-1252), or save it again as UTF-8.",
+                    file=self._name,
+                    encoding=self.encoding,
+                    place=self._place_of(error),
+                )
             ) from error
         finally:
             # A wrapper that is merely dropped would close the file.
@@ -81,7 +91,7 @@ class Text:
         while remaining > 0 and (block := self._stream.read(min(remaining, limits.MEGABYTE))):
             line += block.count(b"\n")
             remaining -= len(block)
-        return f" at line {line}"
+        return gettext(" at line {line}", line=line)
 
 
 def _detect(stream: IO[bytes]) -> str:

@@ -13,6 +13,7 @@ from metaphorum.tables.formats.quoting import choose_quoting
 from metaphorum.tables.header import SAMPLE_ROWS, is_blank, locate_header, recognised
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.table import Row
+from metaphorum.tables.wording import gettext
 
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _MAY_BE_DISARMED = re.compile(r"'[=+\-@＝＋－＠\t\r\n ]")
@@ -70,7 +71,9 @@ def read_delimited(text: Text, options: ReadOptions, summary: Summary) -> Iterat
     if any("'" in line and _MAY_BE_DISARMED.search(line) for line in text.lines()) and (
         _every_formula_is_disarmed(rows())
     ):
-        summary.notes.append("Removed the apostrophes that kept cells from running as formulas.")
+        summary.notes.append(
+            gettext("Removed the apostrophes that kept cells from running as formulas.")
+        )
         return ((number, list(map(formulas.restore, cells))) for number, cells in rows())
     return rows()
 
@@ -83,17 +86,24 @@ def _quoted_rows(text: Text, separator: str, spaced: bool, name: str) -> Iterato
             yield number, cells
     except csv.Error as error:
         if "field limit" in str(error):
-            cause = (
-                f"a cell is over the limit of {limits.CELL_CHARACTERS:,} characters, or a quote is "
-                "never closed"
+            cause = gettext(
+                "a cell is over the limit of {limit:,} characters, or a quote is never closed",
+                limit=limits.CELL_CHARACTERS,
             )
         elif "end of data" in str(error):
-            cause = "a quote is never closed, so the file may be cut off"
+            cause = gettext("a quote is never closed, so the file may be cut off")
         else:
-            cause = "text follows a closing quote; a quote inside a quoted cell is written twice"
+            cause = gettext(
+                "text follows a closing quote; a quote inside a quoted cell is written twice"
+            )
         raise InputError(
-            f"Row {number + 1} of {name}: {cause}. "
-            "Correct it or, if quotes in this file are plain text, use --quoting none."
+            gettext(
+                "Row {number} of {name}: {cause}. Correct it or, if quotes in this file are "
+                "plain text, use --quoting none.",
+                number=number + 1,
+                name=name,
+                cause=cause,
+            )
         ) from error
 
 

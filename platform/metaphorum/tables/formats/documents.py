@@ -11,6 +11,7 @@ from metaphorum.tables import limits
 from metaphorum.tables.findings import Findings, listing
 from metaphorum.tables.formats.decoding import Text
 from metaphorum.tables.table import Row
+from metaphorum.tables.wording import gettext
 
 Record = tuple[int, Any]
 
@@ -37,14 +38,21 @@ def read_json_lines(text: Text, findings: Findings) -> Iterator[Record]:
             try:
                 yield number, json.loads(line)
             except (ValueError, RecursionError) as error:
-                findings.fault(number, f"this is not valid JSON ({_cause(error)}). Correct it.")
+                findings.fault(
+                    number,
+                    gettext("this is not valid JSON ({cause}). Correct it.", cause=_cause(error)),
+                )
 
 
 def read_json(text: Text, name: str) -> Iterator[Record]:
     if text.size > limits.JSON_BYTES:
         raise InputError(
-            f"{name} is over the limit of {limits.JSON_BYTES // limits.MEGABYTE} MB for one JSON "
-            "document. Save it as JSON Lines or CSV."
+            gettext(
+                "{name} is over the limit of {limit} MB for one JSON document. Save it as JSON "
+                "Lines or CSV.",
+                name=name,
+                limit=limits.JSON_BYTES // limits.MEGABYTE,
+            )
         )
     document = text.whole()
     start = _skip_space(document, 0)
@@ -54,18 +62,31 @@ def read_json(text: Text, name: str) -> Iterator[Record]:
         else:
             yield from enumerate(_records_in(json.loads(document), name), 1)
     except (ValueError, RecursionError) as error:
-        line = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+        line = (
+            gettext(" at line {line}", line=error.lineno)
+            if isinstance(error, json.JSONDecodeError)
+            else ""
+        )
         raise InputError(
-            f"{name} is not valid JSON{line} ({_cause(error)}). Correct it, or name another "
-            "format with --input-format."
+            gettext(
+                "{name} is not valid JSON{line} ({cause}). Correct it, or name another format "
+                "with --input-format.",
+                name=name,
+                line=line,
+                cause=_cause(error),
+            )
         ) from error
 
 
 def _cause(error: Exception) -> str:
     if isinstance(error, json.JSONDecodeError):
-        return f"{error.msg.removesuffix(' at')} at column {error.colno}"
+        return gettext(
+            "{cause} at column {column}", cause=error.msg.removesuffix(" at"), column=error.colno
+        )
     return (
-        "it is nested too deeply" if isinstance(error, RecursionError) else "a number is too long"
+        gettext("it is nested too deeply")
+        if isinstance(error, RecursionError)
+        else gettext("a number is too long")
     )
 
 
@@ -94,7 +115,10 @@ def _records_in(document: Any, name: str) -> Iterable[Any]:
     """The records of an object: a list that it wraps, a list for each column, or itself."""
     if not isinstance(document, dict):
         raise InputError(
-            f"{name} holds a single value. It needs a list with an object for each row."
+            gettext(
+                "{name} holds a single value. It needs a list with an object for each row.",
+                name=name,
+            )
         )
     values = list(document.values())
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
@@ -104,7 +128,13 @@ def _records_in(document: Any, name: str) -> Iterable[Any]:
     ]
     tables = [key for key in tables if key in _LIST_NAMES] or tables
     if len(tables) > 1:
-        raise InputError(f"{name} holds several lists: {listing(tables)}. Save one to a file.")
+        raise InputError(
+            gettext(
+                "{name} holds several lists: {tables}. Save one to a file.",
+                name=name,
+                tables=listing(tables),
+            )
+        )
     if tables:
         return list(document[tables[0]])
     if values and all(isinstance(v, list) and len(v) == len(values[0]) for v in values):
@@ -126,7 +156,9 @@ def rows_of_lists(records: Iterable[Record], findings: Findings) -> Iterator[Row
         if isinstance(record, list):
             yield number, _checked(number, list(map(_cell, record)), findings)
         else:
-            findings.fault(number, "it is not a list, as the first record is. Make them alike.")
+            findings.fault(
+                number, gettext("it is not a list, as the first record is. Make them alike.")
+            )
 
 
 def rows_of_objects(
@@ -137,7 +169,9 @@ def rows_of_objects(
         if isinstance(record, str):
             record = {"text": record}
         if not isinstance(record, dict):
-            findings.fault(number, "it is not an object with a key for each column. Make it one.")
+            findings.fault(
+                number, gettext("it is not an object with a key for each column. Make it one.")
+            )
             continue
         cells = [""] * len(columns)
         for key, value in record.items():
@@ -159,5 +193,7 @@ def _cell(value: Any) -> str:
 def _checked(number: int, cells: list[str], findings: Findings) -> list[str]:
     joined = "".join(cells)
     if not joined.isascii() and _SURROGATE.search(joined):
-        findings.fault(number, "it holds half of a character (a lone \\ud800-\\udfff). Remove it.")
+        findings.fault(
+            number, gettext("it holds half of a character (a lone \\ud800-\\udfff). Remove it.")
+        )
     return cells

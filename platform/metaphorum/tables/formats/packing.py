@@ -6,6 +6,7 @@ from typing import IO
 
 from metaphorum.errors import InputError
 from metaphorum.tables import limits
+from metaphorum.tables.wording import gettext
 
 GZIP_MAGIC = b"\x1f\x8b"
 
@@ -13,13 +14,21 @@ GZIP_MAGIC = b"\x1f\x8b"
 def check_unpacked(name: str, *, packed: int, unpacked: int) -> None:
     if unpacked > limits.UNPACKED_BYTES:
         raise InputError(
-            f"{name} unpacks to more than the limit of "
-            f"{limits.UNPACKED_BYTES // limits.MEGABYTE:,} MB. Split it into several files."
+            gettext(
+                "{name} unpacks to more than the limit of {limit:,} MB. Split it into several "
+                "files.",
+                name=name,
+                limit=limits.UNPACKED_BYTES // limits.MEGABYTE,
+            )
         )
     if unpacked > max(limits.ANY_RATIO_BELOW_BYTES, limits.PACKING_RATIO * packed):
         raise InputError(
-            f"{name} unpacks to more than the limit of {limits.PACKING_RATIO} times its size. "
-            "If it is a real table, save it as CSV without compression."
+            gettext(
+                "{name} unpacks to more than the limit of {limit} times its size. If it is a "
+                "real table, save it as CSV without compression.",
+                name=name,
+                limit=limits.PACKING_RATIO,
+            )
         )
 
 
@@ -38,6 +47,10 @@ def gunzip(packed: IO[bytes], target: IO[bytes], name: str) -> None:
                     check_unpacked(name, packed=size, unpacked=stated)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(
-            f"{name} is a damaged or cut-off gzip file ({error}). Copy or compress it again."
+            gettext(
+                "{name} is a damaged or cut-off gzip file ({error}). Copy or compress it again.",
+                name=name,
+                error=error,
+            )
         ) from error
     target.seek(0)

@@ -13,6 +13,7 @@ from metaphorum.errors import InputError
 from metaphorum.tables.findings import Summary
 from metaphorum.tables.formats.decoding import Text
 from metaphorum.tables.numbers import parse_number
+from metaphorum.tables.wording import gettext
 
 _WRAPPED = re.compile(r'"((?:[^"]++|"")*+)"')
 
@@ -47,19 +48,26 @@ def choose_quoting(text: Text, separator: str, summary: Summary) -> str:
         return "double"
     if spans_lines and width == 1:
         raise InputError(
-            f"Line {evidence.first_opening_line} of {summary.file} opens a quote that a later line "
-            "closes. Use --quoting double if that is one text, or --quoting none if each line is."
+            gettext(
+                "Line {line} of {file} opens a quote that a later line closes. Use --quoting "
+                "double if that is one text, or --quoting none if each line is.",
+                line=evidence.first_opening_line,
+                file=summary.file,
+            )
         )
     if evidence.stray:
         return "none"
     whole_columns = not any(evidence.bare[column] for column in evidence.wrapped)
     quoted = (whole_columns and evidence.wrapped.total() > 2) or not evidence.wrapped_without_comma
     summary.notes.append(
-        f"The quotes around a cell in line {evidence.first_opening_line} were "
-        + (
-            "removed; --quoting none keeps them."
-            if quoted
-            else "kept; --quoting double removes them."
+        gettext(
+            "The quotes around a cell in line {line} were removed; --quoting none keeps them.",
+            line=evidence.first_opening_line,
+        )
+        if quoted
+        else gettext(
+            "The quotes around a cell in line {line} were kept; --quoting double removes them.",
+            line=evidence.first_opening_line,
         )
     )
     return "double" if quoted else "none"

@@ -17,6 +17,7 @@ from metaphorum.tables.names import normalise
 from metaphorum.tables.numbers import format_number
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.table import Row, check_size
+from metaphorum.tables.wording import gettext
 
 ZIP_MAGIC = b"PK\x03\x04"
 
@@ -41,8 +42,12 @@ def read_workbook(stream: IO[bytes], options: ReadOptions, summary: Summary) -> 
         yield from _rows(sheet)
     except _DAMAGE as error:
         raise InputError(
-            f"{summary.file} is not a sound xlsx file ({str(error)[:100]}). "
-            "Open it in a spreadsheet and save it again as xlsx or CSV."
+            gettext(
+                "{file} is not a sound xlsx file ({cause}). Open it in a spreadsheet and save it "
+                "again as xlsx or CSV.",
+                file=summary.file,
+                cause=str(error)[:100],
+            )
         ) from error
 
 
@@ -53,8 +58,11 @@ def _check_archive(stream: IO[bytes], name: str) -> None:
         check_unpacked(name, packed=stream.seek(0, 2), unpacked=unpacked)
         if not any(member.startswith("xl/") for member in archive.namelist()):
             raise InputError(
-                f"{name} is a zip archive or a document, but not an xlsx workbook. "
-                "Unpack it, or save the table as xlsx or CSV."
+                gettext(
+                    "{name} is a zip archive or a document, but not an xlsx workbook. Unpack it, "
+                    "or save the table as xlsx or CSV.",
+                    name=name,
+                )
             )
 
 
@@ -63,8 +71,12 @@ def _choose_sheet(sheets: list[Any], options: ReadOptions, summary: Summary) -> 
         named = [sheet for sheet in sheets if normalise(sheet.title) == normalise(options.sheet)]
         if not named:
             raise InputError(
-                f"{summary.file} has no sheet {quote(options.sheet)}. "
-                f"Its sheets are {listing(sheet.title for sheet in sheets)}."
+                gettext(
+                    "{file} has no sheet {sheet}. Its sheets are {sheets}.",
+                    file=summary.file,
+                    sheet=quote(options.sheet),
+                    sheets=listing(sheet.title for sheet in sheets),
+                )
             )
         return named[0]
     if len(sheets) == 1:
@@ -76,7 +88,9 @@ def _choose_sheet(sheets: list[Any], options: ReadOptions, summary: Summary) -> 
             known[sheet] = min(max(recognised(cells, options) for cells in rows), 2)
     chosen = max(known, key=known.__getitem__, default=sheets[0])
     if others := [sheet.title for sheet in known if sheet is not chosen]:
-        summary.notes.append(f"Sheets not read: {listing(others)}. Choose one with --sheet.")
+        summary.notes.append(
+            gettext("Sheets not read: {others}. Choose one with --sheet.", others=listing(others))
+        )
     return chosen
 
 

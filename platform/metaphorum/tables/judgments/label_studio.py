@@ -14,6 +14,7 @@ from metaphorum.tables.judgments.unfolding import (
 )
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.table import Row, Table
+from metaphorum.tables.wording import gettext
 
 # A result's type, and the key of its value that holds the answer.
 _ANSWER_KEYS = {
@@ -50,7 +51,7 @@ def to_long_table(table: Table, options: ReadOptions) -> Table:
         if len(keys) < len(tasks) and "item" not in options.mapping:
             roles.pop("item", None)
         by_input = {"system", "input"} <= set(roles)
-        summary.layout = "Label Studio export"
+        summary.layout = gettext("Label Studio export")
         summary.keyed_by_position = by_input and "item" not in roles
         summary.columns = {
             "id": NOT_USED if "item" in roles or by_input else "item",
@@ -59,7 +60,10 @@ def to_long_table(table: Table, options: ReadOptions) -> Table:
             "completed_by": "annotator",
             "lead_time": "seconds",
             **dict.fromkeys(found, NOT_USED),
-            **{name: f"criterion {quote(given)}" for name, given in criteria.items()},
+            **{
+                name: gettext("criterion {given}", given=quote(given))
+                for name, given in criteria.items()
+            },
         }
         inputs: dict[str, int] = {}
         for number, task_id, data, answers in tasks:
@@ -81,7 +85,8 @@ def _tasks(table: Table, findings: Findings) -> Iterator[_Task]:
             answers = [a for one in annotations for a in _answers(number, one, findings)]
         except _MALFORMED:
             findings.fault(
-                number, "this is not a task as Label Studio writes it. Export the JSON again."
+                number,
+                gettext("this is not a task as Label Studio writes it. Export the JSON again."),
             )
         else:
             yield number, task.get("id") or str(number), data, answers
@@ -91,14 +96,14 @@ def _answers(
     number: int, annotation: dict[str, Any], findings: Findings
 ) -> Iterator[tuple[str, str, str, str, str]]:
     if annotation.get("was_cancelled"):
-        findings.remark(number, "Skipped annotations, left out")
+        findings.remark(number, gettext("Skipped annotations, left out"))
         return
     person = annotation.get("completed_by")
     annotator = as_cell(person.get("email") or person["id"] if isinstance(person, dict) else person)
     for result in annotation["result"]:
         key = _ANSWER_KEYS.get(result.get("type"))
         if key is None or {"start", "x"} & set(result["value"]):
-            findings.remark(number, "Results left out because they mark spans or regions")
+            findings.remark(number, gettext("Results left out because they mark spans or regions"))
             continue
         answer = result["value"][key]
         yield (

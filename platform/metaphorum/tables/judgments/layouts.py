@@ -9,6 +9,7 @@ from metaphorum.tables.columns import Columns, check_names, split_wide
 from metaphorum.tables.findings import listing, quote
 from metaphorum.tables.names import JUDGMENTS, TEXTS, names_of, stem
 from metaphorum.tables.numbers import MISSING, parse_number
+from metaphorum.tables.wording import gettext
 
 
 class AnswerColumn(NamedTuple):
@@ -46,8 +47,10 @@ def find_layout(columns: Columns) -> list[AnswerColumn]:
     annotators, only_annotator = split_wide(table, "--annotator", options.annotators)
     if criteria and annotators:
         raise InputError(
-            "Columns can be named with --criterion or with --annotator, not both. For a column "
-            "for each criterion and annotator, name the columns as in fluency_rater1."
+            gettext(
+                "Columns can be named with --criterion or with --annotator, not both. For a "
+                "column for each criterion and annotator, name the columns as in fluency_rater1."
+            )
         )
     if criteria or annotators:
         _use_wide(columns, "criterion" if criteria else "annotator", criteria or annotators)
@@ -78,9 +81,8 @@ def find_layout(columns: Columns) -> list[AnswerColumn]:
 
 
 def _use_wide(columns: Columns, noun: str, named: dict[str, int]) -> None:
-    check_names("the header", dict.fromkeys(named, ""))
+    check_names(gettext("the header"), dict.fromkeys(named, ""))
     columns.use_wide(noun, named)
-    columns.summary.layout = f"a column for each {noun}"
 
 
 def _sample(columns: Columns, index: int) -> list[str]:
@@ -138,7 +140,9 @@ def _by_criterion_or_item(columns: Columns) -> list[AnswerColumn]:
             return [AnswerColumn(index, item=name) for name, index in named.items()]
     if not named or "criterion" in roles:
         raise columns.missing(
-            "value", "item,annotator,value", ", or name each criterion's column with --criterion"
+            "value",
+            "item,annotator,value",
+            gettext(", or name each criterion's column with --criterion"),
         )
     _use_wide(columns, "criterion", named)
     return [AnswerColumn(index, criterion=name) for name, index in named.items()]
@@ -156,9 +160,16 @@ def _by_annotator(columns: Columns) -> list[AnswerColumn]:
         if "value" in roles:
             columns.release("value")
         if any(column.criterion for column in found):
-            columns.summary.layout = "a column for each criterion and annotator"
+            columns.summary.layout = gettext("a column for each criterion and annotator")
             for index, criterion, annotator, _ in found:
-                columns.use(index, f"{quote(criterion or 'label')} by {quote(annotator)}")
+                columns.use(
+                    index,
+                    gettext(
+                        "{criterion} by {annotator}",
+                        criterion=quote(criterion or "label"),
+                        annotator=quote(annotator),
+                    ),
+                )
         else:
             _use_wide(columns, "annotator", {column.annotator: column.index for column in found})
         _take_first_column_as_item(columns)
@@ -182,8 +193,11 @@ def _by_annotator(columns: Columns) -> list[AnswerColumn]:
         raise _no_annotator(columns)
     _use_wide(columns, "annotator", {header[index]: index for index in answers})
     columns.summary.notes.append(
-        f"No column names the annotator, so {listing(header[i] for i in answers)} were taken as "
-        "annotators. Choose other columns with --annotator or --criterion."
+        gettext(
+            "No column names the annotator, so {columns} were taken as annotators. Choose other "
+            "columns with --annotator or --criterion.",
+            columns=listing(header[i] for i in answers),
+        )
     )
     return [AnswerColumn(index, annotator=header[index]) for index in answers]
 
@@ -215,6 +229,8 @@ def _no_annotator(columns: Columns) -> InputError:
     return columns.missing(
         "annotator",
         "item,annotator,value",
-        ", name each annotator's column with --annotator COLUMN, or name the file's one annotator "
-        "with --annotator NAME",
+        gettext(
+            ", name each annotator's column with --annotator COLUMN, or name the file's one "
+            "annotator with --annotator NAME"
+        ),
     )

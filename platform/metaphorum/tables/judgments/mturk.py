@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from metaphorum.errors import InputError
-from metaphorum.tables.findings import NOT_USED, Findings, Summary, counted, listing, quote
+from metaphorum.tables.findings import NOT_USED, Findings, Summary, listing, quote
 from metaphorum.tables.judgments.mturk_slots import Slotted, assign_slots, without_numbers
+from metaphorum.tables.judgments.rows import parse_seconds
 from metaphorum.tables.judgments.unfolding import (
     FIELD_ROLES,
     as_cell,
@@ -20,6 +21,7 @@ from metaphorum.tables.judgments.unfolding import (
 from metaphorum.tables.names import normalise
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.table import Row, Table
+from metaphorum.tables.wording import gettext
 
 _PREFIXED = re.compile(r"\s*(input|answer)[._ ](.+)", re.IGNORECASE | re.DOTALL)
 _NOT_JUDGMENTS = re.compile(r"example|practice|training|demo|comment|feedback|consent", re.I)
@@ -98,10 +100,12 @@ class _Batch:
             "work_seconds": seconds,
         }
         summary.notes.append(
-            f"{counted(statuses.total(), 'assignment')} on {counted(len(hits), 'HIT')} by "
-            f"{counted(len(workers), 'worker')}, taking {counted(seconds, 'second')}: "
-            f"{statuses['approved']:,} approved, {statuses['submitted']:,} unreviewed and kept, "
-            f"{statuses['rejected']:,} rejected and left out ({counted(rejected, 'judgment')})."
+            gettext(
+                "Assignments: {assignments:,}. HITs: {hits:,}. Workers: {workers:,}. Seconds of "
+                "work: {work_seconds:,}. Unreviewed and kept: {unreviewed_assignments:,}. Rejected "
+                "and left out: {rejected_assignments:,}, with {rejected_judgments:,} judgments.",
+                **summary.counts,
+            )
         )
 
     def _assignments(self, findings: Findings) -> Iterator[_Assignment]:
@@ -118,23 +122,23 @@ class _Batch:
                 given = _flatten({name: cells[index] for name, index in answers})
             except (ValueError, TypeError, AttributeError, RecursionError):
                 findings.fault(
-                    number, "“taskAnswers” is not the JSON that MTurk writes. Correct it."
+                    number, gettext("“taskAnswers” is not the JSON that MTurk writes. Correct it.")
                 )
                 continue
-            whole_seconds = re.match(r"[0-9]{1,9}", seconds)
+            taken = parse_seconds(seconds)
             yield _Assignment(
                 number,
                 hit,
                 worker,
                 status.casefold() or "submitted",
                 _iso_time(time),
-                int(whole_seconds[0]) if whole_seconds else None,
+                None if taken is None else round(taken),
                 {name: cells[index] for name, index in inputs},
                 given,
             )
 
     def _answers_that_name_their_item(self, findings: Findings) -> set[str]:
-        """Columns of cells like `pair_17 3`, where all workers on a HIT give the same first word."""
+        """Columns of cells like `pair_17 3`, whose first word is the same within a HIT."""
         keys: defaultdict[str, dict[tuple[str, str], str]] = defaultdict(dict)
         others = set()
         for assignment in self._assignments(findings):
@@ -156,7 +160,9 @@ class _Batch:
     def _criteria(self, summary: Summary) -> dict[str, str]:
         found = list(dict.fromkeys(column.name for column in self.answers.values()))
         if not found:
-            raise InputError(f"{summary.file} holds no answers. Download the results again.")
+            raise InputError(
+                gettext("{file} holds no answers. Download the results again.", file=summary.file)
+            )
         per_unit = {column.name for column in self.answers.values() if column.slot is not None}
         usual = [name for name in found if name in per_unit or not per_unit]
         usual = [name for name in usual if not _NOT_JUDGMENTS.search(name)] or usual
@@ -168,7 +174,10 @@ class _Batch:
         criteria = criteria or {name: name for name in usual}
         if left_out := [name for name in found if name not in criteria]:
             summary.notes.append(
-                f"Answers not read: {listing(left_out)}. Choose the answers with --criterion."
+                gettext(
+                    "Answers not read: {left_out}. Choose the answers with --criterion.",
+                    left_out=listing(left_out),
+                )
             )
         return criteria
 
@@ -191,9 +200,11 @@ class _Batch:
                 content = hash(tuple(fields.get(name) for name in texts or fields))
                 if seen.setdefault(key, content) != content:
                     summary.notes.append(
-                        f"“Input.{self.roles.pop('item')}” is the same for different texts, so it "
-                        "is not the item. If a field names the system, give it with "
-                        "--map system=FIELD."
+                        gettext(
+                            "“Input.{field}” is the same for different texts, so it is not the "
+                            "item. If a field names the system, give it with --map system=FIELD.",
+                            field=self.roles.pop("item"),
+                        )
                     )
                     return
 
@@ -216,13 +227,15 @@ class _Batch:
 
     def _describe(self, summary: Summary, criteria: dict[str, str]) -> None:
         per_hit = len({column.slot for column in self.answers.values()} - {None})
-        summary.layout = "MTurk batch results" + (f", {per_hit} texts to a HIT" if per_hit else "")
+        summary.layout = gettext("MTurk batch results") + (
+            gettext(", {per_hit} texts to a HIT", per_hit=per_hit) if per_hit else ""
+        )
         has_key = "item" in self.roles or self.keyed or {"system", "input"} <= set(self.roles)
         roles = {name: role for role, name in self.roles.items()}
         summary.columns = {
             "HITId": NOT_USED
             if has_key
-            else "item, with the place in the HIT"
+            else gettext("item, with the place in the HIT")
             if per_hit
             else "item",
             "WorkerId": "annotator",
@@ -232,9 +245,14 @@ class _Batch:
         for column in self.inputs.values():
             summary.columns[f"Input.{column.name}"] = roles.get(column.name, NOT_USED)
         for name, column in self.answers.items():
-            meaning = f"criterion {quote(criteria[column.name])}" if column.name in criteria else ""
-            keyed = "item and " if meaning and name in self.keyed else ""
-            summary.columns[f"Answer.{column.name}"] = keyed + meaning or NOT_USED
+            meaning = (
+                gettext("criterion {criterion}", criterion=quote(criteria[column.name]))
+                if column.name in criteria
+                else ""
+            )
+            if meaning and name in self.keyed:
+                meaning = gettext("item and {meaning}", meaning=meaning)
+            summary.columns[f"Answer.{column.name}"] = meaning or NOT_USED
 
 
 def _prefixed(column: str, prefix: str) -> str:

@@ -1,13 +1,12 @@
 """From a table in any layout to checked judgments."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
 from metaphorum.errors import InputError
 from metaphorum.tables import names
 from metaphorum.tables.columns import Columns, Reading, as_table
-from metaphorum.tables.findings import Findings, IgnoredFindings, listing
+from metaphorum.tables.findings import Findings, IgnoredFindings
 from metaphorum.tables.judgments import label_studio, mturk
 from metaphorum.tables.judgments.layouts import find_layout
 from metaphorum.tables.judgments.repeats import Repeats
@@ -17,6 +16,7 @@ from metaphorum.tables.opening import Source
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.records import JudgmentRecord
 from metaphorum.tables.table import Table
+from metaphorum.tables.wording import gettext
 
 
 def read_judgments(
@@ -46,29 +46,33 @@ def read_judgments(
     def cleaned(findings: Findings) -> Iterator[tuple[int, JudgmentRecord]]:
         for number, answer in answers(findings):
             if answer.status == "rejected":
-                findings.remark(number, "Answers left out because the work was rejected")
+                findings.remark(number, gettext("Answers left out because the work was rejected"))
             elif (clean := values.clean(number, answer, findings)) is not None:
                 yield number, clean
 
     def records(findings: Findings) -> Iterator[JudgmentRecord]:
         repeats = Repeats(options.repeats, cleaned(IgnoredFindings(summary)))
         annotators: set[str] = set()
+        systems: set[str] = set()
         count = 0
         for number, answer in repeats.settle(cleaned(findings), findings):
             if not everything and answer.status != "counted":
-                findings.remark(number, f"Answers left out because they are {answer.status}")
+                findings.remark(
+                    number,
+                    gettext("Answers left out because they are {status}", status=answer.status),
+                )
             elif everything or answer.applicable:
                 annotators.add(answer.annotator)
+                systems.add(answer.system)
                 count += 1
                 yield answer
         findings.conclude()
         if not count:
-            raise InputError(" ".join([f"{summary.file} holds no judgments.", *summary.notes]))
-        summary.counts |= {"judgments": count, "annotators": len(annotators)}
-        spellings = Counter(annotator.casefold() for annotator in annotators)
-        if alike := sorted(name for name in annotators if spellings[name.casefold()] > 1):
-            summary.notes.append(
-                f"Annotators that differ only in letter case were kept apart: {listing(alike)}."
+            raise InputError(
+                " ".join([gettext("{file} holds no judgments.", file=summary.file), *summary.notes])
             )
+        summary.counts |= {"judgments": count, "annotators": len(annotators)}
+        summary.note_lookalikes(sorted(annotators))
+        summary.note_lookalikes(sorted(systems))
 
     return Reading(columns, records)

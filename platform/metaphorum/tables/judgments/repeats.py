@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from metaphorum.tables.findings import Findings, quote
 from metaphorum.tables.records import JudgmentRecord
+from metaphorum.tables.wording import gettext
 
 Numbered = tuple[int, JudgmentRecord]
 
@@ -36,7 +37,9 @@ class Repeats:
             if self._rule == "last":
                 self._to_come[_place(answer)] -= 1
                 if self._to_come[_place(answer)]:
-                    findings.remark(number, "Answers left out because a later one replaces them")
+                    findings.remark(
+                        number, gettext("Answers left out because a later one replaces them")
+                    )
                     continue
             said = hash((answer.item, answer.value)) & _MASK
             output = hash((answer.system, answer.rank)) & _MASK
@@ -57,24 +60,36 @@ class Repeats:
             else:
                 findings.fault(
                     number,
-                    f"it shares the unit {quote(answer.unit)} with row {first_row}, but not its "
-                    "item and answer. Correct it, or ignore the column with --map unit=",
+                    gettext(
+                        "it shares the unit {unit} with row {first_row}, but not its item and "
+                        "answer. Correct it, or ignore the column with --map unit=",
+                        unit=quote(answer.unit),
+                        first_row=first_row,
+                    ),
                 )
 
     def _repeat(
         self, number: int, answer: JudgmentRecord, first_row: int, earlier: int, findings: Findings
     ) -> JudgmentRecord | None:
         if self._rule == "separate":
-            findings.remark(number, "Repeated answers by one annotator, kept as units of their own")
+            findings.remark(
+                number, gettext("Repeated answers by one annotator, kept as units of their own")
+            )
             return answer._replace(unit=f"{answer.unit} (repeat {earlier})")
         if self._rule == "first":
-            findings.remark(number, "Answers left out because they repeat an earlier one")
+            findings.remark(number, gettext("Answers left out because they repeat an earlier one"))
             return None
-        system = f" of {quote(answer.system)}" if answer.system else ""
+        system = gettext(" of {system}", system=quote(answer.system)) if answer.system else ""
         findings.fault(
             number,
-            f"{quote(answer.annotator)} already answered {quote(answer.criterion)} for item "
-            f"{quote(answer.item)}{system} in row {first_row}. Remove one, or choose with "
-            "--repeats first, last or separate.",
+            gettext(
+                "{annotator} already answered {criterion} for item {item}{system} in row "
+                "{first_row}. Remove one, or choose with --repeats first, last or separate.",
+                annotator=quote(answer.annotator),
+                criterion=quote(answer.criterion),
+                item=quote(answer.item),
+                system=system,
+                first_row=first_row,
+            ),
         )
         return None

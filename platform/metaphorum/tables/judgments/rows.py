@@ -1,5 +1,6 @@
 """Reading the cells around an answer: who gave it, to what, and when."""
 
+import re
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import Any
@@ -9,6 +10,7 @@ from metaphorum.tables.findings import Findings, quote
 from metaphorum.tables.judgments.layouts import AnswerColumn
 from metaphorum.tables.numbers import parse_number
 from metaphorum.tables.records import JUDGMENT_STATUSES, JudgmentRecord
+from metaphorum.tables.wording import gettext
 
 # Makes one pass through the table, giving each answer as typed, with its row's number.
 Answers = Callable[[Findings], Iterator[tuple[int, JudgmentRecord]]]
@@ -19,6 +21,9 @@ _STATUSES = {status: status for status in (*JUDGMENT_STATUSES, "rejected")} | di
 )
 _FLAGS = dict.fromkeys(("true", "yes", "1", "1.0", "wahr", "vrai", "是"), True) | dict.fromkeys(
     ("false", "no", "0", "0.0", "falsch", "faux", "否"), False
+)
+_SPREADSHEET_TIME = re.compile(
+    r"(\d{4}(?=[/-])|\d\d?(?=\.))[/.-](\d\d?)[/.-](\d{4}|\d\d?)(?: (\d\d?)(:\d\d(?::\d\d)?))?"
 )
 _FOOTERS = {"total", "totals", "sum", "mean", "average", "合计", "总计", "平均", "平均分"}
 
@@ -41,7 +46,7 @@ def answers_in(columns: Columns, layout: list[AnswerColumn]) -> Answers:
         read_item = item_reader()
         for position, (number, cells) in enumerate(columns.table.rows(), 1):
             if position == columns.table.row_count and _is_footer(columns, cells):
-                findings.remark(number, "Rows of totals, left out")
+                findings.remark(number, gettext("Rows of totals, left out"))
                 continue
             item = read_item(number, cells, findings)
             system = read_system(number, cells, findings)
@@ -56,7 +61,9 @@ def answers_in(columns: Columns, layout: list[AnswerColumn]) -> Answers:
                 value = cells[column.index]
                 if not value.strip() and rest[-1] and "applicable" not in roles:
                     if is_long:
-                        findings.remark(number, "Rows left out because they hold no answer")
+                        findings.remark(
+                            number, gettext("Rows left out because they hold no answer")
+                        )
                     continue
                 own_item = column.item or item
                 yield (
@@ -114,7 +121,7 @@ def _item_reader(columns: Columns, layout: list[AnswerColumn]) -> Callable[[], C
     text = roles.get("input", roles.get("output"))
     if spans_rows and text is None:
         raise columns.missing("item", "item,annotator,value")
-    columns.key_by_position("distinct text" if spans_rows else "row")
+    columns.key_by_position(gettext("distinct text") if spans_rows else gettext("row"))
 
     def fresh_reader() -> CellReader[str]:
         positions: dict[str | int, int] = {}
@@ -135,7 +142,7 @@ def _detail_readers(columns: Columns) -> list[tuple[int, CellReader[Any]]]:
         "status": lambda cell: _STATUSES.get(cell.casefold()),
         "guidelines_version": _parse_version,
         "submitted_at": _parse_time,
-        "seconds": _parse_seconds,
+        "seconds": parse_seconds,
         "simulated": lambda cell: _FLAGS.get(cell.casefold()),
         "applicable": lambda cell: _FLAGS.get(cell.casefold()),
     }
@@ -157,7 +164,9 @@ def _detail_reader(
         if (value := parse(cell)) is not None:
             return value
         if default is None:
-            findings.remark(number, f"Cells of “{role}” that could not be read, left blank")
+            findings.remark(
+                number, gettext("Cells of “{role}” that could not be read, left blank", role=role)
+            )
         else:
             # These columns decide whether an answer counts, so they are never guessed.
             known = (
@@ -165,8 +174,13 @@ def _detail_reader(
             )
             findings.fault(
                 number,
-                f"{quote(cell)} in “{role}” is not one of {known}. Correct it, or ignore the "
-                f"column with --map {role}=",
+                gettext(
+                    "{cell} in “{role}” is not one of {known}. Correct it, or ignore the column "
+                    "with --map {role}=",
+                    cell=quote(cell),
+                    role=role,
+                    known=known,
+                ),
             )
         return default
 
@@ -178,12 +192,17 @@ def _parse_version(cell: str) -> int | None:
     return int(number) if number is not None and number.is_integer() and 0 <= number < 1e6 else None
 
 
-def _parse_seconds(cell: str) -> float | None:
+def parse_seconds(cell: str) -> float | None:
     number = parse_number(cell)
     return number if number is not None and 0 <= number < 1e9 else None
 
 
 def _parse_time(cell: str) -> datetime | None:
+    """ISO 8601, or a spreadsheet's form that leaves no doubt. 3/4/2024 could be either month."""
+    if found := _SPREADSHEET_TIME.fullmatch(cell):
+        first, month, last, hour, rest = found.groups()
+        year, day = (first, last) if len(first) == 4 else (last, first)
+        cell = f"{year}-{month:0>2}-{day:0>2}T{hour or 0:0>2}{rest or ':00'}"
     try:
         moment = datetime.fromisoformat(cell)
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -12,6 +12,7 @@ from metaphorum.tables.names import JUDGMENTS, normalise, stem
 from metaphorum.tables.numbers import format_number
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.table import Row, RowStore, Table
+from metaphorum.tables.wording import gettext
 
 # What a task's own fields may be. The tool itself says who answered what, and when.
 FIELD_ROLES = ("item", "system", "rank", "input", "output")
@@ -26,14 +27,26 @@ def field_roles(fields: list[str], options: ReadOptions, file: str, prefix: str)
     for role, wanted in options.mapping.items():
         if role not in FIELD_ROLES:
             raise InputError(
-                f"In {file}, --map can name {', '.join(FIELD_ROLES)}; not {quote(role)}. "
-                "Choose among the answers with --criterion."
+                gettext(
+                    "In {file}, --map can name {known}; not {role}. Choose among the answers "
+                    "with --criterion.",
+                    file=file,
+                    known=", ".join(FIELD_ROLES),
+                    role=quote(role),
+                )
             )
         bare = normalise(wanted).removeprefix(normalise(prefix))
         spellings = [normalise(wanted), bare, bare.strip("0123456789"), bare.removesuffix("n")]
         found = [field for name in spellings for field in fields if normalise(field) == name]
         if wanted and not found:
-            raise InputError(f"{file} has no field {quote(wanted)}. It has {listing(fields, 30)}.")
+            raise InputError(
+                gettext(
+                    "{file} has no field {wanted}. It has {known}.",
+                    file=file,
+                    wanted=quote(wanted),
+                    known=listing(fields, 30),
+                )
+            )
         if wanted:
             roles[role] = found[0]
     for role in FIELD_ROLES:
@@ -52,7 +65,12 @@ def chosen_criteria(found: list[str], options: ReadOptions, file: str) -> dict[s
         matches = [c for c in found if normalise(c) in (wanted, wanted.removeprefix("answer"))]
         if not matches and (column or len(options.criteria) > 1 or len(found) > 1):
             raise InputError(
-                f"{file} has no answers {quote(column or name)}. It has {listing(found, 30)}."
+                gettext(
+                    "{file} has no answers {name}. It has {known}.",
+                    file=file,
+                    name=quote(column or name),
+                    known=listing(found, 30),
+                )
             )
         chosen[(matches or found)[0]] = name
     return chosen
@@ -77,6 +95,8 @@ def long_table(
     store = RowStore(rows(summary, findings), findings)
     findings.conclude()
     if not store.count:
-        raise InputError(" ".join([f"{summary.file} holds no judgments.", *summary.notes]))
+        raise InputError(
+            " ".join([gettext("{file} holds no judgments.", file=summary.file), *summary.notes])
+        )
     plain = replace(options, mapping={}, criteria={}, annotators={})
     return Table(LONG_HEADER, store, plain, summary)

@@ -6,6 +6,7 @@ from metaphorum.tables.findings import Findings, Summary, listing, quote
 from metaphorum.tables.numbers import MISSING, choose_decimal, format_number, parse_number
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.records import JudgmentRecord
+from metaphorum.tables.wording import gettext
 
 # Above this share, words among numbers are taken to be categories and not slips.
 _SLIP_SHARE = 0.2
@@ -42,11 +43,7 @@ class Values:
                 del counts[cell]
             if not self._options.values_as_text:
                 self._decide_criterion(criterion, counts)
-        spellings = Counter(criterion.casefold() for criterion in self._counts)
-        if alike := [name for name in self._counts if spellings[name.casefold()] > 1]:
-            self._summary.notes.append(
-                f"These criteria differ only in letter case and were kept apart: {listing(alike)}."
-            )
+        self._summary.note_lookalikes(self._counts)
         self._counts.clear()
         self._first_rows.clear()
 
@@ -60,7 +57,10 @@ class Values:
             return None
         value = self._meanings[answer.criterion].get(answer.value, answer.value)
         if value is None:
-            findings.remark(number, f"Cells of {quote(answer.value.strip())} taken as no answer")
+            findings.remark(
+                number,
+                gettext("Cells of {cell} taken as no answer", cell=quote(answer.value.strip())),
+            )
             return None
         return answer if value == answer.value else answer._replace(value=value)
 
@@ -91,7 +91,11 @@ class Values:
             self._summary.separator,
         )
         if decimal == "comma":
-            self._summary.notes.append(f"Commas in {quote(criterion)} were read as decimal marks.")
+            self._summary.notes.append(
+                gettext(
+                    "Commas in {criterion} were read as decimal marks.", criterion=quote(criterion)
+                )
+            )
         meanings.update(dict.fromkeys(blanks))
         for cell in list(numbers):
             if (number := parse_number(cell, decimal)) is None:
@@ -99,20 +103,27 @@ class Values:
                 del numbers[cell]
             else:
                 numbers[cell], meanings[cell] = number, format_number(number)
-        remedy = "Correct it, or leave such cells out with --missing"
+        remedy = gettext("Correct it, or leave such cells out with --missing")
         for cell in words:
-            self._faults[criterion][cell] = (
-                f"{quote(cell)} is not a number, as the other answers to {quote(criterion)} are. "
-                f"{remedy}, or read all answers as categories with --values-as-text."
+            self._faults[criterion][cell] = gettext(
+                "{cell} is not a number, as the other answers to {criterion} are. {remedy}, "
+                "or read all answers as categories with --values-as-text.",
+                cell=quote(cell),
+                criterion=quote(criterion),
+                remedy=remedy,
             )
         if scale is None:
             self._note_outliers(criterion, counts, numbers)
             return
         for cell, number in numbers.items():
             if not scale[0] <= number <= scale[1]:
-                self._faults[criterion][cell] = (
-                    f"{quote(cell)} is off the scale of {quote(criterion)}, "
-                    f"{scale[0]:g} to {scale[1]:g}. {remedy}."
+                self._faults[criterion][cell] = gettext(
+                    "{cell} is off the scale of {criterion}, {lowest:g} to {highest:g}. {remedy}.",
+                    cell=quote(cell),
+                    criterion=quote(criterion),
+                    lowest=scale[0],
+                    highest=scale[1],
+                    remedy=remedy,
                 )
 
     def _decide_categories(
@@ -124,18 +135,16 @@ class Values:
         meanings |= {cell: format_number(n) for cell, n in numbers.items() if "," not in cell}
         self._meanings[criterion].update(meanings)
         categories = set(meanings.values())
-        spellings = Counter(category.casefold() for category in categories)
-        if alike := sorted(name for name in categories if spellings[name.casefold()] > 1):
-            self._summary.notes.append(
-                f"These answers to {quote(criterion)} differ only in letter case and were kept "
-                f"apart: {listing(alike)}."
-            )
+        self._summary.note_lookalikes(sorted(categories))
         odd = sorted(name for name in categories if name.casefold() in MISSING)
         if numbers or odd:
             self._summary.notes.append(
-                f"The answers to {quote(criterion)} were read as the categories "
-                f"{listing(odd + sorted(categories.difference(odd)))}. If one means no answer, "
-                "name it with --missing."
+                gettext(
+                    "The answers to {criterion} were read as the categories {categories}. If one "
+                    "means no answer, name it with --missing.",
+                    criterion=quote(criterion),
+                    categories=listing(odd + sorted(categories.difference(odd))),
+                )
             )
 
     def _note_outliers(
@@ -154,9 +163,18 @@ class Values:
             highest += 1
         far = {c: n for c, n in numbers.items() if not min(lowest, 0) <= n <= highest}
         if far and highest > lowest and sum(counts[c] for c in far) <= max(points.total() / 20, 1):
-            places = ", ".join(f"{n:g} (row {self._first_rows[c]})" for c, n in far.items())
+            places = ", ".join(
+                gettext("{value:g} (row {number})", value=n, number=self._first_rows[c])
+                for c, n in far.items()
+            )
             self._summary.notes.append(
-                f"Answers to {quote(criterion)} run from {lowest:g} to {highest:g}, but for "
-                f"{places}, which may be off the scale. They were kept: refuse them with --scale, "
-                "or leave them out with --missing."
+                gettext(
+                    "Answers to {criterion} run from {lowest:g} to {highest:g}, but for "
+                    "{places}, which may be off the scale. They were kept: refuse them with "
+                    "--scale, or leave them out with --missing.",
+                    criterion=quote(criterion),
+                    lowest=lowest,
+                    highest=highest,
+                    places=places,
+                )
             )
