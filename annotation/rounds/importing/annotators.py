@@ -1,6 +1,7 @@
 """Pseudonyms for a file's annotators. Who they were is stored apart from what they said."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import groupby
 
 from django.db import transaction
@@ -43,7 +44,30 @@ def _exported_from_here(project: Project, gathered: Gathered) -> dict[str, int]:
     return {}
 
 
-def add_annotators(project: Project, source: str, simulated: Mapping[str, bool]) -> dict[str, int]:
+@contextmanager
+def new_annotators(
+    project: Project, source: str, simulated: Mapping[str, bool]
+) -> Iterator[dict[str, int]]:
+    """Each one's ID. They go again if the block fails."""
+    added = _add_annotators(project, source, simulated)
+    try:
+        yield added
+    except BaseException:
+        if added:
+            _remove_if_newest(project, added.values())
+        raise
+
+
+@transaction.atomic
+def _remove_if_newest(project: Project, ids: Collection[int]) -> None:
+    """Pseudonyms are numbered by count, so a gap would make two of them the same."""
+    list(Project.objects.select_for_update(no_key=True).filter(pk=project.pk).values_list("id"))
+    newest = Annotator.objects.filter(project=project, pk__gte=min(ids))
+    if newest.count() == len(ids) and not newest.exclude(participations=None).exists():
+        newest.delete()
+
+
+def _add_annotators(project: Project, source: str, simulated: Mapping[str, bool]) -> dict[str, int]:
     added: dict[str, int] = {}
     # In this order, an export's pseudonyms come out the same in a new project.
     for names in chunks(sorted(simulated, key=lambda name: (len(name), name))):

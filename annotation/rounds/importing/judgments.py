@@ -8,7 +8,7 @@ from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from annotation.rounds.importing.annotators import add_annotators, identity_source, known_annotators
+from annotation.rounds.importing.annotators import identity_source, known_annotators, new_annotators
 from annotation.rounds.importing.gathering import FileUnit, Gathered
 from annotation.rounds.importing.matching import with_stored_keys
 from annotation.rounds.importing.merging import Merger, stored_about
@@ -65,10 +65,12 @@ def import_judgments(*, request: Import) -> Imported:
     conflicts.raise_any()
 
     added = sum(len(answers) for _unit, answers in further)
-    with _hidden_wave(request, earlier, protocol) as wave:
-        strangers = {n: flag for n, flag in gathered.annotators.items() if n not in annotators}
-        annotators |= add_annotators(request.project, source, strangers)
-        writer = AnswerWriter(wave, protocol, annotators)
+    strangers = {n: flag for n, flag in gathered.annotators.items() if n not in annotators}
+    with (
+        new_annotators(request.project, source, strangers) as newcomers,
+        _hidden_wave(request, earlier, protocol) as wave,
+    ):
+        writer = AnswerWriter(wave, protocol, annotators | newcomers)
         for units in _batches(gathered):
             answers = [gathered.answers_to(unit) for unit in units]
             with wave.step():
@@ -88,6 +90,12 @@ def import_judgments(*, request: Import) -> Imported:
         _("Questions, which --type, --level and --scale change: %(questions)s.")
         % {"questions": "; ".join(map(describe, protocol.questions))}
     )
+    if earlier:
+        reading.summary.notes += [
+            _("The file changed this question, which was %(question)s.") % {"question": describe(q)}
+            for q in earlier.protocol.questions
+            if describe(q) != describe(protocol.question(q.name))
+        ]
     sentence = _("Judgments added to “%(name)s”: %(count)s. Annotators: %(annotators)s.") % {
         "name": request.name,
         "count": f"{added:,}",
@@ -133,9 +141,9 @@ def _protocol(request: Import, gathered: Gathered, earlier: Round | None) -> Pro
                 values[question].add(value)
     elif gathered.has_separate_screens():
         settings["layout"] = "separate"
+    before = [(q, values[q.name]) for q in earlier.protocol.questions] if earlier else []
     for criterion, given in gathered.values.items():
-        values.setdefault(criterion, set()).update(given)
-    before = earlier.protocol.questions if earlier else ()
+        values[criterion] = values.get(criterion, set()) | given
     settings["questions"] = questions_for(
         values, request.table.options.scale, request.settings, before
     )

@@ -30,8 +30,32 @@ class Merger:
         self._conflicts = conflicts
         self.further: list[tuple[int, list[Answer]]] = []
         self.unchanged = 0
+        nameless = round.participants.filter(annotator__identities=None)
+        self._nameless = set(nameless.values_list("annotator", flat=True)) - {*annotators.values()}
+        # Erasure also changes written answers.
+        self._closed_questions = {q.name for q in round.protocol.questions if q.type != "text"}
+        # Of all that the nameless said, by their IDs, and all that strangers say, by their names.
+        self._digests: Counter[int | str] = Counter()
         for keys in chunks(list(gathered.units), 500):
             self._compare_units(list(Unit.objects.of(round).filter(key__in=keys)))
+        self._refuse_the_erased()
+
+    def _refuse_the_erased(self) -> None:
+        """Erasure forgets a name, so its owner would come in again as a second annotator."""
+        erased = {self._digests[id] for id in self._nameless} - {0}
+        for name, digest in self._digests.items():
+            if isinstance(name, str) and digest in erased:
+                self._conflicts.add(
+                    _(
+                        "%(annotator)s gives the very answers of an annotator who was erased. "
+                        "Remove their rows."
+                    )
+                    % {"annotator": quote(name)}
+                )
+
+    def _digest(self, who: int | str, unit: str, criterion: str, value: str | None) -> None:
+        if criterion in self._closed_questions:
+            self._digests[who] += hash((unit, criterion, value))
 
     def _compare_units(self, units: list[Unit]) -> None:
         counted: defaultdict[int, dict[tuple[int | None, str], str | None]] = defaultdict(dict)
@@ -40,9 +64,12 @@ class Merger:
             *("assignment__task__unit", "assignment__annotator", "assignment__state"),
             *("current", "question", "value"),
         )
+        keys = {unit.pk: unit.key for unit in units}
         for unit_id, annotator, state, current, question, value in judgments:
             if current and state in _COUNTS:
                 counted[unit_id][annotator, question] = value
+                if annotator in self._nameless:
+                    self._digest(annotator, keys[unit_id], question, value)
             else:
                 others[unit_id][annotator, question, value] += 1
         sources = defaultdict(set)
@@ -71,6 +98,8 @@ class Merger:
         new = []
         for answer in self._gathered.answers_to(unit):
             asked = (self._annotators.get(answer.annotator), answer.criterion)
+            if answer.status in _COUNTS and asked[0] is None:
+                self._digest(answer.annotator, unit.key, answer.criterion, answer.value)
             if answer.status in _COUNTS and asked in counted:
                 self.unchanged += 1
                 if counted[asked] != answer.value:

@@ -6,6 +6,7 @@ from typing import Any, get_args
 from django.utils.translation import gettext as _
 
 from annotation.rounds.questions.base import QUESTION_TYPES, Level, Question
+from annotation.rounds.questions.numeric import NumericQuestion
 from annotation.stats.inferring import infer_criterion
 from metaphorum.errors import InputError
 from metaphorum.tables import format_number, parse_number
@@ -20,9 +21,9 @@ def questions_for(
     values: Mapping[str, Collection[str]],
     scale: tuple[float, float] | None,
     settings: Mapping[str, Any],
-    earlier: Sequence[Question] = (),
+    earlier: Sequence[tuple[Question, Collection[str]]] = (),
 ) -> list[dict[str, Any]]:
-    """An `earlier` question stays as it is, unless an option or a new answer calls for a change."""
+    """`values` holds all answers, and `earlier` the round's questions with those stored before."""
     if len(values) > MOST_QUESTIONS:
         raise InputError(
             _("A round has at most %(most)d criteria. Check which column is “criterion”.")
@@ -30,16 +31,44 @@ def questions_for(
         )
     types = _by_criterion("--type", settings.get("type"), list(QUESTION_TYPES.all()), values)
     levels = _by_criterion("--level", settings.get("level"), get_args(Level), values)
-    kept = {question.name: question for question in earlier}
+    kept = {question.name: (question, stored) for question, stored in earlier}
     questions = []
     for name, given in values.items():
         type_, level = types.get(name) or types.get(""), levels.get(name) or levels.get("")
-        if name in kept and not (type_ or level or scale) and _takes(kept[name], given):
-            questions.append(kept[name].model_dump(mode="json"))
-        else:
-            own = {"name": name, "prompt": name}
-            questions.append(own | _question(name, given, scale, type_, level, name in levels))
+        before, stored = kept.get(name, (None, ()))
+        if before and not (type_ or level or scale) and not _misfits(before, given):
+            questions.append(before.model_dump(mode="json"))
+            continue
+        ends = scale or _given_ends(before, stored)
+        question = _question(name, given, ends, type_, level, name in levels)
+        if before and stored and not type_:
+            # One slip in a further file must not turn a scale into categories or a slider.
+            is_settled = isinstance(before, NumericQuestion) and len(stored) > 1 and not scale
+            is_other = question["type"] not in (before.type, "scale")
+            if is_settled and is_other and (misfits := _misfits(before, given)):
+                raise _off_the_scale(name, misfits)
+            if before.type == question["type"] != "text" and not level:
+                question["level"] = before.measurement()
+        questions.append({"name": name, "prompt": name} | question)
     return questions
+
+
+def _given_ends(question: Question | None, stored: Collection[str]) -> tuple[float, float] | None:
+    """A scale that is wider than its answers was given, not inferred, so it does not grow."""
+    if not isinstance(question, NumericQuestion) or len(stored) < 2:
+        return None
+    ends, numbers = (question.min, question.max), list(map(float, stored))
+    return None if ends == (min(numbers), max(numbers)) else ends
+
+
+def _off_the_scale(name: str, values: Collection[str]) -> InputError:
+    return InputError(
+        _(
+            "These answers to %(name)s are off its scale: %(values)s. Correct them, or change "
+            "the question with --scale or --type."
+        )
+        % {"name": quote(name), "values": listing(sorted(values))}
+    )
 
 
 def describe(question: Question) -> str:
@@ -73,13 +102,14 @@ def _by_criterion(
     return chosen
 
 
-def _takes(question: Question, values: Collection[str]) -> bool:
-    try:
-        for value in values:
+def _misfits(question: Question, values: Collection[str]) -> list[str]:
+    found = []
+    for value in values:
+        try:
             question.parse(value)
-    except InputError:
-        return False
-    return True
+        except InputError:
+            found.append(value)
+    return found
 
 
 def _question(
@@ -115,6 +145,8 @@ def _question(
             % {"name": quote(name), "type": type_, "values": listing(sorted(values, reverse=True))}
         )
     low, high = scale or (numbers[0], numbers[-1])
+    if outside := [format_number(n) for n in numbers if not low <= n <= high]:
+        raise _off_the_scale(name, outside)
     usual_level = {"scale": "ordinal", "slider": "interval"}[type_]
     question = {
         "type": type_,

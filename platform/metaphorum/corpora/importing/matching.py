@@ -1,7 +1,8 @@
 """Finding the items that a file's outputs and scores belong to."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import count
 
 from django.utils.translation import gettext as _
 
@@ -9,6 +10,7 @@ from metaphorum.corpora.importing.base import Conflicts
 from metaphorum.corpora.models import Item
 from metaphorum.corpora.writing import BatchWriter
 from metaphorum.tables import ReadOptions, Summary
+from metaphorum.text import comparable
 
 
 class ItemFinder:
@@ -21,6 +23,7 @@ class ItemFinder:
             reading.keyed_by_position and not options.key_prefix and self._stored.exists()
         )
         self._last_position = 0
+        self._new_keys: dict[str, str] = {}
 
     def key_of(self, key: str, text: str | None = None) -> str:
         if not self._has_no_keys:
@@ -30,7 +33,13 @@ class ItemFinder:
         if text is None:
             self._last_position = max(self._last_position, position)
             return in_order or key
-        same_text = self._keys_by_text.get(hash(text.strip()), [key])
+        same_text = self._keys_by_text.get(hash(text.strip()))
+        # Outputs often come with their inputs tokenised in another way.
+        same_text = same_text or self._keys_by_words.get(_words(text))
+        if not same_text:
+            if key not in self._new_keys:
+                self._new_keys[key] = next(self._unused_keys)
+            return self._new_keys[key]
         return in_order if in_order is not None and in_order in same_text else same_text[0]
 
     def find(self, keys: Iterable[str]) -> dict[str, tuple[int, str]]:
@@ -55,7 +64,23 @@ class ItemFinder:
 
     @cached_property
     def _keys_by_text(self) -> dict[int, list[str]]:
+        return self._keys_by(lambda text: hash(text.strip()))
+
+    @cached_property
+    def _keys_by_words(self) -> dict[int, list[str]]:
+        return self._keys_by(_words)
+
+    def _keys_by(self, digest: Callable[[str], int]) -> dict[int, list[str]]:
         keys: dict[int, list[str]] = {}
         for key, text in self._stored.values_list("key", "text").iterator():
-            keys.setdefault(hash(text.strip()), []).append(key)
+            keys.setdefault(digest(text), []).append(key)
         return keys
+
+    @cached_property
+    def _unused_keys(self) -> Iterator[str]:
+        used = set(self._keys)
+        return (key for key in map(str, count(len(used) + 1)) if key not in used)
+
+
+def _words(text: str) -> int:
+    return hash(comparable(text) or text)

@@ -33,6 +33,7 @@ def import_outputs(*, request: Import) -> Imported:
         outputs.conflicts.raise_any()
         if not outputs.systems:
             raise InputError(_("%(file)s holds no outputs.") % {"file": reading.summary.file})
+        reading.summary.note_lookalikes(outputs.systems)
         record_import(request, writer, "outputs", reading.summary, outputs.added)
     sentence = _(
         "Outputs added to “%(name)s”: %(count)s, of %(systems)s. New items: %(items)s."
