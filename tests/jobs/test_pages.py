@@ -36,7 +36,7 @@ def test_the_page_follows_a_job_through_cancel_and_retry(project, manager, sign_
     assert page.get_by_text("Reading <rows>").is_visible()
     page.get_by_role("button", name="Cancel job").click()
     page.get_by_role("button", name="Retry").click()
-    page.get_by_text("Queued").wait_for()
+    page.get_by_text("Queued", exact=True).wait_for()
     run_attempt(job.pk)
     page.get_by_text("The job is done.").wait_for()
     assert "Counted." in page.locator("pre").inner_text()

@@ -1,11 +1,14 @@
 import json
 import logging
+import runpy
 import secrets
 import subprocess
 import sys
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 
+from metaphorum.errors import InputError
 from metaphorum.operations.doctor import examine_site
 from metaphorum.site.logs import JsonFormatter, TextFormatter
 from tests.jobs.kinds import submit
@@ -14,6 +17,7 @@ from tests.servers import free_port
 
 
 def test_djangos_deployment_checks_pass_behind_a_tls_proxy(cli):
+    cli.environment.pop("DJANGO_ALLOW_ASYNC_UNSAFE", None)
     checked = subprocess.run(
         [sys.executable, ROOT / "manage.py", "check", "--deploy", "--fail-level", "WARNING"],
         env={**cli.environment, "METAPHORUM_BASE_URL": "https://study.example.org"},
@@ -64,3 +68,41 @@ def test_doctor_finds_a_broker_that_is_down(cli):
     report = cli("doctor", "--format", "json", ok=False).stdout
     assert [f["topic"] for f in json.loads(report) if f["level"] == "problem"] == ["Broker"]
     assert "hunter2" not in report
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("METAPHORUM_BACKUP_HOURS", "daily"),
+        ("METAPHORUM_LOG_FORMAT", "xml"),
+        ("DATABASE_URL", "db"),
+    ],
+)
+def test_a_bad_setting_is_named(name, value, monkeypatch):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(InputError, match=name):
+        runpy.run_path(str(ROOT / "platform/metaphorum/site/settings.py"))
+
+
+def test_a_request_that_is_too_large_is_refused_unread(project, manager, client, api_of, client_of):
+    megabytes = 1 << 20
+    assert client.post("/sign-in/", {"a": 1}, CONTENT_LENGTH=str(3 * megabytes)).status_code == 413
+    refused = api_of(manager).post("/api/v1/projects/", {}, CONTENT_LENGTH=str(51 * megabytes))
+    assert (refused.status_code, "50.0" in refused.json()["detail"]) == (413, True)
+    form = {"kind": "items", "file": SimpleUploadedFile("a.txt", b"Text\n" * megabytes)}
+    assert client_of(manager).post("/p/study/upload/", form).status_code == 302
+
+
+@pytest.mark.parametrize("value", [r'"\u0000"', r'"\ud800"', "1e999", "[" * 9999], ids=range(4))
+def test_json_that_a_database_cannot_hold_is_refused(project, manager, api_of, value):
+    def send(value):
+        body = f'{{"rows": [{{"text": {value}}}]}}'
+        path = "/api/v1/projects/study/datasets/test/import/items/"
+        return api_of(manager).post(path, body, content_type="application/json")
+
+    assert send(value).json()["detail"].startswith("The JSON")
+    assert send(r'"C:\\u0000"').status_code == 201
+
+
+def test_a_nul_in_an_address_is_refused(client, db):
+    assert [client.get(path).status_code for path in ("/w/a%00/", "/?q=%00")] == [400, 400]

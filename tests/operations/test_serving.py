@@ -127,7 +127,10 @@ def test_an_interrupted_command_cancels_its_job_and_a_retry_resumes_it(
     start, cli, project, tmp_path
 ):
     job = submit(project, hold_at=1, gate=str(tmp_path / "gate"))
+    # A shell's background job ignores SIGINT, and its children would too.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     waiting = start("job", "wait", job.pk)
+    signal.signal(signal.SIGINT, inherited)
     assert pid_of(reaches(job, message="Holding")) == waiting.pid
     waiting.send_signal(signal.SIGINT)
     assert waiting.wait(60) == 1

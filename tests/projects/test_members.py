@@ -41,6 +41,7 @@ def test_removing_an_invited_member_revokes_their_link(project, client):
 
 
 def test_a_project_keeps_a_manager(project, manager, researcher, api_of):
+    User.objects.update(last_login=timezone.now())  # Or leaving would revoke the token.
     api = api_of(manager)
     own, other = (f"{API}{user.memberships.get().pk}/" for user in (manager, researcher))
     assert api.delete(own).status_code == 400
@@ -70,7 +71,9 @@ def test_people_see_only_their_projects_and_annotators_make_none(
     assert Project.objects.count() == 3
 
 
-def test_a_token_is_shown_once_and_stops_when_revoked_or_expired(manager, researcher, api_of, client):
+def test_a_token_is_shown_once_and_stops_when_revoked_or_expired(
+    manager, researcher, api_of, client
+):
     api = api_of(manager)
 
     def new_token():

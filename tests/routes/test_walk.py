@@ -133,6 +133,6 @@ def _address_faults(route, site, visit):
         for part in secrets:
             if visit("stranger", route, method, **{part: "0" * 32}).status != 404:
                 yield f"{method} took a wrong {part}"
-        if method == "post" and not route.is_api and allowed != ANYONE:
-            if visit(min(allowed), route, method, csrf_checks=True).status != 403:
-                yield "post needs no CSRF token"
+        is_form = method == "post" and not route.is_api and allowed != ANYONE
+        if is_form and visit(min(allowed), route, method, csrf_checks=True).status != 403:
+            yield "post needs no CSRF token"

@@ -1,5 +1,6 @@
 """The entry point of the `metaphorum` command."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -29,6 +30,8 @@ def _options(
 
 
 def main() -> None:
+    # Starting up and reading tables make many objects and few cycles, so collect less often.
+    gc.set_threshold(50_000)
     try:
         app(prog_name="metaphorum")
     except InputError as error:

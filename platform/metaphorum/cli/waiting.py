@@ -3,12 +3,9 @@
 import sys
 import time
 from contextlib import redirect_stdout
-from datetime import timedelta
 from typing import TYPE_CHECKING
 
 import typer
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn
 
 from metaphorum.errors import InputError
 
@@ -16,7 +13,6 @@ if TYPE_CHECKING:
     from metaphorum.jobs.models import Job
 
 _POLL_SECONDS = 0.3
-_SECONDS_BETWEEN_PLAIN_LINES = 10
 
 
 def wait_for_job(job: "Job", *, detach: bool = False) -> "Job":
@@ -48,6 +44,7 @@ def wait_for_job(job: "Job", *, detach: bool = False) -> "Job":
 
 
 def _follow(job: "Job") -> None:
+    from metaphorum.cli.job_display import JobDisplay
     from metaphorum.jobs.execution import run_attempt, runnable_for
     from metaphorum.jobs.presence import is_served
     from metaphorum.jobs.recovery import resend_unclaimed_jobs
@@ -55,7 +52,7 @@ def _follow(job: "Job") -> None:
 
     watch = StaleJobWatch()
     # Standard output is for the command's result, whatever a model's library prints.
-    with redirect_stdout(sys.stderr), _Display(job) as display:
+    with redirect_stdout(sys.stderr), JobDisplay(job) as display:
         while job.is_active:
             if orphan := next((j for j in runnable_for(job) if not is_served(j.queue)), None):
                 run_attempt(orphan.pk, on_change=display.show)
@@ -65,43 +62,3 @@ def _follow(job: "Job") -> None:
                 resend_unclaimed_jobs()
             job.refresh_from_db(fields=["status"])
             display.show()
-
-
-class _Display(Progress):
-    """A bar on a terminal; an occasional plain line in a log file."""
-
-    def __init__(self, job: "Job") -> None:
-        console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-        super().__init__(
-            BarColumn(bar_width=24),
-            TextColumn("{task.description}", markup=False),
-            console=console,
-            transient=True,
-            disable=not console.is_terminal,
-        )
-        self._job = job
-        self._bar = self.add_task(job.title, total=None)
-        self._seen = {job.pk}
-        self._last_line = job.log_lines.values_list("pk", flat=True).last() or 0
-        self._printed_at = time.monotonic()
-
-    def show(self) -> None:
-        from metaphorum.jobs.execution import needed_by
-        from metaphorum.jobs.models import Job, LogLine
-
-        jobs = list(needed_by(self._job))
-        self._seen.update(job.pk for job in jobs)
-        for line in LogLine.objects.filter(job__in=self._seen, pk__gt=self._last_line):
-            self.console.print(line.text)
-            self._last_line = line.pk
-        job = next((job for job in jobs if job.status == Job.Status.RUNNING), jobs[0])
-        parts = [job.message or job.get_status_display().lower()]
-        if job.total:
-            parts.append(f"{job.done:,} of {job.total:,}")
-        if job.seconds_left:
-            parts.append(f"{timedelta(seconds=job.seconds_left)} left")
-        text = f"{job.title}: {', '.join(parts)}"
-        self.update(self._bar, description=text, completed=job.done, total=job.total)
-        if self.disable and time.monotonic() - self._printed_at > _SECONDS_BETWEEN_PLAIN_LINES:
-            self.console.print(text)
-            self._printed_at = time.monotonic()

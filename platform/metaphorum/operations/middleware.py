@@ -7,6 +7,8 @@ from collections.abc import Callable
 from django.db import Error, connection
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
 from django.shortcuts import render
+from django.template.defaultfilters import filesizeformat
+from django.utils.translation import gettext as _
 
 from metaphorum.projects.attempts import Limit, address_of
 
@@ -25,6 +27,9 @@ _POLICY = {
     "base-uri": "'none'",
     "frame-ancestors": "'none'",
 }
+_ANY_BODY_BYTES, _JSON_BYTES = 2 << 20, 50 << 20
+# Above every kind of file's own limit, whose message is the more helpful.
+_UPLOAD_BYTES = 9 << 30
 WRONG_SECRETS = Limit("wrong-secrets", allowed=100, seconds=600)
 
 
@@ -71,6 +76,36 @@ def content_security_policy(respond: Handler) -> Handler:
         return response
 
     return middleware
+
+
+def limit_requests(respond: Handler) -> Handler:
+    """Refuse, unread, what would fill the memory or the disk, or what PostgreSQL cannot hold."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+            return _refusal(request, _("An address cannot hold a NUL character."), 400)
+        length = request.META.get("CONTENT_LENGTH") or ""
+        size = int(length) if length.isdecimal() else 0
+        if size > _ANY_BODY_BYTES and size > (most := _largest_body(request)):
+            cause = _("The request is over the limit of %(size)s.") % {"size": filesizeformat(most)}
+            return _refusal(request, cause, 413)
+        return respond(request)
+
+    return middleware
+
+
+def _largest_body(request: HttpRequest) -> int:
+    """Django stores a form's files before any view has asked who sent them. The API asks first."""
+    is_api = request.path.startswith("/api/")
+    if request.path.startswith("/api/v1/work/") or not (is_api or request.user.is_authenticated):
+        return _ANY_BODY_BYTES
+    return _UPLOAD_BYTES if request.content_type == "multipart/form-data" else _JSON_BYTES
+
+
+def _refusal(request: HttpRequest, cause: str, status: int) -> HttpResponseBase:
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": cause}, status=status)
+    return render(request, "400.html", {"cause": cause}, status=status)
 
 
 def limit_guessing(respond: Handler) -> Handler:

@@ -1,5 +1,6 @@
 """Django's settings. Everything that can differ between sites comes from the environment."""
 
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,6 +14,22 @@ from metaphorum.site.home import home_folder, last_served_address, stored_secret
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
+
+
+def _number(name: str, default: float, *, least: float = 0) -> float:
+    given = env.str(name, "") or str(default)
+    if not re.fullmatch(r"[0-9]+(\.[0-9]+)?", given) or float(given) < least:
+        raise InputError(f"{name} is {given!r}. Give a number from {least} up.")
+    return float(given)
+
+
+def _one_of(name: str, *choices: str) -> str:
+    """The first is the default."""
+    given: str = env.str(name, "").lower() or choices[0]
+    if given not in choices:
+        raise InputError(f"{name} is {given!r}. Give one of {', '.join(choices)}.")
+    return given
+
 
 HOME = home_folder()
 BASE_URL: str = (env.str("METAPHORUM_BASE_URL", "") or last_served_address(HOME)).rstrip("/")
@@ -30,7 +47,7 @@ CSRF_TRUSTED_ORIGINS = [BASE_URL]
 
 # The server speaks plain HTTP, so an https address means that a TLS proxy stands before it.
 BEHIND_TLS = _base.scheme == "https"
-PROXIES: int = env.int("METAPHORUM_PROXIES", int(BEHIND_TLS))
+PROXIES = int(_number("METAPHORUM_PROXIES", int(BEHIND_TLS)))
 if BEHIND_TLS:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
@@ -79,6 +96,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "metaphorum.operations.middleware.limit_requests",
     "metaphorum.operations.middleware.limit_guessing",
     "metaphorum.ui.middleware.InputErrorMiddleware",
 ]
@@ -104,7 +122,9 @@ TEMPLATES = [
 ]
 FORM_RENDERER = "metaphorum.ui.forms.Renderer"
 
-if env.str("DATABASE_URL", ""):
+if _database_url := env.str("DATABASE_URL", ""):
+    if not _database_url.startswith(("postgres://", "postgresql://", "sqlite://")):
+        raise InputError("DATABASE_URL has the form postgres://USER:PASSWORD@HOST:5432/DATABASE.")
     DATABASES = {"default": env.db_url("DATABASE_URL")}
 else:
     DATABASES = {
@@ -125,7 +145,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 REDIS_URL: str = env.str("REDIS_URL", "")
 CELERY_APP = "metaphorum.site.celery.app"
 # Seconds of silence after which a worker counts as dead and its job goes to another.
-HEARTBEAT_TIMEOUT: float = env.float("METAPHORUM_HEARTBEAT_TIMEOUT", 60.0)
+HEARTBEAT_TIMEOUT = _number("METAPHORUM_HEARTBEAT_TIMEOUT", 60, least=1)
 
 AUTH_USER_MODEL = "projects.User"
 LOGIN_URL = "/sign-in/"
@@ -137,6 +157,8 @@ LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
+# The table reader is no Django app, so its catalogue is not found by itself.
+LOCALE_PATHS = [Path(__file__).parents[1] / "tables" / "locale"]
 TIME_ZONE = "UTC"
 USE_TZ = True
 
@@ -162,13 +184,13 @@ if _bucket := env.str("METAPHORUM_S3_BUCKET", ""):
 # Folders that project members may name as models.
 _models = env.str("METAPHORUM_MODELS_DIR", "")
 MODELS_DIR: Path | None = Path(_models).expanduser().resolve() if _models else None
-TRAINING_SAVE_SECONDS: float = env.float("METAPHORUM_TRAINING_SAVE_SECONDS", 120.0)
+TRAINING_SAVE_SECONDS = _number("METAPHORUM_TRAINING_SAVE_SECONDS", 120)
 
 BACKUP_DIR = Path(env.str("METAPHORUM_BACKUP_DIR", "") or HOME / "backups").expanduser().resolve()
-BACKUP_HOURS: float = env.float("METAPHORUM_BACKUP_HOURS", 0.0)
-BACKUPS_KEPT: int = env.int("METAPHORUM_BACKUPS_KEPT", 7)
+BACKUP_HOURS = _number("METAPHORUM_BACKUP_HOURS", 0)
+BACKUPS_KEPT = int(_number("METAPHORUM_BACKUPS_KEPT", 7, least=1))
 
-_log_level = env.str("METAPHORUM_LOG_LEVEL", "warning").upper()
+_log_level = _one_of("METAPHORUM_LOG_LEVEL", "warning", "debug", "info", "error").upper()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -179,7 +201,7 @@ LOGGING = {
     "handlers": {
         "stderr": {
             "class": "logging.StreamHandler",
-            "formatter": env.str("METAPHORUM_LOG_FORMAT", "text"),
+            "formatter": _one_of("METAPHORUM_LOG_FORMAT", "text", "json"),
         }
     },
     # Libraries stay at warnings whatever the level: at lower ones they print requests and keys.
@@ -196,6 +218,11 @@ REST_FRAMEWORK = {
         "metaphorum.projects.api_authentication.TokenAuthentication"
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PARSER_CLASSES": [
+        "metaphorum.projects.api_parsing.StorableJSONParser",
+        "rest_framework.parsers.FormParser",
+        "rest_framework.parsers.MultiPartParser",
+    ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PAGINATION_CLASS": "metaphorum.projects.api_paging.Paging",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",

@@ -38,9 +38,7 @@ def back_up_if_due() -> None:
     except Exception as error:
         audit("backup.failed", project=None, user=None, error=str(error))
         raise
-    for old in sorted(settings.BACKUP_DIR.glob("scheduled-*.zip"))[
-        : -max(1, settings.BACKUPS_KEPT)
-    ]:
+    for old in sorted(settings.BACKUP_DIR.glob("scheduled-*.zip"))[: -settings.BACKUPS_KEPT]:
         old.unlink()
 
 
