@@ -12,7 +12,7 @@ from annotation.recruiting.channel import channel_of
 from annotation.recruiting.ledger import record_payment, require_room
 from annotation.recruiting.models import Bonus, Campaign, Submission
 from annotation.recruiting.money import ZERO, parse_amount, to_cents
-from annotation.recruiting.reviewing import check_message, find_submissions
+from annotation.recruiting.reviewing import check_message, find_submissions, require_reachable
 from annotation.rounds.engine.locks import lock_round
 from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
@@ -40,9 +40,7 @@ def grant_bonus(
         raise InputError(_("A bonus must be at least 0.01."))
     reason, channel = check_message(reason), channel_of(campaign)
     submissions = find_submissions(campaign, ids)
-    reachable = channel.worker_ids([submission.annotator_id for submission in submissions])
-    if channel.is_marketplace and any(s.annotator_id not in reachable for s in submissions):
-        raise InputError(_("A worker whose ID has been erased cannot be paid."))
+    require_reachable(campaign, submissions)
     fees = {amount: channel.fee(amount)}
     with transaction.atomic():
         lock_round(campaign.round)
@@ -103,8 +101,14 @@ def mark_sent(bonus: Bonus, **fields: int) -> bool:
     return bool(claimed)
 
 
-def mark_unsent(bonus: Bonus, state: Bonus.State) -> None:
-    Bonus.objects.filter(pk=bonus.pk, state=State.SENT).update(state=state)
+def mark_refused(bonus: Bonus) -> None:
+    """It is certain that no money moved, so it can be sent again or cancelled."""
+    sent = Bonus.objects.filter(pk=bonus.pk, state=State.SENT)
+    sent.update(state=State.PENDING, alike_before=None)
+
+
+def mark_unconfirmed(bonus: Bonus) -> None:
+    Bonus.objects.filter(pk=bonus.pk, state=State.SENT).update(state=State.UNCONFIRMED)
 
 
 @transaction.atomic

@@ -12,18 +12,18 @@ from annotation.rounds.questions.base import Settings
 Text = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00]*$")]
 MOST_PLACES = 100_000
 MOST_DAYS = 365
+MOST_BUNDLED = 1000
+SECONDS_PER_TASK = 25
 
 
 class CampaignSettings(Settings):
-    screening_defaults: ClassVar[dict[str, Any]] = {}
-    """Defaults that differ in a campaign that only screens."""
     rating_only: ClassVar[tuple[str, ...]] = ()
 
     reward: Amount = Field(Decimal(0), title=_("Reward for one person's work"))
     places: int = Field(100, ge=1, le=MOST_PLACES, title=_("Number of people"))
     days: int = Field(14, ge=1, le=MOST_DAYS, title=_("Days that it stays open"))
     seconds_per_task: int = Field(
-        25,
+        SECONDS_PER_TASK,
         ge=1,
         le=3600,
         title=_("Expected seconds per task"),

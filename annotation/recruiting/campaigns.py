@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from datetime import timedelta
 from decimal import Decimal
 from itertools import count
+from math import ceil
 from typing import Any
 
 from django.db import transaction
@@ -15,9 +16,11 @@ from pydantic import ValidationError
 from annotation.recruiting.address import check_public_address
 from annotation.recruiting.campaign_settings import MOST_DAYS, MOST_PLACES
 from annotation.recruiting.channel import channel_of, channel_type
+from annotation.recruiting.demand import screening_seconds
 from annotation.recruiting.ledger import budget_of, require_room
-from annotation.recruiting.models import Campaign, GoldItem
-from annotation.recruiting.money import ZERO, Quote, parse_amount
+from annotation.recruiting.models import Campaign
+from annotation.recruiting.money import ZERO, Quote, parse_amount, pay_for
+from annotation.recruiting.screening.pools import has_test
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.models import Round
 from metaphorum.errors import InputError, describe_faults
@@ -33,7 +36,7 @@ def find_campaign(round: Round, name: str) -> Campaign:
     return find_named(round.campaigns.all(), name, "campaign")
 
 
-def default_settings(channel: str, purpose: str) -> dict[str, Any]:
+def default_settings(round: Round, channel: str, purpose: str) -> dict[str, Any]:
     """The settings that apply to this kind of campaign, with their defaults."""
     kind = channel_type(channel)
     defaults = {name: field.default for name, field in kind.settings_type.model_fields.items()}
@@ -43,7 +46,9 @@ def default_settings(channel: str, purpose: str) -> dict[str, Any]:
         raise InputError(_("A campaign's purpose is rating or screening."))
     if not kind.is_marketplace:
         raise InputError(_("An open link screens people as they come. Its purpose is rating."))
-    defaults |= kind.settings_type.screening_defaults
+    minutes = ceil(screening_seconds(round, defaults["seconds_per_task"]) / 60)
+    defaults["reward"] = pay_for(60 * minutes, budget_of(round).hourly_target)
+    defaults["title"] = "Qualify to rate short sentences"
     return {k: v for k, v in defaults.items() if k not in kind.settings_type.rating_only}
 
 
@@ -60,7 +65,7 @@ def draft_campaign(
     lock_round(round)
     if round.imported:
         raise InputError(_("This round's judgments were imported, so it takes no annotators."))
-    defaults, given = default_settings(channel, purpose), dict(settings or {})
+    defaults, given = default_settings(round, channel, purpose), dict(settings or {})
     if stray := given.keys() - defaults.keys():
         raise InputError(
             _("This campaign has no setting “%(name)s”. Its settings: %(known)s.")
@@ -161,43 +166,48 @@ def stop_campaign(*, campaign: Campaign, user: User | None = None) -> None:
     _audit("stopped", campaign, user)
 
 
-def cost_of_places(campaign: Campaign, places: int) -> Decimal:
-    if not 0 <= places <= MOST_PLACES - (campaign.places or 0):
-        raise InputError(_("A campaign has at most %(most)d places.") % {"most": MOST_PLACES})
-    if not places:
-        return ZERO
-    if campaign.places is None:
-        raise InputError(_("This campaign grows by itself to fill the round's free places."))
-    channel = channel_of(campaign)
-    reward: Decimal = channel.settings.reward
-    return places * (reward + channel.fee(reward, places=campaign.places + places))
-
-
 def extend_campaign(
-    *, campaign: Campaign, places: int = 0, days: int = 0, user: User | None = None
+    *, campaign: Campaign, places: int | None = None, days: int = 0, user: User | None = None
 ) -> None:
-    """Take more people, or stay open longer. More places reopen a finished campaign."""
-    if not 0 <= days <= MOST_DAYS or not (places or days):
+    """Stay open `days` longer, or take more people, which also reopens a finished campaign.
+
+    `places` is the new total, so that a request that is sent twice buys nothing twice.
+    """
+    if not 0 <= days <= MOST_DAYS or (places is None and not days):
         raise InputError(_("Add some places, or from 1 to %(most)d days.") % {"most": MOST_DAYS})
-    cost = cost_of_places(campaign, places)
+    price = ZERO if places is None else _price_of_place(campaign, places)
     with transaction.atomic():
-        ended = (State.STOPPING, State.FINISHED) if places else ()
+        ended = () if places is None else (State.STOPPING, State.FINISHED)
         _lock(campaign, State.RUNNING, State.PAUSED, *ended)
-        require_room(campaign.round, cost)
+        if places is not None and campaign.places is not None:
+            if places < campaign.places:
+                raise InputError(
+                    _("The campaign has %(places)d places, and places cannot be taken away.")
+                    % {"places": campaign.places}
+                )
+            require_room(campaign.round, (places - campaign.places) * price)
+            campaign.places = places
         now = timezone.now()
         if campaign.is_overdue:
             days = days or campaign.settings["days"]
         ends_at = max(campaign.ends_at or now, now) + timedelta(days=days)
         campaign.ends_at = min(ends_at, now + timedelta(days=MOST_DAYS))
-        if campaign.places is not None:
-            campaign.places += places
         _change(campaign, State.PAUSED if campaign.state == State.PAUSED else State.RUNNING)
         _audit("extended", campaign, user, places=places, days=days)
 
 
+def _price_of_place(campaign: Campaign, places: int) -> Decimal:
+    if campaign.places is None:
+        raise InputError(_("This campaign grows by itself to fill the round's free places."))
+    if places > MOST_PLACES:
+        raise InputError(_("A campaign has at most %(most)d places.") % {"most": MOST_PLACES})
+    channel = channel_of(campaign)
+    reward: Decimal = channel.settings.reward
+    return reward + channel.fee(reward, places=places)
+
+
 def _require_test(campaign: Campaign) -> None:
-    has_test = campaign.round.gold_items.filter(use=GoldItem.Use.TEST).exists()
-    if campaign.only_screens and not has_test:
+    if campaign.only_screens and not has_test(campaign.round):
         raise InputError(_("The round has no screening test. Add gold items to its draft."))
 
 

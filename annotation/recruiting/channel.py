@@ -15,7 +15,7 @@ from django_stubs_ext import StrOrPromise
 
 from annotation.recruiting.campaign_settings import CampaignSettings
 from annotation.recruiting.models import Bonus, Campaign, Posting, Submission, Visit
-from annotation.recruiting.money import Quote
+from annotation.recruiting.money import Quote, to_cents
 from annotation.recruiting.remote import Status, UnansweredError
 from annotation.rounds.models import Annotator, AnnotatorIdentity
 from annotation.rounds.people import annotator_known_as
@@ -33,6 +33,7 @@ SYNC_LEASE = timedelta(minutes=3)
 class Channel(ABC, Generic[S]):
     label: ClassVar[StrOrPromise]
     summary: ClassVar[StrOrPromise]
+    warning: ClassVar[StrOrPromise] = ""
     settings_type: type[S]
     is_marketplace: ClassVar[bool] = True
     """It has an API, pays people itself, and screens them in a campaign of its own."""
@@ -42,7 +43,8 @@ class Channel(ABC, Generic[S]):
     def __init__(self, campaign: Campaign) -> None:
         self.campaign = campaign
         self.round = campaign.round
-        self.settings = self.settings_type.model_validate(campaign.settings)
+        self.settings: S = self.settings_type.model_validate(campaign.settings)
+        self.is_syncing = False
         self.problems: list[str] = []
 
     @classmethod
@@ -60,7 +62,7 @@ class Channel(ABC, Generic[S]):
 
     @abstractmethod
     def arrive(self, request: HttpRequest, posting: Posting) -> HttpResponse:
-        """Answer someone who follows the posting's address."""
+        """Answer someone who follows the posting's address, or raise TurnedAway."""
 
     @abstractmethod
     def leave(self, request: HttpRequest, visit: Visit) -> HttpResponse:
@@ -82,6 +84,13 @@ class Channel(ABC, Generic[S]):
     def steer(self) -> None:
         """Publish, grow, withdraw and close postings until they fit the campaign."""
 
+    def new_posting(self, *, places: int, fee: Decimal, **fields: Any) -> Posting:
+        """This promises money, so the caller checks the budget in the same transaction."""
+        reward, fee_cents = to_cents(self.settings.reward), to_cents(fee)
+        return self.campaign.postings.create(
+            places=places, reward_cents=reward, fee_cents=fee_cents, **fields
+        )
+
     def frame_origins(self) -> tuple[str, ...]:
         """The sites that show our pages in a frame and take their last form."""
         return ()
@@ -92,6 +101,7 @@ class Channel(ABC, Generic[S]):
         return self.campaign.channel + ("-simulated" if self.campaign.simulated else "")
 
     def annotator_of(self, worker: str) -> Annotator:
+        """This locks the project, which comes before the round in the order of locks."""
         return annotator_known_as(
             project=self.round.project,
             source=self.source,
@@ -111,13 +121,16 @@ class Channel(ABC, Generic[S]):
                 % {"endpoint": self.campaign.endpoint}
             )
 
+    def renew_lease(self) -> None:
+        until = self.campaign.syncing_until
+        if self.is_syncing and until and until < timezone.now() + SYNC_LEASE / 2:
+            self.campaign.syncing_until = timezone.now() + SYNC_LEASE
+            self.campaign.save(update_fields=["syncing_until"])
+
     @contextmanager
     def step(self) -> Iterator[None]:
         """One part of a sync: if it is refused, note why and let the other parts go on."""
-        until = self.campaign.syncing_until
-        if until is not None and until < timezone.now() + SYNC_LEASE / 2:
-            self.campaign.syncing_until = timezone.now() + SYNC_LEASE
-            self.campaign.save(update_fields=["syncing_until"])
+        self.renew_lease()
         try:
             yield
         except UnansweredError:

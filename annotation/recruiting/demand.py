@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from django.db.models import Count, QuerySet
 
 from annotation.recruiting.models import Campaign, GoldItem
+from annotation.recruiting.screening.admissions import steps_of
+from annotation.recruiting.screening.settings import screening_of
 from annotation.recruiting.submissions import HANDED_IN, submissions_of
 from annotation.rounds.engine.reservations import free_tasks
 from annotation.rounds.launching.size import round_size
 from annotation.rounds.models import Annotator, Assignment, Round
 
-_READING_SECONDS = 120
+READING_SECONDS = 120
 
 
 def free_places(round: Round, *, unseen_by: Annotator | None = None) -> dict[int, int]:
@@ -28,8 +30,15 @@ def places_left(campaign: Campaign) -> int:
 
 def screening_seconds(round: Round, seconds_per_task: int) -> int:
     """The expected time for consent, guidelines, practice and the test."""
-    items = round.gold_items.exclude(use=GoldItem.Use.HIDDEN).count()
-    return _READING_SECONDS + items * seconds_per_task
+    return READING_SECONDS + len(steps_of(round)) * seconds_per_task
+
+
+def seconds_per_real_task(round: Round, seconds_per_task: int) -> float:
+    """With its share of hidden gold, which is work too."""
+    screening = screening_of(round)
+    if screening is None or not round.gold_items.filter(use=GoldItem.Use.HIDDEN).exists():
+        return seconds_per_task
+    return seconds_per_task * screening.hidden_gold_every / (screening.hidden_gold_every - 1)
 
 
 def barred_annotators(round: Round, among: Annotator | None = None) -> set[int]:

@@ -56,7 +56,7 @@ def pay_of(campaign: Campaign) -> Pay | None:
         .filter(
             status__in=[Status.APPROVED, Status.TIMED_OUT],
             match=Submission.Match.COMPLETE,
-            amount_cents=F("posting__reward_cents"),
+            amount_cents__gt=0,
         )
         .annotate(time=F("visit__finished_at") - F("visit__started_at"))
     )
@@ -82,8 +82,8 @@ def pay_of(campaign: Campaign) -> Pay | None:
 
 def quote_top_up(campaign: Campaign) -> TopUp:
     pay = pay_of(campaign)
-    if pay is None or not pay.shortfalls:
-        raise InputError(_("Nobody has been paid less than the hourly target."))
+    if pay is None:
+        raise InputError(_("No finished work has been paid for yet."))
     channel = channel_of(campaign)
     return TopUp(pay, {amount: channel.fee(amount) for amount in set(pay.shortfalls.values())})
 
@@ -93,6 +93,8 @@ def top_up(
 ) -> list[Bonus]:
     """Everyone is paid for the median time, so working slowly earns nothing more."""
     quote = quote_top_up(campaign)
+    if not quote.pay.shortfalls:
+        raise InputError(_("Nobody has been paid less than the hourly target."))
     with transaction.atomic():
         lock_round(campaign.round)
         if parse_amount(confirmed_total) != quote.total or pay_of(campaign) != quote.pay:

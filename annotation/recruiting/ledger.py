@@ -1,10 +1,12 @@
 """A round's hard budget, and what has been paid or promised from it.
 
-Money is promised only under the round's lock, after `require_room`, in the transaction that
-stores the intent.
+Money is promised only under the round's lock, in the transaction that stores the intent and
+checks the room for it.
 """
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -13,7 +15,7 @@ from django.db.models import Count, F, Q, Sum
 from django.utils.translation import gettext as _
 
 from annotation.recruiting.models import Bonus, Budget, LedgerEntry, Posting, Submission
-from annotation.recruiting.money import from_cents, parse_amount, to_cents
+from annotation.recruiting.money import ZERO, from_cents, parse_amount, to_cents
 from annotation.recruiting.remote import Status
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.models import Round
@@ -96,6 +98,17 @@ def set_budget(
 def require_room(round: Round, cost: Decimal) -> None:
     if cost > (left := spending_of(round).left):
         raise over_budget(round, cost, left)
+
+
+@contextmanager
+def within_budget(round: Round) -> Iterator[None]:
+    """A transaction under the round's lock, which is undone if it promises more than is left."""
+    with transaction.atomic():
+        lock_round(round)
+        left = spending_of(round).left
+        yield
+        if (cost := left - spending_of(round).left) > max(left, ZERO):
+            raise over_budget(round, cost, left)
 
 
 def over_budget(round: Round, cost: Decimal, left: Decimal) -> InputError:

@@ -1,13 +1,16 @@
-"""Copying lists of people to a marketplace, so that it shows work only to those who may do it."""
+"""What channels with an API share, above all the lists of people that they filter workers by."""
 
 from abc import abstractmethod
-from collections.abc import Collection
+from collections.abc import Iterable
 from typing import TypeVar
+
+from django.db.models import Q, QuerySet
 
 from annotation.recruiting.campaign_settings import MarketplaceSettings
 from annotation.recruiting.channel import Channel
 from annotation.recruiting.demand import barred_annotators
-from annotation.recruiting.models import RemoteGroup
+from annotation.recruiting.models import Posting, RemoteGroup
+from annotation.recruiting.remote import Status
 from annotation.recruiting.screening.pools import pool_of
 
 S = TypeVar("S", bound=MarketplaceSettings)
@@ -21,20 +24,24 @@ class Marketplace(Channel[S]):
     def set_member(self, group: str, worker: str, *, belongs: bool) -> None:
         """Safe to repeat."""
 
+    def watched_postings(self) -> QuerySet[Posting]:
+        """Those on which work can still arrive, or be reviewed on the marketplace's own site."""
+        postings = self.campaign.postings.exclude(remote_id="")
+        undecided = postings.filter(submissions__status__in=[Status.WORKING, Status.SUBMITTED])
+        return postings.filter(Q(closed=False) | Q(pk__in=undecided.values("pk")))
+
     def share_audience(self) -> tuple[list[str], list[str]]:
         """The IDs of the groups that a worker must be in, and of those that they must not be in."""
-        inside: list[str] = []
-        outside: list[str] = []
+        inside = []
         if pool := pool_of(self.round):
             people = pool.standings.values_list("annotator", flat=True)
             passed = self.share(f"pool {pool.name}", people.filter(passed=True))
             if self.campaign.only_screens:
-                return [], [passed, self.share(f"tested for {pool.name}", people)]
+                return [], [self.share(f"tested for {pool.name}", people)]
             inside.append(passed)
-        outside.append(self.share(f"done with {self.round.name}", barred_annotators(self.round)))
-        return inside, outside
+        return inside, [self.share(f"done with {self.round.name}", barred_annotators(self.round))]
 
-    def share(self, title: str, annotators: Collection[int]) -> str:
+    def share(self, title: str, annotators: Iterable[int]) -> str:
         """Make the group with this title hold exactly these people, and return its ID."""
         project = self.round.project
         group, _ = RemoteGroup.objects.get_or_create(

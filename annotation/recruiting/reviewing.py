@@ -5,7 +5,7 @@ from collections.abc import Collection
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from annotation.recruiting.channel import channel_type
+from annotation.recruiting.channel import channel_of
 from annotation.recruiting.ledger import require_room
 from annotation.recruiting.models import Campaign, Submission
 from annotation.recruiting.money import ZERO
@@ -28,6 +28,12 @@ def find_submissions(campaign: Campaign, ids: Collection[int]) -> list[Submissio
     return found
 
 
+def require_reachable(campaign: Campaign, submissions: list[Submission]) -> None:
+    channel, annotators = channel_of(campaign), {each.annotator_id for each in submissions}
+    if channel.is_marketplace and annotators - channel.worker_ids(annotators).keys():
+        raise InputError(_("A worker whose ID has been erased cannot be paid."))
+
+
 def check_message(reason: str) -> str:
     """Workers read this, and MTurk takes no control characters in it."""
     reason = " ".join(reason.split())
@@ -46,7 +52,8 @@ def approve_submissions(
     """This also overturns a rejection, where the channel allows that."""
     lock_round(campaign.round)
     found = [s for s in find_submissions(campaign, ids) if s.status != Status.APPROVED]
-    may_overturn = channel_type(campaign.channel).can_overturn_rejections
+    require_reachable(campaign, found)
+    may_overturn = channel_of(campaign).can_overturn_rejections
     overturned = [s for s in found if s.status == Status.REJECTED and may_overturn]
     if costs := [s.amount + s.fee for s in overturned if not s.decision]:
         require_room(campaign.round, sum(costs, ZERO))

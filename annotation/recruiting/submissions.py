@@ -67,7 +67,7 @@ def record_status(
     if submission.match in ("", Match.UNFINISHED):
         _match(channel, submission, receipt)
     if status is Status.SUBMITTED and getattr(channel.settings, "review", "") == "automatic":
-        if submission.match == Match.COMPLETE:
+        if submission.match == Match.COMPLETE and not _was_paid_as_late(submission):
             submission.decision = Decision.APPROVE
         elif submission.match == Match.NONE:
             submission.decision, submission.reason = Decision.REJECT, _NO_RECEIPT
@@ -89,8 +89,7 @@ def close_posting(*, posting: Posting) -> None:
         discard_visit(participant=visit.participant)
     if posting.reservation is not None:
         release_reservation(reservation=posting.reservation)
-    posting.closed = True
-    posting.save(update_fields=["closed"])
+    posting.store(closed=True)
 
 
 def _is_news(old: str, new: Status) -> bool:
@@ -130,6 +129,13 @@ def _pay_late_work(channel: Channel[Any], submission: Submission) -> None:
     )
 
 
+def _was_paid_as_late(submission: Submission) -> bool:
+    """A timed-out submission that is handed in after all must not earn its reward twice."""
+    late = submission.bonuses.filter(kind=Bonus.Kind.LATE)
+    late.filter(state=Bonus.State.PENDING).update(state=Bonus.State.CANCELLED)
+    return late.exclude(state=Bonus.State.CANCELLED).exists()
+
+
 def _settle_answers(submission: Submission, visit: Visit) -> None:
     if (participant := visit.participant) is None:
         return
@@ -137,15 +143,16 @@ def _settle_answers(submission: Submission, visit: Visit) -> None:
     if match == Match.NONE or status in (Status.REJECTED, Status.RETURNED):
         counts = False
     elif match == Match.UNFINISHED:
-        # Unfinished work waits for a manager, whose approval makes it count.
-        counts = None if status == Status.SUBMITTED else status == Status.APPROVED
+        if status == Status.SUBMITTED:
+            # Unfinished work waits for a manager, whose approval makes it count.
+            return
+        counts = status == Status.APPROVED
     else:
         counts = True
-    if counts is False:
+    if not counts:
         discard_visit(participant=participant)
-        if participant.is_visit:
-            withdraw_result(participant=participant)
-    elif counts and (participant.is_visit or participant.finished):
+        withdraw_result(participant=participant)
+    elif participant.is_visit or participant.finished:
         confirm_visit(participant=participant)
         enter_result(participant=participant)
     reservation = participant.reservation

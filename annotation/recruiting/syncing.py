@@ -37,6 +37,7 @@ def sync_campaign(*, campaign: Campaign) -> bool:
     if not free.update(syncing_until=now + SYNC_LEASE, sync_due=False):
         return False
     channel, settled = channel_of(row.select_related("round__project").get()), False
+    channel.is_syncing = True
     try:
         channel.require_same_connection()
         channel.collect()
@@ -127,7 +128,7 @@ def _has_all_it_wants(campaign: Campaign) -> bool:
 
 
 def _is_settled(campaign: Campaign) -> bool:
-    unreviewed = Q(status=Status.SUBMITTED) | ~Q(decision="")
+    unreviewed = Q(status__in=[Status.WORKING, Status.SUBMITTED]) | ~Q(decision="")
     return (
         Campaign.objects.filter(pk=campaign.pk, state=State.FINISHED).exists()
         and not submissions_of(campaign).filter(unreviewed).exists()

@@ -95,6 +95,8 @@ class Posting(models.Model):
     # The tasks of a posting that gives everyone the same ones.
     reservation = models.OneToOneField(Reservation, models.CASCADE, null=True, related_name="+")
     places = models.PositiveIntegerField()
+    # The most tasks that a place pays for; 0 in a screening test and an open link.
+    bundle_size = models.PositiveIntegerField(default=0)
     # Places that were added for rejected work, which MTurk does not reopen by itself.
     replacements = models.PositiveIntegerField(default=0)
     reward_cents = models.PositiveBigIntegerField()
@@ -111,6 +113,10 @@ class Posting(models.Model):
     @property
     def url(self) -> str:
         return site_settings.BASE_URL + reverse("recruiting:join", args=[self.token])
+
+    def store(self, **fields: object) -> None:
+        vars(self).update(fields)
+        self.save(update_fields=list(fields))
 
 
 class Visit(models.Model):

@@ -59,7 +59,7 @@ class Submission(Priced):
 
     class Match(models.TextChoices):
         COMPLETE = "complete", _("Matches our receipt")
-        EMPTY = "empty", _("Every task was skipped")
+        EMPTY = "empty", _("Answered no task")
         UNFINISHED = "unfinished", _("Handed in unfinished")
         NONE = "none", _("Matches no receipt")
 
@@ -86,6 +86,11 @@ class Submission(Priced):
         constraints = [
             models.UniqueConstraint(fields=["posting", "remote_id"], name="one_submission")
         ]
+
+    @property
+    def tasks(self) -> int:
+        participant = self.visit and self.visit.participant
+        return participant.answered if participant else 0
 
 
 class Bonus(Priced):
@@ -127,5 +132,7 @@ class LedgerEntry(Priced):
     class Meta:
         ordering = ["id"]
         constraints = [
-            models.UniqueConstraint(fields=["submission"], condition=Q(bonus=None), name="paid_once")
+            models.UniqueConstraint(
+                fields=["submission"], condition=Q(bonus=None), name="paid_once"
+            )
         ]

@@ -23,15 +23,17 @@ class Pool(models.Model):
 
 class GoldItem(models.Model):
     class Use(models.TextChoices):
-        TEST = "gold", _("Test")
-        PRACTICE = "practice", _("Practice")
-        HIDDEN = "hidden", _("Hidden")
+        TEST = "gold", _("Test items")
+        PRACTICE = "practice", _("Practice items")
+        HIDDEN = "hidden", _("Hidden gold")
 
     round = models.ForeignKey(Round, models.CASCADE, related_name="gold_items")
     use = models.CharField(max_length=8, choices=Use)
     input = models.TextField(blank=True)
     # None where the input itself is judged.
     output = models.TextField(null=True)  # noqa: DJ001
+    # Pairs of a field's name and value, as a unit has them.
+    context = models.JSONField(default=list)
     answers = models.JSONField()
     feedback = models.TextField(blank=True)
     # A hidden item becomes a unit once launch has frozen the round's screens.
@@ -57,11 +59,14 @@ class Admission(models.Model):
 class GoldAnswer(models.Model):
     admission = models.ForeignKey(Admission, models.CASCADE, related_name="answers")
     item = models.ForeignKey(GoldItem, models.CASCADE, related_name="+")
+    screen = models.PositiveSmallIntegerField()
     # None where the item was skipped.
     values = models.JSONField(null=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["admission", "item"], name="one_try")]
+        constraints = [
+            models.UniqueConstraint(fields=["admission", "item", "screen"], name="one_try")
+        ]
 
 
 class Standing(models.Model):

@@ -9,6 +9,7 @@ from metaphorum.errors import InputError
 _ENDPOINT = "METAPHORUM_MTURK_ENDPOINT"
 _KEY_ID = "METAPHORUM_MTURK_ACCESS_KEY_ID"
 _SECRET = "METAPHORUM_MTURK_SECRET_ACCESS_KEY"
+_WORKER_SITE = "METAPHORUM_MTURK_WORKER_SITE"
 
 _SANDBOX = "https://mturk-requester-sandbox.us-east-1.amazonaws.com"
 # By API endpoint: where a finished HIT is posted, and the site that frames it.
@@ -27,31 +28,28 @@ class Account:
     key_id: str = field(repr=False)
     secret: str = field(repr=False)
     session_token: str = field(default="", repr=False)
-    worker_site: str = ""
 
     @classmethod
     def from_environment(cls) -> "Account":
         """AWS's own variables and profiles are ignored: keys meant for S3 must not buy HITs."""
         if missing := [name for name in (_ENDPOINT, _KEY_ID, _SECRET) if not os.getenv(name)]:
             raise InputError(
-                f"MTurk is not set up. Set {', '.join(missing)} for the server and its worker."
+                f"MTurk is not set up. Set {', '.join(missing)} in the site's environment."
             )
-        site = os.getenv("METAPHORUM_MTURK_WORKER_SITE", "")
         return cls(
             endpoint=checked_endpoint(os.environ[_ENDPOINT], _ENDPOINT),
             key_id=os.environ[_KEY_ID].strip(),
             secret=os.environ[_SECRET].strip(),
             session_token=os.getenv("METAPHORUM_MTURK_SESSION_TOKEN", "").strip(),
-            worker_site=site and checked_endpoint(site, "METAPHORUM_MTURK_WORKER_SITE"),
         )
-
-    @property
-    def worker_origins(self) -> tuple[str, ...]:
-        """The origins that may frame a HIT. The first is the only valid `turkSubmitTo`."""
-        if self.worker_site:
-            return (origin_of(self.worker_site),)
-        return _WORKER_SITES.get(self.endpoint, (origin_of(self.endpoint),))
 
     @property
     def simulated(self) -> bool:
         return self.endpoint == _SANDBOX or is_loopback(self.endpoint)
+
+
+def worker_origins(endpoint: str) -> tuple[str, ...]:
+    """The origins that may frame a HIT. The first is the only valid `turkSubmitTo`."""
+    if site := os.getenv(_WORKER_SITE):
+        return (origin_of(checked_endpoint(site, _WORKER_SITE)),)
+    return _WORKER_SITES.get(endpoint, (origin_of(endpoint),))

@@ -16,8 +16,8 @@ from annotation.recruiting.mturk.account import Account
 from annotation.recruiting.mturk.documents import external_question, receipt_in
 from annotation.recruiting.remote import (
     RefusedError,
-    Status,
     RemoteSubmission,
+    Status,
     UnansweredError,
     without_secrets,
 )
@@ -53,6 +53,10 @@ class Hit:
     pending: int
     reviewed: int
     expires_at: datetime
+
+    @property
+    def handed_in(self) -> int:
+        return self.assignments - self.available - self.pending
 
 
 class MTurkClient:

@@ -10,11 +10,8 @@ LARGE_HIT = 10
 _COMMISSION = Decimal("0.20")
 
 
-def bonus_fee(amount: Decimal) -> Decimal:
-    return max(CENT, round_to_cent(amount * _COMMISSION))
-
-
 def assignment_fee(reward: Decimal, assignments: int) -> Decimal:
+    """A bonus is charged like a HIT with one assignment."""
     surcharge = _COMMISSION if assignments >= LARGE_HIT else ZERO
     return max(CENT, round_to_cent(reward * (_COMMISSION + surcharge)))
 

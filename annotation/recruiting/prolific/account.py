@@ -22,7 +22,7 @@ class Account:
     def from_environment(cls) -> "Account":
         if missing := [name for name in _REQUIRED if not os.getenv(name)]:
             raise InputError(
-                f"Prolific is not set up. Set {', '.join(missing)} for the server and its worker."
+                f"Prolific is not set up. Set {', '.join(missing)} in the site's environment."
             )
         endpoint = checked_endpoint(os.getenv(_ENDPOINT) or _LIVE, _ENDPOINT)
         return cls(endpoint, *(os.environ[name].strip() for name in _REQUIRED))
@@ -31,6 +31,7 @@ class Account:
     def simulated(self) -> bool:
         return is_loopback(self.endpoint)
 
-    def completion_url(self, code: str) -> str:
-        site = "https://app.prolific.com" if self.endpoint == _LIVE else origin_of(self.endpoint)
-        return f"{site}/submissions/complete?cc={code}"
+
+def completion_url(endpoint: str, code: str) -> str:
+    site = "https://app.prolific.com" if endpoint == _LIVE else origin_of(endpoint)
+    return f"{site}/submissions/complete?cc={code}"

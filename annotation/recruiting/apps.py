@@ -1,0 +1,62 @@
+from typing import TYPE_CHECKING
+
+from django.apps import AppConfig
+from django.utils.translation import gettext_lazy as _
+
+if TYPE_CHECKING:
+    from annotation.rounds.models import Round
+
+_SECONDS_BETWEEN_SYNCS = 30
+
+
+class RecruitingConfig(AppConfig):
+    name = "annotation.recruiting"
+
+    def ready(self) -> None:
+        from annotation.recruiting import panels, visits
+        from annotation.recruiting.channel import CHANNELS
+        from annotation.recruiting.screening.gate import screening_gate
+        from annotation.recruiting.screening.hidden import hidden_gold_detour
+        from annotation.recruiting.screening.settings import SECTION
+        from annotation.rounds.engine.hooks import detours
+        from annotation.rounds.sections import register_section
+        from annotation.workbench import hooks
+        from metaphorum.jobs.kinds import register_job_kind, register_periodic
+        from metaphorum.projects.access import MANAGERS
+        from metaphorum.projects.erasure import register_eraser
+        from metaphorum.ui.navigation import register_panel, register_tab
+
+        CHANNELS.register("link", f"{self.name}.link.channel.OpenLink")
+        CHANNELS.register("mturk", f"{self.name}.mturk.channel.MTurk")
+        CHANNELS.register("prolific", f"{self.name}.prolific.channel.Prolific")
+        register_section(SECTION, f"{self.name}.screening.section.attach_screening")
+        register_eraser(f"{self.name}.erasure:erase_marketplace_ids")
+        register_job_kind("recruiting.sync", run=f"{self.name}.syncing:run_sync")
+        register_periodic(
+            "recruiting.sync", _SECONDS_BETWEEN_SYNCS, f"{self.name}.syncing:sync_due_campaigns"
+        )
+
+        hooks.gates.append(screening_gate)
+        hooks.endings.append(visits.visit_ending)
+        hooks.finishers.append(visits.let_marketplace_frame)
+        detours.append(hidden_gold_detour)
+
+        register_panel("round-launch", panels.cost_estimate)
+        register_panel("round-overview", panels.money_summary)
+        for order, label, route in (
+            (32, _("Screening"), "recruiting:screening"),
+            (34, _("Recruiting"), "recruiting:overview"),
+        ):
+            register_tab("round", label, route, order=order, roles=MANAGERS, when=_takes_annotators)
+        register_tab(
+            "project",
+            _("Pools"),
+            "recruiting:pools",
+            order=55,
+            roles=MANAGERS,
+            when=panels.has_pools,
+        )
+
+
+def _takes_annotators(round: "Round") -> bool:
+    return not round.imported

@@ -1,0 +1,51 @@
+"""Removing what ties an annotator to a marketplace account. The ledger keeps its amounts."""
+
+from datetime import timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from annotation.recruiting.models import Bonus, Campaign, RemoteGroup, Standing, Submission, Visit
+from annotation.recruiting.remote import Status
+from annotation.rounds.models import Annotator
+from metaphorum.errors import InputError
+from metaphorum.projects.credentials import digest_of
+
+_ERASED = "[erased]"
+_SYNC_DELAY = timedelta(days=1)
+
+
+def erase_marketplace_ids(*, annotator: Annotator) -> None:
+    """Submissions' IDs become digests, by which a later sync knows them and stores nothing anew."""
+    visits = Visit.objects.filter(annotator=annotator)
+    submissions = Submission.objects.filter(annotator=annotator)
+    if _is_owed_money(annotator):
+        raise InputError(
+            _("%(name)s has work or a bonus that is not settled, and could then not be paid.")
+            % {"name": annotator.pseudonym}
+        )
+    if annotator.identities.exists():
+        for row in [*visits, *submissions]:
+            type(row).objects.filter(pk=row.pk).update(remote_id=digest_of(row.remote_id))
+        # The marketplace keeps receipts too.
+        visits.update(receipt="")
+    submissions.exclude(reason="").update(reason=_ERASED)
+    Bonus.objects.filter(submission__annotator=annotator).update(reason=_ERASED)
+    overruled = Standing.objects.filter(annotator=annotator).exclude(manager_reason="")
+    overruled.update(manager_reason=_ERASED)
+    RemoteGroup.members.through.objects.filter(annotator=annotator).delete()
+    # A marketplace's refusal may have named them.
+    Campaign.objects.filter(round__project=annotator.project_id).update(problems=[])
+
+
+def _is_owed_money(annotator: Annotator) -> bool:
+    unsettled = Q(status=Status.SUBMITTED) | ~Q(decision="") | Q(bonuses__state__in=Bonus.UNSETTLED)
+    not_yet_seen = Visit.objects.filter(
+        annotator=annotator,
+        submission=None,
+        posting__closed=False,
+        finished_at__gt=timezone.now() - _SYNC_DELAY,
+    )
+    theirs = Submission.objects.filter(annotator=annotator)
+    return theirs.filter(unsettled).exists() or not_yet_seen.exists()

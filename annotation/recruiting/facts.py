@@ -1,0 +1,76 @@
+"""How a round's people were screened and paid, for its report. Nothing here names a person."""
+
+from typing import Any
+
+from django.db.models import Sum
+
+from annotation.recruiting.channel import channel_of
+from annotation.recruiting.fair_pay import pay_of
+from annotation.recruiting.ledger import spending_of
+from annotation.recruiting.models import Campaign, GoldItem, Submission
+from annotation.recruiting.money import from_cents
+from annotation.recruiting.screening.pools import has_test, pool_of
+from annotation.recruiting.screening.settings import numeric_questions, screening_of
+from annotation.recruiting.submissions import submissions_of
+from annotation.rounds.models import Round
+
+
+def recruiting_facts(round: Round) -> dict[str, Any]:
+    """Plain JSON, with money as strings."""
+    spending, published = spending_of(round), round.campaigns.exclude(state=Campaign.State.DRAFT)
+    return {
+        "screening": _screening_facts(round),
+        "consent": screening_of(round) is not None,
+        "hidden_gold_items": round.gold_items.filter(use=GoldItem.Use.HIDDEN).count(),
+        "campaigns": list(map(_campaign_facts, published)),
+        "currency": spending.currency,
+        "hourly_target": str(spending.hourly_target),
+        "paid": str(spending.paid),
+        "fees": str(spending.fees),
+    }
+
+
+def _screening_facts(round: Round) -> dict[str, Any] | None:
+    """The counts are the pool's. A round with no test of its own gives the pool's first rule."""
+    if (pool := pool_of(round)) is None:
+        return None
+    tested = pool.standings.exclude(admission=None)
+    first = tested.values_list("admission__participant__round", flat=True).first()
+    examiner = round if has_test(round) or first is None else Round.objects.get(pk=first)
+    gold = examiner.gold_items.filter(use=GoldItem.Use.TEST).values_list("answers", flat=True)
+    screening = screening_of(examiner)
+    assert screening is not None
+    rule, numeric = screening.rule(len(gold)), numeric_questions(examiner)
+    criteria = {name for answers in gold for name in answers}
+    return {
+        "pool": pool.name,
+        "gold_items": len(gold),
+        "min_completed": rule.min_completed if gold else None,
+        "mean_error_below": rule.mean_error_below if criteria & numeric else None,
+        "max_error": rule.max_error if criteria & numeric else None,
+        "min_accuracy": rule.min_accuracy if criteria - numeric else None,
+        "applied": tested.count(),
+        "passed": tested.filter(passed=True).count(),
+        "overruled": pool.standings.exclude(manager_reason="").count(),
+    }
+
+
+def _campaign_facts(campaign: Campaign) -> dict[str, Any]:
+    channel, pay = channel_of(campaign), pay_of(campaign)
+    finished = submissions_of(campaign).filter(match=Submission.Match.COMPLETE)
+    paid = finished.filter(status__in=["approved", "timed_out"], visit__participant__answered__gt=0)
+    totals = paid.aggregate(cents=Sum("amount_cents"), tasks=Sum("visit__participant__answered"))
+    per_task = from_cents(totals["cents"]) / totals["tasks"] if totals["cents"] else None
+    return {
+        "channel": campaign.channel,
+        "label": str(channel.label),
+        "purpose": campaign.purpose,
+        "simulated": campaign.simulated,
+        "countries": campaign.settings.get("countries", []),
+        "min_approval_rate": campaign.settings.get("min_approval_rate"),
+        "people": finished.values("annotator").distinct().count(),
+        "reward": f"{channel.settings.reward:.2f}",
+        "pay_per_task": None if per_task is None else f"{per_task:.3f}".removesuffix("0"),
+        "median_seconds": pay and pay.median_seconds,
+        "hourly_pay": pay and str(pay.hourly),
+    }

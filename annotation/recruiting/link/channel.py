@@ -1,0 +1,227 @@
+"""An open link: people get a seat and a personal code, and the manager pays them by hand."""
+
+import secrets
+from datetime import timedelta
+from decimal import Decimal
+from typing import Annotated
+
+from django.conf import settings as site_settings
+from django.db import transaction
+from django.db.models import F, Q
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import render
+from django.utils import timezone
+from django.utils.translation import gettext_lazy, gettext_noop
+from pydantic import Field, StringConstraints
+
+from annotation.recruiting import demand
+from annotation.recruiting.bonuses import mark_paid, mark_sent
+from annotation.recruiting.campaign_settings import CampaignSettings
+from annotation.recruiting.channel import Channel
+from annotation.recruiting.ledger import budget_of, within_budget
+from annotation.recruiting.models import Bonus, Campaign, Posting, Submission, Visit
+from annotation.recruiting.money import ZERO, Quote, QuoteLine
+from annotation.recruiting.remote import Status
+from annotation.recruiting.screening.pools import has_passed, pool_of
+from annotation.recruiting.submissions import close_posting, record_status
+from annotation.recruiting.visits import LINK_DAYS, Notice, TurnedAway, count_arrival
+from annotation.rounds.engine.locks import lock_round
+from annotation.rounds.models import Annotator, Participant, Task
+from annotation.rounds.people import create_annotators, issue_link, link_path, seat
+from annotation.workbench.entry import find_link
+
+_COOKIE = "seat"
+_LONGEST_ID = 200
+
+
+class LinkSettings(CampaignSettings):
+    worker_parameter: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_.-]{1,40}$")] = Field(
+        "worker",
+        title=gettext_noop("The parameter for a worker's ID"),
+        description=gettext_noop("A panel adds it to the link, as in ?worker=123."),
+    )
+    require_worker_id: bool = Field(
+        False, title=gettext_noop("Ask for an ID, such as a student number, if the link has none")
+    )
+    panel: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{0,40}$")] = Field(
+        "",
+        title=gettext_noop("The panel's name"),
+        description=gettext_noop("The same ID under the same name is the same person."),
+    )
+    completion_url: Annotated[
+        str, StringConstraints(pattern=r"^(https://[!-~]+)?$", max_length=2000)
+    ] = Field(
+        "",
+        title=gettext_noop("Where to send people at the end"),
+        description=gettext_noop("Optional. An https:// address, in which {code} is filled in."),
+    )
+
+
+class OpenLink(Channel[LinkSettings]):
+    label = gettext_lazy("Open link")
+    summary = gettext_lazy(
+        "One address for a class or any other panel. Each person gets a completion code, and "
+        "you pay them yourself."
+    )
+    settings_type = LinkSettings
+    is_marketplace = False
+
+    @classmethod
+    def connection(cls) -> tuple[str, bool]:
+        return "", False
+
+    @property
+    def source(self) -> str:
+        return f"link {self.settings.panel}".strip()
+
+    def quote(self) -> Quote:
+        people, pace = demand.places_left(self.campaign), self.settings.seconds_per_task
+        free = demand.free_places(self.round)
+        cap = self.round.protocol.max_tasks_per_annotator
+        tasks = min(cap, len(free)) if cap else sum(free.values()) / max(people, 1)
+        seconds = demand.screening_seconds(self.round, pace)
+        seconds += round(tasks * demand.seconds_per_real_task(self.round, pace))
+        line = QuoteLine(people, self.settings.reward, ZERO)
+        return Quote(budget_of(self.round).currency, (line,), seconds)
+
+    def fee(self, amount: Decimal, *, places: int = 1) -> Decimal:
+        return ZERO
+
+    def arrive(self, request: HttpRequest, posting: Posting) -> HttpResponse:
+        """Only the button takes a place, so that a chat's preview of the link takes none."""
+        given = request.POST.get("worker") or request.GET.get(self.settings.worker_parameter, "")
+        worker = " ".join(given.split())
+        if len(worker) > _LONGEST_ID or not worker.isprintable():
+            raise TurnedAway(Notice.BAD_ADDRESS)
+        needs_id = self.settings.require_worker_id and not worker
+        if not needs_id and (secret := self._own_secret(request, posting, worker)):
+            return HttpResponseRedirect(link_path(secret), status=303)
+        if request.method != "POST" or needs_id:
+            context = {"round": self.round, "needs_id": needs_id, "longest": _LONGEST_ID}
+            return render(request, "recruiting/work/welcome.html", context)
+        secret = issue_link(participant=self._seat(request, posting, worker))
+        response = HttpResponseRedirect(link_path(secret), status=303)
+        response.set_cookie(
+            _COOKIE,
+            secret,
+            max_age=timedelta(days=LINK_DAYS),
+            path=request.path,
+            secure=site_settings.BEHIND_TLS,
+            httponly=True,
+            samesite="Lax",
+        )
+        return response
+
+    def leave(self, request: HttpRequest, visit: Visit) -> HttpResponse:
+        if not visit.posting.closed:
+            self._hand_in(visit)
+        submission = Submission.objects.filter(visit=visit).first()
+        if submission is None:
+            raise TurnedAway(Notice.CLOSED)
+        assert visit.participant is not None
+        pool = pool_of(self.round)
+        context = {
+            "round": self.round,
+            "code": visit.receipt,
+            "url": self.settings.completion_url.replace("{code}", visit.receipt),
+            "failed": pool is not None and not has_passed(pool, visit.annotator_id),
+        }
+        return render(request, "recruiting/work/code.html", context)
+
+    def collect(self) -> None:
+        """There is nobody to ask: `leave` records each submission."""
+
+    def review(self, submission: Submission) -> Status:
+        is_approved = submission.decision == Submission.Decision.APPROVE
+        return Status.APPROVED if is_approved else Status.REJECTED
+
+    def pay(self, bonus: Bonus) -> None:
+        """The manager pays by hand, so this only enters the bonus in the ledger."""
+        mark_sent(bonus)
+        if bonus.state == Bonus.State.SENT:
+            mark_paid(bonus)
+
+    def steer(self) -> None:
+        """A campaign has one posting for good, so that its address never changes."""
+        posting, places = self.campaign.postings.first(), self.campaign.places or 0
+        if self.campaign.state in (Campaign.State.RUNNING, Campaign.State.PAUSED):
+            if posting is None or posting.closed or posting.places != places:
+                with within_budget(self.round):
+                    if posting is None:
+                        self.new_posting(places=places, fee=ZERO)
+                    else:
+                        posting.store(places=places, closed=False)
+        elif posting is not None and not posting.closed:
+            self._close_when_quiet(posting)
+
+    def _own_secret(self, request: HttpRequest, posting: Posting, worker: str) -> str:
+        """An ID proves nothing, so only the browser that took a seat finds it again."""
+        secret = request.COOKIES.get(_COOKIE, "")
+        link = find_link(secret)
+        if link is None or not link.is_valid:
+            return ""
+        visits = posting.visits.filter(participant=link.participant)
+        if worker:
+            visits = visits.filter(annotator__identities__external_id=worker)
+        return secret if visits.exists() else ""
+
+    @transaction.atomic
+    def _seat(self, request: HttpRequest, posting: Posting, worker: str) -> Participant:
+        count_arrival(request)
+        annotator = self._annotator(worker)
+        lock_round(self.round)
+        self.campaign.refresh_from_db(fields=["state", "ends_at"])
+        posting.refresh_from_db()
+        if self.round.participants.filter(annotator=annotator).exists():
+            raise TurnedAway(Notice.ID_IN_USE)
+        taken = posting.visits.exclude(submission__status=Status.REJECTED).count()
+        has_work = Task.objects.of(self.round).filter(done__lt=F("quota")).exists()
+        if posting.closed or taken >= posting.places or not (self.campaign.is_live and has_work):
+            raise TurnedAway(Notice.CLOSED)
+        if (pool := pool_of(self.round)) and has_passed(pool, annotator) is False:
+            raise TurnedAway(Notice.NOT_QUALIFIED)
+        participant, code = (
+            seat(round=self.round, annotator=annotator),
+            secrets.token_hex(6).upper(),
+        )
+        posting.visits.create(
+            remote_id=code, receipt=code, annotator=annotator, participant=participant
+        )
+        return participant
+
+    def _annotator(self, worker: str) -> Annotator:
+        if worker:
+            return self.annotator_of(worker)
+        return create_annotators(project=self.round.project, count=1)[0]
+
+    @transaction.atomic
+    def _hand_in(self, visit: Visit) -> None:
+        lock_round(self.round)
+        posting = visit.posting
+        submission, is_new = posting.submissions.get_or_create(
+            remote_id=visit.remote_id,
+            defaults={
+                "annotator_id": visit.annotator_id,
+                "amount_cents": posting.reward_cents,
+                "fee_cents": 0,
+            },
+        )
+        if is_new:
+            # Unpaid work has no payment to wait for.
+            status = Status.SUBMITTED if posting.reward_cents else Status.APPROVED
+            record_status(channel=self, submission=submission, status=status, receipt=visit.receipt)
+
+    @transaction.atomic
+    def _close_when_quiet(self, posting: Posting) -> None:
+        """What people began and left is handed in for them, so that it can still be paid."""
+        lock_round(self.round)
+        unfinished = posting.visits.filter(submission=None)
+        since = timezone.now() - timedelta(minutes=self.round.protocol.lease_minutes)
+        recent = Q(started_at__gt=since) | Q(participant__last_active_at__gt=since)
+        if self.round.status != self.round.Status.CLOSED and unfinished.filter(recent).exists():
+            return
+        Participant.objects.filter(visit__in=unfinished).update(finished=True)
+        began = Q(participant__answered__gt=0) | Q(participant__admission__tested_at__isnull=False)
+        for visit in unfinished.filter(began):
+            self._hand_in(visit)
+        close_posting(posting=posting)

@@ -1,0 +1,143 @@
+"""What managers are shown of campaigns and money, alike in pages, commands and the API."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.utils.translation import gettext as _
+
+from annotation.recruiting.channel import CHANNELS, channel_of, channel_type
+from annotation.recruiting.ledger import spending_of
+from annotation.recruiting.models import Campaign, Submission
+from annotation.recruiting.money import Quote
+from annotation.recruiting.remote import Status
+from annotation.recruiting.screening.pools import pool_of
+from annotation.recruiting.submissions import submissions_of
+from annotation.rounds.exports import Table
+from annotation.rounds.models import AnnotatorIdentity, Round
+from metaphorum.errors import InputError
+
+_SUBMISSION_COLUMNS = (
+    *("id", "annotator", "worker_id", "reference", "status", "match", "decision", "tasks"),
+    *("reward", "reason"),
+)
+_LEDGER_COLUMNS = (
+    *("paid_at", "campaign", "annotator", "submission", "kind", "amount", "fee", "currency"),
+    "simulated",
+)
+
+
+@dataclass(frozen=True)
+class ChannelEntry:
+    name: str
+    label: str
+    summary: str
+    warning: str
+    screens_apart: bool
+    """Screening is a campaign of its own, before the one for rating."""
+    missing: str
+    """What must be set before it can be used."""
+
+
+def channel_entries() -> Iterator[ChannelEntry]:
+    """Those that come with a warning are last."""
+    for name in sorted(CHANNELS.all(), key=lambda name: bool(channel_type(name).warning)):
+        kind, missing = channel_type(name), ""
+        try:
+            kind.connection()
+        except InputError as error:
+            missing = str(error)
+        words = (str(kind.label), str(kind.summary), str(kind.warning))
+        yield ChannelEntry(name, *words, kind.is_marketplace, missing)
+
+
+def campaigns_of(round: Round) -> QuerySet[Campaign]:
+    """Each with the numbers of submissions that are `approved`, and `waiting` for a manager."""
+    status = "postings__submissions__status"
+    undecided = Q(**{status: Status.SUBMITTED}, postings__submissions__decision="")
+    return round.campaigns.annotate(
+        approved=Count("postings__submissions", filter=Q(**{status: Status.APPROVED})),
+        waiting=Count("postings__submissions", filter=undecided),
+    ).order_by("id")
+
+
+def public_url(campaign: Campaign) -> str | None:
+    """The address to hand out, where no marketplace does that."""
+    if channel_type(campaign.channel).is_marketplace:
+        return None
+    posting = campaign.postings.first()
+    return posting and posting.url
+
+
+def advice_on(campaign: Campaign, quote: Quote) -> Iterator[str]:
+    """What a manager should know before confirming a quote."""
+    round, channel = campaign.round, channel_of(campaign)
+    spending, hourly = spending_of(round), quote.expected_hourly_pay
+    if channel.warning:
+        yield str(channel.warning)
+    if round.status != Round.Status.OPEN:
+        yield _("The round is not open. Launch or resume it first.")
+    if quote.total > spending.left:
+        yield _("%(left)s of the budget is left. Raise the budget first.") % {"left": spending.left}
+    if hourly is not None and hourly < spending.hourly_target:
+        yield _("This pays about %(hourly)s an hour, below the target of %(target)s.") % {
+            "hourly": hourly,
+            "target": spending.hourly_target,
+        }
+    pool = pool_of(round)
+    if pool is not None and channel.is_marketplace and not campaign.only_screens:
+        passed = pool.standings.filter(passed=True)
+        here = passed.filter(annotator__identities__source__startswith=campaign.channel)
+        members = here.count()
+        if members < round.protocol.annotators_per_unit:
+            yield _(
+                "Only those in the pool “%(pool)s” get work, and it has %(members)d people from "
+                "this channel. Run a screening campaign as well."
+            ) % {"pool": pool.name, "members": members}
+
+
+def listed_submissions(campaign: Campaign, status: str = "") -> QuerySet[Submission]:
+    """Newest first, each with its `worker_id`."""
+    identity = AnnotatorIdentity.objects.filter(
+        annotator=OuterRef("annotator"), source=channel_of(campaign).source
+    )
+    found = submissions_of(campaign).filter(Q(status=status) if status else Q())
+    return (
+        found.annotate(worker_id=Subquery(identity.values("external_id")[:1]))
+        .select_related("annotator", "visit__participant")
+        .order_by("-id")
+    )
+
+
+def submissions_table(campaign: Campaign, status: str = "") -> Table:
+    """It names workers, so it is for paying them and not for sharing."""
+    found: QuerySet[Any] = listed_submissions(campaign, status).reverse()
+    rows = (
+        (
+            *(each.pk, each.annotator.pseudonym, each.worker_id, each.remote_id, each.status),
+            *(each.match, each.decision, each.tasks, str(each.amount), each.reason),
+        )
+        for each in found.iterator()
+    )
+    return _SUBMISSION_COLUMNS, rows
+
+
+def ledger_table(round: Round) -> Table:
+    currency = spending_of(round).currency
+    entries = round.ledger.select_related(
+        "bonus", "submission__annotator", "submission__posting__campaign"
+    )
+    rows = (
+        (
+            entry.paid_at,
+            entry.submission.posting.campaign.name,
+            entry.submission.annotator.pseudonym,
+            entry.submission_id,
+            entry.bonus.kind if entry.bonus else "reward",
+            *(str(entry.amount), str(entry.fee), currency),
+            entry.submission.posting.campaign.simulated,
+        )
+        for entry in entries.iterator()
+    )
+    return _LEDGER_COLUMNS, rows

@@ -1,0 +1,241 @@
+"""Prolific as a channel: who may come in, with which tasks, and what a sync asks of its API."""
+
+import re
+from datetime import timedelta
+from decimal import Decimal
+from functools import cached_property
+from math import ceil
+
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.utils.translation import gettext, gettext_lazy
+
+from annotation.recruiting import demand
+from annotation.recruiting.bonuses import mark_paid, mark_refused, mark_sent, mark_unconfirmed
+from annotation.recruiting.bundling import people_needed, personal_bundle
+from annotation.recruiting.campaign_settings import MOST_BUNDLED
+from annotation.recruiting.ledger import budget_of, within_budget
+from annotation.recruiting.marketplace import Marketplace
+from annotation.recruiting.models import Bonus, Posting, Submission, Visit
+from annotation.recruiting.money import CENT, Quote, QuoteLine, pay_for, to_cents
+from annotation.recruiting.prolific.account import Account, completion_url
+from annotation.recruiting.prolific.client import NotFoundError, ProlificClient
+from annotation.recruiting.prolific.settings import ProlificSettings
+from annotation.recruiting.prolific.steering import Steering
+from annotation.recruiting.prolific.studies import completion_code, person_filters
+from annotation.recruiting.remote import RefusedError, Status
+from annotation.recruiting.submissions import record_submissions
+from annotation.recruiting.visits import (
+    Notice,
+    TurnedAway,
+    begin_visit,
+    count_arrival,
+    require_eligible,
+    to_work,
+)
+from annotation.rounds.engine.locks import lock_round
+from annotation.rounds.engine.reservations import reserve
+from annotation.rounds.launching.size import round_size
+from metaphorum.errors import InputError
+
+_ID = re.compile("[0-9a-f]{24}")
+_LEAST_HOURLY_PAY = {"USD": Decimal(8), "GBP": Decimal(6)}
+_BONUS_PATIENCE = timedelta(hours=1)
+
+
+class Prolific(Marketplace[ProlificSettings]):
+    label = "Prolific"
+    summary = gettext_lazy(
+        "A screening study, a participant group for those who pass, and a study that gives each "
+        "of them a bundle of tasks sized to the pay."
+    )
+    settings_type = ProlificSettings
+    receipts_are_personal = False
+    can_overturn_rejections = False
+
+    @cached_property
+    def client(self) -> ProlificClient:
+        return ProlificClient(Account.from_environment())
+
+    @classmethod
+    def connection(cls) -> tuple[str, bool]:
+        account = Account.from_environment()
+        return account.endpoint, account.simulated
+
+    @cached_property
+    def bundle_size(self) -> int:
+        """It is fixed once a study has promised participants how long it takes."""
+        if self.campaign.only_screens:
+            return 0
+        if first := self.campaign.postings.first():
+            return first.bundle_size
+        size = self.settings.tasks_per_person
+        if not size:
+            target = max(budget_of(self.round).hourly_target, CENT)
+            seconds = 60 * int(60 * self.settings.reward / target) - demand.READING_SECONDS
+            size = int(seconds / self._seconds_per_task)
+        cap = self.round.protocol.max_tasks_per_annotator or MOST_BUNDLED
+        return max(1, min(size, cap, MOST_BUNDLED, round_size(self.round).tasks))
+
+    @cached_property
+    def minutes(self) -> int:
+        if self.campaign.only_screens:
+            return ceil(demand.screening_seconds(self.round, self.settings.seconds_per_task) / 60)
+        return ceil(round(demand.READING_SECONDS + self.bundle_size * self._seconds_per_task) / 60)
+
+    def quote(self) -> Quote:
+        reward, (balance, currency) = self.settings.reward, self.client.balance()
+        least = pay_for(60 * self.minutes, _LEAST_HOURLY_PAY.get(currency, Decimal(0)))
+        if reward < least:
+            raise InputError(
+                gettext("For %(minutes)d minutes' work, Prolific's least reward is %(least)s.")
+                % {"minutes": self.minutes, "least": f"{least} {currency}"}
+            )
+        person_filters(self.settings, self.client.choices)
+        if self.campaign.only_screens:
+            people = demand.places_left(self.campaign)
+        else:
+            people = people_needed(demand.free_places(self.round), self.bundle_size)
+        line = QuoteLine(people, reward, self.fee(reward))
+        return Quote(currency, (line,), 60 * self.minutes, balance)
+
+    def fee(self, amount: Decimal, *, places: int = 1) -> Decimal:
+        return self.client.fee(amount)
+
+    def arrive(self, request: HttpRequest, posting: Posting) -> HttpResponse:
+        person, session = (request.GET.get(name, "") for name in ("PROLIFIC_PID", "SESSION_ID"))
+        if not (_ID.fullmatch(person) and _ID.fullmatch(session)):
+            raise TurnedAway(Notice.BAD_ADDRESS)
+        theirs = posting.visits.filter(remote_id=session, annotator__identities__external_id=person)
+        if visit := theirs.exclude(participant=None).first():
+            return to_work(visit)
+        count_arrival(request)
+        submission = self._verified(posting, person, session)
+        if self.bundle_size and not self._can_fill_bundle(submission):
+            # Prolific reopens a returned place at once, before a sync has freed its tasks.
+            self._catch_up(posting)
+        # Stored first: someone whom we turn away and who submits all the same is no forger.
+        posting.visits.get_or_create(remote_id=session, annotator=submission.annotator)
+        return to_work(self._visit(posting, submission))
+
+    def leave(self, request: HttpRequest, visit: Visit) -> HttpResponse:
+        code = completion_code(visit.posting)
+        context = {
+            "round": self.round,
+            "code": code,
+            "url": completion_url(self.campaign.endpoint, code),
+            "site": self.label,
+            "only_screens": self.campaign.only_screens,
+        }
+        return render(request, "recruiting/work/code.html", context)
+
+    def collect(self) -> None:
+        for posting in self.watched_postings():
+            with self.step():
+                self.read_submissions(posting)
+
+    def read_submissions(self, posting: Posting) -> None:
+        found = self.client.submissions(posting.remote_id)
+        record_submissions(channel=self, posting=posting, found=found)
+
+    def review(self, submission: Submission) -> Status:
+        if submission.decision == Submission.Decision.APPROVE:
+            self.client.approve(submission.remote_id)
+            return Status.APPROVED
+        category = "OTHER" if submission.match == Submission.Match.COMPLETE else "NO_DATA"
+        self.client.reject(submission.remote_id, submission.reason, category)
+        return Status.REJECTED
+
+    def pay(self, bonus: Bonus) -> None:
+        """Paying cannot be repeated safely, so a bonus is sent once and then only looked for."""
+        alike = self._alike(bonus)
+        if bonus.alike_before is not None and alike > bonus.alike_before:
+            mark_paid(bonus)
+        elif bonus.state == Bonus.State.PENDING:
+            self._send(bonus, alike)
+        elif bonus.sent_at and bonus.sent_at < timezone.now() - _BONUS_PATIENCE:
+            mark_unconfirmed(bonus)
+
+    def steer(self) -> None:
+        Steering(self).run()
+
+    def create_group(self, name: str) -> str:
+        return self.client.create_group(name)
+
+    def set_member(self, group: str, worker: str, *, belongs: bool) -> None:
+        (self.client.add_to_group if belongs else self.client.remove_from_group)(group, [worker])
+
+    @cached_property
+    def _seconds_per_task(self) -> float:
+        return demand.seconds_per_real_task(self.round, self.settings.seconds_per_task)
+
+    def _verified(self, posting: Posting, person: str, session: str) -> Submission:
+        try:
+            self.require_same_connection()
+            study, found = self.client.submission(session)
+        except NotFoundError:
+            raise TurnedAway(Notice.BAD_ADDRESS) from None
+        except InputError:
+            raise TurnedAway(Notice.TRY_AGAIN) from None
+        if (study, found.worker) != (posting.remote_id, person):
+            raise TurnedAway(Notice.BAD_ADDRESS)
+        if found.status is not Status.WORKING:
+            raise TurnedAway(Notice.OVER)
+        record_submissions(channel=self, posting=posting, found=[found])
+        return posting.submissions.get(remote_id=session)
+
+    def _can_fill_bundle(self, submission: Submission) -> bool:
+        free = demand.free_places(self.round, unseen_by=submission.annotator)
+        return len(free) >= self.bundle_size
+
+    def _catch_up(self, posting: Posting) -> None:
+        try:
+            self.read_submissions(posting)
+        except InputError:
+            raise TurnedAway(Notice.TRY_AGAIN) from None
+
+    @transaction.atomic
+    def _visit(self, posting: Posting, submission: Submission) -> Visit:
+        lock_round(self.round)
+        annotator, reservation = submission.annotator, None
+        visit = posting.visits.get(remote_id=submission.remote_id, annotator=annotator)
+        if visit.participant_id is not None:
+            return visit
+        submission.refresh_from_db(fields=["status"])
+        if submission.status != Status.WORKING:
+            raise TurnedAway(Notice.OVER)
+        require_eligible(self.campaign, annotator)
+        if self.bundle_size:
+            free = demand.free_places(self.round, unseen_by=annotator)
+            if not (tasks := personal_bundle(free, self.bundle_size)):
+                raise TurnedAway(Notice.NO_WORK)
+            reservation = reserve(round=self.round, task_ids=tasks, places=1)
+        return begin_visit(
+            posting=posting, remote_id=visit.remote_id, annotator=annotator, reservation=reservation
+        )
+
+    def _alike(self, bonus: Bonus) -> int:
+        return self.client.submission(bonus.submission.remote_id)[1].bonuses.count(bonus.amount)
+
+    def _send(self, bonus: Bonus, alike: int) -> None:
+        submission = bonus.submission
+        twins = submission.bonuses.filter(amount_cents=bonus.amount_cents).exclude(pk=bonus.pk)
+        if twins.filter(state__in=Bonus.UNSETTLED, alike_before__isnull=False).exists():
+            # Two of one amount on their way could not be told apart.
+            return
+        batch, cost = self.client.prepare_bonus(
+            submission.posting.remote_id, submission.remote_id, bonus.amount
+        )
+        with within_budget(self.round):
+            claimed = mark_sent(bonus, alike_before=alike, fee_cents=to_cents(cost - bonus.amount))
+        if not claimed:
+            return
+        try:
+            self.client.pay_bonus(batch)
+        except RefusedError:
+            mark_refused(bonus)
+            raise
+        if self._alike(bonus) > alike:
+            mark_paid(bonus)

@@ -1,0 +1,102 @@
+"""One person's way through practice and the test."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+
+from django.db import transaction
+from django.utils import timezone
+
+from annotation.recruiting.models import Admission, GoldItem
+from annotation.recruiting.screening.pools import enter_result
+from annotation.recruiting.screening.settings import Screening, numeric_questions
+from annotation.rounds.answers import parse_answers
+from annotation.rounds.engine.locks import lock_participant
+from annotation.rounds.models import Round
+from annotation.rounds.questions.base import Question
+
+Use = GoldItem.Use
+
+
+@dataclass(frozen=True)
+class Step:
+    """One screen of a gold item, laid out as the round's own tasks are."""
+
+    item: GoldItem
+    screen: int
+    questions: list[Question]
+    number: int
+    """The item's place among the practice items, or among those of the test."""
+    total: int
+
+    @property
+    def key(self) -> str:
+        return f"{self.item.pk}.{self.screen}"
+
+    @property
+    def is_practice(self) -> bool:
+        return self.item.use == Use.PRACTICE
+
+
+def steps_of(round: Round) -> list[Step]:
+    """Practice comes first. A screen with no gold value is left out."""
+    items, screens, steps = list(round.gold_items.all()), round.protocol.screens, []
+    for use in (Use.PRACTICE, Use.TEST):
+        of_use = [item for item in items if item.use == use]
+        steps += [
+            Step(item, screen, questions, number, len(of_use))
+            for number, item in enumerate(of_use, 1)
+            for screen, questions in enumerate(screens)
+            if any(question.name in item.answers for question in questions)
+        ]
+    return steps
+
+
+def steps_ahead(admission: Admission) -> list[Step]:
+    given = list(admission.answers.values_list("item", "screen", "values"))
+    done = {(item, screen) for item, screen, _values in given}
+    skipped = {item for item, _screen, values in given if values is None}
+    return [
+        step
+        for step in steps_of(admission.participant.round)
+        if (step.item.pk, step.screen) not in done and step.item.pk not in skipped
+    ]
+
+
+@transaction.atomic
+def answer_step(
+    *, admission: Admission, screening: Screening, step: Step, sent: Mapping[str, str] | None
+) -> dict[str, str]:
+    """None skips the item. The first answer stands, and the last one marks the test.
+
+    Raises FaultyAnswers, and then stores nothing. Returns the answers that have gold values.
+    """
+    lock_participant(admission.participant)
+    values = None
+    if sent is not None:
+        answers = parse_answers(step.questions, sent).items()
+        values = {name: value for name, value in answers if value and name in step.item.answers}
+    stored, is_new = admission.answers.get_or_create(
+        item=step.item, screen=step.screen, defaults={"values": values}
+    )
+    if is_new and not step.is_practice and not steps_ahead(admission):
+        _mark(admission, screening)
+    return dict(stored.values or {})
+
+
+def answers_by_item(admission: Admission) -> list[tuple[GoldItem, dict[str, str] | None]]:
+    """Each item of the test with what was answered; None where it was skipped or not reached."""
+    given: dict[int, dict[str, str] | None] = {}
+    for item_id, values in admission.answers.order_by("id").values_list("item", "values"):
+        given[item_id] = None if values is None else (given.get(item_id) or {}) | values
+    items = admission.participant.round.gold_items.filter(use=Use.TEST)
+    return [(item, given.get(item.pk)) for item in items]
+
+
+def _mark(admission: Admission, screening: Screening) -> None:
+    participant = admission.participant
+    test = [(item.answers, given) for item, given in answers_by_item(admission)]
+    findings = screening.rule(len(test)).apply(test, numeric_questions(participant.round))
+    admission.findings, admission.tested_at = list(map(asdict, findings)), timezone.now()
+    admission.save(update_fields=["findings", "tested_at"])
+    if not participant.is_visit:
+        enter_result(participant=participant)

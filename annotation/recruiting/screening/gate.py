@@ -1,0 +1,170 @@
+"""The pages that stand before a round's tasks: consent, guidelines, practice and the test."""
+
+from typing import Any
+
+from django.http import HttpResponse, HttpResponseRedirect
+from django.shortcuts import render
+
+from annotation.recruiting.models import Admission
+from annotation.recruiting.screening.admissions import Step, answer_step, steps_ahead
+from annotation.recruiting.screening.hidden import place_hidden_gold
+from annotation.recruiting.screening.pools import has_passed, has_test, pool_of
+from annotation.recruiting.screening.settings import Screening, numeric_questions, screening_of
+from annotation.recruiting.visits import Notice, last_page, notice_page, visit_of
+from annotation.rounds.answers import FaultyAnswers
+from annotation.rounds.engine.leasing import barred
+from annotation.rounds.engine.offers import Idle
+from annotation.rounds.models import Guidelines, Round
+from annotation.workbench.entry import note_guidelines_seen
+from annotation.workbench.hooks import WorkRequest
+from annotation.workbench.screens import screen_context, sent_answers
+
+_SECONDS_BETWEEN_TRIES = 20
+
+
+def screening_gate(request: WorkRequest) -> HttpResponse | None:
+    participant, round = request.participant, request.participant.round
+    screening = screening_of(round)
+    if screening is None or round.is_draft:
+        return None
+    admission = Admission.objects.filter(participant=participant).first()
+    pool = pool_of(round)
+    only_screens = participant.is_visit and participant.reservation_id is None
+    if only_screens:
+        # The result is not shown, so a worker who returns the HIT and starts again learns nothing.
+        if admission is not None and admission.tested_at is not None:
+            return last_page(request)
+        passed = None
+    else:
+        passed = True if pool is None else has_passed(pool, participant.annotator_id)
+    if passed is False or (passed is None and not has_test(round)):
+        return _not_qualified(request, was_tested=bool(admission and admission.tested_at))
+    if (page := _closed_page(request)) is not None:
+        return page
+    if admission is None:
+        return _consent(request, screening)
+    admission.participant = participant
+    # Members of the pool go straight to work. Without a pool, everyone practises once.
+    is_new = passed is None or (pool is None and not _has_worked_before(request))
+    if is_new and (steps := steps_ahead(admission)):
+        return _guidelines(request) or _step(request, admission, screening, steps[0])
+    if passed is None:
+        # Another request has just marked the test.
+        return _onward(request)
+    place_hidden_gold(round)
+    return None
+
+
+def _closed_page(request: WorkRequest) -> HttpResponse | None:
+    """Work that was accepted on a marketplace can be finished whatever the round's state."""
+    participant = request.participant
+    if participant.is_visit:
+        return notice_page(request, Notice.OVER) if participant.finished else None
+    if (idle := barred(participant)) is None:
+        return None
+    response = render(request, "workbench/idle.html", {"round": participant.round, "idle": idle})
+    if idle is Idle.PAUSED:
+        response["Refresh"] = str(_SECONDS_BETWEEN_TRIES)
+    return response
+
+
+def _not_qualified(request: WorkRequest, *, was_tested: bool) -> HttpResponse:
+    if was_tested and visit_of(request.participant) is not None:
+        return last_page(request)
+    return notice_page(request, Notice.FAILED if was_tested else Notice.NOT_QUALIFIED)
+
+
+def _has_worked_before(request: WorkRequest) -> bool:
+    participant = request.participant
+    theirs = participant.round.participants.filter(annotator=participant.annotator_id)
+    return theirs.filter(admitted=True).exists()
+
+
+def _consent(request: WorkRequest, screening: Screening) -> HttpResponse:
+    match request.POST.get("consent"):
+        case "yes":
+            Admission.objects.get_or_create(participant=request.participant)
+            return _onward(request)
+        case "no":
+            return notice_page(request, Notice.DECLINED)
+    context = {"round": request.participant.round, "consent": screening.consent}
+    return render(request, "recruiting/work/consent.html", context)
+
+
+def _guidelines(request: WorkRequest) -> HttpResponse | None:
+    participant, round = request.participant, request.participant.round
+    guidelines = _current_guidelines(round)
+    if participant.guidelines_seen or not guidelines.text:
+        return None
+    if request.POST.get("guidelines") == str(guidelines.version):
+        note_guidelines_seen(participant, guidelines.version)
+        return _onward(request)
+    context = {"round": round, "guidelines": guidelines, "is_first_visit": True}
+    return render(request, "workbench/guidelines.html", context)
+
+
+def _step(
+    request: WorkRequest, admission: Admission, screening: Screening, step: Step
+) -> HttpResponse:
+    if request.method != "POST":
+        return _step_page(request, step)
+    if request.POST.get("step") != step.key:
+        return _onward(request)
+    sent = None if request.POST.get("do") == "skip" else sent_answers(request.POST)
+    try:
+        given = answer_step(admission=admission, screening=screening, step=step, sent=sent)
+    except FaultyAnswers as error:
+        return _step_page(request, step, status=400, values=sent, faults=error.faults)
+    if step.is_practice and sent is not None:
+        return _feedback(request, screening, step, given)
+    if admission.passed and not request.participant.is_visit:
+        return notice_page(request, Notice.PASSED)
+    return _onward(request)
+
+
+def _step_page(request: WorkRequest, step: Step, status: int = 200, **filled: Any) -> HttpResponse:
+    context = _context(request.participant.round, step, **filled)
+    return render(request, "recruiting/work/step.html", context, status=status)
+
+
+def _feedback(
+    request: WorkRequest, screening: Screening, step: Step, given: dict[str, str]
+) -> HttpResponse:
+    round, gold = request.participant.round, step.item.answers
+    rule, numeric = screening.rule(step.total), numeric_questions(round)
+    marks = [
+        {
+            "prompt": question.prompt,
+            "given": question.describe(given[name]),
+            "gold": question.describe(gold[name]),
+            "is_same": given[name] == gold[name],
+            "is_close": rule.is_close(gold[name], given[name], numeric=name in numeric),
+        }
+        for question in step.questions
+        if (name := question.name) in given
+    ]
+    # The explanation may speak of every question, so it waits for the item's last screen.
+    later = [q.name for screen in round.protocol.screens[step.screen + 1 :] for q in screen]
+    explanation = "" if gold.keys() & set(later) else step.item.feedback
+    context = _context(round, step) | {"marks": marks, "explanation": explanation, "questions": ""}
+    return render(request, "recruiting/work/feedback.html", context)
+
+
+def _context(round: Round, step: Step, **filled: Any) -> dict[str, Any]:
+    item, as_shown = step.item, round.protocol.as_shown
+    screen = screen_context(
+        step.questions,
+        input=as_shown(item.input),
+        output=None if item.output is None else as_shown(item.output),
+        context=item.context,
+        **filled,
+    )
+    return screen | {"round": round, "step": step, "guidelines": _current_guidelines(round)}
+
+
+def _current_guidelines(round: Round) -> Guidelines:
+    return round.guidelines.get(version=round.guidelines_version)
+
+
+def _onward(request: WorkRequest) -> HttpResponse:
+    return HttpResponseRedirect(request.work_url, status=303)

@@ -1,0 +1,53 @@
+"""Hidden gold: one task with a known answer in each run of real ones."""
+
+import random
+
+from django.db import transaction
+from django.db.models import Sum
+
+from annotation.recruiting.models import GoldItem
+from annotation.recruiting.screening.settings import SECTION
+from annotation.rounds.engine.gold import add_gold_unit
+from annotation.rounds.engine.locks import lock_round
+from annotation.rounds.models import Assignment, Participant, Round, Task, Unit
+
+
+def place_hidden_gold(round: Round) -> None:
+    """Turn the hidden items into units, now that launch has frozen the round's screens."""
+    waiting = round.gold_items.filter(use=GoldItem.Use.HIDDEN, unit=None)
+    if not waiting.exists():
+        return
+    with transaction.atomic():
+        lock_round(round)
+        screens = round.protocol.screens
+        for item in waiting:
+            tasks = add_gold_unit(
+                round=round, input=item.input, output=item.output, answers=item.answers
+            )
+            item.unit_id = tasks[0].unit_id
+            item.save(update_fields=["unit"])
+            Unit.objects.filter(pk=item.unit_id).update(context=item.context)
+            for task in tasks:
+                if not any(question.name in item.answers for question in screens[task.screen]):
+                    task.delete()
+
+
+def hidden_gold_detour(participant: Participant) -> int | None:
+    """This runs at every answer, so it asks the database nothing until a gold task is due."""
+    round = participant.round
+    if (screening := round.settings.get("sections", {}).get(SECTION)) is None:
+        return None
+    theirs = round.participants.filter(annotator=participant.annotator_id)
+    answered = participant.answered
+    if participant.is_visit:
+        answered = theirs.aggregate(total=Sum("answered"))["total"]
+    run, place = divmod(answered, screening["hidden_gold_every"])
+    # The place differs by person and by run, so nobody can count their way to it.
+    chance = random.Random(f"{round.settings['seed']}/{participant.annotator_id}/{run}")
+    if place != chance.randrange(screening["hidden_gold_every"]):
+        return None
+    gold = Task.objects.filter(round=round, wave=Unit.GOLD_WAVE)
+    shown = Assignment.objects.filter(task__in=gold, participant__in=theirs)
+    seen = set(shown.values_list("task", flat=True))
+    unseen = sorted(set(gold.values_list("id", flat=True)) - seen)
+    return chance.choice(unseen) if unseen and len(seen) <= run else None

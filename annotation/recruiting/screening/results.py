@@ -1,0 +1,89 @@
+"""Who passed and why, for managers."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from annotation.recruiting.models import Admission, Pool, Standing
+from annotation.recruiting.screening.pools import pool_of
+from annotation.recruiting.screening.rule import Check
+from annotation.rounds.models import Round
+
+
+@dataclass(frozen=True)
+class Result:
+    annotator: str
+    simulated: bool
+    passed: bool | None
+    """None while the test is unfinished, or the marketplace has not confirmed who took it."""
+    why: str
+    findings: list[dict[str, Any]]
+    round: str | None
+    """The round whose test they took."""
+    decided_at: datetime | None
+
+
+def results_of_pool(pool: Pool) -> list[Result]:
+    standings = pool.standings.select_related("annotator", "admission__participant__round")
+    return list(map(_decided, standings))
+
+
+def results_of_round(round: Round) -> list[Result]:
+    """The round's pool, and then those whose test is under way or unconfirmed."""
+    if (pool := pool_of(round)) is None:
+        return []
+    undecided = Admission.objects.filter(participant__round=round).exclude(
+        participant__annotator__in=pool.standings.values("annotator")
+    )
+    latest = {
+        admission.participant.annotator: admission
+        for admission in undecided.select_related("participant__annotator").order_by("id")
+    }
+    return results_of_pool(pool) + [
+        Result(
+            annotator=annotator.pseudonym,
+            simulated=annotator.simulated,
+            passed=None,
+            why=_("The marketplace has not confirmed this test.")
+            if admission.tested_at
+            else _("The test is not finished."),
+            findings=[],
+            round=round.name,
+            decided_at=None,
+        )
+        for annotator, admission in latest.items()
+    ]
+
+
+def describe_finding(finding: dict[str, Any]) -> str:
+    figures = finding | {name: f"{finding[name]:.3g}" for name in ("value", "limit")}
+    return {
+        Check.COMPLETED: _("%(value)s items done (at least %(limit)s)"),
+        Check.MEAN_ERROR: _("%(criterion)s: mean error %(value)s (below %(limit)s)"),
+        Check.MAX_ERROR: _("%(criterion)s: largest error %(value)s (at most %(limit)s)"),
+        Check.ACCURACY: _("%(criterion)s: accuracy %(value)s (at least %(limit)s)"),
+        Check.ANSWERED: _("%(criterion)s: never answered"),
+    }[finding["check"]] % figures
+
+
+def _decided(standing: Standing) -> Result:
+    admission = standing.admission
+    findings = admission.findings if admission else []
+    if standing.manager_reason:
+        why = _("A manager decided: %(reason)s") % {"reason": standing.manager_reason}
+    elif admission and admission.passed and not standing.passed:
+        why = _("The submission was rejected or returned.")
+    else:
+        deciding = [finding for finding in findings if finding["passed"] == standing.passed]
+        why = "; ".join(map(describe_finding, deciding))
+    return Result(
+        annotator=standing.annotator.pseudonym,
+        simulated=standing.annotator.simulated,
+        passed=standing.passed,
+        why=why,
+        findings=findings,
+        round=admission.participant.round.name if admission else None,
+        decided_at=standing.decided_at,
+    )

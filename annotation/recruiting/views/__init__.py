@@ -1,0 +1,1 @@
+"""Pages for managers, and the two addresses that the outside world uses."""

@@ -1,0 +1,151 @@
+"""One campaign: its quote while it is a draft, and then its submissions and pay."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
+
+from annotation.recruiting import bonuses, campaigns, reviewing
+from annotation.recruiting.channel import channel_of
+from annotation.recruiting.fair_pay import pay_of, quote_top_up, top_up
+from annotation.recruiting.forms import ExtendForm
+from annotation.recruiting.ledger import spending_of
+from annotation.recruiting.listings import (
+    advice_on,
+    campaigns_of,
+    listed_submissions,
+    public_url,
+    submissions_table,
+)
+from annotation.recruiting.models import Bonus, Campaign
+from annotation.recruiting.remote import Status
+from annotation.recruiting.syncing import sync_soon
+from annotation.recruiting.views.overview import download_rows
+from annotation.rounds.models import Round
+from annotation.rounds.views.base import round_view
+from metaphorum.errors import InputError
+from metaphorum.projects.access import MANAGERS, ProjectRequest
+from metaphorum.projects.credentials import new_secret
+from metaphorum.ui.responses import page_of
+
+
+@never_cache
+@round_view(read=MANAGERS)
+def campaign_page(request: ProjectRequest, round: Round, campaign: str) -> HttpResponseBase:
+    found = get_object_or_404(campaigns_of(round), name=campaign)
+    if request.method == "POST":
+        return _act(request, found)
+    if format := request.GET.get("format"):
+        return download_rows(f"{round.name}-{found.name}", submissions_table(found), format)
+    channel = channel_of(found)
+    shown = campaigns.default_settings(round, found.channel, found.purpose)
+    context = {
+        "round": round,
+        "campaign": found,
+        "channel": channel,
+        "spending": spending_of(round),
+        "settings": [
+            (_(field.title or name), _shown(found.settings[name]))
+            for name, field in channel.settings_type.model_fields.items()
+            if name in shown and name != "places"
+        ],
+    }
+    if found.is_draft:
+        return render(request, "recruiting/quote.html", context | _quote(found))
+    return render(request, "recruiting/campaign.html", context | _progress(request, found))
+
+
+@round_view(read=MANAGERS)
+def top_up_page(request: ProjectRequest, round: Round, campaign: str) -> HttpResponse:
+    found = get_object_or_404(round.campaigns, name=campaign)
+    if request.method == "POST":
+        total = request.POST.get("total", "")
+        top_up(campaign=found, confirmed_total=total, user=request.user)
+        return _done(request, found)
+    context: dict[str, Any] = {"round": round, "campaign": found, "spending": spending_of(round)}
+    try:
+        context["quote"] = quote_top_up(found)
+    except InputError as error:
+        context["obstacle"] = error
+    return render(request, "recruiting/top_up.html", context)
+
+
+def _quote(campaign: Campaign) -> dict[str, Any]:
+    try:
+        quote = campaigns.quote_campaign(campaign)
+    except InputError as error:
+        return {"obstacle": error}
+    return {"quote": quote, "advice": list(advice_on(campaign, quote))}
+
+
+def _progress(request: ProjectRequest, campaign: Campaign) -> dict[str, Any]:
+    status = Status.SUBMITTED if request.GET.get("show") == "waiting" else ""
+    unsettled = bonuses.bonuses_of(campaign).filter(state__in=Bonus.UNSETTLED)
+    return {
+        "url": public_url(campaign),
+        "open_postings": campaign.postings.filter(closed=False).exclude(remote_id="").count(),
+        "pay": pay_of(campaign),
+        "page": page_of(request, listed_submissions(campaign, status)),
+        "only_waiting": bool(status),
+        "bonuses": unsettled.select_related("submission__annotator").order_by("-state", "id")[:100],
+        "extend_form": ExtendForm(initial={"places": campaign.places}),
+        "key": new_secret(),
+    }
+
+
+def _act(request: ProjectRequest, campaign: Campaign) -> HttpResponse:
+    form = request.POST
+    who: dict[str, Any] = {"campaign": campaign, "user": request.user}
+    ids, reason = list(map(_number, form.getlist("submission"))), form.get("reason", "")
+    match form.get("do"):
+        case "delete":
+            campaigns.delete_campaign(**who)
+            return redirect("recruiting:overview", request.project.name, campaign.round.name)
+        case "publish":
+            campaigns.publish_campaign(**who, confirmed_total=form.get("total", ""))
+        case "pause":
+            campaigns.pause_campaign(**who)
+        case "resume":
+            campaigns.resume_campaign(**who)
+        case "stop":
+            campaigns.stop_campaign(**who)
+        case "extend":
+            if not (extension := ExtendForm(form)).is_valid():
+                raise InputError(_("Give the places and the days as whole numbers."))
+            campaigns.extend_campaign(**who, **extension.cleaned_data)
+        case "approve":
+            reviewing.approve_submissions(**who, ids=ids)
+        case "reject":
+            reviewing.reject_submissions(**who, ids=ids, reason=reason)
+        case "bonus":
+            amount, key = form.get("amount", ""), form.get("key", "")
+            bonuses.grant_bonus(**who, ids=ids, amount=amount, reason=reason, key=key)
+        case "resend-bonus":
+            bonuses.resend_bonus(**who, bonus_id=_number(form.get("bonus", "")))
+        case "cancel-bonus":
+            bonuses.cancel_bonus(**who, bonus_id=_number(form.get("bonus", "")))
+        case "sync":
+            pass
+        case _:
+            raise InputError(_("The form named no action."))
+    return _done(request, campaign)
+
+
+def _done(request: ProjectRequest, campaign: Campaign) -> HttpResponse:
+    sync_soon(campaign=campaign, user=request.user)
+    if channel_of(campaign).is_marketplace:
+        messages.success(request, _("Saved. The marketplace is told in a moment."))
+    return redirect(campaign)
+
+
+def _shown(setting: object) -> object:
+    return (
+        "–" if setting in ("", []) else ", ".join(setting) if isinstance(setting, list) else setting
+    )
+
+
+def _number(written: str) -> int:
+    return int(written) if written.isdecimal() and len(written) < 19 else 0
