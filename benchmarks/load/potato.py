@@ -1,10 +1,10 @@
-"""The same study in Potato (`pip install potato-annotation`), with its default server and storage."""
+"""The same study in Potato (`potato-annotation`), with its default server and storage."""
 
 import json
 import random
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -59,11 +59,11 @@ class PotatoAnnotator:
     def __init__(self, port: int, name: str) -> None:
         self._browser = Browser(port)
         self._browser.post("/auth", urlencode({"email": name}), FORM)
-        self.answered = 0
+        self.answered = self.failed_pages = 0
 
     def open(self) -> None:
         self._browser.hang_up()
-        self._page = self._browser.get("/annotate")
+        self._load_page()
 
     def answer(self) -> None:
         if not (found := re.search(r'name="instance_id"[^>]* value="(u\d+)"', self._page)):
@@ -73,5 +73,14 @@ class PotatoAnnotator:
         self._browser.json("/updateinstance", {"instance_id": found[1], "annotations": ratings})
         onward = json.dumps({"action": "next_instance", "instance_id": found[1]})
         self._browser.post("/annotate", onward, JSON | {"X-Potato-Navigation": "1"})
-        self._page = self._browser.get("/annotate")
         self.answered += 1
+        self._load_page()
+
+    def _load_page(self) -> None:
+        """Potato's page can fail while others save. A person would reload it."""
+        for _ in range(10):
+            with suppress(Failed):
+                self._page = self._browser.get("/annotate")
+                return
+            self.failed_pages += 1
+        raise Failed("Potato's page keeps failing.")

@@ -59,7 +59,9 @@ def main() -> None:
         if arguments.potato:
             print(f"Ratio: {means['Metaphorum'] / means['Potato']:.1f}")
             sent = sum(annotator.answered for annotator in theirs)
-            print(f"Potato stored {stored_by_potato(folder / 'potato')} of {sent}")
+            failed = sum(annotator.failed_pages for annotator in theirs)
+            stored = stored_by_potato(folder / "potato")
+            print(f"Potato stored {stored} of {sent}; {failed} pages had to be reloaded")
         print("Metaphorum:", site.call("audit", name="rating", acknowledged=acknowledged_to(ours)))
         print(f"Cold page: {cold_bytes(site.port, site.links('rating')[0]) / 1000:.1f} kB")
 
