@@ -11,6 +11,9 @@ import csv
 import json
 from pathlib import Path
 
+from nominal_standins import SEED, read_targets, stand_in
+from nominal_training import trained
+
 from generation.generators import get_generator
 from generation.generators.base import load_generator
 from generation.generators.nominal.targets import draw_targets, extract_target
@@ -18,8 +21,6 @@ from generation.metrics.engine import score_rows
 from generation.metrics.results import Row
 from generation.modelling.examples import Example
 from generation.training.provenance import read_manifest
-from nominal_standins import SEED, read_targets, stand_in
-from nominal_training import trained
 
 SYSTEMS = ["method", "no-self-training", "no-weighting", "gpt2", "bart", "lstm", "seqgan", "scope"]
 RELEASED = {"MetaGen.tsv": "src", "GPT2.tsv": "src", "SCOPE.tsv": "dst"}
@@ -37,7 +38,7 @@ def _kept(path: Path, make):
 def _generate(system: str, words: list[str], data: Path, work: Path) -> dict[str, list[str]]:
     folder = trained(system, data, work)
     generator = get_generator(read_manifest(folder).generator)
-    values = {"model": folder, "max_new_tokens": 32, "no_repeat_ngram_size": 3}
+    values = {"model": folder, "max_new_tokens": 32, "no_repeat_ngram_size": 3, "batch_size": 8}
     if system == "scope":
         values["property_model"] = "google/flan-t5-small"
     writer = load_generator(generator, generator.options(**values))
@@ -64,7 +65,8 @@ def _score(outputs: dict[str, list[str]], data: Path, work: Path) -> dict[str, f
 def _print_row(name: str, scores: dict[str, float]) -> None:
     print(
         "| {name} | {outputs} | {perplexity:.1f} | {dist_1:.4f} | {dist_2:.4f} | {meta:.3f} "
-        "| {copied:.3f} |".format(name=name, **scores)
+        "| {copied:.3f} |".format(name=name, **scores),
+        flush=True,
     )
 
 
@@ -73,14 +75,17 @@ def _measure(system: str, words: list[str], data: Path, work: Path) -> dict[str,
     shown = ENGLISH if system == "scope" else SHOWN
     samples = _kept(work / f"{system}-samples.json", lambda: _generate(system, shown, data, work))
     if system != "scope":
-        outputs = _kept(work / f"{system}-outputs.json", lambda: _generate(system, words, data, work))
-        _print_row(system, _kept(work / f"{system}-scores.json", lambda: _score(outputs, data, work)))
+        stem = f"{system}-{len(words)}"
+        outputs = _kept(work / f"{stem}-outputs.json", lambda: _generate(system, words, data, work))
+        _print_row(system, _kept(work / f"{stem}-scores.json", lambda: _score(outputs, data, work)))
     return samples
 
 
 def _measure_released(file: str, data: Path, work: Path) -> None:
     with (data / "cmc" / file).open(encoding="utf-8", newline="") as stream:
-        outputs = {"released": [row[RELEASED[file]] for row in csv.DictReader(stream, delimiter="\t")]}
+        outputs = {
+            "released": [row[RELEASED[file]] for row in csv.DictReader(stream, delimiter="\t")]
+        }
     scores = _kept(work / f"{file}-scores.json", lambda: _score(outputs, data, work))
     _print_row(f"the authors' {file}", scores)
 
@@ -89,6 +94,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--work", type=Path, required=True)
+    parser.add_argument("--targets", type=int, default=50, help="target words; the paper has 200")
     parser.add_argument("systems", nargs="*", default=SYSTEMS, help=", ".join(SYSTEMS))
     arguments = parser.parse_args()
     data, work = arguments.data, arguments.work
@@ -97,7 +103,7 @@ def main() -> None:
     annotated = read_targets(data)
     agreed = sum(extract_target(text) == word for text, word in annotated.items())
     print(f"Target words found by rule that equal the annotated ones: {agreed} of {len(annotated)}")
-    words = draw_targets(annotated.values(), 200, SEED)
+    words = draw_targets(annotated.values(), arguments.targets, SEED)
     print("\n| System | Outputs | PPL | Dist-1 | Dist-2 | Meta | Copied |\n" + "|---" * 7 + "|")
     samples = {system: _measure(system, words, data, work) for system in arguments.systems}
     for file in RELEASED:

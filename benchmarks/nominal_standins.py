@@ -5,13 +5,19 @@ import json
 import random
 import re
 import sys
+import time
 from pathlib import Path
 
 import torch
 import transformers
 
+from generation.modelling.devices import mixed_precision
+
 BERT = "google-bert/bert-base-chinese"
 SEED = 1
+
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
 
 
 def read_cmc(data: Path, name: str) -> dict[str, str]:
@@ -43,6 +49,8 @@ def _cut(model_class, data: Path, layers: int, **config):
         do_lower_case=False,
         model_max_length=512,
     )
+    # Runs this short do not overfit, and dropout is slow on a CPU.
+    config |= {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
     model = model_class.from_pretrained(BERT, num_hidden_layers=layers, **config)
     weights = {
         name: value[kept] if value.shape[0] == len(full) else value
@@ -57,16 +65,17 @@ def _cut(model_class, data: Path, layers: int, **config):
 def _pretrain(model, rows: list[list[int]], epochs: int) -> None:
     """Teach a masked language model to read from left to right."""
     rows = sorted(rows, key=len)
-    batches = [rows[start : start + 20] for start in range(0, len(rows), 20)]
+    batches = [rows[start : start + 16] for start in range(0, len(rows), 16)]
     steps = epochs * len(batches)
-    optimiser = torch.optim.AdamW(model.parameters(), lr=2e-4, fused=True)
+    print(f"{len(rows)} sentences of {sum(map(len, rows))} tokens", file=sys.stderr)
+    optimiser = torch.optim.AdamW(model.parameters(), lr=3e-4, fused=True)
     schedule = transformers.get_linear_schedule_with_warmup(optimiser, steps // 20, steps)
     model.train()
     for epoch in range(epochs):
         random.shuffle(batches)
         for step, batch in enumerate(batches):
             ids = torch.nn.utils.rnn.pad_sequence(list(map(torch.tensor, batch)), batch_first=True)
-            with torch.autocast("cpu", torch.bfloat16):
+            with mixed_precision(model.device):
                 loss = model(ids, labels=ids.masked_fill(ids == 0, -100), use_cache=False).loss
             loss.backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
@@ -78,28 +87,28 @@ def _pretrain(model, rows: list[list[int]], epochs: int) -> None:
 
 
 def _encoder(data: Path, _work: Path):
-    """For Chinese RoBERTa: six layers, not trained further."""
-    return _cut(transformers.BertModel, data, layers=6)
+    """For Chinese RoBERTa: eight layers, not trained further."""
+    return _cut(transformers.BertModel, data, layers=8)
 
 
 def _generator(data: Path, _work: Path):
-    """For Chinese GPT-2: six layers, trained on the short similes that CMC does not label."""
-    model, tokenizer = _cut(transformers.BertLMHeadModel, data, layers=6, is_decoder=True)
+    """For Chinese GPT-2: three layers, trained on the short similes that CMC does not label."""
+    model, tokenizer = _cut(transformers.BertLMHeadModel, data, layers=3, is_decoder=True)
     labelled = read_cmc(data, "zh_train.tsv") | read_cmc(data, "zh_dev.tsv")
     rows = [
         tokenizer(target, sentence)["input_ids"]
         for sentence, target in read_targets(data).items()
-        if sentence not in labelled and len(sentence) <= 48
+        if sentence not in labelled and len(sentence) <= 44
     ]
     _pretrain(model, rows, epochs=2)
     return model, tokenizer
 
 
 def _judge(data: Path, _work: Path):
-    """For the language model that measures perplexity: two layers, trained on the literature."""
-    model, tokenizer = _cut(transformers.BertLMHeadModel, data, layers=2, is_decoder=True)
-    sentences = re.findall(r"(?<=[。！？])[^。！？\s]{8,48}[。！？]", _literature(data))
-    _pretrain(model, tokenizer(random.sample(sentences, 8000))["input_ids"], epochs=1)
+    """For the language model that measures perplexity: one layer, trained on the literature."""
+    model, tokenizer = _cut(transformers.BertLMHeadModel, data, layers=1, is_decoder=True)
+    sentences = re.findall(r"(?<=[。！？])[^。！？\s]{8,36}[。！？]", _literature(data))
+    _pretrain(model, tokenizer(random.sample(sentences, 5000))["input_ids"], epochs=1)
     return model, tokenizer
 
 
@@ -130,7 +139,9 @@ def stand_in(name: str, data: Path, work: Path) -> str:
     folder = work / f"standin-{name}"
     if not (folder / "model.safetensors").exists():
         transformers.set_seed(SEED)
+        began = time.process_time()
         model, tokenizer = _BUILDERS[name](data, work)
+        print(f"stand-in {name}: {time.process_time() - began:.0f} s of CPU", flush=True)
         tokenizer.save_pretrained(folder)
         model.save_pretrained(folder)
     return str(folder)

@@ -8,6 +8,8 @@ import sys
 import time
 from pathlib import Path
 
+from nominal_standins import SEED, read_cmc, read_targets, stand_in
+
 from generation.generators import get_generator
 from generation.generators.base import train_generator
 from generation.mining.books import Sieve
@@ -15,7 +17,6 @@ from generation.modelling.examples import Example, write_examples
 from generation.modelling.options import parse_options
 from generation.training.provenance import read_manifest
 from generation.training.run import Progress, TrainingRun
-from nominal_standins import SEED, read_cmc, read_targets, stand_in
 
 SHORT = 40
 """The generators train on sentences of at most this many characters."""
@@ -42,14 +43,15 @@ def write_data(data: Path, work: Path) -> None:
     ]
     short = [row for row in labelled("zh_train.tsv") if len(row.text) <= SHORT]
     draw = random.Random(SEED).sample
-    metaphors = draw([row for row in short if row.label == "1"], 1000)
-    literal = draw([row for row in short if row.label == "0"], 1200)
+    metaphors = draw([row for row in short if row.label == "1"], 600)
+    literal = draw([row for row in short if row.label == "0"], 800)
     flute = gzip.decompress((data / "pairs_flute" / "simile_train.jsonl.gz").read_bytes())
     datasets = {
         "train": labelled("zh_train.tsv"),
         "dev": labelled("zh_dev.tsv"),
-        "short": metaphors + literal,
-        "joint": metaphors + literal[:200],
+        "short": short,
+        "sample": metaphors + literal,
+        "joint": metaphors + literal[:120],
         "literature": literature,
         "unlabelled": draw([row for row in literature if 10 <= len(row.text) <= SHORT], 1500),
         "annotated": list(map(Example, targets)),
@@ -67,22 +69,24 @@ def _recipe(name: str, data: Path, work: Path) -> tuple[str, dict]:
         return str(work / f"{dataset}.jsonl")
 
     def method(**changes: object) -> tuple[str, dict]:
-        # 2,700 sentences in batches of 45, or 1,200 in batches of 20: 60 steps either way.
+        # 2,220 sentences in batches of 37, or 720 in batches of 12: 60 steps either way.
         return "nominal", {
             "model": trained("identifier", data, work),
             "data": [file("joint")],
             "unlabelled": file("unlabelled"),
             "identification_epochs": 0,
             "min_probability": 0.1,
-            "batch_size": 45,
+            "batch_size": 37,
             **changes,
         }
 
-    short = {"data": [file("short")], "batch_size": 16}
-    lstm = short | {
+    sample = {"data": [file("sample")], "batch_size": 10}
+    lstm = {
+        "data": [file("short")],
+        "batch_size": 16,
         "unlabelled": file("literature"),
-        "pretraining_steps": 400,
-        "epochs": 6,
+        "pretraining_steps": 250,
+        "epochs": 5,
         "hidden_size": 256,
         "learning_rate": 3e-3,
         "max_length": 48,
@@ -95,12 +99,12 @@ def _recipe(name: str, data: Path, work: Path) -> tuple[str, dict]:
                 "data": [file("train")],
                 "test": [file("dev")],
                 "batch_size": 16,
-                "learning_rate": 5e-5,
+                "frozen_layers": 5,
             },
         ),
         "identifier": lambda: (
             "nominal",
-            short
+            sample
             | {
                 "model": stand_in("generator", data, work),
                 "identification_epochs": 1,
@@ -110,14 +114,15 @@ def _recipe(name: str, data: Path, work: Path) -> tuple[str, dict]:
             },
         ),
         "method": method,
-        "no-self-training": lambda: method(self_training=False, batch_size=20),
+        "no-self-training": lambda: method(self_training=False, batch_size=12),
         "no-weighting": lambda: method(weighting=False),
-        "gpt2": lambda: ("nominal-gpt2", short | {"model": stand_in("generator", data, work)}),
-        "bart": lambda: ("nominal-bart", short | {"model": stand_in("seq2seq", data, work)}),
+        "gpt2": lambda: ("nominal-gpt2", sample | {"model": stand_in("generator", data, work)}),
+        "bart": lambda: ("nominal-bart", sample | {"model": stand_in("seq2seq", data, work)}),
         "lstm": lambda: ("nominal-lstm", lstm),
         "seqgan": lambda: (
             "nominal-seqgan",
-            lstm | {"discriminator_steps": 60, "adversarial_steps": 20, "rollouts": 2, "filters": 32},
+            lstm
+            | {"discriminator_steps": 60, "adversarial_steps": 20, "rollouts": 2, "filters": 32},
         ),
         "scope": lambda: (
             "nominal-scope",
@@ -125,7 +130,6 @@ def _recipe(name: str, data: Path, work: Path) -> tuple[str, dict]:
                 "model": "google/flan-t5-small",
                 "data": [file("flute")],
                 "batch_size": 16,
-                "epochs": 2,
                 "learning_rate": 5e-4,
             },
         ),
@@ -145,12 +149,15 @@ def trained(name: str, data: Path, work: Path) -> str:
         def report(progress: Progress) -> None:
             if progress.step % 20 == 1:
                 losses = ", ".join(f"{part} {value:.3f}" for part, value in progress.losses.items())
-                print(f"{name} {progress.step}/{progress.total}: {losses}", file=sys.stderr)
+                spent = f"{time.process_time() - began:.0f} s"
+                print(
+                    f"{name} {progress.step}/{progress.total}, {spent}: {losses}", file=sys.stderr
+                )
 
         state.mkdir(exist_ok=True)
         began = time.process_time()
         run = TrainingRun(folder, state, on_progress=report)
         manifest = train_generator(generator, parse_options(generator.train_options, values), run)
-        print(f"{name}: {manifest.results}, {time.process_time() - began:.0f} s of CPU")
+        print(f"{name}: {manifest.results}, {time.process_time() - began:.0f} s of CPU", flush=True)
         shutil.rmtree(state)
     return str(folder)

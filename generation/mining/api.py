@@ -1,4 +1,5 @@
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from django.shortcuts import get_object_or_404
 from django.urls import path
@@ -14,6 +15,8 @@ from metaphorum.corpora.models import Dataset
 from metaphorum.errors import InputError
 from metaphorum.jobs.api import JobSerializer
 from metaphorum.projects.api_base import ProjectAPIView
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
 class DerivedDatasetRequestSerializer(serializers.Serializer[Any]):
@@ -37,7 +40,7 @@ class CorpusStatisticsSerializer(serializers.Serializer[Any]):
     dropped = serializers.DictField(child=serializers.IntegerField())
 
 
-def _starts_job(summary: str) -> Any:
+def _starts_job(summary: str) -> Callable[[_Method], _Method]:
     request = DerivedDatasetRequestSerializer
     return extend_schema(summary=summary, request=request, responses={202: JobSerializer})
 

@@ -19,7 +19,7 @@ def uses_bfloat16(device: torch.device, precision: Precision = "auto") -> bool:
     if precision == "float32":
         return False
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 

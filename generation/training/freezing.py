@@ -13,7 +13,7 @@ def freeze_lowest(model: Any, count: int) -> None:
         return
     depth = model.config.num_hidden_layers
     stacks = [part for part in model.modules() if isinstance(part, torch.nn.ModuleList)]
-    layers = next((stack for stack in stacks if len(stack) == depth), ())
+    layers = next((stack for stack in stacks if len(stack) == depth), torch.nn.ModuleList())
     if count > len(layers):
         raise InputError(
             f"frozen_layers is {count}, but the model has {len(layers)} layers that can be frozen."

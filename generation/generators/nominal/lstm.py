@@ -27,14 +27,14 @@ _VOCABULARY = 8000
 _SENTENCES_FOR_VOCABULARY = 100_000
 
 
-class LstmConfig(transformers.PreTrainedConfig):
+class LstmConfig(transformers.PreTrainedConfig):  # type: ignore[misc]
     model_type = "metaphorum-lstm"
     vocab_size: int = _VOCABULARY
     hidden_size: int = 512
     num_hidden_layers: int = 3
 
 
-class LstmModel(transformers.PreTrainedModel, transformers.GenerationMixin):
+class LstmModel(transformers.PreTrainedModel, transformers.GenerationMixin):  # type: ignore[misc]
     config_class = LstmConfig
 
     def __init__(self, config: LstmConfig) -> None:
@@ -90,7 +90,8 @@ def load_lstm(options: TargetOptions) -> CausalWriter:
 
 def _character_tokenizer(metaphors: Sequence[Sentence], corpus: Sequence[Example]) -> Any:
     spread = corpus[:: 1 + len(corpus) // _SENTENCES_FOR_VOCABULARY]
-    counts = Counter(chain.from_iterable(row.text for row in chain(metaphors, spread)))
+    texts = [row.text for row in metaphors] + [row.text for row in spread]
+    counts = Counter(chain.from_iterable(texts))
     special = {"pad_token": "<pad>", "unk_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>"}
     tokens = [*special.values(), *(character for character, _ in counts.most_common(_VOCABULARY))]
     vocabulary = {token: number for number, token in enumerate(tokens)}
