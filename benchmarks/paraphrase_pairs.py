@@ -23,7 +23,7 @@ from generation.pairs.tagger import FrameTagger
 
 MASKED_MODEL = "distilbert/distilbert-base-uncased"
 SETTINGS: dict[str, dict[str, Any]] = {
-    "metanet": {"max_sentences": 15_000, "max_words": 20, "max_pieces": 2, "pairs_per_sentence": 3},
+    "metanet": {"max_sentences": 19_000, "max_words": 18, "max_pieces": 1, "pairs_per_sentence": 4},
     "poetry": {"max_sentences": 4000, "max_words": 14},
 }
 

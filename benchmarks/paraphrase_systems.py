@@ -18,16 +18,17 @@ from generation.training.run import Progress, TrainingRun
 CORPORA = {"stowe": ["stowe"], "mns": ["metanet"], "all": ["metanet", "stowe"]}
 SYSTEMS = [f"{kind}-{corpus}" for corpus in CORPORA for kind in ("free", "controlled")]
 
-# Less than one epoch of the smallest T5: about three minutes of one core for each system.
+# Less than one epoch of the smallest T5: about two minutes of one core for each system.
 TRAINING = {
     "model": "google-t5/t5-small",
-    "max_steps": 160,
+    "max_steps": 110,
     "batch_size": 16,
     "learning_rate": 7e-4,
     "dropout": 0.0,
     "freeze_embeddings": True,
 }
-BASELINE = {"model": "google/flan-t5-base", "candidates": 4}
+BASELINE = {"model": "google/flan-t5-small", "candidates": 4}
+DECODING = {"max_new_tokens": 64}
 
 
 def once(file: Path, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:
@@ -69,7 +70,7 @@ def load(work: Path, system: str, **changes: Any) -> Any:
     manifest = read_manifest(work / system)
     values = {"model": str(work / system), **manifest.defaults} if manifest else BASELINE
     assert generator.options
-    return load_generator(generator, parse_options(generator.options, values | changes))
+    return load_generator(generator, parse_options(generator.options, values | DECODING | changes))
 
 
 def outputs(work: Path, system: str, *, refuse_copy: bool = False) -> list[str]:
@@ -87,16 +88,16 @@ def outputs(work: Path, system: str, *, refuse_copy: bool = False) -> list[str]:
 
 
 def batching(work: Path, count: int = 64) -> dict[str, Any]:
-    """Seconds of processor time for the same sentences in one call, and in a call each."""
+    """Seconds for the same sentences in one call, and in a call each. Needs an idle machine."""
     items = read_examples([work / "test.jsonl"])
     items = items[:: len(items) // count][:count]
     writer = load(work, "controlled-all")
     writer.generate(items[:1])
-    started = time.process_time()
+    started = time.perf_counter()
     together = writer.generate(items)
-    middle = time.process_time()
+    middle = time.perf_counter()
     apart = [writer.generate([item])[0] for item in items]
-    batched, looped = middle - started, time.process_time() - middle
+    batched, looped = middle - started, time.perf_counter() - middle
     return {
         "sentences": len(items),
         "batched_seconds": round(batched, 1),

@@ -10,110 +10,46 @@ import lemminflect
 
 from generation.pairs.framenet import Exemplar, Word
 
+
+def _words(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
 _UNIVERSAL_POS = {"v": "VERB", "n": "NOUN", "a": "ADJ"}
 _TOKEN = re.compile(r"'?\w+|[^\w\s]")
 _VOWEL_SOUND = re.compile(r"(?!uni|us[eu]|eu|one)[aeiou]|hour|hon(est|o)|heir")
-_BE = frozenset(
-    ["am", "is", "are", "was", "were", "be", "been", "being", "'s", "'re", "'m", "get", "got"]
+_BE = _words("am is are was were be been being 's 're 'm get got")
+_HAVE = _words("have has had having 've 'd hath hast")
+_DETERMINERS = _words(
+    "a an the these those my your his its our their thy some any no every each another"
 )
-_HAVE = frozenset(["have", "has", "had", "having", "'ve", "'d"])
-_DETERMINERS = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "these",
-        "those",
-        "my",
-        "your",
-        "his",
-        "its",
-        "our",
-        "their",
-        "thy",
-        "some",
-        "any",
-        "no",
-        "every",
-        "each",
-        "another",
-    ]
+_OBJECT_PRONOUNS = _words(
+    "her me you him it us them thee myself yourself himself herself itself ourselves themselves "
+    "something anything nothing everything someone anyone everyone"
 )
-_OBJECT_STARTS = _DETERMINERS | frozenset(
-    [
-        "this",
-        "her",
-        "me",
-        "you",
-        "him",
-        "it",
-        "us",
-        "them",
-        "thee",
-        "myself",
-        "yourself",
-        "himself",
-        "herself",
-        "itself",
-        "ourselves",
-        "themselves",
-        "something",
-        "anything",
-        "nothing",
-        "everything",
-        "someone",
-        "anyone",
-        "everyone",
-    ]
+_OBJECT_STARTS = _DETERMINERS | _OBJECT_PRONOUNS | {"this"}
+_CLAUSE_STARTS = _words("that i he she we they what how why whether if who")
+_PARTICLES = _words("aside away back down forth off out together up")
+_PREPOSITIONS = _PARTICLES | _words(
+    "about above across after against along among around as at behind beneath between beyond by "
+    "for from in into like of on onto over past round through to toward towards under upon with "
+    "within without"
 )
-_CLAUSE_STARTS = frozenset(
-    ["that", "i", "he", "she", "we", "they", "what", "how", "why", "whether", "if", "who"]
+_CLAUSE_ENDS = _words("and but or nor when while because until though although before since where")
+_ADVERBS = _words(
+    "not n't also never ever just then now here there again still too well soon often always "
+    "already once long yet so"
 )
-_PREPOSITIONS = frozenset(
-    [
-        "about",
-        "across",
-        "after",
-        "against",
-        "along",
-        "around",
-        "as",
-        "at",
-        "away",
-        "back",
-        "between",
-        "by",
-        "down",
-        "for",
-        "from",
-        "in",
-        "into",
-        "of",
-        "off",
-        "on",
-        "onto",
-        "out",
-        "over",
-        "round",
-        "through",
-        "to",
-        "together",
-        "towards",
-        "under",
-        "up",
-        "upon",
-        "with",
-    ]
+AUXILIARIES = _words("be have do will would shall should can could may might must")
+_VERB_FOLLOWS = (AUXILIARIES - {"be", "have"}) | _words(
+    "i thou he she we they who which did does shalt wilt"
 )
-AUXILIARIES = frozenset(
-    ["be", "have", "do", "will", "would", "shall", "should", "can", "could", "may", "might", "must"]
-)
-_VERB_FOLLOWS = (AUXILIARIES - {"be", "have"}) | frozenset(
-    ["i", "thou", "he", "she", "we", "they", "who", "which", "did", "does", "shalt", "wilt"]
-)
+# How far after a verb the end of its object is looked for.
+_LONGEST_OBJECT = 4
 
 # A construction counts as a word's own from this share of its examples; rarer ones are accidents.
 _USUAL_SHARE = 0.08
+_PLAINEST = {"v": ("object", "passive"), "n": (" ", " of"), "a": ("",)}
 
 
 @dataclass(frozen=True)
@@ -135,9 +71,13 @@ class Slot:
         return ["", "", *tokens][:-3:-1]
 
     @property
+    def following(self) -> list[str]:
+        """The next few tokens, in lower case."""
+        return _TOKEN.findall(self.text[self.end : self.end + 60].lower())
+
+    @property
     def after(self) -> str:
-        token = _TOKEN.search(self.text, self.end)
-        return token[0].lower() if token else "."
+        return next(iter(self.following), ".")
 
     @property
     def is_plain(self) -> bool:
@@ -190,7 +130,7 @@ def find_verbs(text: str) -> Iterator[tuple[Slot, Word]]:
 
 @lru_cache(maxsize=100_000)
 def _readings(form: str) -> dict[str, tuple[str, ...]]:
-    return dict(lemminflect.getAllLemmas(form))
+    return dict(lemminflect.getAllLemmas(form)) if form.isalpha() else {}
 
 
 def tags_of(slot: Slot, word: Word) -> frozenset[str]:
@@ -213,28 +153,64 @@ def inflect(word: Word, tags: frozenset[str]) -> str | None:
 
 def _auxiliary(slot: Slot) -> str:
     nearest, second = slot.before
-    adverb = nearest.endswith("ly") or nearest in ("not", "also", "never", "just", "then", "now")
-    return second if adverb else nearest
+    return second if _is_adverb(nearest) else nearest
+
+
+def _is_adverb(token: str) -> bool:
+    return token in _ADVERBS or (token.endswith("ly") and "NOUN" not in _readings(token))
 
 
 def construction(slot: Slot, word: Word) -> str:
     """A rough name for how the word is used: what it governs, and for a noun its article."""
-    after = slot.after
+    following = [token for token in slot.following if word.pos != "v" or not _is_adverb(token)]
+    governed = _complement(following)
     if word.pos == "n":
-        counted = "counted" if slot.before[0] in ("a", "an") else ""
+        counted = "counted" if _has_indefinite_article(slot) else ""
         bare = "bare" if slot.before[0] in _PREPOSITIONS and slot.word == word.lemma else ""
-        return f"{counted}{bare} {after if after in ('of', 'to', 'that', 'about', 'for') else ''}"
+        own = governed in ("of", "to", "about", "for", "infinitive") or slot.after == "that"
+        return f"{counted}{bare} {governed if own else ''}"
     if word.pos == "a":
-        return after if after in _PREPOSITIONS or after == "that" else ""
+        return "" if governed in ("object", "end") else governed
     if _auxiliary(slot) in _BE and "VBN" in tags_of(slot, word):
-        return "passive to" if after == "to" else "passive"
-    if after in _PREPOSITIONS:
-        return after
-    if after in _OBJECT_STARTS:
-        return "object"
-    if after in _CLAUSE_STARTS:
+        own = governed in ("of", "to", "infinitive", "clause", "object", *_PARTICLES)
+        return f"passive {governed}" if own else "passive"
+    return f"object {_after_object(following)}".strip() if governed == "object" else governed
+
+
+def _has_indefinite_article(slot: Slot) -> bool:
+    nearest, second = slot.before
+    return nearest in ("a", "an") or (second in ("a", "an") and "ADJ" in _readings(nearest))
+
+
+def _complement(following: list[str]) -> str:
+    first, second, *_ = *following, ".", "."
+    if first == "to" and second in _readings(second).get("VERB", ()):
+        return "infinitive"
+    if first in _PREPOSITIONS:
+        return first
+    if first in _CLAUSE_ENDS or not first[-1].isalnum():
+        return "end"
+    if first in _CLAUSE_STARTS or second in ("is", "are", "was", "were"):
         return "clause"
-    return "other" if after[-1].isalnum() else "end"
+    readings = _readings(first)
+    if first.endswith("ing") and "VERB" in readings:
+        return "gerund"
+    return "adjective" if readings.keys() == {"ADJ"} and second in ".,;" else "object"
+
+
+def _after_object(following: list[str]) -> str:
+    """What else the verb governs, as in "told him to go", "gave him a book" and "put it down"."""
+    if following[0] in _OBJECT_PRONOUNS and _complement(following[1:]) == "clause":
+        return "clause"
+    if following[0] in _OBJECT_PRONOUNS and _DETERMINERS.intersection(following[1:2]):
+        return "object"
+    for place in range(1, _LONGEST_OBJECT + 1):
+        governed = _complement(following[place:])
+        if governed in ("infinitive", "into", *_PARTICLES):
+            return governed
+        if governed == "end" or governed in _PREPOSITIONS:
+            break
+    return ""
 
 
 class Usage:
@@ -247,7 +223,10 @@ class Usage:
         counts: dict[Word, Counter[str]] = defaultdict(Counter)
         for example in examples:
             slot = Slot(example.text, example.start, example.end)
-            counts[example.word][construction(slot, example.word)] += 1
+            used_as = construction(slot, example.word)
+            # "went home" and "rose ten points" look like objects, and prove nothing.
+            unsure = used_as.startswith("object") and slot.after not in _OBJECT_STARTS
+            counts[example.word]["unsure" if unsure else used_as] += 1
         self._usual = {
             word: {name for name, count in seen.items() if count >= _USUAL_SHARE * seen.total()}
             for word, seen in counts.items()
@@ -256,11 +235,12 @@ class Usage:
     def forms(self, words: Iterable[Word], tags: frozenset[str], used_as: str) -> dict[str, Word]:
         """Those of the words that take the construction, by their form for `tags`.
 
-        A word without examples is left to the language model's judgment.
+        A word without examples takes only the plainest ones.
         """
         return {
             form: word
             for word in sorted(words)
-            if word.lemma not in AUXILIARIES and used_as in self._usual.get(word, [used_as])
+            if word.lemma not in AUXILIARIES
+            and used_as in self._usual.get(word, _PLAINEST[word.pos])
             if (form := inflect(word, tags))
         }

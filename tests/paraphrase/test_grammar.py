@@ -1,7 +1,7 @@
 import pytest
 
-from generation.pairs.framenet import Word
-from generation.pairs.grammar import Slot, construction, find_verbs, inflect, tags_of
+from generation.pairs.framenet import Exemplar, Word
+from generation.pairs.grammar import Slot, Usage, construction, find_verbs, inflect, tags_of
 
 
 def slot_of(marked):
@@ -46,8 +46,16 @@ def test_names_and_parts_of_words_are_left_alone(sentence):
     ("sentence", "expected"),
     [
         ("She [led] the firm", "object"),
-        ("It [led] to war", "to"),
+        ("She [led] soldiers", "object"),
+        ("It [led] to the war", "to"),
+        ("It [led] directly to the war", "to"),
+        ("It [led] to believe", "infinitive"),
+        ("She [led] the firm to believe it", "object infinitive"),
+        ("She [led] him away", "object away"),
+        ("She [led] him a dance", "object object"),
+        ("She [led] and he followed", "end"),
         ("It was [led] by her", "passive"),
+        ("It was not [led] away", "passive away"),
         ("She [led] .", "end"),
     ],
 )
@@ -58,3 +66,14 @@ def test_constructions(sentence, expected):
 def test_verbs_are_told_from_nouns_of_the_same_spelling():
     found = find_verbs("The light of love has gone, and they light the lamp")
     assert [(slot.start, word.lemma) for slot, word in found] == [(22, "go"), (37, "light")]
+
+
+def test_a_verb_takes_only_the_constructions_that_its_examples_prove():
+    examples = {"rise": "It [rose] ten points", "lift": "We [lifted] it", "go": "We [went] to her"}
+    usage = Usage(
+        Exemplar("Motion", Word(lemma, "v"), slot.text, slot.start, slot.end)
+        for lemma, slot in zip(examples, map(slot_of, examples.values()), strict=True)
+    )
+    words = [Word(lemma, "v") for lemma in (*examples, "hoist")]
+    assert list(usage.forms(words, frozenset(["VBZ"]), "object")) == ["hoists", "lifts"]
+    assert list(usage.forms(words, frozenset(["VBZ"]), "to")) == ["goes"]

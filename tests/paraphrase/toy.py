@@ -16,6 +16,7 @@ EXAMPLES = {
     "Operate_vehicle": {
         "drive.v": ["He [drives] the bus ."],
         "coast.v": ["We [coasted] down the hill ."],
+        "pilot.n": ["He is a [pilot] .", "We saw the [pilots] ."],
     },
     "Self_motion": {"run.v": ["Dogs [run] across fields ."]},
 }
