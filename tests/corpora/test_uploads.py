@@ -146,3 +146,11 @@ def test_the_dataset_page_finds_items_and_costs_the_same_at_any_size(
             assert client.get(f"/p/study/datasets/of-{size}/").status_code == 200
     found = client.get("/p/study/datasets/of-60/?q=number 59").text
     assert ("Version 2 of sentence 59." in found, "number 58" in found) == (True, False)
+
+
+def test_the_readers_messages_follow_the_users_language(project, manager, client_of):
+    client, file = client_of(manager), SimpleUploadedFile("a.csv", b"item,text\n1,One\n1,Two\n")
+    preview = client.post("/p/study/upload/", {"kind": "items", "file": file}).url
+    page = client.get(preview, headers={"Accept-Language": "zh-hans"}).text
+    assert "第 3 行：编号“1”也出现在第 2 行" in page
+    assert "Row 3: the key “1” is also in row 2" in client.get(preview).text

@@ -31,8 +31,8 @@ def test_the_browser_runs_no_script_that_slips_into_a_page(browser_page):
     browser_page.goto("/sign-in/")
     refused = browser_page.evaluate(
         """() => new Promise((resolve) => {
-            document.addEventListener("securitypolicyviolation", (e) => resolve(e.violatedDirective));
-            document.body.insertAdjacentHTML("beforeend", `<img src="data:," onerror="ran = true">`);
+            addEventListener("securitypolicyviolation", (e) => resolve(e.violatedDirective));
+            document.body.insertAdjacentHTML("beforeend", `<img src="data:," onerror="ran = 1">`);
         })"""
     )
     assert refused == "script-src-attr"

@@ -89,5 +89,5 @@ def test_scores_wide_and_long(read, content):
 
 
 def test_a_slip_in_a_column_of_scores_is_reported(read):
-    with pytest.raises(InputError, match="Row 3: “O.7” in “bleu” is not a number"):
+    with pytest.raises(InputError, match=r"Row 3: “O.7” in “bleu” is not a number"):
         read(read_scores, "item,bleu,ter\n1,0.5,1\n2,O.7,2\n")
