@@ -1,6 +1,7 @@
 """The standing cast, the browser and the command line, for all tests."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -228,6 +229,11 @@ def serve(cli, start):
         wait_until(is_ready, 180)
         return address
 
+    def printed(pattern):
+        """The first group of a line that the server prints."""
+        return wait_until(lambda: re.search(pattern, run.process.log.read_text()), 600)[1]
+
+    run.printed = printed
     return run
 
 

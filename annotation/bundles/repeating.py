@@ -46,10 +46,10 @@ def repeat_study(
         settings, systems = _settings(verified), json.loads(files[SYSTEMS])
         items = [ItemRecord(row.pop("item"), **row) for row in _lines(files[ITEMS])]
         outputs = [row for row in _lines(files[OUTPUTS]) if row["system"] in settings["systems"]]
-        texts = [row["output"] for row in outputs] or [item.text or None for item in items]
+        texts = [row["output"] for row in outputs] or [item.text for item in items]
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"The bundle's files cannot be read as a study: {error!r}.") from None
-    if None in texts:
+    if None in texts or not any(texts):
         raise InputError(
             _("The bundle lacks the texts that were judged, so nobody can judge them.")
         )

@@ -42,7 +42,9 @@ def files_of(study: Study, redact: Redactor) -> dict[str, bytes]:
         UNITS: pd.DataFrame(sorted(study.texts.items()), columns=["unit", "text"]),
         OUTPUTS: study.outputs.sort_values(OUTPUT_KEY),
         SCORES: study.scores.sort_values(OUTPUT_KEY),
-        ITEM_FIELDS: study.item_fields.sort_index().reset_index(names="", allow_duplicates=True),
+        ITEM_FIELDS: study.item_fields.sort_index().reset_index(
+            names="item", allow_duplicates=True
+        ),
     }
     files = {STUDY: json_bytes(redact(described))}
     for name, table in tables.items():
@@ -66,7 +68,7 @@ def study_of(files: Mapping[str, bytes]) -> Study:
         texts=dict(_table(files[UNITS]).itertuples(index=False)),
         outputs=outputs.assign(copy=outputs["copy"] == "true").astype({"rank": int}),
         scores=scores.astype({"rank": int}),
-        item_fields=item_fields.set_index(""),
+        item_fields=item_fields.iloc[:, 1:].set_axis(list(item_fields.iloc[:, 0])),
         **{name: _IN_JSON[name].validate_python(value) for name, value in described.items()},
     )
 

@@ -1,4 +1,5 @@
 import io
+from contextlib import suppress
 
 import pandas as pd
 import pytest
@@ -78,7 +79,8 @@ def test_the_pages_make_a_bundle_and_import_it(make_round, manager, researcher, 
 
     for name, sent in (("broken", content[:-50]), ("again", content)):
         owner.post("/p/study/repeat/", {"name": name, "file": SimpleUploadedFile("b.zip", sent)})
-        run_job(Job.objects.latest("id"))
+        with suppress(InputError):
+            run_job(Job.objects.latest("id"))
     assert "zip file" in Job.objects.get(status="failed").error
     assert set(Dataset.with_hidden.values_list("name", flat=True)) == {"pilot", "again"}
     assert "repeats the study" in owner.get(Round.objects.get(name="again").get_absolute_url()).text

@@ -20,7 +20,13 @@ from metaphorum.errors import InputError
 
 WITHOUT_TORCH_OR_DATABASE = """
 import sys
-sys.modules.update(torch=None, transformers=None, sqlite3=None)
+
+class Absent:
+    def find_spec(name, *_):
+        if name in ("torch", "transformers", "sqlite3", "psycopg"):
+            raise ModuleNotFoundError(name)
+
+sys.meta_path.insert(0, Absent)
 from metaphorum.cli.main import main
 main()
 """

@@ -1,16 +1,12 @@
 import json
-import re
 
 import httpx
-
-from tests.servers import wait_until
 
 
 def test_the_demo_serves_a_generated_study_that_is_marked_as_simulated(cli, serve, browser):
     serve("demo")
-    wait_until(lambda: "Annotator link" in serve.process.log.read_text(), 600)
-    manager, annotator = re.findall(
-        r"^(?:Manager|Annotator) link.*: (\S+)$", serve.process.log.read_text(), re.M
+    manager, annotator = (
+        serve.printed(rf"{who} link.*: (\S+)") for who in ("Manager", "Annotator")
     )
 
     report = json.loads(cli("export", "report", "demo/ratings", "--format", "json").stdout)
