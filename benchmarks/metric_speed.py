@@ -2,8 +2,9 @@
 
 python benchmarks/metric_speed.py --data DIR --word-models DIR
 
-The outputs are those of the authors' two systems in conll2021_test. The loop calls the same scorer
-in float32 for each row, and keeps nothing between rows. Times are processor seconds, without loading.
+The outputs are those of the authors' two systems in conll2021_test, less the few that repeat
+themselves beyond 60 words. The loop calls the same scorer for each row, and keeps nothing between
+rows. Times leave out loading, and need an idle machine.
 """
 
 import argparse
@@ -29,6 +30,7 @@ def read_rows(data: Path, items: int) -> list[Row]:
         Row(str(row["id"]), system, 1, row[f"out_pred_{system}"], row["in_sent"], row["out_sent"])
         for row in wide.to_dict("records")
         for system in ("free", "controlled")
+        if len(row[f"out_pred_{system}"].split()) <= 60
     ]
 
 
@@ -51,12 +53,15 @@ def batched(meter: Meter, rows: list[Row]) -> list[float]:
     return [values[place] for place in range(len(rows))]
 
 
-def timed(method, name: str, options: dict, rows: list[Row]) -> tuple[np.ndarray, float]:
-    [meter] = load_meters(make_plan([name], {name: options}), rows)
-    one_at_a_time(meter, rows[:1])  # pages the weights in
-    started = time.process_time()
+def timed(method, meter: Meter, rows: list[Row]) -> tuple[np.ndarray, float]:
+    forget(meter)
+    started = time.perf_counter()
     values = method(meter, rows)
-    return np.array(values), time.process_time() - started
+    return np.array(values), time.perf_counter() - started
+
+
+def speeds(slow: float, fast: float) -> str:
+    return f"{slow:.1f} s | {fast:.1f} s | {slow / fast:.1f}×"
 
 
 def main() -> None:
@@ -68,17 +73,18 @@ def main() -> None:
     arguments = parser.parse_args()
     rows = read_rows(arguments.data, arguments.items)
     print(f"{len(rows)} outputs, {len({row.output for row in rows})} distinct\n")
-    print("| Metric | Loop | float32 | Largest difference | bfloat16 | Largest difference |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print("| Metric | Loop | Batched | Speed-up | Largest difference |")
+    print("|---|--:|--:|--:|--:|")
+    totals = np.zeros(2)
     for name in arguments.metrics:
         given = {"model": str(arguments.word_models / FOLDERS[name])} if name in FOLDERS else {}
-        expected, slow = timed(one_at_a_time, name, given, rows)
-        cells = [f"`{name}`", f"{slow:.1f} s"]
-        for precision in ("float32", "auto"):
-            found, fast = timed(batched, name, given | {"precision": precision}, rows)
-            gap = np.abs(found - expected) / (expected if name == "perplexity" else 1)
-            cells += [f"{fast:.1f} s, {slow / fast:.1f}×", f"{gap.max():.1g}"]
-        print("|", " | ".join(cells), "|", flush=True)
+        [meter] = load_meters(make_plan([name], {name: given}), rows)
+        one_at_a_time(meter, rows[:1])  # pages the weights in
+        (expected, slow), (found, fast) = (timed(m, meter, rows) for m in (one_at_a_time, batched))
+        gap = np.abs(found - expected) / (expected if name == "perplexity" else 1)
+        print(f"| `{name}` | {speeds(slow, fast)} | {gap.max():.1g} |", flush=True)
+        totals += slow, fast
+    print(f"| All | {speeds(*totals)} | |")
 
 
 if __name__ == "__main__":

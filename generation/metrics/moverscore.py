@@ -13,7 +13,7 @@ from typing import Any
 from pydantic import Field
 
 from generation.metrics.base import OutputScorer, Sample, Value, against_both
-from generation.metrics.neural import EmbeddingCache, NeuralOptions, batch_size_for, model_settings
+from generation.metrics.neural import EmbeddingCache, NeuralOptions, map_by_length, model_settings
 from generation.modelling.options import ModelName
 
 _MODELS = {"en": "distilbert/distilbert-base-uncased", "zh": "google-bert/bert-base-chinese"}
@@ -69,13 +69,11 @@ class MoverScore(OutputScorer):
         return [mover_score(a, b) if len(a) and len(b) else 0.0 for a, b in pairs]
 
     def _embed(self, texts: list[str]) -> list[Any]:
-        from generation.modelling.batching import map_batches
         from generation.modelling.devices import mixed_precision
 
         ids = self._tokenizer(texts, truncation=True, max_length=self._limit)["input_ids"]
-        size = batch_size_for(self.options, max(map(len, ids)))
         with mixed_precision(self._model.device, self.options.precision):
-            return map_batches(self._embed_batch, ids, size)
+            return map_by_length(self._embed_batch, ids, [*map(len, ids)], self.options.batch_size)
 
     def _embed_batch(self, batch: list[list[int]]) -> list[Any]:
         import torch

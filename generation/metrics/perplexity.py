@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import Field
 
 from generation.metrics.base import Metric, OutputScorer, Sample, Undefined, Value
-from generation.metrics.neural import NeuralOptions, batch_size_for, model_settings
+from generation.metrics.neural import NeuralOptions, map_by_length, model_settings
 from generation.modelling.options import ModelName
 from metaphorum.errors import InputError
 
@@ -54,7 +54,6 @@ class Perplexity(OutputScorer):
         return self._settings
 
     def score(self, samples: Sequence[Sample]) -> list[Value]:
-        from generation.modelling.batching import map_batches
         from generation.modelling.devices import mixed_precision
 
         texts = self._tokenizer(
@@ -69,9 +68,9 @@ class Perplexity(OutputScorer):
             for ids in texts
         ]
         flat = [window for parts in windows for window in parts]
-        size = batch_size_for(self.options, max(map(len, flat), default=1))
+        lengths, size = list(map(len, flat)), self.options.batch_size
         with mixed_precision(self._model.device, self.options.precision):
-            losses = iter(map_batches(self._summed_losses, flat, size))
+            losses = iter(map_by_length(self._summed_losses, flat, lengths, size))
         return [
             math.exp(sum(islice(losses, len(parts))) / len(ids))
             if ids

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from generation.metrics.base import OutputScorer, Sample, Value, against_both
-from generation.metrics.neural import EmbeddingCache, NeuralOptions, model_settings
+from generation.metrics.neural import EmbeddingCache, NeuralOptions, map_by_length, model_settings
 from generation.modelling.options import ModelName
 
 _MODELS = {
@@ -42,6 +42,11 @@ class SentenceBert(OutputScorer):
         return [min(float(a @ b), 1.0) for a, b in self._embeddings.pairs(samples)]
 
     def _embed(self, texts: list[str]) -> list[Any]:
+        ids = self._model.tokenizer(texts, verbose=False)["input_ids"]
+        lengths = [min(len(each), self._model.max_seq_length) for each in ids]
+        return map_by_length(self._embed_batch, texts, lengths, self.options.batch_size)
+
+    def _embed_batch(self, texts: list[str]) -> list[Any]:
         import torch
 
         from generation.modelling.devices import mixed_precision
@@ -49,7 +54,7 @@ class SentenceBert(OutputScorer):
         with mixed_precision(self._model.device, self.options.precision):
             vectors = self._model.encode(
                 texts,
-                batch_size=self.options.batch_size,
+                batch_size=len(texts),
                 convert_to_tensor=True,
                 show_progress_bar=False,
             )

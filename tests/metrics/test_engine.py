@@ -6,7 +6,7 @@ import pytest
 from generation.metrics.base import Sample, Undefined
 from generation.metrics.catalogue import higher_is_better, make_plan
 from generation.metrics.engine import score_rows
-from generation.metrics.neural import EmbeddingCache
+from generation.metrics.neural import EmbeddingCache, map_by_length
 from generation.metrics.overlap import SentenceChrf
 from generation.metrics.results import Row
 from metaphorum.errors import InputError
@@ -92,3 +92,14 @@ def test_the_cache_embeds_a_text_once_and_forgets_the_least_used():
     assert cache.pairs([Sample("a", "c")]) == [("A", "C")]
     assert cache.pairs([Sample("a", "b")]) == [("A", "B")]
     assert embedded == ["a", "b", "c", "b"]
+
+
+def test_a_runaway_output_shares_no_batch_with_short_ones():
+    texts, batches = ["ab", "x" * 400, "abc", "a", "b"], []
+
+    def shout(batch):
+        batches.append(batch)
+        return [text.upper() for text in batch]
+
+    assert map_by_length(shout, texts, [*map(len, texts)], 3) == [t.upper() for t in texts]
+    assert batches == [["x" * 400], ["abc", "ab", "b"], ["a"]]

@@ -12,9 +12,9 @@ from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
+from generation.metrics.neural import map_by_length
 from generation.metrics.wordlevel.corpus import Task
 from generation.metrics.wordlevel.network import EncodedWords, WordNetwork, encode_words
-from generation.modelling.batching import map_batches
 from generation.modelling.devices import mixed_precision
 from generation.modelling.loading import load_model, load_tokenizer
 from generation.modelling.options import Precision
@@ -80,7 +80,7 @@ class WordModel:
         """For each word, its probability of being metaphoric, or else its novelty."""
         parts = [part for words in sentences for part in self.encode(words)]
         with torch.no_grad(), mixed_precision(self.network.encoder.device, precision):
-            rows = map_batches(self._predict, parts, batch_size, lambda part: len(part.pieces))
+            rows = map_by_length(self._predict, parts, [len(p.pieces) for p in parts], batch_size)
         values = chain.from_iterable(rows)
         return [list(islice(values, len(words))) for words in sentences]
 
