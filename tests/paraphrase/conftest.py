@@ -1,5 +1,10 @@
-import pytest
+import shutil
+from pathlib import Path
 
+import pytest
+from django.core.files.base import ContentFile
+
+from generation.runs.resources import add_resource
 from tests.paraphrase import toy
 
 
@@ -17,3 +22,16 @@ def toy_resources(tmp_path_factory):
         "min_probability": 0,
         "precision": "float32",
     }
+
+
+@pytest.fixture
+def uploads(project, toy_resources, tmp_path):
+    """The same resources as a user of the pages or the API has them."""
+    options = {"min_probability": 0}
+    for name in ("framenet", "metanet", "model"):
+        path = Path(toy_resources[name])
+        if path.is_dir():
+            path = Path(shutil.make_archive(tmp_path / name, "zip", path))
+        file = ContentFile(path.read_bytes(), path.name)
+        options[name] = add_resource(project=project, file=file).reference
+    return options

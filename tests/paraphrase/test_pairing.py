@@ -1,15 +1,11 @@
 import json
-import shutil
-from pathlib import Path
 
 import pytest
-from django.core.files.base import ContentFile
 
 from annotation.rounds.models import Unit
 from generation.pairing import build_job
 from generation.pairing.building import start_build
 from generation.pairs.metanet_builder import MetaNetBuilder
-from generation.runs.resources import add_resource
 from metaphorum.corpora.models import Dataset, Item
 from metaphorum.errors import InputError
 from metaphorum.jobs.execution import run_job
@@ -33,19 +29,6 @@ def start(project, toy_resources):
         )
 
     return submit
-
-
-@pytest.fixture
-def uploads(project, toy_resources, tmp_path):
-    """The same resources as a user of the pages or the API has them."""
-    options = {"min_probability": 0}
-    for name in ("framenet", "metanet", "model"):
-        path = Path(toy_resources[name])
-        if path.is_dir():
-            path = Path(shutil.make_archive(tmp_path / name, "zip", path))
-        file = ContentFile(path.read_bytes(), path.name)
-        options[name] = add_resource(project=project, file=file).reference
-    return options
 
 
 def contents(name):

@@ -6,7 +6,9 @@ import json
 
 import pytest
 import sacrebleu
+from playwright.sync_api import expect
 
+from annotation.rounds.simulation import simulate_annotators
 from metaphorum.jobs.execution import run_job
 from metaphorum.jobs.models import Job
 
@@ -107,3 +109,28 @@ def test_by_system_adds_dist_n(cli, tmp_path):
 def test_the_list_of_metrics_shows_directions_and_options(cli):
     listing = cli("metrics").stdout
     assert "(lower is better)" in listing and "--set perplexity.model=" in listing
+
+
+def test_scores_lead_to_correlations_in_the_browser(sign_in, manager, make_dataset, make_round):
+    inputs = [f"Sentence {number} has a few plain words." for number in range(6)]
+    cut = [text[: 12 + 4 * number] for number, text in enumerate(inputs)]
+    round = make_round(dataset=make_dataset(inputs, {"cut": cut}), annotators_per_unit=1)
+    simulate_annotators(round=round, count=1, opinion=lambda o, _: len(o.output) / 32, noise=0)
+    page = sign_in(manager)
+    page.goto("/p/study/rounds/pilot/metrics/")
+    page.get_by_role("link", name="Go to the dataset's scores").click()
+    page.get_by_role("link", name="Score outputs").click()
+    for metric in ("chrf_input", "ter_input"):
+        page.locator(f"[name=metrics][value={metric}]").check()
+    page.get_by_role("button", name="Start scoring").click()
+    page.wait_for_url("**/jobs/**")
+    run_job(Job.objects.get(kind="scoring.score"))
+
+    page.goto("/p/study/rounds/pilot/metrics/")
+    page.get_by_label("Metric A").select_option("ter_input")
+    page.get_by_label("Coefficient").select_option("kendall")
+    page.get_by_role("button", name="Show").click()
+    expect(page.get_by_role("img", name="Kendall’s τ between metrics")).to_be_visible()
+    plots = page.locator("img.plot")
+    expect(plots.first).to_have_attribute("alt", "quality against ter_input")
+    assert plots.evaluate_all("all => all.map(plot => plot.naturalWidth > 0)") == [True] * 3
