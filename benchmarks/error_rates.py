@@ -1,6 +1,6 @@
 """How often the headline test is wrong, covers the truth and finds a difference, by simulation.
 
-    python benchmarks/error_rates.py [--studies 2000]
+    python benchmarks/error_rates.py [--studies 2000] [--only TEXT]
 
 Exits with 1 if a target is missed. Each cell has its own fixed seed.
 """
@@ -60,7 +60,7 @@ def _t_test_rejects(differences: np.ndarray) -> bool:
 
 def different_items(design: Design, random: np.random.Generator) -> tuple[Ratings, Ratings]:
     def half(ratings: Ratings, parity: int) -> Ratings:
-        return Ratings(*(array[ratings.item % 2 == parity] for array in vars(ratings).values()))
+        return ratings.where(ratings.item % 2 == parity)
 
     first, second = simulate(replace(design, items=2 * design.items), random)
     return half(first, 0), half(second, 1)
@@ -113,12 +113,16 @@ def _percent(share: float | None) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=2000)
-    studies = parser.parse_args().studies
+    parser.add_argument("--only", default="", help="Only the cells whose row contains this.")
+    arguments = parser.parse_args()
+    studies, only = arguments.studies, arguments.only
     missed = []
 
     print("| Annotators | Design | Taste SD | Headline wrong | t-test wrong | Mean covered |")
     print("|---:|---|---:|---:|---:|---:|")
     for name, design, draw in null_cells():
+        if only not in name:
+            continue
         rates = measure(name, design, studies, draw)
         shown = map(_percent, (rates.headline, rates.paired_t, rates.mean_covered))
         print(f"| {name} | {' | '.join(shown)} |", flush=True)
@@ -131,6 +135,8 @@ def main() -> int:
         (n, uneven, same) for n in (10, 40) for uneven in (False, True) for same in (False, True)
     ]:
         name = f"{n} | {'uneven' if uneven else 'even'}{', same raters for both outputs' * same}"
+        if only not in name:
+            continue
         rates = measure(name, workload(n, uneven, same_annotators=same, difference=0.13), studies)
         assert rates.paired_t
         kept = rates.headline / rates.paired_t

@@ -22,7 +22,7 @@ def draw_power(figure: "Figure", *, model: Model) -> None:
     by_difference.plot(differences, [model.power(mix, d) for d in differences], color=ACCENT)
     by_difference.set(xlabel=_("True difference"), ylabel=_("Power"), xlim=(0, reach))
 
-    counts = np.unique(np.geomspace(2, 4 * mix.items, 2 * _POINTS).round().astype(int))
+    counts = np.unique(np.geomspace(min(mix.items, 10), 4 * mix.items, _POINTS).round().astype(int))
     fewer = max(mix.annotators // 2, mix.ratings_per_unit, 2)
     styles = {4 * mix.annotators: "--", fewer: ":", mix.annotators: "-"}
     for annotators, style in sorted(styles.items(), reverse=True):

@@ -39,8 +39,8 @@ def plot_document(model: Model) -> Document:
 
 
 def points(value: float) -> str:
-    """A difference on any scale, to three figures at most."""
-    return f"{float(f'{value:.3g}' if value >= 1 else f'{value:.2g}'):g}"
+    """A difference on any scale: with two decimals, or else with two figures."""
+    return f"{value:,.2f}" if value >= 0.1 else f"{value:#.2g}"
 
 
 def chance(power: float) -> str:

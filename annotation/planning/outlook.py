@@ -36,13 +36,14 @@ def outlook_of(round: Round, *, training: str = "", thorough: bool = False) -> J
 
 def _training_set(round: Round, name: str, thorough: bool) -> Dataset:
     dataset = find_named(Dataset.objects.filter(project=round.project), name, "dataset")
+    command = f"metaphorum round check {round.project.name}/{round.name} --training {name}"
     if not thorough and Item.objects.filter(dataset=dataset).count() > _TRAINING_ITEMS_FOR_A_PAGE:
         raise InputError(
             _("%(name)s has more than %(limit)s items. Compare with it by command: %(command)s")
             % {
                 "name": name,
                 "limit": f"{_TRAINING_ITEMS_FOR_A_PAGE:,}",
-                "command": f"metaphorum round check {round.project.name}/{round.name} --training {name}",
+                "command": command,
             }
         )
     return dataset

@@ -31,9 +31,7 @@ def model_from(query: QueryDict, project: Project, user: User) -> Model:
             outcome = request_report(round=earlier, options=ReportOptions(), user=user)
             if outcome.report is None:
                 raise InputError(
-                    _(
-                        "The results of %(name)s are not computed yet. Its results page shows the job."
-                    )
+                    _("The results of %(name)s are not ready. Its results page shows their job.")
                     % {"name": earlier.name}
                 )
             pilot = pilot_from(earlier, outcome.report, criterion)

@@ -57,6 +57,10 @@ class Figure:
     inches: tuple[float, float] = (6.4, 3.2)
     note: str = ""
 
+    @property
+    def pixels(self) -> tuple[int, int]:
+        return round(96 * self.inches[0]), round(96 * self.inches[1])
+
 
 Block = Paragraph | Table | Figure
 

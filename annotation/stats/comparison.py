@@ -221,7 +221,9 @@ def total_error(by_items: Any, df: float, components: list[Component]) -> tuple[
     three annotators made look small by chance would also be trusted as if it came from hundreds
     of items, and the test would be wrong twice as often as it claims.
     """
-    variance = np.maximum(by_items + sum(c.variance for c in components), _FLOOR * by_items)
+    # With one rating a unit, a taste as large as what noise gives by chance easily goes unseen.
+    floor = _FLOOR * np.maximum(by_items, sum(c.chance for c in components if c.indirect))
+    variance = np.maximum(by_items + sum(c.variance for c in components), floor)
     parts = [(by_items, df), *((c.upper_limit, c.df) for c in components)]
     total = sum(part for part, _ in parts)
     return variance, 1 / sum((part / total) ** 2 / max(each, _NEGLIGIBLE) for part, each in parts)

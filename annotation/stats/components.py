@@ -5,7 +5,7 @@ only ever compared on what they both judged. What is left reduces to a few indep
 t_i ~ N(0, noise + lambda_i * variance), from which the variance has a one-dimensional REML fit.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,8 @@ class Component:
     """A number; the planner gives an array of the values that it may take."""
     chance: float
     df: float
+    indirect: bool = False
+    """A taste that had to be told from ratings of different units."""
 
     @property
     def variance(self) -> Any:
@@ -43,7 +45,7 @@ class Component:
         return np.maximum(self.spread * self.df / chdtri(self.df, _UPPER_LIMIT) - self.chance, 0)
 
     def times(self, factor: float) -> "Component":
-        return Component(self.spread * factor, self.chance * factor, self.df)
+        return replace(self, spread=self.spread * factor, chance=self.chance * factor)
 
 
 class AnnotatorEffects:
@@ -92,7 +94,8 @@ class AnnotatorEffects:
         return self._component(*self._leniency, loading=np.ones(len(self._side)))
 
     def taste(self) -> Component | None:
-        return self._component(*self._taste, loading=self._side)
+        found = self._component(*self._taste, loading=self._side)
+        return found and replace(found, indirect=self._block is not self._unit)
 
     def balance(self, weight: Floats) -> tuple[Floats, Floats, Floats]:
         """Correct the contrast `weight @ value` for who happened to rate what.

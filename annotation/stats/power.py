@@ -5,7 +5,7 @@ terms from which the test estimates it. The test's own rule turns each pair of t
 threshold; power is the chance of passing it, averaged over both distributions.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import brentq
@@ -53,7 +53,7 @@ class Size:
 def power(size: Size, variation: Variation, difference: float) -> float:
     """The chance of a significant result where the systems' true means differ by this much."""
     by_items, items_df, taste = _terms(size, variation, difference)
-    possible = Component(taste.spread * _ratios(taste.df, _TASTE_QUANTILES), taste.chance, taste.df)
+    possible = replace(taste, spread=taste.spread * _ratios(taste.df, _TASTE_QUANTILES))
     variance, df = total_error(
         by_items * _ratios(items_df, _ITEM_QUANTILES)[:, None], items_df, [possible]
     )
@@ -96,7 +96,7 @@ def _terms(size: Size, sds: Variation, difference: float) -> tuple[float, float,
         chance = noise / (units / 2 * (each - 1) / (people - 1))
     else:
         chance = (noise + sds.output_sd**2) / (units * (1 - size.unrated) / 4 / people)
-    taste = Component(2 * sds.taste_sd**2 + chance, chance, max(effective - 1, 1))
+    taste = Component(2 * sds.taste_sd**2 + chance, chance, max(effective - 1, 1), each == 1)
     return by_items, max(rated - 1, 1), taste.times(distinct**2 / effective)
 
 

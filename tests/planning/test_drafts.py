@@ -212,5 +212,5 @@ def test_the_commands_check_and_plan_a_draft(cli, tmp_path):
     smallest = json.loads(cli("plan", "--draft", "p/r", "--format", "json").stdout)["design"][
         "smallest_difference"
     ]
-    assert f"found 80% of the time: {smallest:.3g} with 3 annotators" in shown
+    assert f"found 80% of the time: {smallest:.2f} with 3 annotators" in shown
     assert "empty output" in cli("round", "launch", "p/r").stderr

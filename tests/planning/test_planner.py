@@ -59,11 +59,12 @@ def test_a_large_pilot_gives_back_its_sds():
 
 def test_no_mix_within_the_limits_is_cheaper_than_the_one_found():
     limits = {"max_items": 60, "max_annotators": 14, "max_tasks_per_annotator": 25}
-    model = model_of({"difference": 0.5, "seconds_per_task": 10, **limits})
+    model = model_of({"difference": 0.75, "seconds_per_task": 10, **limits})
     every = (Mix(*mix) for mix in product(range(10, 61), range(3, 15), range(2, 7)))
     allowed = [m for m in every if m[2] <= m[1] and model.tasks(m) <= 25 * m.annotators]
     best = next(mix for mix in sorted(allowed, key=model.cost) if model.power(mix) >= 0.8)
     assert build_plan(model)["cheapest"]["cost"] == round(model.cost(best), 2)
+    assert best.annotators > 5, "the limit on tasks binds"
 
 
 def test_cost_counts_tasks_setup_and_fee():

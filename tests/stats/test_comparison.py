@@ -35,17 +35,17 @@ def mean_squares(formula, data):
     return anova_lm(ols(formula, data).fit())["mean_sq"]
 
 
-def subset(ratings, keep):
-    return Ratings(*(array[keep] for array in vars(ratings).values()))
-
-
 def test_a_crossed_design_gives_the_classical_quasi_f():
     first, second = draw(CROSSED)
-    squares = mean_squares("value ~ (C(system) + C(item) + C(annotator)) ** 2", frame(first, second))
+    squares = mean_squares(
+        "value ~ (C(system) + C(item) + C(annotator)) ** 2", frame(first, second)
+    )
     error = squares["C(system):C(item)"] + squares["C(system):C(annotator)"] - squares["Residual"]
     found = compare(first, second)
     assert found.estimate == pytest.approx(first.value.mean() - second.value.mean())
-    assert (found.estimate / found.standard_error) ** 2 == pytest.approx(squares["C(system)"] / error)
+    assert (found.estimate / found.standard_error) ** 2 == pytest.approx(
+        squares["C(system)"] / error
+    )
     assert 4 <= found.df < 15
 
 
@@ -69,7 +69,7 @@ def test_swapping_systems_or_rescaling_ratings_changes_no_p():
 
 def test_a_lenient_annotator_who_mostly_rated_one_system_does_not_make_it_win():
     first, second = draw(Design(annotators=6, leniency_sd=0, scale=None))
-    second = subset(second, (second.annotator != 0) | (second.item < 20))
+    second = second.where((second.annotator != 0) | (second.item < 20))
     first, second = (replace(r, value=r.value + 2.0 * (r.annotator == 0)) for r in (first, second))
     assert classical.paired_t(classical.paired_differences(first, second))["p"] < 0.001
     assert abs(compare(first, second).estimate) < 0.12
@@ -79,7 +79,7 @@ def test_a_lenient_annotator_who_mostly_rated_one_system_does_not_make_it_win():
 def test_easier_items_do_not_make_a_system_win():
     first, second = draw(Design(item_sd=1.5, unit_sd=0.1, scale=None))
     easy = np.flatnonzero(np.bincount(first.item, first.value + second.value) > 6 * 2.5)
-    first = subset(first, np.isin(first.item, easy))
+    first = first.where(np.isin(first.item, easy))
     assert first.value.mean() - second.value.mean() > 0.8
     assert abs(compare(first, second).estimate) < 0.3
 
@@ -100,9 +100,17 @@ def test_shared_units_dilute_a_difference_but_add_no_evidence():
 def test_taste_fools_the_t_test_and_not_the_headline_test(annotators):
     studies = [draw(Design(annotators=annotators, taste_sd=0.2), seed) for seed in range(200)]
     wrong = np.mean([compare(*study).p < 0.05 for study in studies])
-    fooled = np.mean([classical.paired_t(classical.paired_differences(*s))["p"] < 0.05 for s in studies])
+    fooled = np.mean(
+        [classical.paired_t(classical.paired_differences(*s))["p"] < 0.05 for s in studies]
+    )
     assert wrong < 0.09
     assert fooled > 0.25
+
+
+def test_with_one_rating_a_unit_a_taste_that_cannot_be_seen_still_counts():
+    first, second = draw(Design(annotators=3, ratings_per_unit=1, leniency_sd=0, scale=None), 3)
+    by_items = stats.sem(classical.paired_differences(first, second))
+    assert compare(first, second).standard_error > 1.15 * by_items
 
 
 def test_modelling_only_the_busiest_annotators_changes_little(monkeypatch):
@@ -125,9 +133,16 @@ def test_one_annotator_for_each_system_gets_no_p():
 
 def test_holm_equals_statsmodels_and_skips_undefined_tests():
     p = [0.04, 0.001, 0.03, 0.03, 0.9]
-    assert classical.holm([None, *p]) == [None, *map(pytest.approx, multipletests(p, method="holm")[1])]
+    assert classical.holm([None, *p]) == [
+        None,
+        *map(pytest.approx, multipletests(p, method="holm")[1]),
+    ]
 
 
 def test_simulated_means_are_the_expected_ones():
-    design = Design(items=20_000, annotators=100, leniency_sd=0, difference=0.8, mean=3.2, shared=0.3)
-    assert [r.value.mean() for r in draw(design)] == pytest.approx(design.expected_means(), abs=0.015)
+    design = Design(
+        items=20_000, annotators=100, leniency_sd=0, difference=0.8, mean=3.2, shared=0.3
+    )
+    assert [r.value.mean() for r in draw(design)] == pytest.approx(
+        design.expected_means(), abs=0.015
+    )

@@ -34,7 +34,8 @@ _ROWS_ON_A_PAGE = 35
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2cm]{geometry}
-\usepackage{array,booktabs,graphicx,iftex,longtable}
+\usepackage{array,booktabs,float,graphicx,iftex,longtable}
+\floatplacement{table}{H}
 \ifPDFTeX\usepackage[T1]{fontenc}\else\usepackage{fontspec}\fi
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{1ex}
@@ -100,7 +101,7 @@ def _table(table: Table, document: Document) -> str:
         lines = [*opening, *head, r"\endhead", *body, r"\bottomrule", r"\end{longtable}}", *note]
     else:
         lines = [
-            r"\begin{table}[!htbp]\centering",
+            r"\begin{table}\centering",
             caption + r"\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{columns}}}",

@@ -48,6 +48,8 @@ def means_table(key: str, title: str, criteria: dict[str, Json]) -> Table:
     note = sentences(
         [
             _("Mean of unit means, with a 95% interval that allows for items and annotators."),
+            _("Bold: higher than every other system, after Holm’s correction for all pairs.")
+            * any(isinstance(cell, Cell) and cell.strong for row in rows for cell in row),
             *shares,
             cells.reasons(s for entry in criteria.values() for s in entry["systems"].values()),
         ]
