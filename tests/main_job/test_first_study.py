@@ -63,6 +63,7 @@ def rate_on_a_phone(page, link):
     page.get_by_role("button", name="开始").tap()
     for done in range(2 * len(ROWS)):
         expect(page.locator(".advance")).to_contain_text(f"已完成 {done} 条")
+        expect(page.locator("legend").first).to_have_text("这段文本写得通顺吗？")
         is_tuned = page.locator(".judged").inner_text() in [row[1] for row in ROWS]
         for question in page.locator(".question").all():
             question.locator("label").nth(3 * is_tuned + done % 2).tap()
@@ -95,7 +96,7 @@ def test_from_a_spreadsheet_to_a_latex_table(cli, serve, browser, tmp_path):
 
     manager.get_by_role("link", name="Results").click()
     expect(manager.locator("main table").first).to_contain_text("baseline")
-    manager.wait_for_load_state()
+    expect(manager.locator("img.plot").first).not_to_have_js_property("naturalWidth", 0)
     picture(manager, "results")
     with manager.expect_download() as download:
         manager.get_by_role("link", name="LaTeX").first.click()

@@ -16,6 +16,7 @@ _PRESET_SUMMARIES: dict[str, StrOrPromise] = {
     "quality-1-5": _(
         "Any text task: fluency and overall quality from 1 to 5. A start for your own questions."
     ),
+    "quality-1-5-zh": _("The same questions in Chinese."),
     "paraphrase-1-4": _(
         "Paraphrases: fluency, similarity and metaphoricity from 1 to 4, each a task of its own."
     ),

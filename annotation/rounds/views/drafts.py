@@ -13,8 +13,9 @@ from annotation.rounds.forms.drafts import NewRoundForm, ProtocolForm, RoundFile
 from annotation.rounds.forms.questions import QuestionFormSet, initial_of, questions_of
 from annotation.rounds.models import Round
 from annotation.rounds.views.base import round_view
-from metaphorum.corpora.models import Dataset
+from metaphorum.corpora.models import Dataset, Output, System
 from metaphorum.projects.access import MANAGERS, ProjectRequest, project_view
+from metaphorum.text import language_of
 from metaphorum.ui.forms import errors_into
 
 
@@ -27,8 +28,8 @@ def new_round(request: ProjectRequest) -> HttpResponse:
     if dataset is None:
         return render(request, "rounds/new.html", context)
     posted, from_file = request.method == "POST", "from-file" in request.POST
-    default_preset = "quality-1-5" if drafting.system_names(dataset) else "cmc-labelling"
-    initial = {"name": _free_name(dataset), "preset": request.GET.get("preset", default_preset)}
+    preset = request.GET.get("preset") or _likely_preset(dataset)
+    initial = {"name": _free_name(dataset), "preset": preset}
     form = NewRoundForm(
         request.POST if posted and not from_file else None, initial=initial, dataset=dataset
     )
@@ -84,6 +85,14 @@ def _create(
             user=request.user,
         )
     )
+
+
+def _likely_preset(dataset: Dataset) -> str:
+    systems = System.objects.filter(dataset=dataset)
+    output = Output.objects.filter(system__in=list(systems[:1])).order_by()[:1]
+    if not output:
+        return "cmc-labelling"
+    return "quality-1-5-zh" if language_of(output[0].text) == "zh-Hans" else "quality-1-5"
 
 
 def _free_name(dataset: Dataset) -> str:
