@@ -2,7 +2,8 @@
 
     python benchmarks/importing.py [--rows N] [--kinds items,judgments] [--format csv]
 
-The times are of the whole command, Python's start included. Exits with 1 if a target is missed.
+The times are of the whole command, with Python's start and the site's set-up.
+Exits with 1 if a target is missed.
 """
 
 import argparse
@@ -76,11 +77,16 @@ def run(home: Path, *arguments: object) -> Run:
     return Run(time.perf_counter() - started, megabytes, said)
 
 
-def measure(folder: Path, kind: str, count: int, format: str) -> Run:
-    path, home = folder / f"{kind}.{format}", folder / "site"
-    with path.open("wb") as stream:
-        write_table(stream, HEADERS[kind], rows_of(kind, count), format)
-    shutil.copytree(folder / "empty", home)
+def table_file(files: Path, kind: str, count: int, format: str) -> Path:
+    path = files / f"{kind}-{count}.{format}"
+    if not path.exists():
+        with path.open("wb") as stream:
+            write_table(stream, HEADERS[kind], rows_of(kind, count), format)
+    return path
+
+
+def measure(folder: Path, files: Path, kind: str, count: int, format: str) -> Run:
+    path, home = table_file(files, kind, count, format), folder / "site"
     result = run(home, "import", kind, "study/data", path)
     shutil.rmtree(home)
     assert f"added to “data”: {count:,}" in result.said, result.said
@@ -90,15 +96,18 @@ def measure(folder: Path, kind: str, count: int, format: str) -> Run:
 
 def write_bombs(folder: Path) -> list[Path]:
     """Files of a few megabytes that unpack to 2 GB."""
+    bombs = [folder / "bomb.csv.gz", folder / "bomb.xlsx"]
+    if all(bomb.exists() for bomb in bombs):
+        return bombs
     block = b"1,text\n" * 1_500_000
-    (folder / "bomb.csv.gz").write_bytes(gzip.compress(block) * 200)
+    bombs[0].write_bytes(gzip.compress(block) * 200)
     with (
-        zipfile.ZipFile(folder / "bomb.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as packed,
+        zipfile.ZipFile(bombs[1], "w", zipfile.ZIP_DEFLATED, compresslevel=1) as packed,
         packed.open("xl/worksheets/sheet1.xml", "w", force_zip64=True) as sheet,
     ):
         for _ in range(200):
             sheet.write(block)
-    return [folder / "bomb.csv.gz", folder / "bomb.xlsx"]
+    return bombs
 
 
 def main() -> int:
@@ -106,22 +115,23 @@ def main() -> int:
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--kinds", default=",".join(HEADERS), help="Empty for no large import.")
     parser.add_argument("--format", choices=WRITE_FORMATS, default="csv")
+    parser.add_argument("--files", type=Path, help="Keep the generated files here, and reuse them.")
     parser.add_argument("--no-bombs", action="store_true")
     options = parser.parse_args()
     held = []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        print(f"Setting up a site: {run(folder / 'empty', 'project', 'list').seconds:.1f} s")
+        files = options.files or folder
         print("| Table | Rows | Seconds | Peak MB |\n|---|---:|---:|---:|")
-        small = measure(folder, "items", SMALL_ITEMS, options.format)
+        small = measure(folder, files, "items", SMALL_ITEMS, options.format)
         held.append(small.seconds < MOST_SECONDS_FOR_SMALL)
         for kind in filter(None, options.kinds.split(",")):
-            tenth = measure(folder, kind, options.rows // 10, options.format)
-            whole = measure(folder, kind, options.rows, options.format)
+            tenth = measure(folder, files, kind, options.rows // 10, options.format)
+            whole = measure(folder, files, kind, options.rows, options.format)
             held += [whole.seconds < MOST_SECONDS, whole.megabytes < MOST_MEGABYTES]
             held.append(whole.seconds < MOST_GROWTH * tenth.seconds)
-        for bomb in [] if options.no_bombs else write_bombs(folder):
-            result = run(folder / "empty", "import", "items", "study/data", bomb)
+        for bomb in [] if options.no_bombs else write_bombs(files):
+            result = run(folder / "site", "import", "items", "study/data", bomb)
             assert "unpacks to more than" in result.said, result.said
             size = bomb.stat().st_size / 1e6
             print(f"{bomb.name}, {size:.0f} MB: refused in {result.seconds:.1f} s")

@@ -8,6 +8,7 @@ import httpx
 import pytest
 import yaml
 
+from metaphorum.corpora.importing.uploads import ROWS_AT_ONCE
 from tests.operations.conftest import ROOT
 from tests.servers import Postgres, free_port, wait_until
 
@@ -33,7 +34,7 @@ def test_each_service_is_checked_has_no_default_secret_and_is_not_root(name):
         assert service["user"] != "root"
 
 
-def test_its_commands_run_a_site(cli, start, redis_server, tmp_path):
+def test_its_commands_run_a_site(cli, start, redis_server, s3_environment, tmp_path):
     values = {"METAPHORUM_BASE_URL": "https://study.example.org"}
     for name in ("METAPHORUM_SECRET_KEY", "POSTGRES_PASSWORD", "REDIS_PASSWORD"):
         values[name] = secrets.token_hex(32)
@@ -41,9 +42,13 @@ def test_its_commands_run_a_site(cli, start, redis_server, tmp_path):
     port = free_port()
     with Postgres(durable=True) as postgres:
         given.update(DATABASE_URL=postgres.create_database(), REDIS_URL=redis_server.url())
-        cli.environment.update(given, METAPHORUM_PORT=str(port))
+        cli.environment.update(given | s3_environment[0], METAPHORUM_PORT=str(port))
         assert "No sign of life" in cli("alive", "scheduler", ok=False).stderr
-        web, *others = (start(*service["command"][1:]) for service in OURS)
+        # As on other machines: they share the database, the broker and the bucket, and no folder.
+        web, *others = (
+            start(*service["command"][1:], METAPHORUM_HOME=str(tmp_path / f"machine-{number}"))
+            for number, service in enumerate(OURS)
+        )
         for service in OURS:
             assert service["command"][0] == service["healthcheck"]["test"][1] == "metaphorum"
             wait_until(lambda s=service: start(*s["healthcheck"]["test"][2:]).wait() == 0)
@@ -65,8 +70,12 @@ def test_its_commands_run_a_site(cli, start, redis_server, tmp_path):
         assert site.get("/healthz").status_code == 503
         postgres.start()
         assert site.get("/api/v1/projects/").json()["count"] == 1
+        dataset, lines = "/api/v1/projects/study/datasets/test/", "A line.\n" * (ROWS_AT_ONCE + 1)
+        sent = site.post(f"{dataset}import/items/", files={"file": ("lines.txt", lines)})
+        assert sent.status_code == 202
+        assert wait_until(lambda: site.get(dataset).json().get("items")) == ROWS_AT_ONCE + 1
         assert site.post("/api/v1/site/backups/").status_code == 202
-        wait_until(lambda: list((tmp_path / "home" / "backups").glob("scheduled-*.zip")))
+        wait_until(lambda: list((tmp_path / "machine-1" / "backups").glob("scheduled-*.zip")))
         assert [process.poll() for process in (web, *others)] == [None] * 4
         findings = json.loads(cli("doctor", "--format", "json").stdout)
         levels = {(finding["topic"], finding["level"]) for finding in findings}

@@ -20,6 +20,9 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _NO_TIME = -(2**63)
 
+# The system and rank of each output that a unit stands for.
+Sources = tuple[tuple[str, int], ...]
+
 
 class Answer(NamedTuple):
     annotator: str
@@ -38,8 +41,7 @@ class FileUnit:
     def __init__(self, record: JudgmentRecord) -> None:
         self.key, self.item = record.unit, record.item
         self.input, self.output = record.input, record.output
-        # The system and rank of each output that the unit stands for.
-        self.sources: tuple[tuple[str, int], ...] = ()
+        self.sources: Sources = ()
         self.packed = bytearray()
 
     @property
@@ -57,11 +59,13 @@ class Gathered:
         self.newest_guidelines = 1
         self._is_timed = False
         numbers: defaultdict[str | None, int] = defaultdict(lambda: len(numbers))
+        known_sources: dict[Sources, Sources] = {}
         for record in records:
             unit = self._unit_of(record, conflicts)
             source = (record.system, record.rank)
             if source not in unit.sources:
-                unit.sources += (source,)
+                sources = (*unit.sources, source)
+                unit.sources = known_sources.setdefault(sources, sources)
                 self.systems[record.system] = None
             if record.simulated or record.annotator not in self.annotators:
                 self.annotators[record.annotator] = record.simulated
@@ -88,7 +92,10 @@ class Gathered:
     def _unit_of(self, record: JudgmentRecord, conflicts: Conflicts) -> FileUnit:
         unit = self.units.get(record.unit)
         if unit is None:
-            unit = self.units[record.unit] = FileUnit(record)
+            unit, last = FileUnit(record), next(reversed(self.units.values()), None)
+            if last and (last.item, last.input) == (unit.item, unit.input):
+                unit.item, unit.input = last.item, last.input  # One copy for an item's units.
+            self.units[record.unit] = unit
         unit.input, unit.output = unit.input or record.input, unit.output or record.output
         if unit.item != record.item:
             conflicts.add(

@@ -22,10 +22,10 @@ def open_store() -> None:
     """Start Django, and create or migrate the database where that is needed."""
     import django
     from django.conf import settings
-    from django.core.management import call_command
     from django.db import OperationalError, connection
-    from django.db.migrations.executor import MigrationExecutor
     from filelock import FileLock
+
+    from metaphorum.operations.schema import bring_up_to_date
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "metaphorum.site.settings")
     django.setup()
@@ -37,9 +37,7 @@ def open_store() -> None:
             "Check DATABASE_URL, or METAPHORUM_HOME if that is not set."
         ) from None
     with FileLock(settings.HOME / "migrate.lock"), _alone_among_machines():
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, skip_checks=True)
+        bring_up_to_date()
 
 
 @contextmanager
