@@ -26,14 +26,10 @@ from annotation.rounds.models import Round
 from metaphorum.errors import InputError, describe_faults
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import User
-from metaphorum.projects.naming import check_name, find_named
+from metaphorum.projects.naming import check_name
 
 State = Campaign.State
 Purpose = Campaign.Purpose
-
-
-def find_campaign(round: Round, name: str) -> Campaign:
-    return find_named(round.campaigns.all(), name, "campaign")
 
 
 def default_settings(round: Round, channel: str, purpose: str) -> dict[str, Any]:

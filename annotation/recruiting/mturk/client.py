@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
+from functools import cache
+from threading import Lock
 from typing import Any
 
 import boto3
@@ -28,6 +30,10 @@ logging.getLogger("botocore").setLevel(logging.INFO)
 LONG_AGO = datetime.fromtimestamp(0, UTC)
 _PAGE_SIZE = 100
 _ID = re.compile(r"\b[A-Z0-9]{20,64}\b")
+
+# A session takes long to load its API descriptions, and serves one thread at a time.
+_session = cache(boto3.Session)
+_session_lock = Lock()
 
 
 @dataclass(frozen=True)
@@ -62,21 +68,21 @@ class Hit:
 class MTurkClient:
     def __init__(self, account: Account) -> None:
         self._account = account
-        self._boto = boto3.Session(
-            aws_access_key_id=account.key_id,
-            aws_secret_access_key=account.secret,
-            aws_session_token=account.session_token or None,
-            region_name="us-east-1",
-        ).client(
-            "mturk",
-            endpoint_url=account.endpoint,
-            config=Config(
-                defaults_mode="standard",
-                connect_timeout=10,
-                read_timeout=20,
-                retries={"mode": "standard", "total_max_attempts": 4},
-            ),
-        )
+        with _session_lock:
+            self._boto = _session().client(
+                "mturk",
+                region_name="us-east-1",
+                endpoint_url=account.endpoint,
+                aws_access_key_id=account.key_id,
+                aws_secret_access_key=account.secret,
+                aws_session_token=account.session_token or None,
+                config=Config(
+                    defaults_mode="standard",
+                    connect_timeout=10,
+                    read_timeout=20,
+                    retries={"mode": "standard", "total_max_attempts": 4},
+                ),
+            )
 
     def balance(self) -> Decimal:
         return Decimal(self._call("get_account_balance")["AvailableBalance"])

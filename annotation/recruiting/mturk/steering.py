@@ -65,11 +65,10 @@ class Steering:
         now = timezone.now()
         for posting in self.open_postings.filter(remote_id=""):
             sent_at = posting.first_sent_at
-            if sent_at and (not self.campaign.is_live or sent_at < now - _TOKEN_LIFE):
-                if found := self._listed_by_token.get(posting.token):
-                    posting.store(remote_id=found.id)
-                    continue
-            if self.is_stopping and (sent_at is None or sent_at < now - _LISTING_LAG):
+            must_look = sent_at and (not self.campaign.is_live or sent_at < now - _TOKEN_LIFE)
+            if must_look and (found := self._listed_by_token.get(posting.token)):
+                posting.store(remote_id=found.id)
+            elif self.is_stopping and (sent_at is None or sent_at < now - _LISTING_LAG):
                 close_posting(posting=posting)
 
     @cached_property

@@ -157,6 +157,7 @@ class Prolific(Marketplace[ProlificSettings]):
             self._send(bonus, alike)
         elif bonus.sent_at and bonus.sent_at < timezone.now() - _BONUS_PATIENCE:
             mark_unconfirmed(bonus)
+            raise InputError(gettext("A bonus never arrived. Send it again, or cancel it."))
 
     def steer(self) -> None:
         Steering(self).run()

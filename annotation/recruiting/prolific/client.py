@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cache
 from itertools import count
 from typing import Any
 
@@ -13,8 +14,8 @@ from annotation.recruiting.money import CENT, round_up_to_cent, to_cents
 from annotation.recruiting.prolific.account import Account
 from annotation.recruiting.remote import (
     RefusedError,
-    Status,
     RemoteSubmission,
+    Status,
     UnansweredError,
     without_secrets,
 )
@@ -36,6 +37,9 @@ _STATUSES = {
     "TIMED-OUT": Status.TIMED_OUT,
 }
 
+# Loading the certificates takes longer than most calls.
+_tls_context = cache(httpx.create_ssl_context)
+
 
 @dataclass(frozen=True)
 class Study:
@@ -51,6 +55,7 @@ class ProlificClient:
             base_url=account.endpoint,
             headers={"Authorization": f"Token {account.token}"},
             timeout=20,
+            verify=_tls_context(),
         )
 
     def balance(self) -> tuple[Decimal, str]:

@@ -1,0 +1,92 @@
+from decimal import Decimal
+
+from annotation.recruiting import campaigns
+from annotation.recruiting.ledger import spending_of
+from annotation.recruiting.listings import ledger_table, public_url, submissions_table
+from annotation.recruiting.models import Submission
+from annotation.recruiting.reviewing import approve_submissions, reject_submissions
+from annotation.rounds.exports import judgments_table
+from annotation.rounds.lifecycle import close_round
+from annotation.rounds.models import Participant
+from tests.recruiting.working import GOLD, Person, ratings_per_task, synced
+
+
+def rows_of(campaign):
+    columns, rows = submissions_table(campaign)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def test_everyone_gets_a_code_of_their_own_and_no_budget_is_needed(make_round, publish):
+    campaign = publish(round := make_round(annotators_per_unit=2), "link", budget=None)
+    url = public_url(campaign)
+    assert "Welcome" in Person().open(url).html and not Participant.objects.exists()
+    codes = [Person().work(url + query).code for query in ("?worker=W+17", "")]
+    assert [(row["worker_id"], row["reference"], row["status"]) for row in rows_of(campaign)] == [
+        ("W 17", codes[0], "approved"),
+        (None, codes[1], "approved"),
+    ]
+    assert codes[0] != codes[1] and ratings_per_task(round) == {2: 4}
+    assert Person().work(url).notice == "closed"
+    for _columns, rows in (judgments_table(round), ledger_table(round)):
+        assert "W 17" not in str(list(rows))
+
+
+def test_only_the_browser_that_took_an_id_can_go_on_under_it(make_round, publish):
+    given = {"worker_parameter": "pid", "completion_url": "https://panel.invalid/?c={code}"}
+    url = public_url(publish(round := make_round(), "link", **given))
+    person = Person()
+    person.work(url + "?pid=7", tasks=2)
+    assert Person().work(url + "?pid=7").notice == "id-in-use"
+    page = person.work(url + "?pid=7")
+    assert page.link == f"https://panel.invalid/?c={page.code}" and len(person.seen) == 4
+    assert person.work(url + "?pid=8").code != page.code, "A classroom's computer is shared."
+    assert ratings_per_task(round) == {2: 4}
+
+
+def test_a_class_can_be_asked_for_its_ids(make_round, publish):
+    campaign, person = publish(make_round(), "link", require_worker_id=True), Person()
+    welcome = person.open(public_url(campaign))
+    assert 'name="worker"' in person.send(welcome).html and not Participant.objects.exists()
+    assert person.work(person.send(welcome, worker="s1234").action).code
+    assert rows_of(campaign)[0]["worker_id"] == "s1234"
+
+
+def test_whoever_fails_the_test_still_gets_a_code_to_be_paid(make_round, publish):
+    campaign = publish(round := make_round(screening={"gold": GOLD}), "link", reward="1.50")
+    person, url = Person((2,) * 10), public_url(campaign) + "?worker=1"
+    page = person.work(url)
+    assert "not qualified" in page.html and person.work(url).code == page.code
+    assert person.real_units == [] and len(person.seen) == 10
+    approve_submissions(campaign=campaign, ids=[Submission.objects.get(match="complete").pk])
+    assert synced(campaign) and spending_of(round).paid == Decimal("1.50")
+
+
+def test_places_are_limited_and_a_rejection_frees_one(make_round, publish):
+    campaign = publish(round := make_round(), "link", places=1, reward="2.00")
+    url = public_url(campaign)
+    Person().work(url)
+    assert Person().work(url).notice == "closed"
+    reject_submissions(campaign=campaign, ids=[Submission.objects.get().pk], reason="A bot.")
+    assert synced(campaign) and ratings_per_task(round) == {0: 4}
+    assert Person().work(url).code
+    campaigns.extend_campaign(campaign=campaign, places=2)
+    campaigns.pause_campaign(campaign=campaign)
+    assert synced(campaign) and Person().work(url).notice == "closed"
+    campaigns.resume_campaign(campaign=campaign)
+    assert Person().work(url).code and spending_of(round).held == 4
+
+
+def test_stopping_waits_for_people_at_work_and_keeps_what_they_are_owed(make_round, publish):
+    campaign = publish(round := make_round(), "link", reward="2.00")
+    person, url = Person(), public_url(campaign)
+    person.work(url, tasks=1)
+    campaigns.stop_campaign(campaign=campaign)
+    assert synced(campaign).state == "stopping" and Person().work(url).notice == "closed"
+    close_round(round=round)
+    assert synced(campaign).state == "finished" and spending_of(round).held == 2
+    (row,) = rows_of(campaign)
+    assert (row["match"], row["tasks"], row["reference"]) == (
+        "unfinished",
+        1,
+        person.work(url).code,
+    )

@@ -1,0 +1,193 @@
+from decimal import Decimal
+
+import pytest
+
+from annotation.recruiting import campaigns
+from annotation.recruiting.ledger import set_budget, spending_of
+from annotation.recruiting.models import Submission
+from annotation.recruiting.reviewing import approve_submissions, reject_submissions
+from annotation.recruiting.syncing import sync_campaign
+from annotation.rounds.exclusions import exclude_annotator
+from annotation.rounds.models import Participant
+from annotation.rounds.people import invite
+from metaphorum.errors import InputError
+from tests.recruiting.working import (
+    GOLD,
+    Person,
+    assert_ledger_agrees,
+    do_study,
+    ratings_per_task,
+    synced,
+)
+
+
+def study_of(prolific):
+    (study,) = prolific.studies.values()
+    return study
+
+
+def start(prolific):
+    return prolific.start(prolific.add_person(), study_of(prolific))
+
+
+def test_a_bundle_is_sized_to_the_pay(prolific, make_round, publish):
+    publish(round := make_round(48, annotators_per_unit=2), "prolific")
+    study, person = study_of(prolific), Person()
+    # $2 buys 12 minutes at $10: two for reading, and 24 tasks of 25 s.
+    assert (study.places, study.fields["estimated_completion_time"]) == (4, 12)
+    assert spending_of(round).held == 1000 - prolific.balance == 4 * Decimal("2.67")
+    do_study(prolific, prolific.add_person(), person)
+    assert len(set(person.real_units)) == 24
+    for traits in ({"country": "Germany"}, {"approval_rate": 89}):
+        assert prolific.studies_for(prolific.add_person(**traits)) == []
+    assert prolific.studies_for(prolific.add_person(country="New Zealand"))
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"reward": "0.08"}, r"least reward is 0\.40 USD"),
+        ({"countries": "US, ZZ"}, "match to ZZ"),
+        ({"countries": "UK"}, "is GB"),
+    ],
+)
+def test_what_prolific_would_refuse_is_refused_first(prolific, make_round, publish, given, cause):
+    with pytest.raises(InputError, match=cause):
+        publish(make_round(), "prolific", **given)
+    assert not prolific.studies
+
+
+def test_screening_pays_everyone_and_fills_the_group(prolific, make_round, publish):
+    round = make_round(annotators_per_unit=1, screening={"gold": GOLD})
+    screening = publish(round, "prolific", "screening", places=2)
+    good, bad, failing = prolific.add_person(), prolific.add_person(), Person((2,) * 10)
+    do_study(prolific, good)
+    do_study(prolific, bad, failing)
+    assert synced(screening).state == "finished" and failing.real_units == []
+    assert prolific.earnings(bad) == prolific.earnings(good) == Decimal("1.17")
+    rating = publish(round, "prolific")
+    assert prolific.studies_for(bad) == prolific.studies_for(prolific.add_person()) == []
+    do_study(prolific, good)
+    assert synced(rating).state == "finished" and ratings_per_task(round) == {1: 4}
+    campaigns.extend_campaign(campaign=screening, places=3)
+    assert synced(screening) and prolific.studies_for(bad) == []
+    assert len(prolific.studies_for(prolific.add_person())) == 1
+    assert_ledger_agrees(round, prolific)
+
+
+def test_each_arrival_is_checked_against_the_api(prolific, make_round, publish):
+    publish(make_round(), "prolific")
+    work, other = start(prolific), prolific.add_person()
+    for tampered in ({"PROLIFIC_PID": other.id}, {"SESSION_ID": "0" * 24}, {"SESSION_ID": ".."}):
+        assert Person().open(prolific.study_url(work, **tampered)).notice == "bad-address"
+    prolific.fail("submission", when="before", how="500")
+    assert Person().open(prolific.study_url(work)).response.status_code == 503
+    assert not Participant.objects.exists()
+    first = Person().open(prolific.study_url(work))
+    assert Person().open(prolific.study_url(work)).fields == first.fields
+    assert Person().open(prolific.study_url(work, PROLIFIC_PID=other.id)).notice == "bad-address"
+
+
+def test_a_shared_code_earns_nothing(prolific, make_round, publish):
+    campaign = publish(round := make_round(), "prolific")
+    honest, freeloader, quitter = (
+        do_study(prolific, prolific.add_person()),
+        start(prolific),
+        start(prolific),
+    )
+    Person().work(prolific.study_url(quitter), tasks=1)
+    for work in (freeloader, quitter):
+        prolific.complete(work, honest.code)
+    synced(campaign)
+    statuses = [work.status for work in (honest, freeloader, quitter)]
+    assert statuses == ["APPROVED", "REJECTED", "AWAITING REVIEW"]
+    assert ratings_per_task(round) == {1: 4} and study_of(prolific).places == 3
+
+    approve_submissions(campaign=campaign, ids=[Submission.objects.get(match="unfinished").pk])
+    assert synced(campaign) and ratings_per_task(round) == {1: 3, 2: 1}
+    assert study_of(prolific).places == 4
+    assert_ledger_agrees(round, prolific)
+
+
+def test_returned_timed_out_and_rejected_work_reopens(prolific, make_round, publish):
+    round = make_round(6, annotators_per_unit=2)
+    campaign = publish(round, "prolific", tasks_per_person=3, review="manual")
+    returned, slow = start(prolific), start(prolific)
+    for work in (returned, slow):
+        Person(rating=1).work(prolific.study_url(work), tasks=2)
+    do_study(prolific, prolific.add_person())
+    do_study(prolific, prolific.add_person(), Person(rating=1))
+    prolific.give_back(returned)
+    # This one comes before any sync has seen the return.
+    do_study(prolific, prolific.add_person())
+    prolific.advance(3600)
+    synced(campaign)
+    assert Person().open(prolific.study_url(slow)).notice == "over"
+    careless = Submission.objects.filter(
+        status="submitted", visit__participant__assignments__judgments__value="1"
+    )
+    reject_submissions(campaign=campaign, ids=[careless[0].pk], reason="Always 1.")
+    synced(campaign)
+    for _ in range(2):
+        do_study(prolific, prolific.add_person())
+    waiting = synced(campaign) and Submission.objects.filter(status="submitted")
+    approve_submissions(campaign=campaign, ids=[submission.pk for submission in waiting])
+    assert synced(campaign).state == "finished" and ratings_per_task(round) == {2: 6}
+    assert (study_of(prolific).places, study_of(prolific).status) == (4, "COMPLETED")
+    assert spending_of(round).spent == 1000 - prolific.balance == 4 * Decimal("2.67")
+
+
+def test_work_finished_after_the_time_out_counts_and_is_paid_once(prolific, make_round, publish):
+    campaign = publish(round := make_round(annotators_per_unit=2), "prolific")
+    work = start(prolific)
+    code = Person().work(prolific.study_url(work)).code
+    prolific.advance(3600)
+    assert synced(campaign) and work.status == "TIMED-OUT"
+    assert ratings_per_task(round) == {1: 4} and prolific.earnings(work.person) == 2
+    work.status, work.code = "AWAITING REVIEW", code
+    assert synced(campaign) and prolific.earnings(work.person) == 2
+
+
+def test_a_study_pauses_without_work_and_grows_with_it(prolific, make_round, publish):
+    campaign = publish(round := make_round(annotators_per_unit=2), "prolific", budget="5.34")
+    work, study = start(prolific), study_of(prolific)
+    code = Person().work(prolific.study_url(work)).code
+    [(invited, link)] = invite(round=round, count=1, simulated=True).items()
+    Person().work(link)
+    too_late = start(prolific)
+    assert Person().open(prolific.study_url(too_late)).notice == "no-work"
+    prolific.give_back(too_late)
+    assert synced(campaign) and study.status == "PAUSED"
+
+    prolific.complete(work, code)
+    exclude_annotator(round=round, pseudonym=invited, reason="A bot.")
+    assert synced(campaign) and (study.status, study.places) == ("ACTIVE", 2)
+    exclude_annotator(round=round, pseudonym="simulated-001", reason="A bot.")
+    sync_campaign(campaign=campaign)
+    assert "Raise the budget" in campaign.problems[0] and study.places == 2
+    set_budget(round=round, limit="20")
+    assert synced(campaign) and study.places == 3
+    assert_ledger_agrees(round, prolific)
+
+
+def test_pausing_and_stopping_let_started_work_finish(prolific, make_round, publish):
+    campaign = publish(round := make_round(), "prolific")
+    work, study = start(prolific), study_of(prolific)
+    campaigns.pause_campaign(campaign=campaign)
+    assert synced(campaign) and study.status == "PAUSED"
+    campaigns.resume_campaign(campaign=campaign)
+    assert synced(campaign) and study.status == "ACTIVE"
+    campaigns.stop_campaign(campaign=campaign)
+    assert (synced(campaign).state, study.status) == ("stopping", "PAUSED")
+    prolific.complete(work, Person().work(prolific.study_url(work)).code)
+    assert synced(campaign).state == "finished" and work.status == "APPROVED"
+    assert spending_of(round).held == 0
+    assert_ledger_agrees(round, prolific)
+
+
+def test_what_was_done_on_prolifics_own_site_is_respected(prolific, make_round, publish):
+    campaign, study = publish(make_round(), "prolific"), study_of(prolific)
+    study.status = "PAUSED"
+    assert synced(campaign) and study.status == "PAUSED"
+    study.status = "COMPLETED"
+    assert synced(synced(campaign)).state == "finished" and len(prolific.studies) == 1
