@@ -107,9 +107,10 @@ class Postgres(_Server):
         )
 
     def command(self):
-        fsync = "on" if self.durable else "off"
+        # Autovacuum sees none of a test's rows, and plans made for empty tables can take minutes.
+        switch = "on" if self.durable else "off"
         address = ["-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
-        return [self.program, "-D", "data", *address, f"--fsync={fsync}"]
+        return [self.program, "-D", "data", *address, f"--fsync={switch}", f"--autovacuum={switch}"]
 
     def url(self, database="postgres"):
         return f"postgres://metaphorum@127.0.0.1:{self.port}/{database}"

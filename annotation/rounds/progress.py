@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from annotation.rounds.judgments import judgments_of
 from annotation.rounds.labels import stalled_tasks
-from annotation.rounds.models import Assignment, Judgment, Round, Snapshot, Task, Unit
+from annotation.rounds.models import Assignment, Round, Snapshot, Task, Unit
 from annotation.rounds.review import choice_labels, flags_of
 
 _SMALL_TASKS = 5000
@@ -142,9 +142,9 @@ def _judgment_count(round: Round) -> int:
 
 def _sample(round: Round, share: float) -> QuerySet[Assignment]:
     """The counted answers on that share of the units, which Fibonacci hashing picks evenly."""
-    tasks = Task.objects.of(round).alias(hashed=F("unit_id") * 2654435769 % 2**32)
-    chosen = tasks.filter(done__gt=0, hashed__lt=int(share * 2**32))
-    return Assignment.objects.filter(task__in=chosen, state=Assignment.State.COUNTED)
+    counted = Assignment.objects.filter(task__round=round, state=Assignment.State.COUNTED)
+    hashed = counted.alias(hashed=F("task__unit_id") * 2654435769 % 2**32)
+    return hashed.filter(task__wave__range=(1, round.wave), hashed__lt=int(share * 2**32))
 
 
 def _agreement(
@@ -160,12 +160,12 @@ def _agreement(
     for question in round.protocol.questions:
         if (level := question.measurement()) is None:
             continue
-        cast = Judgment.objects.filter(assignment__in=sample, question=question.name, current=True)
-        rows = list(
-            cast.exclude(value=None).values_list(
-                "assignment__task__unit__key", "assignment__annotator", "value"
-            )
+        cast = sample.filter(
+            judgments__question=question.name,
+            judgments__current=True,
+            judgments__value__isnull=False,
         )
+        rows = list(cast.values_list("task__unit__key", "annotator", "judgments__value"))
         unbiased = [row for row in rows if adaptive is None or adaptive.gets_full_count(row[0])]
         measures = [question.measure(row[2]) for row in unbiased]
         estimate = alpha([row[0] for row in unbiased], measures, level)
