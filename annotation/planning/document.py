@@ -131,6 +131,7 @@ def _mixes(plan: Json) -> Table:
         _("An alternative is the cheapest mix with its number of ratings per unit.")
         * (len(named) > 2),
         _(
+            # xgettext:no-python-format
             "Cautious power takes the annotators’ taste at the upper 90% limit that the pilot "
             "leaves open."
         )

@@ -69,7 +69,10 @@ class AggregationView(ProjectAPIView):
             OpenApiParameter("format", enum=list(WRITE_FORMATS), default="json"),
             *_AGGREGATION,
         ],
-        responses={(200, "*/*"): OpenApiTypes.BINARY},
+        responses={
+            (200, "application/json"): {"type": "array", "items": {"type": "object"}},
+            (200, "application/octet-stream"): OpenApiTypes.BINARY,
+        },
     )
     def get(self, request: Request, **names: str) -> HttpResponseBase:
         round = get_object_or_404(rounds_of(self.project), name=names["round"])

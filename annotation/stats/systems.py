@@ -20,6 +20,7 @@ NO_SYSTEMS = gettext_noop("There are no systems to compare.")
 NO_SPREAD = gettext_noop("Every unit of each system has the same mean.")
 UNRANKED = gettext_noop("A comparison with another system is undefined.")
 TESTS_DISAGREE = gettext_noop(
+    # xgettext:no-python-format
     "A classical test and the test that allows for annotators disagree at the 5% level."
 )
 

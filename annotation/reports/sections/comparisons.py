@@ -45,6 +45,7 @@ def comparisons_table(key: str, title: str, name: str, entry: Json) -> Table:
     header = ["A", "B", "A − B", _("Adjusted"), _("Cohen’s d"), "p", _("Holm’s p")]
     note = [
         _(
+            # xgettext:no-python-format
             "A − B is the difference of the means. The adjusted difference corrects it for which "
             "items were rated and by whom; its 95% interval and p allow for items and annotators."
         ),

@@ -86,6 +86,7 @@ def correlation_tables(
         f"correlations-{criterion}",
         _("%(criterion)s: correlations by distinct output") % {"criterion": criterion},
         {_marked(metric, directions): table[metric] for metric in order},
+        # xgettext:no-python-format
         _("The 95% intervals allow for outputs that share an item."),
     )
     systems = {_marked(metric, directions): table[metric]["by_system"] for metric in order}
@@ -134,6 +135,7 @@ def comparisons_table(criterion: str, tests: Sequence[Json]) -> Table:
     columns = {"p": [test["p"] for test in tests]}
     notes = [
         _(
+            # xgettext:no-python-format
             "The difference is between the sizes of the two correlations, whatever their signs. "
             "Its 95% interval and p allow for outputs that share an item."
         )

@@ -47,6 +47,7 @@ def means_table(key: str, title: str, criteria: dict[str, Json]) -> Table:
     ]
     note = sentences(
         [
+            # xgettext:no-python-format
             _("Mean of unit means, with a 95% interval that allows for items and annotators."),
             _("Bold: higher than every other system, after Holm’s correction for all pairs.")
             * any(isinstance(cell, Cell) and cell.strong for row in rows for cell in row),
@@ -69,6 +70,7 @@ def _plot(criteria: dict[str, Json]) -> Figure:
     systems = system_names(criteria)
     return Figure(
         "means-plot",
+        # xgettext:no-python-format
         _("Means with 95% intervals"),
         partial(charts.draw_means, criteria=criteria, systems=systems),
         charts.means_size(len(criteria), len(systems)),
