@@ -78,7 +78,7 @@ def annotators(account: Account) -> str:
         return "No judgment has been collected."
     simulated, first, last = (conduct[k] for k in ("simulated_annotators", "first_day", "last_day"))
     return joined(
-        f"{counted(conduct['annotators'], 'annotator')} took part"
+        f"In all, {counted(conduct['annotators'], 'annotator')} took part"
         + (f" on {first}" if first == last else f" from {first} to {last}") * bool(first)
         + f", and {fewest if fewest == most else f'{fewest} to {most}'} judged each text.",
         simulated and f"Of them, {simulated:,} were simulated by a program and are not people.",
@@ -113,7 +113,7 @@ def screening(account: Account) -> str:
     return joined(
         facts["consent"] and "Annotators gave their consent on screen.",
         _test(facts["screening"]) if facts["screening"] else "There was no screening test.",
-        hidden and f"{counted(hidden, 'gold item')} were hidden among the tasks.",
+        hidden and f"We hid {counted(hidden, 'gold item')} among the tasks.",
     )
 
 
@@ -165,7 +165,7 @@ def presentation(account: Account) -> str:
 
 def scale(question: Json) -> str:
     if "options" in question:
-        return f"a choice of {listed(question['options'])}"
+        return f"a choice between {listed(question['options'])}"
     if "min" in question:
         return f"a {question['type']} from {question['min']:g} to {question['max']:g}"
     return "free text"
