@@ -157,9 +157,10 @@ def resume_campaign(*, campaign: Campaign, user: User | None = None) -> None:
 @transaction.atomic
 def stop_campaign(*, campaign: Campaign, user: User | None = None) -> None:
     """Like a pause, but for good: unused money returns to the budget."""
-    _lock(campaign, State.RUNNING, State.PAUSED, State.STOPPING)
-    _change(campaign, State.STOPPING)
-    _audit("stopped", campaign, user)
+    _lock(campaign, State.RUNNING, State.PAUSED, State.STOPPING, State.FINISHED)
+    if campaign.state != State.FINISHED:
+        _change(campaign, State.STOPPING)
+        _audit("stopped", campaign, user)
 
 
 def extend_campaign(

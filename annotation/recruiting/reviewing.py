@@ -69,6 +69,8 @@ def reject_submissions(
     lock_round(campaign.round)
     found = [s for s in find_submissions(campaign, ids) if s.status != Status.REJECTED]
     _require_submitted(found)
+    # This takes back an approval that the marketplace refuses, as MTurk does after 30 days.
+    submissions_of(campaign).filter(pk__in=ids, status=Status.REJECTED).update(decision="")
     _decide(campaign, found, Submission.Decision.REJECT, check_message(reason), user)
 
 

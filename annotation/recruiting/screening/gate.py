@@ -47,7 +47,7 @@ def screening_gate(request: WorkRequest) -> HttpResponse | None:
     # Members of the pool go straight to work. Without a pool, everyone practises once.
     is_new = passed is None or (pool is None and not _has_worked_before(request))
     if is_new and (steps := steps_ahead(admission)):
-        return _guidelines(request) or _step(request, admission, screening, steps[0])
+        return _guidelines(request) or _step(request, admission, screening, *steps)
     if passed is None:
         # Another request has just marked the test.
         return _onward(request)
@@ -93,8 +93,7 @@ def _consent(request: WorkRequest, screening: Screening) -> HttpResponse:
 
 def _guidelines(request: WorkRequest) -> HttpResponse | None:
     participant, round = request.participant, request.participant.round
-    guidelines = _current_guidelines(round)
-    if participant.guidelines_seen or not guidelines.text:
+    if participant.guidelines_seen or not (guidelines := _current_guidelines(round)).text:
         return None
     if request.POST.get("guidelines") == str(guidelines.version):
         note_guidelines_seen(participant, guidelines.version)
@@ -104,7 +103,7 @@ def _guidelines(request: WorkRequest) -> HttpResponse | None:
 
 
 def _step(
-    request: WorkRequest, admission: Admission, screening: Screening, step: Step
+    request: WorkRequest, admission: Admission, screening: Screening, step: Step, *later: Step
 ) -> HttpResponse:
     if request.method != "POST":
         return _step_page(request, step)
@@ -117,6 +116,8 @@ def _step(
         return _step_page(request, step, status=400, values=sent, faults=error.faults)
     if step.is_practice and sent is not None:
         return _feedback(request, screening, step, given)
+    if later and sent is not None:
+        return _step_page(request, later[0])
     if admission.passed and not request.participant.is_visit:
         return notice_page(request, Notice.PASSED)
     return _onward(request)
