@@ -157,11 +157,7 @@ def parse_protocol(settings: Mapping[str, Any]) -> Protocol:
         raise InputError(f"The round's settings are not valid. {describe_faults(error)}.") from None
 
 
-def stored_protocol(settings: Mapping[str, Any]) -> Protocol:
-    """Every answer needs its round's protocol, so each is validated once per process."""
-    return _cached(json.dumps(settings))
-
-
 @lru_cache(maxsize=256)
-def _cached(settings: str) -> Protocol:
-    return Protocol.model_validate(json.loads(settings))
+def parsed_settings(as_json: str) -> tuple[Any, Protocol]:
+    """Every answer needs its round's protocol, so each is validated once per process."""
+    return json.loads(as_json), Protocol.model_validate(json.loads(as_json))

@@ -14,7 +14,8 @@ from django.shortcuts import render
 from django.utils import translation
 from django.views.decorators.csrf import csrf_exempt
 
-from annotation.rounds.models import Link, Participant
+from annotation.rounds.engine import sql
+from annotation.rounds.models import Link, Participant, Round
 from annotation.rounds.people import link_path
 from annotation.workbench import hooks
 from metaphorum.errors import InputError
@@ -24,8 +25,17 @@ View = Callable[..., HttpResponse]
 
 
 def find_link(secret: str) -> Link | None:
-    links = Link.objects.select_related("participant__round").filter(digest=digest_of(secret))
-    return next(iter(links), None)
+    found = sql.instances(
+        (Link, Participant, Round),
+        "rounds_link JOIN rounds_participant ON rounds_participant.id = participant_id"
+        " JOIN rounds_round ON rounds_round.id = round_id WHERE digest = %s",
+        digest_of(secret),
+    )
+    if found is None:
+        return None
+    link: Link = found[0]
+    link.participant, link.participant.round = found[1:]
+    return link
 
 
 def through_link(view: View) -> View:

@@ -4,10 +4,15 @@ Building these with the ORM costs several times as much as running them. States 
 the statements, since a partial index is used only where its condition is visible to the planner.
 """
 
+from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import cache
+from itertools import islice
 from typing import Any
 
-from django.db import connection
+from django.db import connection, connections
+from django.db.models import Model
+from django.db.models.expressions import Col
 
 
 def rows(statement: str, *values: Any) -> list[Any]:
@@ -18,6 +23,35 @@ def rows(statement: str, *values: Any) -> list[Any]:
 
 def first(statement: str, *values: Any) -> Any:
     return next(iter(rows(statement, *values)), None)
+
+
+def instances(models: tuple[type[Model], ...], source: str, *values: Any) -> list[Any] | None:
+    """One instance of each model, from the first row of a `source` that joins their tables."""
+    database = connections["default"]
+    names, conversions = _columns(models, database.vendor)
+    if (row := first(f"SELECT {names} FROM {source}", *values)) is None:
+        return None
+    cells = list(row)
+    for place, column, convert in conversions:
+        cells[place] = convert(cells[place], column, database)
+    remaining = iter(cells)
+    return [
+        model.from_db(database.alias, [], [*islice(remaining, len(model._meta.concrete_fields))])
+        for model in models
+    ]
+
+
+@cache
+def _columns(
+    models: tuple[type[Model], ...], _vendor: str
+) -> tuple[str, list[tuple[int, Col, Callable[..., Any]]]]:
+    columns = [field.cached_col for model in models for field in model._meta.concrete_fields]
+    return ", ".join(f'{column.alias}."{column.target.column}"' for column in columns), [
+        (place, column, convert)
+        for place, column in enumerate(columns)
+        for convert in connection.ops.get_db_converters(column)
+        + column.get_db_converters(connection)
+    ]
 
 
 def change(statement: str, *values: Any) -> int:

@@ -1,4 +1,5 @@
-from typing import TYPE_CHECKING
+import json
+from typing import TYPE_CHECKING, Any
 
 from django.db import models
 from django.urls import reverse
@@ -38,6 +39,8 @@ class Round(models.Model):
     launched_at = models.DateTimeField(null=True)
     closed_at = models.DateTimeField(null=True)
 
+    _parsed: "tuple[Any, Protocol] | None" = None
+
     class Meta:
         ordering = ["-id"]
         constraints = [models.UniqueConstraint(fields=["project", "name"], name="round_name")]
@@ -50,9 +53,12 @@ class Round(models.Model):
 
     @property
     def protocol(self) -> "Protocol":
-        from annotation.rounds.protocol import stored_protocol
+        # An answer reads it ten times. Comparing lets `settings` still be changed in place.
+        if self._parsed is None or self._parsed[0] != self.settings:
+            from annotation.rounds.protocol import parsed_settings
 
-        return stored_protocol(self.settings)
+            self._parsed = parsed_settings(json.dumps(self.settings))
+        return self._parsed[1]
 
     @property
     def is_draft(self) -> bool:

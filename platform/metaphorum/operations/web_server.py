@@ -1,6 +1,7 @@
 """Gunicorn, on a socket that is already listening."""
 
 import errno
+import gc
 import os
 import socket
 import time
@@ -10,6 +11,7 @@ from django.conf import settings
 from django.db import connections
 from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
+from gunicorn.glogging import Logger
 
 from metaphorum.errors import InputError
 
@@ -33,8 +35,14 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def default_processes() -> int:
+    # Two a core: a thread that holds SQLite's write lock then waits less often for Python's own.
     # Each process keeps four connections, and PostgreSQL allows 100 unless told otherwise.
-    return min(max(2, os.cpu_count() or 2), 8)
+    return min(2 * (os.cpu_count() or 1), 8)
+
+
+class _ErrorsOnly(Logger):  # type: ignore[misc]
+    def access(self, *_: Any) -> None:
+        """Our middleware logs requests. Gunicorn would prepare a line for each, then drop it."""
 
 
 class _Gunicorn(BaseApplication):  # type: ignore[misc]
@@ -51,6 +59,7 @@ class _Gunicorn(BaseApplication):  # type: ignore[misc]
 
         get_resolver().check()  # Imports every view once, before the fork.
         connections.close_all()
+        gc.freeze()  # Collections then pass over what was imported, and it stays shared.
         return application
 
 
@@ -69,6 +78,7 @@ def run_web_server(*, descriptor: int, processes: int | None) -> None:
             "timeout": 120,
             "graceful_timeout": GRACE_SECONDS - 2,
             "keepalive": 30,
+            "logger_class": _ErrorsOnly,
             "logconfig_dict": {**ours, "loggers": loggers},
             "control_socket_disable": True,
             # Django decides whom to believe about TLS.

@@ -115,6 +115,7 @@ TEMPLATES = [
             "builtins": [
                 "django.templatetags.i18n",
                 "django.templatetags.static",
+                "metaphorum.ui.constant_tags",
                 "metaphorum.ui.tags",
             ],
         },

@@ -22,7 +22,7 @@ ProcessesOption = Annotated[
         envvar="METAPHORUM_PROCESSES",
         min=1,
         help="Web processes.",
-        show_default="one a core, 2 to 8",
+        show_default="two a core, up to 8",
     ),
 ]
 
