@@ -67,7 +67,7 @@ class ExtendForm(forms.Form):
 
 
 class OverruleForm(forms.Form):
-    reason = forms.CharField(label=_("Reason"), max_length=2000)
+    reason = forms.CharField(label=_("Reason for overruling"), max_length=2000)
 
 
 class ScreeningForm(forms.Form):

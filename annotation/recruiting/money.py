@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_HALF_UP, Decimal
 from typing import Annotated
 
+from django.utils.translation import gettext as _
 from pydantic import Field, TypeAdapter, ValidationError
 
 from metaphorum.errors import InputError
@@ -21,8 +22,11 @@ def parse_amount(written: str | Decimal) -> Decimal:
         return _AMOUNT.validate_python(written).quantize(CENT)
     except ValidationError:
         raise InputError(
-            f"'{written}' is not an amount of money. Write a number from 0 to 10000000 "
-            "with at most two decimals and no currency sign, such as 12.50."
+            _(
+                "“%(written)s” is not an amount of money. Write a number from 0 to 10000000 "
+                "with at most two decimals and no currency sign, such as 12.50."
+            )
+            % {"written": str(written)[:40]}
         ) from None
 
 

@@ -1,10 +1,14 @@
 """What the marketplaces' clients have in common: their failures and their account of work."""
 
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
 from ipaddress import ip_address
 from urllib.parse import urlsplit
+
+from django.utils.translation import gettext as _
 
 from metaphorum.errors import InputError
 
@@ -52,6 +56,14 @@ def is_loopback(url: str) -> bool:
         return ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def require_variables(service: str, names: Iterable[str]) -> None:
+    if missing := [name for name in names if not os.getenv(name)]:
+        raise InputError(
+            _("%(service)s is not set up. Set %(names)s in the site's environment.")
+            % {"service": service, "names": ", ".join(missing)}
+        )
 
 
 def checked_endpoint(url: str, variable: str) -> str:

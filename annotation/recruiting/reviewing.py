@@ -28,6 +28,12 @@ def find_submissions(campaign: Campaign, ids: Collection[int]) -> list[Submissio
     return found
 
 
+def matching_ids(campaign: Campaign) -> list[int]:
+    """The submissions that wait for review and match our receipts."""
+    waiting = submissions_of(campaign).filter(status=Status.SUBMITTED, decision="")
+    return list(waiting.filter(match=Submission.Match.COMPLETE).values_list("id", flat=True))
+
+
 def require_reachable(campaign: Campaign, submissions: list[Submission]) -> None:
     channel, annotators = channel_of(campaign), {each.annotator_id for each in submissions}
     if channel.is_marketplace and annotators - channel.worker_ids(annotators).keys():

@@ -162,7 +162,7 @@ def test_a_form_that_is_sent_twice_pays_once(make_round, publish, manager, clien
     )
     page = client.get(url)
     form = {"submission": Submission.objects.get().pk, "key": page.context["key"]}
-    for action in ("approve", "bonus") * 2:
+    for action in ("approve-matching", "bonus", "approve", "bonus"):
         client.post(url, form | {"do": action, "amount": "0.50", "reason": "Thanks."})
     assert spending_of(round).paid == Decimal("2.50") and code in page.content.decode()
     refusal = client.post(url, form | {"do": "reject", "reason": "Too late."})

@@ -3,8 +3,7 @@
 import os
 from dataclasses import dataclass, field
 
-from annotation.recruiting.remote import checked_endpoint, is_loopback, origin_of
-from metaphorum.errors import InputError
+from annotation.recruiting.remote import checked_endpoint, is_loopback, origin_of, require_variables
 
 _ENDPOINT = "METAPHORUM_MTURK_ENDPOINT"
 _KEY_ID = "METAPHORUM_MTURK_ACCESS_KEY_ID"
@@ -32,10 +31,7 @@ class Account:
     @classmethod
     def from_environment(cls) -> "Account":
         """AWS's own variables and profiles are ignored: keys meant for S3 must not buy HITs."""
-        if missing := [name for name in (_ENDPOINT, _KEY_ID, _SECRET) if not os.getenv(name)]:
-            raise InputError(
-                f"MTurk is not set up. Set {', '.join(missing)} in the site's environment."
-            )
+        require_variables("MTurk", (_ENDPOINT, _KEY_ID, _SECRET))
         return cls(
             endpoint=checked_endpoint(os.environ[_ENDPOINT], _ENDPOINT),
             key_id=os.environ[_KEY_ID].strip(),

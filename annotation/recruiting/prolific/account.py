@@ -3,8 +3,7 @@
 import os
 from dataclasses import dataclass, field
 
-from annotation.recruiting.remote import checked_endpoint, is_loopback, origin_of
-from metaphorum.errors import InputError
+from annotation.recruiting.remote import checked_endpoint, is_loopback, origin_of, require_variables
 
 _ENDPOINT = "METAPHORUM_PROLIFIC_ENDPOINT"
 _REQUIRED = tuple(f"METAPHORUM_PROLIFIC_{name}" for name in ("TOKEN", "WORKSPACE", "PROJECT"))
@@ -20,10 +19,7 @@ class Account:
 
     @classmethod
     def from_environment(cls) -> "Account":
-        if missing := [name for name in _REQUIRED if not os.getenv(name)]:
-            raise InputError(
-                f"Prolific is not set up. Set {', '.join(missing)} in the site's environment."
-            )
+        require_variables("Prolific", _REQUIRED)
         endpoint = checked_endpoint(os.getenv(_ENDPOINT) or _LIVE, _ENDPOINT)
         return cls(endpoint, *(os.environ[name].strip() for name in _REQUIRED))
 

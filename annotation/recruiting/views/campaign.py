@@ -27,6 +27,7 @@ from annotation.recruiting.views.overview import download_rows
 from annotation.rounds.models import Round
 from annotation.rounds.views.base import round_view
 from metaphorum.errors import InputError
+from metaphorum.jobs.presence import SCHEDULER, is_served
 from metaphorum.projects.access import MANAGERS, ProjectRequest
 from metaphorum.projects.credentials import new_secret
 from metaphorum.ui.responses import page_of
@@ -92,6 +93,8 @@ def _progress(request: ProjectRequest, campaign: Campaign) -> dict[str, Any]:
         "only_waiting": bool(status),
         "bonuses": unsettled.select_related("submission__annotator").order_by("-state", "id")[:100],
         "extend_form": ExtendForm(initial={"places": campaign.places}),
+        "matching": len(reviewing.matching_ids(campaign)),
+        "is_neglected": campaign.sync_due and not is_served(SCHEDULER),
         "key": new_secret(),
     }
 
@@ -118,6 +121,8 @@ def _act(request: ProjectRequest, campaign: Campaign) -> HttpResponse:
             campaigns.extend_campaign(**who, **extension.cleaned_data)
         case "approve":
             reviewing.approve_submissions(**who, ids=ids)
+        case "approve-matching":
+            reviewing.approve_submissions(**who, ids=reviewing.matching_ids(campaign))
         case "reject":
             reviewing.reject_submissions(**who, ids=ids, reason=reason)
         case "bonus":

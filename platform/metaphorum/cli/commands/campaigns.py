@@ -226,12 +226,20 @@ def submissions(
 
 
 @campaign_app.command()
-def approve(address: RoundArgument, name: Name, ids: Ids) -> None:
+def approve(
+    address: RoundArgument,
+    name: Name,
+    ids: Annotated[list[int] | None, typer.Argument(metavar="[SUBMISSION]...")] = None,
+    matching: Annotated[
+        bool, typer.Option("--matching", help="All that wait and match our receipts.")
+    ] = False,
+) -> None:
     """Pay for submissions, or overturn their rejection."""
     campaign = _open(address, name)
-    from annotation.recruiting.reviewing import approve_submissions
+    from annotation.recruiting.reviewing import approve_submissions, matching_ids
 
-    approve_submissions(campaign=campaign, ids=ids)
+    chosen = (ids or []) + (matching_ids(campaign) if matching else [])
+    approve_submissions(campaign=campaign, ids=chosen)
     _sync(campaign)
 
 
