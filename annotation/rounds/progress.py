@@ -6,7 +6,8 @@ from collections import defaultdict
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Count, F, Max, Q, QuerySet, Sum
+from django.db.models import BigIntegerField, Count, F, Max, Q, QuerySet, Sum
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from annotation.rounds.judgments import judgments_of
@@ -143,7 +144,7 @@ def _judgment_count(round: Round) -> int:
 def _sample(round: Round, share: float) -> QuerySet[Assignment]:
     """The counted answers on that share of the units, which Fibonacci hashing picks evenly."""
     counted = Assignment.objects.filter(task__round=round, state=Assignment.State.COUNTED)
-    hashed = counted.alias(hashed=F("task__unit_id") * 2654435769 % 2**32)
+    hashed = counted.alias(hashed=Cast(F("task__unit_id") * 2654435769 % 2**32, BigIntegerField()))
     return hashed.filter(task__wave__range=(1, round.wave), hashed__lt=int(share * 2**32))
 
 

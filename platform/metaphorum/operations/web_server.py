@@ -4,6 +4,7 @@ import errno
 import gc
 import os
 import socket
+import sys
 import time
 from typing import Any
 
@@ -64,6 +65,9 @@ class _Gunicorn(BaseApplication):  # type: ignore[misc]
 
 
 def run_web_server(*, descriptor: int, processes: int | None) -> None:
+    # A thread gives up Python's lock at each query. Beside one that computes, the default 5 ms
+    # would stretch an answer's transaction, and everyone's wait for SQLite, to 200 ms.
+    sys.setswitchinterval(0.0003)
     ours: Any = settings.LOGGING
     to_root = {"handlers": [], "propagate": True, "level": "WARNING"}
     loggers = {**ours["loggers"], "gunicorn.error": to_root, "gunicorn.access": to_root}

@@ -75,6 +75,7 @@ def worker(
     """Run only a worker, which takes one job at a time."""
     if unknown := set(queue or ()) - set(QUEUES):
         raise InputError(f"There is no queue {unknown.pop()!r}. Choose {' or '.join(QUEUES)}.")
+    os.nice(_AFTER_THE_WEB_SERVER)
     _open_service()
     from metaphorum.operations.worker import run_worker
 
@@ -84,6 +85,7 @@ def worker(
 @app.command()
 def scheduler() -> None:
     """Run only the scheduler, which recovers jobs and runs periodic tasks."""
+    os.nice(_AFTER_THE_WEB_SERVER)
     _open_service()
     from metaphorum.jobs.scheduler import run_scheduler
     from metaphorum.operations.supervision import stop_on_signals
