@@ -38,6 +38,7 @@ HEADERS = {
 
 class Run(NamedTuple):
     seconds: float
+    cpu_seconds: float
     megabytes: float
     said: str
 
@@ -72,9 +73,9 @@ def run(home: Path, *arguments: object) -> Run:
     ) as process:
         assert process.stdout
         said = process.stdout.read()
-        peak = os.wait4(process.pid, 0)[2].ru_maxrss
-    megabytes = peak * (1 if sys.platform == "darwin" else 1024) / 1e6
-    return Run(time.perf_counter() - started, megabytes, said)
+        usage = os.wait4(process.pid, 0)[2]
+    megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return Run(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, megabytes, said)
 
 
 def table_file(files: Path, kind: str, count: int, format: str) -> Path:
@@ -90,7 +91,8 @@ def measure(folder: Path, files: Path, kind: str, count: int, format: str) -> Ru
     result = run(home, "import", kind, "study/data", path)
     shutil.rmtree(home)
     assert f"added to “data”: {count:,}" in result.said, result.said
-    print(f"| {kind} | {count:,} | {result.seconds:.1f} | {result.megabytes:.0f} |", flush=True)
+    figures = f"{result.seconds:.1f} | {result.cpu_seconds:.1f} | {result.megabytes:.0f}"
+    print(f"| {kind} | {count:,} | {figures} |", flush=True)
     return result
 
 
@@ -122,7 +124,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         files = options.files or folder
-        print("| Table | Rows | Seconds | Peak MB |\n|---|---:|---:|---:|")
+        print("| Table | Rows | Seconds | CPU seconds | Peak MB |\n|---|---:|---:|---:|---:|")
+        run(folder / "site", "project", "list")  # Python compiles its modules on first use.
+        shutil.rmtree(folder / "site")
         small = measure(folder, files, "items", SMALL_ITEMS, options.format)
         held.append(small.seconds < MOST_SECONDS_FOR_SMALL)
         for kind in filter(None, options.kinds.split(",")):

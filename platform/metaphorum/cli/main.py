@@ -36,3 +36,5 @@ def main() -> None:
         app(prog_name="metaphorum")
     except InputError as error:
         sys.exit(f"Error: {error}")
+    finally:
+        gc.freeze()  # Python would otherwise go through every object once more as it exits.

@@ -53,8 +53,16 @@ class BatchWriter:
         return rows
 
     def add_items(self, records: Iterable[ItemRecord]) -> int:
+        dataset = self.dataset.pk
         rows = (
-            (self.dataset.pk, r.key, r.text, r.reference, r.label, json.dumps(r.fields))
+            (
+                dataset,
+                r.key,
+                r.text,
+                r.reference,
+                r.label,
+                json.dumps(r.fields) if r.fields else "{}",
+            )
             for r in records
         )
         return self._insert(
@@ -102,10 +110,10 @@ class BatchWriter:
         return self._insert(Score, ["metric_id", "system_id", "output_id", "value"], rows)
 
     def _insert(self, model: type[Model], columns: list[str], rows: Iterable[Sequence[Any]]) -> int:
-        count = 0
-        for chunk in chunks(rows):
+        count, batch = 0, self.batch.pk
+        for chunk in chunks((*row, batch) for row in rows):
             with self.step():
-                insert_rows(model, [*columns, "batch_id"], [(*row, self.batch.pk) for row in chunk])
+                insert_rows(model, [*columns, "batch_id"], chunk)
             count += len(chunk)
         return count
 

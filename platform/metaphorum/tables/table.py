@@ -1,8 +1,9 @@
 """A table of text cells, whatever file it came from."""
 
 import marshal
-import zlib
+import weakref
 from collections.abc import Iterable, Iterator
+from tempfile import SpooledTemporaryFile
 
 from metaphorum.errors import InputError
 from metaphorum.tables import limits
@@ -18,10 +19,12 @@ _BATCH_CHARACTERS = 500_000
 
 
 class RowStore:
-    """Rows compressed in memory, so that a file is parsed once and can be gone through often."""
+    """Rows set aside, so that a file is parsed once and can be gone through often."""
 
     def __init__(self, rows: Iterable[Row], findings: Findings) -> None:
-        self._batches: list[bytes] = []
+        self._file = SpooledTemporaryFile(10 * limits.MEGABYTE)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._sizes: list[int] = []
         self.count = 0
         batch: list[Row] = []
         size = cell_count = 0
@@ -41,11 +44,14 @@ class RowStore:
 
     def _keep(self, batch: list[Row], cell_count: int) -> None:
         check_size(self.count, cell_count)
-        self._batches.append(zlib.compress(marshal.dumps(batch), 1))
+        self._sizes.append(self._file.write(marshal.dumps(batch)))
 
     def __iter__(self) -> Iterator[Row]:
-        for batch in self._batches:
-            yield from marshal.loads(zlib.decompress(batch))
+        start = 0
+        for size in self._sizes:
+            self._file.seek(start)  # Another pass may be under way.
+            yield from marshal.loads(self._file.read(size))
+            start += size
 
 
 def check_size(rows: int, cells: int) -> None:

@@ -34,11 +34,7 @@ def import_items(*, request: Import) -> Imported:
         items = Item.objects.filter(dataset=writer.dataset).order_by()
         has_items = items.exists()
         for chunk in request.in_chunks(reading):
-            found = (
-                items.filter(key__in=[record.key for record in chunk])
-                if has_items
-                else items.none()
-            )
+            found = items.filter(key__in=[record.key for record in chunk] if has_items else [])
             stored = {
                 i["key"]: i for i in found.values("key", "text", "reference", "label", "fields")
             }

@@ -10,7 +10,7 @@ from metaphorum.tables.findings import Findings, IgnoredFindings
 from metaphorum.tables.judgments import label_studio, mturk
 from metaphorum.tables.judgments.layouts import find_layout
 from metaphorum.tables.judgments.repeats import Repeats
-from metaphorum.tables.judgments.rows import answers_in
+from metaphorum.tables.judgments.rows import answers_in, values_in
 from metaphorum.tables.judgments.values import Values
 from metaphorum.tables.opening import Source
 from metaphorum.tables.options import ReadOptions
@@ -32,16 +32,15 @@ def read_judgments(
         table = label_studio.to_long_table(table, options)
         options = table.options
     columns = Columns(table, options, names.JUDGMENTS)
-    answers = answers_in(columns, find_layout(columns))
+    layout = find_layout(columns)
+    answers = answers_in(columns, layout)
     summary = columns.summary
     if table.summary.columns:
         summary.columns = table.summary.columns
 
     # What a cell means depends on the criterion's other cells, so there are two passes.
     values = Values(options, summary, is_export="applicable" in columns.roles)
-    for number, answer in answers(IgnoredFindings(summary)):
-        values.look_at(number, answer)
-    values.decide()
+    values.decide(values_in(columns, layout))
 
     def cleaned(findings: Findings) -> Iterator[tuple[int, JudgmentRecord]]:
         for number, answer in answers(findings):

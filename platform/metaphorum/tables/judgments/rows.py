@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from metaphorum.tables.columns import CellReader, Columns
-from metaphorum.tables.findings import Findings, quote
+from metaphorum.tables.findings import Findings, IgnoredFindings, quote
 from metaphorum.tables.judgments.layouts import AnswerColumn
 from metaphorum.tables.numbers import parse_number
 from metaphorum.tables.records import JUDGMENT_STATUSES, JudgmentRecord
@@ -26,6 +26,26 @@ _SPREADSHEET_TIME = re.compile(
     r"(\d{4}(?=[/-])|\d\d?(?=\.))[/.-](\d\d?)[/.-](\d{4}|\d\d?)(?: (\d\d?)(:\d\d(?::\d\d)?))?"
 )
 _FOOTERS = {"total", "totals", "sum", "mean", "average", "合计", "总计", "平均", "平均分"}
+
+
+def values_in(columns: Columns, layout: list[AnswerColumn]) -> Iterator[tuple[int, str, str]]:
+    """The row, criterion and value of each answer that applies, without reading who gave it."""
+    roles, ignored = columns.roles, IgnoredFindings(columns.summary)
+    read_criterion = columns.name_reader("criterion", "label")
+    status, applicable = roles.get("status"), roles.get("applicable")
+    for position, (number, cells) in enumerate(columns.table.rows(), 1):
+        if (
+            (status is not None and cells[status].strip().casefold() == "rejected")
+            or (
+                applicable is not None and _FLAGS.get(cells[applicable].strip().casefold()) is False
+            )
+            or (position == columns.table.row_count and _is_footer(columns, cells))
+        ):
+            continue
+        criterion = read_criterion(number, cells, ignored)
+        for column in layout:
+            if applicable is not None or cells[column.index].strip():
+                yield number, column.criterion or criterion, cells[column.index]
 
 
 def answers_in(columns: Columns, layout: list[AnswerColumn]) -> Answers:

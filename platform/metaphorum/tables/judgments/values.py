@@ -1,6 +1,7 @@
 """What the answers to each criterion are: numbers however spelt, or text as typed."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 from metaphorum.tables.findings import Findings, Summary, listing, quote
 from metaphorum.tables.numbers import MISSING, choose_decimal, format_number, parse_number
@@ -14,7 +15,7 @@ _MOST_CATEGORIES = 50
 
 
 class Values:
-    """Call `look_at` with every answer, then `decide`, then `clean` with every answer."""
+    """Call `decide` with the row, criterion and value of every answer, then `clean` with each."""
 
     def __init__(self, options: ReadOptions, summary: Summary, *, is_export: bool) -> None:
         self._options = options
@@ -28,12 +29,10 @@ class Values:
         self._meanings: dict[str, dict[str, str | None]] = {}
         self._faults: dict[str, dict[str, str]] = {}
 
-    def look_at(self, number: int, answer: JudgmentRecord) -> None:
-        if answer.applicable and answer.status != "rejected":
-            self._counts[answer.criterion][answer.value] += 1
-            self._first_rows.setdefault(answer.value, number)
-
-    def decide(self) -> None:
+    def decide(self, values: Iterable[tuple[int, str, str]]) -> None:
+        for number, criterion, value in values:
+            self._counts[criterion][value] += 1
+            self._first_rows.setdefault(value, number)
         for criterion, counts in self._counts.items():
             self._meanings[criterion] = {
                 cell: None for cell in counts if cell.strip().casefold() in self._missing
