@@ -91,6 +91,10 @@ class Channel(ABC, Generic[S]):
             places=places, reward_cents=reward, fee_cents=fee_cents, **fields
         )
 
+    def fewest_people(self, quote: Quote) -> int:
+        """How many different people it takes to use the quoted places."""
+        return self.round.protocol.annotators_per_unit
+
     def frame_origins(self) -> tuple[str, ...]:
         """The sites that show our pages in a frame and take their last form."""
         return ()

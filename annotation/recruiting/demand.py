@@ -1,6 +1,7 @@
 """How much work a campaign has to offer, and to whom."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from django.db.models import Count, QuerySet
 
@@ -19,7 +20,8 @@ def free_places(round: Round, *, unseen_by: Annotator | None = None) -> dict[int
     """By task ID, in the seeded order. A draft has no tasks yet, so numbers stand in for them."""
     if round.is_draft:
         return dict.fromkeys(range(round_size(round).tasks), round.protocol.annotators_per_unit)
-    return dict(free_tasks(round, unseen_by=unseen_by).values_list("id", "free"))
+    tasks: QuerySet[Any] = free_tasks(round, unseen_by=unseen_by)
+    return dict(tasks.values_list("id", "free"))
 
 
 def places_left(campaign: Campaign) -> int:

@@ -26,8 +26,9 @@ def erase_marketplace_ids(*, annotator: Annotator) -> None:
             % {"name": annotator.pseudonym}
         )
     if annotator.identities.exists():
-        for row in [*visits, *submissions]:
-            type(row).objects.filter(pk=row.pk).update(remote_id=digest_of(row.remote_id))
+        for rows in (visits, submissions):
+            for pk, remote_id in list(rows.values_list("pk", "remote_id")):
+                rows.filter(pk=pk).update(remote_id=digest_of(remote_id))
         # The marketplace keeps receipts too.
         visits.update(receipt="")
     submissions.exclude(reason="").update(reason=_ERASED)

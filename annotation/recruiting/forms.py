@@ -101,7 +101,8 @@ class ScreeningForm(forms.Form):
     )
 
     def __init__(self, *args: Any, round: Round) -> None:
-        super().__init__(*args, initial=(screening_of(round) or Screening()).model_dump())
+        super().__init__(*args)
+        self.initial = (screening_of(round) or Screening()).model_dump()
         earlier = rounds_of(round.project).exclude(status=Round.Status.DRAFT)
         names = [("", "–"), *earlier.values_list("name", "name")]
         for key in GOLD_KEYS:

@@ -67,7 +67,7 @@ def public_url(campaign: Campaign) -> str | None:
     if channel_type(campaign.channel).is_marketplace:
         return None
     posting = campaign.postings.first()
-    return posting and posting.url
+    return posting.url if posting else None
 
 
 def advice_on(campaign: Campaign, quote: Quote) -> Iterator[str]:
@@ -89,12 +89,11 @@ def advice_on(campaign: Campaign, quote: Quote) -> Iterator[str]:
     if pool is not None and channel.is_marketplace and not campaign.only_screens:
         passed = pool.standings.filter(passed=True)
         here = passed.filter(annotator__identities__source__startswith=campaign.channel)
-        members = here.count()
-        if members < round.protocol.annotators_per_unit:
+        if (members := here.count()) < (needed := channel.fewest_people(quote)):
             yield _(
-                "Only those in the pool “%(pool)s” get work, and it has %(members)d people from "
-                "this channel. Run a screening campaign as well."
-            ) % {"pool": pool.name, "members": members}
+                "This needs %(needed)d people, and the pool “%(pool)s” has %(members)d from this "
+                "channel. Screen more people, or give each more work."
+            ) % {"pool": pool.name, "members": members, "needed": needed}
 
 
 def listed_submissions(campaign: Campaign, status: str = "") -> QuerySet[Submission]:

@@ -43,6 +43,7 @@ def test_a_file_is_read_as_a_spreadsheet_saved_it(draft_with):
         (b"input,output,quality\na,b,1\nc,d,\n", {}, "Row 3: it has no gold value"),
         (b"input,output,qualty\na,b,1\n", {}, "no column for “quality”"),
         (b"input,quality\na,1\n", {}, "no column “output”"),
+        (b"output,quality\na,1\n", {}, "no column “input”"),
         (b"input,output,quality\n" + b"a,b,1\n" * 1001, {}, "more than 1000"),
         (b"input,output,quality\na,b,1\n", {"min_completed": 8}, "only 1 gold items"),
         (b"input,output,quality\na,b,1\n", {"max_eror": 1}, "max_eror: no such setting"),

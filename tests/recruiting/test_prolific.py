@@ -4,6 +4,7 @@ import pytest
 
 from annotation.recruiting import campaigns
 from annotation.recruiting.ledger import set_budget, spending_of
+from annotation.recruiting.listings import advice_on
 from annotation.recruiting.models import Submission
 from annotation.recruiting.reviewing import approve_submissions, reject_submissions
 from annotation.recruiting.syncing import sync_campaign
@@ -72,6 +73,24 @@ def test_screening_pays_everyone_and_fills_the_group(prolific, make_round, publi
     campaigns.extend_campaign(campaign=screening, places=3)
     assert synced(screening) and prolific.studies_for(bad) == []
     assert len(prolific.studies_for(prolific.add_person())) == 1
+    assert_ledger_agrees(round, prolific)
+
+
+def test_a_small_pool_is_warned_of_and_can_take_part_again(prolific, make_round, publish):
+    round = make_round(6, annotators_per_unit=2, screening={"gold": GOLD[:1]})
+    screening = publish(round, "prolific", "screening", places=2)
+    members = [do_study(prolific, prolific.add_person()).person for _ in range(2)]
+    synced(screening)
+    once = campaigns.draft_campaign(
+        round=round, channel="prolific", settings={"tasks_per_person": 2}
+    )
+    (advice,) = advice_on(once, campaigns.quote_campaign(once))
+    assert advice.startswith("This needs 6 people, and the pool “pilot” has 2")
+
+    rating = publish(round, "prolific", tasks_per_person=2, submissions_per_person=3)
+    for member in members * 3:
+        do_study(prolific, member)
+    assert synced(rating).state == "finished" and ratings_per_task(round) == {2: 6}
     assert_ledger_agrees(round, prolific)
 
 

@@ -1,6 +1,6 @@
 """The API of screening, campaigns and money, for managers."""
 
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from annotation.recruiting.api import campaigns, payments, screening
 
@@ -22,7 +22,7 @@ _of_campaign = [
     path("pay/", payments.HourlyPay.as_view()),
     path("top-up/", payments.TopUp.as_view()),
 ]
-_of_round = [
+_of_round: list[URLPattern | URLResolver] = [
     path("screening/", screening.ScreeningDetail.as_view()),
     path("screening/results/", screening.Results.as_view()),
     path("screening/flags/", screening.Flags.as_view()),

@@ -11,7 +11,7 @@ from annotation.recruiting.watching import describe_flag
 
 
 def money(**options: Any) -> serializers.DecimalField:
-    return serializers.DecimalField(max_digits=None, decimal_places=2, **options)
+    return serializers.DecimalField(max_digits=24, decimal_places=2, **options)
 
 
 class ChannelSerializer(serializers.Serializer[Any]):

@@ -56,9 +56,9 @@ class Steering:
             else:
                 self._plan_rating()
         # One refusal, such as for want of funds, would be every HIT's, so it ends the loop.
-        for posting in self.open_postings.filter(remote_id=""):
+        for unsent in self.open_postings.filter(remote_id=""):
             self.channel.renew_lease()
-            self._publish(posting, holding, lacking)
+            self._publish(unsent, holding, lacking)
 
     def _find_lost_hits(self) -> None:
         """Where a HIT cannot simply be sent again, look whether its first sending arrived."""

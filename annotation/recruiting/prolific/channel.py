@@ -104,6 +104,10 @@ class Prolific(Marketplace[ProlificSettings]):
     def fee(self, amount: Decimal, *, places: int = 1) -> Decimal:
         return self.client.fee(amount)
 
+    def fewest_people(self, quote: Quote) -> int:
+        people = ceil(quote.places / self.settings.submissions_per_person)
+        return max(people, super().fewest_people(quote))
+
     def arrive(self, request: HttpRequest, posting: Posting) -> HttpResponse:
         person, session = (request.GET.get(name, "") for name in ("PROLIFIC_PID", "SESSION_ID"))
         if not (_ID.fullmatch(person) and _ID.fullmatch(session)):

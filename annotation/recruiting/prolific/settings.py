@@ -8,7 +8,7 @@ from annotation.recruiting.money import Amount
 
 
 class ProlificSettings(MarketplaceSettings):
-    rating_only = ("tasks_per_person",)
+    rating_only = ("tasks_per_person", "submissions_per_person")
 
     reward: Amount = Field(Decimal("2.00"), gt=0, title=_("Reward for one person's work"))
     tasks_per_person: int = Field(
@@ -17,4 +17,11 @@ class ProlificSettings(MarketplaceSettings):
         le=MOST_BUNDLED,
         title=_("Tasks per person"),
         description=_("0 means as many as the reward pays for at the round's hourly target."),
+    )
+    submissions_per_person: int = Field(
+        1,
+        ge=1,
+        le=1000,
+        title=_("Times that one person may take part"),
+        description=_("With other tasks each time. Raise it if the pool is small."),
     )

@@ -38,6 +38,7 @@ def study_body(
         "estimated_completion_time": minutes,
         "maximum_allowed_time": max(least_allowed, _SHORTEST_ALLOWANCE),
         "completion_codes": [code | {"actions": [{"action": "MANUALLY_REVIEW"}]}],
+        "submissions_config": {"max_submissions_per_participant": settings.submissions_per_person},
         "filters": filters,
     }
 

@@ -79,6 +79,8 @@ def _text_columns(table: Table, protocol: Protocol) -> tuple[int | None, int | N
         return table.require("input") if judged is None else judged, None
     output_at = table.find("output", "text", "sentence")
     input_at = table.find("input", "source", "original")
+    if input_at is None and any(question.show_input for question in protocol.questions):
+        input_at = table.require("input")
     return input_at, table.require("output") if output_at is None else output_at
 
 

@@ -1,5 +1,7 @@
 """Pools: who passed a test, for this round and later ones."""
 
+from typing import Any
+
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
@@ -15,7 +17,7 @@ from metaphorum.projects.models import Project, User
 from metaphorum.projects.naming import find_named
 
 
-def pools_of(project: Project) -> QuerySet[Pool]:
+def pools_of(project: Project) -> QuerySet[Any]:
     """Each with the numbers of `people` and of `members`, those who passed."""
     members = Count("standings", filter=Q(standings__passed=True))
     pools = Pool.objects.filter(project=project).select_related("project")

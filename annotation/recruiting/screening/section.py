@@ -19,6 +19,7 @@ from annotation.rounds.drafting import edit_draft
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.models import Round
 from annotation.rounds.questions.base import Settings, Word
+from annotation.rounds.views.base import rounds_of
 from metaphorum.errors import InputError, describe_faults
 from metaphorum.projects.models import User
 from metaphorum.projects.naming import check_name, find_named
@@ -71,7 +72,7 @@ def _gold_items(round: Round, key: str, source: object, folder: Path | None) -> 
     if isinstance(source, dict):
         wanted = _checked(_FromRound, source)
         return gold_from_round(
-            source=find_named(Round.objects.filter(project=round.project), wanted.round, "round"),
+            source=find_named(rounds_of(round.project), check_name(wanted.round), "round"),
             round=round,
             count=wanted.items,
             taken=set(round.gold_items.values_list("input", "output")),

@@ -59,6 +59,10 @@ class Study:
     def places(self):
         return self.fields["total_available_places"]
 
+    @property
+    def tries(self):
+        return self.fields.get("submissions_config", {}).get("max_submissions_per_participant", 1)
+
     def count(self, *statuses):
         return sum(submission.status in statuses for submission in self.submissions)
 
@@ -133,7 +137,7 @@ class ParticipantSite(Service):
             if study.status == "ACTIVE"
             and study.count(*HOLDS_A_PLACE) < study.places
             and all(self._meets(person, rule) for rule in study.fields.get("filters", []))
-            and not any(work.person is person for work in study.submissions)
+            and sum(work.person is person for work in study.submissions) < study.tries
         ]
 
     def start(self, person, study):
