@@ -1,5 +1,6 @@
 """Running the site: all of it at once, or one part to a process."""
 
+import os
 from typing import Annotated, Literal
 
 import typer
@@ -9,6 +10,9 @@ from metaphorum.cli.output import note
 from metaphorum.cli.store import open_store
 from metaphorum.errors import InputError
 from metaphorum.jobs.kinds import QUEUES
+
+# On a shared machine, jobs get the processor time that annotators leave.
+_AFTER_THE_WEB_SERVER = 10
 
 HostOption = Annotated[
     str, typer.Option(envvar="METAPHORUM_HOST", help="The address to listen on; 0.0.0.0 for all.")
