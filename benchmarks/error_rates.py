@@ -13,9 +13,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import stdtrit
 
+from annotation.stats.alpha import alpha
 from annotation.stats.classical import paired_differences
 from annotation.stats.comparison import Ratings, compare, system_mean
-from annotation.stats.estimate import SIGNIFICANCE
+from annotation.stats.estimate import SIGNIFICANCE, Estimate
 from annotation.stats.simulation import Design, simulate
 
 MOST_WRONG, LEAST_COVERED, LEAST_POWER_KEPT = 0.07, 0.92, 0.90
@@ -106,6 +107,20 @@ def null_cells() -> list[tuple[str, Design, Draw]]:
     return cells
 
 
+def alpha_covered(items: int, studies: int) -> float:
+    """Annotators are alike here, as a bootstrap over units holds them fixed."""
+    random = np.random.default_rng(items)
+
+    def estimate(items: int, resamples: int) -> Estimate:
+        both = simulate(Design(items=items, leniency_sd=0), random)
+        units, values = (np.concatenate([getattr(r, n) for r in both]) for n in ("unit", "value"))
+        return alpha(units, values, "ordinal", resamples=resamples)
+
+    truth = estimate(300_000, 0).value
+    intervals = (estimate(items, 1000).ci for _ in range(studies))
+    return float(np.mean([low <= truth <= high for low, high in intervals]))
+
+
 def _percent(share: float | None) -> str:
     return "–" if share is None else f"{share:.1%}"
 
@@ -145,6 +160,13 @@ def main() -> int:
         lost_power = n >= 10 and (kept < LEAST_POWER_KEPT or not 0.5 <= rates.paired_t <= 0.8)
         if lost_power or rates.difference_covered < LEAST_COVERED:
             missed.append(name)
+
+    print("\n| Size | Interval of alpha covers |\n|---|---:|")
+    for items in (25, 250):
+        if only in (name := f"{2 * items} units in all"):
+            covered = alpha_covered(items, studies)
+            print(f"| {name} | {covered:.1%} |", flush=True)
+            missed += [name] * (covered < LEAST_COVERED)
 
     print(f"\nTargets missed in: {'; '.join(missed)}" if missed else "\nEvery target is met.")
     return bool(missed)

@@ -49,7 +49,7 @@ GRID: list[tuple[int, int, int, float, float, dict[str, float]]] = [
 @cache
 def pilot_sds(taste_sd: float) -> dict[str, float]:
     random = np.random.default_rng(0)
-    design = Design(items=3000, annotators=100, taste_sd=taste_sd)
+    design = Design(items=10_000, annotators=50, taste_sd=taste_sd)
     studies = (dict(zip("ab", simulate(design, random), strict=True)) for _ in range(PILOTS))
     found = [variation_entry(study, (), (1, 4))["sds"] for study in studies]
     return {name: float(np.mean([sds[name] ** 2 for sds in found]) ** 0.5) for name in found[0]}
