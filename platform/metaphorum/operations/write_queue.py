@@ -8,13 +8,16 @@ data: a program that ignores the queue does no harm.
 """
 
 import fcntl
+import sqlite3
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from django.db.backends.base.base import BaseDatabaseWrapper
 
-_TAKES_THE_LOCK = ("BEGIN IMMEDIATE", "INSERT", "UPDATE", "DELETE")
+_BEGIN = "BEGIN IMMEDIATE"
+_TAKES_THE_LOCK = (_BEGIN, "INSERT", "UPDATE", "DELETE")
 
 
 def queue_writers(connection: BaseDatabaseWrapper, **_: Any) -> None:
@@ -29,4 +32,24 @@ def _in_turn(execute: Callable[..., Any], sql: str, params: Any, many: bool, con
         return execute(sql, params, many, context)
     with Path(f"{database.settings_dict['NAME']}-queue").open("ab", buffering=0) as line:
         fcntl.flock(line, fcntl.LOCK_EX)
+        if sql == _BEGIN and _begin_eagerly(database.connection):
+            return None
         return execute(sql, params, many, context)
+
+
+def _begin_eagerly(database: sqlite3.Connection) -> bool:
+    """Try often for a second. SQLite's own pauses, of up to 100 ms, would leave the lock idle."""
+    (patience,) = database.execute("PRAGMA busy_timeout").fetchone()
+    database.execute("PRAGMA busy_timeout = 0")
+    deadline = time.monotonic() + 1
+    try:
+        while time.monotonic() < deadline:
+            try:
+                database.execute(_BEGIN)
+            except sqlite3.Error:  # One that lasts is raised by the ordinary attempt.
+                time.sleep(0.0005)
+            else:
+                return True
+        return False
+    finally:
+        database.execute(f"PRAGMA busy_timeout = {patience}")
