@@ -24,7 +24,7 @@ def protocol_of(round: Round) -> Json:
 
 def conduct_of(round: Round) -> Json:
     counted = Assignment.objects.filter(participant__round=round, state=Assignment.State.COUNTED)
-    seconds = list(counted.exclude(seconds=None).values_list("seconds", flat=True))
+    seconds = [taken for taken in counted.values_list("seconds", flat=True) if taken is not None]
     totals = counted.aggregate(
         first=Min("answered_at"), last=Max("answered_at"), people=Count("annotator", distinct=True)
     )

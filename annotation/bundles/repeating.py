@@ -94,7 +94,7 @@ def _settings(verified: Verified) -> dict[str, Any]:
 def _add_scores(writer: BatchWriter, study: Study, system_ids: dict[str, int]) -> None:
     stored = writer.visible(Output).filter(system__dataset=writer.dataset)
     rows = stored.values_list("item__key", "system__name", "rank", "system_id", "id")
-    ids = {row[:3]: row[3:] for row in rows}
+    ids = {(item, name, rank): (system, id) for item, name, rank, system, id in rows}
     by_output = study.scores.set_index(OUTPUT_KEY)
     for name, described in study.metrics.items():
         metric = writer.metric(name, described.signature, described.higher_is_better).pk

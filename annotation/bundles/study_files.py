@@ -3,8 +3,7 @@
 import io
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields
-from typing import Any
+from typing import Any, get_type_hints
 
 import pandas as pd
 from pydantic import TypeAdapter
@@ -20,7 +19,9 @@ SCORES, ITEM_FIELDS = "scores.csv", "item_fields.csv"
 
 _IN_TABLES = {"judgments", "texts", "outputs", "scores", "item_fields"}
 _IN_JSON: dict[str, TypeAdapter[Any]] = {
-    field.name: TypeAdapter(field.type) for field in fields(Study) if field.name not in _IN_TABLES
+    name: TypeAdapter(kind)
+    for name, kind in get_type_hints(Study).items()
+    if name not in _IN_TABLES
 }
 _FIRST_COLUMNS = [*OUTPUT_KEY, "criterion", "annotator", "value", "unit"]
 

@@ -35,7 +35,7 @@ def launch_round(*, round: Round, user: User | None = None, job: RunningJob | No
         return
     protocol, item_ids = round.protocol, sampled_items(round)
     items = plan_items(round.dataset, protocol, item_ids, protocol.rated_systems)
-    if not add_items(wave, items, lambda done: job and job.progress(done, len(item_ids))):
+    if not add_items(wave, items, lambda done: job.progress(done, len(item_ids)) if job else None):
         raise InputError(
             _("Every sampled output copies its input. Set rate_copies to rate them all the same.")
             if item_ids

@@ -1,6 +1,6 @@
 """Template tags and filters that every template has without loading them."""
 
-from typing import Any
+from typing import Any, Literal
 
 from django import template
 from django.utils.html import format_html, format_html_join
@@ -42,12 +42,12 @@ def count(number: int) -> str:
 
 
 @register.filter
-def figure(value: float | None, places: int = 3) -> str:
+def figure(value: float | Literal[""] | None, places: int = 3) -> str:
     return "–" if value in (None, "") else f"{value:.{places}f}"
 
 
 @register.filter
-def percent(share: float | None, places: int = 0) -> str:
+def percent(share: float | Literal[""] | None, places: int = 0) -> str:
     return "–" if share in (None, "") else f"{share:.{places}%}"
 
 
