@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Count, F, Q
@@ -70,7 +71,9 @@ def labels_of(
     labels = []
     for name in (question.name for question in questions):
         cast = judgments_of(round).filter(question=name)
-        rows = list(cast.values_list("assignment__task__unit", "assignment__annotator", "value"))
+        rows: list[Any] = list(
+            cast.values_list("assignment__task__unit", "assignment__annotator", "value")
+        )
         votes = defaultdict(list)
         for unit_id, _annotator, value in rows:
             votes[unit_id].append(value)

@@ -166,7 +166,7 @@ def _agreement(
             judgments__current=True,
             judgments__value__isnull=False,
         )
-        rows = list(cast.values_list("task__unit__key", "annotator", "judgments__value"))
+        rows: list[Any] = list(cast.values_list("task__unit__key", "annotator", "judgments__value"))
         unbiased = [row for row in rows if adaptive is None or adaptive.gets_full_count(row[0])]
         measures = [question.measure(row[2]) for row in unbiased]
         estimate = alpha([row[0] for row in unbiased], measures, level)
@@ -187,7 +187,7 @@ def _agreement(
 
 def _paces(sample: QuerySet[Assignment]) -> dict[int, float]:
     """Each annotator's median seconds per task."""
-    times = defaultdict(list)
+    times: dict[int, list[Any]] = defaultdict(list)
     for id, seconds in sample.exclude(seconds=None).values_list("annotator", "seconds"):
         times[id].append(seconds)
     return {id: statistics.median(seconds) for id, seconds in times.items()}

@@ -1,7 +1,6 @@
 """Keeping the weights of open rounds up to date. The scheduler does this."""
 
 from collections import defaultdict
-from collections.abc import Hashable
 from typing import Any
 
 from django.db import transaction
@@ -26,7 +25,7 @@ def refit(round: Round) -> None:
         assignment__state=Assignment.State.COUNTED,
         current=True,
     )
-    by_annotator: dict[Hashable, dict[str, Any]] = defaultdict(dict, {None: {}})
+    by_annotator: dict[Any, dict[str, Any]] = defaultdict(dict, {None: {}})
     for name, labels in round.protocol.choice_labels.items():
         cast = counted.filter(question=name).order_by("id")
         rows = cast.values_list("assignment__task", "assignment__annotator", "value")

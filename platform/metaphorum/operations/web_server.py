@@ -27,7 +27,7 @@ def listen(host: str, port: int) -> socket.socket:
             return socket.create_server((host, port), family=family, backlog=2048)
         except OSError as error:
             if error.errno != errno.EADDRINUSE or time.monotonic() > deadline:
-                cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "No such host"
+                cause = os.strerror(number) if (number := error.errno or 0) > 0 else "No such host"
                 raise InputError(
                     f"Cannot listen on {host}, port {port}: {cause}. "
                     "Choose another with --host or --port."
