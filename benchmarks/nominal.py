@@ -94,7 +94,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--targets", type=int, default=50, help="target words; the paper has 200")
+    parser.add_argument("--targets", type=int, default=25, help="target words; the paper has 200")
     parser.add_argument("systems", nargs="*", default=SYSTEMS, help=", ".join(SYSTEMS))
     arguments = parser.parse_args()
     data, work = arguments.data, arguments.work
