@@ -5,9 +5,10 @@ from typing import Any, get_args
 
 from django.utils.translation import gettext as _
 
-from annotation.rounds.questions.base import QUESTION_TYPES, Level, Question
+from annotation.rounds.questions.base import QUESTION_TYPES, Question
 from annotation.rounds.questions.numeric import NumericQuestion
 from annotation.stats.inferring import infer_criterion
+from annotation.stats.vocabulary import Level
 from metaphorum.errors import InputError
 from metaphorum.tables import format_number, parse_number
 from metaphorum.tables.findings import listing, quote

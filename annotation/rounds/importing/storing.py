@@ -1,9 +1,10 @@
 """Turning answers into tasks, assignments and judgments."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import count
 from typing import Any
 
 from django.db import connection
@@ -80,7 +81,8 @@ class AnswerWriter:
         rows = []
         for sitting in new:
             last = next(reversed(sitting.current.values()), None) or sitting.superseded[-1]
-            time, seat = _time(last.submitted_at), self.seats[sitting.annotator][sitting.seat]
+            time = last.submitted_at and _time(last.submitted_at)
+            seat = self.seats[sitting.annotator][sitting.seat]
             owner = (tasks[sitting.task], seat, sitting.annotator)
             rows.append(
                 (*owner, sitting.state, sitting.revision, time or self._now, time, last.seconds)
@@ -91,7 +93,7 @@ class AnswerWriter:
             new, insert_rows_with_ids(Assignment, _ASSIGNMENT_COLUMNS, rows), strict=True
         ):
             sitting.id = id
-        insert_rows(Judgment, _JUDGMENT_COLUMNS, [row for s in sittings for row in _judgments(s)])
+        insert_rows(Judgment, _JUDGMENT_COLUMNS, _judgments(sittings))
 
     def _sittings(self, unit: int, answers: Sequence[Answer], stored: Stored) -> list[Sitting]:
         by_place: dict[tuple[int, int, int], list[Sitting]] = {}
@@ -108,7 +110,7 @@ class AnswerWriter:
             if sitting is None:
                 state = "discarded" if answer.status == "superseded" else answer.status
                 task = (unit, screen, state == "relabelled")
-                seat = sum(other.task == task for other in own)
+                seat = sum(other.task == task for other in own) if own else 0
                 own.append(sitting := Sitting(task, annotator, state, seat))
             if answer.status == "superseded":
                 sitting.superseded.append(answer)
@@ -169,30 +171,21 @@ def _fits(sitting: Sitting, answer: Answer) -> bool:
     )
 
 
-def _judgments(sitting: Sitting) -> Iterable[tuple[Any, ...]]:
-    revisions: dict[str, int] = {}
-    for a in sitting.superseded:
-        revision = revisions[a.criterion] = revisions.get(a.criterion, 0) + 1
-        yield (
-            sitting.id,
-            revision,
-            a.criterion,
-            a.value,
-            a.guidelines_version,
-            False,
-            _time(a.submitted_at),
-        )
-    for a in sitting.current.values():
-        yield (
-            sitting.id,
-            sitting.revision,
-            a.criterion,
-            a.value,
-            a.guidelines_version,
-            True,
-            _time(a.submitted_at),
-        )
+def _judgments(sittings: list[Sitting]) -> list[tuple[Any, ...]]:
+    """In the order of `_JUDGMENT_COLUMNS`."""
+    rows = []
+    for sitting in sittings:
+        answers = [(sitting.revision, True, answer) for answer in sitting.current.values()]
+        if sitting.superseded:
+            revisions: defaultdict[str, Iterator[int]] = defaultdict(lambda: count(1))
+            answers[:0] = [(next(revisions[a.criterion]), False, a) for a in sitting.superseded]
+        for revision, current, a in answers:
+            time = a.submitted_at and _time(a.submitted_at)
+            rows.append(
+                (sitting.id, revision, a.criterion, a.value, a.guidelines_version, current, time)
+            )
+    return rows
 
 
-def _time(moment: datetime | None) -> Any:
-    return moment and connection.ops.adapt_datetimefield_value(moment)
+def _time(moment: datetime) -> Any:
+    return connection.ops.adapt_datetimefield_value(moment)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, groupby, islice
 from typing import Any, TypeVar
 
 from django.db import connection, transaction
@@ -11,6 +11,7 @@ from django.db.models import Model, QuerySet
 T = TypeVar("T")
 
 CHUNK = 2000
+_SQLITE_PARAMETERS = 999
 
 
 def chunks(rows: Iterable[T], size: int = CHUNK) -> Iterator[list[T]]:
@@ -21,16 +22,41 @@ def chunks(rows: Iterable[T], size: int = CHUNK) -> Iterator[list[T]]:
 
 def insert_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     """Insert database-ready values. `bulk_create` spends most of its time building objects."""
+    if connection.vendor == "sqlite":
+        _insert_into_sqlite(model, columns, rows)
+        return
+    with (
+        connection.cursor() as cursor,
+        connection.wrap_database_errors,
+        cursor.copy(f"COPY {_target(model, columns)} FROM STDIN") as copy,
+    ):
+        for row in rows:
+            copy.write_row(row)
+
+
+def _target(model: type[Model], columns: Iterable[str]) -> str:
     quote = connection.ops.quote_name
-    target = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
+    return f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
+
+
+def _insert_into_sqlite(
+    model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]
+) -> None:
+    """Starting a statement and binding a None each cost about as much as storing a row."""
+    if not rows:
+        return
+    filled = {
+        column: values
+        for column, values in zip(columns, zip(*rows, strict=True), strict=True)
+        if values.count(None) < len(rows)
+    }
+    flat = chain.from_iterable(zip(*filled.values(), strict=True))
+    statements = chunks(flat, _SQLITE_PARAMETERS // len(filled) * len(filled))
+    one_row = f"({', '.join(['%s'] * len(filled))})"
     with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            with connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
-                for row in rows:
-                    copy.write_row(row)
-        else:
-            marks = ", ".join(["%s"] * len(columns))
-            cursor.executemany(f"INSERT INTO {target} VALUES ({marks})", rows)
+        for size, alike in groupby(statements, key=len):
+            marks = ", ".join([one_row] * (size // len(filled)))
+            cursor.executemany(f"INSERT INTO {_target(model, filled)} VALUES {marks}", list(alike))
 
 
 def insert_rows_with_ids(

@@ -98,6 +98,7 @@ class Findings:
     def __init__(self, summary: Summary) -> None:
         self._summary = summary
         self._faults: list[str] = []
+        self.has_faults = False
         self._remarks: Counter[str] = Counter()
         self._first_rows: dict[str, int] = {}
 
@@ -113,6 +114,7 @@ class Findings:
             self._faults.append(gettext("There are more; these are the first."))
             self.conclude()
         self._faults.append(line)
+        self.has_faults = True
 
     def remark(self, row: int, what: str) -> None:
         self._remarks[what] += 1

@@ -16,7 +16,7 @@ _TITLE_ROWS = 20
 
 
 def is_blank(cells: list[str]) -> bool:
-    return not "".join(cells).strip()
+    return not any(map(str.strip, cells))
 
 
 def filled(cells: list[str]) -> int:

@@ -27,7 +27,8 @@ def assign_slots(
         for family in input_families.values()
         for place in range(len(next(iter(family.values()))))
     ]
-    slots = sorted(max(runs, key=len, default=set()))
+    longest: set[int] = max(runs, key=len, default=set())
+    slots = sorted(longest)
     slotted_answers = _slot(answer_families, slots)
     if len(slots) < 2 or all(column.slot is None for column in slotted_answers.values()):
         return _slot(input_families, []), _slot(answer_families, [])

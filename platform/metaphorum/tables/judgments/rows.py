@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 from metaphorum.tables.columns import CellReader, Columns
@@ -10,6 +12,7 @@ from metaphorum.tables.findings import Findings, IgnoredFindings, quote
 from metaphorum.tables.judgments.layouts import AnswerColumn
 from metaphorum.tables.numbers import parse_number
 from metaphorum.tables.records import JUDGMENT_STATUSES, JudgmentRecord
+from metaphorum.tables.table import Row
 from metaphorum.tables.wording import gettext
 
 # Makes one pass through the table, giving each answer as typed, with its row's number.
@@ -25,6 +28,7 @@ _FLAGS = dict.fromkeys(("true", "yes", "1", "1.0", "wahr", "vrai", "是"), True)
 _SPREADSHEET_TIME = re.compile(
     r"(\d{4}(?=[/-])|\d\d?(?=\.))[/.-](\d\d?)[/.-](\d{4}|\d\d?)(?: (\d\d?)(:\d\d(?::\d\d)?))?"
 )
+_COMBINATIONS_KEPT = 50_000
 _FOOTERS = {"total", "totals", "sum", "mean", "average", "合计", "总计", "平均", "平均分"}
 
 
@@ -33,14 +37,10 @@ def values_in(columns: Columns, layout: list[AnswerColumn]) -> Iterator[tuple[in
     roles, ignored = columns.roles, IgnoredFindings(columns.summary)
     read_criterion = columns.name_reader("criterion", "label")
     status, applicable = roles.get("status"), roles.get("applicable")
-    for position, (number, cells) in enumerate(columns.table.rows(), 1):
-        if (
-            (status is not None and cells[status].strip().casefold() == "rejected")
-            or (
-                applicable is not None and _FLAGS.get(cells[applicable].strip().casefold()) is False
-            )
-            or (position == columns.table.row_count and _is_footer(columns, cells))
-        ):
+    for number, cells in _without_footer(columns, ignored):
+        if status is not None and cells[status].strip().casefold() == "rejected":
+            continue
+        if applicable is not None and _FLAGS.get(cells[applicable].strip().casefold()) is False:
             continue
         criterion = read_criterion(number, cells, ignored)
         for column in layout:
@@ -59,20 +59,27 @@ def answers_in(columns: Columns, layout: list[AnswerColumn]) -> Answers:
     read_criterion = columns.name_reader("criterion", "label")
     read_annotator = columns.key_reader("annotator") if "annotator" in roles else _constant("")
     read_unit = columns.key_reader("unit") if "unit" in roles else None
+    named = [roles[role] for role in ("system", "rank", "criterion", "annotator") if role in roles]
+    name_cells = itemgetter(*named) if named else lambda cells: None
     details = _detail_readers(columns)
     defaults = list(JudgmentRecord._field_defaults.values())
 
     def answers(findings: Findings) -> Iterator[tuple[int, JudgmentRecord]]:
         read_item = item_reader()
-        for position, (number, cells) in enumerate(columns.table.rows(), 1):
-            if position == columns.table.row_count and _is_footer(columns, cells):
-                findings.remark(number, gettext("Rows of totals, left out"))
-                continue
+        # The same few names come again and again, so each combination is read once.
+        known: dict[object, tuple[str, int, str, str]] = {}
+        for number, cells in _without_footer(columns, findings):
             item = read_item(number, cells, findings)
-            system = read_system(number, cells, findings)
-            rank = read_rank(number, cells, findings)
-            criterion = read_criterion(number, cells, findings)
-            annotator = read_annotator(number, cells, findings)
+            if (names := known.get(typed := name_cells(cells))) is None:
+                names = (
+                    read_system(number, cells, findings),
+                    read_rank(number, cells, findings),
+                    read_criterion(number, cells, findings),
+                    read_annotator(number, cells, findings),
+                )
+                if len(known) < _COMBINATIONS_KEPT and not findings.has_faults:
+                    known[typed] = names
+            system, rank, criterion, annotator = names
             unit = read_unit(number, cells, findings) if read_unit else ""
             rest = defaults.copy()
             for place, read in details:
@@ -86,19 +93,10 @@ def answers_in(columns: Columns, layout: list[AnswerColumn]) -> Answers:
                         )
                     continue
                 own_item = column.item or item
-                yield (
-                    number,
-                    JudgmentRecord(
-                        own_item,
-                        system,
-                        rank,
-                        column.criterion or criterion,
-                        column.annotator or annotator,
-                        value,
-                        unit or unit_of(own_item, system, rank),
-                        *rest,
-                    ),
-                )
+                question = (column.criterion or criterion, column.annotator or annotator)
+                own_unit = unit or unit_of(own_item, system, rank)
+                fields = (own_item, system, rank, *question, value, own_unit, *rest)
+                yield number, JudgmentRecord._make(fields)
 
     return answers
 
@@ -111,6 +109,16 @@ def unit_of(item: str, system: str, rank: int) -> str:
 
 def _constant(value: str) -> CellReader[str]:
     return lambda number, cells, findings: value
+
+
+def _without_footer(columns: Columns, findings: Findings) -> Iterator[Row]:
+    rows = columns.table.rows()
+    yield from islice(rows, columns.table.row_count - 1)
+    for number, cells in rows:
+        if _is_footer(columns, cells):
+            findings.remark(number, gettext("Rows of totals, left out"))
+        else:
+            yield number, cells
 
 
 def _is_footer(columns: Columns, cells: list[str]) -> bool:
