@@ -73,7 +73,7 @@ class _PoolView(ProjectAPIView):
 
     @cached_property
     def pool(self) -> Pool:
-        return get_object_or_404(pools_of(self.project), name=self.kwargs["pool"])
+        return get_object_or_404(Pool, project=self.project, name=self.kwargs["pool"])
 
 
 class Pools(_PoolView):
