@@ -22,7 +22,7 @@ from metaphorum.text import fingerprint
 def run(job: RunningJob) -> dict[str, Any]:
     name = job.params["dataset"]
     # A worker may have died between publishing the pairs and reporting it.
-    if not Batch.objects.filter(pk=job.state.get("batch"), published=True).exists():
+    if not Batch.objects.filter(pk=job.state.get("batch", 0), published=True).exists():
         check_destination(job.project, name, append=job.params["append"])
         with model_work():
             _build(job)

@@ -44,6 +44,8 @@ AUXILIARIES = _words("be have do will would shall should can could may might mus
 _VERB_FOLLOWS = (AUXILIARIES - {"be", "have"}) | _words(
     "i thou he she we they who which did does shalt wilt"
 )
+# The lexicon lists these as verbs, which in verse they hardly ever are.
+_SELDOM_VERBS = _words("mine like till art wilt still even round near last long down up off")
 # How far after a verb the end of its object is looked for.
 _LONGEST_OBJECT = 4
 
@@ -118,7 +120,7 @@ def find_verbs(text: str) -> Iterator[tuple[Slot, Word]]:
         slot = Slot(text, *match.span())
         readings = _readings(slot.word.lower())
         lemmas = readings.get("VERB", ())
-        if not lemmas or lemmas[0] in AUXILIARIES or not slot.is_plain:
+        if not lemmas or lemmas[0] in AUXILIARIES | _SELDOM_VERBS or not slot.is_plain:
             continue
         before, word = slot.before[0], Word(lemmas[0], "v")
         if before in _DETERMINERS or (before in _PREPOSITIONS and before != "to"):
@@ -231,6 +233,11 @@ class Usage:
             word: {name for name, count in seen.items() if count >= _USUAL_SHARE * seen.total()}
             for word, seen in counts.items()
         }
+
+    def is_clear(self, slot: Slot, word: Word) -> bool:
+        """False if the verb's object may stand outside the line, or before the verb."""
+        used_as = construction(slot, word)
+        return bool(slot.following) and (used_as != "end" or "end" in self._usual.get(word, ()))
 
     def forms(self, words: Iterable[Word], tags: frozenset[str], used_as: str) -> dict[str, Word]:
         """Those of the words that take the construction, by their form for `tags`.

@@ -65,4 +65,7 @@ class PoetryOptions(BuilderOptions):
     min_similarity: float = Field(
         0.85, ge=-1, le=1, description="The least cosine similarity between the two sides."
     )
+    check_literal: bool = Field(
+        True, description="Keep a new verb only if the classifier calls it literal."
+    )
     candidates: int = Field(5, ge=1, le=50, description="Replacements tried for each verb.")

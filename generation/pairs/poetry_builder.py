@@ -58,11 +58,12 @@ class PoetryBuilder:
             verb for verb, found in zip(verbs, self._are_metaphoric(verbs), strict=True) if found
         ]
         rewrites = self._keeping_meaning(list(self._likeliest(metaphoric)))
-        still_metaphoric = self._are_metaphoric([new for _, new in rewrites])
+        if self._options.check_literal:
+            found = self._are_metaphoric([new for _, new in rewrites])
+            rewrites = [each for each, still in zip(rewrites, found, strict=True) if not still]
         literal: dict[Verb, Verb] = {}
-        for (old, new), rejected in zip(rewrites, still_metaphoric, strict=True):
-            if not rejected:
-                literal.setdefault(old, new)
+        for old, new in rewrites:
+            literal.setdefault(old, new)
         sources = self._tagger.tag(list(literal))
         targets = self._tagger.tag(list(literal.values()))
         return [
@@ -97,7 +98,11 @@ class PoetryBuilder:
         return lines[: self._options.max_sentences]
 
     def _verbs(self, line: str) -> list[Verb]:
-        return [Verb(slot, word) for slot, word in find_verbs(line) if word in self._tagger.frames]
+        return [
+            Verb(slot, word)
+            for slot, word in find_verbs(line)
+            if word in self._tagger.frames and self._usage.is_clear(slot, word)
+        ]
 
     def _are_metaphoric(self, verbs: Sequence[Verb]) -> list[bool]:
         words = {verb.slot.text: split_words(verb.slot.text) for verb in verbs}

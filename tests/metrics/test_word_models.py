@@ -12,8 +12,12 @@ from generation.metrics.wordlevel.corpus import read_tagged
 from generation.metrics.wordlevel.model import WordModel
 from generation.metrics.wordlevel.options import WordTraining
 from generation.metrics.wordlevel.training import split_sentences
+from generation.runs.checkpoints import start_training
+from generation.scoring.starting import start_scoring
+from generation.scoring.stored import stored_table
 from generation.training.run import TrainingRun
 from metaphorum.errors import InputError
+from metaphorum.jobs.execution import run_job
 from tests.metrics.helpers import scores
 from tests.tiny_models import tiny_bert
 
@@ -119,3 +123,16 @@ def test_a_faulty_corpus_is_explained(tmp_path, content, message):
     (tmp_path / "bad.jsonl").write_bytes(content)
     with pytest.raises(InputError, match=message):
         list(read_tagged(tmp_path / "bad.jsonl", "metaphor"))
+
+
+def test_a_model_trained_as_a_job_scores_a_dataset(corpus, project, make_dataset, tmp_path):
+    encoder = tiny_bert(tmp_path / "encoder", " ".join(WORDS))
+    options = {"model": encoder, "data": [corpus], "epochs": 6, "learning_rate": 5e-3}
+    checkpoint = start_training(
+        project=project, generator="metaphor-words", options=options, name="vua", operator=True
+    )
+    run_job(checkpoint.job)
+    dataset = make_dataset(1, {"free": ["she devoured the book"]})
+    named = {"metaphor_share": {"model": "vua"}}
+    run_job(start_scoring(dataset=dataset, metrics=["metaphor_share"], options=named))
+    assert stored_table(dataset).columns == {"metaphor_share": [0.25]}

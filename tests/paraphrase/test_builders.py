@@ -141,6 +141,12 @@ def test_a_metaphoric_verb_gives_way_to_a_literal_one(poetry_pairs):
     assert (pair.target_domain, pair.source_domain) == ("Leadership", "Operate vehicle")
 
 
+def test_the_new_verb_is_checked_unless_that_is_turned_off(poetry_pairs, monkeypatch):
+    monkeypatch.setattr(WordModel, "predict", lambda _, lines, *a: [[1.0] * len(x) for x in lines])
+    assert poetry_pairs() == []
+    assert len(poetry_pairs(check_literal=False)) == 2
+
+
 def test_a_rewrite_that_changes_the_meaning_is_dropped(poetry_pairs):
     assert poetry_pairs(min_similarity=1) == []
 

@@ -77,3 +77,13 @@ def test_a_verb_takes_only_the_constructions_that_its_examples_prove():
     words = [Word(lemma, "v") for lemma in (*examples, "hoist")]
     assert list(usage.forms(words, frozenset(["VBZ"]), "object")) == ["hoists", "lifts"]
     assert list(usage.forms(words, frozenset(["VBZ"]), "to")) == ["goes"]
+
+
+@pytest.mark.parametrize(
+    ("line", "clear"),
+    [("She [lifted] the veil", True), ("The veil she [lifted] ,", False), ("She [lifted]", False)],
+)
+def test_a_verb_whose_object_is_elsewhere_is_left_alone(line, clear):
+    lift = Word("lift", "v")
+    usage = Usage([Exemplar("Motion", lift, "We lifted it", 3, 9)])
+    assert usage.is_clear(slot_of(line), lift) == clear
