@@ -87,6 +87,17 @@ def test_someone_far_ahead_does_not_search_the_tasks_behind_them(make_round, reo
         assert steps_of(lambda: ann.work(3)) < 1.2 * early[1]
 
 
+def test_the_search_for_a_task_looks_up_assignments_task_by_task(make_round):
+    ann = Person(make_round(3))
+    with CaptureQueriesContext(connection) as queries:
+        ann.look()
+    search = next(text for text in statements(queries) if "t.position >=" in text)
+    with connection.cursor() as cursor:
+        cursor.execute(f"{connection.ops.explain_query_prefix()} {search}")
+        plan = str(cursor.fetchall())
+    assert re.search(r"SubPlan|SEARCH a USING INDEX \S+ \(task_id", plan), plan
+
+
 def test_a_place_reopened_under_a_wrong_clock_is_still_filled(make_round):
     round = make_round(3, annotators_per_unit=1)
     ann, bob = people(round, 2)

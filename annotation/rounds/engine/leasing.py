@@ -19,10 +19,13 @@ from annotation.rounds.models import Assignment, Participant, Round
 
 State = Assignment.State
 
+# Ends a subquery that must run for each task. PostgreSQL would otherwise read all assignments once
+# per request, whenever its statistics do not know the annotator yet.
+_TASK_BY_TASK = " LIMIT 1 OFFSET 0)"
 _FREE_FOR_THEM = (
     "FROM rounds_task t WHERE t.round_id = %s AND t.taken < t.quota AND t.wave <= %s AND NOT EXISTS"
     " (SELECT 1 FROM rounds_assignment a WHERE a.task_id = t.id AND a.annotator_id = %s"
-    " AND (a.participant_id = %s OR a.state NOT IN ('offered', 'discarded')))"
+    " AND (a.participant_id = %s OR a.state NOT IN ('offered', 'discarded'))" + _TASK_BY_TASK
 )
 _IDLE_BY_STATUS: dict[str, Idle] = {
     Round.Status.DRAFT: Idle.NOT_LAUNCHED,
@@ -216,7 +219,8 @@ def _may_come_free(participant: Participant) -> bool:
     """Whether others hold a place on a task that this annotator could still answer."""
     still_theirs_to_answer = (
         " AND NOT EXISTS (SELECT 1 FROM rounds_assignment own WHERE own.task_id = held.task_id"
-        " AND own.annotator_id = %s AND own.state NOT IN ('expired', 'deferred')) LIMIT 1"
+        " AND own.annotator_id = %s AND own.state NOT IN ('expired', 'deferred')"
+        f"{_TASK_BY_TASK} LIMIT 1"
     )
     held_places = (
         "SELECT 1 FROM rounds_participant p JOIN rounds_assignment held"
