@@ -6,7 +6,7 @@ from itertools import groupby
 import pytest
 
 from annotation.rounds.amendments import add_items, add_system, relabel_units
-from annotation.rounds.launching import building
+from annotation.rounds.launching import building, waves
 from annotation.rounds.launching.size import round_size
 from annotation.rounds.launching.waves import Wave
 from annotation.rounds.lifecycle import launch_round
@@ -105,6 +105,25 @@ def test_of_two_launches_at_once_the_older_stops(make_round):
     with pytest.raises(InputError, match="changed meanwhile"), older.publishing():
         pass
     assert Task.objects.count() == 3
+
+
+def test_a_launch_that_is_overtaken_while_it_clears_up_deletes_nothing_of_the_newer(
+    make_round, monkeypatch
+):
+    round = make_round(3, launch=False)
+    with monkeypatch.context() as patch, pytest.raises(AttributeError):
+        patch.delattr(Wave, "publishing")
+        launch_round(round=round)
+
+    def overtake(ids):
+        monkeypatch.undo()
+        launch_round(round=round)
+        return [ids]
+
+    monkeypatch.setattr(waves, "chunks", overtake)
+    with pytest.raises(InputError, match="changed meanwhile"):
+        Wave(round)
+    assert len(Person(round).work()) == 3
 
 
 def test_items_added_while_people_work_reach_everyone(make_round, monkeypatch):

@@ -13,6 +13,7 @@ from annotation.rounds.engine.locks import lock_everyone
 from annotation.rounds.launching.sampling import PlannedItem, Source
 from annotation.rounds.models import Round, SampledOutput, Task, Unit
 from metaphorum.corpora.bulk import (
+    chunks,
     delete_rows,
     insert_rows,
     insert_rows_with_ids,
@@ -51,7 +52,11 @@ class Wave:
         self.number = round.wave + 1
         self._last_position = round.last_position
         for model in (Task, SampledOutput, Unit):
-            delete_rows(model.objects.filter(round=round, wave__gte=self.number))
+            left = model.objects.filter(round=round, wave__gte=self.number)
+            # Listed once and deleted in steps, so that a newer writer's rows are never touched.
+            for ids in chunks(list(left.values_list("id", flat=True))):
+                with self.step():
+                    delete_rows(model.objects.filter(pk__in=ids))
         self._units = Unit.objects.of(round).count()
 
     @contextmanager
