@@ -15,7 +15,9 @@ def _broker() -> dict[str, Any]:
         options = {
             "socket_connect_timeout": 2,
             "socket_timeout": 10,
-            "visibility_timeout": settings.HEARTBEAT_TIMEOUT,
+            # The scheduler resends what is lost, so Redis need not: no visibility timeout applies,
+            # and no failed acknowledgement can leave a worker waiting for ever.
+            "ack_emulation": False,
             "max_retries": 0,  # A page that submits a job must not wait for a broker that is down.
         }
         return {"broker_url": settings.REDIS_URL, "broker_transport_options": options}
