@@ -183,3 +183,11 @@ def test_a_round_that_collects_its_own_takes_no_import(bring, make_round):
     make_round(name="test")
     with pytest.raises(InputError, match="collects its own"):
         bring("judgments", LONG)
+
+
+@pytest.mark.parametrize("options", [{}, {"dataset": "texts"}])
+def test_repeats_in_a_file_with_no_keys_all_stay(bring, make_dataset, options):
+    make_dataset(["One", "Two"], ["a"], name="texts")
+    content = "input,system,rater,score\nTwo,a,ann,1\nOne,a,ann,2\nTwo,a,ann,3\n"
+    added = [bring("judgments", content, repeats="separate", **options).added for _ in range(2)]
+    assert (added, sorted(row["value"] for row in rows_of())) == ([3, 0], ["1", "2", "3"])

@@ -192,3 +192,57 @@ def test_names_that_look_alike_are_pointed_out(read):
     content = "item,system,rater,label\n1,GPT,ann,yes\n1,gpt,ａｎｎ,yes.\n"
     notes = " ".join(read(read_judgments, content)[1].notes)
     assert all(pair in notes for pair in ("“yes”, “yes.”", "“ann”, “ａｎｎ”", "“GPT”, “gpt”"))
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (
+            "id,label,rater,metaphoricity\n1,0,a,2\n1,0,b,3\n",
+            [("metaphoricity", "a", "2"), ("metaphoricity", "b", "3")],
+        ),
+        (
+            "item,annotator1,score1,annotator2,score2\n1,ann,3,bo,4\n2,cy,1,,\n",
+            [("label", "ann", "3"), ("label", "bo", "4"), ("label", "cy", "1")],
+        ),
+        (
+            "item,rater1,rater2\n1,3,4\nMean,3,4\nSD,0.5,0.5\n",
+            [("label", "rater1", "3"), ("label", "rater2", "4")],
+        ),
+        (
+            "item,rater,word_order,gender_bias,rater_age\n1,a,3,1,40\n",
+            [("word_order", "a", "3"), ("gender_bias", "a", "1")],
+        ),
+    ],
+    ids=["gold label", "names beside answers", "two rows of totals", "criteria like attributes"],
+)
+def test_only_the_real_answers_are_read(read, content, expected):
+    records, _ = read(read_judgments, content)
+    assert [(record.criterion, record.annotator, record.value) for record in records] == expected
+
+
+def test_further_columns_of_answers_are_pointed_out(read):
+    _, summary = read(read_judgments, "item,genre,rater,score,style\n1,news,a,3,1\n1,news,b,4,2\n")
+    assert summary.notes[0].startswith("Not read as answers: “style”.")
+
+
+def test_a_slider_that_many_skipped_does_not_become_categories(read):
+    rows = "".join(f"{n},a,{n if n % 3 else 'skip'}\n" for n in range(90))
+    with pytest.raises(InputError, match="“skip” is not a number"):
+        read(read_judgments, f"item,rater,score\n{rows}")
+
+
+def test_a_surveys_own_columns_are_no_items(read):
+    content = "participant,Q1,Q2,Q3,Finished,Timer\na,1,2,5,1,310\nb,2,4,3,1,95\n"
+    records, summary = read(read_judgments, content)
+    assert {record.item for record in records} == {"Q1", "Q2", "Q3"}
+    assert "Not read as answers: “Finished”, “Timer”" in summary.notes[0]
+
+
+def test_an_annotators_own_ranking_is_not_taken_for_the_outputs_rank(read):
+    content = "item,system,rater,rank,score\n1,x,a,1,3\n1,x,b,2,4\n"
+    with pytest.raises(InputError, match="differs between annotators"):
+        read(read_judgments, content)
+    for column, units in (("", 1), ("rank", 2)):
+        records, _ = read(read_judgments, content, mapping={"rank": column})
+        assert len({record.unit for record in records}) == units

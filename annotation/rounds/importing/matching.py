@@ -48,4 +48,6 @@ def _rekeyed(records: Iterable[JudgmentRecord], stored: dict[str, str]) -> Itera
             else:
                 keys[record.item] = waiting[text].popleft() if waiting.get(text) else next(unused)
         key = keys[record.item]
-        yield record._replace(item=key, unit=unit_of(key, record.system, record.rank))
+        # A repeated answer's unit has an ending that keeps it apart.
+        ending = record.unit.removeprefix(unit_of(record.item, record.system, record.rank))
+        yield record._replace(item=key, unit=unit_of(key, record.system, record.rank) + ending)

@@ -117,6 +117,7 @@ class AnswerWriter:
                 earlier = sum(a.criterion == answer.criterion for a in sitting.superseded)
                 sitting.revision = max(sitting.revision, earlier + 1)
             else:
+                assert answer.criterion not in sitting.current, "An answer would be overwritten."
                 sitting.current[answer.criterion] = answer
         return [sitting for own in by_place.values() for sitting in own]
 

@@ -194,23 +194,24 @@ class Columns:
         """Reads a system's, criterion's or metric's name, which must not be empty."""
         if role not in self.roles:
             return lambda number, cells, findings: default
-        return self._trimming_reader(role, limits.NAME_CHARACTERS, whole_numbers=False)
+        return self._trimming_reader(role, self.roles[role], limits.NAME_CHARACTERS)
 
-    def key_reader(self, role: str) -> CellReader[str]:
+    def key_reader(self, role: str, index: int | None = None) -> CellReader[str]:
         """Where a whole column is integers, 3.0 is the key 3; 1.10 and 007 stay as they are."""
-        whole_numbers = self._holds_whole_numbers(role)
-        return self._trimming_reader(role, limits.KEY_CHARACTERS, whole_numbers=whole_numbers)
+        index = self.roles[role] if index is None else index
+        whole_numbers = self._holds_whole_numbers(index)
+        return self._trimming_reader(role, index, limits.KEY_CHARACTERS, whole_numbers)
 
     def label_reader(self) -> Callable[[str], str]:
-        is_numbered = "label" in self.roles and self._holds_whole_numbers("label")
+        is_numbered = "label" in self.roles and self._holds_whole_numbers(self.roles["label"])
         return _whole_number if is_numbered else str.strip
 
-    def _holds_whole_numbers(self, role: str) -> bool:
-        index = self.roles[role]
+    def _holds_whole_numbers(self, index: int) -> bool:
         return all(_WHOLE_NUMBER.fullmatch(cells[index]) for _, cells in self.table.rows())
 
-    def _trimming_reader(self, role: str, limit: int, *, whole_numbers: bool) -> CellReader[str]:
-        index = self.roles[role]
+    def _trimming_reader(
+        self, role: str, index: int, limit: int, whole_numbers: bool = False
+    ) -> CellReader[str]:
         name = quote(self.table.header[index])
         prefix = self.options.key_prefix if role == "item" else ""
 

@@ -83,7 +83,7 @@ class _Scores:
         keys = [self.finder.key_of(record.item) for record in records]
         items = {key: id for key, (id, _text) in self.finder.find(keys).items()}
         of_items = Output.objects.filter(item__in=items.values()).order_by()
-        outputs = {
+        outputs: dict[tuple[int | None, ...], int] = {
             tuple(place): id for id, *place in of_items.values_list("id", "item", "system", "rank")
         }
         of_outputs = self._writer.visible(Score).filter(output__in=outputs.values()).order_by()

@@ -61,5 +61,6 @@ def _field(name: str, option: Option) -> forms.Field:
         return forms.ChoiceField(choices=choices, **common)
     if option.type == "number":
         return forms.IntegerField(min_value=1, **common)
-    field = {"list": _ListField, "flag": forms.BooleanField, "text": forms.CharField}[option.type]
-    return field(**common)
+    if option.type == "flag":
+        return forms.BooleanField(**common)
+    return (_ListField if option.type == "list" else forms.CharField)(**common)

@@ -19,6 +19,8 @@ class AnswerColumn(NamedTuple):
     criterion: str = ""
     annotator: str = ""
     item: str = ""
+    # The column that says, row by row, whose answers these are.
+    given_by: int | None = None
 
 
 _RATER = (
@@ -26,11 +28,18 @@ _RATER = (
     r"observer|标注员|标注者|评分者)(?:[ _.-]?[0-9]+|[ _.-][^\W_]+|(?-i:[A-Z]))"
 )
 _RATER_COLUMN = re.compile(rf"(?:(.+?)[ _.:-]+)?({_RATER})(?:[ _.:-]+(.+))?", re.IGNORECASE)
+_NUMBERED = re.compile(r"(.+?)[ _.-]?([0-9]+)")
 _NOT_ANSWERS = re.compile(
-    r"(?:^|[ _.-])(?:ids?|time|date|at|duration|comments?|notes?|remarks?|feedback|age|gender|"
-    r"email|name|country|language|batch|order|position|split|gold|truth|majority|mean|average|avg|"
-    r"total|sum|median|sd|std|count|agreement|consensus|final|reference)(?:$|[ _.-])"
-    r"|备注|时间|日期|平均|总分",
+    r"(?:^|[ _.-])(?:ids?|time|date|at|duration|comments?|notes?|remarks?|feedback|email|batch|"
+    r"split|gold|truth|majority|mean|average|avg|total|sum|median|sd|std|count|consensus|final|"
+    r"reference)(?:$|[ _.-])|备注|时间|日期|平均|总分"
+    # These can also be part of a criterion's name, as in word_order.
+    r"|^(?:(?:annotator|rater|worker|coder|judge|participant|user|native|first|last|presentation|"
+    r"display|trial|item)[0-9]*[ _.-]?)?"
+    r"(?:age|gender|name|country|language|order|position|agreement)$"
+    # What survey tools add.
+    r"|^(?:finished|progress|consent|attention.*|distribution.?channel|ip.?address|last.?page|"
+    r"location.*|recipient.*|(?:start|end|recorded|submit).?date|response.?id)$",
     re.IGNORECASE,
 )
 _CRITERIA = {
@@ -38,6 +47,7 @@ _CRITERIA = {
     *("informativeness", "grammaticality", "metaphoricity", "creativity", "similarity", "novelty"),
 }
 _SAMPLE_ROWS = 2000
+_COMPARED_ROWS = 50_000
 _MOST_CATEGORIES = 30
 
 
@@ -58,6 +68,7 @@ def find_layout(columns: Columns) -> list[AnswerColumn]:
     told["value"] = criteria or annotators
     columns.recognise(*(role for role in JUDGMENTS if not told.get(role)))
     _release_misfits(columns)
+    _check_ranks(columns)
     has_annotator = "annotator" in roles or only_annotator
     if criteria:
         if not has_annotator:
@@ -66,11 +77,21 @@ def find_layout(columns: Columns) -> list[AnswerColumn]:
     if annotators:
         return [AnswerColumn(index, only_criterion, name) for name, index in annotators.items()]
     if not has_annotator:
-        found = _by_annotator(columns)
-    elif "value" in roles:
+        found = _in_pairs(columns) or _by_annotator(columns)
+    elif "value" in roles and not _value_describes_the_item(columns):
         found = [AnswerColumn(roles["value"])]
     else:
         found = _by_criterion_or_item(columns)
+    is_wide = "value" not in roles
+    unread = [i for i in columns.free_and_named() if _holds_answers(columns, i)] if is_wide else []
+    if unread := unread or _varying(columns, _candidates(columns)):
+        columns.summary.notes.append(
+            gettext(
+                "Not read as answers: {columns}. Choose the columns of answers with --criterion "
+                "or --annotator.",
+                columns=listing(table.header[index] for index in unread),
+            )
+        )
     return [
         column._replace(
             criterion=column.criterion or only_criterion,
@@ -129,13 +150,62 @@ def _candidates(columns: Columns) -> list[int]:
     ]
 
 
+def _varying(columns: Columns, indexes: list[int]) -> list[int]:
+    """Those that differ between the rows of one unit, as answers do and an item's fields do not."""
+    roles = columns.roles
+    texts = () if "item" in roles else ("input", "output")
+    naming = [roles[r] for r in ("item", "system", "rank", "criterion", *texts) if r in roles]
+    firsts: dict[tuple[str, ...], list[str]] = {}
+    found: set[int] = set()
+    for _, cells in islice(columns.table.rows(), _COMPARED_ROWS if indexes else 0):
+        first = firsts.setdefault(tuple(cells[index] for index in naming), cells)
+        found.update(index for index in indexes if cells[index] != first[index])
+    return sorted(found)
+
+
+def _value_describes_the_item(columns: Columns) -> bool:
+    """A column called “label” or “category” may be the gold label, beside the real answers."""
+    index, roles = columns.roles["value"], columns.roles
+    if columns.is_mapped("value") or "criterion" in roles or columns.table.header[index] == "value":
+        return False
+    varying = _varying(columns, [index, *_candidates(columns)])
+    return bool(varying) and index not in varying
+
+
+def _in_pairs(columns: Columns) -> list[AnswerColumn]:
+    """Columns such as annotator1, score1, annotator2, score2, of which the first holds names."""
+    header = columns.table.header
+    numbered = {i: found for i in columns.free() if (found := _NUMBERED.fullmatch(header[i][:200]))}
+    people, answers = names_of(JUDGMENTS, "annotator"), names_of(JUDGMENTS, "value") | _CRITERIA
+    naming = {found[2]: i for i, found in numbered.items() if stem(found[1]) in people}
+    pairs = [
+        AnswerColumn(index, _criterion_in(found[1]), given_by=naming[found[2]])
+        for index, found in numbered.items()
+        if found[2] in naming and stem(found[1]) in answers
+    ]
+    if not pairs or columns.is_mapped("value"):
+        return []
+    if "value" in columns.roles:
+        columns.release("value")
+    for index in naming.values():
+        columns.use(index, "annotator")
+    for pair in pairs:
+        columns.use(
+            pair.index, gettext("criterion {criterion}", criterion=quote(pair.criterion or "label"))
+        )
+    return pairs
+
+
 def _by_criterion_or_item(columns: Columns) -> list[AnswerColumn]:
     header, roles = columns.table.header, columns.roles
     named = {header[index]: index for index in _candidates(columns)}
+    if "value" in roles:
+        columns.release("value")
     names_units = {"item", "input", "output"} & set(roles)
     if not names_units and "annotator" in roles and len(named) > 1:
         annotators = _sample(columns, roles["annotator"])
         if len(set(annotators)) == len(annotators) or "criterion" in roles:
+            named = _on_one_scale(columns, named)
             _use_wide(columns, "item", named)
             return [AnswerColumn(index, item=name) for name, index in named.items()]
     if not named or "criterion" in roles:
@@ -146,6 +216,45 @@ def _by_criterion_or_item(columns: Columns) -> list[AnswerColumn]:
         )
     _use_wide(columns, "criterion", named)
     return [AnswerColumn(index, criterion=name) for name, index in named.items()]
+
+
+def _on_one_scale(columns: Columns, named: dict[str, int]) -> dict[str, int]:
+    """Without the columns whose numbers all lie far above the others', such as a survey's timer."""
+    numbers = {
+        name: [n for cell in _sample(columns, index) if (n := parse_number(cell)) is not None]
+        for name, index in named.items()
+    }
+    tops = sorted(max(own) for own in numbers.values() if own)
+    limit = 3 * max(tops[len(tops) // 2], 3) if tops else 0
+    return {name: i for name, i in named.items() if min(numbers[name], default=0) <= limit}
+
+
+def _check_ranks(columns: Columns) -> None:
+    """An annotator's own ranking would split each output into units whose raters all agree."""
+    roles = columns.roles
+    if (
+        columns.is_mapped("rank")
+        or not {"item", "rank", "annotator"} <= set(roles)
+        or {"unit", "output"} & set(roles)
+    ):
+        return
+    naming = [roles[role] for role in ("item", "system") if role in roles]
+    ranks: dict[tuple[str, ...], dict[str, str]] = {}
+    for _, cells in islice(columns.table.rows(), _COMPARED_ROWS):
+        given = ranks.setdefault(tuple(cells[index] for index in naming), {})
+        rank = cells[roles["rank"]]
+        if given.setdefault(cells[roles["annotator"]], rank) != rank:
+            return
+    if any(len(set(given.values())) > 1 for given in ranks.values()):
+        raise InputError(
+            gettext(
+                "In {file}, “{column}” differs between annotators. If it is their answer, use "
+                "--map rank= and name it with --criterion. If it tells a system's outputs apart, "
+                'confirm that with --map "rank={column}".',
+                file=columns.summary.file,
+                column=columns.table.header[roles["rank"]],
+            )
+        )
 
 
 def _by_annotator(columns: Columns) -> list[AnswerColumn]:
@@ -161,7 +270,7 @@ def _by_annotator(columns: Columns) -> list[AnswerColumn]:
             columns.release("value")
         if any(column.criterion for column in found):
             columns.summary.layout = gettext("a column for each criterion and annotator")
-            for index, criterion, annotator, _ in found:
+            for index, criterion, annotator, *_ in found:
                 columns.use(
                     index,
                     gettext(

@@ -10,6 +10,7 @@ from typing import Any
 from metaphorum.tables.columns import CellReader, Columns
 from metaphorum.tables.findings import Findings, IgnoredFindings, quote
 from metaphorum.tables.judgments.layouts import AnswerColumn
+from metaphorum.tables.names import normalise
 from metaphorum.tables.numbers import parse_number
 from metaphorum.tables.records import JUDGMENT_STATUSES, JudgmentRecord
 from metaphorum.tables.table import Row
@@ -29,7 +30,21 @@ _SPREADSHEET_TIME = re.compile(
     r"(\d{4}(?=[/-])|\d\d?(?=\.))[/.-](\d\d?)[/.-](\d{4}|\d\d?)(?: (\d\d?)(:\d\d(?::\d\d)?))?"
 )
 _COMBINATIONS_KEPT = 50_000
-_FOOTERS = {"total", "totals", "sum", "mean", "average", "合计", "总计", "平均", "平均分"}
+_TOTALS = {
+    "total",
+    "totals",
+    "sum",
+    "mean",
+    "average",
+    "avg",
+    "合计",
+    "总计",
+    "平均",
+    "平均分",
+    "平均值",
+}
+_BESIDE_TOTALS = {"sd", "std", "stdev", "variance", "median", "min", "max", "count", "n", "标准差"}
+_LONGEST_FOOTER = 8
 
 
 def values_in(columns: Columns, layout: list[AnswerColumn]) -> Iterator[tuple[int, str, str]]:
@@ -58,6 +73,11 @@ def answers_in(columns: Columns, layout: list[AnswerColumn]) -> Answers:
     read_rank = columns.rank_reader()
     read_criterion = columns.name_reader("criterion", "label")
     read_annotator = columns.key_reader("annotator") if "annotator" in roles else _constant("")
+    read_beside = {
+        index: columns.key_reader("annotator", index)
+        for column in layout
+        if (index := column.given_by) is not None
+    }
     read_unit = columns.key_reader("unit") if "unit" in roles else None
     named = [roles[role] for role in ("system", "rank", "criterion", "annotator") if role in roles]
     name_cells = itemgetter(*named) if named else lambda cells: None
@@ -93,6 +113,8 @@ def answers_in(columns: Columns, layout: list[AnswerColumn]) -> Answers:
                         )
                     continue
                 own_item = column.item or item
+                if column.given_by is not None:
+                    annotator = read_beside[column.given_by](number, cells, findings)
                 question = (column.criterion or criterion, column.annotator or annotator)
                 own_unit = unit or unit_of(own_item, system, rank)
                 fields = (own_item, system, rank, *question, value, own_unit, *rest)
@@ -112,19 +134,25 @@ def _constant(value: str) -> CellReader[str]:
 
 
 def _without_footer(columns: Columns, findings: Findings) -> Iterator[Row]:
+    """A sheet may end in rows such as “Mean” and “SD”."""
     rows = columns.table.rows()
-    yield from islice(rows, columns.table.row_count - 1)
-    for number, cells in rows:
-        if _is_footer(columns, cells):
-            findings.remark(number, gettext("Rows of totals, left out"))
-        else:
-            yield number, cells
+    yield from islice(rows, max(columns.table.row_count - _LONGEST_FOOTER, 0))
+    last = list(rows)
+    titles = [_title_of(columns, cells) for _, cells in last]
+    end = len(last)
+    while end and titles[end - 1] in _TOTALS | _BESIDE_TOTALS:
+        end -= 1
+    if _TOTALS.isdisjoint(titles[end:]):
+        end = len(last)
+    yield from last[:end]
+    for number, _ in last[end:]:
+        findings.remark(number, gettext("Rows of totals, left out"))
 
 
-def _is_footer(columns: Columns, cells: list[str]) -> bool:
+def _title_of(columns: Columns, cells: list[str]) -> str:
+    """Empty for a row that names an annotator elsewhere."""
     annotator = columns.roles.get("annotator")
-    is_total = cells[0].strip().rstrip(":").casefold() in _FOOTERS
-    return is_total and (annotator is None or annotator == 0 or not cells[annotator].strip())
+    return "" if annotator and cells[annotator].strip() else normalise(cells[0])
 
 
 def _system_reader(columns: Columns) -> CellReader[str]:

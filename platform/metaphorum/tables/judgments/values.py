@@ -12,6 +12,7 @@ from metaphorum.tables.wording import gettext
 # Above this share, words among numbers are taken to be categories and not slips.
 _SLIP_SHARE = 0.2
 _MOST_CATEGORIES = 50
+_LONGEST_SCALE = 11
 
 
 class Values:
@@ -79,6 +80,8 @@ class Values:
             len(set(numbers.values())) > 2
             and word_count <= _SLIP_SHARE * (word_count + number_count)
         ) or (scale is not None and number_count > word_count)
+        # A slider that many skipped.
+        is_scale = is_scale or (len(numbers) > _LONGEST_SCALE and len(words) < len(numbers) / 3)
         if words and self._is_export:
             return
         if not numbers or (words and not is_scale):
