@@ -213,3 +213,14 @@ def test_a_waiting_command_with_no_worker_runs_its_own_job_only(project, capsys)
 def test_a_waiting_command_fails_with_its_job(project):
     with pytest.raises(InputError, match="no column"):
         wait_for_job(submit(project, "refuse"))
+
+
+def test_a_job_that_starts_anew_and_dies_at_the_same_place_fails(project, monkeypatch):
+    monkeypatch.setattr(running, "_SECONDS_BETWEEN_PROGRESS_WRITES", 0)
+    job = submit(project)
+    for number in range(recovery.MAX_INTERRUPTIONS):
+        attempt = RunningJob(claim_job(job_id=job.pk))
+        for done in (0, 10, 50 + number):
+            attempt.progress(done, 100)
+        recovery.forget_process(name=attempt.row.worker)
+    assert Job.objects.get().status == "failed"

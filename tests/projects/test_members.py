@@ -117,3 +117,18 @@ def test_commands_set_up_a_team(cli):
     assert "/sign-in/" in cli("member", "add", "study", "bo", "--role", "annotator").stdout
     assert cli("member", "list", "study").stdout == "username\trole\nana\tmanager\nbo\tannotator\n"
     assert "needs a manager" in cli("member", "remove", "study", "ana", ok=False).stderr
+
+
+@pytest.mark.parametrize("way", ["removed", "disabled"])
+def test_a_member_who_must_leave_loses_their_round_links(
+    make_round, annotator_user, client_of, way
+):
+    make_round()
+    client = client_of(annotator_user)
+    link = client.post("/p/study/rounds/pilot/join/").url
+    assert client.get(link).status_code < 400
+    if way == "removed":
+        members.remove_member(membership=annotator_user.memberships.get())
+    else:
+        accounts.set_account_active(account=annotator_user, active=False)
+    assert client.get(link).status_code >= 400

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, cast
 
 from django.shortcuts import get_object_or_404
 from django.urls import path
@@ -28,7 +28,7 @@ class JobSerializer(serializers.ModelSerializer[Job]):
         )
 
     def get_queue_is_served(self, job: Job) -> bool:
-        known = self.context.setdefault("served_queues", {})
+        known = cast(dict[str, Any], self.context).setdefault("served_queues", {})
         if job.queue not in known:
             known[job.queue] = is_served(job.queue)
         return bool(known[job.queue])

@@ -39,6 +39,7 @@ class RunningJob:
         self.params: dict[str, Any] = row.params
         self.state: dict[str, Any] = row.state
         self._on_change = on_change
+        self._last_attempt, self._began_anew = (row.done, row.total), False
         self._written_at = float("-inf")
         self._stage_start: tuple[float, int] | None = None
 
@@ -62,7 +63,7 @@ class RunningJob:
         left = None
         if total and first < done <= total:
             left = round((total - done) * (now - since) / (done - first))
-        if total == row.total and done > row.done:
+        if self._has_advanced(done, total):
             row.interruptions = 0
         self._write(
             done=done,
@@ -73,6 +74,14 @@ class RunningJob:
         )
         row.done, row.total, self._written_at = done, total, now
         self._on_change()
+
+    def _has_advanced(self, done: int, total: int | None) -> bool:
+        """Beyond the last attempt. A job that starts anew must get clearly further than it did."""
+        last_done, last_total = self._last_attempt
+        if total != last_total:
+            return False
+        self._began_anew = self._began_anew or done < last_done / 2
+        return done > last_done * (1.25 if self._began_anew else 1)
 
     def log(self, text: str) -> None:
         # PostgreSQL refuses NUL, and a log line must never be what fails a job.

@@ -10,9 +10,11 @@ class OperationsConfig(AppConfig):
         from metaphorum.jobs.kinds import register_periodic
         from metaphorum.operations.write_queue import queue_writers
         from metaphorum.projects.access import MANAGERS
+        from metaphorum.projects.departures import register_closer
         from metaphorum.ui.navigation import register_tab
 
         connection_created.connect(queue_writers)
         register_periodic("operations.backup", 30, f"{self.name}.backups.schedule:back_up_if_due")
         register_periodic("operations.tidy", 3600, f"{self.name}.housekeeping:remove_expired_rows")
+        register_closer(f"{self.name}.departures:revoke_links")
         register_tab("project", _("Privacy"), "operations:erase", order=75, roles=MANAGERS)

@@ -1,5 +1,7 @@
 """Bringing the database's tables up to this release."""
 
+from typing import Any
+
 from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
@@ -26,9 +28,10 @@ def bring_up_to_date() -> None:
         call_command("migrate", verbosity=0, skip_checks=True)
         return
     # Replaying migrations takes seconds, and on an empty database ends at the models as they are.
+    models: list[Any] = [*apps.get_models(), MigrationRecorder.Migration]
     with connection.schema_editor() as editor:
-        for model in (*apps.get_models(), MigrationRecorder.Migration):
+        for model in models:
             if model._meta.can_migrate(connection):
                 editor.create_model(model)
         for migration in plan:
-            executor.record_migration(migration)
+            executor.record_migration(migration)  # type: ignore[call-arg, arg-type]

@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
 from metaphorum.projects.credentials import digest_of
+from metaphorum.projects.departures import close_other_ways_in
 from metaphorum.projects.models import Membership, Project, Role, Token, User
 from metaphorum.projects.tokens import issue_token, valid_tokens
 
@@ -64,6 +65,7 @@ def set_account_active(*, account: User, active: bool, by: User | None = None) -
     account.is_active = active
     account.save(update_fields=["is_active"])
     if not active:
+        close_other_ways_in(account=account, project=None)
         valid_tokens().filter(user=account).update(revoked_at=timezone.now())
     action = "account.enabled" if active else "account.disabled"
     audit(action, project=None, user=by, account=account.pk)

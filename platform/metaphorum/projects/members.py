@@ -6,9 +6,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from metaphorum.errors import InputError
-from metaphorum.projects.access import STAFF
 from metaphorum.projects.accounts import create_account, issue_sign_in_link
 from metaphorum.projects.audit import audit
+from metaphorum.projects.departures import close_other_ways_in
 from metaphorum.projects.models import Membership, Project, Role, User
 from metaphorum.projects.tokens import valid_tokens
 
@@ -22,8 +22,8 @@ def memberships_of(user: User) -> QuerySet[Membership]:
 
 
 def may_create_projects(user: User) -> bool:
-    """A project's manager can keep workers busy, so being an annotator is not enough."""
-    return user.is_superuser or user.memberships.filter(role__in=STAFF).exists()
+    """A project's manager can keep workers busy and spend money, so no lower role is enough."""
+    return user.is_superuser or user.memberships.filter(role=Role.MANAGER).exists()
 
 
 @transaction.atomic
@@ -80,6 +80,7 @@ def remove_member(*, membership: Membership, by: User | None = None) -> None:
     _keep_a_manager(membership)
     account = membership.user
     membership.delete()
+    close_other_ways_in(account=account, project=membership.project)
     if account.last_login is None and not (account.is_superuser or account.memberships.exists()):
         valid_tokens().filter(user=account).update(revoked_at=timezone.now())
     audit("member.removed", project=membership.project, user=by, account=account.pk)

@@ -7,7 +7,7 @@ from metaphorum.projects.tokens import create_api_token
 from tests.routes.table import ACCOUNTS, ADMINISTRATORS, ANYONE, MANAGERS, MEMBERS, STAFF, route
 
 PAGE, API = "/p/{project}", "/api/v1/projects/{project}"
-FOUNDERS = ACCOUNTS - {"annotator"}
+FOUNDERS = ACCOUNTS - {"annotator", "researcher"}
 
 ROUTES = [
     route("/", get=ACCOUNTS, post=FOUNDERS),
