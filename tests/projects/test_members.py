@@ -58,16 +58,17 @@ def test_a_bad_user_name_creates_nothing(project, name):
     assert User.objects.count() == 1
 
 
-def test_people_see_only_their_projects_and_annotators_make_none(
+def test_people_see_only_their_projects_and_only_managers_make_more(
     researcher, annotator_user, outsider, api_of, client_of
 ):
     assert client_of(annotator_user).post("/", {"name": "mine"}).status_code == 403
     assert api_of(annotator_user).post("/api/v1/projects/", {"name": "mine"}).status_code == 403
     assert "elsewhere" not in client_of(researcher).get("/").text
-    api = api_of(researcher)
+    assert api_of(researcher).post("/api/v1/projects/", {"name": "mine"}).status_code == 403
+    api = api_of(outsider)
     assert api.post("/api/v1/projects/", {"name": "mine"}).status_code == 201
     listed = [(row["name"], row["role"]) for row in api.get("/api/v1/projects/").json()["results"]]
-    assert listed == [("mine", "manager"), ("study", "researcher")]
+    assert listed == [("elsewhere", "manager"), ("mine", "manager")]
     assert Project.objects.count() == 3
 
 
