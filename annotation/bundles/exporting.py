@@ -71,7 +71,10 @@ def account_of(round: Round, report: Json) -> Account:
 
 
 def _redactor(round: Round) -> Redactor:
-    known = AnnotatorIdentity.objects.filter(project=round.project)
+    # A model can be both a judge and a system, and its name is no secret.
+    known = AnnotatorIdentity.objects.filter(project=round.project).exclude(
+        external_id__in=round.protocol.rated_systems
+    )
     return Redactor(dict(known.values_list("external_id", "annotator__pseudonym")))
 
 

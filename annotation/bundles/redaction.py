@@ -8,7 +8,11 @@ from typing import Any
 _ADDRESS = r"(?<![\w.+%-])[\w.+%-]+@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}"
 _LINK = r"(?<=/)[0-9a-f]{32}(?![\w-])"
 _WORD = r"[\w-]{6,}"
-_FOUND = re.compile(f"(?P<address>{_ADDRESS})|(?P<link>{_LINK})|{_WORD}", re.ASCII)
+_HOME = r"(?<!\w)/(?:home|Users)/[\w.-]+"
+_FOUND = re.compile(
+    f"(?P<address>{_ADDRESS})|(?P<link>{_LINK})|(?P<folder>{_HOME})|{_WORD}", re.ASCII
+)
+_PART_OF_WORD = re.compile("[0-9A-Za-z]{6,}")
 _MTURK_HIT_OR_ASSIGNMENT = re.compile(r"[0-9][0-9A-Z]{29}")
 
 
@@ -44,4 +48,5 @@ class Redactor:
         if found.lastgroup or _MTURK_HIT_OR_ASSIGNMENT.fullmatch(text):
             name = f"[{found.lastgroup or 'ID'} {self.count + 1}]"
             return self._stand_ins.setdefault(text, name)
-        return text
+        # An ID may be part of a key, as in HIT-1.
+        return text if text.isalnum() else _PART_OF_WORD.sub(self._stand_in, text)

@@ -1,6 +1,7 @@
 """A bundle's study again, as a draft round for new annotators."""
 
 import json
+from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
@@ -8,7 +9,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from annotation.bundles.archive import PROTOCOL
-from annotation.bundles.exporting import GUIDELINES, ITEMS, OUTPUTS, SYSTEMS
+from annotation.bundles.exporting import CONDUCT, GUIDELINES, ITEMS, OUTPUTS, SYSTEMS
 from annotation.bundles.models import Repetition
 from annotation.bundles.verifying import Verified
 from annotation.recruiting.screening.settings import SECTION
@@ -87,6 +88,14 @@ def _settings(verified: Verified) -> dict[str, Any]:
     if SECTION in settings:
         # New annotators take the test; the first run's pool stays with the first run.
         settings[SECTION]["pool"] = ""
+    if (conduct := json.loads(files[CONDUCT]))["imported"]:
+        # An import has no rules of its own; these ask for what it held.
+        ranks = Counter((row["item"], row["system"]) for row in _lines(files[OUTPUTS]))
+        settings |= {
+            "outputs_per_item": max(ranks.values(), default=1),
+            "annotators_per_unit": conduct["answers_per_task"][1] or 1,
+            "rate_copies": True,
+        }
     # The bundle holds just what was sampled, so all of it is asked again.
     return settings | {"sample_items": None}
 

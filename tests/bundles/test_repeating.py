@@ -87,3 +87,19 @@ def test_the_pages_make_a_bundle_and_import_it(make_round, manager, researcher, 
 
     owner.post("/p/study/rounds/pilot/join/")
     assert owner.get(f"{page}bundle/").get("Content-Type") != "application/zip"
+
+
+def test_an_imported_study_is_repeated_with_all_its_ranks(cli, tmp_path):
+    rows = [
+        f"{n},In {n}.,gpt-4o,{rank},Out {n} {rank}.,{annotator},{1 + (n + rank) % 4}"
+        for n in range(3)
+        for rank in (1, 2)
+        for annotator in ("gpt-4o", "w2")
+    ]
+    header = "item,input,system,rank,output,annotator,value"
+    (tmp_path / "old.csv").write_text("\n".join([header, *rows]))
+    cli("import", "judgments", "p/old", "old.csv")
+    cli("export", "bundle", "p/old", "--output", "old.zip")
+    cli("import", "bundle", "q/new", "old.zip")
+    assert "6 units" in cli("round", "launch", "q/new").stderr
+    assert cli("export", "outputs", "q/new").stdout.count("gpt-4o") == 6

@@ -107,7 +107,7 @@ def test_it_holds_no_marketplace_id_address_or_token(study, bundle_of, unzip):
         project=study.project, annotator=annotator, source="mturk", external_id=worker
     )
     (link,) = invite(round=study, count=1).values()
-    typed = f"我是{worker}，{hit}. Write to {address} about {link}"
+    typed = f"我是{worker}，{hit}-1, w_{worker}, /home/li/t5. Write to {address} about {link}"
     Judgment.objects.filter(question="comment").update(value=typed)
     study.exclusions.update(reason=typed)
     revise_guidelines(round=study, text=typed, reason=typed)
@@ -115,7 +115,7 @@ def test_it_holds_no_marketplace_id_address_or_token(study, bundle_of, unzip):
     stream = bundle_of(study)
     everything = b"".join(unzip(stream).values()).decode()
     assert "我是[simulated-001]" in everything
-    for secret in (worker, hit, address, link.split("/")[-2]):
+    for secret in (worker, hit, address, "/home/li", link.split("/")[-2]):
         assert secret not in everything
     assert verify_bundle(stream).report["exclusions"][0]["annotator"] == "simulated-001"
 

@@ -16,7 +16,7 @@ def test_the_write_up_says_what_happened_and_leaves_the_rest_blank(study, bundle
         "There was no screening test",
         "quality (a scale from 1 to 4)",
         f"α was {alpha:.2f} for quality (ordinal",
-        "Fixed before launch: good against poor",
+        "fixed before launch and corrected only for one another, were good against poor",
         "We excluded 1 further annotator",
         "[TO FILL IN: what annotators were paid]",
     ):

@@ -133,7 +133,7 @@ def _criterion(account: Account, question: Json) -> Rows:
         ("4.1.1", "Correctness, goodness or a feature", ""),
         ("4.1.2", "Form, content or both", ""),
         ("4.1.3", "Frame of reference", here and _frame(account, question)),
-        ("4.2.1", "Objective or subjective", "Subjective"),
+        ("4.2.1", "Objective or subjective", ""),
         ("4.2.2", "Absolute or relative", here and "Absolute"),
         ("4.2.3", "Intrinsic or extrinsic", ""),
         ("4.3.1", "Name shown to evaluators", blank("as in the prompt or the guidelines")),

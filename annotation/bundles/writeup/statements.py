@@ -200,14 +200,17 @@ def aggregation(account: Account) -> str:
 
 
 def tests(account: Account) -> str:
-    if not any(entry["comparisons"] for entry in account.report["criteria"].values()):
+    pairs = [pair for entry in account.report["criteria"].values() for pair in entry["comparisons"]]
+    if all(pair["p"] is None for pair in pairs):
         return ""
     planned = [f"{a} against {b}" for a, b in account.report["planned_pairs"]]
     return joined(
         "We compared systems with a two-sided t-test whose standard error treats both items and",
         "annotators as random samples, with Holm's correction over each criterion's pairs, and",
         "give Cohen's d as the effect size.",
-        planned and account.ran_here and f"Fixed before launch: {listed(planned)}.",
+        planned
+        and f"The primary comparisons, {'fixed before launch and ' * account.ran_here}corrected "
+        f"only for one another, were {listed(planned)}.",
     )
 
 
