@@ -43,6 +43,8 @@ GRID: list[tuple[int, int, int, float, float, dict[str, float]]] = [
     (100, 10, 3, 0.1, 0.3, {"shared": 0.4}),
     (100, 10, 3, 0.1, 0.3, {"missing": 0.3}),
     (100, 10, 3, 0.1, 0.4, {"comparisons": 6}),
+    (150, 20, 3, 0, 0.18, {"unevenness": 1}),
+    (150, 8, 2, 0.1, 0.27, {"unevenness": 1.5}),
 ]
 
 

@@ -17,7 +17,7 @@ from annotation.stats.report import METHOD
 from metaphorum import __version__
 
 
-def write_plan(stream: BinaryIO, model: Model, format: str, language: str = "en") -> None:
+def write_plan(stream: BinaryIO, model: Model, format: str, language: str | None = None) -> None:
     with in_language(language):
         format = format_named(format)
         if format == "json":

@@ -20,12 +20,16 @@ from metaphorum.tables import (
     read_outputs,
     read_scores,
 )
-from metaphorum.tables.findings import listing
-from metaphorum.text import CopyRule, is_copy
+from metaphorum.tables.columns import Columns
+from metaphorum.tables.findings import Findings, listing
+from metaphorum.tables.names import JUDGMENTS
+from metaphorum.text import CopyRule, comparable, is_copy
 
 Notes = Callable[[str], None]
 
-_PSEUDONYM = re.compile(r"[A-Za-z]{1,2}[-_ ]?\d{1,5}|(annotator|rater|simulated)[-_ ]?\d+|\d{1,5}|[A-Z]")
+_PSEUDONYM = re.compile(
+    r"[A-Za-z]{1,2}[-_ ]?\d{1,5}|(annotator|rater|simulated)[-_ ]?\d+|\d{1,5}|[A-Z]"
+)
 
 
 def study_of_file(
@@ -44,11 +48,15 @@ def study_of_file(
     if left_out := len(every_row) - len(rows):
         note(f"Answers left out because their status is not “counted”: {left_out:,}.")
 
-    answers = rows.groupby("criterion", sort=False)["value"].unique()
+    _require_one_text_each(rows, path)
+
+    answers = rows.groupby("criterion", sort=False)["value"]
     units = rows.drop_duplicates("unit")
     study = Study(
         rows,
-        tuple(infer_criterion(name, set(given), options.scale) for name, given in answers.items()),
+        tuple(
+            infer_criterion(name, set(own), options.scale, given=len(own)) for name, own in answers
+        ),
         name=path.name,
         texts=dict(
             zip(
@@ -75,7 +83,7 @@ def with_outputs(study: Study, path: Path, copy_rule: CopyRule, note: Notes) -> 
     records = [(r.item, r.system, r.rank, r.input or "", r.text) for r in reading]
     note(reading.summary.lines()[0])
     outputs = pd.DataFrame(records, columns=[*OUTPUT_KEY, "input", "output"])
-    matched = _matching(study, outputs, OUTPUT_KEY, path)
+    matched = _matching(study, outputs, OUTPUT_KEY, path, note)
     if not outputs["input"].any():
         raise InputError(f"{path.name} needs a column “input”, to tell which outputs copy it.")
     texts = dict(zip(matched["unit"], matched["output"], strict=True))
@@ -91,34 +99,49 @@ def with_scores(
         note(line)
     names = list(records["metric"].unique())
     scores = records.pivot(index=OUTPUT_KEY, columns="metric", values="value")[names].reset_index()
-    _matching(study, scores, OUTPUT_KEY, path)
+    _matching(study, scores, OUTPUT_KEY, path, note)
     metrics = {name: Metric(f"from {path.name}", direction(name)) for name in names}
     return replace(study, scores=scores.rename_axis(columns=None), metrics=metrics)
 
 
-def with_fields(study: Study, path: Path, options: ReadOptions, fields: Sequence[str]) -> Study:
-    """Take item fields from any table that has a column of item keys."""
-    table = open_table(path, options)
-    places = {name: table.find(name) for name in fields}
-    key = table.find("item", "item_id", "id", "key")
-    for name, place in {"item": key, **places}.items():
+def with_fields(
+    study: Study,
+    fields: Sequence[str],
+    judgments: Path,
+    options: ReadOptions,
+    items: Path | None,
+    note: Notes,
+) -> Study:
+    """Take item fields from `items`, or else from the judgments' file, keyed as they were."""
+    if items:
+        table, key = open_table(items), {}
+    else:
+        reading = read_judgments(judgments, options)
+        table, key = reading.table, {"item": reading.mapping.get("item", "")}
+    path = items or judgments
+    keyed = ReadOptions(mapping=key, key_prefix=options.key_prefix)
+    columns = Columns(table, keyed, {"item": JUDGMENTS["item"]})
+    places = {name: table.locate(name) for name in fields}
+    for name, place in {"item": columns.roles.get("item"), **places}.items():
         if place is None:
             raise InputError(
                 f"{path.name} has no column “{name}”. Its columns: {listing(table.header, 20)}. "
                 "A file with the items’ fields can be given with --items."
             )
-    rows = pd.DataFrame([cells for _, cells in table.rows()]).fillna("")
+    read_key, findings = columns.key_reader("item"), Findings(columns.summary)
+    rows = pd.DataFrame([cells for _, cells in table.rows()], columns=range(len(table.header)))
     values = pd.DataFrame(
         {name: rows[place].str.strip().to_numpy() for name, place in places.items()},
-        index=rows[key].str.strip(),
+        index=[read_key(number, cells, findings) for number, cells in table.rows()],
     )
+    findings.conclude()
     varying = values.groupby(level=0).nunique().gt(1)
     for name in varying.columns[varying.any()]:
         raise InputError(
             f"“{name}” is not a field of items: item “{varying[name].idxmax()}” has several "
             "values of it. Choose a column that is the same in all of an item’s rows."
         )
-    _matching(study, pd.DataFrame({"item": values.index.unique()}), ["item"], path)
+    _matching(study, pd.DataFrame({"item": values.index.unique()}), ["item"], path, note)
     values = values[~values.index.duplicated() & values.index.isin(study.judgments["item"])]
     return replace(study, item_fields=values)
 
@@ -170,13 +193,30 @@ def pseudonymised(study: Study, note: Notes) -> Study:
     )
 
 
+def _require_one_text_each(rows: pd.DataFrame, path: Path) -> None:
+    """Ratings of different texts must not be taken for disagreement about one."""
+    for column in ("output", "input"):
+        texts = rows.loc[rows[column] != "", ["unit", "item", column]].drop_duplicates()
+        texts = texts[texts.duplicated("unit", keep=False)]
+        distinct = texts.assign(text=texts[column].map(comparable)).drop_duplicates(
+            ["unit", "text"]
+        )
+        if len(items := distinct["item"][distinct.duplicated("unit")]):
+            raise InputError(
+                f"Item “{items.iloc[0]}” of {path.name} has two different {column}s that nothing "
+                "tells apart. Give each its own item, system or rank."
+            )
+
+
 def _with_copies(study: Study, outputs: pd.DataFrame, rule: CopyRule) -> Study:
     texts = zip(outputs["input"], outputs["output"], strict=True)
     copies = [bool(given) and is_copy(given, output, rule) for given, output in texts]
     return replace(study, outputs=outputs[OUTPUT_KEY].assign(copy=copies), copy_rule=rule)
 
 
-def _matching(study: Study, table: pd.DataFrame, key: list[str], path: Path) -> pd.DataFrame:
+def _matching(
+    study: Study, table: pd.DataFrame, key: list[str], path: Path, note: Notes
+) -> pd.DataFrame:
     """The table's rows that were judged, each with its `unit`."""
     judged = study.judgments[[*key, "unit"]].drop_duplicates(key)
     matched = judged.merge(table, on=key, suffixes=("", " in the table"))
@@ -185,6 +225,13 @@ def _matching(study: Study, table: pd.DataFrame, key: list[str], path: Path) -> 
         raise InputError(
             f"No row of {path.name} matches a judgment by {', '.join(key)}: it starts with {theirs}, "
             f"and the judgments with {ours}. Use the same names in both files."
+        )
+    known = pd.MultiIndex.from_frame(judged[key]).isin(pd.MultiIndex.from_frame(matched[key]))
+    if not known.all():
+        first = listing(map(str, judged.loc[~known, key].iloc[0]))
+        note(
+            f"{path.name} has no row for {(~known).sum():,} of the {len(judged):,} that were "
+            f"judged, by {', '.join(key)}. The first is {first}."
         )
     return matched
 

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import matplotlib
 import matplotlib.figure
@@ -90,7 +90,7 @@ def _draw(figure: Figure, document: Document, standalone: bool) -> matplotlib.fi
 
 @contextmanager
 def _style() -> Iterator[None]:
-    settings = {
+    settings: dict[Any, Any] = {
         "font.family": [*_fonts(), "sans-serif"],
         "font.size": 9,
         "axes.titlesize": 10,

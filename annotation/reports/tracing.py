@@ -41,12 +41,16 @@ def judgments_behind(round: Round, filters: Mapping[str, Any], user: User) -> Qu
     for units in wanted:
         found = found.filter(**{f"{_UNIT}__in": units})
     found = found.exclude(**{f"{_UNIT}__key__in": units_ahead(round, user)})
-    return found.select_related(_UNIT, "assignment__annotator").order_by(f"{_UNIT}_id", "question", "id")
+    return found.select_related(_UNIT, "assignment__annotator").order_by(
+        f"{_UNIT}_id", "question", "id"
+    )
 
 
 def _units_in_group(round: Round, field: str, value: str) -> QuerySet[Unit]:
     units = Unit.objects.of(round).annotate(
-        group=F("item__label") if field == "label" else Cast(KeyTextTransform(field, "item__fields"), TextField())
+        group=F("item__label")
+        if field == "label"
+        else Cast(KeyTextTransform(field, "item__fields"), TextField())
     )
     matches = Q(group=value) if value else Q(group="") | Q(group=None)
-    return units.filter(matches).values("id")
+    return Unit.objects.filter(pk__in=units.filter(matches).values("id"))

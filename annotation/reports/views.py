@@ -74,7 +74,7 @@ def export(request: ProjectRequest, round: Round, table: str = "") -> HttpRespon
             )
         outcome = request_report(round=round, options=options, user=request.user)
         if outcome.job or outcome.report is None:
-            return redirect(outcome.job)
+            return redirect(outcome.job or _address("results", round))
         return report_file(
             round, outcome.report, request.GET.get("format", "json"), request.GET.get("only", "")
         )

@@ -16,8 +16,8 @@ current_language = ContextVar("report_language", default="en")
 
 
 @contextmanager
-def in_language(code: str) -> Iterator[None]:
-    token = current_language.set(code)
+def in_language(code: str | None) -> Iterator[None]:
+    token = current_language.set(code or "en")
     try:
         yield
     finally:

@@ -78,7 +78,8 @@ def annotator_entries(
     chosen = aggregate(unit, annotator, codes(once, "bin"), method, seed=options.seed)
     agreeing = chosen.competence
     if method != "majority" or study.agreement_units is not None:
-        agreeing = aggregate(*(codes(counted, c) for c in ("unit", "annotator", "bin"))).competence
+        votes = codes(counted, "unit"), codes(counted, "annotator"), codes(counted, "bin")
+        agreeing = aggregate(*votes).competence
     without = alpha_without_each(
         codes(counted, "unit"), codes(counted, "annotator"), counted["position"], criterion.level
     )

@@ -95,7 +95,7 @@ def intraclass_correlations(
     between = sizes @ means**2 / (n - 1)
     within_sum = ((value - means[unit]) ** 2).sum()
     within = within_sum / (total - n)
-    k = (total - sizes @ sizes / total) / (n - 1)
+    k = float(total - sizes @ sizes / total) / (n - 1)
     forms = dict.fromkeys(ICC_FORMS, undefined(INCOMPLETE))
     forms["ICC1"] = _ratio(between - within, between + (k - 1) * within)
     forms["ICC1k"] = _ratio(between - within, between)

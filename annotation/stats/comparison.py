@@ -90,8 +90,8 @@ def compare(first: Ratings, second: Ratings) -> Inference:
         unit[real] * (annotator.max() + 1) + annotator[real], return_index=True, return_inverse=True
     )
     rows = real[once]
-    side = np.bincount(rating, 0.5 - system[real])
-    weight = np.bincount(rating, items.weight[real])
+    side = np.bincount(rating, 0.5 - system[real]).astype(np.float64)
+    weight = np.bincount(rating, items.weight[real]).astype(np.float64)
     item, unit, rater = item[rows], unit[rows], annotator[rows]
 
     rated_both = (np.bincount(rater, side > 0) > 0) & (np.bincount(rater, side < 0) > 0)
@@ -169,7 +169,7 @@ class _ItemContrast:
         self._has = np.bincount(self._cell, minlength=self._cells).reshape(-1, 2) > 0
         if self._has.sum(axis=0).min() < 2:
             raise UndefinedError(TOO_FEW_ITEMS)
-        both = self._has.all(axis=1)
+        both = self._has[:, 0] & self._has[:, 1]
         pairs = self._residuals(value)[both]
         likeness = 0.0
         if len(pairs) >= 10:
@@ -209,7 +209,7 @@ def _exposure(item: Codes, rater: Codes, loading: Floats, seen_by_items: Floats)
     """K: how much of an annotator effect reaches the estimate and is not in the items' variance."""
     totals, seen = np.bincount(rater, loading), np.bincount(rater, seen_by_items)
     sittings = np.bincount(compact(rater * (item.max() + 1) + item), seen_by_items)
-    items = max(np.count_nonzero(np.bincount(item)), 2)
+    items = max(int(np.count_nonzero(np.bincount(item))), 2)
     counted = (sittings @ sittings - seen @ seen / items) * items / (items - 1)
     return max(float(totals @ totals - counted), 0.0)
 

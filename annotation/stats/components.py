@@ -88,7 +88,7 @@ class AnnotatorEffects:
         self._taste, fit, rank = self._contrasts(slice(0, size + 1), slice(size + 1, None))
         self._residual = _centre(value - self._design @ fit, self._block)
         self._noise_df = len(value) - np.count_nonzero(np.bincount(self._block)) - rank
-        self.noise = float(self._residual @ self._residual / max(self._noise_df, 1))
+        self.noise = float(self._residual @ self._residual / max(int(self._noise_df), 1))
 
     def leniency(self) -> Component | None:
         return self._component(*self._leniency, loading=np.ones(len(self._side)))

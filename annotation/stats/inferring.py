@@ -6,7 +6,7 @@ from annotation.stats.study import Criterion
 from metaphorum.tables import format_number, parse_number
 
 _LONGEST_SCALE = 10
-_MOST_OPTIONS = 1000
+_FEW_OPTIONS, _MOST_OPTIONS = 20, 1000
 _YES = {"yes", "y", "true", "metaphor", "metaphoric", "metaphorical", "是"}
 _COPIES_SCORE_HIGHEST = {
     "fluency",
@@ -19,17 +19,23 @@ _COPIES_SCORE_LOWEST = {"metaphoricity"}
 
 
 def infer_criterion(
-    name: str, answers: Collection[str], scale: tuple[float, float] | None = None
+    name: str,
+    answers: Collection[str],
+    scale: tuple[float, float] | None = None,
+    *,
+    given: int | None = None,
 ) -> Criterion:
     """From the distinct answers, with numbers written as `read_judgments` gives them.
 
     Words, and 0 and 1 alone, are nominal; whole numbers over a short range are an
     ordinal scale; other numbers are on an interval scale. Its ends are set only if `scale` is.
+    Words are free text if there are very many, or if nearly all of the `given` answers differ.
     """
     numbers = [n for answer in answers if (n := parse_number(answer)) is not None]
     is_numeric = set(map(format_number, numbers)) == set(answers)
     if not numbers or not is_numeric:
-        if len(answers) > _MOST_OPTIONS:
+        hardly_repeat = given is not None and len(answers) > max(_FEW_OPTIONS, 0.8 * given)
+        if hardly_repeat or len(answers) > _MOST_OPTIONS:
             return Criterion(name, "text", "nominal")
         yes = [answer for answer in answers if answer.casefold() in _YES]
         positive = yes[0] if len(yes) == 1 and len(answers) <= 2 else None

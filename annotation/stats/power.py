@@ -96,7 +96,11 @@ def _terms(size: Size, sds: Variation, difference: float) -> tuple[float, float,
         chance = noise / (units / 2 * (each - 1) / (people - 1))
     else:
         chance = (noise + sds.output_sd**2) / (units * (1 - size.unrated) / 4 / people)
-    taste = Component(2 * sds.taste_sd**2 + chance, chance, max(effective - 1, 1), each == 1)
+    # A faint taste is estimated mostly from the busiest annotators, and a clear one from all.
+    clarity = 2 * sds.taste_sd**2 / (2 * sds.taste_sd**2 + chance)
+    chance *= (effective / people) ** (1 - 2 * clarity)
+    df = max(effective - 1 + clarity * (people - effective), 1)
+    taste = Component(2 * sds.taste_sd**2 + chance, chance, df, indirect=each == 1)
     return by_items, max(rated - 1, 1), taste.times(distinct**2 / effective)
 
 

@@ -37,7 +37,9 @@ def test_analyze_gives_the_public_shape_and_needs_no_database(cli, tmp_path):
     assert (entry["judgments"], entry["units"], entry["annotators"]) == (48, 16, 3)
     assert (entry["alpha"]["level"], len(entry["alpha"]["ci"])) == ("interval", 2)
     assert (entry["systems"]["a"]["mean"], entry["systems"]["a"]["items"]) == (2.5, 8)
-    assert {"a", "b", "difference", "ci", "p", "p_holm", "paired_t"} <= entry["comparisons"][0].keys()
+    assert {"a", "b", "difference", "ci", "p", "p_holm", "paired_t"} <= entry["comparisons"][
+        0
+    ].keys()
     assert not (tmp_path / "home").exists()
     assert "django.db" not in result.stderr and "matplotlib" not in result.stderr
 
@@ -56,7 +58,9 @@ def test_scores_texts_and_fields_join_the_report(run):
             "analyze ratings.csv --scores s.csv --lower-is-better cost --outputs o.csv --by genre --pair b,a",
             s="item,system,bleu,cost\n" + "".join(f"{i},{s},{i},{i % 3}\n" for i, s in keys),
             o="item,system,input,output\n"
-            + "".join(f"{i},{s},Go on .,{'go on.' if (i, s) == (0, 'a') else 'Stop'}\n" for i, s in keys),
+            + "".join(
+                f"{i},{s},Go on .,{'go on.' if (i, s) == (0, 'a') else 'Stop'}\n" for i, s in keys
+            ),
         )
     )
     entry = report["criteria"]["fluency"]
@@ -101,10 +105,55 @@ def test_aggregate_keeps_the_files_order_and_leaves_ties_empty(run):
     votes = "item,annotator,value\nb,x,cat\nb,y,cat\n007,x,cat\n007,y,dog\n"
     rows = list(csv.reader(io.StringIO(run("aggregate votes.csv", votes=votes))))
     assert rows[0] == ["item", "label", "confidence"]
-    assert [(item, label, float(share)) for item, label, share in rows[1:]] == [("b", "cat", 1), ("007", "", 0.5)]
+    assert [(item, label, float(share)) for item, label, share in rows[1:]] == [
+        ("b", "cat", 1),
+        ("007", "", 0.5),
+    ]
     assert run("aggregate votes.csv --competence").splitlines()[1] == "x,0.5,2"
 
 
 def test_aggregate_tells_systems_apart(run):
     rows = list(csv.DictReader(io.StringIO(run("aggregate ratings.csv --method dawid-skene"))))
-    assert [(row["item"], row["system"]) for row in rows[:3]] == [("0", "a"), ("0", "b"), ("1", "a")]
+    assert [(row["item"], row["system"]) for row in rows[:3]] == [
+        ("0", "a"),
+        ("0", "b"),
+        ("1", "a"),
+    ]
+
+
+def test_fields_are_keyed_as_the_judgments_are(run):
+    rows = [(item, who) for item in range(1, 7) for who in "AB"]
+    table = "id,sentence_id,genre,rater,score\n" + "".join(
+        f"{n},{item}.0,{'news' if item <= 4 else 'poem'},{who},{n % 3}\n"
+        for n, (item, who) in enumerate(rows, 1)
+    )
+    fields = "id,genre\n1,news\n2.0,poem\n"
+    for options, expected in [
+        ("--key-prefix s", {"news": 4, "poem": 2}),
+        ("--items fields.csv", {"": 4, "news": 1, "poem": 1}),
+    ]:
+        report = json.loads(run(f"analyze d.csv --by genre {options}", d=table, fields=fields))
+        (entry,) = report["criteria"].values()
+        assert {name: g["units"] for name, g in entry["breakdowns"]["genre"].items()} == expected
+
+
+def test_judged_outputs_with_no_score_are_counted(run, tmp_path):
+    rows = "".join(f"{item},{system},{item}\n" for item in range(8) for system in "aB")
+    (tmp_path / "s.csv").write_text(f"item,system,bleu\n{rows}")
+    notes = CliRunner().invoke(app, ["analyze", "ratings.csv", "--scores", "s.csv"]).stderr
+    assert "s.csv has no row for 8 of the 16" in notes
+
+
+def test_comments_are_free_text_and_get_no_alpha(run):
+    rows = "".join(f"{n // 2},{'xy'[n % 2]},remark {n}\n" for n in range(30))
+    (entry,) = json.loads(run("analyze c.csv", c=f"item,annotator,value\n{rows}"))[
+        "criteria"
+    ].values()
+    assert (entry["type"], entry["alpha"]["value"]) == ("text", None)
+
+
+def test_ratings_of_two_texts_are_not_merged_into_one_unit(run):
+    table = "item,output,annotator,value\n1,Go on.,x,1\n1,go on .,y,2\n2,Stop,x,1\n"
+    assert json.loads(run("analyze t.csv", t=table))["criteria"]["label"]["units"] == 2
+    with pytest.raises(InputError, match=r"Item “2” of t.csv has two different outputs"):
+        run("aggregate t.csv", t=f"{table}2,Halt,y,3\n")

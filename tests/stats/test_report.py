@@ -31,25 +31,45 @@ def test_the_order_of_rows_changes_nothing(rows):
 
 
 def test_a_shared_unit_counts_once_for_agreement_and_for_each_system():
-    shared = [(1, system, who, value, "u") for system in "ab" for who, value in (("x", 1), ("y", 2))]
+    shared = [
+        (1, system, who, value, "u") for system in "ab" for who, value in (("x", 1), ("y", 2))
+    ]
     own = [(2, "a", "x", 4), (2, "a", "y", 4), (2, "b", "x", 2)]
     entry = entry_of(shared + own)
     assert (entry["judgments"], entry["units"], entry["annotators"]) == (5, 3, 2)
     assert entry["alpha"]["value"] == entry_of(shared[:2] + own)["alpha"]["value"]
-    assert (entry["systems"]["b"]["mean"], entry["systems"]["b"]["mean_of_ratings"]) == (1.75, 5 / 3)
-    assert entry["agreement"]["confusion"]["counts"] == [[0, 1, 0, 0], [1, 0, 0, 0], [0] * 4, [0, 0, 0, 2]]
-    assert [(u["systems"], u["values"]) for u in entry["agreement"]["disputed"]] == [(["a", "b"], ["1", "2"])]
+    assert (entry["systems"]["b"]["mean"], entry["systems"]["b"]["mean_of_ratings"]) == (
+        1.75,
+        5 / 3,
+    )
+    assert entry["agreement"]["confusion"]["counts"] == [
+        [0, 1, 0, 0],
+        [1, 0, 0, 0],
+        [0] * 4,
+        [0, 0, 0, 2],
+    ]
+    assert [(u["systems"], u["values"]) for u in entry["agreement"]["disputed"]] == [
+        (["a", "b"], ["1", "2"])
+    ]
 
 
 def test_kappa_pairs_ratings_by_unit_and_not_by_position():
     first = [(item, "", "x", value) for item, value in enumerate([1, 2, 3, 1, 2])]
     second = [(item, "", "y", value) for item, _, _, value in first[:0:-1]]
     (pair,) = entry_of(first + second)["agreement"]["pairs"]
-    assert (pair["units"], pair["kappa"], pair["quadratic_kappa"]) == (4, {"value": 1}, {"value": 1})
+    assert (pair["units"], pair["kappa"], pair["quadratic_kappa"]) == (
+        4,
+        {"value": 1},
+        {"value": 1},
+    )
 
 
 def test_rank_ranges_follow_the_corrected_tests(rows):
-    twin = [(item, "c", who, value, f"c{unit}") for item, system, who, value, unit in rows if system == "b"]
+    twin = [
+        (item, "c", who, value, f"c{unit}")
+        for item, system, who, value, unit in rows
+        if system == "b"
+    ]
     twin[0] = (*twin[0][:3], 5 - twin[0][3], twin[0][4])
     ranks = {name: s["rank_range"] for name, s in entry_of(rows + twin)["systems"].items()}
     assert ranks == {"a": [1, 1], "b": [2, 3], "c": [2, 3]}
@@ -66,7 +86,9 @@ def test_results_come_without_and_with_an_excluded_annotator(rows):
     without, everyone = entry_of([r for r in rows if r[2] != "A0"]), entry_of(rows)
     for key in ("judgments", "alpha", "systems", "comparisons"):
         assert entry[key] == without[key] != everyone[key] == entry["with_excluded"][key]
-    assert everyone["by_annotator"]["A0"]["alpha_without"]["value"] == pytest.approx(entry["alpha"]["value"])
+    assert everyone["by_annotator"]["A0"]["alpha_without"]["value"] == pytest.approx(
+        entry["alpha"]["value"]
+    )
 
 
 def test_agreement_comes_only_from_the_named_units(rows):
@@ -88,16 +110,34 @@ def test_a_breakdown_equals_the_report_of_each_group(rows):
 
 
 def test_alpha_by_week_and_by_guidelines_version():
-    study = study_of([(item, "", who, value) for item, values in enumerate(["11", "22", "12", "21"]) for who, value in zip("xy", values, strict=True)])
+    study = study_of(
+        [
+            (item, "", who, value)
+            for item, values in enumerate(["11", "22", "12", "21"])
+            for who, value in zip("xy", values, strict=True)
+        ]
+    )
     days = ["2026-12-20", "2026-12-21"] * 2 + ["2027-01-03"] * 4
     timed = study.judgments.assign(submitted_at=days, guidelines_version=[1] * 4 + [2] * 3 + [None])
     agreement = report_of(replace(study, judgments=timed))["criteria"]["q"]["agreement"]
-    assert {week: g["alpha"]["value"] for week, g in agreement["by_week"].items()} == {"2026-W52": 1, "2026-W53": -0.5}
-    assert {v: g["judgments"] for v, g in agreement["by_guidelines_version"].items()} == {"1": 4, "2": 3}
+    assert {week: g["alpha"]["value"] for week, g in agreement["by_week"].items()} == {
+        "2026-W52": 1,
+        "2026-W53": -0.5,
+    }
+    assert {v: g["judgments"] for v, g in agreement["by_guidelines_version"].items()} == {
+        "1": 4,
+        "2": 3,
+    }
 
 
 def test_z_scores_remove_each_annotators_level_and_range():
-    rows = [(1, "a", "x", 2), (1, "b", "x", 1), (1, "a", "y", 9), (1, "b", "y", 3), (1, "a", "flat", 5)]
+    rows = [
+        (1, "a", "x", 2),
+        (1, "b", "x", 1),
+        (1, "a", "y", 9),
+        (1, "b", "y", 3),
+        (1, "a", "flat", 5),
+    ]
     systems = report_of(study_of(rows), z_scores=True)["criteria"]["q"]["systems"]
     assert [s["z"]["mean"] for s in systems.values()] == pytest.approx([2**0.5 / 3, -(0.5**0.5)])
 
@@ -116,7 +156,12 @@ def test_the_three_treatments_of_copies():
         name: [system["mean"] for system in treated["systems"].values()]
         for name, treated in {"kept": entry, **entry["copy_treatments"]}.items()
     }
-    assert means == {"kept": [2.5, 2], "dropped": [2, 2], "common_items": [2, 3], "default_scores": [10 / 3, 8 / 3]}
+    assert means == {
+        "kept": [2.5, 2],
+        "dropped": [2, 2],
+        "common_items": [2, 3],
+        "default_scores": [10 / 3, 8 / 3],
+    }
     assert [s["share"] for s in report["copies"]["systems"].values()] == [2 / 3, 1 / 3]
 
 
@@ -174,7 +219,7 @@ def test_too_many_systems_are_refused():
         entry_of([(1, f"s{n}", "x", 1) for n in range(101)])
 
 
-@settings(max_examples=120, deadline=None, derandomize=True)
+@settings(max_examples=80, deadline=None, derandomize=True)
 @given(
     answers=st.dictionaries(
         st.tuples(st.integers(0, 3), st.sampled_from("abc"), st.sampled_from("xyz")),

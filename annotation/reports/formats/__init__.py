@@ -39,7 +39,12 @@ def format_named(name: str) -> str:
 
 
 def write_report(
-    stream: BinaryIO, report: dict[str, Any], format: str, *, only: str = "", language: str = "en"
+    stream: BinaryIO,
+    report: dict[str, Any],
+    format: str,
+    *,
+    only: str = "",
+    language: str | None = None,
 ) -> None:
     """`only` names one section, table or figure. JSON is always the whole report, in English."""
     with in_language(language):

@@ -15,7 +15,8 @@ _PLAIN = re.compile(r"[<−\d\s.,%\[\]]*")
 
 
 def write(stream: BinaryIO, document: Document) -> None:
-    about: list[Row] = [[p.text, None] for p in document.preface()] + [[document.signature, None]]
+    about: list[Row] = [[p.text, None] for p in document.preface()]
+    about.append([document.signature, None])
     sheets = {_("About"): ([document.title, _("Sheet")], about)}
     for block in document.blocks():
         if isinstance(block, Paragraph):

@@ -36,7 +36,7 @@ def agreement_section(report: Json) -> Section | None:
 
 def _coefficients(criteria: dict[str, Json]) -> Table:
     keys = ("fleiss_kappa", "gwet_ac1")
-    rows = [
+    rows: list[list[Cell | str]] = [
         [
             cells.linked(name, criterion=name),
             level_name(entry["alpha"]["level"]),

@@ -174,7 +174,7 @@ def _marks_explained(pairs: list[Json]) -> list[str]:
 
 
 def _stowe_agreement(criteria: dict[str, Json]) -> Table:
-    rows = [
+    rows: list[list[Cell | str]] = [
         [
             cells.linked(name, criterion=name),
             level_name(entry["alpha"]["level"]),

@@ -35,7 +35,7 @@ def results_section(report: Json) -> Section:
 
 
 def means_table(key: str, title: str, criteria: dict[str, Json]) -> Table:
-    rows = [
+    rows: list[list[Cell | str]] = [
         [system, *(_mean(name, entry, system) for name, entry in criteria.items())]
         for system in system_names(criteria)
     ]
@@ -83,7 +83,7 @@ def _plot(criteria: dict[str, Json]) -> Figure:
 
 
 def _overview(report: Json) -> Table:
-    rows = [
+    rows: list[list[Cell | str]] = [
         [
             cells.linked(name, criterion=name),
             level_name(entry["alpha"]["level"]),

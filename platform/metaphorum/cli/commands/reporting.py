@@ -110,9 +110,7 @@ def analyze(
     if outputs:
         study = from_files.with_outputs(study, outputs, copy_rule, note)
     if by:
-        study = from_files.with_fields(
-            study, items or file, ReadOptions() if items else read_options, by
-        )
+        study = from_files.with_fields(study, by, file, read_options, items, note)
     if scores:
         from generation.metrics import catalogue
 
