@@ -162,12 +162,14 @@ def reissue_link(
 @transaction.atomic
 def join_round(*, round: Round, user: User) -> str:
     """The secret of a fresh link for a member of the project who labels."""
+    if round.status not in (Round.Status.OPEN, Round.Status.PAUSED):
+        raise InputError(_("This round is not open."))
     annotator = Annotator.objects.filter(project=round.project, user=user).first()
     if annotator is None:
         (annotator,) = create_annotators(project=round.project, count=1)
         annotator.user = user
         annotator.save(update_fields=["user"])
-    return issue_link(participant=seat(round=round, annotator=annotator), days=1)
+    return issue_link(participant=seat(round=round, annotator=annotator))
 
 
 @transaction.atomic

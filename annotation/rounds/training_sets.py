@@ -8,6 +8,7 @@ from typing import Any, Self
 from django.utils.translation import gettext as _
 from pydantic import Field, ValidationError, model_validator
 
+from annotation.rounds.blinding import labelling_seat
 from annotation.rounds.labels import Label, labelled_questions, labels_of
 from annotation.rounds.launching.sampling import draw
 from annotation.rounds.models import Round, Unit
@@ -63,7 +64,11 @@ def publish_training_set(
     """
     method = selection.method or round.protocol.label_method
     selection = selection.model_copy(update={"method": method})
-    by_label = _sample(_distinct(_records(round, selection, user)), selection)
+    if labelling_seat(round, user):
+        raise InputError(
+            _("The dataset would show you votes on units ahead of you. Stop labelling first.")
+        )
+    by_label = _sample(_distinct(_records(round, selection)), selection)
     parts = {
         check_name(name + suffix): part for suffix, part in _split(by_label, selection).items()
     }
@@ -82,7 +87,7 @@ def publish_training_set(
     return datasets
 
 
-def _records(round: Round, selection: Selection, viewer: User | None) -> Iterable[ItemRecord]:
+def _records(round: Round, selection: Selection) -> Iterable[ItemRecord]:
     questions = labelled_questions(round)
     if selection.question:
         questions = [round.protocol.question(selection.question)]
@@ -93,7 +98,7 @@ def _records(round: Round, selection: Selection, viewer: User | None) -> Iterabl
     flagged = set(flags_of(round).filter(resolved=False).values_list("unit_id", flat=True))
     labels = {
         label.unit_id: label
-        for label in labels_of(round, questions, method=selection.method, viewer=viewer)
+        for label in labels_of(round, questions, method=selection.method)
         if _is_wanted(label, selection)
         and (selection.include_flagged or label.unit_id not in flagged)
     }

@@ -4,6 +4,7 @@ from annotation.rounds import people
 from annotation.rounds.exports import judgments_table, labels_table
 from annotation.rounds.labels import override_label
 from annotation.rounds.review import choice_labels
+from annotation.rounds.training_sets import Selection, publish_training_set
 from metaphorum.errors import InputError
 
 
@@ -55,5 +56,7 @@ def test_a_manager_who_labels_sees_no_vote_on_the_units_ahead(labelled, manager,
         return [*files, client.get(f"{base}review/?show=all").text]
 
     assert all(done in text and ahead not in text for text in seen())
+    with pytest.raises(InputError, match="Stop labelling"):
+        publish_training_set(round=round, name="set", selection=Selection(), user=manager)
     client.post(f"{base}status/", {"do": "stop-labelling"})
     assert all(ahead in text for text in seen())

@@ -61,7 +61,7 @@ class _SampleForm(forms.Form):
 class NewRoundForm(_SampleForm):
     name = forms.SlugField(
         label=_("Name"),
-        help_text=_("Letters, digits and hyphens. Annotators do not see it."),
+        help_text=_("Letters, digits and hyphens. Keep the systems' names out of it."),
         max_length=64,
     )
     preset = forms.ChoiceField(
