@@ -60,7 +60,9 @@ def main() -> int:
         for judgments, low, high in ((1_000_000, 1, 4), (100_000, 0, 100)):
             for level in levels:
                 seconds, megabytes = pool.apply(measure, (judgments, low, high, level, whole))
-                print(f"| {judgments:,} | {low}–{high} | {level} | {seconds:.2f} | {megabytes:.0f} |")
+                print(
+                    f"| {judgments:,} | {low}–{high} | {level} | {seconds:.2f} | {megabytes:.0f} |"
+                )
                 missed |= not whole and (seconds > MOST_SECONDS or megabytes > MOST_MEGABYTES)
     return missed
 

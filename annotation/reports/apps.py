@@ -13,5 +13,11 @@ class ReportsConfig(AppConfig):
 
         register_job_kind("reports.compute", queue="default", run="annotation.reports.storing:run")
         register_eraser("annotation.reports.storing:forget_reports")
-        register_tab("round", _("Results"), "reports:results", order=20, when=lambda round: not round.is_draft)
+        register_tab(
+            "round",
+            _("Results"),
+            "reports:results",
+            order=20,
+            when=lambda round: not round.is_draft,
+        )
         register_panel("round-export", export_panel)

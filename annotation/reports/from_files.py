@@ -121,6 +121,7 @@ def with_fields(
     path = items or judgments
     keyed = ReadOptions(mapping=key, key_prefix=options.key_prefix)
     columns = Columns(table, keyed, {"item": JUDGMENTS["item"]})
+    columns.recognise()
     places = {name: table.locate(name) for name in fields}
     for name, place in {"item": columns.roles.get("item"), **places}.items():
         if place is None:
@@ -223,8 +224,8 @@ def _matching(
     if matched.empty:
         theirs, ours = (listing(map(str, rows[key].iloc[0])) for rows in (table, judged))
         raise InputError(
-            f"No row of {path.name} matches a judgment by {', '.join(key)}: it starts with {theirs}, "
-            f"and the judgments with {ours}. Use the same names in both files."
+            f"No row of {path.name} matches a judgment by {', '.join(key)}: it starts with "
+            f"{theirs}, and the judgments with {ours}. Use the same names in both files."
         )
     known = pd.MultiIndex.from_frame(judged[key]).isin(pd.MultiIndex.from_frame(matched[key]))
     if not known.all():

@@ -9,7 +9,8 @@ from metaphorum.cli.main import app
 from metaphorum.errors import InputError
 
 RATINGS = "item,system,criterion,annotator,value,genre\n" + "".join(
-    f"{item},{system},fluency,{who}@example.org,{1 + (item + n + (system == 'b')) % 4},{'xy'[item % 2]}\n"
+    f"{item},{system},fluency,{who}@example.org,"
+    f"{1 + (item + n + (system == 'b')) % 4},{'xy'[item % 2]}\n"
     for item in range(8)
     for system in "ab"
     for n, who in enumerate(["ann", "bo", "cy"])
@@ -55,7 +56,8 @@ def test_scores_texts_and_fields_join_the_report(run):
     keys = [(item, system) for item in range(8) for system in "ab"]
     report = json.loads(
         run(
-            "analyze ratings.csv --scores s.csv --lower-is-better cost --outputs o.csv --by genre --pair b,a",
+            "analyze ratings.csv --scores s.csv --lower-is-better cost --outputs o.csv "
+            "--by genre --pair b,a",
             s="item,system,bleu,cost\n" + "".join(f"{i},{s},{i},{i % 3}\n" for i, s in keys),
             o="item,system,input,output\n"
             + "".join(

@@ -41,7 +41,10 @@ def report():
         name="研究_1",
         criteria=(Criterion("q", minimum=1, maximum=4, copy_value=4),),
         outputs=outputs.assign(copy=[n % 10 == 0 for n in range(60)]),
-        texts={str(unit): "月亮像一把镰刀 😀 é\n100% of it, and a good deal more than fits a line" for unit in range(60)},
+        texts={
+            str(unit): "月亮像一把镰刀 😀 é\n100% of it, and a good deal more than fits a line"
+            for unit in range(60)
+        },
         item_fields=pd.DataFrame({"genre_&": ["诗", ""] * 15}, index=list(map(str, range(30)))),
         scores=outputs.assign(ppl=np.arange(60.0) + 20),
         system_scores={"dist_1": {AWKWARD: 0.01143}},
@@ -58,14 +61,22 @@ def text_of(content, format):
         sheets = openpyxl.load_workbook(io.BytesIO(content))
         return " ".join(str(cell.value) for sheet in sheets for row in sheet for cell in row)
     if format == "pdf":
-        return subprocess.run(["pdftotext", "-", "-"], input=content, capture_output=True).stdout.decode()
+        return subprocess.run(
+            ["pdftotext", "-", "-"], input=content, capture_output=True
+        ).stdout.decode()
     return content.decode()
 
 
 @pytest.mark.parametrize("format", [name for name in FORMATS if name != "json"])
 def test_every_export_carries_its_signature_and_is_marked_as_simulated(report, format):
     text = text_of(written(report, format, only="results"), format)
-    for part in ("Metaphorum 0.", "ordinal", "crossed-items-annotators-1", "seed 7", "(simulated data)"):
+    for part in (
+        "Metaphorum 0.",
+        "ordinal",
+        "crossed-items-annotators-1",
+        "seed 7",
+        "(simulated data)",
+    ):
         assert part in text
 
 
@@ -73,9 +84,13 @@ def test_every_export_carries_its_signature_and_is_marked_as_simulated(report, f
 @pytest.mark.parametrize(("engine", "plain"), [("xelatex", False), ("pdflatex", True)])
 def test_latex_compiles_and_prints_names_as_they_are(report, tmp_path, engine, plain):
     if plain:
-        report = report_of(study_of(simulated_rows(np.random.default_rng(0), (AWKWARD, "é"), items=9)))
+        report = report_of(
+            study_of(simulated_rows(np.random.default_rng(0), (AWKWARD, "é"), items=9))
+        )
     (tmp_path / "report.tex").write_bytes(written(report, "latex"))
-    run = subprocess.run([engine, "-interaction=nonstopmode", "report"], cwd=tmp_path, capture_output=True)
+    run = subprocess.run(
+        [engine, "-interaction=nonstopmode", "report"], cwd=tmp_path, capture_output=True
+    )
     assert run.returncode == 0, run.stdout.decode(errors="replace")[-2000:]
     printed = text_of((tmp_path / "report.pdf").read_bytes(), "pdf")
     assert "50% & <b>$x^2$</b>" in printed
@@ -126,7 +141,10 @@ def test_stowes_tables_mark_the_higher_of_a_pair(report):
     for key, treatment in (("3", "dropped"), ("5", "common_items"), ("6", "default_scores")):
         _, rows = table(report, f"stowe-{key}")
         first, second = report["criteria"]["q"]["copy_treatments"][treatment]["systems"].values()
-        assert rows == {"% not paraphrased": ["20.0", "0.0"], "q": [f"{first['mean']:.3f}‡", f"{second['mean']:.3f}"]}
+        assert rows == {
+            "% not paraphrased": ["20.0", "0.0"],
+            "q": [f"{first['mean']:.3f}‡", f"{second['mean']:.3f}"],
+        }
 
 
 def test_only_planned_pairs_are_marked_among_three_systems():

@@ -15,7 +15,15 @@ def study_of(rows, **more):
     """Rows are (item, system, annotator, value), and optionally the unit."""
     table = pd.DataFrame(
         [
-            (str(item), system, 1, str(unit[0] if unit else f"{item}/{system}"), "q", who, str(value))
+            (
+                str(item),
+                system,
+                1,
+                str(unit[0] if unit else f"{item}/{system}"),
+                "q",
+                who,
+                str(value),
+            )
             for item, system, who, value, *unit in rows
         ],
         columns=["item", "system", "rank", "unit", "criterion", "annotator", "value"],

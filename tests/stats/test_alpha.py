@@ -12,9 +12,11 @@ from annotation.stats.estimate import NO_OVERLAP, NOT_NUMBERS, ONE_UNIT, ONE_VAL
 
 LEVELS = ["nominal", "ordinal", "interval", "ratio"]
 answers = st.sampled_from([np.nan, 0, 1, 2, 3.5, 7, 100])
-tables = st.integers(2, 5).flatmap(
-    lambda n: st.lists(st.lists(answers, min_size=n, max_size=n), min_size=1, max_size=12)
-).map(lambda rows: np.array(rows, dtype=float))  # (units, annotators)
+tables = (
+    st.integers(2, 5)
+    .flatmap(lambda n: st.lists(st.lists(answers, min_size=n, max_size=n), min_size=1, max_size=12))
+    .map(lambda rows: np.array(rows, dtype=float))
+)  # (units, annotators)
 quickly = settings(max_examples=40, deadline=None, derandomize=True)
 
 
@@ -62,7 +64,9 @@ def test_counted_patterns_give_the_same_alpha(table, level):
 @pytest.mark.parametrize(("level", "highest"), [("nominal", 2), ("ordinal", 12), ("ratio", 12)])
 def test_the_interval_matches_a_plain_bootstrap_of_the_package(level, highest):
     random = np.random.default_rng(1)
-    table = np.clip(np.round((random.random((150, 1)) + random.normal(0, 0.2, (150, 3))) * highest), 0, highest)
+    table = np.clip(
+        np.round((random.random((150, 1)) + random.normal(0, 0.2, (150, 3))) * highest), 0, highest
+    )
     draws = [
         krippendorff.alpha(table[random.integers(150, size=150)].T, level_of_measurement=level)
         for _ in range(600)

@@ -28,7 +28,9 @@ def test_ac1_stays_high_where_kappa_collapses():
     units, agreement, yes = np.arange(250) // 2, 118 / 125, 243 / 250
     chance = 2 * yes * (1 - yes)
     assert coefficients.raw_agreement(units, values).value == pytest.approx(agreement)
-    assert coefficients.gwet_ac1(units, values).value == pytest.approx((agreement - chance) / (1 - chance))
+    assert coefficients.gwet_ac1(units, values).value == pytest.approx(
+        (agreement - chance) / (1 - chance)
+    )
     assert coefficients.fleiss_kappa(units, values).value < 0
 
 

@@ -19,7 +19,11 @@ def test_all_thirteen_textbook_values(shared_data):
             report = report_of(read_study(folder / name), level=level if kind == "alpha" else None)
             entry = report["criteria"]["label"]
             agreement = entry["agreement"]
-            found = {"alpha": entry["alpha"], "Fleiss": agreement["fleiss_kappa"], **agreement["icc"]}
+            found = {
+                "alpha": entry["alpha"],
+                "Fleiss": agreement["fleiss_kappa"],
+                **agreement["icc"],
+            }
             assert found[kind]["value"] == pytest.approx(figure["computed"])
             assert round(found[kind]["value"], 2 if "ICC" in kind else 3) == figure["published"]
             checked += 1
@@ -46,9 +50,13 @@ def test_alphas_means_and_paired_tests(shared_data, name, file, key):
         entry = reports["ordinal"]["criteria"][criterion]
         for system, wanted in figures["systems"].items():
             keys = ("ratings", "mean_of_ratings", "sd_of_ratings", "mean", "sd")
-            assert [entry["systems"][system][k] for k in keys] == pytest.approx(list(wanted.values()))
+            assert [entry["systems"][system][k] for k in keys] == pytest.approx(
+                list(wanted.values())
+            )
         for test in figures["paired_tests"]:
-            (pair,) = (p for p in entry["comparisons"] if {p["a"], p["b"]} == {test["a"], test["b"]})
+            (pair,) = (
+                p for p in entry["comparisons"] if {p["a"], p["b"]} == {test["a"], test["b"]}
+            )
             sign = 1 if pair["a"] == test["a"] else -1
             t, w = pair["paired_t"], pair["wilcoxon"]
             found = [t["n"], sign * pair["difference"], sign * t["t"], t["p"], w["w"], w["p"]]
@@ -65,10 +73,14 @@ def test_reprohum_with_news_and_journal_pooled(shared_data, raters, alpha, means
     rows = rows.assign(system=rows["system"].str.rpartition("-")[0])
     entry = report_of(replace(study, judgments=rows))["criteria"]["fluency"]
     assert round(entry["alpha"]["value"], 3) == alpha
-    assert [s["mean_of_ratings"] for s in entry["systems"].values()] == pytest.approx(means, abs=0.005)
+    assert [s["mean_of_ratings"] for s in entry["systems"].values()] == pytest.approx(
+        means, abs=0.005
+    )
 
 
-@pytest.mark.parametrize(("column", "t"), [("fluency", -4.398), ("ss", -3.857), ("metaphoricity", 2.984)])
+@pytest.mark.parametrize(
+    ("column", "t"), [("fluency", -4.398), ("ss", -3.857), ("metaphoricity", 2.984)]
+)
 def test_unit_means_of_stowe_et_al(shared_data, column, t):
     files = sorted((shared_data / "metaphor/conll2021_test").glob("eval_pairs_*_50.tsv"))
     table = pd.concat([pd.read_csv(file, sep="\t") for file in files], ignore_index=True)
@@ -78,6 +90,10 @@ def test_unit_means_of_stowe_et_al(shared_data, column, t):
         for item, value in table[f"{column}_{system}"].dropna().items()
     )
     (pair,) = entry["comparisons"]
-    assert (pair["a"], round(pair["paired_t"]["t"], 3), pair["paired_t"]["n"]) == ("controlled", t, 79)
+    assert (pair["a"], round(pair["paired_t"]["t"], 3), pair["paired_t"]["n"]) == (
+        "controlled",
+        t,
+        79,
+    )
     assert (pair["p"], pair["ci"], pair["reason"]) == (None, None, ONE_ANNOTATOR)
     assert (entry["alpha"]["value"], entry["alpha"]["reason"]) == (None, ONE_ANNOTATOR)

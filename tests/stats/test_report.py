@@ -143,7 +143,8 @@ def test_z_scores_remove_each_annotators_level_and_range():
 
 
 def test_the_three_treatments_of_copies():
-    # On item 1 both systems changed the input, on 2 only b did, on 3 neither; a's copy of 2 was rated.
+    # On item 1 both systems changed the input, on 2 only b did, on 3 neither.
+    # a's copy of 2 was rated.
     rows = [(1, "a", "x", 2), (1, "b", "x", 3), (2, "b", "x", 1), (2, "a", "x", 3)]
     copied = {("2", "a"), ("3", "a"), ("3", "b")}
     outputs = pd.DataFrame(

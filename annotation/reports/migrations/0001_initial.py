@@ -5,29 +5,51 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('jobs', '0001_initial'),
-        ('rounds', '0001_initial'),
+        ("jobs", "0001_initial"),
+        ("rounds", "0001_initial"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='StoredReport',
+            name="StoredReport",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('options_hash', models.CharField(max_length=64)),
-                ('content', models.TextField(blank=True)),
-                ('protocol_stamp', models.CharField(blank=True, max_length=64)),
-                ('answers_stamp', models.CharField(blank=True, max_length=64)),
-                ('computed_at', models.DateTimeField(null=True)),
-                ('job', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='jobs.job')),
-                ('round', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='rounds.round')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("options_hash", models.CharField(max_length=64)),
+                ("content", models.TextField(blank=True)),
+                ("protocol_stamp", models.CharField(blank=True, max_length=64)),
+                ("answers_stamp", models.CharField(blank=True, max_length=64)),
+                ("computed_at", models.DateTimeField(null=True)),
+                (
+                    "job",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="jobs.job",
+                    ),
+                ),
+                (
+                    "round",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="rounds.round",
+                    ),
+                ),
             ],
             options={
-                'constraints': [models.UniqueConstraint(fields=('round', 'options_hash'), name='one_report')],
+                "constraints": [
+                    models.UniqueConstraint(fields=("round", "options_hash"), name="one_report")
+                ],
             },
         ),
     ]

@@ -71,7 +71,8 @@ def _intraclass(criteria: dict[str, Json]) -> Table:
     ]
     note = [
         _(
-            "Shrout and Fleiss’s forms: for one rating, and with k for the mean of a unit’s ratings."
+            "Shrout and Fleiss’s forms: for one rating, and with k for the mean of a unit’s "
+            "ratings."
         ),
         cells.reasons(form for icc in forms.values() for form in icc.values()),
     ]

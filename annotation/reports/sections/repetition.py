@@ -84,8 +84,9 @@ def _findings(name: str, entry: Json) -> Table:
         rows,
         _(
             # xgettext:no-python-format
-            "A finding is the same if both runs show a difference in one direction at the 5% level, "
-            "after Holm’s correction, or neither shows one. It is undefined if a run has no test."
+            "A finding is the same if both runs show a difference in one direction at the 5% "
+            "level, after Holm’s correction, or neither shows one. It is undefined if a run has "
+            "no test."
         ),
         text_columns=2,
     )
