@@ -2,7 +2,7 @@
 
     python -m benchmarks.load.scale --folder FOLDER
 
-The first run builds its sites in FOLDER, which takes minutes and 5 GB. Later runs reuse them.
+The first run builds its sites in FOLDER, which takes minutes and 3.5 GB. Later runs reuse them.
 """
 
 import argparse
