@@ -191,3 +191,8 @@ def test_repeats_in_a_file_with_no_keys_all_stay(bring, make_dataset, options):
     content = "input,system,rater,score\nTwo,a,ann,1\nOne,a,ann,2\nTwo,a,ann,3\n"
     added = [bring("judgments", content, repeats="separate", **options).added for _ in range(2)]
     assert (added, sorted(row["value"] for row in rows_of())) == ([3, 0], ["1", "2", "3"])
+
+
+def test_comments_are_free_text_and_not_categories(bring):
+    bring("judgments", "item,rater,value\n" + "".join(f"{n},a,Remark {n}\n" for n in range(30)))
+    assert Round.objects.get().protocol.questions[0].type == "text"

@@ -35,7 +35,9 @@ def pages(populated_site, browser_page, sign_in):
             browser_page.context.clear_cookies()
             if user:
                 sign_in(user)
-            if "text/html" in browser_page.request.get(url).headers.get("content-type", ""):
+            headers = browser_page.request.get(url).headers
+            is_download = "attachment" in headers.get("content-disposition", "")
+            if "text/html" in headers.get("content-type", "") and not is_download:
                 browser_page.goto(url)
                 yield url
 

@@ -54,7 +54,7 @@ class Gathered:
         self.units: dict[str, FileUnit] = {}
         # Whether each is simulated.
         self.annotators: dict[str, bool] = {}
-        self.values: defaultdict[str, set[str]] = defaultdict(set)
+        self.values: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.systems: dict[str, None] = {}
         self.newest_guidelines = 1
         self._is_timed = False
@@ -71,7 +71,7 @@ class Gathered:
                 self.annotators[record.annotator] = record.simulated
             given = self.values[record.criterion]
             if record.applicable:
-                given.add(record.value)
+                given[record.value] += 1
             version, time = record.guidelines_version, record.submitted_at
             if version and version > self.newest_guidelines:
                 self.newest_guidelines = version

@@ -1,10 +1,11 @@
 """Importing judgments: checked whole, written hidden, and published in one step."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.db.models import F
+from django.db.models import Count, F
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -130,20 +131,20 @@ def _dataset(request: Import, earlier: Round | None) -> Dataset | None:
 
 
 def _protocol(request: Import, gathered: Gathered, earlier: Round | None) -> Protocol:
-    values: dict[str, set[str]] = {}
+    values: dict[str, Counter[str]] = {}
     settings: dict[str, Any] = {"detokenise": False, "rate_copies": True, "systems": []}
     if earlier:
         settings = dict(earlier.settings)
-        values = {question.name: set() for question in earlier.protocol.questions}
+        values = {question.name: Counter() for question in earlier.protocol.questions}
         stored = Judgment.objects.filter(assignment__task__in=Task.objects.of(earlier))
-        for question, value in stored.values_list("question", "value").distinct():
+        for question, value, times in stored.values_list("question", "value").annotate(Count("id")):
             if value is not None:
-                values[question].add(value)
+                values[question][value] = times
     elif gathered.has_separate_screens():
         settings["layout"] = "separate"
     before = [(q, values[q.name]) for q in earlier.protocol.questions] if earlier else []
     for criterion, given in gathered.values.items():
-        values[criterion] = values.get(criterion, set()) | given
+        values[criterion] = values.get(criterion, Counter()) + given
     settings["questions"] = questions_for(
         values, request.table.options.scale, request.settings, before
     )

@@ -1,5 +1,6 @@
 """The questions of an imported round, worked out from the answers or given by options."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, get_args
 
@@ -19,7 +20,7 @@ _FINEST_STEP = 17
 
 
 def questions_for(
-    values: Mapping[str, Collection[str]],
+    values: Mapping[str, Counter[str]],
     scale: tuple[float, float] | None,
     settings: Mapping[str, Any],
     earlier: Sequence[tuple[Question, Collection[str]]] = (),
@@ -115,7 +116,7 @@ def _misfits(question: Question, values: Collection[str]) -> list[str]:
 
 def _question(
     name: str,
-    values: Collection[str],
+    values: Counter[str],
     scale: tuple[float, float] | None,
     type_: str | None,
     level: str | None,
@@ -123,7 +124,7 @@ def _question(
 ) -> dict[str, Any]:
     if not values:
         return {"type": "text", "required": False}
-    inferred = infer_criterion(name, values, scale)
+    inferred = infer_criterion(name, values, scale, given=values.total())
     can_be_options = all(v == v.strip() and 0 < len(v) <= _LONGEST_OPTION for v in values)
     if type_ is None and inferred.positive and inferred.is_numeric and level in (None, "nominal"):
         type_ = "choice"

@@ -89,6 +89,6 @@ def delete_rows(rows: QuerySet[Any]) -> None:
 
 
 def yield_to_annotators() -> None:
-    """SQLite has no queue for its write lock: a writer that never pauses starves the others."""
+    """Leave SQLite's one write lock free for a moment, so that several answers get through."""
     if connection.vendor == "sqlite" and not connection.in_atomic_block:
         time.sleep(0.005)
