@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 if TYPE_CHECKING:
     from annotation.rounds.models import Round
 
-_SECONDS_BETWEEN_SYNCS = 30
+SECONDS_BETWEEN_SYNCS = 30
 
 
 class RecruitingConfig(AppConfig):
@@ -33,7 +33,7 @@ class RecruitingConfig(AppConfig):
         register_eraser(f"{self.name}.erasure:erase_marketplace_ids")
         register_job_kind("recruiting.sync", run=f"{self.name}.syncing:run_sync")
         register_periodic(
-            "recruiting.sync", _SECONDS_BETWEEN_SYNCS, f"{self.name}.syncing:sync_due_campaigns"
+            "recruiting.sync", SECONDS_BETWEEN_SYNCS, f"{self.name}.tasks:sync_due_campaigns"
         )
 
         hooks.gates.append(screening_gate)

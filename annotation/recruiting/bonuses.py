@@ -1,6 +1,7 @@
 """Bonuses: promised under the budget here, and sent by the channel at the next sync."""
 
 from collections.abc import Collection, Mapping
+from datetime import timedelta
 from decimal import Decimal
 
 from django.db import transaction
@@ -12,6 +13,7 @@ from annotation.recruiting.channel import channel_of
 from annotation.recruiting.ledger import record_payment, require_room
 from annotation.recruiting.models import Bonus, Campaign, Submission
 from annotation.recruiting.money import ZERO, parse_amount, to_cents
+from annotation.recruiting.remote import Status
 from annotation.recruiting.reviewing import check_message, find_submissions, require_reachable
 from annotation.rounds.engine.locks import lock_round
 from metaphorum.errors import InputError
@@ -20,6 +22,8 @@ from metaphorum.projects.credentials import digest_of, new_secret
 from metaphorum.projects.models import User
 
 State = Bonus.State
+
+_PATIENCE = timedelta(hours=1)
 
 
 def bonuses_of(campaign: Campaign) -> QuerySet[Bonus]:
@@ -58,6 +62,7 @@ def promise_bonuses(
     user: User | None,
 ) -> list[Bonus]:
     """The caller holds the round's lock, and has asked the marketplace for `fees` before."""
+    channel_of(campaign).require_permission()
     round, key = campaign.round, key or new_secret()
     bonuses = [
         Bonus(
@@ -83,6 +88,9 @@ def promise_bonuses(
 
 def resend_bonus(*, campaign: Campaign, bonus_id: int, user: User | None = None) -> None:
     """For a bonus that never arrived. The channel looks for it once more before sending."""
+    late = bonuses_of(campaign).filter(pk=bonus_id, kind=Bonus.Kind.LATE)
+    if late.filter(submission__status=Status.APPROVED).exists():
+        raise InputError(_("This late work has been approved and paid since. Cancel the bonus."))
     if not _move(campaign, bonus_id, [State.UNCONFIRMED], State.PENDING, user):
         raise InputError(_("Only a bonus that never arrived can be sent again."))
 
@@ -107,8 +115,11 @@ def mark_refused(bonus: Bonus) -> None:
     sent.update(state=State.PENDING, alike_before=None)
 
 
-def mark_unconfirmed(bonus: Bonus) -> None:
-    Bonus.objects.filter(pk=bonus.pk, state=State.SENT).update(state=State.UNCONFIRMED)
+def report_if_lost(bonus: Bonus) -> None:
+    """A bonus that was sent long ago, and is still not seen, is left to a manager."""
+    if bonus.sent_at and bonus.sent_at < timezone.now() - _PATIENCE:
+        Bonus.objects.filter(pk=bonus.pk, state=State.SENT).update(state=State.UNCONFIRMED)
+        raise InputError(_("A bonus never arrived. Send it again, or cancel it."))
 
 
 @transaction.atomic

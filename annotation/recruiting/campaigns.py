@@ -1,6 +1,5 @@
 """Drafting, publishing and steering campaigns. These store a wish; `syncing` carries it out."""
 
-import os
 from collections.abc import Mapping
 from datetime import timedelta
 from decimal import Decimal
@@ -108,8 +107,7 @@ def publish_campaign(
     _require_state(campaign, State.DRAFT)
     if round.status != Round.Status.OPEN:
         raise InputError(_("The round is not open. Launch or resume it first."))
-    if channel.is_marketplace:
-        _require_permission(round)
+    channel.require_permission()
     endpoint, simulated = channel.connection()
     quote = quote_campaign(campaign)
     if not quote.places:
@@ -172,6 +170,7 @@ def extend_campaign(
     """
     if not 0 <= days <= MOST_DAYS or (places is None and not days):
         raise InputError(_("Add some places, or from 1 to %(most)d days.") % {"most": MOST_DAYS})
+    channel_of(campaign).require_permission()
     price = ZERO if places is None else _price_of_place(campaign, places)
     with transaction.atomic():
         ended = () if places is None else (State.STOPPING, State.FINISHED)
@@ -206,15 +205,6 @@ def _price_of_place(campaign: Campaign, places: int) -> Decimal:
 def _require_test(campaign: Campaign) -> None:
     if campaign.only_screens and not has_test(campaign.round):
         raise InputError(_("The round has no screening test. Add gold items to its draft."))
-
-
-def _require_permission(round: Round) -> None:
-    """The marketplace accounts are the site's, and a site may host other people's projects."""
-    allowed = os.getenv("METAPHORUM_PAYING_PROJECTS", "").replace(",", " ").split()
-    if allowed and round.project.name not in allowed:
-        raise InputError(
-            _("This project may not spend the site's money. See METAPHORUM_PAYING_PROJECTS.")
-        )
 
 
 def _require_no_rival(campaign: Campaign) -> None:

@@ -1,5 +1,6 @@
 """What a way of recruiting must provide. A new channel is a package and one registration."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -117,6 +118,18 @@ class Channel(ABC, Generic[S]):
         """By annotator ID. Those who came another way, or were erased, have none."""
         known = AnnotatorIdentity.objects.filter(source=self.source, annotator__in=annotators)
         return dict(known.values_list("annotator_id", "external_id"))
+
+    def require_permission(self) -> None:
+        """The marketplace accounts are the site's, and any manager can create a project."""
+        allowed = os.getenv("METAPHORUM_PAYING_PROJECTS", "").replace(",", " ").split()
+        if self.is_marketplace and self.round.project.name not in allowed:
+            raise InputError(
+                _(
+                    "This project may not spend the site's money. Whoever runs the site can add "
+                    "“%(name)s” to METAPHORUM_PAYING_PROJECTS."
+                )
+                % {"name": self.round.project.name}
+            )
 
     def require_same_connection(self) -> None:
         if self.connection()[0] != self.campaign.endpoint:

@@ -43,15 +43,17 @@ def seconds_per_real_task(round: Round, seconds_per_task: int) -> float:
     return seconds_per_task * screening.hidden_gold_every / (screening.hidden_gold_every - 1)
 
 
-def barred_annotators(round: Round, among: Annotator | None = None) -> set[int]:
-    """The IDs of those who are excluded from the round, or have reached its cap."""
+def barred_annotators(round: Round, tasks: int, among: Annotator | None = None) -> set[int]:
+    """The IDs of those who are excluded, or whom `tasks` more would take past the round's cap."""
     only = {} if among is None else {"annotator": among}
     barred = set(round.exclusions.filter(**only).values_list("annotator", flat=True))
     if cap := round.protocol.max_tasks_per_annotator:
         participants = round.participants.filter(**only)
         counted = Assignment.objects.filter(participant__in=participants, state="counted")
-        at_cap = counted.values("annotator").annotate(tasks=Count("id")).filter(tasks__gte=cap)
-        barred.update(at_cap.values_list("annotator", flat=True))
+        totals = counted.values("annotator").annotate(done=Count("id"))
+        barred.update(totals.filter(done__gt=cap - tasks).values_list("annotator", flat=True))
+        if among is not None and tasks > cap:
+            barred.add(among.pk)
     return barred
 
 

@@ -13,7 +13,7 @@ from metaphorum.errors import InputError
 from metaphorum.projects.credentials import digest_of
 
 _ERASED = "[erased]"
-_SYNC_DELAY = timedelta(days=1)
+_TIME_TO_HAND_IN = timedelta(days=1)
 
 
 def erase_marketplace_ids(*, annotator: Annotator) -> None:
@@ -41,12 +41,16 @@ def erase_marketplace_ids(*, annotator: Annotator) -> None:
 
 
 def _is_owed_money(annotator: Annotator) -> bool:
-    unsettled = Q(status=Status.SUBMITTED) | ~Q(decision="") | Q(bonuses__state__in=Bonus.UNSETTLED)
+    unreviewed = Q(status__in=[Status.WORKING, Status.SUBMITTED]) | ~Q(decision="")
+    unsettled = unreviewed | Q(bonuses__state__in=Bonus.UNSETTLED)
+    since = timezone.now() - _TIME_TO_HAND_IN
+    recent = Q(started_at__gt=since) | Q(participant__last_active_at__gt=since)
     not_yet_seen = Visit.objects.filter(
+        Q(finished_at__gt=since) | (recent & Q(participant__finished=False)),
         annotator=annotator,
         submission=None,
         posting__closed=False,
-        finished_at__gt=timezone.now() - _SYNC_DELAY,
+        posting__reward_cents__gt=0,
     )
     theirs = Submission.objects.filter(annotator=annotator)
     return theirs.filter(unsettled).exists() or not_yet_seen.exists()

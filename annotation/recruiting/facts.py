@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import Sum
+from django.db.models import Q, Sum
 
 from annotation.recruiting.channel import channel_of
 from annotation.recruiting.fair_pay import pay_of
@@ -57,7 +57,8 @@ def _screening_facts(round: Round) -> dict[str, Any] | None:
 
 def _campaign_facts(campaign: Campaign) -> dict[str, Any]:
     channel, pay = channel_of(campaign), pay_of(campaign)
-    finished = submissions_of(campaign).filter(match=Submission.Match.COMPLETE)
+    accepted = Q(match=Submission.Match.SKIPPED, status="approved")
+    finished = submissions_of(campaign).filter(Q(match=Submission.Match.COMPLETE) | accepted)
     paid = finished.filter(status__in=["approved", "timed_out"], visit__participant__answered__gt=0)
     totals = paid.aggregate(cents=Sum("amount_cents"), tasks=Sum("visit__participant__answered"))
     per_task = from_cents(totals["cents"]) / totals["tasks"] if totals["cents"] else None

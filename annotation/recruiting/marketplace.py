@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
+from functools import cached_property
 from typing import TypeVar
 
 from django.db.models import Q, QuerySet
@@ -9,7 +10,7 @@ from django.db.models import Q, QuerySet
 from annotation.recruiting.campaign_settings import MarketplaceSettings
 from annotation.recruiting.channel import Channel
 from annotation.recruiting.demand import barred_annotators
-from annotation.recruiting.models import Posting, RemoteGroup
+from annotation.recruiting.models import Bonus, Posting, RemoteGroup
 from annotation.recruiting.remote import Status
 from annotation.recruiting.screening.pools import pool_of
 
@@ -17,6 +18,11 @@ S = TypeVar("S", bound=MarketplaceSettings)
 
 
 class Marketplace(Channel[S]):
+    @cached_property
+    @abstractmethod
+    def bundle_size(self) -> int:
+        """The most tasks that one reward pays for; 0 in a screening test."""
+
     @abstractmethod
     def create_group(self, name: str) -> str: ...
 
@@ -27,7 +33,13 @@ class Marketplace(Channel[S]):
     def watched_postings(self) -> QuerySet[Posting]:
         """Those on which work can still arrive, or be reviewed on the marketplace's own site."""
         postings = self.campaign.postings.exclude(remote_id="")
-        undecided = postings.filter(submissions__status__in=[Status.WORKING, Status.SUBMITTED])
+        undecided = postings.filter(
+            Q(submissions__status__in=[Status.WORKING, Status.SUBMITTED])
+            | Q(
+                submissions__bonuses__kind=Bonus.Kind.LATE,
+                submissions__bonuses__state__in=Bonus.UNSETTLED,
+            )
+        )
         return postings.filter(Q(closed=False) | Q(pk__in=undecided.values("pk")))
 
     def share_audience(self) -> tuple[list[str], list[str]]:
@@ -35,21 +47,24 @@ class Marketplace(Channel[S]):
         inside = []
         if pool := pool_of(self.round):
             people = pool.standings.values_list("annotator", flat=True)
-            passed = self.share(f"pool {pool.name}", people.filter(passed=True))
+            passed = self.share("pool", pool.name, people.filter(passed=True))
             if self.campaign.only_screens:
-                return [], [self.share(f"tested for {pool.name}", people)]
+                return [], [self.share("tested", pool.name, people)]
             inside.append(passed)
-        return inside, [self.share(f"done with {self.round.name}", barred_annotators(self.round))]
+        barred = barred_annotators(self.round, self.bundle_size)
+        return inside, [self.share("done", f"{self.round.name}/{self.campaign.name}", barred)]
 
-    def share(self, title: str, annotators: Iterable[int]) -> str:
-        """Make the group with this title hold exactly these people, and return its ID."""
-        project = self.round.project
+    def share(self, kind: str, subject: str, annotators: Iterable[int]) -> str:
+        """Make this group hold exactly these people, and return its ID.
+
+        Workers can read a group's name, so `subject`, which may name systems, stays out of it.
+        """
         group, _ = RemoteGroup.objects.get_or_create(
-            project=project, endpoint=self.campaign.endpoint, title=title
+            project=self.round.project, endpoint=self.campaign.endpoint, title=f"{kind} {subject}"
         )
         if not group.remote_id:
             # Two sites can share an account, and names must be unique within it.
-            remote_id = self.create_group(f"Metaphorum {project.name}: {title} {group.token[:8]}")
+            remote_id = self.create_group(f"Metaphorum {kind} {group.token[:12]}")
             RemoteGroup.objects.filter(pk=group.pk, remote_id="").update(remote_id=remote_id)
             group.refresh_from_db()
         wanted, members = set(annotators), set(group.members.values_list("id", flat=True))

@@ -10,7 +10,7 @@ from annotation.recruiting.ledger import require_room
 from annotation.recruiting.models import Campaign, Submission
 from annotation.recruiting.money import ZERO
 from annotation.recruiting.remote import Status
-from annotation.recruiting.submissions import submissions_of
+from annotation.recruiting.submissions import paid_as_late, submissions_of
 from annotation.rounds.engine.locks import lock_round
 from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
@@ -31,6 +31,7 @@ def find_submissions(campaign: Campaign, ids: Collection[int]) -> list[Submissio
 def matching_ids(campaign: Campaign) -> list[int]:
     """The submissions that wait for review and match our receipts."""
     waiting = submissions_of(campaign).filter(status=Status.SUBMITTED, decision="")
+    waiting = waiting.exclude(pk__in=paid_as_late(campaign))
     return list(waiting.filter(match=Submission.Match.COMPLETE).values_list("id", flat=True))
 
 
@@ -59,6 +60,11 @@ def approve_submissions(
     lock_round(campaign.round)
     found = [s for s in find_submissions(campaign, ids) if s.status != Status.APPROVED]
     require_reachable(campaign, found)
+    if paid := paid_as_late(campaign).filter(pk__in=[s.pk for s in found]).first():
+        raise InputError(
+            _("Submission %(id)d gets its reward as a bonus. Approving it would pay it twice.")
+            % {"id": paid.pk}
+        )
     may_overturn = channel_of(campaign).can_overturn_rejections
     overturned = [s for s in found if s.status == Status.REJECTED and may_overturn]
     if costs := [s.amount + s.fee for s in overturned if not s.decision]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.utils.crypto import constant_time_compare
 
 from annotation.recruiting.channel import Channel
@@ -14,6 +14,7 @@ from annotation.recruiting.remote import RemoteSubmission, Status
 from annotation.recruiting.screening.pools import enter_result, withdraw_result
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.engine.reservations import confirm_visit, discard_visit, release_reservation
+from annotation.rounds.models import Assignment, Unit
 from metaphorum.projects.credentials import digest_of
 
 Match = Submission.Match
@@ -26,6 +27,12 @@ _LATE = "Your time ran out, but you finished the work. This is the reward for it
 
 def submissions_of(campaign: Campaign) -> QuerySet[Submission]:
     return Submission.objects.filter(posting__campaign=campaign)
+
+
+def paid_as_late(campaign: Campaign) -> QuerySet[Submission]:
+    """Those whose reward goes, or has gone, as a bonus. Approving one would pay it twice."""
+    late = Bonus.objects.filter(kind=Bonus.Kind.LATE).exclude(state=Bonus.State.CANCELLED)
+    return submissions_of(campaign).filter(pk__in=late.values("submission"))
 
 
 def record_submissions(
@@ -64,10 +71,15 @@ def record_status(
     if not _is_news(submission.status, status):
         return
     submission.status, submission.decision = status, ""
-    if submission.match in ("", Match.UNFINISHED):
+    if not submission.match:
         _match(channel, submission, receipt)
+    elif submission.match == Match.UNFINISHED and submission.visit is not None:
+        # The receipt was compared when the work came in, and a review brings none.
+        submission.match = _extent_of(submission.visit)
+    if status in (*HANDED_IN, Status.REJECTED):
+        _cancel_unsent_late_pay(submission)
     if status is Status.SUBMITTED and getattr(channel.settings, "review", "") == "automatic":
-        if submission.match == Match.COMPLETE and not _was_paid_as_late(submission):
+        if submission.match == Match.COMPLETE and not _is_paid_as_late(submission):
             submission.decision = Decision.APPROVE
         elif submission.match == Match.NONE:
             submission.decision, submission.reason = Decision.REJECT, _NO_RECEIPT
@@ -108,12 +120,21 @@ def _match(channel: Channel[Any], submission: Submission, receipt: str) -> None:
         channel.receipts_are_personal and not constant_time_compare(visit.receipt, receipt)
     ):
         submission.match = Match.NONE
-    elif visit.finished_at is None or visit.participant is None:
-        submission.match = Match.UNFINISHED
-    elif visit.participant.admitted and not visit.participant.answered:
-        submission.match = Match.EMPTY
     else:
-        submission.match = Match.COMPLETE
+        submission.match = _extent_of(visit)
+
+
+def _extent_of(visit: Visit) -> Submission.Match:
+    """How much of the work was done. Hidden gold is left out, since it fills no place."""
+    if visit.finished_at is None or visit.participant is None:
+        return Match.UNFINISHED
+    tasks = visit.participant.assignments.exclude(task__wave=Unit.GOLD_WAVE).aggregate(
+        answered=Count("id", filter=Q(revision__gt=0)),
+        skipped=Count("id", filter=Q(state=Assignment.State.SKIPPED)),
+    )
+    if visit.participant.admitted and not tasks["answered"]:
+        return Match.EMPTY
+    return Match.SKIPPED if tasks["skipped"] > tasks["answered"] else Match.COMPLETE
 
 
 def _pay_late_work(channel: Channel[Any], submission: Submission) -> None:
@@ -129,22 +150,28 @@ def _pay_late_work(channel: Channel[Any], submission: Submission) -> None:
     )
 
 
-def _was_paid_as_late(submission: Submission) -> bool:
-    """A timed-out submission that is handed in after all must not earn its reward twice."""
+def _cancel_unsent_late_pay(submission: Submission) -> None:
+    """Timed-out work that is handed in after all is paid, or not, by its review."""
     late = submission.bonuses.filter(kind=Bonus.Kind.LATE)
-    late.filter(state=Bonus.State.PENDING).update(state=Bonus.State.CANCELLED)
-    return late.exclude(state=Bonus.State.CANCELLED).exists()
+    late.filter(state=Bonus.State.PENDING, alike_before=None).update(state=Bonus.State.CANCELLED)
+
+
+def _is_paid_as_late(submission: Submission) -> bool:
+    return paid_as_late(submission.posting.campaign).filter(pk=submission.pk).exists()
 
 
 def _settle_answers(submission: Submission, visit: Visit) -> None:
     if (participant := visit.participant) is None:
         return
     status, match = submission.status, submission.match
-    if match == Match.NONE or status in (Status.REJECTED, Status.RETURNED):
+    if match == Match.NONE:
         counts = False
-    elif match == Match.UNFINISHED:
+    elif status in (Status.REJECTED, Status.RETURNED):
+        # For work that a bonus has paid, these only keep the marketplace from paying again.
+        counts = _is_paid_as_late(submission)
+    elif match in (Match.UNFINISHED, Match.SKIPPED):
         if status == Status.SUBMITTED:
-            # Unfinished work waits for a manager, whose approval makes it count.
+            # Partial work waits for a manager, whose approval makes it count.
             return
         counts = status == Status.APPROVED
     else:

@@ -4,7 +4,7 @@ A sync compares what is stored with what the marketplace reports, so it can stop
 crash or a lost reply, and the next one finishes the work.
 """
 
-import logging
+from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
@@ -16,7 +16,7 @@ from annotation.recruiting.bonuses import bonuses_of
 from annotation.recruiting.channel import SYNC_LEASE, Channel, channel_of, channel_type
 from annotation.recruiting.models import Bonus, Campaign
 from annotation.recruiting.remote import Status
-from annotation.recruiting.submissions import HANDED_IN, record_status, submissions_of
+from annotation.recruiting.submissions import HANDED_IN, paid_as_late, record_status, submissions_of
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.models import Round, Task
 from metaphorum.errors import InputError
@@ -26,8 +26,9 @@ from metaphorum.projects.models import User
 
 State = Campaign.State
 
-logger = logging.getLogger(__name__)
 _MOST_PROBLEMS = 10
+# Timed-out work can still be handed in, and a bonus cannot be taken back.
+_LATE_PAY_DELAY = timedelta(days=1)
 
 
 def sync_campaign(*, campaign: Campaign) -> bool:
@@ -55,16 +56,6 @@ def sync_campaign(*, campaign: Campaign) -> bool:
         row.update(syncing_until=None, synced_at=timezone.now(), problems=problems, **still_due)
     campaign.refresh_from_db()
     return True
-
-
-def sync_due_campaigns() -> None:
-    """The scheduled task. A lease that was left behind marks a sync that crashed."""
-    for campaign in Campaign.objects.filter(Q(sync_due=True) | Q(syncing_until__isnull=False)):
-        try:
-            sync_campaign(campaign=campaign)
-        except Exception:
-            # One campaign's fault must not keep other campaigns' workers waiting for their pay.
-            logger.exception("Campaign %d could not be synced.", campaign.pk)
 
 
 def sync_soon(*, campaign: Campaign, user: User) -> None:
@@ -96,10 +87,20 @@ def _review(channel: Channel[Any]) -> None:
             if submission.decision:
                 status = channel.review(submission)
                 record_status(channel=channel, submission=submission, status=status)
+    for submission in paid_as_late(channel.campaign).filter(status=Status.SUBMITTED):
+        channel.problems.append(
+            _(
+                "%(name)s was paid for late work and has now handed it in. Ask them to return it, "
+                "or reject it, before the marketplace pays it again. The answers still count."
+            )
+            % {"name": submission.annotator.pseudonym}
+        )
 
 
 def _pay_bonuses(channel: Channel[Any]) -> None:
-    for bonus in bonuses_of(channel.campaign).filter(state__in=Bonus.UNSETTLED):
+    unsettled = bonuses_of(channel.campaign).filter(state__in=Bonus.UNSETTLED)
+    since = timezone.now() - _LATE_PAY_DELAY
+    for bonus in unsettled.exclude(kind=Bonus.Kind.LATE, submission__visit__finished_at__gt=since):
         with channel.step():
             channel.pay(bonus)
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from annotation.recruiting.channel import channel_of
 from annotation.recruiting.demand import barred_annotators
-from annotation.recruiting.models import Admission, Campaign, Posting, Visit
+from annotation.recruiting.models import Admission, Posting, Visit
 from annotation.recruiting.screening.pools import has_passed, pool_of
 from annotation.rounds.engine.offers import Idle
 from annotation.rounds.models import Annotator, Participant, Reservation
@@ -70,8 +70,9 @@ def count_arrival(request: HttpRequest) -> None:
     _ARRIVALS.count(address)
 
 
-def require_eligible(campaign: Campaign, annotator: Annotator) -> None:
+def require_eligible(posting: Posting, annotator: Annotator) -> None:
     """A marketplace's own filters say the same, but they lag behind by a sync."""
+    campaign = posting.campaign
     pool = pool_of(campaign.round)
     passed = True if pool is None else has_passed(pool, annotator)
     if campaign.only_screens:
@@ -79,7 +80,7 @@ def require_eligible(campaign: Campaign, annotator: Annotator) -> None:
             raise TurnedAway(Notice.DONE_BEFORE)
     elif not passed:
         raise TurnedAway(Notice.NOT_QUALIFIED)
-    elif barred_annotators(campaign.round, among=annotator):
+    elif barred_annotators(campaign.round, posting.bundle_size, among=annotator):
         raise TurnedAway(Notice.NO_WORK)
 
 

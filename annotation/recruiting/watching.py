@@ -64,7 +64,7 @@ def _gold_marks(round: Round, screening: Screening) -> dict[str, list[bool]]:
         current=True,
     ).exclude(
         assignment__participant__in=round.participants.filter(is_visit=True).exclude(
-            visit__submission__match="complete"
+            visit__submission__match__in=["complete", "skipped"]
         )
     )
     rule, numeric = screening.rule(1), numeric_questions(round)

@@ -24,6 +24,7 @@ def no_real_accounts(monkeypatch):
 
 
 def _serve(simulator, monkeypatch):
+    monkeypatch.setenv("METAPHORUM_PAYING_PROJECTS", "study")
     with simulator:
         for name, value in simulator.environment.items():
             monkeypatch.setenv(name, value)

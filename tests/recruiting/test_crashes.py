@@ -16,7 +16,8 @@ from annotation.recruiting.bonuses import cancel_bonus, grant_bonus, resend_bonu
 from annotation.recruiting.ledger import spending_of
 from annotation.recruiting.models import Bonus, Campaign, Posting, Submission
 from annotation.recruiting.reviewing import approve_submissions, reject_submissions
-from annotation.recruiting.syncing import sync_campaign, sync_due_campaigns
+from annotation.recruiting.syncing import sync_campaign
+from annotation.recruiting.tasks import sync_due_campaigns
 from annotation.rounds.exclusions import exclude_annotator
 from tests.recruiting.simulators.mturk import DAY
 from tests.recruiting.working import (
@@ -188,3 +189,21 @@ def test_a_bonus_that_the_account_cannot_cover_waits(request, make_round, publis
     cancel_bonus(campaign=campaign, bonus_id=bonus.pk)
     assert_ledger_agrees(synced(campaign).round, service)
     assert not round.ledger.exclude(bonus=None).exists()
+
+
+def test_a_bonus_that_is_unanswered_and_then_refused_can_be_cancelled(mturk, make_round, publish):
+    campaign = publish(round := make_round(1), "mturk")
+    (work,) = do_hits(mturk, [mturk.add_worker()])
+    synced(campaign)
+    (bonus,) = grant_bonus(campaign=campaign, ids=ids_of(work), amount="1", reason="Thanks.")
+    broken_sync(mturk, campaign, "SendBonus", "before", "throttle", BOTO_ATTEMPTS)
+    mturk.funds -= mturk.balance
+    sync_campaign(campaign=campaign)
+    assert "insufficient funds" in campaign.problems[0] and Bonus.objects.get().state == "sent"
+    Bonus.objects.update(sent_at=F("sent_at") - timedelta(hours=2))
+    for _ in range(2):
+        sync_campaign(campaign=campaign)
+        assert "never arrived" in campaign.problems[0]
+    cancel_bonus(campaign=campaign, bonus_id=bonus.pk)
+    assert synced(campaign) and mturk.bonuses == []
+    assert_ledger_agrees(round, mturk)

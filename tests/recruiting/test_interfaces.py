@@ -18,7 +18,6 @@ from metaphorum.cli import store
 from metaphorum.cli.main import app
 from metaphorum.errors import InputError
 from metaphorum.jobs.execution import run_attempt
-from metaphorum.jobs.kinds import PERIODIC_TASKS
 from metaphorum.jobs.models import Job
 from metaphorum.operations.erasure import annotator_called, erase_annotator
 from tests.recruiting.simulators.mturk import KEY_ID, SECRET
@@ -28,6 +27,7 @@ from tests.recruiting.working import (
     assert_ledger_agrees,
     do_hits,
     do_study,
+    let_pass,
     ratings_per_task,
     synced,
 )
@@ -190,10 +190,6 @@ def test_a_campaign_never_moves_to_another_endpoint(mturk, make_round, publish, 
     assert "Set that endpoint again" in campaign.problems[0] and not mturk.hits
 
 
-def test_the_scheduler_knows_the_sync():
-    assert PERIODIC_TASKS["recruiting.sync"].run.endswith(":sync_due_campaigns")
-
-
 def test_erasure_waits_for_payment_and_then_leaves_no_marketplace_id(
     mturk, project, make_round, publish
 ):
@@ -208,3 +204,13 @@ def test_erasure_waits_for_payment_and_then_leaves_no_marketplace_id(
     assert worker.id not in (stored := everything_stored()) and work.id not in stored
     assert ratings_per_task(round) == {2: 1} and Submission.objects.count() == 2
     assert_ledger_agrees(round, mturk)
+
+
+def test_erasure_waits_for_someone_at_work(mturk, project, make_round, publish):
+    publish(make_round(2), "mturk", tasks_per_hit=2)
+    (hit,), worker = mturk.hits.values(), mturk.add_worker()
+    Person().work(mturk.frame_url(hit, mturk.accept(worker, hit)), tasks=1)
+    with pytest.raises(InputError, match="could then not be paid"):
+        erase_annotator(annotator=annotator_called(project, worker.id))
+    let_pass(days=2)
+    assert erase_annotator(annotator=annotator_called(project, worker.id)).identities == 1

@@ -8,7 +8,7 @@ from annotation.recruiting.reviewing import approve_submissions, reject_submissi
 from annotation.rounds.exports import judgments_table
 from annotation.rounds.lifecycle import close_round
 from annotation.rounds.models import Participant
-from tests.recruiting.working import GOLD, Person, ratings_per_task, synced
+from tests.recruiting.working import GOLD, Person, let_pass, ratings_per_task, synced
 
 
 def rows_of(campaign):
@@ -90,3 +90,41 @@ def test_stopping_waits_for_people_at_work_and_keeps_what_they_are_owed(make_rou
         1,
         person.work(url).code,
     )
+    approve_submissions(campaign=campaign, ids=[row["id"]])
+    assert synced(campaign) and spending_of(round).paid == 2
+    assert ratings_per_task(round) == {0: 3, 1: 1}, "Paying for answers keeps them."
+
+
+def test_a_place_that_was_left_without_an_answer_goes_to_the_next_person(make_round, publish):
+    campaign = publish(round := make_round(), "link", places=2, reward="2.00")
+    url, idler, starter = public_url(campaign), Person(), Person()
+    left_open = idler.send(idler.open(url + "?worker=1"))
+    starter.work(url, tasks=1)
+    assert Person().work(url).notice == "closed"
+    let_pass(hours=1)
+    assert Person().work(url).code and Person().work(url).notice == "closed"
+    assert idler.step(left_open).response.status_code == 404
+    assert idler.work(url + "?worker=1").notice == "closed"
+    assert starter.work(url).code and spending_of(round).held == 4
+
+    campaigns.extend_campaign(campaign=campaign, places=3)
+    assert synced(campaign) and idler.work(url + "?worker=1").code
+    assert ratings_per_task(round) == {3: 4} and spending_of(round).held == 6
+
+
+def test_a_slow_starter_keeps_a_place_that_nobody_needs(make_round, publish):
+    url, slow = public_url(publish(make_round(), "link", places=2)), Person()
+    left_open = slow.send(slow.open(url))
+    let_pass(hours=1)
+    assert Person().work(url).code and slow.step(left_open).questions
+    assert len(slow.real_units) == 1
+
+
+def test_a_test_that_was_begun_cannot_be_started_afresh(make_round, publish):
+    url = public_url(publish(make_round(screening={"gold": GOLD}), "link")) + "?worker=1"
+    person = Person()
+    page = person.open(url)
+    while not person.seen:
+        page = person.step(page)
+    let_pass(hours=1)
+    assert Person().work(url).notice == "id-in-use"

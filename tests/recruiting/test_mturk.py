@@ -1,5 +1,6 @@
 from datetime import timedelta
 from decimal import Decimal
+from unittest.mock import patch
 
 import pytest
 from django.db.models import F
@@ -11,7 +12,8 @@ from annotation.recruiting.ledger import set_budget, spending_of
 from annotation.recruiting.models import Admission, Submission, Visit
 from annotation.recruiting.reviewing import approve_submissions, reject_submissions
 from annotation.recruiting.screening.pools import overrule_standing, pool_of
-from annotation.recruiting.syncing import sync_campaign, sync_due_campaigns
+from annotation.recruiting.syncing import sync_campaign
+from annotation.recruiting.tasks import sync_due_campaigns
 from annotation.rounds.exclusions import exclude_annotator
 from annotation.rounds.lifecycle import close_round, launch_round, pause_round
 from annotation.rounds.models import Annotator, Participant
@@ -24,6 +26,7 @@ from tests.recruiting.working import (
     do_hit,
     do_hits,
     ratings_per_task,
+    skipper,
     synced,
 )
 
@@ -191,12 +194,12 @@ def test_skipped_and_excluded_work_is_offered_again_to_others(mturk, make_round,
     campaign = publish(round := make_round(2, annotators_per_unit=2), "mturk", tasks_per_hit=2)
     picky, answers = Person(), iter([None, 2])
     picky.answer = lambda _text: next(answers)
-    skipper, excluded = mturk.add_worker(), mturk.add_worker()
-    do_hit(mturk, skipper, only(mturk.hits), picky)
+    choosy, excluded = mturk.add_worker(), mturk.add_worker()
+    do_hit(mturk, choosy, only(mturk.hits), picky)
     do_hit(mturk, excluded, only(mturk.hits))
     exclude_annotator(round=round, pseudonym="simulated-002", reason="A bot.")
     synced(campaign)
-    assert mturk.hits_for(skipper) == mturk.hits_for(excluded) == []
+    assert mturk.hits_for(choosy) == mturk.hits_for(excluded) == []
     do_hits(mturk, [mturk.add_worker(), mturk.add_worker()])
     assert synced(campaign).state == "finished" and ratings_per_task(round) == {2: 2}
     assert_ledger_agrees(round, mturk)
@@ -313,3 +316,49 @@ def test_nothing_is_published_without_consent_funds_and_an_address(
     monkeypatch.setenv("METAPHORUM_PAYING_PROJECTS", "another")
     refused("may not spend")
     assert not sync_campaign(campaign=draft) and not mturk.hits
+
+
+def test_only_listed_projects_spend_the_sites_money(mturk, make_round, publish, monkeypatch):
+    campaign = publish(make_round(1), "mturk")
+    work = do_hit(mturk, mturk.add_worker(), only(mturk.hits))
+    monkeypatch.delenv("METAPHORUM_PAYING_PROJECTS")
+    assert synced(campaign) and work.status == "Approved", "What is owed is still paid."
+    for spend in (
+        lambda: publish(make_round(1, name="another"), "mturk"),
+        lambda: campaigns.extend_campaign(campaign=campaign, days=1),
+        lambda: grant_bonus(campaign=campaign, ids=[id_of(work)], amount="1", reason="Thanks."),
+    ):
+        with pytest.raises(InputError, match="may not spend"):
+            spend()
+
+
+def test_no_hit_takes_a_worker_past_the_cap(mturk, make_round, publish):
+    round = make_round(6, annotators_per_unit=1, max_tasks_per_annotator=3)
+    campaign, worker = publish(round, "mturk", tasks_per_hit=2), mturk.add_worker()
+    first, second, _third = mturk.hits_for(worker)
+    do_hit(mturk, worker, first)
+    accepted = mturk.accept(worker, second)
+    assert synced(campaign) and mturk.hits_for(worker) == []
+    assert Person().open(mturk.frame_url(second, accepted)).notice == "no-work"
+
+    small = make_round(4, name="small", max_tasks_per_annotator=2)
+    postings = publish(small, "mturk", tasks_per_hit=4).postings
+    assert [posting.bundle_size for posting in postings.all()] == [2, 2]
+
+
+def test_answering_only_hidden_gold_is_answering_no_task(mturk, make_round, publish):
+    screening = {"hidden_gold": [{"input": "Hidden text.", "quality": 3}], "hidden_gold_every": 2}
+    campaign, person = publish(make_round(1, screening=screening), "mturk"), skipper(0)
+    work = mturk.accept(mturk.add_worker(), hit := only(mturk.hits))
+    with patch("random.Random.randrange", return_value=0):
+        mturk.submit(work, person.work(mturk.frame_url(hit, work)).fields)
+    assert "Hidden text." in person.seen
+    assert synced(campaign) and Submission.objects.get().match == "empty"
+
+
+def test_qualifications_name_no_round_pool_or_project(mturk, make_round, publish):
+    round = make_round(1, name="bart-vs-t5", screening={"gold": GOLD})
+    publish(round, "mturk", "screening")
+    publish(round, "mturk")
+    names = " ".join(mturk.qualifications.values())
+    assert len(mturk.qualifications) == 3 and "bart" not in names and "study" not in names

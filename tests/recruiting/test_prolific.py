@@ -6,7 +6,7 @@ from annotation.recruiting import campaigns
 from annotation.recruiting.ledger import set_budget, spending_of
 from annotation.recruiting.listings import advice_on
 from annotation.recruiting.models import Submission
-from annotation.recruiting.reviewing import approve_submissions, reject_submissions
+from annotation.recruiting.reviewing import approve_submissions, matching_ids, reject_submissions
 from annotation.recruiting.syncing import sync_campaign
 from annotation.rounds.exclusions import exclude_annotator
 from annotation.rounds.models import Participant
@@ -17,7 +17,9 @@ from tests.recruiting.working import (
     Person,
     assert_ledger_agrees,
     do_study,
+    let_pass,
     ratings_per_task,
+    skipper,
     synced,
 )
 
@@ -156,15 +158,60 @@ def test_returned_timed_out_and_rejected_work_reopens(prolific, make_round, publ
     assert spending_of(round).spent == 1000 - prolific.balance == 4 * Decimal("2.67")
 
 
-def test_work_finished_after_the_time_out_counts_and_is_paid_once(prolific, make_round, publish):
-    campaign = publish(round := make_round(annotators_per_unit=2), "prolific")
+def late_work(prolific, campaign):
     work = start(prolific)
-    code = Person().work(prolific.study_url(work)).code
+    work.code = Person().work(prolific.study_url(work)).code
     prolific.advance(3600)
     assert synced(campaign) and work.status == "TIMED-OUT"
-    assert ratings_per_task(round) == {1: 4} and prolific.earnings(work.person) == 2
-    work.status, work.code = "AWAITING REVIEW", code
+    return work
+
+
+def test_work_finished_after_the_time_out_counts_and_is_paid_once(prolific, make_round, publish):
+    campaign = publish(round := make_round(annotators_per_unit=2), "prolific")
+    work = late_work(prolific, campaign)
+    let_pass(days=1)
     assert synced(campaign) and prolific.earnings(work.person) == 2
+    work.status, ids = "AWAITING REVIEW", [Submission.objects.get().pk]
+    sync_campaign(campaign=campaign)
+    assert "pays it again" in campaign.problems[0] and matching_ids(campaign) == []
+    with pytest.raises(InputError, match="pay it twice"):
+        approve_submissions(campaign=campaign, ids=ids)
+    reject_submissions(campaign=campaign, ids=ids, reason="It was paid as a bonus.")
+    assert synced(campaign) and prolific.earnings(work.person) == 2
+    assert ratings_per_task(round) == {1: 4}
+
+
+@pytest.mark.parametrize("status", ["AWAITING REVIEW", "APPROVED"])
+def test_late_work_that_is_handed_in_gets_no_bonus(prolific, make_round, publish, status):
+    campaign = publish(round := make_round(annotators_per_unit=1), "prolific", review="manual")
+    work = late_work(prolific, campaign)
+    assert campaign.state == "finished" and prolific.earnings(work.person) == 0
+    work.status = status
+    let_pass(days=1)
+    approve_submissions(campaign=synced(campaign), ids=[Submission.objects.get().pk])
+    assert synced(campaign) and prolific.earnings(work.person) == spending_of(round).paid == 2
+    assert ratings_per_task(round) == {1: 4} and not campaign.sync_due
+
+
+def test_a_mostly_skipped_bundle_waits_for_a_manager(prolific, make_round, publish):
+    campaign = publish(round := make_round(annotators_per_unit=2), "prolific")
+    most, half = (do_study(prolific, prolific.add_person(), skipper(n)) for n in (1, 2))
+    synced(campaign)
+    assert (most.status, half.status) == ("AWAITING REVIEW", "APPROVED")
+    assert matching_ids(campaign) == [] and ratings_per_task(round) == {1: 2, 0: 2}
+    approve_submissions(campaign=campaign, ids=[Submission.objects.get(match="skipped").pk])
+    assert synced(campaign) and ratings_per_task(round) == {2: 1, 1: 1, 0: 2}
+
+
+def test_a_second_bundle_never_passes_the_cap(prolific, make_round, publish):
+    round = make_round(6, annotators_per_unit=1, max_tasks_per_annotator=3)
+    campaign = publish(round, "prolific", tasks_per_person=2, submissions_per_person=2)
+    eager, patient = (do_study(prolific, prolific.add_person()).person for _ in range(2))
+    again = prolific.start(eager, study_of(prolific))
+    assert Person().open(prolific.study_url(again)).notice == "no-work"
+    prolific.give_back(again)
+    assert synced(campaign) and prolific.studies_for(patient) == []
+    assert prolific.studies_for(prolific.add_person())
 
 
 def test_a_study_pauses_without_work_and_grows_with_it(prolific, make_round, publish):

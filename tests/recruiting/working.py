@@ -2,14 +2,17 @@
 
 import re
 from collections import Counter
+from datetime import timedelta
 from html.parser import HTMLParser
 from urllib.parse import parse_qs, urlsplit
 
+from django.db.models import F
 from django.test import Client
 
 from annotation.recruiting.ledger import spending_of
+from annotation.recruiting.models import Visit
 from annotation.recruiting.syncing import sync_campaign
-from annotation.rounds.models import Assignment, Task
+from annotation.rounds.models import Assignment, Participant, Task
 
 GOLD_VALUES = [1, 2, 3, 4, 1, 2, 3, 4, 2, 3]
 GOLD = [{"input": f"Gold text {n}.", "quality": value} for n, value in enumerate(GOLD_VALUES)]
@@ -98,6 +101,23 @@ class Person:
             assert page.response.status_code == 200
             page = self.step(page)
         return page
+
+
+def skipper(answered):
+    """Someone who answers that many real tasks and all gold, and skips the rest."""
+    person = Person()
+    person.answer = lambda text: (
+        3 if text.startswith("Hidden") or len(person.real_units) <= answered else None
+    )
+    return person
+
+
+def let_pass(**time):
+    """Every visit and lease is that much older."""
+    span = timedelta(**time)
+    Visit.objects.update(started_at=F("started_at") - span, finished_at=F("finished_at") - span)
+    Participant.objects.update(last_active_at=F("last_active_at") - span)
+    Assignment.objects.update(expires_at=F("expires_at") - span)
 
 
 def do_hit(mturk, worker, hit, person=None):

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from django.conf import settings as site_settings
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.utils import timezone
@@ -26,7 +26,7 @@ from annotation.recruiting.screening.pools import has_passed, pool_of
 from annotation.recruiting.submissions import close_posting, record_status
 from annotation.recruiting.visits import LINK_DAYS, Notice, TurnedAway, count_arrival
 from annotation.rounds.engine.locks import lock_round
-from annotation.rounds.models import Annotator, Participant, Task
+from annotation.rounds.models import Annotator, Assignment, Link, Participant, Task
 from annotation.rounds.people import create_annotators, issue_link, link_path, seat
 from annotation.workbench.entry import find_link
 
@@ -172,14 +172,24 @@ class OpenLink(Channel[LinkSettings]):
         lock_round(self.round)
         self.campaign.refresh_from_db(fields=["state", "ends_at"])
         posting.refresh_from_db()
-        if self.round.participants.filter(annotator=annotator).exists():
+        abandoned = self._abandoned(posting)
+        earlier = abandoned.filter(annotator=annotator).first()
+        if earlier is None and self.round.participants.filter(annotator=annotator).exists():
             raise TurnedAway(Notice.ID_IN_USE)
-        taken = posting.visits.exclude(submission__status=Status.REJECTED).count()
+        taken = posting.visits.exclude(submission__status=Status.REJECTED).exclude(pk__in=abandoned)
+        free = posting.places - taken.count()
         has_work = Task.objects.of(self.round).filter(done__lt=F("quota")).exists()
-        if posting.closed or taken >= posting.places or not (self.campaign.is_live and has_work):
+        if posting.closed or free <= 0 or not (self.campaign.is_live and has_work):
             raise TurnedAway(Notice.CLOSED)
         if (pool := pool_of(self.round)) and has_passed(pool, annotator) is False:
             raise TurnedAway(Notice.NOT_QUALIFIED)
+        # Whoever loses their place must not work on, or there would be more to pay than places.
+        idle = abandoned.filter(participant__finished=False).exclude(annotator=annotator)
+        for visit in idle.order_by("-started_at")[free - 1 :]:
+            _reset_seat(visit, finished=True)
+        if earlier is not None:
+            posting.visits.filter(pk=earlier.pk).update(started_at=timezone.now())
+            return _reset_seat(earlier, finished=False)
         participant, code = (
             seat(round=self.round, annotator=annotator),
             secrets.token_hex(6).upper(),
@@ -188,6 +198,23 @@ class OpenLink(Channel[LinkSettings]):
             remote_id=code, receipt=code, annotator=annotator, participant=participant
         )
         return participant
+
+    def _abandoned(self, posting: Posting) -> QuerySet[Visit]:
+        """Those who pressed Start, answered nothing, and have left or lost their place."""
+        unanswered = posting.visits.filter(submission=None, participant__answered=0)
+        in_test = posting.visits.filter(participant__admission__answers__isnull=False)
+        on_a_task = posting.visits.filter(
+            participant__assignments__state=Assignment.State.LEASED,
+            participant__assignments__expires_at__gt=timezone.now(),
+        )
+        is_present = self._is_recent() | Q(pk__in=on_a_task)
+        return unanswered.exclude(pk__in=in_test).filter(
+            ~is_present | Q(participant__finished=True)
+        )
+
+    def _is_recent(self) -> Q:
+        since = timezone.now() - timedelta(minutes=self.round.protocol.lease_minutes)
+        return Q(started_at__gt=since) | Q(participant__last_active_at__gt=since)
 
     def _annotator(self, worker: str) -> Annotator:
         if worker:
@@ -216,12 +243,21 @@ class OpenLink(Channel[LinkSettings]):
         """What people began and left is handed in for them, so that it can still be paid."""
         lock_round(self.round)
         unfinished = posting.visits.filter(submission=None)
-        since = timezone.now() - timedelta(minutes=self.round.protocol.lease_minutes)
-        recent = Q(started_at__gt=since) | Q(participant__last_active_at__gt=since)
-        if self.round.status != self.round.Status.CLOSED and unfinished.filter(recent).exists():
+        at_work = unfinished.filter(self._is_recent())
+        if self.round.status != self.round.Status.CLOSED and at_work.exists():
             return
         Participant.objects.filter(visit__in=unfinished).update(finished=True)
         began = Q(participant__answered__gt=0) | Q(participant__admission__tested_at__isnull=False)
         for visit in unfinished.filter(began):
             self._hand_in(visit)
         close_posting(posting=posting)
+
+
+def _reset_seat(visit: Visit, *, finished: bool) -> Participant:
+    """Its links stop working, so the way back in is the Start button, which counts the places."""
+    participant = visit.participant
+    assert participant is not None
+    Link.objects.filter(participant=participant).delete()
+    participant.finished = finished
+    participant.save(update_fields=["finished"])
+    return participant

@@ -414,6 +414,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("complete", "Matches our receipt"),
                             ("empty", "Answered no task"),
+                            ("skipped", "Skipped most tasks"),
                             ("unfinished", "Handed in unfinished"),
                             ("none", "Matches no receipt"),
                         ],

@@ -60,6 +60,7 @@ class Submission(Priced):
     class Match(models.TextChoices):
         COMPLETE = "complete", _("Matches our receipt")
         EMPTY = "empty", _("Answered no task")
+        SKIPPED = "skipped", _("Skipped most tasks")
         UNFINISHED = "unfinished", _("Handed in unfinished")
         NONE = "none", _("Matches no receipt")
 

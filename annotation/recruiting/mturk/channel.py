@@ -12,7 +12,7 @@ from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
 from annotation.recruiting import demand
-from annotation.recruiting.bonuses import mark_paid, mark_refused, mark_sent
+from annotation.recruiting.bonuses import mark_paid, mark_refused, mark_sent, report_if_lost
 from annotation.recruiting.bundling import fixed_bundles
 from annotation.recruiting.marketplace import Marketplace
 from annotation.recruiting.models import Bonus, Campaign, Posting, Submission, Visit
@@ -58,6 +58,13 @@ class MTurk(Marketplace[MTurkSettings]):
     def client(self) -> MTurkClient:
         return MTurkClient(Account.from_environment())
 
+    @cached_property
+    def bundle_size(self) -> int:
+        if self.campaign.only_screens:
+            return 0
+        size = self.settings.tasks_per_hit
+        return min(size, self.round.protocol.max_tasks_per_annotator or size)
+
     @classmethod
     def connection(cls) -> tuple[str, bool]:
         account = Account.from_environment()
@@ -70,7 +77,7 @@ class MTurk(Marketplace[MTurkSettings]):
             seconds: float = demand.screening_seconds(self.round, pace)
         else:
             free = demand.free_places(self.round)
-            bundles = list(fixed_bundles(free, self.settings.tasks_per_hit))
+            bundles = list(fixed_bundles(free, self.bundle_size))
             hits_by_size = Counter(bundle.places for bundle in bundles)
             tasks_each = len(free) / len(bundles) if bundles else 1
             seconds = tasks_each * demand.seconds_per_real_task(self.round, pace)
@@ -139,8 +146,15 @@ class MTurk(Marketplace[MTurkSettings]):
 
     def pay(self, bonus: Bonus) -> None:
         is_first_try = mark_sent(bonus)
-        if bonus.state != Bonus.State.SENT:
-            return
+        if bonus.state == Bonus.State.SENT:
+            self._send(bonus, is_first_try=is_first_try)
+        elif bonus.state == Bonus.State.UNCONFIRMED:
+            if self.client.has_bonus(bonus.submission.remote_id, bonus.token):
+                mark_paid(bonus)
+            else:
+                report_if_lost(bonus)
+
+    def _send(self, bonus: Bonus, *, is_first_try: bool) -> None:
         submission = bonus.submission
         try:
             self.client.send_bonus(
@@ -154,6 +168,8 @@ class MTurk(Marketplace[MTurkSettings]):
             # A refusal says nothing about an earlier try whose reply was lost.
             if is_first_try:
                 mark_refused(bonus)
+            else:
+                report_if_lost(bonus)
             raise
         mark_paid(bonus)
 
@@ -181,7 +197,7 @@ class MTurk(Marketplace[MTurkSettings]):
         posting.refresh_from_db(fields=["closed"])
         if posting.closed:
             raise TurnedAway(Notice.CLOSED)
-        require_eligible(self.campaign, annotator)
+        require_eligible(posting, annotator)
         if (reservation := posting.reservation) is not None:
             earlier = demand.earlier_annotators(reservation.places.values_list("task", flat=True))
             if earlier.filter(annotator=annotator).exists():

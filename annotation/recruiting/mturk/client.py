@@ -193,8 +193,7 @@ class MTurkClient:
         self, *, assignment_id: str, worker: str, amount: Decimal, reason: str, token: str
     ) -> None:
         """The token is also written into the reason, where it outlives MTurk's 24 hours."""
-        earlier = self._pages("list_bonus_payments", "BonusPayments", AssignmentId=assignment_id)
-        if not any(token in bonus.get("Reason", "") for bonus in earlier):
+        if not self.has_bonus(assignment_id, token):
             self._call_once(
                 token,
                 "send_bonus",
@@ -204,6 +203,10 @@ class MTurkClient:
                 Reason=f"{reason} (reference {token})",
                 UniqueRequestToken=token,
             )
+
+    def has_bonus(self, assignment_id: str, token: str) -> bool:
+        paid = self._pages("list_bonus_payments", "BonusPayments", AssignmentId=assignment_id)
+        return any(token in bonus.get("Reason", "") for bonus in paid)
 
     def _review(self, operation: str, assignment_id: str, **fields: object) -> Status:
         """Returns the status that now stands, which an earlier review may have settled."""

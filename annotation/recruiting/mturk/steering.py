@@ -134,7 +134,7 @@ class Steering:
 
     def _plan_rating(self) -> None:
         """A task is in one open HIT at most, so no worker is offered it twice."""
-        bundles = fixed_bundles(self._unposted_places(), self.settings.tasks_per_hit)
+        bundles = fixed_bundles(self._unposted_places(), self.channel.bundle_size)
         waiting = self.open_postings.filter(remote_id="").count()
         planned = islice(bundles, max(0, _NEW_HITS_PER_SYNC - waiting))
         while batch := list(islice(planned, _HITS_PER_COMMIT)):
@@ -193,5 +193,5 @@ class Steering:
             return []
         tasks = posting.reservation.places.values_list("task", flat=True)
         earlier = sorted(self.channel.worker_ids(demand.earlier_annotators(tasks)))
-        title = f"answered before {digest_of(str(earlier))[:12]}"
-        return [self.channel.share(title, earlier)] if earlier else []
+        subject = digest_of(str(earlier))[:12]
+        return [self.channel.share("answered before", subject, earlier)] if earlier else []

@@ -1,19 +1,18 @@
 """Prolific as a channel: who may come in, with which tasks, and what a sync asks of its API."""
 
 import re
-from datetime import timedelta
 from decimal import Decimal
 from functools import cached_property
 from math import ceil
 
 from django.db import transaction
+from django.db.models import Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils import timezone
 from django.utils.translation import gettext, gettext_lazy
 
 from annotation.recruiting import demand
-from annotation.recruiting.bonuses import mark_paid, mark_refused, mark_sent, mark_unconfirmed
+from annotation.recruiting.bonuses import mark_paid, mark_refused, mark_sent, report_if_lost
 from annotation.recruiting.bundling import people_needed, personal_bundle
 from annotation.recruiting.campaign_settings import MOST_BUNDLED
 from annotation.recruiting.ledger import budget_of, within_budget
@@ -38,11 +37,11 @@ from annotation.recruiting.visits import (
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.engine.reservations import reserve
 from annotation.rounds.launching.size import round_size
+from annotation.rounds.models import Annotator
 from metaphorum.errors import InputError
 
 _ID = re.compile("[0-9a-f]{24}")
 _LEAST_HOURLY_PAY = {"USD": Decimal(8), "GBP": Decimal(6)}
-_BONUS_PATIENCE = timedelta(hours=1)
 
 
 class Prolific(Marketplace[ProlificSettings]):
@@ -105,8 +104,10 @@ class Prolific(Marketplace[ProlificSettings]):
         return self.client.fee(amount)
 
     def fewest_people(self, quote: Quote) -> int:
-        people = ceil(quote.places / self.settings.submissions_per_person)
-        return max(people, super().fewest_people(quote))
+        times = self.settings.submissions_per_person
+        if self.bundle_size and (cap := self.round.protocol.max_tasks_per_annotator):
+            times = min(times, max(1, cap // self.bundle_size))
+        return max(ceil(quote.places / times), super().fewest_people(quote))
 
     def arrive(self, request: HttpRequest, posting: Posting) -> HttpResponse:
         person, session = (request.GET.get(name, "") for name in ("PROLIFIC_PID", "SESSION_ID"))
@@ -159,9 +160,8 @@ class Prolific(Marketplace[ProlificSettings]):
             mark_paid(bonus)
         elif bonus.state == Bonus.State.PENDING:
             self._send(bonus, alike)
-        elif bonus.sent_at and bonus.sent_at < timezone.now() - _BONUS_PATIENCE:
-            mark_unconfirmed(bonus)
-            raise InputError(gettext("A bonus never arrived. Send it again, or cancel it."))
+        else:
+            report_if_lost(bonus)
 
     def steer(self) -> None:
         Steering(self).run()
@@ -193,7 +193,13 @@ class Prolific(Marketplace[ProlificSettings]):
 
     def _can_fill_bundle(self, submission: Submission) -> bool:
         free = demand.free_places(self.round, unseen_by=submission.annotator)
-        return len(free) >= self.bundle_size
+        return len(free) >= self.bundle_size and self._has_room(submission.annotator)
+
+    def _has_room(self, annotator: Annotator) -> bool:
+        """Their unsettled bundles count towards the cap, since the API has proven who took them."""
+        unsettled = self.round.participants.filter(annotator=annotator, finished=False)
+        held = unsettled.aggregate(tasks=Sum("reservation__size", default=0))["tasks"]
+        return not demand.barred_annotators(self.round, held + self.bundle_size, among=annotator)
 
     def _catch_up(self, posting: Posting) -> None:
         try:
@@ -211,10 +217,11 @@ class Prolific(Marketplace[ProlificSettings]):
         submission.refresh_from_db(fields=["status"])
         if submission.status != Status.WORKING:
             raise TurnedAway(Notice.OVER)
-        require_eligible(self.campaign, annotator)
+        require_eligible(posting, annotator)
         if self.bundle_size:
             free = demand.free_places(self.round, unseen_by=annotator)
-            if not (tasks := personal_bundle(free, self.bundle_size)):
+            tasks = personal_bundle(free, self.bundle_size)
+            if not (tasks and self._has_room(annotator)):
                 raise TurnedAway(Notice.NO_WORK)
             reservation = reserve(round=self.round, task_ids=tasks, places=1)
         return begin_visit(

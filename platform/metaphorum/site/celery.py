@@ -1,4 +1,4 @@
-"""The Celery app. Its one task carries a job's ID; everything else is in the database."""
+"""The Celery app. A message carries a job's or a campaign's ID; the rest is in the database."""
 
 from typing import Any
 
@@ -39,6 +39,7 @@ app.conf.update(
     **_broker(),
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
+    imports=("annotation.recruiting.tasks",),
     task_default_queue="default",
     task_ignore_result=True,
     # One job at a time in the worker's own process: nothing forks, before or after CUDA starts.
