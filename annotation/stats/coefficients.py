@@ -92,7 +92,7 @@ def intraclass_correlations(
 
     value = (value - value.mean()) / value.std()
     means = np.bincount(unit, value) / sizes
-    between = sizes @ means**2 / (n - 1)
+    between = float(sizes @ means**2) / (n - 1)
     within_sum = ((value - means[unit]) ** 2).sum()
     within = within_sum / (total - n)
     k = float(total - sizes @ sizes / total) / (n - 1)
