@@ -69,7 +69,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="holds framenet17/, metanet/, ...")
     parser.add_argument("--work", type=Path, required=True, help="for pairs, weights and results")
     parser.add_argument("--classifier", required=True, help="a metaphor-words model's folder")
-    parser.add_argument("--rated-items", type=int, default=249, help="test sentences in the round")
+    parser.add_argument("--rated-items", type=int, default=20, help="test sentences in the round")
     arguments = parser.parse_args()
     if unknown := set(arguments.steps) - set(STEPS):
         parser.error(f"there is no step {min(unknown)}")

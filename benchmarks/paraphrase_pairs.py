@@ -24,7 +24,7 @@ from generation.pairs.tagger import FrameTagger
 MASKED_MODEL = "distilbert/distilbert-base-uncased"
 SETTINGS: dict[str, dict[str, Any]] = {
     "metanet": {"max_sentences": 19_000, "max_words": 18, "max_pieces": 1, "pairs_per_sentence": 4},
-    "poetry": {"max_sentences": 4500, "max_words": 12, "candidates": 3, "check_literal": False},
+    "poetry": {"max_sentences": 6000, "max_words": 12, "candidates": 3, "check_literal": False},
 }
 
 

@@ -87,17 +87,17 @@ def outputs(work: Path, system: str, *, refuse_copy: bool = False) -> list[str]:
     return list(once(work / f"{system}.{name}.json", compute)["outputs"])
 
 
-def batching(work: Path, count: int = 64) -> dict[str, Any]:
-    """Seconds for the same sentences in one call, and in a call each. Needs an idle machine."""
+def batching(work: Path, count: int = 32) -> dict[str, Any]:
+    """Processor seconds for the same sentences in one call, and in a call each. Use one thread."""
     items = read_examples([work / "test.jsonl"])
     items = items[:: len(items) // count][:count]
     writer = load(work, "controlled-all")
     writer.generate(items[:1])
-    started = time.perf_counter()
+    started = time.process_time()
     together = writer.generate(items)
-    middle = time.perf_counter()
+    middle = time.process_time()
     apart = [writer.generate([item])[0] for item in items]
-    batched, looped = middle - started, time.perf_counter() - middle
+    batched, looped = middle - started, time.process_time() - middle
     return {
         "sentences": len(items),
         "batched_seconds": round(batched, 1),
