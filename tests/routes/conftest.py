@@ -27,6 +27,8 @@ def populated_site(db, settings, tmp_path):
 def pages(populated_site, browser_page, sign_in):
     """Opens each page in turn in Chromium, and yields its address. PAGES is a regex to keep."""
 
+    browser_page.context.set_default_timeout(300_000)  # Machines are shared.
+
     def opened():
         for who, url in _page_addresses(populated_site):
             if not re.search(os.environ.get("PAGES", ""), url):

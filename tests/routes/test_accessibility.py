@@ -36,6 +36,7 @@ def test_every_page_is_accessible_in_light_and_dark(pages, browser_page):
         if (excess := page.evaluate(_OVERFLOW)) > 0:
             found.append(f"{excess} pixels wider than a phone")
         faults += [f"{url}: {fault}" for fault in found]
+        print(url, *found)  # Shown if a later page does not open.
         page.set_viewport_size(DESKTOP)
         page.emulate_media(color_scheme="light")
         errors.clear()
