@@ -38,7 +38,7 @@ def _kept(path: Path, make):
 def _generate(system: str, words: list[str], data: Path, work: Path) -> dict[str, list[str]]:
     folder = trained(system, data, work)
     generator = get_generator(read_manifest(folder).generator)
-    values = {"model": folder, "max_new_tokens": 32, "no_repeat_ngram_size": 3, "batch_size": 8}
+    values = {"model": folder, "max_new_tokens": 32, "no_repeat_ngram_size": 2, "batch_size": 8}
     if system == "scope":
         values["property_model"] = "google/flan-t5-small"
     writer = load_generator(generator, generator.options(**values))

@@ -23,7 +23,7 @@ class _StudyForm(forms.Form):
         help_text=_("A paper's study, at its own settings or at a size for a laptop."),
     )
     file = forms.FileField(label=_("Or a study file"), required=False)
-    data = forms.CharField(
+    folder = forms.CharField(
         label=_("Data folder"),
         required=False,
         help_text=_(
@@ -49,7 +49,7 @@ def index(request: ProjectRequest) -> HttpResponse:
     form = _StudyForm(request.POST, request.FILES) if request.method == "POST" else _StudyForm()
     if form.is_valid():
         with errors_into(form):
-            data = form.cleaned_data["data"]
+            data = form.cleaned_data["folder"]
             return redirect(
                 start_study(project=request.project, text=form.text(), data=data, user=request.user)
             )

@@ -14,7 +14,7 @@ from metaphorum.cli.store import open_store, split_address
 from metaphorum.errors import InputError
 
 if TYPE_CHECKING:
-    pass
+    from metaphorum.projects.models import Project
 
 
 @app.command()
