@@ -108,7 +108,7 @@ def labels_table(
 def download_table(
     round: Round, subject: str, table: Table, format: str, viewer: User
 ) -> FileResponse:
-    """The file's name says if its data is simulated, or lacks units that the viewer must not see."""
+    """The file's name says if it is simulated, or lacks units that the viewer must not see."""
     marks = ["simulated"] * round.simulated + ["partial"] * bool(labelling_seat(round, viewer))
     name = f"{'-'.join([round.name, subject, *marks])}.{check_format(format)}"
     return download(name, lambda stream: write_table(stream, *table, format, bom=True))

@@ -69,7 +69,7 @@ def _answer(question: Question, share: float) -> str:
 
 
 def simulate_trial(*, round: Round, count: int | None = None, seed: int = 1) -> int:
-    """Like `simulate_annotators`, but never into a round that people work on. Returns the answers."""
+    """Like `simulate_annotators`, but never into a round that people work on. Counts answers."""
     if round.status != Round.Status.OPEN:
         raise InputError("The round is not open. Launch it first.")
     if (
