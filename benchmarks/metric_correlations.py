@@ -57,7 +57,8 @@ def print_tables(reports: dict[str, dict]) -> None:
         found = report["metric_combination"]
         single, gain = with_interval(found["best_single"]), found["gain"]
         print(
-            f"| {name} | {with_interval(found)} | {single} | {gain['difference']:.2f} | {gain['p']:.3f} |"
+            f"| {name} | {with_interval(found)} | {single} "
+            f"| {gain['difference']:.2f} | {gain['p']:.3f} |"
         )
 
 

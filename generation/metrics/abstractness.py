@@ -39,7 +39,7 @@ class AbstractnessOptions(MetricOptions):
 
 @lru_cache(maxsize=1)
 def _read_norms(options: AbstractnessOptions, content: str) -> dict[str, float]:
-    """`content` is the file's hash: the mean and the SD share one reading, but never a stale one."""
+    """`content` is the file's hash: the mean and the SD share one reading, never a stale one."""
     from metaphorum.tables import ReadOptions, open_table, parse_number
 
     table = open_table(Path(options.norms), ReadOptions())
@@ -81,7 +81,9 @@ class _Abstractness(OutputScorer):
     def settings(self) -> Mapping[str, object]:
         return {
             "norms": self._content,
-            "columns": f"{self.options.word_column or 'auto'},{self.options.score_column or 'auto'}",
+            "columns": ",".join(
+                name or "auto" for name in (self.options.word_column, self.options.score_column)
+            ),
             "high-means": self.options.high_means,
             "lookup": "word,lemma",
             "tok-chinese": "jieba",

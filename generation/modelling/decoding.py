@@ -171,7 +171,9 @@ class _ForceOpenings:
         self._step = 0
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-        by_item = scores.clone().view(len(self._openings), -1, scores.shape[1])  # (items, beams, tokens)
+        by_item = scores.clone().view(
+            len(self._openings), -1, scores.shape[1]
+        )  # (items, beams, tokens)
         for beams, opening in zip(by_item, self._openings, strict=True):
             if self._step < len(opening):
                 beams.fill_(-torch.inf)

@@ -4,8 +4,38 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
 _PIECES = [
-    *("NA", "null", "007", "1-4", "3.0", "3,5", "-1", "#N/A", "true", "🙂", "时间", "sep=;", "text"),
-    *('"', '""', "'", ",", ";", "|", "\t", "\n", "\r", "\r\n", " ", "\\", "\u2028", "\x85", "\ufeff"),
+    *(
+        "NA",
+        "null",
+        "007",
+        "1-4",
+        "3.0",
+        "3,5",
+        "-1",
+        "#N/A",
+        "true",
+        "🙂",
+        "时间",
+        "sep=;",
+        "text",
+    ),
+    *(
+        '"',
+        '""',
+        "'",
+        ",",
+        ";",
+        "|",
+        "\t",
+        "\n",
+        "\r",
+        "\r\n",
+        " ",
+        "\\",
+        "\u2028",
+        "\x85",
+        "\ufeff",
+    ),
     *("=1+1", "+", "-", "@", "＝", "_x0041_", "_x000D_", "x005F_", "<r>", "</r>", "&amp;", "\x1b"),
 ]
 # No database can store NUL, so every import refuses it.

@@ -126,7 +126,9 @@ def test_a_line_break_in_quoted_tsv_stays_in_its_cell(read):
 def test_plain_lines_keep_their_commas_and_quotes(read):
     texts = ["Time, they say, is a river.", '"Yes', "text", 'No, not "that".']
     items, summary = read(read_items, "\n\n".join(texts), "poems.txt")
-    assert [(item.key, item.text) for item in items] == [(str(n), t) for n, t in enumerate(texts, 1)]
+    assert [(item.key, item.text) for item in items] == [
+        (str(n), t) for n, t in enumerate(texts, 1)
+    ]
     assert summary.format == "lines"
 
 
@@ -187,6 +189,8 @@ def test_the_first_faults_are_listed_together(read):
 
 
 def test_options_survive_json():
-    options = ReadOptions(mapping={"text": "b"}, columns=("a", "b"), systems={"z": "", "a": "b"}, scale=(1, 4))
+    options = ReadOptions(
+        mapping={"text": "b"}, columns=("a", "b"), systems={"z": "", "a": "b"}, scale=(1, 4)
+    )
     restored = ReadOptions.from_json(json.loads(json.dumps(options.to_json(), sort_keys=True)))
     assert (restored, list(restored.systems)) == (options, ["z", "a"])

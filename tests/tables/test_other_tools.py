@@ -48,11 +48,19 @@ def test_numbered_answers_about_one_input_are_criteria(read):
         ["H", "W", "Approved", "7", "gpt", "A river.", "3", "4"],
     )
     records, _ = read(read_judgments, content)
-    assert [(r.item, r.system, r.criterion) for r in records] == [("7", "gpt", "q1"), ("7", "gpt", "q2")]
+    assert [(r.item, r.system, r.criterion) for r in records] == [
+        ("7", "gpt", "q1"),
+        ("7", "gpt", "q2"),
+    ]
 
 
 def test_task_answers_json_and_radio_buttons(read):
-    answers = {"fluency1": {"1": False, "2": True}, "fluency2": 4, "kind1": {"label": "simile"}, "kind2": "none"}
+    answers = {
+        "fluency1": {"1": False, "2": True},
+        "fluency2": 4,
+        "kind1": {"label": "simile"},
+        "kind2": "none",
+    }
     content = batch(
         ["Input.text1", "Input.text2", "Answer.taskAnswers"],
         ["H", "W", "Approved", "a", "b", json.dumps([answers])],
@@ -70,7 +78,9 @@ def test_a_column_for_each_radio_button(read):
         ["Input.text", "Answer.metaphor.yes", "Answer.metaphor.no"],
         ["H", "W", "Approved", "a", "false", "true"],
     )
-    assert [(r.criterion, r.value) for r in read(read_judgments, content)[0]] == [("metaphor", "no")]
+    assert [(r.criterion, r.value) for r in read(read_judgments, content)[0]] == [
+        ("metaphor", "no")
+    ]
 
 
 def test_an_answer_like_level_2_is_not_split_into_an_item_and_a_rating(read):
@@ -118,7 +128,11 @@ def test_label_studio_export(read):
         results = [
             {"from_name": "fluency", "type": "rating", "value": {"rating": rating}},
             {"from_name": "kind", "type": "choices", "value": {"choices": ["simile"]}},
-            {"from_name": "span", "type": "labels", "value": {"start": 0, "end": 2, "labels": ["x"]}},
+            {
+                "from_name": "span",
+                "type": "labels",
+                "value": {"start": 0, "end": 2, "labels": ["x"]},
+            },
         ]
         return {"completed_by": person, "result": results, "lead_time": 4.5, **more}
 
@@ -141,5 +155,9 @@ def test_label_studio_export(read):
         ("s1", "gpt", "fluency", "bo@example.org", "4"),
         ("s1", "gpt", "kind", "bo@example.org", "simile"),
     ]
-    assert (records[0].seconds, records[0].submitted_at.hour, records[0].input) == (4.5, 10, "A river.")
+    assert (records[0].seconds, records[0].submitted_at.hour, records[0].input) == (
+        4.5,
+        10,
+        "A river.",
+    )
     assert [note.split(":")[-1][:2] for note in summary.notes] == [" 2", " 1"]

@@ -13,7 +13,9 @@ ROUTES = [
     route(PAGE + "/results/plot/", get=STAFF),
     route(PAGE + "/results/export/", get=STAFF),
     route(PAGE + "/results/export/labels/", get=STAFF, round="labels"),
-    route(PAGE + "/results/export/competence/", get=STAFF, round="labels", query="aggregation=mace"),
+    route(
+        PAGE + "/results/export/competence/", get=STAFF, round="labels", query="aggregation=mace"
+    ),
     route(PAGE + "/metrics/", get=STAFF),
     route(API + "/report/", get=STAFF),
     route(API + "/aggregated-labels/", get=STAFF, round="labels"),
