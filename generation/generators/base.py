@@ -67,6 +67,8 @@ class Generator:
     """Names a callable from `options` to a `Writer`, an `Explainer` or both."""
     writes: bool = True
     """False for a model that only explains, such as a classifier."""
+    explains_any_text: bool = False
+    """The try-it page then also takes a text that `check_item` refuses, and only explains it."""
     check_item: Callable[[Any, Example], object] | None = None
     """Given the options, raises `InputError` for an item that cannot be used."""
     train_options: type[LoopOptions] | None = None

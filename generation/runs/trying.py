@@ -8,8 +8,9 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from generation.generators import get_generator
-from generation.generators.base import Explainer, Explanation, load_generator
+from generation.generators.base import Explainer, Explanation, Generator, load_generator
 from generation.modelling.examples import Example
+from generation.modelling.options import Options
 from generation.runs.choosing import choose_generator, job_options
 from generation.runs.resolving import resolve_references
 from generation.runs.worker import model_work
@@ -41,8 +42,7 @@ def start_trial(
         "text": text.strip(),
         "columns": dict(columns),
     }
-    if chosen.check_item:
-        chosen.check_item(checked, _item(params))
+    _writes_for(chosen, checked, _item(params))
     title = _("Try %(name)s") % {"name": chosen.name}
     return submit_job(project=project, kind=TRY, title=title, params=params, user=user)
 
@@ -52,12 +52,24 @@ def run(job: RunningJob) -> dict[str, Any]:
     options = resolve_references(job_options(generator, job.params), project=job.project)
     with model_work():
         model = load_generator(generator, options)
-        outputs = model.generate([item])[0] if generator.generates else []
+        outputs = model.generate([item])[0] if _writes_for(generator, options, item) else []
         return {
             "input": _describe(model, item.text),
             "outputs": [_describe(model, text.replace("\0", "")) for text in outputs],
             "url": reverse("runs:trial", args=[job.project.name, job.id]),
         }
+
+
+def _writes_for(generator: Generator, options: Options, item: Example) -> bool:
+    """Raises `InputError` for an item that can be neither written for nor explained."""
+    try:
+        if generator.check_item:
+            generator.check_item(options, item)
+    except InputError:
+        if generator.explains_any_text:
+            return False
+        raise
+    return generator.generates
 
 
 def _item(params: Mapping[str, Any]) -> Example:

@@ -19,6 +19,7 @@ def _from_target(
         summary=summary,
         options=generate_options,
         load=f"{__name__}.{load}",
+        explains_any_text=train_options is options.MethodTraining,
         check_item=check_target,
         train_options=train_options,
         train=f"{__name__}.{train}",
