@@ -61,6 +61,7 @@ class Jobs:
         self._manager, self._numbers = manager, itertools.count(1)
 
     def all(self) -> list[dict[str, Any]]:
+        self._manager.hang_up()
         return self._manager.json(f"{PROJECT}/jobs/")["results"]
 
     def active(self) -> list[dict[str, Any]]:
