@@ -13,7 +13,7 @@ from pathlib import Path
 import httpx
 import pytest
 from django.test import Client
-from django.utils import timezone
+from django.utils import timezone, translation
 
 from annotation.rounds.drafting import create_round
 from annotation.rounds.lifecycle import launch_round
@@ -34,6 +34,12 @@ pytest_plugins = ["tests.servers", "tests.selection"]
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # Playwright keeps an event loop running in the thread that also queries the database.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
+
+
+@pytest.fixture(autouse=True)
+def in_english():
+    """A request in Chinese leaves its language active in the thread."""
+    translation.deactivate()
 
 
 @pytest.fixture(scope="session")

@@ -21,6 +21,7 @@ ReasonOption = Annotated[str, typer.Option(help="Why; it appears in the report."
 def open_store() -> None:
     """Start Django, and create or migrate the database where that is needed."""
     import django
+    from django.apps import apps
     from django.conf import settings
     from django.db import OperationalError, connection
     from filelock import FileLock
@@ -28,7 +29,9 @@ def open_store() -> None:
     from metaphorum.operations.schema import bring_up_to_date
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "metaphorum.site.settings")
-    django.setup()
+    # A second set-up would close every log handler of a program that calls the commands.
+    if not apps.ready:
+        django.setup()
     try:
         connection.ensure_connection()
     except OperationalError as error:
