@@ -131,6 +131,6 @@ def test_a_manager_goes_from_a_gold_file_to_a_published_study(
     page.get_by_label("I agree to spend 6.70 USD.").check()
     assert not prolific.studies
     page.get_by_role("button", name="Publish").click()
-    expect(page.get_by_text("Running")).to_be_visible()
+    expect(page.get_by_text("Running", exact=True)).to_be_visible()
     sync_due_campaigns()
     assert [(each.status, each.places) for each in prolific.studies.values()] == [("ACTIVE", 10)]
