@@ -53,4 +53,4 @@ def test_a_wheel_runs_the_main_job_outside_the_checkout(installed, cli, serve, t
     assert httpx.get(f"{address}/static/workbench/workbench.js", trust_env=False).is_success
     report = json.loads(cli("export", "report", "p/r", "--format", "json").stdout)
     assert report["criteria"]["quality"]["systems"]["a"]["mean"] == 5
-    assert "<svg" in cli("export", "report", "p/r", "--format", "html").stdout
+    assert "image/svg+xml" in cli("export", "report", "p/r", "--format", "html").stdout
