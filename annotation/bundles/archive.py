@@ -1,15 +1,15 @@
 """The zip file: a manifest, and the files whose hashes it lists."""
 
 import hashlib
-import json
 import zipfile
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO
 
 from pydantic import BaseModel, ValidationError
 
+from annotation.reports.formats import json_bytes
 from metaphorum import __version__
 from metaphorum.errors import InputError, describe_faults
 
@@ -35,10 +35,6 @@ class Bundle:
 
 def sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
-
-
-def json_bytes(value: Any) -> bytes:
-    return json.dumps(value, ensure_ascii=False, allow_nan=False, indent=1).encode() + b"\n"
 
 
 def write_archive(stream: IO[bytes], files: Mapping[str, bytes]) -> str:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 from annotation.bundles import study_files
-from annotation.bundles.archive import PROTOCOL, REPORT, json_bytes, sha256, write_archive
+from annotation.bundles.archive import PROTOCOL, REPORT, sha256, write_archive
 from annotation.bundles.conduct import conduct_of, protocol_of
 from annotation.bundles.redaction import Redactor
 from annotation.bundles.writeup import PARTS, Account, write_part
-from annotation.reports.formats import write_report
+from annotation.reports.formats import json_bytes, write_report
 from annotation.reports.loading import study_of_round
 from annotation.rounds.models import AnnotatorIdentity, Round, SampledOutput, Unit
 from annotation.stats.estimate import Json

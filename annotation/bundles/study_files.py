@@ -8,8 +8,8 @@ from typing import Any, get_type_hints
 import pandas as pd
 from pydantic import TypeAdapter
 
-from annotation.bundles.archive import json_bytes
 from annotation.bundles.redaction import Redactor
+from annotation.reports.formats import json_bytes
 from annotation.stats.study import OUTPUT_KEY, Study
 from metaphorum.tables import write_table
 from metaphorum.tables.formulas import restore

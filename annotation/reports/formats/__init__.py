@@ -62,8 +62,12 @@ def write_report(
         write_document(stream, document.only(only) if only else document, format)
 
 
+def json_bytes(value: Any) -> bytes:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, indent=1).encode() + b"\n"
+
+
 def write_json(stream: BinaryIO, data: dict[str, Any]) -> None:
-    stream.write(json.dumps(data, ensure_ascii=False, allow_nan=False, indent=1).encode() + b"\n")
+    stream.write(json_bytes(data))
 
 
 def write_document(stream: BinaryIO, document: Document, format: str) -> None:
