@@ -5,11 +5,16 @@ from typing import Any
 
 from transformers import AutoModelForSeq2SeqLM
 
-from generation.generators.causal import CausalOptions
+from generation.generators.causal import CausalOptions, CausalTraining
 from generation.generators.seq2seq import PairOptions, PromptOptions
 from generation.modelling.decoding import decode
 from generation.modelling.examples import Example, read_examples
-from generation.modelling.loading import load_causal_model, load_model, load_tokenizer
+from generation.modelling.loading import (
+    load_causal_model,
+    load_model,
+    load_tokenizer,
+    lowest_layers,
+)
 from generation.modelling.prompts import fill_prompt
 from generation.training.finetuning import fine_tune
 from generation.training.run import Trained, TrainingRun
@@ -60,8 +65,9 @@ def train_seq2seq(options: PairOptions, run: TrainingRun) -> Trained:
     return _train(load_model(AutoModelForSeq2SeqLM, options.model), options, run)
 
 
-def train_causal(options: PairOptions, run: TrainingRun) -> Trained:
-    return _train(load_causal_model(options.model), options, run)
+def train_causal(options: CausalTraining, run: TrainingRun) -> Trained:
+    layers = lowest_layers(options.model, options.kept_layers)
+    return _train(load_causal_model(options.model, **layers), options, run)
 
 
 def _train(model: Any, options: PairOptions, run: TrainingRun) -> Trained:

@@ -12,6 +12,15 @@ class CausalOptions(PromptOptions):
     first_line: bool = Field(True, description="Keep only the first line that the model writes.")
 
 
+class CausalTraining(PairOptions):
+    kept_layers: int | None = Field(
+        None,
+        ge=1,
+        le=200,
+        description="Save time by keeping only this many of the model's lowest layers.",
+    )
+
+
 GENERATORS = [
     Generator(
         name="causal",
@@ -19,7 +28,7 @@ GENERATORS = [
         options=CausalOptions,
         load="generation.generators._prompted:CausalWriter",
         check_item=check_prompt,
-        train_options=PairOptions,
+        train_options=CausalTraining,
         train="generation.generators._prompted:train_causal",
     )
 ]

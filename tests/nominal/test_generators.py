@@ -12,7 +12,10 @@ from generation.generators.base import train_generator
 from generation.generators.nominal.lstm import LstmConfig, LstmModel
 from generation.generators.nominal.scope import ScopeWriter, join_simile
 from generation.generators.nominal.seqgan import Discriminator, action_values, policy_loss, sample
+from generation.metrics.base import Sample
+from generation.metrics.perplexity import Perplexity, PerplexityOptions
 from generation.modelling.examples import Example
+from generation.modelling.loading import load_config
 from generation.training.run import TrainingRun
 from metaphorum.errors import InputError
 from tests.nominal import toy
@@ -60,6 +63,29 @@ def test_twelve_outputs_open_with_the_target_whatever_shares_the_batch(trained, 
         assert all(text.startswith(word.text) and " " not in text for text in texts)
         assert texts[0].startswith(f"{word.text}像")
         assert writer.generate([word])[0][:3] == texts[:3]
+
+
+def test_a_bert_can_be_both_halves_of_bart(tmp_path):
+    bert = tiny_bert(tmp_path / "deep", toy.CHARACTERS, layers=2)
+    folder = toy.train_tiny("nominal-bart", tmp_path, model=bert, kept_layers=1)[0]
+    writer = toy.load("nominal-bart", folder, max_new_tokens=8)
+    assert writer.model.config.decoder.num_hidden_layers == 1
+    assert writer.generate(WORDS)[0][0].startswith("月亮像")
+    with pytest.raises(InputError, match="only where the model is a BERT"):
+        toy.train_tiny("nominal-bart", tmp_path, kept_layers=1)
+
+
+def test_a_bert_s_lowest_layer_learns_to_measure_perplexity(tmp_path):
+    generator, run = get_generator("causal"), TrainingRun(tmp_path / "out", tmp_path)
+    options = toy.tiny_options("nominal-gpt2", tmp_path) | {"prompt": "", "target": "{text}"}
+    options |= {"model": tiny_bert(tmp_path / "deep", toy.CHARACTERS, layers=2), "kept_layers": 1}
+    train_generator(generator, generator.train_options(**options), run)
+    assert load_config(run.output).num_hidden_layers == 1
+    scorer = Perplexity(PerplexityOptions(model=str(run.output)), "zh")
+    fluent, jumbled = scorer.score(
+        [Sample(output=text) for text in ("月亮像小船。", "。船小像亮月")]
+    )
+    assert fluent < jumbled / 2
 
 
 @pytest.mark.parametrize("ablation", ["self_training", "weighting"])

@@ -1,12 +1,16 @@
 """The GPT-2 and BART baselines: a pretrained model, fine-tuned on the labelled metaphors."""
 
-from transformers import AutoModelForSeq2SeqLM
+import warnings
+from typing import Any
+
+from transformers import AutoModel, AutoModelForSeq2SeqLM, EncoderDecoderModel
 
 from generation.generators.nominal.language import Layout, fine_tuning
 from generation.generators.nominal.options import BartTraining, Gpt2Training
 from generation.generators.nominal.sentences import read_metaphors
 from generation.modelling.loading import (
     load_causal_model,
+    load_config,
     load_model,
     load_tokenizer,
     lowest_layers,
@@ -14,6 +18,7 @@ from generation.modelling.loading import (
 from generation.training.finetuning import fine_tune
 from generation.training.loop import train
 from generation.training.run import Trained, TrainingRun
+from metaphorum.errors import InputError
 
 
 def train_gpt2(options: Gpt2Training, run: TrainingRun) -> Trained:
@@ -29,6 +34,24 @@ def train_gpt2(options: Gpt2Training, run: TrainingRun) -> Trained:
 
 def train_bart(options: BartTraining, run: TrainingRun) -> Trained:
     pairs = [(target, row.text) for row in read_metaphors(options) if (target := row.target)]
-    model = load_model(AutoModelForSeq2SeqLM, options.model)
-    fine_tune(model, load_tokenizer(options.model), pairs, options, run)
+    tokenizer = load_tokenizer(options.model)
+    fine_tune(_encoder_decoder(options, tokenizer), tokenizer, pairs, options, run)
     return Trained({"metaphors": len(pairs)})
+
+
+def _encoder_decoder(options: BartTraining, tokenizer: Any) -> Any:
+    """A BERT serves as both halves, which new cross-attention joins."""
+    if load_config(options.model).model_type != "bert":
+        if options.kept_layers:
+            raise InputError("kept_layers applies only where the model is a BERT. Leave it out.")
+        return load_model(AutoModelForSeq2SeqLM, options.model)
+    warnings.filterwarnings("ignore", "Version v4.12.0", FutureWarning)  # About older checkpoints.
+    layers = lowest_layers(options.model, options.kept_layers)
+    model = EncoderDecoderModel(
+        encoder=load_model(AutoModel, options.model, is_decoder=False, **layers),
+        decoder=load_causal_model(options.model, add_cross_attention=True, **layers),
+    )
+    for config in (model.config, model.generation_config):
+        config.decoder_start_token_id = tokenizer.sep_token_id
+        config.pad_token_id = tokenizer.pad_token_id
+    return model

@@ -56,6 +56,7 @@ class Gpt2Training(TargetedOptions):
 
 class BartTraining(TargetedOptions):
     model: ModelName = Field("fnlp/bart-base-chinese", min_length=1, description=_START)
+    kept_layers: int | None = Field(None, ge=1, le=200, description=_KEPT_LAYERS)
 
 
 class MethodTraining(Gpt2Training):
