@@ -21,7 +21,6 @@ _of_round = [
 
 urlpatterns = [
     path("p/<slug:project>/rounds/", overview.round_list, name="list"),
-    path("", include("annotation.rounds.importing.urls")),
     path("p/<slug:project>/new-round/", drafts.new_round, name="new"),
     path("p/<slug:project>/rounds/<slug:round>/", include(_of_round)),
 ]

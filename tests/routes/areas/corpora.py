@@ -3,7 +3,7 @@
 from django.core.files.base import ContentFile
 
 from metaphorum.corpora.importing.uploads import store_upload
-from tests.routes.table import ANYONE, MANAGERS, STAFF, route
+from tests.routes.table import MANAGERS, STAFF, route
 
 PAGE, API = "/p/{project}", "/api/v1/projects/{project}"
 DATASET = API + "/datasets/{dataset}"
@@ -14,7 +14,6 @@ ROUTES = [
     route(PAGE + "/datasets/{dataset}/export/", get=STAFF),
     route(PAGE + "/upload/", get=MANAGERS, post=MANAGERS),
     route(PAGE + "/upload/{upload}/{kind}/", get=MANAGERS, post=MANAGERS, kind="items"),
-    route(PAGE + "/import-judgments/", get=ANYONE, post=ANYONE, redirects=True),
     route(API + "/datasets/", get=STAFF),
     route(DATASET + "/", get=STAFF),
     route(DATASET + "/items/", get=STAFF),
