@@ -44,7 +44,7 @@ def _judgment_rows(round: Round, everything: bool, hidden: set[str]) -> Iterator
         assignment__participant__round=round, assignment__task__wave__range=(1, round.wave)
     )
     if everything:
-        judgments = judgments.filter(assignment__state__in=[*JUDGMENT_STATUSES, State.DISCARDED])
+        judgments = judgments.filter(assignment__state__in=JUDGMENT_STATUSES)
     else:
         judgments = judgments.filter(assignment__state=State.COUNTED, current=True).exclude(
             value=None

@@ -67,7 +67,7 @@ def labels_of(
     units = Unit.objects.of(round).order_by("item_id", "id").values_list("id", "key")
     keys = {id: key for id, key in units.iterator() if key not in hidden}
     short, awaited = _unfinished_tasks(round)
-    screens = {q.name: n for n, screen in enumerate(round.protocol.screens) for q in screen}
+    screens = round.protocol.screen_numbers
     labels = []
     for name in (question.name for question in questions):
         cast = judgments_of(round).filter(question=name)

@@ -30,7 +30,7 @@ MOST_INVITATIONS = 5000
 
 @transaction.atomic
 def create_annotators(*, project: Project, count: int, simulated: bool = False) -> list[Annotator]:
-    list(Project.objects.select_for_update(no_key=True).filter(pk=project.pk).values_list("id"))
+    project.lock()
     first = Annotator.objects.filter(project=project).count() + 1
     prefix = "simulated-" if simulated else "A"
     return Annotator.objects.bulk_create(
@@ -44,7 +44,7 @@ def annotator_known_as(
     *, project: Project, source: str, external_id: str, simulated: bool = False
 ) -> Annotator:
     """The annotator with this ID on a marketplace or in a file, who is created on first sight."""
-    list(Project.objects.select_for_update(no_key=True).filter(pk=project.pk).values_list("id"))
+    project.lock()
     identity = {"project": project, "source": source, "external_id": external_id}
     if known := AnnotatorIdentity.objects.filter(**identity).select_related("annotator").first():
         return known.annotator

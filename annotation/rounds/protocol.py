@@ -116,6 +116,11 @@ class Protocol(Settings):
             screen_of[question.name] = screen
         return screens
 
+    @cached_property
+    def screen_numbers(self) -> dict[str, int]:
+        """By the name of a question."""
+        return {q.name: number for number, screen in enumerate(self.screens) for q in screen}
+
     def as_shown(self, text: str) -> str:
         return detokenise(text) if self.detokenise and not self.is_labelling else text
 

@@ -61,7 +61,7 @@ def new_annotators(
 @transaction.atomic
 def _remove_if_newest(project: Project, ids: Collection[int]) -> None:
     """Pseudonyms are numbered by count, so a gap would make two of them the same."""
-    list(Project.objects.select_for_update(no_key=True).filter(pk=project.pk).values_list("id"))
+    project.lock()
     newest = Annotator.objects.filter(project=project, pk__gte=min(ids))
     if newest.count() == len(ids) and not newest.exclude(participations=None).exists():
         newest.delete()

@@ -6,19 +6,13 @@ from django.utils.translation import gettext as _
 
 from annotation.rounds.importing.gathering import FileUnit
 from annotation.rounds.importing.matching import differ
-from annotation.rounds.launching.waves import Wave
+from annotation.rounds.launching.waves import SAMPLED_OUTPUT_COLUMNS, UNIT_COLUMNS, Wave
 from annotation.rounds.models import SampledOutput, Unit
 from metaphorum.corpora.bulk import insert_rows, insert_rows_with_ids
 from metaphorum.corpora.importing.base import Conflicts
 from metaphorum.corpora.models import Dataset, Item, Output
 from metaphorum.tables.findings import quote
 from metaphorum.text import is_copy
-
-_UNIT_COLUMNS = ["round_id", "wave", "key", "item_id", "item_key", "input", "output", "context"]
-_OUTPUT_COLUMNS = [
-    *("round_id", "wave", "unit_id", "item_key"),
-    *("output_id", "system", "rank", "is_copy"),
-]
 
 
 def check_items(dataset: Dataset, units: Sequence[FileUnit], conflicts: Conflicts) -> None:
@@ -60,8 +54,10 @@ def store_units(wave: Wave, dataset: Dataset | None, units: Sequence[FileUnit]) 
                 copies = bool(input) and is_copy(input, output)
                 sources.append((place, unit.item, output_id, system, rank, copies))
         rows.append((*owner, unit.key, item_id, unit.item, input, output, "[]"))
-    ids = insert_rows_with_ids(Unit, _UNIT_COLUMNS, rows)
-    insert_rows(SampledOutput, _OUTPUT_COLUMNS, [(*owner, ids[at], *rest) for at, *rest in sources])
+    ids = insert_rows_with_ids(Unit, UNIT_COLUMNS, rows)
+    insert_rows(
+        SampledOutput, SAMPLED_OUTPUT_COLUMNS, [(*owner, ids[at], *rest) for at, *rest in sources]
+    )
     return ids
 
 

@@ -2,13 +2,13 @@
 
 import json
 import secrets
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from annotation.rounds.engine import sql
 from annotation.rounds.engine.locks import lock_everyone
 from annotation.rounds.launching.sampling import PlannedItem, Source
 from annotation.rounds.models import Round, SampledOutput, Task, Unit
@@ -19,12 +19,11 @@ from metaphorum.corpora.bulk import (
     insert_rows_with_ids,
     yield_to_annotators,
 )
+from metaphorum.corpora.writing import Fence
 from metaphorum.errors import InputError
 
-Fence = Callable[[], AbstractContextManager[Any]]
-
-_UNIT_COLUMNS = ["round_id", "wave", "key", "item_id", "item_key", "input", "output", "context"]
-_OUTPUT_COLUMNS = [
+UNIT_COLUMNS = ["round_id", "wave", "key", "item_id", "item_key", "input", "output", "context"]
+SAMPLED_OUTPUT_COLUMNS = [
     "round_id",
     "wave",
     "unit_id",
@@ -38,6 +37,7 @@ _TASK_COLUMNS = [
     *("round_id", "wave", "unit_id", "screen", "position", "quota"),
     *("taken", "done", "retired"),
 ]
+_UNITS_THAT_CHANGE_PLANS = 2000
 
 
 class Wave:
@@ -78,7 +78,7 @@ class Wave:
             for number, (item, output) in enumerate(units, self._units + 1)
         ]
         self._units += len(units)
-        return insert_rows_with_ids(Unit, _UNIT_COLUMNS, rows)
+        return insert_rows_with_ids(Unit, UNIT_COLUMNS, rows)
 
     def add_outputs(self, outputs: Sequence[tuple[int | None, str, Source]]) -> None:
         """Each is a unit's ID, or None for an unrated copy, an item's key, and the output."""
@@ -86,7 +86,7 @@ class Wave:
             (self.round.pk, self.number, unit_id, key, s.output_id, s.system, s.rank, s.is_copy)
             for unit_id, key, s in outputs
         ]
-        insert_rows(SampledOutput, _OUTPUT_COLUMNS, rows)
+        insert_rows(SampledOutput, SAMPLED_OUTPUT_COLUMNS, rows)
 
     def add_tasks(self, tasks: Sequence[tuple[int, int, int]]) -> None:
         """Each is a unit's ID, a screen and a position."""
@@ -106,6 +106,8 @@ class Wave:
     @contextmanager
     def publishing(self) -> Iterator[None]:
         """What the block changes, on `self.round` too, appears together with the wave."""
+        if self._units >= _UNITS_THAT_CHANGE_PLANS:
+            sql.plan_afresh(Unit, Task)
         with self.step():
             lock_everyone(self.round)
             yield

@@ -28,6 +28,10 @@ class Project(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("rounds:list", args=[self.name])
 
+    def lock(self) -> None:
+        """Until the transaction ends, for whoever picks the next free name or number in it."""
+        Project.objects.select_for_update(no_key=True).get(pk=self.pk)
+
 
 class Membership(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
