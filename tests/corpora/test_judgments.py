@@ -196,3 +196,25 @@ def test_repeats_in_a_file_with_no_keys_all_stay(bring, make_dataset, options):
 def test_comments_are_free_text_and_not_categories(bring):
     bring("judgments", "item,rater,value\n" + "".join(f"{n},a,Remark {n}\n" for n in range(30)))
     assert Round.objects.get().protocol.questions[0].type == "text"
+
+
+def test_sheets_imported_one_by_one_add_up_to_the_annotators_per_unit(bring):
+    for name in ("ann", "bo", "cy"):
+        bring("judgments", "item,score\n1,3\n2,4\n", annotator=[name])
+    assert Round.objects.get().protocol.annotators_per_unit == 3
+
+
+def test_a_sheet_of_answers_alone_is_refused_if_a_gap_has_shifted_its_rows(bring, make_dataset):
+    bring("judgments", "score\n1\n2\n3\n", annotator=["ann"])
+    with pytest.raises(InputError, match="end at item 2 of 3"):
+        bring("judgments", "score\n1\n\n3\n", annotator=["bo"])
+    assert bring("judgments", "score\n1\n3\n3\n", annotator=["bo"]).added == 3
+    make_dataset(3)
+    with pytest.raises(InputError, match="end at item 2 of 3"):
+        bring("judgments", "score\n1\n\n3\n", "tied", annotator=["bo"], dataset="test")
+
+
+def test_answers_that_cannot_be_options_are_not_stored_as_a_choice(bring):
+    content = 'item,rater,label\n1,ann,"yes "\n1,bo,no\n'
+    with pytest.raises(InputError, match="do not fit a choice: “yes ”"):
+        bring("judgments", content, type=["choice"], values_as_text=True)

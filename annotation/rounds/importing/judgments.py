@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.db.models import Count, F
+from django.db.models import Count, F, Max
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -82,7 +82,7 @@ def import_judgments(*, request: Import) -> Imported:
             # Answers to units that are visible already cannot be hidden, so they go in here.
             for chunk in chunks(further, 500):
                 writer.write(chunk, stored_about([unit for unit, _answers in chunk]))
-            _finish_round(wave.round, protocol, dataset, gathered, writer)
+            _finish_round(wave.round, protocol, dataset, gathered)
             _finish_participants(wave.round, writer, request)
             if added:
                 details = {"round": request.name, "file": reading.summary.file, "added": added}
@@ -204,13 +204,9 @@ def _batches(gathered: Gathered) -> Iterator[list[FileUnit]]:
 
 
 def _finish_round(
-    round: Round,
-    protocol: Protocol,
-    dataset: Dataset | None,
-    gathered: Gathered,
-    writer: AnswerWriter,
+    round: Round, protocol: Protocol, dataset: Dataset | None, gathered: Gathered
 ) -> None:
-    per_unit = max(writer.largest_quota, round.protocol.annotators_per_unit if round.wave else 1)
+    per_unit = Task.objects.filter(round=round).aggregate(most=Max("quota"))["most"] or 1
     round.settings = protocol.model_dump(mode="json") | {"annotators_per_unit": min(per_unit, 1000)}
     round.dataset, round.status = dataset, Round.Status.CLOSED
     round.closed_at = timezone.now()

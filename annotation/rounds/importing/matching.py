@@ -4,8 +4,12 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from itertools import count
 
+from django.utils.translation import gettext as _
+
+from annotation.rounds.launching.size import item_keys
 from annotation.rounds.models import Round, Unit
 from metaphorum.corpora.models import Dataset, Item
+from metaphorum.errors import InputError
 from metaphorum.tables import JudgmentRecord, Reading
 from metaphorum.tables.judgments.rows import unit_of
 from metaphorum.text import is_copy
@@ -27,10 +31,38 @@ def with_stored_keys(
         return _rekeyed(
             reading, dict(Item.objects.filter(dataset=dataset).values_list("key", "text"))
         )
+    if not {"input", "output"} & reading.mapping.keys():
+        return _in_order(reading, round, dataset)
     if round is None:
         return reading
     units = Unit.objects.of(round).order_by("id").values_list("item_key", "input", "output")
     return _rekeyed(reading, {key: input or output or "" for key, input, output in units})
+
+
+def _in_order(
+    records: Iterable[JudgmentRecord], round: Round | None, dataset: Dataset | None
+) -> Iterator[JudgmentRecord]:
+    """With neither keys nor texts, one missing row gives every later answer to the wrong item."""
+    rows = 0
+    for record in records:
+        rows = int(record.item)
+        yield record
+    if dataset:
+        items = Item.objects.filter(dataset=dataset).count()
+    elif round:
+        keys = item_keys(round)
+        # An item that nobody answered is not stored, but it had a row.
+        items = max([len(keys), *(int(key) for key in keys if key.isdecimal())])
+    else:
+        return
+    if rows != items:
+        raise InputError(
+            _(
+                "The file has no keys or texts, and its answers end at item %(rows)d of "
+                "%(items)d, so they cannot be matched by order. Add a column “item”."
+            )
+            % {"rows": rows, "items": items}
+        )
 
 
 def _rekeyed(records: Iterable[JudgmentRecord], stored: dict[str, str]) -> Iterator[JudgmentRecord]:

@@ -73,6 +73,13 @@ def _off_the_scale(name: str, values: Collection[str]) -> InputError:
     )
 
 
+def _not_of_type(name: str, type_: str, values: Collection[str]) -> InputError:
+    return InputError(
+        _("The answers to %(name)s do not fit a %(type)s: %(values)s. Choose another --type.")
+        % {"name": quote(name), "type": type_, "values": listing(sorted(values, reverse=True))}
+    )
+
+
 def describe(question: Question) -> str:
     criterion = question.as_criterion()
     if "minimum" in criterion:
@@ -125,14 +132,16 @@ def _question(
     if not values:
         return {"type": "text", "required": False}
     inferred = infer_criterion(name, values, scale, given=values.total())
-    can_be_options = all(v == v.strip() and 0 < len(v) <= _LONGEST_OPTION for v in values)
+    unfit = [v for v in values if v != v.strip() or not 0 < len(v) <= _LONGEST_OPTION]
     if type_ is None and inferred.positive and inferred.is_numeric and level in (None, "nominal"):
         type_ = "choice"
-    type_ = type_ or (inferred.type if can_be_options else "text")
+    type_ = type_ or ("text" if unfit else inferred.type)
     if type_ == "text":
         return {"type": "text", "max_length": 30_000}
     numbers = sorted(n for value in values if (n := parse_number(value)) is not None)
     if type_ == "choice":
+        if unfit:
+            raise _not_of_type(name, type_, unfit)
         if level not in (None, "nominal") and not inferred.is_numeric and level_is_its_own:
             raise InputError(
                 _("The answers to %(name)s are words, which have no order. Write them as numbers.")
@@ -142,10 +151,7 @@ def _question(
         level = level if inferred.is_numeric and level else "nominal"
         return {"type": "choice", "options": options, "positive": inferred.positive, "level": level}
     if not inferred.is_numeric or (type_ == "scale" and not all(n.is_integer() for n in numbers)):
-        raise InputError(
-            _("The answers to %(name)s do not fit a %(type)s: %(values)s. Choose another --type.")
-            % {"name": quote(name), "type": type_, "values": listing(sorted(values, reverse=True))}
-        )
+        raise _not_of_type(name, type_, values)
     low, high = scale or (numbers[0], numbers[-1])
     if outside := [format_number(n) for n in numbers if not low <= n <= high]:
         raise _off_the_scale(name, outside)

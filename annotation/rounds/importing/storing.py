@@ -62,7 +62,7 @@ class AnswerWriter:
     def __init__(self, wave: Wave, protocol: Protocol, annotators: dict[str, int]) -> None:
         self._wave = wave
         self._annotators = annotators
-        self._screens = {q.name: n for n, screen in enumerate(protocol.screens) for q in screen}
+        self._screens = protocol.screen_numbers
         self._now = _time(timezone.now())
         self._excluded = set(wave.round.exclusions.values_list("annotator_id", flat=True))
         self.seats: defaultdict[int, list[int]] = defaultdict(list)
@@ -70,7 +70,6 @@ class AnswerWriter:
             self.seats[annotator].append(seat)
         self.answered: Counter[int] = Counter()
         self.states: defaultdict[int, set[str]] = defaultdict(set)
-        self.largest_quota = 0
 
     def write(self, answers: Iterable[tuple[int, Sequence[Answer]]], stored: Stored) -> None:
         """Store each unit's answers, inside a transaction."""
@@ -132,7 +131,6 @@ class AnswerWriter:
         rows, keys = [], []
         round = self._wave.round
         for key, (quota, done) in places.items():
-            self.largest_quota = max(self.largest_quota, quota)
             if key in stored.tasks:
                 grown[quota, done].append(stored.tasks[key])
             else:
