@@ -186,11 +186,3 @@ def test_the_first_faults_are_listed_together(read):
     assert "Row 4: the text is empty" in lines[2]
     assert "Row 5: the item" in lines[3]
     assert len(lines) == 12
-
-
-def test_options_survive_json():
-    options = ReadOptions(
-        mapping={"text": "b"}, columns=("a", "b"), systems={"z": "", "a": "b"}, scale=(1, 4)
-    )
-    restored = ReadOptions.from_json(json.loads(json.dumps(options.to_json(), sort_keys=True)))
-    assert (restored, list(restored.systems)) == (options, ["z", "a"])

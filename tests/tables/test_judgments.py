@@ -246,3 +246,35 @@ def test_an_annotators_own_ranking_is_not_taken_for_the_outputs_rank(read):
     for column, units in (("", 1), ("rank", 2)):
         records, _ = read(read_judgments, content, mapping={"rank": column})
         assert len({record.unit for record in records}) == units
+
+
+def test_a_missing_number_is_left_out_however_it_is_spelt(read):
+    records, _ = read(read_judgments, long("1.0", "99.0", "99,0", "99", "3.0"), missing=("99",))
+    assert [record.value for record in records] == ["1", "3"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "item,label,wit_rater1,wit_rater2,pace_rater1,pace_rater2\n1,x,1,2,3,4\n2,y,2,2,3,3\n",
+        "item,annotator1,score1,annotator2,score2\n1,ann,1,bo,2\n2,bo,2,cy,3\n",
+    ],
+)
+def test_saying_that_no_column_is_the_value_keeps_a_wide_layout(read, content):
+    # The upload page says so whenever any column's role is changed.
+    assert (
+        read(read_judgments, content, mapping={"value": ""})[0]
+        == (read(read_judgments, content)[0])
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "keys"),
+    [
+        ("participant,s1,s2\nann,1,2\n", [("b-s1", "b-s1"), ("b-s2", "b-s2")]),
+        ("item,annotator,value,unit\n1,ann,3,u1\n", [("b-1", "b-u1")]),
+    ],
+)
+def test_a_key_prefix_sets_items_and_units_apart_in_every_layout(read, content, keys):
+    records, _ = read(read_judgments, content, key_prefix="b-")
+    assert [(record.item, record.unit) for record in records] == keys

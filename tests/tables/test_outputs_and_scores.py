@@ -91,3 +91,17 @@ def test_scores_wide_and_long(read, content):
 def test_a_slip_in_a_column_of_scores_is_reported(read):
     with pytest.raises(InputError, match=r"Row 3: “O.7” in “bleu” is not a number"):
         read(read_scores, "item,bleu,ter\n1,0.5,1\n2,O.7,2\n")
+
+
+def test_a_missing_score_is_left_out_however_it_is_spelt(read):
+    records, _ = read(read_scores, "item,bleu\n1,0.5\n2,-1.0\n", missing=("-1",))
+    assert [record.value for record in records] == [0.5]
+
+
+def test_metrics_are_chosen_and_renamed_where_a_column_names_them(read):
+    content = "item,metric,value\n1,bleu,0.5\n1,ter,0.2\n"
+    records, summary = read(read_scores, content, metrics={"bleu-2": "bleu"})
+    assert [(record.metric, record.value) for record in records] == [("bleu-2", 0.5)]
+    assert "Rows of other metrics, left out: 1 (row 3)." in summary.notes
+    with pytest.raises(InputError, match=r"no metric “chrf”\. It has “bleu”, “ter”"):
+        read(read_scores, content, metrics={"chrf": ""})

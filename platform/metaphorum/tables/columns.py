@@ -213,7 +213,7 @@ class Columns:
         self, role: str, index: int, limit: int, whole_numbers: bool = False
     ) -> CellReader[str]:
         name = quote(self.table.header[index])
-        prefix = self.options.key_prefix if role == "item" else ""
+        prefix = self.options.key_prefix if role in ("item", "unit") else ""
 
         def read(number: int, cells: list[str], findings: Findings) -> str:
             key = cells[index].strip()

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from metaphorum.errors import InputError
 from metaphorum.tables.findings import quote
@@ -43,6 +43,15 @@ def parse_number(cell: str, decimal: str | None = None) -> float | None:
 
 def format_number(number: float) -> str:
     return str(int(number)) if number.is_integer() and abs(number) < 1e15 else repr(number)
+
+
+def missing_test(given: Collection[str]) -> Callable[[str], bool]:
+    """Whether a cell is one of the values named by --missing. 99 also names 99.0 and 99,0."""
+    words = {value.strip().casefold() for value in given}
+    numbers = set(map(parse_number, words)) - {None}
+    return lambda cell: (
+        cell.strip().casefold() in words or (bool(numbers) and parse_number(cell) in numbers)
+    )
 
 
 def choose_decimal(

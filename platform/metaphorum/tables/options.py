@@ -2,7 +2,7 @@
 
 import codecs
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from metaphorum.errors import InputError
@@ -71,23 +71,6 @@ class ReadOptions:
             raise InputError(
                 gettext("--scale runs from the lowest point to the highest, as in 1-5.")
             )
-
-    def to_json(self) -> dict[str, Any]:
-        # Pairs, because PostgreSQL does not keep the order of a JSON object's keys.
-        return {
-            name: list(value.items()) if isinstance(value, dict) else value
-            for name, value in asdict(self).items()
-        }
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "ReadOptions":
-        values = dict(stored)
-        for name in ("mapping", "systems", "criteria", "annotators", "metrics"):
-            values[name] = dict(values.get(name, ()))
-        for name in ("columns", "missing", "scale"):
-            if values.get(name) is not None:
-                values[name] = tuple(values[name])
-        return cls(**values)
 
 
 def options_from_arguments(given: Mapping[str, Any]) -> ReadOptions:

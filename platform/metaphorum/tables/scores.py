@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from metaphorum.errors import InputError
 from metaphorum.tables import names
 from metaphorum.tables.columns import Columns, Reading, as_table, check_names
-from metaphorum.tables.findings import Findings, quote
-from metaphorum.tables.numbers import MISSING, choose_decimal, parse_number
+from metaphorum.tables.findings import Findings, listing, quote
+from metaphorum.tables.numbers import MISSING, choose_decimal, missing_test, parse_number
 from metaphorum.tables.opening import Source
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.outputs import systems_in_header
@@ -50,7 +50,8 @@ def read_scores(
     decimal = choose_decimal(score_cells, options.decimal, table.summary.separator)
     if decimal == "comma":
         columns.summary.notes.append(gettext("Commas in numbers were read as decimal marks."))
-    missing = MISSING | {value.casefold() for value in options.missing} | {""}
+    is_missing = missing_test([*MISSING, *options.missing, ""])
+    chosen = _chosen_rows(columns)
 
     def records(findings: Findings) -> Iterator[ScoreRecord]:
         first_rows: dict[int, int] = {}
@@ -61,6 +62,11 @@ def read_scores(
             system = read_system(number, cells, findings)
             rank = read_rank(number, cells, findings)
             metric = read_metric(number, cells, findings)
+            if chosen:
+                if metric not in chosen:
+                    findings.remark(number, gettext("Rows of other metrics, left out"))
+                    continue
+                metric = chosen[metric]
             first_row = first_rows.setdefault(hash((key, system, rank, metric)), number)
             if first_row != number:
                 findings.fault(
@@ -74,7 +80,7 @@ def read_scores(
                 )
                 continue
             for index, own_metric, own_system in score_columns:
-                if cells[index].strip().casefold() in missing:
+                if is_missing(cells[index]):
                     findings.remark(number, gettext("Cells with no score"))
                 elif (value := parse_number(cells[index], decimal)) is None:
                     findings.fault(
@@ -128,6 +134,25 @@ def _find_scores(columns: Columns, known_systems: Iterable[str]) -> list[_ScoreC
             + (gettext(" of {system}", system=quote(system)) if system else ""),
         )
     return found
+
+
+def _chosen_rows(columns: Columns) -> dict[str, str]:
+    """Where a column names each row's metric: those that --metric asks for, with their names."""
+    index, asked = columns.roles.get("metric"), columns.options.metrics
+    if index is None or not asked:
+        return {}
+    chosen = {theirs or name: name for name, theirs in asked.items()}
+    found = {cells[index].strip(): None for _, cells in columns.table.rows()}
+    if unknown := chosen.keys() - found:
+        raise InputError(
+            gettext(
+                "{file} has no metric {name}. It has {known}.",
+                file=columns.summary.file,
+                name=quote(min(unknown)),
+                known=listing(found, 30),
+            )
+        )
+    return chosen
 
 
 def _numeric(columns: Columns) -> list[int]:

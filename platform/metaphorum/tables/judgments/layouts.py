@@ -172,6 +172,11 @@ def _value_describes_the_item(columns: Columns) -> bool:
     return bool(varying) and index not in varying
 
 
+def _value_was_chosen(columns: Columns) -> bool:
+    """`--map value=` chooses nothing: it says that no one column holds the answers."""
+    return columns.is_mapped("value") and "value" in columns.roles
+
+
 def _in_pairs(columns: Columns) -> list[AnswerColumn]:
     """Columns such as annotator1, score1, annotator2, score2, of which the first holds names."""
     header = columns.table.header
@@ -183,7 +188,7 @@ def _in_pairs(columns: Columns) -> list[AnswerColumn]:
         for index, found in numbered.items()
         if found[2] in naming and stem(found[1]) in answers
     ]
-    if not pairs or columns.is_mapped("value"):
+    if not pairs or _value_was_chosen(columns):
         return []
     if "value" in columns.roles:
         columns.release("value")
@@ -265,7 +270,7 @@ def _by_annotator(columns: Columns) -> list[AnswerColumn]:
         if (match := _RATER_COLUMN.fullmatch(header[index][:200]))
         and not _NOT_ANSWERS.search(header[index])
     ]
-    if len(found) > 1 and not columns.is_mapped("value"):
+    if len(found) > 1 and not _value_was_chosen(columns):
         if "value" in roles:
             columns.release("value")
         if any(column.criterion for column in found):

@@ -66,8 +66,6 @@ def values_in(columns: Columns, layout: list[AnswerColumn]) -> Iterator[tuple[in
 def answers_in(columns: Columns, layout: list[AnswerColumn]) -> Answers:
     roles = columns.roles
     is_long = "value" in roles
-    if is_long and "annotator" not in roles and not layout[0].annotator:
-        raise columns.missing("annotator", "item,annotator,value")
     item_reader = _item_reader(columns, layout)
     read_system = _system_reader(columns)
     read_rank = columns.rank_reader()
@@ -112,7 +110,7 @@ def answers_in(columns: Columns, layout: list[AnswerColumn]) -> Answers:
                             number, gettext("Rows left out because they hold no answer")
                         )
                     continue
-                own_item = column.item or item
+                own_item = columns.options.key_prefix + column.item if column.item else item
                 if column.given_by is not None:
                     annotator = read_beside[column.given_by](number, cells, findings)
                 question = (column.criterion or criterion, column.annotator or annotator)

@@ -4,7 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from metaphorum.tables.findings import Findings, Summary, listing, quote
-from metaphorum.tables.numbers import MISSING, choose_decimal, format_number, parse_number
+from metaphorum.tables.numbers import (
+    MISSING,
+    choose_decimal,
+    format_number,
+    missing_test,
+    parse_number,
+)
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.records import JudgmentRecord
 from metaphorum.tables.wording import gettext
@@ -23,7 +29,7 @@ class Values:
         self._summary = summary
         # Our own exports mark unasked questions in a column, so NA in them is an answer.
         self._is_export = is_export
-        self._missing = {value.strip().casefold() for value in options.missing}
+        self._is_missing = missing_test(options.missing)
         self._counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._first_rows: dict[str, int] = {}
         # For each criterion, the cells that do not stand for themselves. None is no answer.
@@ -35,9 +41,7 @@ class Values:
             self._counts[criterion][value] += 1
             self._first_rows.setdefault(value, number)
         for criterion, counts in self._counts.items():
-            self._meanings[criterion] = {
-                cell: None for cell in counts if cell.strip().casefold() in self._missing
-            }
+            self._meanings[criterion] = dict.fromkeys(filter(self._is_missing, counts))
             self._faults[criterion] = {}
             for cell in self._meanings[criterion]:
                 del counts[cell]
