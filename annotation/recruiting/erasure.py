@@ -7,7 +7,6 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from annotation.recruiting.models import Bonus, Campaign, RemoteGroup, Standing, Submission, Visit
-from annotation.recruiting.remote import Status
 from annotation.rounds.models import Annotator
 from metaphorum.errors import InputError
 from metaphorum.projects.credentials import digest_of
@@ -41,8 +40,7 @@ def erase_marketplace_ids(*, annotator: Annotator) -> None:
 
 
 def _is_owed_money(annotator: Annotator) -> bool:
-    unreviewed = Q(status__in=[Status.WORKING, Status.SUBMITTED]) | ~Q(decision="")
-    unsettled = unreviewed | Q(bonuses__state__in=Bonus.UNSETTLED)
+    unsettled = Submission.UNREVIEWED | Q(bonuses__state__in=Bonus.UNSETTLED)
     since = timezone.now() - _TIME_TO_HAND_IN
     recent = Q(started_at__gt=since) | Q(participant__last_active_at__gt=since)
     not_yet_seen = Visit.objects.filter(

@@ -8,8 +8,8 @@ from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 from django.utils.translation import gettext as _
 
 from annotation.recruiting.channel import CHANNELS, channel_of, channel_type
-from annotation.recruiting.ledger import spending_of
-from annotation.recruiting.models import Campaign, Submission
+from annotation.recruiting.ledger import budget_of, spending_of
+from annotation.recruiting.models import Campaign, LedgerEntry, Submission
 from annotation.recruiting.money import Quote
 from annotation.recruiting.remote import Status
 from annotation.recruiting.screening.pools import pool_of
@@ -122,11 +122,13 @@ def submissions_table(campaign: Campaign, status: str = "") -> Table:
     return _SUBMISSION_COLUMNS, rows
 
 
+def ledger_entries(round: Round) -> QuerySet[LedgerEntry]:
+    related = ("bonus", "submission__annotator", "submission__posting__campaign")
+    return round.ledger.select_related(*related)
+
+
 def ledger_table(round: Round) -> Table:
-    currency = spending_of(round).currency
-    entries = round.ledger.select_related(
-        "bonus", "submission__annotator", "submission__posting__campaign"
-    )
+    currency = budget_of(round).currency
     rows = (
         (
             entry.paid_at,
@@ -137,6 +139,6 @@ def ledger_table(round: Round) -> Table:
             *(str(entry.amount), str(entry.fee), currency),
             entry.submission.posting.campaign.simulated,
         )
-        for entry in entries.iterator()
+        for entry in ledger_entries(round).iterator()
     )
     return _LEDGER_COLUMNS, rows

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 
 from annotation.recruiting.bonuses import bonuses_of
 from annotation.recruiting.channel import SYNC_LEASE, Channel, channel_of, channel_type
-from annotation.recruiting.models import Bonus, Campaign
+from annotation.recruiting.models import Bonus, Campaign, Submission
 from annotation.recruiting.remote import Status
 from annotation.recruiting.submissions import HANDED_IN, paid_as_late, record_status, submissions_of
 from annotation.rounds.engine.locks import lock_round
@@ -129,9 +129,8 @@ def _has_all_it_wants(campaign: Campaign) -> bool:
 
 
 def _is_settled(campaign: Campaign) -> bool:
-    unreviewed = Q(status__in=[Status.WORKING, Status.SUBMITTED]) | ~Q(decision="")
     return (
         Campaign.objects.filter(pk=campaign.pk, state=State.FINISHED).exists()
-        and not submissions_of(campaign).filter(unreviewed).exists()
+        and not submissions_of(campaign).filter(Submission.UNREVIEWED).exists()
         and not bonuses_of(campaign).filter(state__in=Bonus.UNSETTLED).exists()
     )

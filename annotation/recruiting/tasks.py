@@ -5,7 +5,6 @@ from datetime import timedelta
 
 from celery import shared_task
 from django.conf import settings
-from django.db.models import Q
 from django.utils import timezone
 from django.utils.module_loading import import_string
 from kombu.exceptions import KombuError
@@ -21,8 +20,6 @@ SYNC_TASK = "metaphorum.sync_campaign"
 logger = logging.getLogger(__name__)
 _QUEUE = "default"
 _LONGEST_WAIT = timedelta(minutes=2)
-# A lease that was left behind marks a sync that crashed.
-_DUE = Q(sync_due=True) | Q(syncing_until__isnull=False)
 
 
 def sync_due_campaigns() -> None:
@@ -31,7 +28,7 @@ def sync_due_campaigns() -> None:
     A worker does one thing at a time, so people's pay would otherwise wait for a long import.
     """
     now = timezone.now()
-    due = Campaign.objects.filter(_DUE).exclude(syncing_until__gt=now)
+    due = Campaign.objects.filter(Campaign.UNSETTLED).exclude(syncing_until__gt=now)
     untaken = []
     for campaign_id, synced_at in list(due.values_list("id", "synced_at")):
         has_waited = synced_at is None or synced_at < now - _LONGEST_WAIT
@@ -57,7 +54,7 @@ def _hand_to_worker(campaign_id: int) -> bool:
 
 
 def _sync_if_due(campaign_id: int) -> None:
-    campaign = Campaign.objects.filter(_DUE, pk=campaign_id).first()
+    campaign = Campaign.objects.filter(Campaign.UNSETTLED, pk=campaign_id).first()
     if campaign is None or shutting_down.is_set():
         return
     try:

@@ -118,7 +118,6 @@ class OpenLink(Channel[LinkSettings]):
         submission = Submission.objects.filter(visit=visit).first()
         if submission is None:
             raise TurnedAway(Notice.CLOSED)
-        assert visit.participant is not None
         pool = pool_of(self.round)
         context = {
             "round": self.round,
@@ -190,10 +189,8 @@ class OpenLink(Channel[LinkSettings]):
         if earlier is not None:
             posting.visits.filter(pk=earlier.pk).update(started_at=timezone.now())
             return _reset_seat(earlier, finished=False)
-        participant, code = (
-            seat(round=self.round, annotator=annotator),
-            secrets.token_hex(6).upper(),
-        )
+        participant = seat(round=self.round, annotator=annotator)
+        code = secrets.token_hex(6).upper()
         posting.visits.create(
             remote_id=code, receipt=code, annotator=annotator, participant=participant
         )

@@ -2,6 +2,7 @@ from datetime import timedelta
 
 from django.conf import settings as site_settings
 from django.db import models
+from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -24,6 +25,9 @@ class Campaign(models.Model):
         PAUSED = "paused", _("Paused")
         STOPPING = "stopping", _("Stopping")
         FINISHED = "finished", _("Finished")
+
+    # A sync clears `sync_due` as it begins, so one that crashed is known by its lease.
+    UNSETTLED = Q(sync_due=True) | Q(syncing_until__isnull=False)
 
     round = models.ForeignKey(Round, models.CASCADE, related_name="campaigns")
     name = models.SlugField(max_length=64)
@@ -57,6 +61,10 @@ class Campaign(models.Model):
     @property
     def only_screens(self) -> bool:
         return self.purpose == Campaign.Purpose.SCREENING
+
+    @property
+    def is_stopped(self) -> bool:
+        return self.state in (Campaign.State.STOPPING, Campaign.State.FINISHED)
 
     @property
     def is_overdue(self) -> bool:

@@ -68,6 +68,8 @@ class Submission(Priced):
         APPROVE = "approve"
         REJECT = "reject"
 
+    UNREVIEWED = Q(status__in=[Status.WORKING, Status.SUBMITTED]) | ~Q(decision="")
+
     posting = models.ForeignKey(Posting, models.CASCADE, related_name="submissions")
     remote_id = models.CharField(max_length=64)
     annotator = models.ForeignKey(Annotator, models.CASCADE, related_name="+")

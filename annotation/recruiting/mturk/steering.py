@@ -12,7 +12,7 @@ from django.utils import timezone
 from annotation.recruiting import demand
 from annotation.recruiting.bundling import fixed_bundles
 from annotation.recruiting.ledger import over_budget, spending_of, within_budget
-from annotation.recruiting.models import Campaign, Posting
+from annotation.recruiting.models import Posting
 from annotation.recruiting.mturk import documents, fees
 from annotation.recruiting.mturk.client import LONG_AGO, Hit, NewHit
 from annotation.recruiting.remote import Status
@@ -37,7 +37,6 @@ class Steering:
     def __init__(self, channel: "MTurk") -> None:
         self.channel, self.client, self.settings = channel, channel.client, channel.settings
         self.campaign, self.round = channel.campaign, channel.round
-        self.is_stopping = self.campaign.state in (Campaign.State.STOPPING, Campaign.State.FINISHED)
         self.open_postings = self.campaign.postings.filter(closed=False)
 
     def run(self) -> None:
@@ -68,7 +67,7 @@ class Steering:
             must_look = sent_at and (not self.campaign.is_live or sent_at < now - _TOKEN_LIFE)
             if must_look and (found := self._listed_by_token.get(posting.token)):
                 posting.store(remote_id=found.id)
-            elif self.is_stopping and (sent_at is None or sent_at < now - _LISTING_LAG):
+            elif self.campaign.is_stopped and (sent_at is None or sent_at < now - _LISTING_LAG):
                 close_posting(posting=posting)
 
     @cached_property
@@ -107,13 +106,13 @@ class Steering:
 
     def _is_over(self, hit: Hit) -> bool:
         """Work that was accepted before a HIT expired can still be handed in."""
-        is_withdrawn = self.is_stopping and hit.expires_at <= timezone.now()
+        is_withdrawn = self.campaign.is_stopped and hit.expires_at <= timezone.now()
         return not hit.pending and (is_withdrawn or not hit.available)
 
     def _may_need_replacements(self, posting: Posting, rejected: int) -> bool:
         statuses = list(posting.submissions.values_list("status", flat=True))
         is_undecided = Status.SUBMITTED in statuses or statuses.count(Status.REJECTED) > rejected
-        return not self.is_stopping and (is_undecided or not self.campaign.is_live)
+        return not self.campaign.is_stopped and (is_undecided or not self.campaign.is_live)
 
     def _plan_screening(self) -> None:
         """One HIT at a time, since a worker could take the test in each of two."""

@@ -36,7 +36,7 @@ class Steering:
         study = self.client.study(posting.remote_id) if posting.remote_id else None
         if study is not None and study.status == "COMPLETED":
             self._after_completion(posting, study)
-        elif self.campaign.state in (State.STOPPING, State.FINISHED):
+        elif self.campaign.is_stopped:
             self._stop(posting, study)
         elif study is not None and self.campaign.is_live:
             self._keep_open(posting, study)

@@ -10,7 +10,12 @@ from annotation.recruiting.campaigns import draft_campaign
 from annotation.recruiting.channel import channel_type
 from annotation.recruiting.forms import BudgetForm, CampaignForm
 from annotation.recruiting.ledger import set_budget, spending_of
-from annotation.recruiting.listings import campaigns_of, channel_entries, ledger_table
+from annotation.recruiting.listings import (
+    campaigns_of,
+    channel_entries,
+    ledger_entries,
+    ledger_table,
+)
 from annotation.recruiting.models import Campaign
 from annotation.recruiting.screening.pools import has_test
 from annotation.rounds.exports import Table
@@ -68,11 +73,8 @@ def new_campaign(request: ProjectRequest, round: Round, channel: str) -> HttpRes
 def ledger(request: ProjectRequest, round: Round) -> HttpResponseBase:
     if format := request.GET.get("format"):
         return download_rows(f"{round.name}-ledger", ledger_table(round), format)
-    entries = round.ledger.select_related(
-        "bonus", "submission__annotator", "submission__posting__campaign"
-    )
     context = {"round": round, "spending": spending_of(round)}
-    context["page"] = page_of(request, entries.reverse())
+    context["page"] = page_of(request, ledger_entries(round).reverse())
     return render(request, "recruiting/ledger.html", context)
 
 
