@@ -8,6 +8,7 @@ from typing import Any
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import transaction
+from django.db.models import QuerySet
 from django.http import FileResponse, Http404
 from django.urls import reverse
 from django.utils.translation import gettext as _
@@ -66,7 +67,7 @@ def forget_bundles(*, annotator: Annotator) -> None:
     _forget(StoredBundle.objects.filter(round__participants__annotator=annotator))
 
 
-def _forget(bundles: Any) -> None:
+def _forget(bundles: QuerySet[StoredBundle]) -> None:
     for stored in bundles.distinct():
         stored.delete()
         transaction.on_commit(partial(default_storage.delete, stored.path))

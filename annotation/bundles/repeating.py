@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -44,9 +45,10 @@ def repeat_study(
 ) -> Round:
     files, study = verified.bundle.files, verified.study
     try:
-        settings, systems = _settings(verified), json.loads(files[SYSTEMS])
+        sampled, systems = _lines(files[OUTPUTS]), json.loads(files[SYSTEMS])
+        settings = _settings(files, sampled)
         items = [ItemRecord(row.pop("item"), **row) for row in _lines(files[ITEMS])]
-        outputs = [row for row in _lines(files[OUTPUTS]) if row["system"] in settings["systems"]]
+        outputs = [row for row in sampled if row["system"] in settings["systems"]]
         texts = [row["output"] for row in outputs] or [item.text for item in items]
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"The bundle's files cannot be read as a study: {error!r}.") from None
@@ -80,8 +82,7 @@ def _lines(content: bytes) -> list[dict[str, Any]]:
     return [json.loads(line) for line in content.splitlines()]
 
 
-def _settings(verified: Verified) -> dict[str, Any]:
-    files = verified.bundle.files
+def _settings(files: Mapping[str, bytes], outputs: list[dict[str, Any]]) -> dict[str, Any]:
     settings: dict[str, Any] = json.loads(files[PROTOCOL])
     if versions := sorted(name for name in files if name.startswith(GUIDELINES)):
         settings["guidelines"] = files[versions[-1]].decode()
@@ -90,7 +91,7 @@ def _settings(verified: Verified) -> dict[str, Any]:
         settings[SECTION]["pool"] = ""
     if (conduct := json.loads(files[CONDUCT]))["imported"]:
         # An import has no rules of its own; these ask for what it held.
-        ranks = Counter((row["item"], row["system"]) for row in _lines(files[OUTPUTS]))
+        ranks = Counter((row["item"], row["system"]) for row in outputs)
         settings |= {
             "outputs_per_item": max(ranks.values(), default=1),
             "annotators_per_unit": conduct["answers_per_task"][1] or 1,

@@ -14,7 +14,7 @@ from annotation.stats.study import OUTPUT_KEY, Study
 from metaphorum.tables import write_table
 from metaphorum.tables.formulas import restore
 
-STUDY, JUDGMENTS, UNITS, OUTPUTS = "study.json", "judgments.csv", "units.csv", "copies.csv"
+STUDY, JUDGMENTS, UNITS, COPIES = "study.json", "judgments.csv", "units.csv", "copies.csv"
 SCORES, ITEM_FIELDS = "scores.csv", "item_fields.csv"
 
 _IN_TABLES = {"judgments", "texts", "outputs", "scores", "item_fields"}
@@ -41,7 +41,7 @@ def files_of(study: Study, redact: Redactor) -> dict[str, bytes]:
     tables = {
         JUDGMENTS: rows,
         UNITS: pd.DataFrame(sorted(study.texts.items()), columns=["unit", "text"]),
-        OUTPUTS: study.outputs.sort_values(OUTPUT_KEY),
+        COPIES: study.outputs.sort_values(OUTPUT_KEY),
         SCORES: study.scores.sort_values(OUTPUT_KEY),
         ITEM_FIELDS: study.item_fields.sort_index().reset_index(
             names="item", allow_duplicates=True
@@ -61,7 +61,7 @@ def study_of(files: Mapping[str, bytes]) -> Study:
         judgments["submitted_at"], format="ISO8601", utc=True
     )
     judgments["guidelines_version"] = pd.to_numeric(judgments["guidelines_version"])
-    outputs, scores, item_fields = (_table(files[name]) for name in (OUTPUTS, SCORES, ITEM_FIELDS))
+    outputs, scores, item_fields = (_table(files[name]) for name in (COPIES, SCORES, ITEM_FIELDS))
     metrics = scores.columns.difference(OUTPUT_KEY)
     scores[metrics] = scores[metrics].map(lambda cell: float(cell or "nan"))
     return Study(
