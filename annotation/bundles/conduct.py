@@ -32,6 +32,7 @@ def conduct_of(round: Round) -> Json:
     size = round_size(round)
     simulated = counted.filter(annotator__simulated=True).values("annotator").distinct()
     members = counted.exclude(annotator__user=None).values("annotator").distinct()
+    invited = counted.filter(participant__visit=None).values("annotator").distinct()
     return {
         "imported": round.imported,
         "status": round.status,
@@ -42,6 +43,7 @@ def conduct_of(round: Round) -> Json:
         "annotators": totals["people"],
         "simulated_annotators": simulated.count(),
         "annotators_with_accounts": members.count(),
+        "invited_annotators": invited.count(),
         "answers_per_task": [answers["done__min"], answers["done__max"]],
         "first_day": totals["first"] and totals["first"].date().isoformat(),
         "last_day": totals["last"] and totals["last"].date().isoformat(),

@@ -1,12 +1,13 @@
 """Gathering a round into a bundle."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import IO, Any
 
 from annotation.bundles import study_files
-from annotation.bundles.archive import PROTOCOL, REPORT, sha256, write_archive
+from annotation.bundles.archive import PROTOCOL, REPORT, write_archive
 from annotation.bundles.conduct import conduct_of, protocol_of
 from annotation.bundles.redaction import Redactor
 from annotation.bundles.writeup import PARTS, Account, write_part
@@ -30,16 +31,16 @@ class Exported:
 
 def export_bundle(stream: IO[bytes], *, round: Round, options: ReportOptions) -> Exported:
     redact = _redactor(round)
-    protocol, conduct = redact(protocol_of(round)), redact(conduct_of(round))
+    account_with = _record_of(round, redact)
     files = study_files.files_of(study_of_round(round), redact)
     # From the files, not the database, so that the report is the one that a reader recomputes.
-    report = build_report(study_files.study_of(files), options)
+    account = account_with(build_report(study_files.study_of(files), options))
     systems = System.objects.filter(dataset=round.dataset, name__in=round.protocol.systems)
     overrides = round.overrides.filter(current=True).order_by("id")
     files |= {
-        PROTOCOL: json_bytes(protocol),
-        CONDUCT: json_bytes(conduct),
-        REPORT: json_bytes(report),
+        PROTOCOL: json_bytes(account.protocol),
+        CONDUCT: json_bytes(account.conduct),
+        REPORT: json_bytes(account.report),
         SYSTEMS: json_bytes(redact({system.name: system.provenance for system in systems})),
         ITEMS: study_files.table_bytes(
             ["item", "text", "reference", "label", "fields"], map(redact, _items(round)), "jsonl"
@@ -55,19 +56,21 @@ def export_bundle(stream: IO[bytes], *, round: Round, options: ReportOptions) ->
     }
     for shown in round.guidelines.all():
         files[f"{GUIDELINES}{shown.version:03}.md"] = redact(shown.text).encode()
-    account = Account(protocol, conduct, report, sha256(files[PROTOCOL]))
     for part in PARTS:
         write_part(written := io.BytesIO(), account, part, "md")
         files[f"{part}.md"] = written.getvalue()
-    write_report(written := io.BytesIO(), report, "md")
+    write_report(written := io.BytesIO(), account.report, "md")
     files["report.md"] = written.getvalue()
     return Exported(write_archive(stream, files), redact.count)
 
 
 def account_of(round: Round, report: Json) -> Account:
-    redact = _redactor(round)
-    protocol = redact(protocol_of(round))
-    return Account(protocol, redact(conduct_of(round)), report, sha256(json_bytes(protocol)))
+    return _record_of(round, _redactor(round))(report)
+
+
+def _record_of(round: Round, redact: Redactor) -> Callable[[Json], Account]:
+    """Stand-ins are numbered as they are met, so this goes first to keep the protocol's hash."""
+    return partial(Account, redact(protocol_of(round)), redact(conduct_of(round)))
 
 
 def _redactor(round: Round) -> Redactor:

@@ -5,14 +5,15 @@ from typing import Any
 from django.db.models import Q, Sum
 
 from annotation.recruiting.channel import channel_of
-from annotation.recruiting.fair_pay import pay_of
+from annotation.recruiting.fair_pay import pay_of, top_ups_of
 from annotation.recruiting.ledger import spending_of
-from annotation.recruiting.models import Campaign, GoldItem, Submission
+from annotation.recruiting.models import Campaign, GoldItem, Submission, Visit
 from annotation.recruiting.money import from_cents
+from annotation.recruiting.remote import Status
 from annotation.recruiting.screening.pools import has_test, pool_of
 from annotation.recruiting.screening.settings import numeric_questions, screening_of
 from annotation.recruiting.submissions import submissions_of
-from annotation.rounds.models import Round
+from annotation.rounds.models import Assignment, Round
 
 
 def recruiting_facts(round: Round) -> dict[str, Any]:
@@ -56,22 +57,29 @@ def _screening_facts(round: Round) -> dict[str, Any] | None:
 
 
 def _campaign_facts(campaign: Campaign) -> dict[str, Any]:
-    channel, pay = channel_of(campaign), pay_of(campaign)
-    accepted = Q(match=Submission.Match.SKIPPED, status="approved")
+    pay = pay_of(campaign)
+    accepted = Q(match=Submission.Match.SKIPPED, status=Status.APPROVED)
     finished = submissions_of(campaign).filter(Q(match=Submission.Match.COMPLETE) | accepted)
-    paid = finished.filter(status__in=["approved", "timed_out"], visit__participant__answered__gt=0)
+    # Answers that came by an open link count though their author never reaches the last page.
+    people = Visit.objects.filter(
+        Q(submission__in=finished) | Q(participant__assignments__state=Assignment.State.COUNTED),
+        posting__campaign=campaign,
+    )
+    paid = finished.filter(
+        status__in=[Status.APPROVED, Status.TIMED_OUT], visit__participant__answered__gt=0
+    )
     totals = paid.aggregate(cents=Sum("amount_cents"), tasks=Sum("visit__participant__answered"))
     per_task = from_cents(totals["cents"]) / totals["tasks"] if totals["cents"] else None
     return {
         "channel": campaign.channel,
-        "label": str(channel.label),
         "purpose": campaign.purpose,
         "simulated": campaign.simulated,
         "countries": campaign.settings.get("countries", []),
         "min_approval_rate": campaign.settings.get("min_approval_rate"),
-        "people": finished.values("annotator").distinct().count(),
-        "reward": f"{channel.settings.reward:.2f}",
+        "people": people.values("annotator").distinct().count(),
+        "reward": f"{channel_of(campaign).settings.reward:.2f}",
         "pay_per_task": None if per_task is None else f"{per_task:.3f}".removesuffix("0"),
         "median_seconds": pay and pay.median_seconds,
         "hourly_pay": pay and str(pay.hourly),
+        "topped_up": top_ups_of(campaign).exists(),
     }

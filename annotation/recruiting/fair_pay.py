@@ -6,7 +6,7 @@ from decimal import Decimal
 from statistics import median
 
 from django.db import transaction
-from django.db.models import F, Sum
+from django.db.models import F, QuerySet, Sum
 from django.utils.translation import gettext as _
 
 from annotation.recruiting.bonuses import bonuses_of, promise_bonuses
@@ -49,6 +49,10 @@ class TopUp:
         return self.pay.shortfall + sum(self.fees[each] for each in self.pay.shortfalls.values())
 
 
+def top_ups_of(campaign: Campaign) -> QuerySet[Bonus]:
+    return bonuses_of(campaign).filter(kind=Bonus.Kind.TOP_UP).exclude(state=Bonus.State.CANCELLED)
+
+
 def pay_of(campaign: Campaign) -> Pay | None:
     """None until some finished work has been paid for."""
     paid = list(
@@ -63,8 +67,8 @@ def pay_of(campaign: Campaign) -> Pay | None:
     if not paid:
         return None
     seconds = max(1.0, round(median(submission.time.total_seconds() for submission in paid), 1))
-    top_ups = bonuses_of(campaign).filter(kind=Bonus.Kind.TOP_UP).exclude(state="cancelled")
-    topped = dict(top_ups.values_list("submission__annotator").annotate(Sum("amount_cents")))
+    top_ups = top_ups_of(campaign).values_list("submission__annotator")
+    topped = dict(top_ups.annotate(Sum("amount_cents")))
     by_annotator: dict[int, list[Submission]] = defaultdict(list)
     for submission in paid:
         by_annotator[submission.annotator_id].append(submission)

@@ -1,4 +1,8 @@
 import json
+import re
+
+import pytest
+from scipy.stats import t
 
 from annotation.rounds.lifecycle import close_round
 
@@ -24,6 +28,25 @@ def test_the_write_up_says_what_happened_and_leaves_the_rest_blank(study, bundle
     assert "| 4.3.3 | Size of the scale | 4 |" in sheet
     assert "| 4.3.7 | The prompt, word for word | How good? |" in sheet
     assert "| 5.1 | Approval by an ethics committee | [TO FILL IN] |" in sheet
+    assert "| 3.1.3 | Statistical power | [TO FILL IN] |" in sheet
+    # A choice among three has no mean and no test, whatever the scale beside it has.
+    assert "| 4.3.9 | Aggregation | Each system's answers were counted. |" in sheet
+    assert sheet.count("two-sided t-test") == 1
+
+
+def test_the_datasheet_s_power_fits_the_test_s_own_standard_error(
+    make_round, rate, bundle_of, unzip
+):
+    rate(round := make_round(60, ["a", "b"], max_tasks_per_annotator=30), 12)
+    files = unzip(bundle_of(round))
+    stated = re.search(
+        r"finds 80% of the time is (\S+) for quality "
+        r"\(60 items, 12 annotators, 3 ratings a text, 1 comparison\)",
+        files["datasheet.md"].decode(),
+    )
+    (pair,) = json.loads(files["report.json"])["criteria"]["quality"]["comparisons"]
+    textbook = t.ppf([0.975, 0.8], pair["df"]).sum() * pair["standard_error"]
+    assert float(stated[1]) == pytest.approx(textbook, rel=0.15)
 
 
 def test_nothing_is_claimed_of_how_imported_judgments_were_collected(cli, tmp_path):

@@ -1,6 +1,7 @@
 """The Human Evaluation Datasheet of Shimorina and Belz (2022), under its question numbers."""
 
 from annotation.bundles.writeup import statements as said
+from annotation.bundles.writeup.power import power
 from annotation.bundles.writeup.statements import Account, blank, joined
 from annotation.reports.document import Section, Table
 from annotation.stats.estimate import Json
@@ -64,7 +65,7 @@ def _design(account: Account) -> Rows:
     return [
         ("3.1.1", "Outputs evaluated for each system", _evaluated(account)),
         ("3.1.2", "How they were selected", said.sample(account)),
-        ("3.1.3", "Statistical power", ""),
+        ("3.1.3", "Statistical power", power(account)),
         ("3.2.1", "Number of evaluators", said.annotators(account)),
         (
             "3.2.2",
@@ -125,10 +126,10 @@ def _timing(account: Account) -> str:
 
 
 def _criterion(account: Account, question: Json) -> Rows:
-    here, kind = account.ran_here, question["type"]
+    here, name, kind = account.ran_here, question["name"], question["type"]
     measured = kind != "text"
     labels = "; ".join(f"{value} = {label}" for value, label in question.get("labels", {}).items())
-    alpha = f"Krippendorff's α: {said.agreement(account, question['name'])}."
+    alpha = f"Krippendorff's α: {said.agreement(account, name)}."
     return [
         ("4.1.1", "Correctness, goodness or a feature", ""),
         ("4.1.2", "Form, content or both", ""),
@@ -152,8 +153,8 @@ def _criterion(account: Account, question: Json) -> Rows:
         ("4.3.6", "The task, if there is no scale", _NOT_APPLICABLE if measured else "Writing"),
         ("4.3.7", "The prompt, word for word", here and question["prompt"]),
         ("4.3.8", "Form of response", _ELICITATION.get(kind, "Direct quality estimation")),
-        ("4.3.9", "Aggregation", said.aggregation(account) if measured else "No score"),
-        ("4.3.10", "Effect size and significance", (measured and said.tests(account)) or "None"),
+        ("4.3.9", "Aggregation", said.aggregation(account, [name]) if measured else "No score"),
+        ("4.3.10", "Effect size and significance", said.tests(account, [name]) or "None"),
         (
             "4.3.11",
             "Agreement",

@@ -7,7 +7,8 @@ from annotation.stats.estimate import Json
 
 def methods_sections(account: said.Account) -> list[Section]:
     questions = account.protocol["questions"]
-    alphas = [said.agreement(account, q["name"]) for q in questions if q["type"] != "text"]
+    measured = [question["name"] for question in questions if question["type"] != "text"]
+    alphas = [said.agreement(account, name) for name in measured]
     text = said.joined(
         said.sample(account),
         said.annotators(account),
@@ -18,8 +19,8 @@ def methods_sections(account: said.Account) -> list[Section]:
         f"We asked about {said.listed(map(_asked, questions))}.",
         said.adaptive(account),
         alphas and f"Krippendorff's α was {said.listed(alphas)}.",
-        said.aggregation(account),
-        said.tests(account),
+        measured and said.aggregation(account, measured),
+        said.tests(account, measured),
         said.changes(account),
         f"We {'ran and ' * account.ran_here}analysed the study with Metaphorum",
         f"{account.report['version']}.",

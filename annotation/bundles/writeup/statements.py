@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from annotation.bundles.archive import sha256
 from annotation.reports.cells import decimal
+from annotation.reports.formats import json_bytes
 from annotation.stats.estimate import Json
 
 _CHANNELS = {"mturk": "Amazon Mechanical Turk", "prolific": "Prolific", "link": "an open link"}
@@ -15,7 +17,10 @@ class Account:
     protocol: Json
     conduct: Json
     report: Json
-    protocol_hash: str
+
+    @property
+    def protocol_hash(self) -> str:
+        return sha256(json_bytes(self.protocol))
 
     @property
     def ran_here(self) -> bool:
@@ -39,9 +44,9 @@ def joined(*sentences: object) -> str:
     return " ".join(str(sentence) for sentence in sentences if sentence)
 
 
-def listed(names: Iterable[str]) -> str:
+def listed(names: Iterable[str], conjunction: str = "and") -> str:
     *others, last = list(names) or [""]
-    return f"{', '.join(others)} and {last}" if others else last
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
 def counted(count: int, noun: str) -> str:
@@ -81,24 +86,29 @@ def annotators(account: Account) -> str:
         f"In all, {counted(conduct['annotators'], 'annotator')} took part"
         + (f" on {first}" if first == last else f" from {first} to {last}") * bool(first)
         + f", and {fewest if fewest == most else f'{fewest} to {most}'} judged each text.",
-        simulated and f"Of them, {simulated:,} were simulated by a program and are not people.",
+        simulated == 1 and "One was simulated by a program and is not a person.",
+        simulated > 1 and f"Of them, {simulated:,} were simulated by a program and are not people.",
         account.ran_here and conduct["status"] != "closed" and "The round is not closed yet.",
     )
 
 
 def recruiting(account: Account) -> str:
+    invited = account.ran_here and account.conduct["invited_annotators"]
     if not account.campaigns:
         return joined(
-            account.ran_here and "Annotators came by personal link.",
+            invited and "Annotators came by personal link.",
             blank("who the annotators were, and how they were found"),
         )
-    return joined(*dict.fromkeys(map(_recruited, account.campaigns)))
+    return joined(
+        *dict.fromkeys(map(_recruited, account.campaigns)),
+        invited and f"Besides, {counted(invited, 'annotator')} came by personal link.",
+    )
 
 
 def _recruited(campaign: Json) -> str:
     filters = []
     if campaign["countries"]:
-        filters.append(f"located in {listed(campaign['countries'])}")
+        filters.append(f"located in {listed(campaign['countries'], 'or')}")
     if campaign["min_approval_rate"]:
         filters.append(f"with an approval rate of at least {campaign['min_approval_rate']}%")
     through = _CHANNELS.get(campaign["channel"], campaign["channel"])
@@ -125,7 +135,7 @@ def _test(test: Json) -> str:
         rules.append(f"keep their mean error below {test['mean_error_below']:g}")
         rules.append(f"make no error above {test['max_error']:g}")
     if test["min_accuracy"] is not None:
-        rules.append(f"get at least {test['min_accuracy']:.0%} of the choices right")
+        rules.append(f"get at least {100 * test['min_accuracy']:g}% of the choices right")
     return joined(
         f"Applicants first judged {counted(test['gold_items'], 'gold item')}, and had to",
         f"{listed(rules)}; {test['passed']:,} of {test['applied']:,} passed.",
@@ -136,10 +146,7 @@ def _test(test: Json) -> str:
 def pay(account: Account) -> str:
     seconds, currency = account.conduct["median_seconds"], account.conduct["recruiting"]["currency"]
     paid = [
-        f"We paid {campaign['pay_per_task']} {currency} a task"
-        + f", which came to {campaign['hourly_pay']} {currency} an hour at the median pace"
-        * bool(campaign["hourly_pay"])
-        + "."
+        _paid(campaign, currency)
         for campaign in account.campaigns
         if campaign["purpose"] == "rating" and campaign["pay_per_task"]
     ]
@@ -147,6 +154,15 @@ def pay(account: Account) -> str:
         seconds is not None and f"The median task took {seconds:.1f} seconds.",
         *dict.fromkeys(paid or [blank("what annotators were paid")]),
     )
+
+
+def _paid(campaign: Json, currency: str) -> str:
+    paid = f"We paid {campaign['pay_per_task']} {currency} a task"
+    if campaign["topped_up"]:
+        paid += " and a top-up"
+    if hourly := campaign["hourly_pay"]:
+        paid += f", which came to {hourly} {currency} an hour at the median pace"
+    return f"{paid}."
 
 
 def presentation(account: Account) -> str:
@@ -189,9 +205,12 @@ def adaptive(account: Account) -> str:
     )
 
 
-def aggregation(account: Account) -> str:
+def aggregation(account: Account, names: Iterable[str]) -> str:
+    """Of the answers to the named questions."""
     if account.systems:
-        return "A system's score is the mean over its texts of their mean ratings."
+        if any("variation" in account.report["criteria"][name] for name in names):
+            return "A system's score is the mean over its texts of their mean ratings."
+        return "Each system's answers were counted."
     overrides = account.conduct["overrides"]
     return joined(
         f"Labels come from {_METHODS[account.conduct['label_method']]}.",
@@ -199,8 +218,9 @@ def aggregation(account: Account) -> str:
     )
 
 
-def tests(account: Account) -> str:
-    pairs = [pair for entry in account.report["criteria"].values() for pair in entry["comparisons"]]
+def tests(account: Account, names: Iterable[str]) -> str:
+    """On the named questions."""
+    pairs = [pair for name in names for pair in account.report["criteria"][name]["comparisons"]]
     if all(pair["p"] is None for pair in pairs):
         return ""
     planned = [f"{a} against {b}" for a, b in account.report["planned_pairs"]]
