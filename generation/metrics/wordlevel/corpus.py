@@ -1,4 +1,4 @@
-"""Sentences with a value for each word, as JSON Lines."""
+"""Sentences with a value for each word, from JSON Lines or from VUA as it is published."""
 
 import gzip
 import zlib
@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, FiniteFloat, StringConstraints, ValidationError
 
+from generation.metrics.wordlevel.vua import read_vua
 from metaphorum.errors import InputError, describe_faults
 
 Task = Literal["metaphor", "novelty"]
@@ -27,14 +28,31 @@ class TaggedSentence(BaseModel):
 
 def read_tagged(path: Path, task: Task) -> Iterator[TaggedSentence]:
     """The sentences in which some word has a value for the task."""
+    for file in _files_in(path) if path.is_dir() else [path]:
+        sentences = (
+            map(TaggedSentence.model_validate, read_vua(file, novelty=task == "novelty"))
+            if file.name.lower().endswith((".xml", ".xml.gz"))
+            else _read_lines(file, task)
+        )
+        for sentence in sentences:
+            if any(value is not None for value in getattr(sentence, task)):
+                yield sentence
+
+
+def _files_in(folder: Path) -> list[Path]:
+    files = sorted(folder.rglob("VUAMC.xml*"))[:1] or sorted(folder.rglob("[!.]*.jsonl*"))
+    if not files:
+        raise InputError(f"The folder {folder.name} holds neither VUAMC.xml nor JSON Lines.")
+    return files
+
+
+def _read_lines(path: Path, task: Task) -> Iterator[TaggedSentence]:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as lines:
             for number, line in enumerate(lines, 1):
                 if line.strip():
-                    sentence = _parse(line, task, f"Line {number} of {path.name}")
-                    if any(value is not None for value in getattr(sentence, task)):
-                        yield sentence
+                    yield _parse(line, task, f"Line {number} of {path.name}")
     except (OSError, EOFError, UnicodeDecodeError, zlib.error) as error:
         raise InputError(f"Cannot read {path.name} as UTF-8 JSON Lines: {error}.") from error
 
