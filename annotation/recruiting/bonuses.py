@@ -5,7 +5,7 @@ from datetime import timedelta
 from decimal import Decimal
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -98,6 +98,17 @@ def resend_bonus(*, campaign: Campaign, bonus_id: int, user: User | None = None)
 def cancel_bonus(*, campaign: Campaign, bonus_id: int, user: User | None = None) -> None:
     if not _move(campaign, bonus_id, [State.PENDING, State.UNCONFIRMED], State.CANCELLED, user):
         raise InputError(_("Only a bonus that is waiting, or never arrived, can be cancelled."))
+
+
+def twins_of(bonus: Bonus) -> QuerySet[Bonus]:
+    """The submission's other bonuses of the same amount, which Prolific does not tell apart."""
+    return bonus.submission.bonuses.filter(amount_cents=bonus.amount_cents).exclude(pk=bonus.pk)
+
+
+def alike_sent(bonus: Bonus) -> int:
+    """How many of its twins are paid, or may be on their way."""
+    on_their_way = Q(state__in=Bonus.UNSETTLED, alike_before__isnull=False)
+    return twins_of(bonus).filter(Q(state=State.PAID) | on_their_way).count()
 
 
 def mark_sent(bonus: Bonus, **fields: int) -> bool:

@@ -53,7 +53,7 @@ class MarketplaceSettings(CampaignSettings):
         title=_("Fewest approved submissions"),
         description=_("A newcomer's approval rate says little; on MTurk it reads 100 until 100."),
     )
-    review: Literal["automatic", "manual"] = Field(
+    review: Literal["automatic", "approve-only", "manual"] = Field(
         "automatic",
         title=_("Review"),
         description=_("Automatic approves work that matches our receipt and rejects forgeries."),

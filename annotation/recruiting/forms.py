@@ -17,7 +17,11 @@ from annotation.rounds.models import Round
 from annotation.rounds.views.base import rounds_of
 from metaphorum.tables import open_table
 
-_CHOICE_LABELS = {"automatic": _("Automatic"), "manual": _("By hand")}
+_CHOICE_LABELS = {
+    "automatic": _("Automatic"),
+    "approve-only": _("Approve automatically, reject by hand"),
+    "manual": _("By hand"),
+}
 
 
 def _money(**options: Any) -> forms.DecimalField:

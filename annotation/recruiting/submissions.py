@@ -78,10 +78,11 @@ def record_status(
         submission.match = _extent_of(submission.visit)
     if status in (*HANDED_IN, Status.REJECTED):
         _cancel_unsent_late_pay(submission)
-    if status is Status.SUBMITTED and getattr(channel.settings, "review", "") == "automatic":
+    review = channel.campaign.settings.get("review", "manual")
+    if status is Status.SUBMITTED and review != "manual":
         if submission.match == Match.COMPLETE and not _is_paid_as_late(submission):
             submission.decision = Decision.APPROVE
-        elif submission.match == Match.NONE:
+        elif submission.match == Match.NONE and review == "automatic":
             submission.decision, submission.reason = Decision.REJECT, _NO_RECEIPT
     submission.save()
     if status is Status.APPROVED:

@@ -11,8 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext, gettext_lazy
 
-from annotation.recruiting import demand
-from annotation.recruiting.bonuses import mark_paid, mark_refused, mark_sent, report_if_lost
+from annotation.recruiting import bonuses, demand
 from annotation.recruiting.bundling import people_needed, personal_bundle
 from annotation.recruiting.campaign_settings import MOST_BUNDLED
 from annotation.recruiting.ledger import budget_of, within_budget
@@ -155,13 +154,16 @@ class Prolific(Marketplace[ProlificSettings]):
 
     def pay(self, bonus: Bonus) -> None:
         """Paying cannot be repeated safely, so a bonus is sent once and then only looked for."""
-        alike = self._alike(bonus)
-        if bonus.alike_before is not None and alike > bonus.alike_before:
-            mark_paid(bonus)
+        alike, before = self._alike(bonus), bonus.alike_before
+        if before is None and bonus.kind == Bonus.Kind.LATE:
+            # A sync promises this one by itself, and after a restore it does so a second time.
+            before = bonuses.alike_sent(bonus)
+        if before is not None and alike > before:
+            bonuses.mark_paid(bonus)
         elif bonus.state == Bonus.State.PENDING:
             self._send(bonus, alike)
         else:
-            report_if_lost(bonus)
+            bonuses.report_if_lost(bonus)
 
     def steer(self) -> None:
         Steering(self).run()
@@ -233,21 +235,22 @@ class Prolific(Marketplace[ProlificSettings]):
 
     def _send(self, bonus: Bonus, alike: int) -> None:
         submission = bonus.submission
-        twins = submission.bonuses.filter(amount_cents=bonus.amount_cents).exclude(pk=bonus.pk)
-        if twins.filter(state__in=Bonus.UNSETTLED, alike_before__isnull=False).exists():
+        twins = bonuses.twins_of(bonus).filter(state__in=Bonus.UNSETTLED)
+        if twins.filter(alike_before__lte=alike).exists():
             # Two of one amount on their way could not be told apart.
             return
         batch, cost = self.client.prepare_bonus(
             submission.posting.remote_id, submission.remote_id, bonus.amount
         )
         with within_budget(self.round):
-            claimed = mark_sent(bonus, alike_before=alike, fee_cents=to_cents(cost - bonus.amount))
+            fee_cents = to_cents(cost - bonus.amount)
+            claimed = bonuses.mark_sent(bonus, alike_before=alike, fee_cents=fee_cents)
         if not claimed:
             return
         try:
             self.client.pay_bonus(batch)
         except RefusedError:
-            mark_refused(bonus)
+            bonuses.mark_refused(bonus)
             raise
         if self._alike(bonus) > alike:
-            mark_paid(bonus)
+            bonuses.mark_paid(bonus)

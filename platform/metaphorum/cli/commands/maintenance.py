@@ -40,9 +40,15 @@ def restore(file: Path) -> None:
     open_store()
     from metaphorum.operations.backups.restoring import restore_backup
 
-    manifest, same_key = restore_backup(path=file)
+    restored = restore_backup(path=file)
+    manifest = restored.manifest
     note(f"Restored {manifest.describe()}, as of {manifest.taken_at:%Y-%m-%d %H:%M} UTC.")
-    if not same_key:
+    for campaign in restored.held_campaigns:
+        note(
+            f"The campaign {campaign} takes nobody new, and its rejections and bonuses wait for a "
+            "manager. Compare it with the marketplace's own records before you resume it."
+        )
+    if not restored.same_key:
         note(
             "This site has another secret key. Set METAPHORUM_SECRET_KEY to the old one, "
             "or whatever the old site signed stops working."

@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from django.db import DataError, IntegrityError, connection, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 from pydantic import ValidationError
 
+from annotation.recruiting.holding import hold_campaigns
 from metaphorum.corpora.bulk import chunks, insert_rows
 from metaphorum.errors import InputError
 from metaphorum.operations.backups import layout
@@ -28,8 +30,16 @@ from metaphorum.site.home import replace_secret_key
 _STORED_AS_READ = (models.IntegerField, models.CharField, models.TextField, models.FloatField)
 
 
-def restore_backup(*, path: Path) -> tuple[layout.Manifest, bool]:
-    """All of it or nothing. Also says whether this site now has the old one's secret key."""
+@dataclass(frozen=True)
+class Restored:
+    manifest: layout.Manifest
+    same_key: bool
+    """Whether this site now has the old one's secret key."""
+    held_campaigns: list[str]
+
+
+def restore_backup(*, path: Path) -> Restored:
+    """All of it or nothing."""
     if Project.objects.exists() or User.objects.exclude(last_login=None).exists():
         raise InputError(
             "This site is in use, and a restore replaces nothing. "
@@ -39,11 +49,12 @@ def restore_backup(*, path: Path) -> tuple[layout.Manifest, bool]:
         manifest = _read_manifest(archive)
         with _schema_of(manifest) as apps, _files_of(archive), transaction.atomic():
             _load_tables(archive, manifest, apps)
+            held = hold_campaigns(apps=apps, taken_at=manifest.taken_at)
         same_key = manifest.secret_key_fingerprint == layout.secret_key_fingerprint()
         if not same_key and layout.SECRET_KEY in archive.namelist():
             same_key = replace_secret_key(settings.HOME, archive.read(layout.SECRET_KEY).decode())
     audit("backup.restored", project=None, user=None, taken_at=manifest.taken_at.isoformat())
-    return manifest, same_key
+    return Restored(manifest, same_key, held)
 
 
 @contextmanager
