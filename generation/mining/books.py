@@ -10,19 +10,18 @@ from metaphorum.text import detokenise, fingerprint
 _HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002ebef"
 _CLOSERS = "”’」』）)》\"'"
 _STOP = f'(?:[。！？!?]|…(?=[{_CLOSERS}]|$)|\\.(?=[{_CLOSERS}]*(?:$| +["“‘]?[A-Z])))'
-_SENTENCE_END = re.compile(
-    rf"(?<!\bM[rs])(?<!\bMrs)(?<!\b[DS][rt])(?<!\b[A-Z]){_STOP}[。！？!?…]*[{_CLOSERS}]*"
-)
-_ENDS_PARAGRAPH = re.compile(f"[。！？!?….：:][{_CLOSERS}]*$")
+_NO_ABBREVIATION = r"(?!(?:(?<=\bM[rs])|(?<=\bMrs)|(?<=\b[DS][rt])|(?<=\b[A-Z]))\.)"
+_SENTENCE_END = re.compile(f"{_NO_ABBREVIATION}{_STOP}[。！？!?…]*[{_CLOSERS}]*")
+_ENDS_PARAGRAPH = re.compile(f"{_NO_ABBREVIATION}[。！？!?….：:][{_CLOSERS}]*$")
 _HEADING = re.compile(
     r"第[\d零〇一二三四五六七八九十百千]+[章回节卷部篇集](?:\s|$)"
-    r"|(?:chapter|book|part) [\divxlc]+\b",
-    re.IGNORECASE,
+    r"|(?=[A-Z])(?i:(?:chapter|book|part) [\divxlc]+)\b(?!,? [a-z])"
 )
 _NOTE_MARK = re.compile(r"[\u2460-\u249b\u3220-\u3229\u200b\ufeff]|[\[〔【]\d+[\]〕】]")
 _DEBRIS = re.compile(r"https?:|www\.|[\ufffd\ue000-\uf8ff□\x00-\x08]|</?\w+>|[A-Za-z]{30}")
 _TOKEN = re.compile(rf"[{_HAN}]|[^\W{_HAN}]+|\S")
 _PAIRS = (("“", "”"), ("‘", "’"), ("「", "」"), ("『", "』"), ("（", "）"))
+_APOSTROPHE = re.compile("(?<=[A-Za-z])’(?=[A-Za-z])|(?<=s)’(?= )")
 # A line shorter than this that has no stop was not wrapped: it is a title, a date or a signature.
 _SHORTEST_WRAPPED_LINE = 20
 
@@ -50,10 +49,11 @@ def _paragraphs(lines: Iterable[str]) -> Iterator[str]:
 
 def _balanced(sentence: str) -> str:
     """Without the quotation marks whose partners are in another sentence."""
+    sentence = _APOSTROPHE.sub("'", sentence)
     for opening, closing in _PAIRS:
         if sentence.count(opening) > sentence.count(closing):
             sentence = "".join(sentence.rsplit(opening, 1))
-        elif sentence.count(opening) < sentence.count(closing) and not sentence[:1].isascii():
+        elif sentence.count(opening) < sentence.count(closing):
             sentence = sentence.replace(closing, "", 1)
     return sentence.replace('"', "") if sentence.count('"') % 2 else sentence
 

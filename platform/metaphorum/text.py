@@ -16,7 +16,7 @@ _REWRITES = [
     for pattern, replacement in [
         (r"[^\S\n]+", " "),
         (r" ?\n ?", "\n"),
-        (r"`` ?| ?''(?!\w)|[“”](?!\S*[" + _WIDE + r"])(?<![" + _WIDE + r"].)", '"'),
+        (r"`` ?| ?''(?!\w)|[“”](?!\S*[" + _WIDE + r"])(?<![" + _WIDE + r"].)(?<!…….|——.)", '"'),
         # The British National Corpus opens with a backtick what it closes with a double quote.
         (r'(?<!\S)` (?=[^`]*")', '"'),
         (r"^([^`]*)(?<!\S)` (?=[^`]*$)", r'\1"'),
@@ -72,7 +72,8 @@ def fingerprint(text: str) -> str:
 
 
 _SCRIPTS = [
-    ("ja", re.compile("[\u3040-\u30ff]")),
+    # Without the middle dot and the long mark, which Chinese uses in foreign names and as a dash.
+    ("ja", re.compile("[\u3040-\u30fa]")),
     ("ko", re.compile("[\uac00-\ud7af]")),
     ("zh-Hans", re.compile(f"[{_HAN}]")),
 ]

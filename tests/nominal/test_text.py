@@ -25,6 +25,14 @@ from tests.nominal import toy
             "Mr. Lee paid 3.50 to J. Doe for a lamp that\nshone like day. It broke!",
             ["Mr. Lee paid 3.50 to J. Doe for a lamp that shone like day.", "It broke!"],
         ),
+        ("“你的帽子掉了……”", ["“你的帽子掉了……”"]),
+        ("他选了 B。3个人都走了。”", ["他选了B。", "3个人都走了。"]),
+        ("“I don’t know. It’s the boys’ fault.”", ["I don't know.", "It's the boys' fault."]),
+        (
+            "CHAPTER IV. Rain.\nAt night she wrote to Mr.\nLee about the little red\nbook I lost.",
+            ["At night she wrote to Mr. Lee about the little red book I lost."],
+        ),
+        ("Part 2 of the plan failed.", ["Part 2 of the plan failed."]),
     ],
 )
 def test_a_book_is_split_into_sentences(book, sentences):
