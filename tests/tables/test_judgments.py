@@ -278,3 +278,14 @@ def test_saying_that_no_column_is_the_value_keeps_a_wide_layout(read, content):
 def test_a_key_prefix_sets_items_and_units_apart_in_every_layout(read, content, keys):
     records, _ = read(read_judgments, content, key_prefix="b-")
     assert [(record.item, record.unit) for record in records] == keys
+
+
+def test_rows_with_neither_a_key_nor_a_text_do_not_become_one_item(read):
+    content = "text,rater,score\nRain.,ann,1\n,bo,2\nSun.,ann,3\n,cy,4\n"
+    with pytest.raises(InputError, match=r"Row 3: the text is empty.*\n.*Row 5"):
+        read(read_judgments, content)
+
+
+def test_a_stray_space_does_not_split_an_item_that_is_known_by_its_text(read):
+    records, _ = read(read_judgments, "text,rater,score\nRain.,ann,1\nRain. ,bo,2\n")
+    assert [record.item for record in records] == ["1", "1"]

@@ -105,3 +105,18 @@ def test_metrics_are_chosen_and_renamed_where_a_column_names_them(read):
     assert "Rows of other metrics, left out: 1 (row 3)." in summary.notes
     with pytest.raises(InputError, match=r"no metric “chrf”\. It has “bleu”, “ter”"):
         read(read_scores, content, metrics={"chrf": ""})
+
+
+def test_a_point_among_decimal_commas_may_set_off_thousands(read):
+    content = "item;perplexity\n1;87,5\n2;1.250\n"
+    with pytest.raises(InputError, match=r"Row 3.*“1\.250”.*--decimal"):
+        read(read_scores, content)
+    records, _ = read(read_scores, content, decimal="comma")
+    assert [record.value for record in records] == [87.5, 1250]
+
+
+@pytest.mark.parametrize("decimal", [None, "comma"])
+def test_a_number_that_the_file_holds_as_a_number_keeps_its_point(read, decimal):
+    content = '[{"item": 1, "perplexity": "87,5"}, {"item": 2, "perplexity": 1.125}]'
+    records, _ = read(read_scores, content, "table.json", decimal=decimal)
+    assert [record.value for record in records] == [87.5, 1.125]

@@ -19,7 +19,9 @@ _GROUPED = {
     mark: re.compile(rf"[+-]?[1-9][0-9]{{0,2}}(?:[{marks} '’][0-9]{{3}})+(?:[{mark}][0-9]+)?")
     for mark, marks in [(".", ","), (",", ".")]
 }
-_EITHER_WAY = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+_EITHER_WAY = re.compile(r"[+-]?[1-9][0-9]{0,2}([,.])[0-9]{3}")
+# Like "comma", except that 1.250 is then 1250. A workbook's own numbers always have points.
+_COMMA_ALONE = "comma alone"
 
 
 def parse_number(cell: str, decimal: str | None = None) -> float | None:
@@ -29,9 +31,9 @@ def parse_number(cell: str, decimal: str | None = None) -> float | None:
     text = cell.strip()
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("−", "-")
-    if "," in text or not _PLAIN.fullmatch(text):
+    if "," in text or decimal == _COMMA_ALONE or not _PLAIN.fullmatch(text):
         comma_is_last = text.rfind(",") > text.rfind(".") and text.count(",") == 1
-        mark = "," if decimal == "comma" or (decimal is None and comma_is_last) else "."
+        mark = "." if decimal == "point" or (decimal is None and not comma_is_last) else ","
         if _GROUPED[mark].fullmatch(text):
             text = re.sub(rf"[^0-9+\-{mark}]", "", text)
         text = text.replace(mark, ".")
@@ -57,29 +59,35 @@ def missing_test(given: Collection[str]) -> Callable[[str], bool]:
 def choose_decimal(
     cells: Iterable[tuple[int, str]], given: str | None, separator: str | None
 ) -> str | None:
-    """Whether commas in these numbered cells are decimal, or None if no number has one."""
+    """The `decimal` to parse these numbered cells with, or None if no number has a comma."""
     if given:
-        return given
-    doubtful = None
-    has_points = False
+        return _COMMA_ALONE if given == "comma" and separator else given
+    doubtful: dict[str, tuple[int, str]] = {}
+    has_points = has_commas = False
     for row, cell in cells:
-        if "," not in cell:
+        if found := _EITHER_WAY.fullmatch(cell.strip()):
+            doubtful.setdefault(found[1], (row, cell))
+        elif "," not in cell:
             has_points = has_points or ("." in cell and parse_number(cell) is not None)
-        elif _EITHER_WAY.fullmatch(cell.strip()):
-            doubtful = doubtful or (row, cell)
-        elif parse_number(cell) is not None:
-            return "point" if parse_number(cell, "point") is not None else "comma"
-    if doubtful is None:
-        return None
-    if has_points:
-        return "point"
-    if separator == ";":
-        return "comma"
-    raise InputError(
+        elif not has_commas and parse_number(cell) is not None:
+            if parse_number(cell, "point") is not None:
+                return "point"
+            has_commas = True
+    if has_commas or ("," in doubtful and separator == ";" and not has_points):
+        if "." not in doubtful or not separator:
+            return "comma"
+        raise _doubt(*doubtful["."])
+    if "," in doubtful and not has_points:
+        raise _doubt(*doubtful[","])
+    return "point" if "," in doubtful else None
+
+
+def _doubt(row: int, cell: str) -> InputError:
+    return InputError(
         gettext(
-            "Row {number}: the comma in {cell} may mark decimals or thousands. Say which with "
-            "--decimal comma or --decimal point.",
-            number=doubtful[0],
-            cell=quote(doubtful[1]),
+            "Row {number}: the mark in {cell} may set off decimals or thousands. Say which mark "
+            "this file uses for decimals, with --decimal comma or --decimal point.",
+            number=row,
+            cell=quote(cell),
         )
     )

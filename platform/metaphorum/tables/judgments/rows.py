@@ -181,7 +181,15 @@ def _item_reader(columns: Columns, layout: list[AnswerColumn]) -> Callable[[], C
         positions: dict[str | int, int] = {}
 
         def read(number: int, cells: list[str], findings: Findings) -> str:
-            identity = cells[text] if spans_rows and text is not None else number
+            identity: str | int = number
+            if spans_rows and text is not None and not (identity := cells[text].strip()):
+                findings.fault(
+                    number,
+                    gettext(
+                        "the text is empty, and no column holds a key, so its item is not known. "
+                        "Fill it in; a merged cell holds its text in the first row only."
+                    ),
+                )
             position = positions.setdefault(identity, len(positions) + 1)
             return f"{columns.options.key_prefix}{position}"
 
