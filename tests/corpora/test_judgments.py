@@ -15,7 +15,7 @@ from metaphorum.corpora.bulk import CHUNK
 from metaphorum.errors import InputError
 from metaphorum.operations.erasure import annotator_called, erase_annotator
 from metaphorum.projects.founding import create_project
-from metaphorum.tables import WRITE_FORMATS, write_table
+from metaphorum.tables import WRITE_FORMATS, ItemRecord, write_table
 
 LONG = "item,system,rater,score\n1,a,ann,3\n1,a,bo,4\n1,b,ann,1\n1,b,bo,2\n"
 
@@ -218,3 +218,40 @@ def test_answers_that_cannot_be_options_are_not_stored_as_a_choice(bring):
     content = 'item,rater,label\n1,ann,"yes "\n1,bo,no\n'
     with pytest.raises(InputError, match="do not fit a choice: “yes ”"):
         bring("judgments", content, type=["choice"], values_as_text=True)
+
+
+def answers_by_item(name="test"):
+    judgments = Judgment.objects.filter(assignment__task__round__name=name).order_by("id")
+    return list(judgments.values_list("assignment__task__unit__item_key", "value"))
+
+
+@pytest.mark.parametrize("keys", [("3", "1", "2"), ("0", "1", "2"), ("a", "b", "c")])
+def test_a_sheet_of_answers_alone_follows_the_order_of_the_items(bring, make_dataset, keys):
+    expected = list(zip(keys, "123", strict=True))
+    make_dataset([ItemRecord(key, f"Text {key}.") for key in keys])
+    bring("judgments", "score\n1\n2\n3\n", "tied", annotator=["bo"], dataset="test")
+    assert answers_by_item("tied") == expected
+    bring("judgments", "item,rater,score\n" + "".join(f"{k},ann,{v}\n" for k, v in expected))
+    bring("judgments", "score\n1\n2\n3\n", annotator=["bo"])
+    assert sorted(answers_by_item()) == sorted(expected * 2)
+
+
+def test_texts_with_no_keys_find_a_datasets_items_however_they_were_tokenised(bring, make_dataset):
+    make_dataset(["It rains .", "It rains !", "Sun ."])
+    sheet = "text,score\nSun.,1\nIt rains.,2\nIt rains !,3\n"
+    with pytest.raises(InputError, match=r"match no item of the dataset: “Snow\.”"):
+        bring("judgments", sheet + "Snow.,3\n", annotator=["ann"], dataset="test")
+    bring("judgments", sheet, annotator=["ann"], dataset="test")
+    assert answers_by_item() == [("3", "1"), ("1", "2"), ("2", "3")]
+
+
+def test_a_further_sheet_names_the_texts_that_became_new_items(bring):
+    bring("judgments", "text,score\nIt's wet.,1\nSun.,2\n", annotator=["ann"])
+    imported = bring("judgments", "text,score\nSun.,2\nIts wet.,1\n", annotator=["bo"])
+    assert any("further items: “Its wet.”" in note for note in imported.reading.notes)
+
+
+def test_a_row_with_no_text_is_not_given_to_another_rows_item(bring):
+    bring("judgments", "text,score\nRain.,1\nSun.,2\n", annotator=["ann"])
+    with pytest.raises(InputError, match="item 2 has neither a key nor a text"):
+        bring("judgments", "text,score\nSun.,2\n,1\n", annotator=["bo"])
