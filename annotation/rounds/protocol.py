@@ -84,6 +84,11 @@ class Protocol(Settings):
         """How votes become labels, unless somebody asks for another way."""
         return "dawid-skene" if self.adaptive and self.adaptive.rule == "weighted" else "majority"
 
+    @property
+    def fewest_annotators(self) -> int:
+        full_count = self.annotators_per_unit
+        return self.adaptive.fewest_votes(full_count) if self.adaptive else full_count
+
     @cached_property
     def choice_labels(self) -> dict[str, list[str | None]]:
         """What each choice can be answered with. None stands for no answer."""

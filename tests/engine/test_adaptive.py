@@ -17,7 +17,6 @@ from annotation.rounds.engine.offers import Idle, Offer, find_offer
 from annotation.rounds.engine.reservations import confirm_visit, reserve
 from annotation.rounds.exclusions import exclude_annotator
 from annotation.rounds.exports import labels_table
-from annotation.rounds.forms.drafts import ProtocolForm
 from annotation.rounds.models import Task, VoteWeights
 from annotation.rounds.progress import live_figures, round_status
 from annotation.stats.options import ReportOptions
@@ -267,13 +266,3 @@ def test_a_weighted_round_learns_whom_to_trust_and_measures_alpha_on_the_full_sh
     assert live_figures(round)[0]["alphas"][0]["value"] == pytest.approx(expected)
     report = build_report(study, ReportOptions())
     assert report["criteria"]["label"]["alpha"]["value"] == pytest.approx(expected)
-
-
-@pytest.mark.parametrize("rule", ["majority", ""])
-def test_the_draft_form_turns_it_on_and_off(make_round, rule):
-    round = make_round(2, questions=[LABEL], launch=False, adaptive=None if rule else {})
-    shown = ProtocolForm(initial=round.settings, dataset=round.dataset)
-    sent = {field.name: field.value() for field in shown} | {"adaptive_rule": rule}
-    form = ProtocolForm(sent, initial=round.settings, dataset=round.dataset)
-    assert form.is_valid(), form.errors
-    assert form.cleaned_data["adaptive"] == (Adaptive(rule=rule).model_dump() if rule else None)

@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from annotation.rounds.adaptive.rules import Adaptive
 from annotation.rounds.models import Round
 from annotation.rounds.review import choice_labels
 
@@ -66,3 +67,58 @@ def test_a_manager_settles_a_tie_and_makes_a_training_set(labelled, manager, sig
     page.get_by_label("Share for development").fill("0")
     page.get_by_role("button", name="Create the dataset").click()
     expect(page.locator("main")).to_contain_text("Created: pilot-labels.")
+
+
+def test_editing_a_question_keeps_what_the_form_cannot_spell(make_round, manager, sign_in):
+    better = {"name": "better", "type": "choice", "prompt": "Which?", "help": "Read.\nChoose."}
+    better |= {"options": ["A>B", "A=B", "no, neither"], "labels": {"A=B": "A tie,\nor nearly"}}
+    why = {"name": "why", "type": "text", "prompt": "Why?"}
+    why["ask_if"] = {"question": "better", "answers": ["no, neither"]}
+    round = make_round(2, questions=[better, why], launch=False)
+    first, second = round.settings["questions"]
+    page = sign_in(manager)
+    page.goto(f"{round.get_absolute_url()}edit/")
+    page.get_by_text("Why?").click()
+    page.locator("[name=form-1-prompt]").fill("Why not?")
+    page.get_by_text("Which?").click()
+    answers = page.locator("[name=form-0-answers]")
+    shown = answers.input_value()
+    answers.fill(shown + "\nB>A\nB>A = Again")
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(page.locator("main")).to_contain_text("Two lines begin with “B>A”.")
+    answers.fill(shown + "\nB>A")
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(page.locator("main")).to_contain_text("The draft is saved.")
+    round.refresh_from_db()
+    assert round.settings["questions"] == [
+        first | {"options": [*first["options"], "B>A"]},
+        second | {"prompt": "Why not?"},
+    ]
+
+
+def test_a_manager_turns_adaptive_labelling_on_and_off(make_round, manager, sign_in):
+    round = make_round(4, preset="cmc-labelling", annotators_per_unit=5, launch=False)
+    page = sign_in(manager)
+    save = page.get_by_role("button", name="Save", exact=True)
+    page.goto(f"{round.get_absolute_url()}edit/")
+    page.get_by_text("Adaptive labelling").click()
+    page.get_by_label("Rule").select_option("majority")
+    fewest, share = page.get_by_label("Fewest annotators"), page.get_by_label("Share of units")
+    fewest.fill("5")
+    share.fill("20")
+    save.click()
+    expect(page.locator("[aria-invalid]")).to_have_count(2)
+    fewest.fill("2")
+    share.fill("0.2")
+    save.click()
+    # Two votes cannot make a majority of five certain.
+    expect(page.locator(".facts").first).to_contain_text("3–5")
+    round.refresh_from_db()
+    assert round.protocol.adaptive == Adaptive(rule="majority", full_count_share=0.2)
+
+    page.get_by_role("link", name="Edit").click()
+    page.get_by_label("Rule").select_option("")
+    save.click()
+    expect(page.locator("main")).to_contain_text("The draft is saved.")
+    round.refresh_from_db()
+    assert round.protocol.adaptive is None

@@ -58,10 +58,10 @@ class Adaptive(Settings):
         return math.ceil(number * share) > math.ceil((number - 1) * share)
 
     def first_quota(self, unit_key: str, full_count: int) -> int:
-        if self.gets_full_count(unit_key):
-            return full_count
-        fewest = full_count // 2 + 1 if self.rule == "majority" else 1
-        return max(fewest, self.min_annotators)
+        return full_count if self.gets_full_count(unit_key) else self.fewest_votes(full_count)
+
+    def fewest_votes(self, full_count: int) -> int:
+        return max(full_count // 2 + 1 if self.rule == "majority" else 1, self.min_annotators)
 
     def votes_needed(self, votes: Sequence[Vote], weights: Weights, full_count: int) -> int:
         """The fewest votes that could settle the label, those at hand included."""

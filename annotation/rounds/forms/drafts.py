@@ -7,7 +7,6 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
-from annotation.rounds.adaptive.rules import Adaptive
 from annotation.rounds.drafting import system_names
 from annotation.rounds.presets import load_preset, preset_names
 from metaphorum.corpora.models import Dataset
@@ -145,45 +144,14 @@ class ProtocolForm(_SampleForm):
         label=_("Minutes until an untouched task goes to somebody else")
     )
     seed = forms.IntegerField(label=_("Seed"), min_value=0)
-    adaptive_rule = forms.ChoiceField(
-        label=_("Adaptive labelling"),
-        help_text=_("Stop asking about an item once its label is settled. For choices only."),
-        choices=[
-            ("", _("Off")),
-            ("majority", _("Stop when the majority is certain")),
-            ("weighted", _("Stop when the weighted label is likely enough")),
-        ],
-        required=False,
-    )
-    adaptive_min_annotators = forms.IntegerField(
-        label=_("Fewest annotators per unit"), min_value=1, required=False
-    )
-    adaptive_confidence = forms.FloatField(
-        label=_("Probability at which a weighted label is settled"), required=False
-    )
-    adaptive_full_count_share = forms.FloatField(
-        label=_("Share of units that always get the full count"),
-        help_text=_("Stopping early biases agreement, so it is measured on these."),
-        required=False,
-    )
 
     field_order = list(BASIC)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.initial["show_fields"] = ", ".join(self.initial["show_fields"])
-        adaptive = self.initial.get("adaptive") or Adaptive().model_dump(exclude={"rule"})
-        self.initial.update({f"adaptive_{key}": value for key, value in adaptive.items()})
-        if self.initial.get("systems") and not self.initial.get("adaptive"):
-            for key in Adaptive.model_fields:
-                del self.fields[f"adaptive_{key}"]
-
-    def clean(self) -> dict[str, Any]:
-        given = {
-            key: self.cleaned_data.pop(f"adaptive_{key}", None) for key in Adaptive.model_fields
-        }
-        adaptive = {key: value for key, value in given.items() if value is not None}
-        return self.cleaned_data | {"adaptive": adaptive if given["rule"] else None}
+        if "systems" not in self.fields:
+            del self.fields["outputs_per_item"], self.fields["pick_outputs"]
 
     def clean_show_fields(self) -> list[str]:
         return [

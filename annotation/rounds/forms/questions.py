@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
 from annotation.rounds.questions.base import QUESTION_TYPES, Question
@@ -36,13 +37,32 @@ class QuestionForm(forms.Form):
     show_input = forms.BooleanField(label=_("Show the input"), initial=True, required=False)
     required = forms.BooleanField(label=_("An answer is required"), initial=True, required=False)
 
+    @cached_property
+    def changed_data(self) -> list[str]:
+        """A browser changes the line breaks of a field that nobody touched, or drops them."""
+        return [
+            name
+            for name in super().changed_data
+            if _lines(self[name].data) != (shown := _lines(self[name].initial))
+            and self[name].data != "".join(shown)
+        ]
+
+    def clean_answers(self) -> dict[str, str]:
+        """A line that stands as it was shown keeps its meaning, even if its value holds “=”."""
+        shown = {_line(*point): point for point in self.initial.get("points", ())}
+        answers: dict[str, str] = {}
+        for line in filter(None, map(str.strip, _lines(self.cleaned_data["answers"]))):
+            value, label = shown.get(line) or map(str.strip, line.partition("=")[::2])
+            if value in answers:
+                raise forms.ValidationError(
+                    _("Two lines begin with “%(value)s”."), params={"value": value}
+                )
+            answers[value] = label
+        return answers
+
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
-        lines = (line.partition("=") for line in data.get("answers", "").splitlines())
-        data["answers"] = {
-            value.strip(): label.strip() for value, _sign, label in lines if value.strip()
-        }
-        if data.get("type") in ("scale", "slider"):
+        if data.get("type") in ("scale", "slider") and "answers" in data:
             try:
                 numbers = sorted(map(float, data["answers"]))
                 data["min"], data["max"] = numbers[0], numbers[-1]
@@ -51,26 +71,33 @@ class QuestionForm(forms.Form):
         return data
 
     def settings(self) -> dict[str, Any]:
-        """Settings that the form does not show are kept, unless the type has changed."""
+        """Settings that were not touched, or not shown, are kept unless the type has changed."""
         data = self.cleaned_data
         kept = self.initial.get("settings", {}) if self.initial.get("type") == data["type"] else {}
-        if not self.has_changed():
-            return dict(kept)
-        settings = kept | {
-            key: data[key] for key in ("name", "type", "prompt", "help", "show_input", "required")
-        }
-        question, _sign, answers = data["ask_if"].partition("=")
-        condition = {"question": question, "answers": answers.split(",")}
-        settings["ask_if"] = condition if data["ask_if"] else None
+        changed = self.changed_data if kept else list(self.fields)
+        plain = ("name", "type", "prompt", "help", "show_input", "required")
+        settings = kept | {key: data[key] for key in plain if key in changed}
+        if "ask_if" in changed:
+            question, _sign, answers = data["ask_if"].partition("=")
+            condition = {"question": question, "answers": answers.split(",")}
+            settings["ask_if"] = condition if data["ask_if"] else None
         labels = {value: label for value, label in data["answers"].items() if label}
-        if data["type"] == "choice":
+        if "answers" in changed and data["type"] == "choice":
             positive = kept.get("positive") if kept.get("positive") in data["answers"] else None
             settings |= {"options": list(data["answers"]), "labels": labels, "positive": positive}
-        elif "min" in data:
+        elif "answers" in changed and "min" in data:
             if (data["min"], data["max"]) != (kept.get("min"), kept.get("max")):
                 settings["copy_value"] = None
             settings |= {"min": data["min"], "max": data["max"], "labels": labels}
         return settings
+
+
+def _lines(value: object) -> list[str]:
+    return str(value).splitlines()
+
+
+def _line(value: str, label: str) -> str:
+    return " ".join(_lines(f"{value} = {label}" if label else value)).strip()
 
 
 QuestionFormSet = forms.formset_factory(
@@ -87,7 +114,8 @@ def initial_of(question: Question) -> dict[str, Any]:
     condition = question.ask_if
     return settings | {
         "settings": settings,
-        "answers": "\n".join(f"{value} = {label}" if label else value for value, label in points),
+        "points": points,
+        "answers": "\n".join(_line(*point) for point in points),
         "ask_if": f"{condition.question} = {', '.join(condition.answers)}" if condition else "",
     }
 

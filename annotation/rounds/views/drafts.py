@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from annotation.rounds import drafting
+from annotation.rounds.forms.adaptive import AdaptiveForm
 from annotation.rounds.forms.drafts import NewRoundForm, ProtocolForm, RoundFileForm
 from annotation.rounds.forms.questions import QuestionFormSet, initial_of, questions_of
 from annotation.rounds.models import Round
@@ -55,13 +56,15 @@ def edit(request: ProjectRequest, round: Round) -> HttpResponse:
     initial = round.settings | {"guidelines": round.guidelines.get(version=1).text}
     form = ProtocolForm(data, initial=initial, dataset=round.dataset)
     questions = QuestionFormSet(data, initial=list(map(initial_of, round.protocol.questions)))
-    if form.is_valid() and questions.is_valid():
+    full_count = form.cleaned_data["annotators_per_unit"] if form.is_valid() else None
+    adaptive = AdaptiveForm(data, round.protocol.adaptive, full_count)
+    if form.is_valid() and questions.is_valid() and adaptive.is_valid():
         with errors_into(form):
-            changes = form.cleaned_data | {"questions": questions_of(questions)}
-            drafting.edit_draft(round=round, changes=changes, user=request.user)
+            changes = {"questions": questions_of(questions), "adaptive": adaptive.settings()}
+            drafting.edit_draft(round=round, changes=form.cleaned_data | changes, user=request.user)
             messages.success(request, _("The draft is saved."))
             return redirect(request.path if "another" in request.POST else round)
-    context = {"round": round, "form": form, "questions": questions}
+    context = {"round": round, "form": form, "questions": questions, "adaptive": adaptive}
     return render(request, "rounds/edit.html", context)
 
 
