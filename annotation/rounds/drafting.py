@@ -14,11 +14,12 @@ from annotation.rounds.models import Guidelines, Round
 from annotation.rounds.presets import load_preset
 from annotation.rounds.protocol import parse_protocol
 from annotation.rounds.sections import SECTIONS, attach_sections
-from metaphorum.corpora.models import Dataset, System
+from metaphorum.corpora.models import Dataset, Item, System
 from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import Project, User
 from metaphorum.projects.naming import check_name, find_named
+from metaphorum.tables.findings import listing
 
 LARGEST_ROUND_FILE = 1 << 20
 LONGEST_GUIDELINES = 100_000
@@ -31,7 +32,7 @@ def read_round_file(content: bytes) -> dict[str, Any]:
         return tomllib.loads(content.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise InputError(_("The round file is not UTF-8. Save it in that encoding.")) from None
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(_("The round file is not valid TOML: %(why)s.") % {"why": error}) from None
 
 
@@ -111,6 +112,21 @@ def check_systems(dataset: Dataset | None, names: list[str]) -> None:
         )
 
 
+def _check_fields(dataset: Dataset | None, names: list[str]) -> None:
+    """A misspelt name would leave annotators without the context that the questions need."""
+    wanted, known = set(names), {"reference"}
+    stored = Item.objects.filter(dataset=dataset).values_list("fields", flat=True)
+    for fields in stored.iterator() if wanted - known else ():
+        known.update(fields)
+        if wanted <= known:
+            break
+    if missing := wanted - known:
+        raise InputError(
+            _("No item has a field “%(name)s” to show. Their fields: %(known)s.")
+            % {"name": min(missing), "known": listing(sorted(known), 30)}
+        )
+
+
 def _require_draft(round: Round) -> None:
     if not round.is_draft or round.imported:
         raise InputError(_("Launch has frozen this round. Amend it, or create a new one."))
@@ -128,6 +144,7 @@ def _apply(round: Round, given: Mapping[str, Any], folder: Path | None) -> None:
         raise InputError(_("The settings hold a NUL character or the reserved key “sections”."))
     protocol = parse_protocol(settings)
     check_systems(round.dataset, protocol.systems)
+    _check_fields(round.dataset, protocol.show_fields)
     round.settings = protocol.model_dump(mode="json")
     # A new writer's name stops a launch that began with the old settings.
     round.writer = ""

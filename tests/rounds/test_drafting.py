@@ -110,3 +110,16 @@ def test_ranked_outputs_are_the_best_or_drawn_at_random(project, make_dataset, m
     drawn = ranks("random")
     assert len(drawn) == 20
     assert len(set(drawn)) > 3
+
+
+def test_a_field_to_show_must_be_one_that_an_item_has(make_round):
+    items = [ItemRecord("1", "One."), ItemRecord("2", "Two.", fields={"context": "Before."})]
+    round = make_round(items, show_fields=["context", "reference"], launch=False)
+    with pytest.raises(InputError, match=r"“Context” to show\. Their fields: “context”, “ref"):
+        edit_draft(round=round, changes={"show_fields": ["Context"]})
+
+
+@pytest.mark.parametrize("value", [b"[" * 5000, b"9" * 5000], ids=["nested", "long"])
+def test_a_round_file_that_overwhelms_the_parser_is_refused(value):
+    with pytest.raises(InputError, match="not valid TOML"):
+        read_round_file(b"seed = " + value)
