@@ -108,7 +108,8 @@ def _stamp(round: Round) -> str:
         finished=Count("id", filter=Q(finished=True)),
     )
     overrides = round.overrides.filter(current=True).count()
-    return repr((round.wave, round.status, overrides, *people.values()))
+    flags = flags_of(round).filter(resolved=False).count()
+    return repr((round.wave, round.status, overrides, flags, *people.values()))
 
 
 def _figures(round: Round) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 import pytest
 
-from annotation.rounds import people
+from annotation.rounds import people, progress
 from annotation.rounds.exports import judgments_table, labels_table
 from annotation.rounds.labels import override_label
-from annotation.rounds.review import choice_labels
+from annotation.rounds.lifecycle import close_round
+from annotation.rounds.models import Flag, Unit
+from annotation.rounds.review import choice_labels, resolve_flag
 from annotation.rounds.training_sets import Selection, publish_training_set
 from metaphorum.errors import InputError
 
@@ -60,3 +62,16 @@ def test_a_manager_who_labels_sees_no_vote_on_the_units_ahead(labelled, manager,
         publish_training_set(round=round, name="set", selection=Selection(), user=manager)
     client.post(f"{base}status/", {"do": "stop-labelling"})
     assert all(ahead in text for text in seen())
+
+
+def test_a_large_closed_round_stops_counting_a_flag_that_was_dealt_with(labelled, monkeypatch):
+    monkeypatch.setattr(progress, "_SMALL_ANSWERS", 0)
+    monkeypatch.setattr(progress, "_REST_FACTOR", 0)
+    round = labelled({"Odd.": "mm"})
+    flag = Flag.objects.create(unit=Unit.objects.get(), participant=round.participants.first())
+    close_round(round=round)
+    progress.refresh_snapshots()
+    assert progress.live_figures(round)[0]["open_flags"] == 1
+    resolve_flag(round=round, flag_id=flag.pk)
+    progress.refresh_snapshots()
+    assert progress.live_figures(round)[0]["open_flags"] == 0
