@@ -19,17 +19,8 @@ State = Assignment.State
 Table = tuple[tuple[str, ...], Iterator[tuple[Any, ...]]]
 
 LABEL_COLUMNS = (
-    *(
-        "item",
-        "label",
-        "confidence",
-        "votes",
-        "decided_by",
-        "overridden",
-        "voted_label",
-        "complete",
-    ),
-    *("criterion", "system", "rank", "unit", "simulated", "text"),
+    *("item", "label", "confidence", "votes", "decided_by", "overridden", "voted_label"),
+    *("complete", "criterion", "system", "rank", "unit", "simulated", "text"),
 )
 _NO_SYSTEM = [("", None)]
 
@@ -106,9 +97,9 @@ def labels_table(
 
 
 def download_table(
-    round: Round, subject: str, table: Table, format: str, viewer: User
+    round: Round, subject: str, table: Table, format: str, viewer: User, *, bom: bool = True
 ) -> FileResponse:
     """The file's name says if it is simulated, or lacks units that the viewer must not see."""
     marks = ["simulated"] * round.simulated + ["partial"] * bool(labelling_seat(round, viewer))
     name = f"{'-'.join([round.name, subject, *marks])}.{check_format(format)}"
-    return download(name, lambda stream: write_table(stream, *table, format, bom=True))
+    return download(name, lambda stream: write_table(stream, *table, format, bom=bom))

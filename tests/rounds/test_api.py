@@ -64,3 +64,10 @@ def test_bad_settings_are_answered_with_their_cause(api, make_dataset):
     response = api.post(ROUNDS, {"name": "r", "dataset": "test", "settings": {"questions": []}})
     assert response.status_code == 400
     assert "questions" in response.text
+
+
+def test_only_a_download_from_the_pages_has_a_byte_order_mark(api, labelled, client_of, manager):
+    round = labelled({"One.": "mm"})
+    assert api.get(f"{ROUNDS}pilot/judgments/?format=csv").getvalue().startswith(b"item,")
+    from_page = client_of(manager).get(f"{round.get_absolute_url()}export/judgments/")
+    assert from_page.getvalue().startswith("\ufeffitem,".encode())

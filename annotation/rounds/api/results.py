@@ -70,7 +70,7 @@ class _TableView(RoundAPIView):
                 "You label in this round, so votes on the units ahead of you are withheld. "
                 "Pass behind_only=true for the rest, or use a researcher's token."
             )
-        return download_table(self.round, subject, table, query["format"], self.user)
+        return download_table(self.round, subject, table, query["format"], self.user, bom=False)
 
 
 class Judgments(_TableView):
