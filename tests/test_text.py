@@ -58,3 +58,7 @@ def test_a_copy_may_differ_in_case_spacing_and_punctuation():
 def test_the_script_gives_the_language():
     texts = ["月亮像船", "月は船のようだ", "달은 배 같다", "The moon"]
     assert list(map(language_of, texts)) == ["zh-Hans", "ja", "ko", "en"]
+
+
+def test_a_middle_dot_does_not_make_chinese_japanese():
+    assert language_of("马克・吐温像一条河") == "zh-Hans"
