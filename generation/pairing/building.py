@@ -41,7 +41,7 @@ def start_build(
         "options": checked.model_dump(mode="json"),
     }
     with transaction.atomic():
-        Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+        project.lock()
         check_destination(project, dataset, append=append)
         for job in Job.objects.filter(
             project=project, kind="pairing.build", params__dataset=dataset

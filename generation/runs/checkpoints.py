@@ -47,7 +47,7 @@ def start_training(
     checked = check_references(parsed, project=project, operator=operator)
     params = {"generator": generator, "options": checked.model_dump(mode="json")}
     with transaction.atomic():
-        Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+        project.lock()
         name = check_name(name or _free_name(project, generator))
         if earlier := Checkpoint.objects.filter(project=project, name=name).first():
             if earlier.is_training and earlier.job and earlier.job.params == params:
