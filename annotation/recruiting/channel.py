@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from decimal import Decimal
@@ -103,7 +103,10 @@ class Channel(ABC, Generic[S]):
     @property
     def source(self) -> str:
         """Where worker IDs are unique. A sandbox's workers never join a real pool."""
-        return self.campaign.channel + ("-simulated" if self.campaign.simulated else "")
+        return self.source_for(simulated=self.campaign.simulated)
+
+    def source_for(self, *, simulated: bool) -> str:
+        return self.campaign.channel + ("-simulated" if simulated else "")
 
     def annotator_of(self, worker: str) -> Annotator:
         """This locks the project, which comes before the round in the order of locks."""
@@ -114,7 +117,7 @@ class Channel(ABC, Generic[S]):
             simulated=self.campaign.simulated,
         )
 
-    def worker_ids(self, annotators: Any) -> dict[int, str]:
+    def worker_ids(self, annotators: Iterable[int]) -> dict[int, str]:
         """By annotator ID. Those who came another way, or were erased, have none."""
         known = AnnotatorIdentity.objects.filter(source=self.source, annotator__in=annotators)
         return dict(known.values_list("annotator_id", "external_id"))

@@ -12,7 +12,7 @@ from annotation.recruiting.money import from_cents
 from annotation.recruiting.remote import Status
 from annotation.recruiting.screening.pools import has_test, pool_of
 from annotation.recruiting.screening.settings import numeric_questions, screening_of
-from annotation.recruiting.submissions import submissions_of
+from annotation.recruiting.submissions import rewarded, submissions_of
 from annotation.rounds.models import Assignment, Round
 
 
@@ -65,9 +65,7 @@ def _campaign_facts(campaign: Campaign) -> dict[str, Any]:
         Q(submission__in=finished) | Q(participant__assignments__state=Assignment.State.COUNTED),
         posting__campaign=campaign,
     )
-    paid = finished.filter(
-        status__in=[Status.APPROVED, Status.TIMED_OUT], visit__participant__answered__gt=0
-    )
+    paid = finished.filter(pk__in=rewarded(campaign), visit__participant__answered__gt=0)
     totals = paid.aggregate(cents=Sum("amount_cents"), tasks=Sum("visit__participant__answered"))
     per_task = from_cents(totals["cents"]) / totals["tasks"] if totals["cents"] else None
     return {

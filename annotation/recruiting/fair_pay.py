@@ -14,8 +14,7 @@ from annotation.recruiting.channel import channel_of
 from annotation.recruiting.ledger import budget_of
 from annotation.recruiting.models import Bonus, Campaign, Submission
 from annotation.recruiting.money import ZERO, from_cents, hourly_pay, parse_amount, pay_for
-from annotation.recruiting.remote import Status
-from annotation.recruiting.submissions import submissions_of
+from annotation.recruiting.submissions import rewarded
 from annotation.rounds.engine.locks import lock_round
 from metaphorum.errors import InputError
 from metaphorum.projects.models import User
@@ -56,12 +55,8 @@ def top_ups_of(campaign: Campaign) -> QuerySet[Bonus]:
 def pay_of(campaign: Campaign) -> Pay | None:
     """None until some finished work has been paid for."""
     paid = list(
-        submissions_of(campaign)
-        .filter(
-            status__in=[Status.APPROVED, Status.TIMED_OUT],
-            match=Submission.Match.COMPLETE,
-            amount_cents__gt=0,
-        )
+        rewarded(campaign)
+        .filter(match=Submission.Match.COMPLETE, amount_cents__gt=0)
         .annotate(time=F("visit__finished_at") - F("visit__started_at"))
     )
     if not paid:

@@ -87,8 +87,9 @@ def advice_on(campaign: Campaign, quote: Quote) -> Iterator[str]:
         }
     pool = pool_of(round)
     if pool is not None and channel.is_marketplace and not campaign.only_screens:
-        passed = pool.standings.filter(passed=True)
-        here = passed.filter(annotator__identities__source__startswith=campaign.channel)
+        # A draft learns only when it is published whether it is simulated.
+        source = channel.source_for(simulated=channel.connection()[1])
+        here = pool.standings.filter(passed=True, annotator__identities__source=source)
         if (members := here.count()) < (needed := channel.fewest_people(quote)):
             yield _(
                 "This needs %(needed)d people, and the pool “%(pool)s” has %(members)d from this "

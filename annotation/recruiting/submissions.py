@@ -35,6 +35,13 @@ def paid_as_late(campaign: Campaign) -> QuerySet[Submission]:
     return submissions_of(campaign).filter(pk__in=late.values("submission"))
 
 
+def rewarded(campaign: Campaign) -> QuerySet[Submission]:
+    """Those whose reward was paid by approving them, or goes as a bonus."""
+    return submissions_of(campaign).filter(
+        Q(status=Status.APPROVED) | Q(pk__in=paid_as_late(campaign))
+    )
+
+
 def record_submissions(
     *, channel: Channel[Any], posting: Posting, found: Iterable[RemoteSubmission]
 ) -> None:

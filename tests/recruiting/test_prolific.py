@@ -3,13 +3,16 @@ from decimal import Decimal
 import pytest
 
 from annotation.recruiting import campaigns
+from annotation.recruiting.bonuses import cancel_bonus
+from annotation.recruiting.facts import recruiting_facts
+from annotation.recruiting.fair_pay import pay_of
 from annotation.recruiting.ledger import set_budget, spending_of
 from annotation.recruiting.listings import advice_on
-from annotation.recruiting.models import Submission
+from annotation.recruiting.models import Bonus, Submission
 from annotation.recruiting.reviewing import approve_submissions, matching_ids, reject_submissions
 from annotation.recruiting.syncing import sync_campaign
 from annotation.rounds.exclusions import exclude_annotator
-from annotation.rounds.models import Participant
+from annotation.rounds.models import AnnotatorIdentity, Participant
 from annotation.rounds.people import invite
 from metaphorum.errors import InputError
 from tests.recruiting.working import (
@@ -96,6 +99,19 @@ def test_a_small_pool_is_warned_of_and_can_take_part_again(prolific, make_round,
     assert_ledger_agrees(round, prolific)
 
 
+def test_real_members_of_a_pool_are_no_use_to_a_simulated_campaign(prolific, make_round, publish):
+    round = make_round(2, annotators_per_unit=1, screening={"gold": GOLD[:1]})
+    screening = publish(round, "prolific", "screening", places=1)
+    do_study(prolific, prolific.add_person())
+    synced(screening)
+    draft = campaigns.draft_campaign(round=round, channel="prolific")
+    quote = campaigns.quote_campaign(draft)
+    assert list(advice_on(draft, quote)) == []
+    AnnotatorIdentity.objects.update(source="prolific")
+    (advice,) = advice_on(draft, quote)
+    assert "the pool “pilot” has 0 from this channel" in advice
+
+
 def test_each_arrival_is_checked_against_the_api(prolific, make_round, publish):
     publish(make_round(), "prolific")
     work, other = start(prolific), prolific.add_person()
@@ -178,7 +194,16 @@ def test_work_finished_after_the_time_out_counts_and_is_paid_once(prolific, make
         approve_submissions(campaign=campaign, ids=ids)
     reject_submissions(campaign=campaign, ids=ids, reason="It was paid as a bonus.")
     assert synced(campaign) and prolific.earnings(work.person) == 2
-    assert ratings_per_task(round) == {1: 4}
+    assert ratings_per_task(round) == {1: 4} and pay_of(campaign).submissions == 1
+
+
+def test_late_work_whose_bonus_was_cancelled_is_not_counted_as_paid(prolific, make_round, publish):
+    campaign = publish(round := make_round(annotators_per_unit=2), "prolific")
+    late_work(prolific, campaign)
+    assert pay_of(campaign).submissions == 1
+    cancel_bonus(campaign=campaign, bonus_id=Bonus.objects.get().pk)
+    (facts,) = recruiting_facts(round)["campaigns"]
+    assert pay_of(campaign) is None and facts["pay_per_task"] is None
 
 
 @pytest.mark.parametrize("status", ["AWAITING REVIEW", "APPROVED"])
