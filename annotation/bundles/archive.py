@@ -1,6 +1,7 @@
 """The zip file: a manifest, and the files whose hashes it lists."""
 
 import hashlib
+import lzma
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -16,6 +17,12 @@ from metaphorum.errors import InputError, describe_faults
 FORMAT_VERSION = 1
 LARGEST_UNPACKED = 2 << 30
 MANIFEST, PROTOCOL, REPORT = "manifest.json", "protocol.json", "report.json"
+
+# What zipfile and its decompressors raise, by which byte is wrong.
+_SIGNS_OF_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
+    *(EOFError, IndexError, OSError, RuntimeError, ValueError),
+)
 
 
 class Manifest(BaseModel):
@@ -90,7 +97,7 @@ def _unpacked(stream: IO[bytes]) -> dict[str, bytes]:
                 with archive.open(entry) as member:
                     # The size bounds what is inflated at once, whatever the entry claims.
                     files[entry.filename] = member.read(entry.file_size + 1)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except _SIGNS_OF_DAMAGE as error:
         raise InputError(f"The bundle cannot be read as a zip file: {error}.") from None
     if len(files) < len(entries):
         raise InputError("The bundle is not as it was exported: two files have one name.")

@@ -48,8 +48,13 @@ def repeat_study(
         sampled, systems = _lines(files[OUTPUTS]), json.loads(files[SYSTEMS])
         settings = _settings(files, sampled)
         items = [ItemRecord(row.pop("item"), **row) for row in _lines(files[ITEMS])]
-        outputs = [row for row in sampled if row["system"] in settings["systems"]]
-        texts = [row["output"] for row in outputs] or [item.text for item in items]
+        known = {item.key: item for item in items}
+        outputs = [
+            (row["system"], known[row["item"]].key, int(row["rank"]), row["output"])
+            for row in sampled
+            if row["system"] in settings["systems"]
+        ]
+        texts = [text for *_place, text in outputs] or [item.text for item in items]
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"The bundle's files cannot be read as a study: {error!r}.") from None
     if None in texts or not any(texts):
@@ -70,8 +75,7 @@ def repeat_study(
         )
         system_ids = {s: writer.system(s, systems.get(s)).pk for s in settings["systems"]}
         writer.add_outputs(
-            (system_ids[row["system"]], item_ids[row["item"]], row["rank"], row["output"])
-            for row in outputs
+            (system_ids[system], item_ids[item], rank, text) for system, item, rank, text in outputs
         )
         _add_scores(writer, study, system_ids)
         writer.on_publishing.append(draft)

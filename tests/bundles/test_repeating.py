@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from annotation.bundles.archive import write_archive
 from annotation.bundles.repeating import repeat_study
 from annotation.bundles.verifying import verify_bundle
 from annotation.reports.formats import write_report
@@ -54,6 +55,15 @@ def test_a_repeated_study_asks_the_same_and_compares_the_runs(project, study, bu
     assert "| Mean of good |" in written.getvalue().decode()
     with pytest.raises(InputError, match="taken"):
         repeat_study(project=project, name="again", verified=first)
+
+
+def test_a_bundle_whose_outputs_name_an_absent_item_is_refused(project, make_round, bundle_of):
+    files = dict(verify_bundle(bundle_of(make_round(2, ["a"]))).bundle.files)
+    files["items.jsonl"] = files["items.jsonl"].splitlines()[0]
+    write_archive(edited := io.BytesIO(), files)
+    with pytest.raises(InputError, match="cannot be read as a study"):
+        repeat_study(project=project, name="again", verified=verify_bundle(edited))
+    assert not Dataset.with_hidden.filter(name="again").exists()
 
 
 def test_cv_star_by_hand():

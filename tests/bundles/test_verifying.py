@@ -4,10 +4,11 @@ import re
 import subprocess
 import sys
 import zipfile
+from itertools import product
 
 import pytest
 
-from annotation.bundles.archive import write_archive
+from annotation.bundles.archive import read_archive, write_archive
 from annotation.bundles.redaction import Redactor
 from annotation.bundles.verifying import verify_bundle
 from annotation.reports.loading import study_of_round
@@ -98,6 +99,19 @@ def test_any_change_is_found(study, bundle_of, unzip):
     write_archive(rehashed := io.BytesIO(), files | {"guidelines/001.md": b"Be harsh."})
     with pytest.raises(InputError, match="another bundle"):
         verify_bundle(rehashed, fingerprint=verify_bundle(stream).bundle.fingerprint)
+
+
+def test_damage_to_any_byte_of_the_zip_is_harmless_or_explained():
+    files = {"protocol.json": b"{}" * 50}
+    write_archive(stream := io.BytesIO(), files)
+    whole, refused = stream.getvalue(), 0
+    for place, byte in product(range(len(whole)), (0, 12, 14, 255)):
+        damaged = io.BytesIO(whole[:place] + bytes([byte]) + whole[place + 1 :])
+        try:
+            assert read_archive(damaged).files == files
+        except InputError:
+            refused += 1
+    assert refused > len(whole)
 
 
 def test_it_holds_no_marketplace_id_address_or_token(study, bundle_of, unzip):
