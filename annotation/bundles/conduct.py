@@ -28,7 +28,8 @@ def conduct_of(round: Round) -> Json:
     totals = counted.aggregate(
         first=Min("answered_at"), last=Max("answered_at"), people=Count("annotator", distinct=True)
     )
-    answers = Task.objects.of(round).filter(done__gt=0).aggregate(Min("done"), Max("done"))
+    judged = Task.objects.of(round).filter(done__gt=0)
+    answers = judged.aggregate(Min("done"), Max("done"), units=Count("unit", distinct=True))
     size = round_size(round)
     simulated = counted.filter(annotator__simulated=True).values("annotator").distinct()
     members = counted.exclude(annotator__user=None).values("annotator").distinct()
@@ -39,6 +40,7 @@ def conduct_of(round: Round) -> Json:
         "items": size.items,
         "outputs": size.outputs,
         "units": size.units,
+        "unjudged_units": size.units - answers["units"],
         "unrated_copies": size.unrated_copies,
         "annotators": totals["people"],
         "simulated_annotators": simulated.count(),

@@ -15,7 +15,7 @@ def test_the_write_up_says_what_happened_and_leaves_the_rest_blank(study, bundle
     for said in (
         "3 systems (good, poor and human) on 10 items, drawn at random (seed 1)",
         "4 annotators took part",
-        "3 judged each text",
+        "3 judged each text.",
         "4 were simulated",
         "There was no screening test",
         "quality (a scale from 1 to 4)",
@@ -54,7 +54,7 @@ def test_nothing_is_claimed_of_how_imported_judgments_were_collected(cli, tmp_pa
     (tmp_path / "old.csv").write_text("\n".join(["item,system,annotator,value", *rows]))
     cli("import", "judgments", "p/old", "old.csv")
     methods = cli("export", "methods", "p/old").stdout
-    assert "2 annotators took part" in methods
+    assert "2 annotators took part, and 2 judged each text." in methods
     assert "TO FILL IN: what annotators saw" in methods
     assert "no screening" not in methods
     fingerprint = cli("export", "bundle", "p/old", "--output", "old.zip").stdout

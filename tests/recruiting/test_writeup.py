@@ -41,7 +41,7 @@ def test_a_marketplace_s_filters_screening_and_pay(prolific, make_round, publish
         "We paid 0.50 USD a task, which came to 8.00 USD an hour at the median pace.",
     ):
         assert methods.count(said) == 1
-    assert "personal link" not in methods and "TO FILL IN" not in methods
+    assert "personal" not in methods and "TO FILL IN" not in methods
 
     top_up(campaign=rating, confirmed_total=quote_top_up(rating).total)
     synced(rating)
@@ -50,11 +50,12 @@ def test_a_marketplace_s_filters_screening_and_pay(prolific, make_round, publish
 
 def test_an_open_link_is_named_though_nobody_finished(make_round, publish):
     campaign = publish(round := make_round(), "link")
-    assert "personal link" not in methods_of(round)
+    assert "personal" not in methods_of(round)
     Person().work(public_url(campaign), tasks=2)
     methods = methods_of(round)
     assert "We recruited people through an open link." in methods and "personal" not in methods
     assert "[TO FILL IN: what annotators were paid]" in methods
+    assert "1 judged each text, apart from 2 that nobody judged." in methods
 
     Person().work(*invite(round=round, count=1).values())
-    assert "open link. Besides, 1 annotator came by personal link." in methods_of(round)
+    assert "open link. Besides, 1 annotator came by personal invitation." in methods_of(round)

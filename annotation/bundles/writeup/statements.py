@@ -78,14 +78,16 @@ def sample(account: Account) -> str:
 
 def annotators(account: Account) -> str:
     conduct = account.conduct
-    fewest, most = conduct["answers_per_task"]
+    (fewest, most), unjudged = conduct["answers_per_task"], conduct["unjudged_units"]
     if not conduct["annotators"]:
         return "No judgment has been collected."
     simulated, first, last = (conduct[k] for k in ("simulated_annotators", "first_day", "last_day"))
     return joined(
         f"In all, {counted(conduct['annotators'], 'annotator')} took part"
         + (f" on {first}" if first == last else f" from {first} to {last}") * bool(first)
-        + f", and {fewest if fewest == most else f'{fewest} to {most}'} judged each text.",
+        + f", and {fewest if fewest == most else f'{fewest} to {most}'} judged each text"
+        + f", apart from {unjudged:,} that nobody judged" * bool(unjudged)
+        + ".",
         simulated == 1 and "One was simulated by a program and is not a person.",
         simulated > 1 and f"Of them, {simulated:,} were simulated by a program and are not people.",
         account.ran_here and conduct["status"] != "closed" and "The round is not closed yet.",
@@ -96,12 +98,12 @@ def recruiting(account: Account) -> str:
     invited = account.ran_here and account.conduct["invited_annotators"]
     if not account.campaigns:
         return joined(
-            invited and "Annotators came by personal link.",
+            invited and "Annotators came by personal invitation.",
             blank("who the annotators were, and how they were found"),
         )
     return joined(
         *dict.fromkeys(map(_recruited, account.campaigns)),
-        invited and f"Besides, {counted(invited, 'annotator')} came by personal link.",
+        invited and f"Besides, {counted(invited, 'annotator')} came by personal invitation.",
     )
 
 
