@@ -95,7 +95,7 @@ def pilot_from(round: Round, report: Json, criterion: str = "") -> Pilot:
     if not round.simulated and (count := timed.count()):
         median = timed.order_by("seconds").values_list("seconds", flat=True)[count // 2]
         values["seconds_per_task"] = median
-    return replace(pilot, values=values)
+    return replace(pilot, values=values, scale_is_known=not round.imported)
 
 
 def latest_pilots(draft: Round) -> dict[str, tuple[Round, Pilot]]:
@@ -118,6 +118,8 @@ def latest_pilots(draft: Round) -> dict[str, tuple[Round, Pilot]]:
 
 
 def _same_range(design: Json, pilot: Pilot) -> bool:
-    """A file does not say where its scale ends, so its ratings need only fit the draft's."""
+    """Where the pilot's scale is unknown, its ratings need only fit the draft's."""
     low, high = pilot.values["scale_min"], pilot.values["scale_max"]
+    if pilot.scale_is_known:
+        return bool((design["scale_min"], design["scale_max"]) == (low, high))
     return bool(design["scale_min"] <= low and high <= design["scale_max"])

@@ -17,6 +17,8 @@ class Pilot:
     """The upper 90% confidence limit of the SD that a small pilot knows least well."""
     values: Json
     """Some of `PlanOptions`."""
+    scale_is_known: bool = False
+    """A table of judgments does not say where its scale ends."""
 
 
 def pilot_of(report: Json, criterion: str = "") -> Pilot:

@@ -1,4 +1,4 @@
-"""A plan, as data ready for JSON. docs/planning.md describes each key."""
+"""A plan, as data ready for JSON."""
 
 from annotation.planning.model import Mix, Model
 from annotation.planning.search import cheapest_mixes

@@ -128,6 +128,14 @@ def test_the_launch_figure_uses_the_latest_pilot_by_people(make_round, api_of, r
     assert entry["smallest"] != typical["smallest"]
 
 
+def test_a_pilot_on_a_narrower_scale_is_refused(make_round, api_of, researcher):
+    simulate_annotators(round=make_round(12, ["a", "b"], name="earlier"), count=4)
+    slider = {"name": "quality", "type": "slider", "prompt": "How good?", "min": 0, "max": 100}
+    make_round(30, ["a", "b"], launch=False, questions=[slider])
+    refusal = api_of(researcher).get(f"{API}plan/?draft=pilot&pilot=earlier").json()
+    assert "on another scale" in refusal["detail"]
+
+
 def test_primary_comparisons_are_frozen_and_lead_the_report(make_round, manager, api_of):
     round = make_round(12, ["a", "b", "c"], launch=False)
     before = outlook_of(round)["power"][0]["smallest"][0]["difference"]
