@@ -1,9 +1,11 @@
+import gzip
 import re
 
 import pytest
 
+from annotation.rounds.drafting import create_round
 from annotation.rounds.models import Round
-from generation.runs.checkpoints import delete_checkpoint
+from generation.runs.checkpoints import delete_checkpoint, start_training
 from generation.runs.models import Checkpoint
 from generation.training import finetuning
 from metaphorum.corpora.models import Item, Metric, System
@@ -12,6 +14,10 @@ from metaphorum.jobs.execution import run_attempt, run_job, runnable_for
 from metaphorum.jobs.models import Job
 from metaphorum.jobs.queueing import cancel_job, retry_job
 from metaphorum.studies.models import Study
+from tests.studies.conftest import STUDY
+
+GOLD_HEADER = "input,output,fluency,similarity,metaphoricity\n"
+OURS_AGAIN = 'do = "generate"\ndataset = "test"\nsystem = "ours"\nmodel = "tuned"'
 
 
 def jobs_of(study):
@@ -91,6 +97,65 @@ def test_a_deleted_draft_is_made_again(begin):
     assert Round.objects.get().name == "ratings"
 
 
+def test_a_step_that_is_taken_out_and_put_back_is_still_finished(begin):
+    run_job(begin().job)
+    made = Checkpoint.objects.get().job, Round.objects.get()
+    run_job(begin(STUDY[STUDY.index('[[steps]]\ndo = "train"') :], "").job)
+    assert run_job(begin().job).status == "succeeded"
+    assert run_job(begin('name = "whole"', 'name = "renamed"').job).status == "succeeded"
+    assert (Checkpoint.objects.get().job, Round.objects.get()) == made
+    assert Job.objects.filter(kind="runs.train").count() == 1
+
+
+def test_a_namesake_made_elsewhere_does_not_finish_a_step(begin, project, folder):
+    run_job(begin().job)
+    Round.objects.get().delete()
+    create_round(
+        project=project, name="ratings", dataset="test", settings={"preset": "quality-1-5"}
+    )
+    with pytest.raises(InputError, match=r"Step 6: .*round:ratings already"):
+        begin()
+    delete_checkpoint(checkpoint=Checkpoint.objects.get())
+    options = {"model": str(folder / "t5"), "data": ["pairs"], "max_steps": 1}
+    other = start_training(
+        project=project, generator="seq2seq", options=options, name="tuned", operator=True
+    )
+    run_job(other.job)
+    with pytest.raises(InputError, match=r"Step 3: .*checkpoint:tuned already"):
+        begin()
+
+
+def test_a_system_that_would_be_made_another_way_is_refused_before_any_training(begin):
+    run_job(begin().job)
+    Round.objects.get().delete()
+    with pytest.raises(InputError, match=r"Step 4: .*system:ours already"):
+        begin("max_new_tokens = 3", "max_new_tokens = 4")
+    delete_checkpoint(checkpoint=Checkpoint.objects.get())
+    with pytest.raises(InputError, match=r"Step 4: .*system:ours already"):
+        begin("max_steps = 3", "max_steps = 4")
+
+
+def test_a_round_s_gold_file_is_checked_and_followed_like_any_other(begin, folder):
+    screened = ('system = "gold"', 'system = "gold"\nscreening.gold = "gold.csv"')
+    with pytest.raises(InputError, match=r"Step 6: .* has no “gold\.csv”"):
+        begin(*screened)
+    (folder / "gold.csv").write_text(f"{GOLD_HEADER}the cow,a bull,9,,\n")
+    with pytest.raises(InputError, match="fluency"):
+        run_job(begin(*screened).job)
+    moved = folder.rename(folder.with_name("moved"))
+    (moved / "gold.csv").write_text(f"{GOLD_HEADER}the cow,a bull,4,,\n")
+    run_job(begin(*screened, data=moved).job)
+    assert Round.objects.get().gold_items.get().output == "a bull"
+
+
+def test_a_file_may_be_gzipped_under_its_published_name(begin, folder):
+    plain = folder / "test.csv"
+    (folder / "test.csv.gz").write_bytes(gzip.compress(plain.read_bytes()))
+    plain.unlink()
+    advance_to(begin(), "runs.train")
+    assert Item.objects.filter(dataset__name="test").count() == 2
+
+
 def test_failed_training_resumes_when_the_study_is_run_again(begin, settings, monkeypatch):
     settings.TRAINING_SAVE_SECONDS = 0
     study, pair_loss, steps = begin(), finetuning.pair_loss, iter([1, 1, 0])
@@ -144,6 +209,9 @@ def test_a_running_study_is_joined_and_cannot_be_changed(begin):
         ('copied.data = ["pairs"]', "copied = 3", "Step 5: "),
         ("reference_system", "referense", "Step 6: The round's settings are not valid"),
         ('"paraphrase-1-4"', '"nothing"', "Step 6: "),
+        ('system = "gold"', 'system = "gold"\nsystems = ["our"]', "Step 6: No earlier step makes"),
+        ('system = "gold"', 'system = "gold"\nplanned_pairs = [["our", "gold"]]', "planned pair"),
+        ('do = "score"', f'{OURS_AGAIN}\n[[steps]]\ndo = "score"', "makes system:ours too"),
     ],
 )
 def test_a_mistake_in_any_step_is_found_before_the_first_runs(begin, old, new, message):

@@ -1,6 +1,7 @@
 from django.db import models
 from django.urls import reverse
 
+from annotation.rounds.models import Round
 from metaphorum.jobs.models import Job
 from metaphorum.projects.models import Project
 
@@ -26,6 +27,12 @@ class Study(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("studies:detail", args=[self.project.name, self.name])
+
+    def rounds(self) -> models.QuerySet[Round]:
+        """Those that its finished steps drafted, unless they have been deleted."""
+        finished = self.steps.filter(settings__do="round", job__status=Job.Status.SUCCEEDED)
+        names = [settings["name"] for settings in finished.values_list("settings", flat=True)]
+        return Round.objects.filter(project=self.project, name__in=names).order_by("id")
 
 
 class StudyStep(models.Model):

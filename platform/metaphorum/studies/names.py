@@ -1,21 +1,21 @@
 """Checking what a step names, before the steps that make some of those things have run."""
 
-import hashlib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from generation.modelling.options import Options, Reference, parse_options
-from generation.runs.models import Resource
 from generation.runs.references import check_reference, map_references
-from generation.runs.resolving import resolve_reference
 from metaphorum.corpora.models import Dataset
 from metaphorum.errors import InputError
 from metaphorum.projects.models import Project
 from metaphorum.projects.naming import find_named
+from metaphorum.studies.contents import Contents
 
 _MADE_AS = {
     Reference.DATASET: "dataset",
@@ -33,6 +33,10 @@ class Names:
     # The digests of the earlier steps, under what they make, such as `checkpoint:tuned`.
     made: dict[str, list[str]] = field(default_factory=dict)
     generators: dict[str, str] = field(default_factory=dict)
+    # The settings of the systems that earlier steps generate, by dataset and name.
+    systems: dict[str, dict[str, dict[str, Any]]] = field(default_factory=dict)
+    # The datasets whose systems are not known until a file of outputs has been read.
+    with_imported_outputs: set[str] = field(default_factory=set)
     # The digests of the steps and files that the current step has named.
     used: list[str] = field(default_factory=list)
 
@@ -54,33 +58,33 @@ class Names:
         if self.builds_on(product := f"{scheme}:{name.removeprefix(f'{scheme}:')}"):
             return product
         if name.startswith("data:") or (kind is Reference.FILE and self.data and ":" not in name):
-            checked = self._in_data_folder(name.removeprefix("data:"), kind)
-        else:
-            checked = check_reference(name, kind, project=self.project, operator=self.operator)
-        self.used.append(self._contents(checked))
-        return checked
+            return self._in_data_folder(name.removeprefix("data:"), kind)
+        return self._use(name, kind)
 
     def _in_data_folder(self, name: str, kind: Reference) -> str:
         scheme, _colon, folder = self.data.partition(":")
         if not folder:
             raise InputError(_("“%(name)s” needs a data folder. Name one.") % {"name": name})
-        reference = f"{scheme}:{Path(folder, name).as_posix()}"
-        try:
-            return check_reference(reference, kind, project=self.project, operator=self.operator)
-        except InputError:
-            raise InputError(
-                _("The data folder %(folder)s has no “%(name)s”. Add it, or name another folder.")
-                % {"folder": folder, "name": name}
-            ) from None
+        for stored_as in (name, f"{name}.gz"):
+            with suppress(InputError):
+                return self._use(f"{scheme}:{Path(folder, stored_as).as_posix()}", kind)
+        raise _lacking(folder, name)
 
-    def _contents(self, reference: str) -> str:
-        """A file's hash, wherever it lies. Anything else is known by its name alone."""
-        scheme, _colon, name = reference.partition(":")
-        if scheme == "file":
-            return Resource.objects.get(project=self.project, name=name.partition("/")[0]).sha256
-        if scheme in ("path", "folder"):
-            path = Path(resolve_reference(reference, Reference.FILE, project=self.project))
-            if path.is_file():
-                with path.open("rb") as stream:
-                    return hashlib.file_digest(stream, "sha256").hexdigest()
-        return ""
+    def _use(self, name: str, kind: Reference) -> str:
+        checked = check_reference(name, kind, project=self.project, operator=self.operator)
+        fingerprint = self._contents.fingerprint(checked)
+        if fingerprint is None:
+            raise _lacking(*checked.removeprefix("file:").partition("/")[::2])
+        self.used.append(fingerprint)
+        return checked
+
+    @cached_property
+    def _contents(self) -> Contents:
+        return Contents(self.project)
+
+
+def _lacking(folder: str, name: str) -> InputError:
+    return InputError(
+        _("The data folder %(folder)s has no “%(name)s”. Add it, or name another folder.")
+        % {"folder": folder, "name": name}
+    )

@@ -37,6 +37,8 @@ def _start(study: Study, row: StudyStep, job: RunningJob) -> Job:
         if row.job is None:
             row.job = parse_step(row.settings).start(study, job)
             row.save(update_fields=["job"])
+            # Outlives the row, which goes when the step is taken out of the file.
+            job.save_state(**{row.digest: row.job.pk})
         elif row.job.can_retry:
             retry_job(job=row.job, user=job.user)
         Job.objects.filter(pk=row.job.pk).update(parent=job.row)

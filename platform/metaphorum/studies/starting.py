@@ -22,7 +22,7 @@ from metaphorum.studies.files import StudyFile, parse_study
 from metaphorum.studies.models import Study, StudyStep
 from metaphorum.studies.names import Names
 from metaphorum.studies.steps import parse_step
-from metaphorum.studies.steps.base import Step
+from metaphorum.studies.steps.base import Step, made_twice
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def start_study(
 ) -> Study:
     """Submit the study's `job`. `data` names the folder of its files, as an option would.
 
-    Steps that an earlier run finished are skipped, and one that was stopped is resumed.
+    Steps that any earlier run finished are skipped, and one that was stopped is resumed.
     """
     file = parse_study(text)
     data = data and check_reference(data, Reference.FILE, project=project, operator=operator)
@@ -52,11 +52,11 @@ def start_study(
                 _("The study %(name)s is running with other settings. Cancel job %(id)s first.")
                 % {"name": study.name, "id": study.job.pk}
             )
-        _replace_steps(study, plan, {row.digest: row for row in earlier})
+        study.text, study.data, study.operator = text, data, operator
+        _replace_steps(study, plan, earlier)
         audit("study.started", project=project, user=user, study=study.name)
         title = _("Run the study %(name)s") % {"name": study.name}
         study.job = submit_job(project=project, kind=STUDY_JOB, title=title, params={}, user=user)
-        study.text, study.data, study.operator = text, data, operator
         study.save()
     return study
 
@@ -68,10 +68,7 @@ def _plan(file: StudyFile, names: Names) -> Iterator[_Planned]:
             written = parse_step(settings)
             step = parse_step(settings | written.check(names))
             if not step.can_repeat and not names.made.keys().isdisjoint(step.products):
-                raise InputError(
-                    _("An earlier step makes %(name)s too. Use another name.")
-                    % {"name": step.products[0]}
-                )
+                raise made_twice(step)
             # As written, so that moving the data folder changes nothing.
             facts = json.dumps([settings, sorted(set(names.used))], sort_keys=True)
             digest = hashlib.sha256(facts.encode()).hexdigest()
@@ -80,32 +77,44 @@ def _plan(file: StudyFile, names: Names) -> Iterator[_Planned]:
         yield _Planned(step, digest)
 
 
-def _replace_steps(study: Study, plan: list[_Planned], earlier: dict[str, StudyStep]) -> None:
+def _replace_steps(study: Study, plan: list[_Planned], last_run: list[StudyStep]) -> None:
+    rows, finished = {row.digest: row for row in last_run}, _ever_finished(study.project)
     study.steps.all().delete()
     for position, planned in enumerate(plan, 1):
-        step = planned.step
-        job = _job_to_keep(step, earlier.get(planned.digest), study.project)
-        if job is None and not step.can_repeat and step.is_there(study.project):
+        step, digest = planned.step, planned.digest
+        job = _job_to_keep(step, rows.get(digest), finished.get(digest))
+        if job is None and step.clashes(study):
             with _in_step(position):
                 raise InputError(
                     _(
                         "The project has %(name)s already, made from other settings or data. "
-                        "Use another name or project, or delete it."
+                        "Use another name or project. A checkpoint or a draft can also be deleted."
                     )
                     % {"name": step.products[0]}
                 )
         settings = step.model_dump(mode="json")
-        study.steps.create(position=position, settings=settings, digest=planned.digest, job=job)
+        study.steps.create(position=position, settings=settings, digest=digest, job=job)
 
 
-def _job_to_keep(step: Step, earlier: StudyStep | None, project: Project) -> Job | None:
-    if earlier is None or earlier.job is None:
+def _ever_finished(project: Project) -> dict[str, Job]:
+    """By digest, the latest job that finished a step in any run of any of the project's studies."""
+    runs = project.jobs.filter(kind=STUDY_JOB).values_list("state", flat=True)
+    digests = {job: digest for state in runs for digest, job in state.items()}
+    jobs = project.jobs.filter(pk__in=digests, status=Job.Status.SUCCEEDED).order_by("id")
+    return {digests[job.pk]: job for job in jobs}
+
+
+def _job_to_keep(step: Step, last_run: StudyStep | None, finished: Job | None) -> Job | None:
+    # What can be repeated may have been overlaid since, as a score is by one with other settings.
+    if finished and not step.can_repeat and step.was_made_by(finished):
+        return finished
+    if last_run is None or last_run.job is None:
         return None
-    if earlier.is_finished:
-        return earlier.job if step.is_there(project) else None
+    if last_run.is_finished:
+        return last_run.job if step.was_made_by(last_run.job) else None
     # A stopped job holds the paths that it was given.
-    same_paths = earlier.settings == step.model_dump(mode="json")
-    return earlier.job if same_paths and step.can_resume(earlier.job) else None
+    same_paths = last_run.settings == step.model_dump(mode="json")
+    return last_run.job if same_paths and step.can_resume(last_run.job) else None
 
 
 @contextmanager

@@ -10,5 +10,6 @@ urlpatterns = [
     path(_STUDIES, views.index, name="list"),
     path(f"{_STUDIES}<slug:study>/", views.detail, name="detail"),
     path(f"{_STUDIES}<slug:study>/run/", views.run_again, name="run"),
+    path(f"{_STUDIES}<slug:study>/stop/", views.stop, name="stop"),
     *mined_views.PAGE_ROUTES,
 ]

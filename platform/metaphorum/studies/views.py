@@ -6,6 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
+from metaphorum.jobs.queueing import cancel_job
 from metaphorum.projects.access import ProjectRequest, project_view
 from metaphorum.studies.files import LARGEST_FILE, decode_study, recipe, recipes
 from metaphorum.studies.models import Study
@@ -65,7 +66,7 @@ def detail(request: ProjectRequest, study: str) -> HttpResponse:
         "study": found,
         "steps": [(row, parse_step(row.settings).title) for row in rows],
         "finished": sum(row.is_finished for row in rows),
-        "drafts": [row.job.result for row in rows if row.job and "round" in row.job.result],
+        "live": any(job and job.is_active for job in [found.job, *(row.job for row in rows)]),
     }
     return render(request, "studies/detail.html", context)
 
@@ -81,4 +82,13 @@ def run_again(request: ProjectRequest, study: str) -> HttpResponse:
         user=request.user,
         operator=found.operator,
     )
+    return redirect(found)
+
+
+@project_view()
+@require_POST
+def stop(request: ProjectRequest, study: str) -> HttpResponse:
+    found = get_object_or_404(Study, project=request.project, name=study)
+    if found.job:
+        cancel_job(job=found.job, user=request.user)
     return redirect(found)

@@ -9,6 +9,7 @@ ROUTES = [
     route(PAGE, get=STAFF, post=MANAGERS),
     route(PAGE + "{study}/", get=STAFF),
     route(PAGE + "{study}/run/", post=MANAGERS),
+    route(PAGE + "{study}/stop/", post=MANAGERS),
     route("/api/v1/recipes/", get=ACCOUNTS),
     route(API, get=STAFF, post=MANAGERS),
     route(API + "{study}/", get=STAFF),

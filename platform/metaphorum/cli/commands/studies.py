@@ -61,9 +61,10 @@ def run(
     job = wait_for_job(study.job, detach=detach)
     if not detach:
         note(job.result["summary"])
-        for round in job.result["rounds"]:
-            note(f"To open a draft to annotators: metaphorum round launch {name}/{round}")
-            typer.echo(f"{name}/{round}")
+        for round in study.rounds():
+            if round.is_draft:
+                note(f"To open a draft to annotators: metaphorum round launch {name}/{round.name}")
+            typer.echo(f"{name}/{round.name}")
 
 
 def _read(file: str) -> tuple[str, Path]:

@@ -1,11 +1,16 @@
 """What a step of a study is: one table of its file, done by one job."""
 
 from abc import ABC, abstractmethod
+from pathlib import Path
 from typing import Any, TypedDict
 
+from django.utils.translation import gettext as _
 from pydantic import BaseModel, ConfigDict
 
+from generation.modelling.options import Reference
+from generation.runs.resolving import resolve_reference
 from metaphorum.corpora.models import Dataset
+from metaphorum.errors import InputError
 from metaphorum.jobs.models import Job
 from metaphorum.jobs.running import RunningJob
 from metaphorum.projects.models import Project, User
@@ -57,6 +62,14 @@ class Step(BaseModel, ABC):
     def start(self, study: Study, job: RunningJob) -> Job:
         """Submit the job that does the work. `job` is the study's own."""
 
+    def was_made_by(self, finished: Job) -> bool:
+        """Whether the project still has what this job made, and not just something of its name."""
+        return self.is_there(finished.project)
+
+    def clashes(self, study: Study) -> bool:
+        """Whether something in the project keeps it from running."""
+        return not self.can_repeat and self.is_there(study.project)
+
     def can_resume(self, stopped: Job) -> bool:
         return True
 
@@ -65,11 +78,16 @@ class OwnStep(Step):
     """A step for whose work no other app has a job."""
 
     def start(self, study: Study, job: RunningJob) -> Job:
-        params = {"step": self.model_dump(), "data": study.data}
-        return job.submit(kind=STEP_JOB, title=self.title, params=params)
+        return job.submit(kind=STEP_JOB, title=self.title, params={"step": self.model_dump()})
 
     @abstractmethod
     def run(self, job: RunningJob) -> dict[str, Any]: ...
+
+
+def made_twice(step: Step) -> InputError:
+    return InputError(
+        _("An earlier step makes %(name)s too. Use another name.") % {"name": step.products[0]}
+    )
 
 
 def asker(study: Study, job: RunningJob) -> Asker:
@@ -78,6 +96,10 @@ def asker(study: Study, job: RunningJob) -> Asker:
 
 def has_dataset(project: Project, name: str) -> bool:
     return Dataset.objects.filter(project=project, name=name).exists()
+
+
+def path_of(project: Project, reference: str) -> Path:
+    return Path(resolve_reference(reference, Reference.FILE, project=project))
 
 
 def dataset_of(project: Project, name: str) -> Dataset:

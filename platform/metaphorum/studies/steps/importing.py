@@ -7,7 +7,6 @@ from django.utils.translation import gettext as _
 from pydantic import create_model
 
 from generation.modelling.options import Options, Reference, parse_options
-from generation.runs.resolving import resolve_reference
 from metaphorum.corpora.importing.base import Import
 from metaphorum.corpora.importing.kinds import IMPORT_KINDS, ImportKind
 from metaphorum.corpora.importing.options import options_of
@@ -16,7 +15,7 @@ from metaphorum.projects.models import Project
 from metaphorum.projects.naming import check_name
 from metaphorum.studies.marked_pairs import marked_pairs_table
 from metaphorum.studies.names import Names
-from metaphorum.studies.steps.base import OwnStep, dataset_of, has_dataset
+from metaphorum.studies.steps.base import OwnStep, dataset_of, has_dataset, path_of
 from metaphorum.tables import Table, open_table
 from metaphorum.tables.options import options_from_arguments
 
@@ -49,6 +48,8 @@ class ImportTable(OwnStep):
 
     def check(self, names: Names) -> dict[str, Any]:
         check_name(self.dataset)
+        if self.kind.name == "outputs":
+            names.with_imported_outputs.add(self.dataset)
         fields: dict[str, Any] = {
             name: (_TYPES[option.type], None) for name, option in options_of(self.kind).items()
         }
@@ -77,7 +78,7 @@ class ImportTable(OwnStep):
         return {**imported.to_json(), "url": url}
 
     def _table(self, project: Project) -> Table:
-        return open_table(_path(self.file, project), options_from_arguments(self.options))
+        return open_table(path_of(project, self.file), options_from_arguments(self.options))
 
 
 class ImportMarkedPairs(ImportTable):
@@ -88,8 +89,4 @@ class ImportMarkedPairs(ImportTable):
         return super().check(names) | {"metaphors": names.reference(self.metaphors, Reference.FILE)}
 
     def _table(self, project: Project) -> Table:
-        return marked_pairs_table(_path(self.file, project), _path(self.metaphors, project))
-
-
-def _path(reference: str, project: Project) -> Path:
-    return Path(resolve_reference(reference, Reference.FILE, project=project))
+        return marked_pairs_table(path_of(project, self.file), path_of(project, self.metaphors))

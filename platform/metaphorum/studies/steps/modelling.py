@@ -1,14 +1,15 @@
 """Steps that train a checkpoint, generate with one, and score the outputs."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from django.utils.translation import gettext as _
+from pydantic import StringConstraints
 
 from generation.metrics.catalogue import Language, make_plan
 from generation.modelling.options import Reference
 from generation.runs.checkpoints import start_training, training_options
-from generation.runs.choosing import find_generator
-from generation.runs.generating import start_generation
+from generation.runs.choosing import choose_generator, find_generator
+from generation.runs.generating import recipe_of, refuse_other_system, start_generation
 from generation.runs.models import Checkpoint
 from generation.scoring.starting import start_scoring
 from metaphorum.corpora.models import Metric, System
@@ -19,7 +20,7 @@ from metaphorum.projects.models import Project
 from metaphorum.projects.naming import check_name
 from metaphorum.studies.models import Study
 from metaphorum.studies.names import Names
-from metaphorum.studies.steps.base import Step, asker, dataset_of
+from metaphorum.studies.steps.base import Step, asker, dataset_of, made_twice
 
 
 class Train(Step):
@@ -41,6 +42,9 @@ class Train(Step):
     def is_there(self, project: Project) -> bool:
         return Checkpoint.objects.ready(project).filter(name=self.name).exists()
 
+    def was_made_by(self, finished: Job) -> bool:
+        return Checkpoint.objects.ready(finished.project).filter(job=finished).exists()
+
     def can_resume(self, stopped: Job) -> bool:
         return Checkpoint.objects.filter(job=stopped).exists()
 
@@ -58,7 +62,7 @@ class Train(Step):
 
 class Generate(Step):
     dataset: str
-    system: str
+    system: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     generator: str | None = None
 
     @property
@@ -71,7 +75,7 @@ class Generate(Step):
 
     @property
     def products(self) -> list[str]:
-        return [f"outputs:{self.dataset}"]
+        return [f"system:{self.system}", f"outputs:{self.dataset}"]
 
     def check(self, names: Names) -> dict[str, Any]:
         names.dataset(self.dataset)
@@ -87,11 +91,31 @@ class Generate(Step):
             raise InputError(
                 _("%(name)s writes no text. Choose another.") % {"name": generator.name}
             )
-        return names.options(options, self.options) | {"generator": generator.name}
+        settings = names.options(options, self.options) | {"generator": generator.name}
+        earlier = names.systems.setdefault(self.dataset, {})
+        if earlier.setdefault(self.system, settings) != settings:
+            raise made_twice(self)
+        return settings
 
     def is_there(self, project: Project) -> bool:
         systems = System.objects.filter(dataset__project=project, dataset__name=self.dataset)
-        return systems.filter(name=self.system.strip()).exists()
+        return systems.filter(name=self.system).exists()
+
+    def clashes(self, study: Study) -> bool:
+        """A system can gain outputs only from the very model and settings that began it."""
+        project = study.project
+        if not self.is_there(project):
+            return False
+        try:
+            # This also refuses a checkpoint that is still to be trained, and so is another one.
+            chosen = choose_generator(
+                self.generator, self.options, project=project, operator=study.operator
+            )
+            dataset = dataset_of(project, self.dataset)
+            refuse_other_system(dataset, self.system, recipe_of(*chosen, project))
+        except InputError:
+            return True
+        return False
 
     def start(self, study: Study, job: RunningJob) -> Job:
         return start_generation(
