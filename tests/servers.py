@@ -164,12 +164,13 @@ def redis_server():
 def django_db_modify_db_settings(request, django_db_modify_db_settings_parallel_suffix):
     if not request.config.getoption("--postgres"):
         return
+    from django.conf import settings
     from django.db import connections
 
     port = request.getfixturevalue("postgres_server").port
     connections.close_all()
     database = connections.settings["default"]
     database.update(ENGINE="django.db.backends.postgresql", HOST="127.0.0.1", PORT=port)
-    database.update(NAME="postgres", USER="metaphorum", OPTIONS={})
+    database.update(NAME="postgres", USER="metaphorum", OPTIONS={**settings.POSTGRES_OPTIONS})
     database["TEST"]["NAME"] = None
     del connections["default"]

@@ -3,7 +3,7 @@
 import pytest
 
 from annotation.rounds.answers import FaultyAnswers
-from annotation.rounds.engine import hooks
+from annotation.rounds.engine import answering
 from annotation.rounds.engine.answering import Outcome, submit
 from annotation.rounds.engine.offers import find_offer
 from annotation.rounds.lifecycle import close_round
@@ -98,25 +98,16 @@ def test_nobody_can_answer_anothers_form(round):
 
 
 def test_a_failure_before_the_commit_leaves_nothing_and_the_retry_succeeds(round, ann, monkeypatch):
-    def crash(participant, task_id):
+    def crash(round, task_id):
         raise ConnectionError
 
     offer = ann.look()
     with monkeypatch.context() as patch, pytest.raises(ConnectionError):
-        patch.setattr(hooks, "after_answer", [crash])
+        patch.setattr(answering, "review_quota", crash)
         ann.send(offer, 2)
     assert (state_of(offer), history_of(offer)) == ("leased", [])
     check_books(round)
     assert ann.send(offer, 2).outcome is Outcome.STORED
-
-
-def test_checks_hear_of_an_answer_once_however_often_it_is_sent(ann, monkeypatch):
-    heard = []
-    monkeypatch.setattr(hooks, "after_answer", [lambda participant, task: heard.append(task)])
-    offer = ann.look()
-    for _ in range(3):
-        ann.send(offer, 2)
-    assert heard == [offer.task_id]
 
 
 def test_a_question_that_was_not_asked_is_stored_as_not_applicable(make_round):

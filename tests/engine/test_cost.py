@@ -1,24 +1,39 @@
 """What an answer and the live page cost must not grow with the round."""
 
 import re
+from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from annotation.rounds import progress
+from annotation.rounds.engine import sql
 from annotation.rounds.engine.places import expire_leases
 from annotation.rounds.judgments import judgments_of
-from annotation.rounds.models import Participant, Task
+from annotation.rounds.models import Participant, Task, Unit
 from annotation.rounds.people import issue_link, link_path
 from annotation.rounds.simulation import simulate_annotators
 from tests.engine.driving import Person, check_complete, people
 
 
+@contextmanager
+def recording():
+    """Each statement with its values. Django's own record has no text for a prepared one."""
+    ran = []
+
+    def note(execute, statement, values, *rest):
+        if "SAVEPOINT" not in statement:
+            ran.append((statement, values))
+        return execute(statement, values, *rest)
+
+    with connection.execute_wrapper(note):
+        yield ran
+
+
 def statements(queries):
-    return [query["sql"] for query in queries if "SAVEPOINT" not in query["sql"]]
+    return [statement for statement, _ in queries]
 
 
 @pytest.mark.parametrize("items", [5, 500])
@@ -26,9 +41,9 @@ def test_an_answer_takes_a_fixed_number_of_queries(make_round, client, items):
     round = make_round(items, ["free", "controlled"])
     path = link_path(issue_link(participant=Person(round).participant))
     key = re.search(r'name="submission" value="(.+?)"', client.get(path).text)[1]
-    with CaptureQueriesContext(connection) as queries:
+    with recording() as queries:
         assert client.post(path, {"submission": key, "q_quality": 2}).status_code == 200
-    expected = {"sqlite": 16, "postgresql": 17}[connection.vendor]
+    expected = {"sqlite": 15, "postgresql": 16}[connection.vendor]
     assert len(statements(queries)) == expected, "\n".join(statements(queries))
 
 
@@ -40,11 +55,11 @@ def test_the_live_page_of_a_large_round_reads_no_judgment(
     round, client = make_round(items), client_of(manager)
     Person(round).work()
     progress.refresh_snapshots()
-    with CaptureQueriesContext(connection) as queries:
+    with recording() as queries:
         assert client.get(round.get_absolute_url()).context["figures"]["judgments"] == items
     ran = statements(queries)
-    assert not [sql for sql in ran if "rounds_judgment" in sql or "rounds_assignment" in sql]
-    assert len([sql for sql in ran if 'FROM "rounds_' in sql]) == 7, "\n".join(ran)
+    assert not [text for text in ran if "rounds_judgment" in text or "rounds_assignment" in text]
+    assert len([text for text in ran if 'FROM "rounds_' in text]) == 7, "\n".join(ran)
 
 
 def test_a_very_large_rounds_agreement_comes_from_a_sample_but_its_counts_are_exact(
@@ -89,13 +104,34 @@ def test_someone_far_ahead_does_not_search_the_tasks_behind_them(make_round, reo
 
 def test_the_search_for_a_task_looks_up_assignments_task_by_task(make_round):
     ann = Person(make_round(3))
-    with CaptureQueriesContext(connection) as queries:
+    with recording() as queries:
         ann.look()
-    search = next(text for text in statements(queries) if "t.position >=" in text)
+    search, values = next(query for query in queries if "t.position >=" in query[0])
     with connection.cursor() as cursor:
-        cursor.execute(f"{connection.ops.explain_query_prefix()} {search}")
+        cursor.execute(f"{connection.ops.explain_query_prefix()} {search}", values)
         plan = str(cursor.fetchall())
     assert re.search(r"SubPlan|SEARCH a USING INDEX \S+ \(task_id", plan), plan
+
+
+def rows_scanned():
+    """PostgreSQL's count of the tasks and units that this transaction read without an index."""
+    return sql.first(
+        "SELECT SUM(seq_tup_read) FROM pg_stat_xact_user_tables"
+        " WHERE relname IN ('rounds_task', 'rounds_unit')"
+    )[0]
+
+
+def test_plans_made_for_a_pilot_do_not_slow_the_large_round_after_it(make_round):
+    pilot = Person(make_round(20))
+    sql.plan_afresh(Unit, Task)
+    pilot.work(15)
+    ann = Person(make_round(1000, ["free", "controlled"], name="main"))
+    if connection.vendor == "sqlite":
+        assert steps_of(lambda: ann.work(3)) < 2 * steps_of(lambda: pilot.work(3))
+    else:
+        before = rows_scanned()
+        ann.work(3)
+        assert rows_scanned() == before
 
 
 def test_a_place_reopened_under_a_wrong_clock_is_still_filled(make_round):

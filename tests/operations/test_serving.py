@@ -98,7 +98,7 @@ def test_workers_on_redis(start, project, tmp_path, redis_server):
     wait_until(lambda: Presence.objects.filter(serves="default").count() == 2)
     assert not is_served("gpu")
 
-    # It outlasts the heartbeat timeout, and the idle worker gets its message a second time.
+    # It outlasts the heartbeat timeout, and its message is sent again, to the idle worker.
     job = holding(project, tmp_path / "gate")
     time.sleep(timeout + 1)
     with Celery(broker=redis_server.url(), set_as_current=False, fixups=[]) as sender:

@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from annotation.rounds.answers import Answers, FaultyAnswers, parse_answers
-from annotation.rounds.engine import hooks, sql
+from annotation.rounds.engine import sql
 from annotation.rounds.engine.leasing import at_cap, barred, lease, next_task
 from annotation.rounds.engine.locks import lock_participant
 from annotation.rounds.engine.offers import Idle, Offer, find_offer
@@ -191,8 +191,6 @@ def _record(
         *(cell for answer in answers.items() for cell in (*common, *answer)),
     )
     review_quota(participant.round, offer.task_id)
-    for hook in hooks.after_answer:
-        hook(participant, offer.task_id)
     return Outcome.CORRECTED if offer.revision else Outcome.STORED
 
 

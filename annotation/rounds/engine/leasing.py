@@ -54,14 +54,17 @@ def lease(participant: Participant) -> Offer | Idle | None:
     """One try, under the participant's lock. None leaves it to `next_task` to find the reason."""
     if (idle := barred(participant)) is not None:
         return idle
-    assignment_id = _running(participant) or _detour(participant)
+    unanswered_id, state = _unanswered(participant)
+    if state in (State.LEASED, State.OFFERED):
+        return find_offer(participant, _prolong(participant, unanswered_id))
+    assignment_id = _detour(participant)
     if assignment_id is None and participant.reservation_id is not None:
         assignment_id = _next_reserved(participant)
         if assignment_id is None:
             return Idle.FINISHED
     if assignment_id is None:
         assignment_id = (
-            _take_again(participant, State.EXPIRED)
+            (_take_again(participant, State.EXPIRED) if state == State.EXPIRED else None)
             or _take_reopened(participant)
             or _take_next(participant)
             or _take_again(participant, State.DEFERRED)
@@ -88,15 +91,16 @@ def at_cap(participant: Participant) -> bool:
     return cap is not None and participant.answered >= cap
 
 
-def _running(participant: Participant) -> int | None:
-    row = sql.first(
+def _unanswered(participant: Participant) -> Any:
+    """The ID and state of the assignment on their screen, or else of one that has expired."""
+    return sql.first(
         "SELECT id, state FROM rounds_assignment WHERE participant_id = %s"
-        " AND state IN ('leased', 'offered') LIMIT 1",
+        " AND state IN ('leased', 'offered', 'expired') ORDER BY state = 'expired' LIMIT 1",
         participant.pk,
-    )
-    if row is None:
-        return None
-    assignment_id: int = row[0]
+    ) or (None, None)
+
+
+def _prolong(participant: Participant, assignment_id: int) -> int:
     sql.change(
         "UPDATE rounds_assignment SET expires_at = %s WHERE id = %s",
         _lease_times(participant)[1],

@@ -6,7 +6,6 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
-from annotation.rounds.engine import hooks
 from annotation.rounds.engine.locks import lock_participant, lock_round
 from annotation.rounds.engine.places import (
     count_if_free,
@@ -88,8 +87,6 @@ def confirm_visit(*, participant: Participant) -> None:
         )
         set_state(assignment_id, State.COUNTED if counts else State.SURPLUS)
         review_quota(participant.round, task_id)
-        for hook in hooks.after_answer:
-            hook(participant, task_id)
 
 
 @transaction.atomic

@@ -11,12 +11,25 @@ from itertools import islice
 from typing import Any
 
 from django.db import connection, connections
+from django.db.backends.utils import CursorWrapper
 from django.db.models import Model
 from django.db.models.expressions import Col
 
 
+def _cursor() -> CursorWrapper:
+    """On PostgreSQL, one whose statements are prepared: planning these takes longer than running.
+
+    The ORM keeps Django's usual cursor, since not all of its queries can be bound by the server.
+    """
+    database: Any = connections["default"]
+    cursor: CursorWrapper = database.cursor()
+    if database.vendor == "postgresql":
+        cursor.cursor = database.Database.Cursor(database.connection)
+    return cursor
+
+
 def rows(statement: str, *values: Any) -> list[Any]:
-    with connection.cursor() as cursor:
+    with _cursor() as cursor:
         cursor.execute(statement, values)
         return list(cursor.fetchall())
 
@@ -56,9 +69,17 @@ def _columns(
 
 def change(statement: str, *values: Any) -> int:
     """Run a write, and return how many rows it changed."""
-    with connection.cursor() as cursor:
+    with _cursor() as cursor:
         cursor.execute(statement, values)
         return int(cursor.rowcount)
+
+
+def plan_afresh(*models: type[Model]) -> None:
+    """After a bulk write. A plan that was prepared for a small table would read all of it."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            tables = ", ".join(model._meta.db_table for model in models)
+            cursor.execute(f"ANALYZE (SKIP_LOCKED) {tables}")
 
 
 def locking(table: str, *, skip_locked: bool = False) -> str:
