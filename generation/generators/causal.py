@@ -4,6 +4,7 @@ from pydantic import Field
 
 from generation.generators.base import Generator
 from generation.generators.seq2seq import PairOptions, PromptOptions, check_prompt
+from generation.modelling.options import KeptLayers
 
 
 class CausalOptions(PromptOptions):
@@ -13,12 +14,7 @@ class CausalOptions(PromptOptions):
 
 
 class CausalTraining(PairOptions):
-    kept_layers: int | None = Field(
-        None,
-        ge=1,
-        le=200,
-        description="Save time by keeping only this many of the model's lowest layers.",
-    )
+    kept_layers: KeptLayers = None
 
 
 GENERATORS = [

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from generation.generators.nominal.sentences import means_metaphor
 from generation.generators.nominal.targets import annotated_target, draw_targets, extract_target
 from generation.mining.options import DrawOptions
 from generation.mining.publishing import make_dataset, source_items
@@ -18,7 +19,6 @@ from metaphorum.tables.records import ItemRecord
 def run(job: RunningJob) -> dict[str, Any]:
     options = DrawOptions.model_validate(job.params["options"])
     items = source_items(job)
-    positive = {label.strip().casefold() for label in options.metaphor_labels}
     total, is_labelled = items.count(), items.exclude(label="").exists()
 
     def metaphors() -> Iterator[Example]:
@@ -27,7 +27,7 @@ def run(job: RunningJob) -> dict[str, Any]:
             job.progress(done, total, _("Finding target words"))
             done += len(rows)
             for _id, row in rows:
-                if not is_labelled or row.label.strip().casefold() in positive:
+                if not is_labelled or means_metaphor(row, options.metaphor_labels):
                     yield row
 
     annotated = any(map(annotated_target, metaphors()))

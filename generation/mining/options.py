@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
-from generation.generators.nominal.options import METAPHOR_LABELS
+from generation.generators.nominal.options import METAPHOR_LABELS, MetaphorLabels
 from generation.modelling.options import CheckpointName, DatasetName, FileName, Options
 
 
@@ -47,8 +47,4 @@ class MineOptions(Options):
 class DrawOptions(Options):
     count: int = Field(200, ge=1, le=100_000, description="Distinct target words to draw.")
     seed: int = Field(0, ge=0, lt=2**32, description="The same seed draws the same words.")
-    metaphor_labels: list[str] = Field(
-        METAPHOR_LABELS,
-        min_length=1,
-        description="Labels that mean metaphor; any other means literal.",
-    )
+    metaphor_labels: MetaphorLabels = METAPHOR_LABELS

@@ -71,12 +71,17 @@ def decode(
         encode_prompt(model, tokenizer, prompt) if isinstance(prompt, str) else prompt
         for prompt in prompts
     ]
+    given: Sequence[Sequence[int]] = [()] * len(tokens)
+    if openings and not model.config.is_encoder_decoder:
+        # A causal model simply reads its opening; a decoder has to be made to write it.
+        given, openings = openings, None
+        tokens = [[*prompt, *opening] for prompt, opening in zip(tokens, given, strict=True)]
     _check_lengths(model, items, tokens, options)
 
     def text_of(at: int, written: list[int]) -> str:
-        kept = tokens_to_text(tokenizer, tokens[at]) if keep_prompt else ""
-        text = tokens_to_text(tokenizer, tokens[at] + written if keep_prompt else written)
-        end = text.find("\n", len(kept)) if first_line else -1
+        kept = tokens[at] if keep_prompt else given[at]
+        text = tokens_to_text(tokenizer, [*kept, *written])
+        end = text.find("\n", len(tokens_to_text(tokenizer, kept))) if first_line else -1
         return text if end < 0 else text[:end].rstrip()
 
     def search(positions: Sequence[int], changes: dict[str, Any]) -> list[list[str]]:
@@ -171,9 +176,8 @@ class _ForceOpenings:
         self._step = 0
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-        by_item = scores.clone().view(
-            len(self._openings), -1, scores.shape[1]
-        )  # (items, beams, tokens)
+        # (items, beams, tokens)
+        by_item = scores.clone().view(len(self._openings), -1, scores.shape[1])
         for beams, opening in zip(by_item, self._openings, strict=True):
             if self._step < len(opening):
                 beams.fill_(-torch.inf)

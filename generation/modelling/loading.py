@@ -63,6 +63,16 @@ def lowest_layers(name: str | Path, count: int | None) -> dict[str, int]:
     return {"num_hidden_layers": count}
 
 
+def refuse_overlong(model: Any, tokens: int) -> None:
+    """Past its last position, a model fails with an error that names no cause."""
+    limit = getattr(model.config, "max_position_embeddings", None)
+    if limit and tokens > limit:
+        raise InputError(
+            f"A text has {tokens} tokens, with its prompt, but the model holds {limit}. "
+            "Lower max_length."
+        )
+
+
 def load_sentence_encoder(name: str | Path) -> Any:
     from sentence_transformers import SentenceTransformer
 

@@ -34,6 +34,19 @@ FileName = Annotated[str, Reference.FILE]
 
 Precision = Literal["auto", "float32"]
 
+KeptLayers = Annotated[
+    int | None,
+    Field(
+        ge=1,
+        le=200,
+        description="Save time by keeping only this many of the model's lowest layers.",
+    ),
+]
+FrozenLayers = Annotated[
+    int,
+    Field(ge=0, le=200, description="Save time by not training this many of the lowest layers."),
+]
+
 
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -41,7 +54,7 @@ class Options(BaseModel):
     @field_validator("*")
     @classmethod
     def _can_be_stored(cls, value: Any) -> Any:
-        if isinstance(value, str) and "\0" in value:
+        if any("\0" in str(each) for each in (value if isinstance(value, list) else [value])):
             raise ValueError("remove the NUL character")
         return value
 

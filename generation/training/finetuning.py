@@ -7,7 +7,7 @@ import torch
 
 from generation.modelling.batching import Batches
 from generation.modelling.decoding import encode_prompt, pad
-from generation.modelling.loading import end_token_id
+from generation.modelling.loading import end_token_id, refuse_overlong
 from generation.modelling.options import LoopOptions
 from generation.training.loop import Phase, train
 from generation.training.run import TrainingRun
@@ -49,6 +49,7 @@ def pair_loss(model: Any, tokenizer: Any, pairs: Sequence[Pair], max_length: int
         targets = [[IGNORED] * len(prompt) + ending for prompt, ending in rows]
     ids, mask = pad(inputs, tokenizer.pad_token_id, model.device)
     labels, _ = pad(targets, IGNORED, model.device)
+    refuse_overlong(model, max(ids.shape[1], labels.shape[1]))
     loss: torch.Tensor = model(
         input_ids=ids, attention_mask=mask, labels=labels, use_cache=False
     ).loss

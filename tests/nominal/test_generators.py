@@ -65,6 +65,28 @@ def test_twelve_outputs_open_with_the_target_whatever_shares_the_batch(trained, 
         assert writer.generate([word])[0][:3] == texts[:3]
 
 
+@pytest.mark.parametrize("name", ["nominal-gpt2", "nominal-bart", "nominal-lstm"])
+def test_a_target_keeps_a_character_that_the_model_does_not_know(trained, name):
+    (texts,) = toy.load(name, trained(name)[0], max_new_tokens=8).generate([Example("貔雨")])
+    assert [text[:2] for text in texts] == ["貔雨"] * 12
+
+
+def test_a_target_is_joined_to_its_continuation_as_the_tokenizer_would(tmp_path):
+    rows = [Example("moons shine", label="1", fields={"target": "moon"})]
+    data = [toy.examples_file(tmp_path, "english", rows)]
+    folder = toy.train_tiny("nominal-gpt2", tmp_path, data=data, epochs=40)[0]
+    writer = toy.load("nominal-gpt2", folder, outputs=1, num_beams=1)
+    assert writer.generate([Example("moon")]) == [["moons shine"]]
+
+
+@pytest.mark.parametrize("name", ["nominal", "nominal-gpt2", "cmc-classifier"])
+def test_a_text_that_the_model_cannot_hold_is_explained(tmp_path, name):
+    data = [toy.examples_file(tmp_path, "long", [*toy.LABELLED, Example("雨" * 300, label="1")])]
+    extra = {"held_out": 0} if name == "cmc-classifier" else {}
+    with pytest.raises(InputError, match=r"the model holds 256\. Lower max_length"):
+        toy.train_tiny(name, tmp_path, data=data, max_length=400, **extra)
+
+
 def test_a_bert_can_be_both_halves_of_bart(tmp_path):
     bert = tiny_bert(tmp_path / "deep", toy.CHARACTERS, layers=2)
     folder = toy.train_tiny("nominal-bart", tmp_path, model=bert, kept_layers=1)[0]
@@ -116,6 +138,17 @@ def test_the_classifier_is_tested_only_on_sentences_it_never_saw(tmp_path):
     assert (results["test_sentences"], results["test_sentences_left_out"]) == (1, 1)
 
 
+def test_test_sentences_with_other_labels_are_not_all_taken_for_literal(tmp_path):
+    test = [Example("星星像流水。", label="M"), Example("星星来了。", label="L")]
+    with pytest.raises(InputError, match=r"hold no metaphor.*labels are: L, M"):
+        toy.train_tiny("cmc-classifier", tmp_path, test=[toy.examples_file(tmp_path, "dev", test)])
+
+
+def test_the_method_cannot_skip_both_of_its_phases(tmp_path):
+    with pytest.raises(InputError, match="cannot both be 0"):
+        toy.train_tiny("nominal", tmp_path, identification_epochs=0, epochs=0)
+
+
 def test_the_classifier_holds_out_a_fifth_by_default(trained):
     results = trained("cmc-classifier")[1].results
     assert (results["labelled"], results["test_sentences"], results["accuracy"]) == (29, 7, 1)
@@ -148,7 +181,7 @@ def test_interrupted_training_ends_with_the_same_weights(tmp_path, name, crash):
 
 
 def test_the_lstm_s_state_follows_its_beams(trained):
-    model = toy.load("nominal-lstm", trained("nominal-lstm")[0]).language
+    model = toy.load("nominal-lstm", trained("nominal-lstm")[0]).model
     search = {"num_beams": 4, "num_return_sequences": 4, "max_new_tokens": 6, "eos_token_id": 3}
     prompt = torch.tensor([[2, 7, 3]])
     cached, reread = (model.generate(prompt, use_cache=use, **search) for use in (True, False))
@@ -162,9 +195,9 @@ def test_the_lstm_s_cached_search_agrees_with_reading_the_whole_text(trained):
     ids = writer.layout.prompt("雨") + writer.layout.tokens("雨")
     for _ in range(6):
         if ids[-1] != writer.layout.end:
-            ids.append(writer.language(torch.tensor([ids]), None).logits[0, -1].argmax().item())
+            ids.append(writer.model(torch.tensor([ids]), None).logits[0, -1].argmax().item())
     assert writer.generate(WORDS)[1] == [writer.layout.tokenizer.decode(ids[3:], True)]
-    assert writer.language.lstm.num_layers == 3
+    assert writer.model.lstm.num_layers == 3
 
 
 def _lstm():

@@ -4,8 +4,13 @@ import gzip
 
 import pytest
 
-from generation.generators.nominal.options import METAPHOR_LABELS
-from generation.generators.nominal.sentences import Sentence, label_sentences, with_targets
+from generation.generators.nominal.options import METAPHOR_LABELS, TargetedOptions
+from generation.generators.nominal.sentences import (
+    Sentence,
+    label_sentences,
+    read_metaphors,
+    with_targets,
+)
 from generation.generators.nominal.targets import check_target, draw_targets, extract_target
 from generation.mining.books import Sieve, count_tokens, split_sentences
 from generation.modelling.examples import Example
@@ -98,6 +103,25 @@ def test_labels_that_name_no_metaphor_are_explained(tmp_path):
         toy.train_tiny("nominal", tmp_path, metaphor_labels=["simile"])
 
 
+def test_the_log_says_how_labels_and_targets_were_read(tmp_path):
+    rows = [Example("雨像丝。", label="1", fields={"tenor": "雨"}), Example("云走了。")]
+    rows += [Example("风像刀。", label="Y"), Example("天黑了。", label="0")]
+    log = []
+    read_metaphors(TargetedOptions(data=[toy.examples_file(tmp_path, "rows", rows)]), log.append)
+    assert log == [
+        "Distinct metaphors: 1. Distinct literal sentences: 2.",
+        "Rows left out because they have no label: 1.",
+        "Labels read as literal: 0, Y.",
+        "Metaphors with an annotated target word: 1. Other targets are found by rule.",
+    ]
+
+
+def test_targets_that_name_no_target_word_are_refused(tmp_path):
+    (tmp_path / "tenors.txt").write_text('{"sent": "雨像流水。", "tenor": "雨"}', encoding="utf-8")
+    with pytest.raises(InputError, match="import it as a dataset first"):
+        toy.train_tiny("nominal-lstm", tmp_path, targets=[str(tmp_path / "tenors.txt")])
+
+
 def test_the_draw_is_seeded_distinct_and_of_nouns():
     words = [*toy.TARGETS, *toy.TARGETS, "它", "", '"书', "这就"]
     assert sorted(draw_targets(words, 6, seed=1)) == sorted(toy.TARGETS)
@@ -107,6 +131,8 @@ def test_the_draw_is_seeded_distinct_and_of_nouns():
         draw_targets(words, 7, seed=1)
 
 
-def test_a_long_sentence_is_no_target_word():
+@pytest.mark.parametrize("text", ["长" * 33, "这声音就像闪电。", "Time is a thief."])
+def test_a_sentence_is_no_target_word(text):
+    check_target(None, Example("St. Louis"))
     with pytest.raises(InputError, match="Draw a dataset of target words"):
-        check_target(None, Example("长" * 33, key="7"))
+        check_target(None, Example(text, key="7"))

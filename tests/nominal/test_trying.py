@@ -2,7 +2,7 @@ from generation.runs.trying import start_trial
 from metaphorum.jobs.execution import run_job
 
 
-def test_a_word_is_written_about_and_a_long_sentence_is_only_weighed(project, train):
+def test_a_word_is_written_about_and_a_sentence_is_only_weighed(project, train):
     options = {"model": train("nominal", "method", max_steps=1).reference, "max_new_tokens": 4}
 
     def tried(text):
@@ -10,5 +10,5 @@ def test_a_word_is_written_about_and_a_long_sentence_is_only_weighed(project, tr
         return run_job(job).result
 
     assert len(tried("月亮")["outputs"]) == 12
-    sentence = tried("月亮像小船。" * 6)
-    assert (sentence["outputs"], len(sentence["input"]["weights"])) == ([], 36)
+    sentence = tried("月亮像小船。")
+    assert (sentence["outputs"], len(sentence["input"]["weights"])) == ([], 6)

@@ -90,6 +90,14 @@ def test_only_the_target_carries_loss(models):
     assert loss.item() == pytest.approx(expected.item(), abs=1e-5)
 
 
+def test_a_pair_that_the_model_cannot_hold_is_explained(models):
+    model, tokenizer = load_causal_model(models / "gpt2"), load_tokenizer(models / "gpt2")
+    with pytest.raises(
+        InputError, match="has 400 tokens, with its prompt, but the model holds 256"
+    ):
+        pair_loss(model, tokenizer, [("a" * 300, "b" * 300)], max_length=200)
+
+
 @pytest.mark.gpu
 def test_a_model_trains_on_the_gpu(models, tmp_path):
     model, tokenizer = load_causal_model(models / "gpt2"), load_tokenizer(models / "gpt2")

@@ -13,17 +13,19 @@ def _from_target(
     train: str,
     load: str,
     generate_options: type[Options] = options.TargetOptions,
+    *,
+    weighs: bool = False,
 ) -> Generator:
     return Generator(
         name=name,
         summary=summary,
         options=generate_options,
         load=f"{__name__}.{load}",
-        explains_any_text=train_options is options.MethodTraining,
+        explains_any_text=weighs,
         check_item=check_target,
         train_options=train_options,
         train=f"{__name__}.{train}",
-        input_label="Target word",
+        input_label="Target word, or a sentence to weigh" if weighs else "Target word",
     )
 
 
@@ -34,6 +36,7 @@ GENERATORS = [
         options.MethodTraining,
         "method:train_method",
         "writing:MethodWriter",
+        weighs=True,
     ),
     _from_target(
         "nominal-lstm",
@@ -54,7 +57,7 @@ GENERATORS = [
         "Baseline for nominal metaphors: a fine-tuned GPT-2.",
         options.Gpt2Training,
         "finetuned:train_gpt2",
-        "writing:CausalWriter",
+        "writing:LanguageWriter",
     ),
     _from_target(
         "nominal-bart",

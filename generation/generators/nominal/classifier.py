@@ -11,11 +11,16 @@ from transformers import AutoModelForSequenceClassification
 from generation.generators.base import Explanation
 from generation.generators.nominal.language import token_texts
 from generation.generators.nominal.options import ClassifierOptions, ClassifierTraining
-from generation.generators.nominal.sentences import Sentence, label_sentences, read_labelled
+from generation.generators.nominal.sentences import (
+    Sentence,
+    describe_labels,
+    label_sentences,
+    read_labelled,
+)
 from generation.modelling.batching import Batches, map_batches
 from generation.modelling.devices import mixed_precision
 from generation.modelling.examples import read_examples
-from generation.modelling.loading import load_model, load_tokenizer, lowest_layers
+from generation.modelling.loading import load_model, load_tokenizer, lowest_layers, refuse_overlong
 from generation.training.freezing import freeze_lowest
 from generation.training.loop import Phase, train
 from generation.training.run import Trained, TrainingRun
@@ -30,6 +35,7 @@ def _logits(model: Any, tokenizer: Any, texts: Sequence[str], max_length: int) -
     batch = tokenizer(
         list(texts), padding=True, truncation=True, max_length=max_length, return_tensors="pt"
     )
+    refuse_overlong(model, batch["input_ids"].shape[1])
     logits: torch.Tensor = model(**batch.to(model.device)).logits.float()
     return logits
 
@@ -67,7 +73,7 @@ class Classifier:
 
 
 def train_classifier(options: ClassifierTraining, run: TrainingRun) -> Trained:
-    rows, test, seen = _split(options)
+    rows, test, seen = _split(options, run)
     depth = lowest_layers(options.model, options.kept_layers)
     model = load_model(AutoModelForSequenceClassification, options.model, id2label=_LABELS, **depth)
     tokenizer = load_tokenizer(options.model)
@@ -97,9 +103,11 @@ def train_classifier(options: ClassifierTraining, run: TrainingRun) -> Trained:
     return Trained(results)
 
 
-def _split(options: ClassifierTraining) -> tuple[list[Sentence], list[Sentence], int]:
+def _split(
+    options: ClassifierTraining, run: TrainingRun
+) -> tuple[list[Sentence], list[Sentence], int]:
     """Sentences to train on, unseen ones to test on, and how many test sentences were seen."""
-    rows = read_labelled(options, needs_literal=True)
+    rows = read_labelled(options, run.log, needs_literal=True)
     if not options.test:
         random.Random(options.seed).shuffle(rows)
         held = int(len(rows) * options.held_out)
@@ -109,5 +117,9 @@ def _split(options: ClassifierTraining) -> tuple[list[Sentence], list[Sentence],
         raise InputError("The test sentences have no labels. Label them, or leave test empty.")
     trained = {comparable(row.text) for row in rows}
     test = label_sentences(examples, options.metaphor_labels)
+    if not any(row.metaphor for row in test):
+        raise InputError(
+            f"The test sentences hold no metaphor. {describe_labels(examples, options)}"
+        )
     unseen = [row for row in test if comparable(row.text) not in trained]
     return rows, unseen, len(test) - len(unseen)

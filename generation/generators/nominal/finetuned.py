@@ -22,7 +22,7 @@ from metaphorum.errors import InputError
 
 
 def train_gpt2(options: Gpt2Training, run: TrainingRun) -> Trained:
-    metaphors = read_metaphors(options)
+    metaphors = read_metaphors(options, run.log)
     model = load_causal_model(options.model, **lowest_layers(options.model, options.kept_layers))
     tokenizer = load_tokenizer(options.model)
     layout = Layout(tokenizer, options.max_length)
@@ -33,7 +33,8 @@ def train_gpt2(options: Gpt2Training, run: TrainingRun) -> Trained:
 
 
 def train_bart(options: BartTraining, run: TrainingRun) -> Trained:
-    pairs = [(target, row.text) for row in read_metaphors(options) if (target := row.target)]
+    metaphors = read_metaphors(options, run.log)
+    pairs = [(target, row.text) for row in metaphors if (target := row.target)]
     tokenizer = load_tokenizer(options.model)
     fine_tune(_encoder_decoder(options, tokenizer), tokenizer, pairs, options, run)
     return Trained({"metaphors": len(pairs)})

@@ -12,7 +12,7 @@ from torch.nn import functional
 from generation.generators.nominal.sentences import Sentence
 from generation.modelling.batching import Batches
 from generation.modelling.decoding import pad
-from generation.modelling.loading import end_token_id, start_token_id
+from generation.modelling.loading import end_token_id, refuse_overlong, start_token_id
 from generation.modelling.options import LoopOptions
 from generation.training.loop import Phase
 
@@ -37,8 +37,9 @@ class Layout:
     def sentence(self, text: str) -> list[int]:
         return [*self.tokens(text)[: self.max_length - 1], self.end]
 
-    def batch(self, rows: Sequence[Sequence[int]], device: torch.device) -> tuple[Tensor, Tensor]:
-        ids, mask = pad(rows, self.tokenizer.pad_token_id, device)
+    def batch(self, rows: Sequence[Sequence[int]], model: Any) -> tuple[Tensor, Tensor]:
+        ids, mask = pad(rows, self.tokenizer.pad_token_id, model.device)
+        refuse_overlong(model, ids.shape[1])
         return ids, mask.bool()
 
 
@@ -54,8 +55,8 @@ def surprisals(model: Any, layout: Layout, rows: Sequence[Sentence]) -> tuple[Te
     prompts = [layout.prompt(row.target) for row in rows]
     sentences = [layout.sentence(row.text) for row in rows]
     inputs = [prompt + sentence[:-1] for prompt, sentence in zip(prompts, sentences, strict=True)]
-    ids, attention = layout.batch(inputs, model.device)
-    wanted, mask = layout.batch(sentences, model.device)
+    ids, attention = layout.batch(inputs, model)
+    wanted, mask = layout.batch(sentences, model)
     logits = model(input_ids=ids, attention_mask=attention.long(), use_cache=False).logits
     # The delimiter, which is a prompt's last token, predicts the sentence's first.
     first = torch.tensor([len(prompt) - 1 for prompt in prompts], device=model.device)

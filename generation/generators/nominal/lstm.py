@@ -14,7 +14,7 @@ from transformers.modeling_outputs import CausalLMOutput
 from generation.generators.nominal.language import Layout, fine_tuning, language_loss
 from generation.generators.nominal.options import LstmTraining, TargetOptions
 from generation.generators.nominal.sentences import Sentence, read_metaphors
-from generation.generators.nominal.writing import CausalWriter
+from generation.generators.nominal.writing import LanguageWriter
 from generation.modelling.batching import Batches
 from generation.modelling.devices import best_device
 from generation.modelling.examples import Example, ExampleFile
@@ -83,9 +83,9 @@ transformers.AutoConfig.register(LstmConfig.model_type, LstmConfig)
 transformers.AutoModelForCausalLM.register(LstmConfig, LstmModel)
 
 
-def load_lstm(options: TargetOptions) -> CausalWriter:
+def load_lstm(options: TargetOptions) -> LanguageWriter:
     """Loading through this module is what makes the architecture known to transformers."""
-    return CausalWriter(options)
+    return LanguageWriter(options)
 
 
 def _character_tokenizer(metaphors: Sequence[Sentence], corpus: Sequence[Example]) -> Any:
@@ -105,7 +105,7 @@ class LstmTrainer:
     """A new LSTM, and the two phases that teach it: the unlabelled corpus, then the metaphors."""
 
     def __init__(self, options: LstmTraining, run: TrainingRun) -> None:
-        self.metaphors = read_metaphors(options)
+        self.metaphors = read_metaphors(options, run.log)
         self._corpus = ExampleFile(options.unlabelled) if options.unlabelled else ()
         self._run = run
         self.layout = Layout(_character_tokenizer(self.metaphors, self._corpus), options.max_length)

@@ -9,7 +9,7 @@ from generation.generators.nominal import equations
 from generation.generators.nominal.language import surprisals
 from generation.generators.nominal.network import MetaphorModel
 from generation.generators.nominal.options import MethodTraining
-from generation.generators.nominal.sentences import Sentence, read_labelled
+from generation.generators.nominal.sentences import Sentence, read_targeted
 from generation.modelling.batching import Batches
 from generation.modelling.examples import ExampleFile
 from generation.training.loop import Phase, train
@@ -17,7 +17,7 @@ from generation.training.run import Trained, TrainingRun
 
 
 def train_method(options: MethodTraining, run: TrainingRun) -> Trained:
-    labelled = read_labelled(options, needs_literal=True)
+    labelled = read_targeted(options, run.log, needs_literal=True)
     corpus = ExampleFile(options.unlabelled) if options.self_training and options.unlabelled else ()
     if options.self_training and options.epochs and not corpus:
         run.log("There is no unlabelled corpus, so self-training sees only the labelled sentences.")

@@ -38,7 +38,7 @@ class MetaphorModel(torch.nn.Module):
         """
         opening = self.layout.prompt("")
         rows = [opening + self.layout.sentence(text) for text in texts]
-        ids, mask = self.layout.batch(rows, self.language.device)
+        ids, mask = self.layout.batch(rows, self.language)
         states = self.language.base_model(
             input_ids=ids, attention_mask=mask.long(), use_cache=False
         ).last_hidden_state

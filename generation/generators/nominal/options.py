@@ -1,11 +1,15 @@
 """Options of the nominal metaphor generators. The defaults are the paper's, where it gives any."""
 
-from pydantic import Field
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
 
 from generation.modelling.options import (
     CheckpointName,
     DatasetName,
     DecodingOptions,
+    FrozenLayers,
+    KeptLayers,
     LoopOptions,
     ModelName,
     ModelOptions,
@@ -13,18 +17,17 @@ from generation.modelling.options import (
 
 _START = "The model or checkpoint to start from."
 _GPT2 = "uer/gpt2-chinese-cluecorpussmall"
-_KEPT_LAYERS = "Save time by keeping only this many of the model's lowest layers."
 
 METAPHOR_LABELS = ["1", "metaphor", "yes", "true"]
+MetaphorLabels = Annotated[
+    list[str],
+    Field(min_length=1, description="Labels that mean metaphor; any other means literal."),
+]
 
 
 class LabelledOptions(LoopOptions):
     data: list[DatasetName] = Field(min_length=1, description="Sentences labelled metaphor or not.")
-    metaphor_labels: list[str] = Field(
-        METAPHOR_LABELS,
-        min_length=1,
-        description="Labels that mean metaphor; any other means literal.",
-    )
+    metaphor_labels: MetaphorLabels = METAPHOR_LABELS
 
 
 class ClassifierTraining(LabelledOptions):
@@ -35,10 +38,8 @@ class ClassifierTraining(LabelledOptions):
         json_schema_extra={"trained_on": False},
     )
     held_out: float = Field(0.2, ge=0, le=0.9, description="The share held out if test is empty.")
-    kept_layers: int | None = Field(None, ge=1, le=200, description=_KEPT_LAYERS)
-    frozen_layers: int = Field(
-        0, ge=0, le=200, description="Save time by not training this many of the lowest layers."
-    )
+    kept_layers: KeptLayers = None
+    frozen_layers: FrozenLayers = 0
 
 
 class TargetedOptions(LabelledOptions):
@@ -51,12 +52,12 @@ class TargetedOptions(LabelledOptions):
 
 class Gpt2Training(TargetedOptions):
     model: ModelName = Field(_GPT2, min_length=1, description=_START)
-    kept_layers: int | None = Field(None, ge=1, le=200, description=_KEPT_LAYERS)
+    kept_layers: KeptLayers = None
 
 
 class BartTraining(TargetedOptions):
     model: ModelName = Field("fnlp/bart-base-chinese", min_length=1, description=_START)
-    kept_layers: int | None = Field(None, ge=1, le=200, description=_KEPT_LAYERS)
+    kept_layers: KeptLayers = None
 
 
 class MethodTraining(Gpt2Training):
@@ -78,6 +79,12 @@ class MethodTraining(Gpt2Training):
     labelled_repeats: int = Field(
         1, ge=1, le=10_000, description="Times that each labelled sentence comes in a joint epoch."
     )
+
+    @model_validator(mode="after")
+    def _trains_something(self) -> Self:
+        if not (self.identification_epochs or self.epochs):
+            raise ValueError("identification_epochs and epochs cannot both be 0")
+        return self
 
 
 class LstmTraining(TargetedOptions):

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from generation.generators.nominal.language import Layout
 from generation.generators.nominal.lstm import LstmModel, LstmTrainer
 from generation.generators.nominal.options import SeqGanTraining
 from generation.modelling.batching import Batches
@@ -102,11 +101,11 @@ class _Game:
         return sample(self.generator, ids, given, self.layout.end)
 
     def _real_and_fake(self, step: int) -> tuple[Tensor, Tensor, Tensor]:
-        layout: Layout = self.layout
+        layout = self.layout
         rows = [
             (layout.prompt(row.target), layout.sentence(row.text)) for row in self.batches[step]
         ]
-        real, _ = layout.batch([prompt + rest for prompt, rest in rows], self.generator.device)
+        real, _ = layout.batch([prompt + rest for prompt, rest in rows], self.generator)
         given = real.new_tensor([len(prompt) for prompt, _ in rows])
         # Room for a sentence of any length, or being cut short would give a fake away.
         room = int(given.max()) + layout.max_length - real.shape[1]

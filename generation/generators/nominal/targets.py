@@ -12,8 +12,8 @@ from generation.modelling.examples import Example
 from metaphorum.errors import InputError
 from metaphorum.text import language_of
 
-LONGEST_TARGET = 32
-
+_LONGEST_TARGET = 32
+_SENTENCE_MARK = re.compile(r"[，。！？；!?;]|\w\w\w\.$")
 _COLUMNS = ("target", "tenor")
 _UNKNOWN = ("", "_")
 _LIKE = re.compile(
@@ -91,8 +91,10 @@ def _is_noun(word: str) -> bool:
 
 
 def check_target(_options: object, item: Example) -> None:
-    if not 0 < len(item.text.strip()) <= LONGEST_TARGET:
+    text = item.text.strip()
+    if not 0 < len(text) <= _LONGEST_TARGET or _SENTENCE_MARK.search(text):
         raise InputError(
             f"Item {item.key} is not a target word: this generator starts from 1 to "
-            f"{LONGEST_TARGET} characters. Draw a dataset of target words from the sentences."
+            f"{_LONGEST_TARGET} characters with no stop or Chinese comma. "
+            "Draw a dataset of target words from the sentences."
         )
