@@ -23,8 +23,8 @@ from generation.pairs.tagger import FrameTagger
 
 MASKED_MODEL = "distilbert/distilbert-base-uncased"
 SETTINGS: dict[str, dict[str, Any]] = {
-    "metanet": {"max_sentences": 19_000, "max_words": 18, "max_pieces": 1, "pairs_per_sentence": 4},
-    "poetry": {"max_sentences": 6000, "max_words": 12, "candidates": 3, "check_literal": False},
+    "metanet": {"max_sentences": 21_000, "max_words": 18, "max_pieces": 1, "pairs_per_sentence": 4},
+    "poetry": {"max_sentences": 12_000, "max_words": 12},
 }
 
 

@@ -18,7 +18,7 @@ from generation.training.run import Progress, TrainingRun
 CORPORA = {"stowe": ["stowe"], "mns": ["metanet"], "all": ["metanet", "stowe"]}
 SYSTEMS = [f"{kind}-{corpus}" for corpus in CORPORA for kind in ("free", "controlled")]
 
-# Less than one epoch of the smallest T5: about two minutes of one core for each system.
+# Less than one epoch of the smallest T5: three to five minutes of one core for each system.
 TRAINING = {
     "model": "google-t5/t5-small",
     "max_steps": 110,
@@ -87,10 +87,9 @@ def outputs(work: Path, system: str, *, refuse_copy: bool = False) -> list[str]:
     return list(once(work / f"{system}.{name}.json", compute)["outputs"])
 
 
-def batching(work: Path, count: int = 32) -> dict[str, Any]:
-    """Processor seconds for the same sentences in one call, and in a call each. Use one thread."""
+def batching(work: Path) -> dict[str, Any]:
+    """Processor seconds for the test set in one call, and in a call for each. Use one thread."""
     items = read_examples([work / "test.jsonl"])
-    items = items[:: len(items) // count][:count]
     writer = load(work, "controlled-all")
     writer.generate(items[:1])
     started = time.process_time()

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import pairwise
 
 import lemminflect
 
@@ -44,6 +45,10 @@ AUXILIARIES = _words("be have do will would shall should can could may might mus
 _VERB_FOLLOWS = (AUXILIARIES - {"be", "have"}) | _words(
     "i thou he she we they who which did does shalt wilt"
 )
+_FINITE_AUXILIARIES = (AUXILIARIES - {"be", "have", "do"}) | _words("is are was were has had did")
+_TAKE_A_BARE_INFINITIVE = _words("bid feel hear help let make see watch")
+_OPENS_A_NOUN_PHRASE = _DETERMINERS | _words("this that her one whose which what 's ' either")
+_QUOTATION_MARKS = frozenset("\"'”’")
 # The lexicon lists these as verbs, which in verse they hardly ever are.
 _SELDOM_VERBS = _words("mine like till art wilt still even round near last long down up off")
 # How far after a verb the end of its object is looked for.
@@ -51,6 +56,7 @@ _LONGEST_OBJECT = 4
 
 # A construction counts as a word's own from this share of its examples; rarer ones are accidents.
 _USUAL_SHARE = 0.08
+_UNSURE = "unsure"
 _PLAINEST = {"v": ("object", "passive"), "n": (" ", " of"), "a": ("",)}
 
 
@@ -68,9 +74,9 @@ class Slot:
 
     @property
     def before(self) -> list[str]:
-        """Up to two tokens before the word, in lower case, nearest first."""
-        tokens = _TOKEN.findall(self.text[max(self.start - 40, 0) : self.start].lower())
-        return ["", "", *tokens][:-3:-1]
+        """The last few tokens before the word, in lower case, nearest first; then two blanks."""
+        tokens = _TOKEN.findall(self.text[max(self.start - 60, 0) : self.start].lower())
+        return [*reversed(tokens), "", ""]
 
     @property
     def following(self) -> list[str]:
@@ -125,6 +131,8 @@ def find_verbs(text: str) -> Iterator[tuple[Slot, Word]]:
         before, word = slot.before[0], Word(lemmas[0], "v")
         if before in _DETERMINERS or (before in _PREPOSITIONS and before != "to"):
             continue
+        if before == "which" and slot.before[1] in _PREPOSITIONS:
+            continue
         in_a_verbs_place = before in _VERB_FOLLOWS or slot.after in _OBJECT_STARTS
         if tags_of(slot, word) and (in_a_verbs_place or readings.keys() == {"VERB"}):
             yield slot, word
@@ -154,7 +162,7 @@ def inflect(word: Word, tags: frozenset[str]) -> str | None:
 
 
 def _auxiliary(slot: Slot) -> str:
-    nearest, second = slot.before
+    nearest, second, *_ = slot.before
     return second if _is_adverb(nearest) else nearest
 
 
@@ -168,7 +176,7 @@ def construction(slot: Slot, word: Word) -> str:
     governed = _complement(following)
     if word.pos == "n":
         counted = "counted" if _has_indefinite_article(slot) else ""
-        bare = "bare" if slot.before[0] in _PREPOSITIONS and slot.word == word.lemma else ""
+        bare = "bare" if slot.word.lower() == word.lemma and not _has_determiner(slot) else ""
         own = governed in ("of", "to", "about", "for", "infinitive") or slot.after == "that"
         return f"{counted}{bare} {governed if own else ''}"
     if word.pos == "a":
@@ -176,21 +184,55 @@ def construction(slot: Slot, word: Word) -> str:
     if _auxiliary(slot) in _BE and "VBN" in tags_of(slot, word):
         own = governed in ("of", "to", "infinitive", "clause", "object", *_PARTICLES)
         return f"passive {governed}" if own else "passive"
-    return f"object {_after_object(following)}".strip() if governed == "object" else governed
+    if slot.before[0] in _QUOTATION_MARKS and slot.before[1] in (",", "?", "!"):
+        return "quotation"
+    if governed != "object":
+        return governed
+    if _may_be_a_subject(following, word):
+        return _UNSURE
+    return f"object {_after_object(following)}".strip()
+
+
+def _may_be_a_subject(following: list[str], verb: Word) -> bool:
+    """Whether the seeming object has a verb, as in "thought her plan would fail", "help us go"."""
+    for previous, token in pairwise(following):
+        if not token[-1].isalnum() or token in _CLAUSE_ENDS | _CLAUSE_STARTS | {"which", "to"}:
+            break
+        if token in _FINITE_AUXILIARIES:
+            return True
+        is_infinitive = previous not in _DETERMINERS and _is_base_verb(token)
+        if is_infinitive and verb.lemma in _TAKE_A_BARE_INFINITIVE:
+            return True
+    return False
+
+
+def _is_base_verb(token: str) -> bool:
+    return token in _readings(token).get("VERB", ())
+
+
+def _has_determiner(slot: Slot) -> bool:
+    """Without one, a singular noun must be a mass noun: "with care", but not "with approach"."""
+    for token in slot.before:
+        if token in _OPENS_A_NOUN_PHRASE:
+            return True
+        modifies = _readings(token).keys() & {"ADJ", "NOUN", "ADV"} or token in ("and", "-")
+        if token in _PREPOSITIONS or not modifies:
+            break
+    return False
 
 
 def _has_indefinite_article(slot: Slot) -> bool:
-    nearest, second = slot.before
+    nearest, second, *_ = slot.before
     return nearest in ("a", "an") or (second in ("a", "an") and "ADJ" in _readings(nearest))
 
 
 def _complement(following: list[str]) -> str:
     first, second, *_ = *following, ".", "."
-    if first == "to" and second in _readings(second).get("VERB", ()):
+    if first == "to" and _is_base_verb(second):
         return "infinitive"
     if first in _PREPOSITIONS:
         return first
-    if first in _CLAUSE_ENDS or not first[-1].isalnum():
+    if first in _CLAUSE_ENDS | _FINITE_AUXILIARIES or not first[-1].isalnum():
         return "end"
     if first in _CLAUSE_STARTS or second in ("is", "are", "was", "were"):
         return "clause"
@@ -228,9 +270,10 @@ class Usage:
             used_as = construction(slot, example.word)
             # "went home" and "rose ten points" look like objects, and prove nothing.
             unsure = used_as.startswith("object") and slot.after not in _OBJECT_STARTS
-            counts[example.word]["unsure" if unsure else used_as] += 1
+            counts[example.word][_UNSURE if unsure else used_as] += 1
         self._usual = {
             word: {name for name, count in seen.items() if count >= _USUAL_SHARE * seen.total()}
+            - {_UNSURE}
             for word, seen in counts.items()
         }
 

@@ -87,3 +87,29 @@ def test_a_verb_whose_object_is_elsewhere_is_left_alone(line, clear):
     lift = Word("lift", "v")
     usage = Usage([Exemplar("Motion", lift, "We lifted it", 3, 9)])
     assert usage.is_clear(slot_of(line), lift) == clear
+
+
+@pytest.mark.parametrize(
+    ("sentence", "lemma", "pos", "expected"),
+    [
+        ("Your gift will [help] us rescue more animals .", "help", "v", "unsure"),
+        ("She [thought] her plan for the town would stay secret .", "think", "v", "unsure"),
+        ("She [helped] the man who was ill .", "help", "v", "object"),
+        ("All things that [exist] are particular .", "exist", "v", "end"),
+        ('` Connie , " [implored] Scarlet .', "implore", "v", "quotation"),
+        ("It began with more critical and hard-won [research] .", "research", "n", "bare "),
+        ("It began with the council 's new [research] .", "research", "n", " "),
+    ],
+)
+def test_constructions_that_few_other_words_share(sentence, lemma, pos, expected):
+    assert construction(slot_of(sentence), Word(lemma, pos)) == expected
+
+
+def test_nothing_replaces_a_word_whose_construction_is_unsure():
+    rise = Word("rise", "v")
+    usage = Usage([Exemplar("Motion", rise, "It rose ten points", 3, 7)])
+    assert usage.forms([rise], frozenset(["VBZ"]), "unsure") == {}
+
+
+def test_a_noun_after_a_preposition_and_which_is_no_verb():
+    assert list(find_verbs("At which command the Powers")) == []
