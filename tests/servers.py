@@ -123,9 +123,13 @@ class Postgres(_Server):
     def create_database(self):
         """The URL of a new, empty database."""
         name = f"study_{uuid.uuid4().hex}"
-        with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+        self.run(f"CREATE DATABASE {name}")
         return self.url(name)
+
+    def run(self, *statements):
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            for statement in statements:
+                connection.execute(statement)
 
 
 class Redis(_Server):

@@ -1,12 +1,13 @@
 """The rate and the live page at a million units, beside the rate at 20,000.
 
-    python -m benchmarks.load.scale --folder FOLDER
+    python -m benchmarks.load.scale [--postgres | --folder FOLDER]
 
-The first run builds its sites in FOLDER, which takes minutes and 3.5 GB. Later runs reuse them.
+Building its sites takes minutes and gigabytes. Those on SQLite are kept in FOLDER for later runs.
 """
 
 import argparse
 import shutil
+import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -15,19 +16,27 @@ from statistics import fmean, median
 from benchmarks.load.clients import Annotator, rate_without_pauses
 from benchmarks.load.sites import Site
 from benchmarks.load.texts import QUOTA
+from tests.servers import Postgres
 
 TEAM = list(range(8))
 LONER = 8
 TURNS = 3
 
 
-def build(folder: Path, units: int) -> list[Site]:
+def build(folder: Path, units: int, postgres: Postgres | None) -> list[Site]:
     """A small round, a large one with one annotator far ahead, and a large one near its end."""
-    small, large, ending = (Site(folder / name) for name in ("small", "large", "ending"))
+    small, large, ending = (
+        Site(folder / name, **({"DATABASE_URL": postgres.url(name)} if postgres else {}))
+        for name in ("small", "large", "ending")
+    )
     if not ending.exists:
+        if postgres:
+            postgres.run("CREATE DATABASE small", "CREATE DATABASE large")
         small.create(rating={"units": units // 50, "annotators": LONER + 1})
         large.create(rating={"units": units, "annotators": LONER + 1})
         shutil.copytree(large.home, ending.home, dirs_exist_ok=True)
+        if postgres:
+            postgres.run("CREATE DATABASE ending TEMPLATE large STRATEGY FILE_COPY")
         large.call("fast_forward", name="rating", units=units // 25, seats=[LONER], each=1)
         ending.call("fast_forward", name="rating", units=units * 99 // 100, seats=TEAM, each=QUOTA)
     return [small, large, ending]
@@ -48,12 +57,17 @@ def time_page(site: Site, path: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--folder", type=Path, required=True)
+    database = parser.add_mutually_exclusive_group()
+    database.add_argument("--postgres", action="store_true")
+    database.add_argument("--folder", type=Path)
     parser.add_argument("--units", type=int, default=1_000_000)
     parser.add_argument("--seconds", type=float, default=3, help="of each turn")
     arguments = parser.parse_args()
-    small, large, ending = sites = build(arguments.folder, arguments.units)
     with ExitStack() as running:
+        folder = arguments.folder or Path(running.enter_context(tempfile.TemporaryDirectory()))
+        postgres = running.enter_context(Postgres(durable=True)) if arguments.postgres else None
+        small, large, ending = sites = build(folder, arguments.units, postgres)
+        print("The sites are built.", flush=True)
         for site in sites:
             running.enter_context(site.serving())
         comparisons = [

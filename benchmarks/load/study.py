@@ -74,6 +74,8 @@ def fast_forward(name: str, units: int, seats: list[int], each: int) -> None:
     yesterday = sql.stamp(timezone.now() - timedelta(days=1))
     criteria = " UNION ALL ".join(f"SELECT '{c}' AS name, {n} AS n" for n, c in enumerate(CRITERIA))
     with transaction.atomic():
+        if connection.vendor == "postgresql":  # Checking each row's keys would take minutes.
+            sql.change("SET LOCAL session_replication_role = replica")
         (before,) = sql.first("SELECT COALESCE(MAX(id), 0) FROM rounds_assignment")
         sql.change(
             "INSERT INTO rounds_assignment (task_id, participant_id, annotator_id, state, revision,"
