@@ -62,15 +62,29 @@ def _books(job: RunningJob, reference: str) -> list[_Book]:
     root = Path(resolve_reference(reference, Reference.FILE, project=job.project))
     name = Path(reference.partition(":")[2]).name
     if root.is_file():
+        if not name.lower().endswith(_SUFFIXES):
+            raise InputError(
+                _("%(name)s is not a .txt or .txt.gz file. Save it as plain text, or unpack it.")
+                % {"name": name}
+            )
         return [_Book(root, name, "")]
-    books = [
-        _Book(path, inner.as_posix(), inner.parent.name or name.removesuffix(".zip"))
+    files = [
+        path.relative_to(root)
         for path in sorted(root.rglob("*"))
-        if path.name.lower().endswith(_SUFFIXES) and path.is_file() and not path.is_symlink()
-        if not (inner := path.relative_to(root)).name.startswith(".")
+        if path.is_file() and not path.is_symlink() and not path.name.startswith(".")
+    ]
+    books = [
+        _Book(root / file, file.as_posix(), file.parent.name or name.removesuffix(".zip"))
+        for file in files
+        if file.name.lower().endswith(_SUFFIXES)
     ]
     if not books:
         raise InputError(_("%(name)s holds no .txt or .txt.gz files.") % {"name": name})
+    if skipped := len(files) - len(books):
+        job.log(
+            _("Files in %(name)s left out because they are not .txt or .txt.gz: %(count)d.")
+            % {"name": name, "count": skipped}
+        )
     return books
 
 

@@ -65,7 +65,7 @@ def build(request: ProjectRequest) -> HttpResponse:
 @project_view(read=MANAGERS)
 def mine(request: ProjectRequest, dataset: str) -> HttpResponse:
     found = _dataset(request, dataset)
-    trained = Checkpoint.objects.filter(project=request.project).exclude(folder="")
+    trained = Checkpoint.objects.ready(request.project)
     newest = trained.filter(generator__in=starting.IDENTIFIERS).first()
     return _ask(
         request,

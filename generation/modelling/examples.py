@@ -3,10 +3,9 @@
 import json
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, TextIO, overload
 
 from metaphorum.errors import InputError
 
@@ -42,11 +41,17 @@ class ExampleFile(Sequence[Example]):
         self.path = Path(path)
         self._offsets = array("q")
         offset = 0
-        with self.path.open("rb") as stream:
-            for line in stream:
-                if self._decode(line):
-                    self._offsets.append(offset)
-                offset += len(line)
+        refusal = InputError(f"{self.path.name} is not UTF-8 text. Save it as UTF-8.")
+        try:
+            with self._open() as stream:
+                for line in stream:
+                    if "\0" in line:
+                        raise refusal
+                    if _trimmed(line):
+                        self._offsets.append(offset)
+                    offset += len(line.encode())
+        except UnicodeDecodeError:
+            raise refusal from None
 
     def __len__(self) -> int:
         return len(self._offsets)
@@ -66,16 +71,14 @@ class ExampleFile(Sequence[Example]):
         return self._read(range(len(self)))
 
     def _read(self, positions: Iterable[int]) -> Iterator[Example]:
-        with self.path.open("rb") as stream:
+        with self._open() as stream:
             for position in positions:
                 stream.seek(self._offsets[position])
-                yield self._parse(self._decode(stream.readline()), str(position + 1))
+                yield self._parse(_trimmed(stream.readline()), str(position + 1))
 
-    def _decode(self, line: bytes) -> str:
-        with suppress(UnicodeDecodeError):
-            if b"\0" not in line:
-                return line.decode("utf-8").removeprefix("\ufeff").strip()
-        raise InputError(f"{self.path.name} is not UTF-8 text. Save it as UTF-8.")
+    def _open(self) -> TextIO:
+        """Any line end ends a line, and stays as it is, so that bytes can be counted."""
+        return self.path.open(encoding="utf-8", newline="")
 
     def _parse(self, line: str, number: str) -> Example:
         if self.path.suffix.lower() != ".jsonl":
@@ -93,6 +96,10 @@ class ExampleFile(Sequence[Example]):
             raise InputError(
                 f'Row {number} of {self.path.name} is not a JSON object with a "text".'
             ) from error
+
+
+def _trimmed(line: str) -> str:
+    return line.removeprefix("\ufeff").strip()
 
 
 def read_examples(paths: Iterable[str | Path]) -> list[Example]:

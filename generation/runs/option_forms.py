@@ -14,7 +14,7 @@ from generation.modelling.options import Reference, references, takes_list
 from generation.runs.references import reference_choices
 from metaphorum.projects.models import Project
 
-_ALWAYS_SHOWN = {"prompt", "target", "outputs", "epochs"}
+_ALWAYS_SHOWN = {"prompt", "target", "outputs", "epochs", "count", "encoding"}
 
 
 class _SuggestingInput(forms.TextInput):

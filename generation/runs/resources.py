@@ -69,9 +69,23 @@ def local_resource(resource: Resource) -> Path:
     return inside[0] if len(inside) == 1 and inside[0].is_dir() else folder
 
 
+def _open_archive(file: Path | File[bytes], name: str) -> zipfile.ZipFile:
+    """Unmarked names are read as UTF-8, which macOS writes; the default would garble them."""
+    try:
+        return zipfile.ZipFile(file, metadata_encoding="utf-8")
+    except UnicodeDecodeError:
+        raise InputError(
+            _(
+                "The names in %(name)s are not UTF-8. Rename the files in Latin letters, "
+                "or zip them with 7-Zip and its parameter cu=on."
+            )
+            % {"name": name}
+        ) from None
+
+
 def _check_archive(file: File[bytes], name: str) -> None:
     try:
-        with zipfile.ZipFile(file) as archive:
+        with _open_archive(file, name) as archive:
             members = archive.infolist()
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
         raise InputError(_("%(name)s is not a zip archive.") % {"name": name}) from None
@@ -85,8 +99,10 @@ def _check_archive(file: File[bytes], name: str) -> None:
 def _unpack(file: Path, target: Path) -> None:
     # `extractall` keeps every member inside the target, and makes no links.
     try:
-        with zipfile.ZipFile(file) as archive:
-            wanted = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
+        with _open_archive(file, file.name) as archive:
+            wanted = [m for m in archive.infolist() if not m.filename.startswith("__MACOSX/")]
+            for member in wanted:
+                member.filename = member.filename.replace("\\", "/")  # As PowerShell writes them.
             archive.extractall(target, wanted)
     except (zipfile.BadZipFile, RuntimeError) as error:
         raise InputError(

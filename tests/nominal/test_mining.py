@@ -56,6 +56,7 @@ def test_a_book_gives_the_same_sentences_however_it_was_saved(project, content, 
     [
         (BOOK.encode("gb18030"), "book.txt", {}, "not utf-8 text. Set the encoding"),
         (gzip.compress(BOOK.encode())[:-9], "book.txt.gz", {}, "cannot be read"),
+        (b"PK\x03\x04\xff", "book.epub", {}, "Save it as plain text"),
         (b"no stop here", "book.txt", {}, "hold no sentences"),
         (BOOK.encode(), "book.txt", {"encoding": "rot13"}, "encoding: give one such as"),
         (BOOK.encode(), "book.txt", {"min_tokens": 200}, "must not be above"),
@@ -73,13 +74,15 @@ def test_a_zip_gives_table_6_on_the_page_and_in_the_api(project, manager, client
         archive.writestr("children/a.txt", BOOK)
         archive.writestr("translated/b.txt", "月亮像小船。时间还在那里。")
         archive.writestr("translated/c.txt", "春天像流水。")
+        archive.writestr("translated/d.epub", b"\xff")
         archive.writestr("__MACOSX/translated/._c.txt", b"\xff")
     client = client_of(manager)
-    assert "First upload the books" in client.get("/p/study/new-corpus/").text
+    assert "First upload the books" in client.get("/p/study/models/new-corpus/").text
     add_resource(project=project, file=ContentFile(stream.getvalue(), "clc.zip"))
-    client.post("/p/study/new-corpus/", {"name": "clc", "option-books": "file:clc.zip"})
+    client.post("/p/study/models/new-corpus/", {"name": "clc", "option-books": "file:clc.zip"})
     page = client.get(run_job(Job.objects.get()).result["url"])
     assert "translated" in page.text
+    assert Job.objects.get().log_lines.get().text.endswith("not .txt or .txt.gz: 1.")
     assert api_of(manager).get(API.format("clc")).json() == {
         "sentences": 4,
         "tokens": 25,

@@ -20,9 +20,12 @@ def test_examples_come_back_as_written(tmp_path):
     assert file[:1] == examples[:1]
 
 
-def test_a_windows_corpus_reads_like_a_clean_one(tmp_path):
-    (tmp_path / "corpus.txt").write_bytes("\ufeff秋天\r\n\r\n冬天".encode())
-    assert [example.text for example in ExampleFile(tmp_path / "corpus.txt")] == ["秋天", "冬天"]
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_a_corpus_reads_alike_whatever_ends_its_lines(tmp_path, end):
+    (tmp_path / "corpus.txt").write_bytes(f"\ufeff秋天{end}{end}冬天{end}雨".encode())
+    corpus = ExampleFile(tmp_path / "corpus.txt")
+    assert [example.text for example in corpus] == ["秋天", "冬天", "雨"]
+    assert [example.text for example in corpus[::-1]] == ["雨", "冬天", "秋天"]
 
 
 @pytest.mark.parametrize("encoding", ["gbk", "utf-16", "utf-16-le"])

@@ -106,6 +106,19 @@ def test_an_archive_arrives_as_its_folder_and_nothing_leaves_it(project, setting
     assert list(settings.HOME.rglob("out.txt")) == [folder / "out.txt"]
 
 
+def test_an_archive_keeps_chinese_names_or_says_why_it_cannot(project):
+    def unmarked(name):
+        """Names that are not marked as UTF-8, as macOS and Windows write them."""
+        return zipped({"#" * len(name): "a", "b.txt": "b"}).replace(b"#" * len(name), name)
+
+    upload(project, "mac.zip", unmarked("童话/雨.txt".encode()))
+    upload(project, "shell.zip", unmarked("童话\\雨.txt".encode()))
+    for name in ("mac.zip", "shell.zip"):
+        assert opened(f"{name}/童话/雨.txt", Reference.FILE, project).read_text() == "a"
+    with pytest.raises(InputError, match="are not UTF-8"):
+        upload(project, "windows.zip", unmarked("童话/雨.txt".encode("gbk")))
+
+
 def test_an_uploaded_table_serves_as_a_dataset(project):
     upload(project, "训练 集.csv", 'text,label\r\n"秋天, 冬天",1\r\n'.encode("utf-8-sig"))
     (example,) = read_examples([opened("训练_集.csv", Reference.DATASET, project)])

@@ -30,7 +30,7 @@ ROUTES = [
     route(PAGE + DATASET + "/scores/by-{by}.{format}", get=STAFF, by="system", format="csv"),
     route(PAGE + "/build-pairs/{builder}/", get=MANAGERS, post=MANAGERS, builder="metanet"),
     route(PAGE + DATASET + "/pairs/", get=STAFF),
-    route(PAGE + "/new-corpus/", get=MANAGERS, post=MANAGERS),
+    route(PAGE + "/models/new-corpus/", get=MANAGERS, post=MANAGERS),
     route(PAGE + DATASET + "/corpus/", get=STAFF, dataset="sentences"),
     route(PAGE + DATASET + "/corpus/mine/", get=MANAGERS, post=MANAGERS),
     route(PAGE + DATASET + "/corpus/targets/", get=MANAGERS, post=MANAGERS),
