@@ -135,6 +135,19 @@ def references(model: type[BaseModel]) -> dict[str, Reference]:
     }
 
 
+def names_by_option(options: BaseModel, *kinds: Reference) -> dict[str, list[str]]:
+    """What each option of these kinds names."""
+    values = {
+        option: getattr(options, option)
+        for option, kind in references(type(options)).items()
+        if kind in kinds
+    }
+    return {
+        option: list(filter(None, value if isinstance(value, list) else [value]))
+        for option, value in values.items()
+    }
+
+
 def named_references(
     options: BaseModel,
     *kinds: Reference,
@@ -146,13 +159,12 @@ def named_references(
     `left_out: True` if the training data is cleared of its sentences.
     """
     fields = type(options).model_fields
-    values = [
-        getattr(options, name)
-        for name, kind in references(type(options)).items()
-        if kind in kinds and where(cast(dict[str, Any], fields[name].json_schema_extra or {}))
+    return [
+        name
+        for option, names in names_by_option(options, *kinds).items()
+        if where(cast(dict[str, Any], fields[option].json_schema_extra or {}))
+        for name in names
     ]
-    names = (name for value in values for name in (value if isinstance(value, list) else [value]))
-    return [name for name in names if name]
 
 
 def takes_list(annotation: Any) -> bool:

@@ -1,6 +1,10 @@
 from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _
 
+GENERATE = "runs.generate"
+TRAIN = "runs.train"
+TRY = "runs.try"
+
 
 class RunsConfig(AppConfig):
     name = "generation.runs"
@@ -10,8 +14,8 @@ class RunsConfig(AppConfig):
         from metaphorum.projects.access import MANAGERS
         from metaphorum.ui.navigation import register_tab
 
-        register_job_kind("runs.generate", queue="gpu", run="generation.runs.generation_job:run")
-        register_job_kind("runs.train", queue="gpu", run="generation.runs.training_job:run")
-        register_job_kind("runs.try", queue="gpu", run="generation.runs.trying:run")
+        register_job_kind(GENERATE, queue="gpu", run="generation.runs.generation_job:run")
+        register_job_kind(TRAIN, queue="gpu", run="generation.runs.training_job:run")
+        register_job_kind(TRY, queue="gpu", run="generation.runs.trying:run")
         register_tab("project", _("Models"), "runs:models", order=30)
         register_tab("dataset", _("Generate"), "runs:generate", order=30, roles=MANAGERS)

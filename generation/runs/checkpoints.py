@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from generation.generators import get_generator
 from generation.modelling.options import LoopOptions, parse_options
 from generation.runs import storage
+from generation.runs.apps import TRAIN
 from generation.runs.models import Checkpoint
 from generation.runs.references import check_references
 from metaphorum.errors import InputError
@@ -18,8 +19,6 @@ from metaphorum.jobs.queueing import submit_job
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import Project, User
 from metaphorum.projects.naming import check_name
-
-TRAIN = "runs.train"
 
 
 def training_options(generator: str) -> type[LoopOptions]:

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from generation.generators.base import Generator
 from generation.modelling.options import Options, Reference, named_references
+from generation.runs.apps import GENERATE
 from generation.runs.choosing import choose_generator, manifest_of
 from generation.runs.models import Resource
 from generation.runs.references import named_checkpoint
@@ -20,8 +21,6 @@ from metaphorum.jobs.models import Job
 from metaphorum.jobs.queueing import submit_job
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import Project, User
-
-GENERATE = "runs.generate"
 
 _ITEMS_CHECKED_AT_ONCE = 2000
 _MAX_NAME = 200

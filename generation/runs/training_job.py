@@ -1,14 +1,11 @@
 """The job that trains a checkpoint."""
 
 import json
-import math
 import shutil
 import uuid
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from django.conf import settings
@@ -18,19 +15,19 @@ from django.utils.translation import gettext as _
 
 from generation.generators import get_generator
 from generation.generators.base import train_generator
-from generation.modelling.options import LoopOptions, parse_options
+from generation.modelling.options import LoopOptions, Reference, named_references, parse_options
 from generation.runs import overlap, storage
 from generation.runs.checkpoints import training_options
-from generation.runs.models import Checkpoint, LossPoint
+from generation.runs.loss_recording import LossRecorder
+from generation.runs.models import Checkpoint
+from generation.runs.references import named_checkpoint
 from generation.runs.resolving import resolve_references
 from generation.runs.worker import model_work
 from generation.training.provenance import Manifest, data_hash
-from generation.training.run import STATE_FILE, Progress, TrainingRun
+from generation.training.run import STATE_FILE, TrainingRun
 from metaphorum.corpora.models import Dataset, Item
 from metaphorum.errors import InputError
 from metaphorum.jobs.running import JobStopped, RunningJob
-
-_POINTS_IN_PLOT = 400
 
 
 def run(job: RunningJob) -> dict[str, Any]:
@@ -51,7 +48,7 @@ def run(job: RunningJob) -> dict[str, Any]:
 def _train(job: RunningJob, checkpoint: Checkpoint, folder: Path) -> None:
     named = parse_options(training_options(checkpoint.generator), job.params["options"])
     job.progress(0, None, _("Reading the training data"))
-    if "last_item" not in job.state:
+    if not checkpoint.state_file:
         # Items imported from now on must not change the batches of a resumed attempt.
         job.save_state(last_item=Item.objects.aggregate(last=Max("id"))["last"])
     options = resolve_references(named, project=job.project, last_item=job.state["last_item"])
@@ -71,7 +68,7 @@ def _train(job: RunningJob, checkpoint: Checkpoint, folder: Path) -> None:
     training = TrainingRun(
         output=folder / "model",
         state=folder / "state",
-        on_progress=_LossRecorder(job, checkpoint),
+        on_progress=LossRecorder(job, checkpoint),
         on_saved=keep_state,
         log=job.log,
         save_seconds=settings.TRAINING_SAVE_SECONDS,
@@ -89,7 +86,13 @@ def _check_data(
     datasets = Dataset.objects.filter(project=job.project)
     others = [dataset for dataset in datasets if f"dataset:{dataset.name}" not in used]
     checkpoint.overlaps = list(overlap.find_overlaps(others, digest))
-    checkpoint.simulated = any(each.simulated for each in datasets if each not in others)
+    bases = [
+        named_checkpoint(each, job.project) for each in named_references(named, Reference.MODEL)
+    ]
+    inherited = any(base and base.simulated for base in bases)
+    checkpoint.simulated = inherited or any(
+        each.simulated for each in datasets if each not in others
+    )
     with job.fenced():
         checkpoint.save(update_fields=["overlaps", "simulated"])
     for found in checkpoint.overlaps:
@@ -136,38 +139,3 @@ def _scratch_folder(job: RunningJob) -> Iterator[Path]:
         yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
-
-
-class _LossRecorder:
-    """Reports each step as progress, and stores the losses at a resolution fit for a plot."""
-
-    def __init__(self, job: RunningJob, checkpoint: Checkpoint) -> None:
-        self._job = job
-        self._checkpoint = checkpoint
-        self._latest: Progress | None = None
-        self._pending: dict[str, list[float]] = defaultdict(list)
-
-    def __call__(self, progress: Progress) -> None:
-        if self._latest is None:
-            with self._job.fenced():
-                self._checkpoint.loss_points.filter(step__gte=progress.step).delete()
-        elif self._latest.phase != progress.phase:
-            self._store(self._latest)
-        self._latest = progress
-        for name, value in progress.losses.items():
-            self._pending[name].append(value)
-        spacing = math.ceil(progress.total / _POINTS_IN_PLOT)
-        if progress.step % spacing == 0 or progress.step == progress.total:
-            self._store(progress)
-        losses = ", ".join(f"{name} {value:.3f}" for name, value in progress.losses.items())
-        self._job.progress(progress.step, progress.total, f"{progress.phase} ({losses})")
-
-    def _store(self, progress: Progress) -> None:
-        if not self._pending:
-            return
-        means = {name: fmean(values) for name, values in self._pending.items()}
-        with self._job.fenced():
-            LossPoint.objects.create(
-                checkpoint=self._checkpoint, step=progress.step, phase=progress.phase, losses=means
-            )
-        self._pending.clear()

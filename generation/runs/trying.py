@@ -11,6 +11,7 @@ from generation.generators import get_generator
 from generation.generators.base import Explainer, Explanation, Generator, load_generator
 from generation.modelling.examples import Example
 from generation.modelling.options import Options
+from generation.runs.apps import TRY
 from generation.runs.choosing import choose_generator, job_options
 from generation.runs.resolving import resolve_references
 from generation.runs.worker import model_work
@@ -20,7 +21,6 @@ from metaphorum.jobs.queueing import submit_job
 from metaphorum.jobs.running import RunningJob
 from metaphorum.projects.models import Project, User
 
-TRY = "runs.try"
 MAX_TEXT = 2000
 
 

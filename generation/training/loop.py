@@ -61,7 +61,7 @@ def train(
                 group["lr"] = peak * rate_share(step, length, options.warmup)
             losses = _take_step(model, optimiser, phase, step, options)
             done += 1
-            run.on_progress(Progress(phase.name, done, total, losses))
+            run.on_progress(Progress(phase.name, done, total, losses, length))
             if time.monotonic() - saved_at >= run.save_seconds:
                 state.save_state(path, model, optimiser, done, plan)
                 run.on_saved(path)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from generation.modelling.options import Reference, named_references
+from generation.modelling.options import Reference, names_by_option
 from metaphorum.errors import InputError
 
 MANIFEST_FILE = "metaphorum.json"
@@ -41,14 +41,20 @@ def read_manifest(model: str | Path) -> Manifest | None:
 
 
 def data_hash(options: BaseModel) -> str:
-    """SHA-256 over the contents of every dataset and file that the options name."""
+    """SHA-256 over the contents of every dataset and file, each with the option that names it.
+
+    Training on two datasets must not hash as training on one and testing on the other.
+    """
     digest = hashlib.sha256()
-    for path in map(Path, named_references(options, Reference.DATASET, Reference.FILE)):
-        for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-            if file.is_file():
-                with file.open("rb") as stream:
-                    digest.update(hashlib.file_digest(stream, "sha256").digest())
+    for option, names in names_by_option(options, Reference.DATASET, Reference.FILE).items():
+        for file in (file for name in names for file in _files(Path(name))):
+            with file.open("rb") as stream:
+                digest.update(option.encode() + hashlib.file_digest(stream, "sha256").digest())
     return digest.hexdigest()
+
+
+def _files(path: Path) -> list[Path]:
+    return [file for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
 
 
 def library_versions() -> dict[str, str]:

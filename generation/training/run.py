@@ -15,6 +15,7 @@ class Progress:
     """Steps done, over all phases."""
     total: int
     losses: Mapping[str, float]
+    phase_length: int
 
 
 @dataclass(frozen=True)

@@ -4,16 +4,20 @@ import pytest
 from django.core.files.storage import default_storage
 from pydantic import Field
 
+from generation.generators.nominal.options import ClassifierTraining, Gpt2Training
 from generation.modelling.examples import Example, write_examples
 from generation.modelling.options import DatasetName, Options
 from generation.runs.checkpoints import delete_checkpoint
+from generation.runs.loss_recording import LossRecorder
 from generation.runs.models import Checkpoint
 from generation.runs.overlap import publish_training_texts
 from generation.training import finetuning
+from generation.training.provenance import data_hash
+from generation.training.run import Progress
 from metaphorum.corpora.models import TrainingText
 from metaphorum.corpora.writing import writing_to
 from metaphorum.errors import InputError
-from metaphorum.jobs.execution import run_job
+from metaphorum.jobs.execution import run_attempt, run_job
 from metaphorum.jobs.models import Job
 from metaphorum.jobs.queueing import cancel_job, retry_job
 from metaphorum.jobs.running import RunningJob
@@ -71,6 +75,63 @@ def test_crashed_training_resumes_to_the_same_weights(
     assert losses_of(broken) == losses_of(checkpoint)
     assert not [file for file in stored_files(settings) if "states" in file.parts]
     assert not list((settings.HOME / "scratch").iterdir())
+
+
+def test_cancelled_training_stops_at_once_and_resumes(
+    checkpoint, begin_training, settings, monkeypatch
+):
+    settings.TRAINING_SAVE_SECONDS = 0
+    stopped, pair_loss, calls = begin_training("stopped"), finetuning.pair_loss, []
+
+    def cancelling_once(*arguments):
+        calls.append(1)
+        if len(calls) == 3:
+            cancel_job(job=stopped.job)
+        return pair_loss(*arguments)
+
+    monkeypatch.setattr(finetuning, "pair_loss", cancelling_once)
+    run_attempt(stopped.job.pk)
+    stopped.refresh_from_db()
+    assert (len(calls), len(losses_of(stopped)), stopped.is_ready) == (3, 2, False)
+    retry_job(job=stopped.job)
+    run_job(stopped.job)
+    assert len(calls) == 7
+    assert weights_of(stopped) == weights_of(checkpoint)
+
+
+def test_a_retry_reads_the_items_that_were_imported_to_mend_the_data(project, begin_training):
+    checkpoint = begin_training(label="good", max_steps=1)
+    with pytest.raises(InputError, match="No training item has the label"):
+        run_job(checkpoint.job)
+    with writing_to(project, "pairs") as writer:
+        writer.add_items([ItemRecord("late", "cat", "dog", "good")])
+    retry_job(job=checkpoint.job)
+    assert run_job(checkpoint.job).result["results"] == {"examples": 1}
+
+
+def test_a_short_phase_beside_a_long_one_keeps_its_loss_curve(begin_training):
+    checkpoint = begin_training()
+    Job.objects.update(status=Job.Status.RUNNING)
+    record = LossRecorder(RunningJob(Job.objects.get()), checkpoint)
+    for step in range(1, 11):
+        record(Progress("identification", step, 600_000, {"loss": 1 / step}, phase_length=10))
+    assert losses_of(checkpoint) == [(step, {"loss": 1 / step}) for step in range(1, 11)]
+
+
+def test_a_checkpoint_inherits_the_mark_of_simulated_labels(checkpoint, begin_training):
+    assert not checkpoint.simulated
+    Checkpoint.objects.update(simulated=True)
+    run_job(begin_training("later", model="tuned", max_steps=1).job)
+    assert Checkpoint.objects.get(name="later").simulated
+
+
+def test_the_data_hash_tells_training_data_from_test_data(tmp_path):
+    first, second = (str(tmp_path / name) for name in ("a.jsonl", "b.jsonl"))
+    for name in (first, second):
+        write_examples(Path(name), [Example(name)])
+    both = ClassifierTraining(data=[first, second])
+    assert data_hash(both) != data_hash(ClassifierTraining(data=[first], test=[second]))
+    assert data_hash(both) == data_hash(Gpt2Training(data=[first, second], seed=1))
 
 
 def test_test_data_among_the_training_texts_is_reported(make_dataset, begin_training):
