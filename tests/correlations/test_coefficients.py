@@ -7,6 +7,7 @@ from scipy import stats
 from annotation.stats.correlation import reasons
 from annotation.stats.correlation.coefficients import METHODS, correlate
 from annotation.stats.correlation.comparison import compare_metrics, williams
+from annotation.stats.correlation.intervals import jackknife_error
 from annotation.stats.correlation.table import by_output, by_system
 
 SCIPY = {"pearson": stats.pearsonr, "spearman": stats.spearmanr, "kendall": stats.kendalltau}
@@ -37,7 +38,9 @@ def test_error_equals_leaving_each_item_out_with_scipy(method, tolerance):
     x, y = x.round(1), y.round()
     without = [SCIPY[method](x[item != i], y[item != i])[0] for i in range(80)]
     expected = np.sqrt(79 * np.var(without))
-    assert correlate(method, x, y, item).error == pytest.approx(expected, rel=tolerance)
+    assert jackknife_error(correlate(method, x, y, item).shifts) == pytest.approx(
+        expected, rel=tolerance
+    )
 
 
 def test_intervals_cover_the_truth_where_the_textbook_one_does_not():
@@ -52,6 +55,39 @@ def test_intervals_cover_the_truth_where_the_textbook_one_does_not():
         textbook += abs(np.arctanh(found["pearson"]) - np.arctanh(0.5)) < 1.96 / np.sqrt(237)
     assert all(0.92 <= count / 400 <= 0.98 for count in covered.values()), covered
     assert textbook / 400 < 0.88
+
+
+def with_runaway(seed):
+    """Two unrelated metrics that both give the first output a score 1,000 SDs too high."""
+    rng = np.random.default_rng(seed)
+    a, b, ratings = rng.normal(size=(3, 160))
+    a[0] = b[0] = 1000
+    return a, b, ratings, np.arange(160) // 2
+
+
+def test_one_extreme_score_never_narrows_the_interval():
+    narrowed = 0
+    for seed in range(30):
+        scores, _, ratings, item = with_runaway(seed)
+        low, high = by_output(scores, ratings, item)["pearson_ci"]
+        textbook = stats.pearsonr(scores, ratings).confidence_interval()
+        assert low <= textbook.low + 1e-9 and high >= textbook.high - 1e-9
+        narrowed += jackknife_error(correlate("pearson", scores, ratings, item).shifts) < 0.02
+    assert narrowed
+
+
+def test_extreme_scores_never_make_the_test_surer_than_williamss():
+    for seed in range(30):
+        a, b, ratings, item = with_runaway(seed)
+        found = compare_metrics(a, np.roll(b, 2), ratings, item)
+        assert found["p"] >= found["williams"]["p"]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_metric_that_flags_three_outputs_by_chance_is_rarely_trusted(method):
+    rng, flags = np.random.default_rng(5), (np.arange(100) < 3).astype(float)
+    found = [by_output(flags, rng.normal(size=100), np.arange(100)) for _ in range(200)]
+    assert np.mean([np.prod(each[f"{method}_ci"]) > 0 for each in found]) <= 0.06
 
 
 def test_equal_metrics_differ_in_one_test_of_twenty():

@@ -41,6 +41,23 @@ def test_many_useless_metrics_cannot_memorise_the_items():
     assert abs(np.mean(found)) < 0.12
 
 
+def test_useless_metrics_are_rarely_credited_with_anything():
+    rng, found = np.random.default_rng(5), []
+    for _ in range(150):
+        columns = {str(n): rng.normal(size=60) for n in range(20)}
+        found.append(combine_metrics(columns, rng.normal(size=60), np.arange(60)))
+    assert np.mean([each["pearson_ci"][0] > 0 for each in found]) <= 0.04
+    assert np.mean([each["gain"]["ci"][0] > 0 for each in found]) <= 0.04
+
+
+def test_cutting_extreme_scores_can_lift_the_single_metric_above_its_own_correlation():
+    columns, ratings, items = two_halves(np.random.default_rng(6))
+    columns = {"a": columns["a"].copy(), "noise": columns["noise"]}
+    columns["a"][np.argmin(np.abs(ratings))] = 10
+    single = combine_metrics(columns, ratings, items)["best_single"]["pearson"]
+    assert single > np.corrcoef(columns["a"], ratings)[0, 1] + 0.05
+
+
 def test_gaps_and_a_constant_metric_lose_no_output():
     columns, ratings, items = two_halves(np.random.default_rng(3))
     columns["a"][::7], columns["flat"] = np.nan, np.ones(300)

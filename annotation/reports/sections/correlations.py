@@ -7,6 +7,7 @@ from annotation.reports import cells, correlation_charts
 from annotation.reports.document import Block, Cell, Figure, Paragraph, Section, Table
 from annotation.reports.wording import _, sentences
 from annotation.stats.correlation.coefficients import METHODS, Method
+from annotation.stats.correlation.combination import CLIP
 from annotation.stats.correlation.report import strongest_first
 from annotation.stats.estimate import Json
 
@@ -177,6 +178,10 @@ def combination_blocks(criterion: str, found: Json) -> list[Block]:
         "Pearson’s r of predictions for items that the fit has not seen, from ridge regression in "
         "%(folds)d folds. The single metric is also chosen without those items."
     ) % {"folds": found["folds"]}
+    clipping = _(
+        "Scores are cut at %(limit)g SDs from their mean, so the single metric can do better here "
+        "than in the table of correlations."
+    ) % {"limit": CLIP}
     weights = sorted(found["weights"].items(), key=lambda pair: -abs(pair[1]))
     return [
         Table(
@@ -184,7 +189,7 @@ def combination_blocks(criterion: str, found: Json) -> list[Block]:
             _("%(criterion)s: the metrics combined") % {"criterion": criterion},
             [_("Combined"), _("Best single metric"), _("Gain"), "p", "n"],
             [row],
-            sentences([method, cells.reasons([found, gain])]),
+            sentences([method, clipping, cells.reasons([found, gain])]),
         ),
         Table(
             f"metric-weights-{criterion}",

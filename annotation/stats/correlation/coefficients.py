@@ -1,4 +1,4 @@
-"""Pearson's r, Spearman's rho and Kendall's tau-b, with intervals that allow for items.
+"""Pearson's r, Spearman's rho and Kendall's tau-b, and how much each item matters to them.
 
 Outputs for one item resemble each other, so the textbook intervals, which take every output as
 independent, are too narrow. Each estimate here carries how far it moves when one item is left out:
@@ -6,53 +6,37 @@ exactly for Pearson's r, where one outlier can matter, and to first order for th
 coefficients. The jackknife variance follows from those shifts, and so does that of a difference.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy import special, stats
+from scipy import stats
 
 from annotation.stats.correlation import reasons
 from annotation.stats.estimate import Codes, Floats
 
 Method = Literal["pearson", "spearman", "kendall"]
 METHODS: tuple[Method, ...] = ("pearson", "spearman", "kendall")
-MIN_ITEMS = 5
 # Values that differ by less than this share of their size differ by rounding alone.
 _ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
 class Correlation:
+    method: Method
     value: float
+    points: int
     shifts: Floats  # [item]: the estimate minus the estimate without that item
+    tie_factor: float = 1.0
+    """How many times larger ties make the textbook variance. Only Kendall's changes."""
 
     @property
     def items(self) -> int:
         return len(self.shifts)
 
-    @property
-    def error(self) -> float:
-        return float(np.sqrt((self.items - 1) * np.var(self.shifts)))
-
-    @property
-    def margin(self) -> float:
-        return float(special.stdtrit(self.items - 1, 0.975) * self.error)
-
-    def interval(self) -> list[float] | None:
-        """95%, made on Fisher's z scale so that it stays within -1 and 1."""
-        if self.items < MIN_ITEMS or is_perfect(self.value) or not self.error > _ROUNDING:
-            return None
-        return fisher_interval(self.value, self.margin / (1 - self.value**2))
-
 
 def is_perfect(correlation: float) -> bool:
     return abs(correlation) > 1 - _ROUNDING
-
-
-def fisher_interval(correlation: float, margin: float) -> list[float]:
-    return [float(np.tanh(np.arctanh(correlation) + side * margin)) for side in (-1, 1)]
 
 
 def varies(values: Floats) -> bool:
@@ -74,12 +58,18 @@ def why_undefined(
 def correlate(method: Method, scores: Floats, ratings: Floats, items: Codes) -> Correlation:
     """The correlation of two series without gaps that both vary."""
     items = np.unique(items, return_inverse=True)[1]
+    tie_factor = 1.0
     if method == "pearson":
         value, shifts = _pearson(scores, ratings, items)
     else:
-        value, influence = _RANK_METHODS[method](_dense_ranks(scores), _dense_ranks(ratings))
+        x, y = _dense_ranks(scores), _dense_ranks(ratings)
+        if method == "spearman":
+            value, influence = _spearman(x, y)
+        else:
+            value, influence = _kendall(x, y)
+            tie_factor = _kendall_tie_factor(x) * _kendall_tie_factor(y)
         shifts = np.bincount(items, influence) / np.maximum(len(items) - np.bincount(items), 1)
-    return Correlation(float(np.clip(value, -1, 1)), shifts)
+    return Correlation(method, float(np.clip(value, -1, 1)), len(scores), shifts, tie_factor)
 
 
 def standardised(values: Floats) -> Floats:
@@ -129,6 +119,12 @@ def _kendall(x: Codes, y: Codes) -> tuple[float, Floats]:
     )
 
 
+def _kendall_tie_factor(codes: Codes) -> float:
+    """From 1 without ties to 1.5 for two values: one series' part in tau-b's variance by chance."""
+    untied = len(codes) - np.bincount(codes)[codes]
+    return float(12 * stats.rankdata(codes).var() / ((len(codes) + 1) * untied.mean()))
+
+
 def _net_concordance(x: Codes, y: Codes) -> Floats:
     """For each point, its concordant pairs minus its discordant ones, without visiting each pair.
 
@@ -143,9 +139,3 @@ def _net_concordance(x: Codes, y: Codes) -> Floats:
         above = np.searchsorted(keys, start + span) - np.searchsorted(keys, start + x, "right")
         net += np.where(block & 1, below - above, above - below)
     return net
-
-
-_RANK_METHODS: dict[str, Callable[[Codes, Codes], tuple[float, Floats]]] = {
-    "spearman": _spearman,
-    "kendall": _kendall,
-}

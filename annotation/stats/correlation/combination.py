@@ -1,7 +1,7 @@
 """How well several metrics together predict the ratings of items that they were not fitted on."""
 
 from collections.abc import Mapping
-from typing import Any
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,14 +9,18 @@ from numpy.typing import NDArray
 from annotation.stats.correlation import reasons
 from annotation.stats.correlation.coefficients import correlate, standardised, varies
 from annotation.stats.correlation.comparison import difference_test
+from annotation.stats.correlation.intervals import clustered_interval
 from annotation.stats.correlation.table import by_output
-from annotation.stats.estimate import Codes, Floats
+from annotation.stats.estimate import Codes, Floats, Json
 
 FOLDS = 10
 MIN_ITEMS = 20
 PENALTIES = np.logspace(-2, 4, 13)
 # A score further than this many SDs from the mean counts as lying there.
 CLIP = 3.0
+# An item is predicted once and also shapes the other items' predictions. Where the metrics tell
+# little, that doubles the variance which a jackknife of the finished predictions sees.
+_WIDENING = 2**0.5
 
 
 def assign_folds(items: Codes, seed: int) -> Codes:
@@ -27,7 +31,7 @@ def assign_folds(items: Codes, seed: int) -> Codes:
 
 def combine_metrics(
     columns: Mapping[str, Floats], ratings: Floats, items: Codes, seed: int = 0
-) -> dict[str, Any]:
+) -> Json:
     """Ridge regression, cross-validated by item, beside the best single metric.
 
     Scaling, the penalty and the choice of the single metric all use the training folds alone.
@@ -59,18 +63,20 @@ def combine_metrics(
         return _undefined(reasons.FEW_METRICS)
 
     together, alone = (correlate("pearson", p, ratings, items) for p in (combined, single))
+    between = correlate("pearson", combined, single, items).value
+    interval = partial(clustered_interval, widening=_WIDENING)
     weights = _ridge(_features(scores, np.ones(len(target), dtype=bool)), target)
     return {
-        **by_output(combined, ratings, items),
+        **by_output(combined, ratings, items, interval),
         "folds": FOLDS,
         "seed": seed,
-        "best_single": {"pearson": alone.value, "pearson_ci": alone.interval()},
-        "gain": difference_test(together, alone),
+        "best_single": {"pearson": alone.value, "pearson_ci": interval(alone)},
+        "gain": difference_test(together, alone, between, _WIDENING),
         "weights": dict(zip(usable, weights.tolist(), strict=True)),
     }
 
 
-def _undefined(reason: str) -> dict[str, Any]:
+def _undefined(reason: str) -> Json:
     return {"pearson": None, "reason": reason}
 
 
