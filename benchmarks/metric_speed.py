@@ -4,7 +4,7 @@ python benchmarks/metric_speed.py --data DIR --word-models DIR
 
 The outputs are those of the authors' two systems in conll2021_test, less the few that repeat
 themselves beyond 60 words. The loop calls the same scorer for each row, and keeps nothing between
-rows. Times leave out loading, and need an idle machine.
+rows. Times are processor time on one thread, and leave out loading.
 """
 
 import argparse
@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
 
 from generation.metrics.catalogue import make_plan
 from generation.metrics.engine import Meter, load_meters
@@ -55,9 +56,9 @@ def batched(meter: Meter, rows: list[Row]) -> list[float]:
 
 def timed(method, meter: Meter, rows: list[Row]) -> tuple[np.ndarray, float]:
     forget(meter)
-    started = time.perf_counter()
+    started = time.process_time()
     values = method(meter, rows)
-    return np.array(values), time.perf_counter() - started
+    return np.array(values), time.process_time() - started
 
 
 def speeds(slow: float, fast: float) -> str:
@@ -71,6 +72,7 @@ def main() -> None:
     parser.add_argument("--items", type=int, default=100, help="at most 249")
     parser.add_argument("--metrics", nargs="+", choices=METRICS, default=METRICS)
     arguments = parser.parse_args()
+    torch.set_num_threads(1)
     rows = read_rows(arguments.data, arguments.items)
     print(f"{len(rows)} outputs, {len({row.output for row in rows})} distinct\n")
     print("| Metric | Loop | Batched | Speed-up | Largest difference |")

@@ -10,20 +10,24 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from generation.metrics.base import Metric, MetricOptions, OutputScorer, Sample, Undefined, Value
-from generation.metrics.neural import content_hash
+from generation.metrics.identity import content_hash
 from generation.metrics.words import lower_words
 from generation.modelling.options import FileName
 from metaphorum.errors import InputError
 
 _SCORE_COLUMNS = ("Conc.M", "concreteness", "abstractness", "rating", "score")
 
+Pole = Literal["concrete", "abstract"]
+
 
 class AbstractnessOptions(MetricOptions):
     norms: FileName = Field("", description="A table with a column of words and one of ratings.")
     word_column: str = Field("", description="By default: word, or else the first column.")
     score_column: str = Field("", description=f"By default one of: {', '.join(_SCORE_COLUMNS)}.")
-    high_means: Literal["concrete", "abstract"] = Field(
-        "concrete", description="What a high rating in the file means; concrete is reversed."
+    high_means: Pole | None = Field(
+        None,
+        description="What a high rating in the file means; concrete is reversed. By default, what "
+        "the column's name says.",
     )
 
     @model_validator(mode="after")
@@ -38,8 +42,11 @@ class AbstractnessOptions(MetricOptions):
 
 
 @lru_cache(maxsize=1)
-def _read_norms(options: AbstractnessOptions, content: str) -> dict[str, float]:
-    """`content` is the file's hash: the mean and the SD share one reading, never a stale one."""
+def _read_norms(options: AbstractnessOptions, content: str) -> tuple[dict[str, float], Pole]:
+    """Each word's abstractness, and what a high rating meant in the file.
+
+    `content` is the file's hash: the mean and the SD share one reading, never a stale one.
+    """
     from metaphorum.tables import ReadOptions, open_table, parse_number
 
     table = open_table(Path(options.norms), ReadOptions())
@@ -58,10 +65,21 @@ def _read_norms(options: AbstractnessOptions, content: str) -> dict[str, float]:
             ratings[entry.lower()] = value
     if not ratings:
         raise InputError(f"The norms file has no numbers in its column {table.header[score]}.")
-    if options.high_means == "abstract":
-        return ratings
+    high_means = options.high_means or _pole_of(table.header[score])
+    if high_means == "abstract":
+        return ratings, high_means
     ends = math.floor(min(ratings.values())) + math.ceil(max(ratings.values()))
-    return {entry: ends - value for entry, value in ratings.items()}
+    return {entry: ends - value for entry, value in ratings.items()}, high_means
+
+
+def _pole_of(column: str) -> Pole:
+    concrete, abstract = (stem in column.casefold() for stem in ("conc", "abst"))
+    if concrete == abstract:
+        raise InputError(
+            f"The name of the column {column} does not say what a high rating means. "
+            "Set abstractness.high_means to concrete or abstract."
+        )
+    return "concrete" if concrete else "abstract"
 
 
 class _Abstractness(OutputScorer):
@@ -76,7 +94,7 @@ class _Abstractness(OutputScorer):
             raise InputError(f"There is no norms file {options.norms}. Check its name.")
         self._lemmas = getAllLemmas
         self._content = content_hash([Path(options.norms)])
-        self._norms = _read_norms(options, self._content)
+        self._norms, self._high_means = _read_norms(options, self._content)
 
     def settings(self) -> Mapping[str, object]:
         return {
@@ -84,7 +102,7 @@ class _Abstractness(OutputScorer):
             "columns": ",".join(
                 name or "auto" for name in (self.options.word_column, self.options.score_column)
             ),
-            "high-means": self.options.high_means,
+            "high-means": self._high_means,
             "lookup": "word,lemma",
             "tok-chinese": "jieba",
         }

@@ -5,7 +5,7 @@ without the `generation` extra, so it imports torch and its like inside its scor
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
@@ -57,6 +57,8 @@ class Scorer(ABC):
 
 class OutputScorer(Scorer):
     if_empty: ClassVar[Value] = EMPTY_OUTPUT
+    # Where set, an output in another language is left blank, as its score would mean nothing.
+    languages: Collection[str] = ()
 
     @abstractmethod
     def score(self, samples: Sequence[Sample]) -> Sequence[Value]:

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import Field
 
 from generation.metrics.base import Metric, MetricOptions, OutputScorer, Sample, Value
-from generation.metrics.neural import content_hash
+from generation.metrics.identity import content_hash
 from generation.modelling.examples import ExampleFile
 from generation.modelling.options import DatasetName
 from metaphorum.errors import InputError

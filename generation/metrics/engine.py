@@ -16,7 +16,7 @@ from generation.metrics.base import (
 )
 from generation.metrics.catalogue import Plan, make_plan
 from generation.metrics.results import Row, ScoreTable
-from generation.metrics.words import is_chinese
+from generation.metrics.words import main_language, unread_language
 from metaphorum.errors import InputError
 from metaphorum.text import detokenise
 
@@ -57,6 +57,8 @@ class Meter:
                 settled[sample] = Undefined(f"the item has no {self.metric.against}")
             elif not sample.output:
                 settled[sample] = scorer.if_empty
+            elif reason := unread_language(sample.output, scorer.languages):
+                settled[sample] = Undefined(reason)
             elif known and sample in known:
                 settled[sample] = known[sample]
         yield [(position, value) for s, value in settled.items() for position in places[s]]
@@ -83,7 +85,7 @@ def load_meters(plan: Plan, rows: Sequence[Row]) -> list[Meter]:
         raise InputError("There are no outputs to score. Import or generate some first.")
     for metric in plan.metrics:
         _check_counterpart(metric, rows)
-    language = _main_language(rows) if plan.language == "auto" else plan.language
+    language = _language_of_most(rows) if plan.language == "auto" else plan.language
     scorers: dict[tuple[str, type[Scorer]], Scorer] = {}
     for metric in plan.metrics:
         if (key := (metric.family, metric.scorer)) not in scorers:
@@ -107,9 +109,9 @@ def _check_counterpart(metric: Metric, rows: Sequence[Row]) -> None:
         )
 
 
-def _main_language(rows: Sequence[Row]) -> str:
-    votes = Counter(is_chinese(row.output) for row in rows if row.output.strip())
-    return "zh" if votes[True] > votes[False] else "en"
+def _language_of_most(rows: Sequence[Row]) -> str:
+    votes = Counter(main_language(row.output) for row in rows)
+    return "zh" if votes["zh"] > votes["en"] else "en"
 
 
 def run_plan(

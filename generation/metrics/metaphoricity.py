@@ -40,6 +40,7 @@ class NoveltyOptions(_WordOptions):
 
 class _WordScorer(OutputScorer):
     task: ClassVar[str]
+    version = 2
 
     def __init__(self, options: Any, language: str) -> None:
         from generation.metrics.wordlevel.model import WordModel
@@ -51,6 +52,7 @@ class _WordScorer(OutputScorer):
                 f"This model predicts {self.model.settings.task}, not {self.task}. "
                 f"Give a checkpoint of {options.trainer}."
             )
+        self.languages = self.model.settings.languages
         self._settings = model_settings(options.model, options)
 
     def settings(self) -> Mapping[str, object]:

@@ -12,8 +12,14 @@ from typing import Any
 
 from pydantic import Field
 
-from generation.metrics.base import OutputScorer, Sample, Value, against_both
-from generation.metrics.neural import EmbeddingCache, NeuralOptions, map_by_length, model_settings
+from generation.metrics.base import Sample, Value, against_both
+from generation.metrics.neural import (
+    EmbeddingCache,
+    NeuralOptions,
+    PretrainedScorer,
+    map_by_length,
+    model_settings,
+)
 from generation.modelling.options import ModelName
 
 _MODELS = {"en": "distilbert/distilbert-base-uncased", "zh": "google-bert/bert-base-chinese"}
@@ -41,7 +47,8 @@ def mover_score(a: Any, b: Any) -> float:
     return 1 - float(ot.emd2(ot.unif(len(a)), ot.unif(len(b)), cdist(a, b), numItermax=10**7))
 
 
-class MoverScore(OutputScorer):
+class MoverScore(PretrainedScorer):
+    defaults = _MODELS
     Options = MoverOptions
     if_empty = 0.0
 
@@ -51,11 +58,9 @@ class MoverScore(OutputScorer):
         from generation.modelling.loading import load_model, load_tokenizer
 
         super().__init__(options, language)
-        name = options.model or _MODELS[language]
-        self._model, self._tokenizer = (
-            load_model(transformers.AutoModel, name),
-            load_tokenizer(name),
-        )
+        name = self.model_name
+        self._model = load_model(transformers.AutoModel, name)
+        self._tokenizer = load_tokenizer(name)
         positions = getattr(self._model.config, "max_position_embeddings", _MAX_TOKENS)
         self._limit = min(_MAX_TOKENS, positions)
         self._embeddings = EmbeddingCache(self._embed, _TEXTS_KEPT)

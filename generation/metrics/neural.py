@@ -1,14 +1,13 @@
 """What the metrics that run a model share."""
 
-import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from pydantic import Field
 
-from generation.metrics.base import MetricOptions, Sample
+from generation.metrics.base import MetricOptions, OutputScorer, Sample
+from generation.metrics.identity import model_identity
 from generation.modelling.options import Precision
 
 T = TypeVar("T")
@@ -17,7 +16,6 @@ R = TypeVar("R")
 _TOKENS_PER_BATCH = 4096
 # On a processor, starting another batch costs about as much as this many tokens.
 _PADDING_PER_BATCH = 32
-_MODEL_FILES = (".safetensors", ".json", ".txt", ".model")
 
 
 class NeuralOptions(MetricOptions):
@@ -52,29 +50,24 @@ def map_by_length(
     return [results[at] for at in range(len(texts))]
 
 
-def content_hash(files: Iterable[Path]) -> str:
-    digest = hashlib.sha256()
-    for file in files:
-        with file.open("rb") as stream:
-            digest.update(hashlib.file_digest(stream, "sha256").digest())
-    return f"sha256-{digest.hexdigest()[:16]}"
-
-
-def model_identity(name: str) -> str:
-    """What tells these weights from any others: a folder's contents, or a hub name's commit."""
-    if Path(name).is_dir():
-        return content_hash(f for f in sorted(Path(name).rglob("*.*")) if f.suffix in _MODEL_FILES)
-    from huggingface_hub import try_to_load_from_cache
-
-    config = try_to_load_from_cache(name, "config.json")
-    return f"{name}@{Path(config).parent.name[:12]}" if isinstance(config, str) else name
-
-
 def model_settings(name: str, options: NeuralOptions) -> dict[str, object]:
     from generation.modelling.devices import best_device, uses_bfloat16
 
     halved = uses_bfloat16(best_device(), options.precision)
     return {"model": model_identity(name), "precision": "bfloat16" if halved else "float32"}
+
+
+class PretrainedScorer(OutputScorer):
+    """Runs the model that `options.model` names, or else the default for the language."""
+
+    defaults: ClassVar[Mapping[str, str]]
+    version = 2
+
+    def __init__(self, options: Any, language: str) -> None:
+        super().__init__(options, language)
+        self.model_name: str = options.model or self.defaults[language]
+        if self.model_name == self.defaults["en"]:
+            self.languages = ("en",)
 
 
 class EmbeddingCache:

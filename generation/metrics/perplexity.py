@@ -10,8 +10,8 @@ from typing import Any
 
 from pydantic import Field
 
-from generation.metrics.base import Metric, OutputScorer, Sample, Undefined, Value
-from generation.metrics.neural import NeuralOptions, map_by_length, model_settings
+from generation.metrics.base import Metric, Sample, Undefined, Value
+from generation.metrics.neural import NeuralOptions, PretrainedScorer, map_by_length, model_settings
 from generation.modelling.options import ModelName
 from metaphorum.errors import InputError
 
@@ -25,7 +25,8 @@ class PerplexityOptions(NeuralOptions):
     )
 
 
-class Perplexity(OutputScorer):
+class Perplexity(PretrainedScorer):
+    defaults = _MODELS
     Options = PerplexityOptions
 
     def __init__(self, options: Any, language: str) -> None:
@@ -34,7 +35,7 @@ class Perplexity(OutputScorer):
         from generation.modelling import loading
 
         super().__init__(options, language)
-        name = options.model or _MODELS[language]
+        name = self.model_name
         config = loading.load_config(name)
         masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
         if config.is_encoder_decoder or (masked and not getattr(config, "is_decoder", False)):

@@ -5,8 +5,14 @@ from typing import Any
 
 from pydantic import Field
 
-from generation.metrics.base import OutputScorer, Sample, Value, against_both
-from generation.metrics.neural import EmbeddingCache, NeuralOptions, map_by_length, model_settings
+from generation.metrics.base import Sample, Value, against_both
+from generation.metrics.neural import (
+    EmbeddingCache,
+    NeuralOptions,
+    PretrainedScorer,
+    map_by_length,
+    model_settings,
+)
 from generation.modelling.options import ModelName
 
 _MODELS = {
@@ -22,7 +28,8 @@ class SbertOptions(NeuralOptions):
     )
 
 
-class SentenceBert(OutputScorer):
+class SentenceBert(PretrainedScorer):
+    defaults = _MODELS
     Options = SbertOptions
     if_empty = 0.0
 
@@ -30,7 +37,7 @@ class SentenceBert(OutputScorer):
         from generation.modelling.loading import load_sentence_encoder
 
         super().__init__(options, language)
-        name = options.model or _MODELS[language]
+        name = self.model_name
         self._model = load_sentence_encoder(name)
         self._embeddings = EmbeddingCache(self._embed, _TEXTS_KEPT)
         self._settings = {**model_settings(name, options), "max-tokens": self._model.max_seq_length}

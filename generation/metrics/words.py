@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from importlib import import_module
 
 from metaphorum.text import language_of
 
+_LANGUAGE_NAMES = {"en": "English", "zh": "Chinese"}
 _UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002ebef"
 _LETTER = rf"[^\W{_UNSPACED}]"
 _TOKEN = re.compile(
@@ -27,6 +29,25 @@ def split_words(text: str) -> list[str]:
 
 def is_word(token: str) -> bool:
     return any(character.isalnum() for character in token)
+
+
+def main_language(text: str) -> str | None:
+    """By script: "zh" if most words are Chinese characters, else "en"; None without letters."""
+    if not is_chinese(text):
+        return "en" if _has_letters(text) else None
+    chinese = [is_chinese(token) for token in split_words(text) if _has_letters(token)]
+    return "zh" if 2 * sum(chinese) > len(chinese) else "en"
+
+
+def _has_letters(text: str) -> bool:
+    return any(character.isalpha() for character in text)
+
+
+def unread_language(text: str, languages: Collection[str]) -> str | None:
+    """Why a model of these languages cannot read the text, if so. With none named, it can."""
+    if languages and (language := main_language(text)) and language not in languages:
+        return f"the text is in {_LANGUAGE_NAMES[language]}, which the model was not trained on"
+    return None
 
 
 def lower_words(text: str, *, segment: bool = False) -> list[str]:

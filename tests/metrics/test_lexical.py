@@ -110,6 +110,21 @@ def test_abstractness_reverses_concreteness_and_finds_lemmas(norms):
     assert scores("abstractness_mean", ["stone"], norms=norms, high_means="abstract") == [5]
 
 
+@pytest.mark.parametrize(("column", "expected"), [("Abstractness", 5), ("concreteness", 1)])
+def test_the_columns_name_says_whether_it_is_reversed(tmp_path, column, expected):
+    (norms := tmp_path / "norms.csv").write_text(f"word,{column}\nword,5\nother,1\n")
+    assert scores("abstractness_mean", ["word"], norms=str(norms)) == [expected]
+
+
+@pytest.mark.parametrize("column", ["rating", "AbstConc"])
+def test_a_column_whose_name_gives_no_direction_needs_one(tmp_path, column):
+    (norms := tmp_path / "norms.csv").write_text(f"word,{column}\nword,5\nother,1\n")
+    options = {"norms": str(norms), "score_column": column}
+    with pytest.raises(InputError, match="high_means to concrete or abstract"):
+        scores("abstractness_mean", ["word"], **options)
+    assert scores("abstractness_mean", ["word"], **options, high_means="concrete") == [1]
+
+
 def test_brysbaerts_norms_are_read_as_published(shared_data):
     [file] = (shared_data / "metaphor" / "concreteness_brysbaert").glob("*.gz")
     assert scores("abstractness_mean", ["roadsweeper"], norms=str(file)) == [pytest.approx(1.15)]

@@ -9,10 +9,11 @@ import transformers
 from scipy.optimize import linprog
 from sentence_transformers import SentenceTransformer
 
-from generation.metrics.base import EMPTY_OUTPUT
+from generation.metrics.base import EMPTY_OUTPUT, Undefined
+from generation.metrics.catalogue import get_metric
 from generation.metrics.engine import score_rows
+from generation.metrics.identity import model_identity
 from generation.metrics.moverscore import mover_score
-from generation.metrics.neural import model_identity
 from metaphorum.errors import InputError
 from tests.metrics.helpers import CHINESE, PAIRS, rows_for, scores
 from tests.tiny_models import tiny_bert, tiny_gpt2
@@ -106,6 +107,15 @@ def test_moverscore_equals_a_linear_programme(bert):
 def test_a_text_longer_than_the_model_is_cut(bert, metric):
     [found] = scores(metric, [("word " * 400, "word")], model=bert)
     assert -1 <= found <= 1
+
+
+@pytest.mark.parametrize("metric", ["perplexity", "sbert", "moverscore"])
+def test_the_english_default_leaves_chinese_outputs_blank(bert, gpt2, monkeypatch, metric):
+    model = gpt2 if metric == "perplexity" else bert
+    monkeypatch.setitem(get_metric(metric).scorer.defaults, "en", model)
+    *english, chinese = scores(metric, BOTH)
+    assert all(isinstance(value, float) for value in english)
+    assert chinese == Undefined("the text is in Chinese, which the model was not trained on")
 
 
 def test_the_signature_follows_the_weights_not_the_folder(gpt2, tmp_path):

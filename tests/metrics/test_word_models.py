@@ -7,6 +7,7 @@ from sklearn.metrics import precision_recall_fscore_support
 
 from generation.generators import get_generator
 from generation.generators.base import load_generator, train_generator
+from generation.metrics.base import Undefined
 from generation.metrics.wordlevel import evaluation
 from generation.metrics.wordlevel.corpus import read_tagged
 from generation.metrics.wordlevel.model import WordModel
@@ -86,6 +87,30 @@ def test_trying_a_checkpoint_names_the_metaphoric_words(trained):
     generator = get_generator("metaphor-words")
     explainer = load_generator(generator, generator.options(model=trained["metaphor-words"][0]))
     assert explainer.explain("she drowned the idea").summary == "Metaphoric words: drowned"
+
+
+def test_an_english_model_does_not_score_chinese(trained):
+    texts = ["月亮像一个玉盘。", "she read the book 月亮"]
+    for metric, name in (("metaphor_share", "metaphor-words"), ("novelty", "word-novelty")):
+        chinese, quoting = scores(metric, texts, model=trained[name][0])
+        assert chinese == Undefined("the text is in Chinese, which the model was not trained on")
+        assert isinstance(quoting, float)
+    generator = get_generator("word-novelty")
+    explainer = load_generator(generator, generator.options(model=trained["word-novelty"][0]))
+    with pytest.raises(InputError, match="in Chinese"):
+        explainer.explain(texts[0])
+
+
+def test_a_model_trained_on_chinese_scores_chinese_alone(tmp_path):
+    row = json.dumps({"tokens": list("月亮像玉盘"), "metaphor": [0, 0, 0, 1, 1]})
+    (data := tmp_path / "chinese.jsonl").write_text(f"{row}\n" * 4)
+    generator, folder = get_generator("metaphor-words"), tmp_path / "model"
+    encoder = tiny_bert(tmp_path / "encoder", "月 亮 像 玉 盘")
+    options = generator.train_options(model=encoder, data=[str(data)], epochs=1)
+    train_generator(generator, options, TrainingRun(folder, tmp_path))
+    chinese, english = scores("metaphor_share", ["月亮像玉盘", "she read"], model=str(folder))
+    assert 0 <= chinese <= 1
+    assert english == Undefined("the text is in English, which the model was not trained on")
 
 
 def test_the_wrong_model_is_refused(trained, tmp_path):

@@ -101,7 +101,7 @@ def test_a_crash_shows_nothing_and_a_retry_repeats_nothing(dataset, scored, monk
 
 
 def test_an_undefined_score_is_stored_blank_and_explained(dataset, tmp_path):
-    (tmp_path / "norms.csv").write_text("word,rating\ntime,1\nrain,5\n")
+    (tmp_path / "norms.csv").write_text("word,concreteness\ntime,1\nrain,5\n")
     options = {"abstractness": {"norms": str(tmp_path / "norms.csv")}}
     with pytest.raises(InputError, match="not one of the project's files"):
         score(dataset, "abstractness_mean", options=options)

@@ -29,6 +29,8 @@ class WordSettings(BaseModel):
     task: Task
     max_length: int
     threshold: float = 0.5
+    languages: list[str] = ["en"]
+    """Those of the sentences that it was trained on."""
 
 
 @dataclass

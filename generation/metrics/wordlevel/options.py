@@ -11,7 +11,7 @@ class WordTraining(LoopOptions):
     )
     data: list[FileName] = Field(
         min_length=1,
-        description="JSON Lines with tokens, metaphor or novelty, and split (train, dev or test).",
+        description="VUA's folder, or JSON Lines with tokens, metaphor or novelty, and split.",
     )
     batch_size: int = Field(16, ge=1, le=4096, description="Sentences in each step.")
     max_length: int = Field(256, ge=4, le=512, description="Longer sentences are read in parts.")

@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -15,12 +16,16 @@ from generation.metrics.wordlevel.corpus import TaggedSentence, Task, read_tagge
 from generation.metrics.wordlevel.model import WordModel, WordSettings
 from generation.metrics.wordlevel.network import EncodedWords, padded
 from generation.metrics.wordlevel.options import WordTraining
+from generation.metrics.words import main_language
 from generation.modelling.batching import Batches
 from generation.training.loop import Phase, train
 from generation.training.run import Trained, TrainingRun
 from metaphorum.errors import InputError
 
 Part = tuple[EncodedWords, list[float]]
+
+# A few quotations in a corpus do not teach a model their language.
+_LANGUAGE_SHARE = 0.01
 
 
 def train_classifier(options: WordTraining, run: TrainingRun) -> Trained:
@@ -64,7 +69,10 @@ def _fit(
     task: Task, options: WordTraining, run: TrainingRun
 ) -> tuple[WordModel, dict[str, list[TaggedSentence]]]:
     splits = split_sentences(task, options)
-    model = WordModel.start(options.model, WordSettings(task=task, max_length=options.max_length))
+    settings = WordSettings(
+        task=task, max_length=options.max_length, languages=_languages(splits["train"])
+    )
+    model = WordModel.start(options.model, settings)
     if options.frozen:
         model.network.freeze_lower(options.frozen)
     for module in model.network.modules():
@@ -84,6 +92,12 @@ def _fit(
 
     train(model.network, [Phase(task, options.epochs * batches.per_epoch, loss)], options, run)
     return model, splits
+
+
+def _languages(sentences: Sequence[TaggedSentence]) -> list[str]:
+    counts = Counter(main_language(" ".join(sentence.tokens)) for sentence in sentences)
+    fewest = _LANGUAGE_SHARE * len(sentences)
+    return sorted(language for language, count in counts.items() if language and count >= fewest)
 
 
 def _parts(model: WordModel, sentence: TaggedSentence) -> list[Part]:

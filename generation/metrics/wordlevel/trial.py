@@ -5,7 +5,8 @@ from statistics import fmean
 from generation.generators.base import Explanation
 from generation.metrics.wordlevel.model import WordModel
 from generation.metrics.wordlevel.options import WordTrial
-from generation.metrics.words import is_word, split_words
+from generation.metrics.words import is_word, split_words, unread_language
+from metaphorum.errors import InputError
 
 
 class WordExplainer:
@@ -14,6 +15,8 @@ class WordExplainer:
 
     def explain(self, text: str) -> Explanation:
         tokens = split_words(text)
+        if reason := unread_language(text, self._model.settings.languages):
+            raise InputError(f"There is no prediction, as {reason}.")
         [values] = self._model.predict([tokens])
         words = [pair for pair in zip(tokens, values, strict=True) if is_word(pair[0])]
         if not words:
