@@ -1,18 +1,16 @@
 """What the Metrics tab shows: the report's own tables and plots, for the chosen metrics."""
 
-from base64 import b64encode
 from typing import Any
 
 from django.http import QueryDict
-from django.utils.safestring import mark_safe
 from django.utils.translation import gettext as _
 
 from annotation.correlations.forms import InquiryForm
 from annotation.reports.document import Block, Document, Figure, Paragraph
-from annotation.reports.formats.html import table_html
 from annotation.reports.loading import study_of_round
-from annotation.reports.plotting import svg_of
+from annotation.reports.plotting import svg_address
 from annotation.reports.sections import correlations as parts
+from annotation.reports.showing import shown_block
 from annotation.rounds.models import Round
 from annotation.stats.correlation.inquiry import Inquiry
 from annotation.stats.correlation.report import strongest_first
@@ -57,8 +55,5 @@ def _verdict(test: Json) -> list[Block]:
 
 def _shown(block: Block, document: Document) -> dict[str, Any]:
     """Plots are inlined, as a route for each would read the whole round again."""
-    if isinstance(block, Paragraph):
-        return {"text": block.text}
-    if isinstance(block, Figure):
-        return {"part": block, "svg": b64encode(svg_of(block, document, standalone=False)).decode()}
-    return {"part": block, "table": mark_safe(table_html(block))}
+    picture = {"picture": svg_address(block, document)} if isinstance(block, Figure) else {}
+    return {**shown_block(block), **picture}

@@ -49,7 +49,7 @@ def linked(cell: Cell | str, **filters: str) -> Cell:
     return replace(Cell(cell) if isinstance(cell, str) else cell, source=filters)
 
 
-def reasons(entries: Iterable[Mapping[str, Any]], key: str = "reason") -> str:
+def reasons(entries: Iterable[Mapping[str, Any]]) -> str:
     """A table's note on why some of its cells are undefined."""
-    found = sentences(_(entry[key]) for entry in entries if entry.get(key))
+    found = sentences(_(entry["reason"]) for entry in entries if entry.get("reason"))
     return _("Where undefined: %(reasons)s") % {"reasons": found} if found else ""

@@ -77,9 +77,11 @@ def study_of_file(
     return known if known.outputs["copy"].any() else study
 
 
-def with_outputs(study: Study, path: Path, copy_rule: CopyRule, note: Notes) -> Study:
+def with_outputs(
+    study: Study, path: Path, options: ReadOptions, copy_rule: CopyRule, note: Notes
+) -> Study:
     """Take the texts, and so the copies, from a file of outputs that has their inputs too."""
-    reading = read_outputs(path)
+    reading = read_outputs(path, options)
     records = [(r.item, r.system, r.rank, r.input or "", r.text) for r in reading]
     note(reading.summary.lines()[0])
     outputs = pd.DataFrame(records, columns=[*OUTPUT_KEY, "input", "output"])
@@ -91,9 +93,13 @@ def with_outputs(study: Study, path: Path, copy_rule: CopyRule, note: Notes) -> 
 
 
 def with_scores(
-    study: Study, path: Path, direction: Callable[[str], bool | None], note: Notes
+    study: Study,
+    path: Path,
+    options: ReadOptions,
+    direction: Callable[[str], bool | None],
+    note: Notes,
 ) -> Study:
-    reading = read_scores(path)
+    reading = read_scores(path, options)
     records = pd.DataFrame(list(reading), columns=ScoreRecord._fields)
     for line in reading.summary.lines():
         note(line)
@@ -114,7 +120,7 @@ def with_fields(
 ) -> Study:
     """Take item fields from `items`, or else from the judgments' file, keyed as they were."""
     if items:
-        table, key = open_table(items), {}
+        table, key = open_table(items, ReadOptions(encoding=options.encoding)), {}
     else:
         reading = read_judgments(judgments, options)
         table, key = reading.table, {"item": reading.mapping.get("item", "")}

@@ -3,6 +3,7 @@
 import io
 import threading
 import warnings
+from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -51,6 +52,12 @@ def svg_of(figure: Figure, document: Document, *, standalone: bool = True) -> by
         }
         _draw(figure, document, standalone).savefig(stream, format="svg", metadata=metadata)
     return stream.getvalue()
+
+
+def svg_address(figure: Figure, document: Document) -> str:
+    """A data URL, for a page that gives the caption itself."""
+    picture = b64encode(svg_of(figure, document, standalone=False)).decode()
+    return f"data:image/svg+xml;base64,{picture}"
 
 
 def write_pdf(stream: BinaryIO, figures: Sequence[Figure], document: Document) -> None:

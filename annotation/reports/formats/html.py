@@ -1,6 +1,5 @@
 """One HTML file that needs nothing else. The results pages share its tables."""
 
-from base64 import b64encode
 from collections.abc import Callable, Mapping
 from html import escape
 from typing import BinaryIO
@@ -76,9 +75,8 @@ def _block(block: Block, document: Document) -> str:
     if isinstance(block, Table):
         shown = table_html(block)
     else:
-        from annotation.reports.plotting import svg_of
+        from annotation.reports.plotting import svg_address
 
-        picture = b64encode(svg_of(block, document, standalone=False)).decode()
-        shown = f'<img alt="{caption}" src="data:image/svg+xml;base64,{picture}">'
+        shown = f'<img alt="{caption}" src="{svg_address(block, document)}">'
     note = f'\n<p class="note">{escape(block.note)}</p>' if block.note else ""
     return f"<h3>{caption}</h3>\n{shown}{note}"

@@ -14,8 +14,7 @@ def comparisons_section(report: Json) -> Section | None:
     with_means = rated(report)
     for name, entry in measured(report).items():
         if entry["comparisons"]:
-            title = _("%(criterion)s: differences between systems") % {"criterion": name}
-            blocks.append(comparisons_table(f"differences-{name}", title, name, entry))
+            blocks.append(_differences_table(name, entry))
             blocks.append(_classical_table(name, entry))
         if name in with_means:
             blocks.append(_systems_table(name, entry))
@@ -26,7 +25,7 @@ def comparisons_section(report: Json) -> Section | None:
     return Section("systems", _("Systems"), blocks) if blocks else None
 
 
-def comparisons_table(key: str, title: str, name: str, entry: Json) -> Table:
+def _differences_table(name: str, entry: Json) -> Table:
     pairs = entry["comparisons"]
     planned = any(pair["planned"] for pair in pairs)
     rows: list[list[Cell | str]] = []
@@ -53,7 +52,8 @@ def comparisons_table(key: str, title: str, name: str, entry: Json) -> Table:
         cells.reasons([*pairs, *(pair["cohen_d"] for pair in pairs)]),
     ]
     header += [_("Primary")] if planned else []
-    return Table(key, title, header, rows, sentences(note), text_columns=2)
+    title = _("%(criterion)s: differences between systems") % {"criterion": name}
+    return Table(f"differences-{name}", title, header, rows, sentences(note), text_columns=2)
 
 
 def _corrected(p: float | None) -> Cell:

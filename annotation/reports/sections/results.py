@@ -15,7 +15,7 @@ def results_section(report: Json) -> Section:
     criteria = rated(report)
     blocks: list[Block] = []
     if criteria:
-        blocks += [means_table("means", _("Mean rating of each system"), criteria), _plot(criteria)]
+        blocks += [_means_table(criteria), _plot(criteria)]
         for name, entry in criteria.items():
             blocks += findings(name, entry)
     if report["exclusions"]:
@@ -34,7 +34,7 @@ def results_section(report: Json) -> Section:
     return Section("results", _("Results"), blocks)
 
 
-def means_table(key: str, title: str, criteria: dict[str, Json]) -> Table:
+def _means_table(criteria: dict[str, Json]) -> Table:
     rows: list[list[Cell | str]] = [
         [system, *(_mean(name, entry, system) for name, entry in criteria.items())]
         for system in system_names(criteria)
@@ -55,7 +55,7 @@ def means_table(key: str, title: str, criteria: dict[str, Json]) -> Table:
             cells.reasons(s for entry in criteria.values() for s in entry["systems"].values()),
         ]
     )
-    return Table(key, title, [_("System"), *criteria], rows, note)
+    return Table("means", _("Mean rating of each system"), [_("System"), *criteria], rows, note)
 
 
 def _mean(name: str, entry: Json, system: str) -> Cell:
