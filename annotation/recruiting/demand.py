@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, F, QuerySet
 
 from annotation.recruiting.models import Campaign, GoldItem
 from annotation.recruiting.screening.admissions import steps_of
@@ -11,7 +11,7 @@ from annotation.recruiting.screening.settings import screening_of
 from annotation.recruiting.submissions import HANDED_IN, submissions_of
 from annotation.rounds.engine.reservations import free_tasks
 from annotation.rounds.launching.size import round_size
-from annotation.rounds.models import Annotator, Assignment, Round
+from annotation.rounds.models import Annotator, Assignment, Round, Task
 
 READING_SECONDS = 120
 
@@ -22,6 +22,11 @@ def free_places(round: Round, *, unseen_by: Annotator | None = None) -> dict[int
         return dict.fromkeys(range(round_size(round).tasks), round.protocol.annotators_per_unit)
     tasks: QuerySet[Any] = free_tasks(round, unseen_by=unseen_by)
     return dict(tasks.values_list("id", "free"))
+
+
+def lacks_answers(round: Round) -> bool:
+    """Whether any task is short of its quota, even if its places are leased or reserved."""
+    return Task.objects.of(round).filter(done__lt=F("quota")).exists()
 
 
 def places_left(campaign: Campaign) -> int:
@@ -49,7 +54,9 @@ def barred_annotators(round: Round, tasks: int, among: Annotator | None = None) 
     barred = set(round.exclusions.filter(**only).values_list("annotator", flat=True))
     if cap := round.protocol.max_tasks_per_annotator:
         participants = round.participants.filter(**only)
-        counted = Assignment.objects.filter(participant__in=participants, state="counted")
+        counted = Assignment.objects.filter(
+            participant__in=participants, state=Assignment.State.COUNTED
+        )
         totals = counted.values("annotator").annotate(done=Count("id"))
         barred.update(totals.filter(done__gt=cap - tasks).values_list("annotator", flat=True))
         if among is not None and tasks > cap:

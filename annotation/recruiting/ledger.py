@@ -14,7 +14,7 @@ from django.db import transaction
 from django.db.models import Count, F, Q, Sum
 from django.utils.translation import gettext as _
 
-from annotation.recruiting.models import Bonus, Budget, LedgerEntry, Posting, Submission
+from annotation.recruiting.models import Bonus, Budget, Campaign, LedgerEntry, Posting, Submission
 from annotation.recruiting.money import ZERO, from_cents, parse_amount, to_cents
 from annotation.recruiting.remote import Status
 from annotation.rounds.engine.locks import lock_round
@@ -85,7 +85,7 @@ def set_budget(
     if currency and currency.upper() != budget.currency:
         if not re.fullmatch("[A-Za-z]{3}", currency):
             raise InputError(_("Name the currency by its three letters, such as USD or GBP."))
-        if round.campaigns.exclude(state="draft").exists():
+        if round.campaigns.exclude(state=Campaign.State.DRAFT).exists():
             raise InputError(_("The currency cannot change once a campaign has been published."))
         budget.currency = currency.upper()
     if hourly_target is not None:
@@ -132,7 +132,9 @@ def record_payment(*, submission: Submission, bonus: Bonus | None = None) -> Non
 
 
 def _held_by_postings(round: Round) -> int:
-    overturned = Q(submissions__status=Status.REJECTED, submissions__decision="approve")
+    overturned = Q(
+        submissions__status=Status.REJECTED, submissions__decision=Submission.Decision.APPROVE
+    )
     postings = Posting.objects.filter(campaign__round=round).annotate(
         owed=Count("submissions", filter=Q(submissions__status=Status.SUBMITTED) | overturned),
         approved=Count("submissions", filter=Q(submissions__status=Status.APPROVED)),

@@ -16,7 +16,7 @@ from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import User
 
-LONGEST_MESSAGE = 900
+_LONGEST_MESSAGE = 900
 
 
 def find_submissions(campaign: Campaign, ids: Collection[int]) -> list[Submission]:
@@ -44,10 +44,10 @@ def require_reachable(campaign: Campaign, submissions: list[Submission]) -> None
 def check_message(reason: str) -> str:
     """Workers read this, and MTurk takes no control characters in it."""
     reason = " ".join(reason.split())
-    if not 0 < len(reason) <= LONGEST_MESSAGE or not reason.isprintable():
+    if not 0 < len(reason) <= _LONGEST_MESSAGE or not reason.isprintable():
         raise InputError(
             _("Give a reason that the worker can read, in at most %(most)d characters.")
-            % {"most": LONGEST_MESSAGE}
+            % {"most": _LONGEST_MESSAGE}
         )
     return reason
 

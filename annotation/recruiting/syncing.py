@@ -8,17 +8,18 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from annotation.recruiting.bonuses import bonuses_of
 from annotation.recruiting.channel import SYNC_LEASE, Channel, channel_of, channel_type
+from annotation.recruiting.demand import lacks_answers
 from annotation.recruiting.models import Bonus, Campaign, Submission
 from annotation.recruiting.remote import Status
 from annotation.recruiting.submissions import HANDED_IN, paid_as_late, record_status, submissions_of
 from annotation.rounds.engine.locks import lock_round
-from annotation.rounds.models import Round, Task
+from annotation.rounds.models import Round
 from metaphorum.errors import InputError
 from metaphorum.jobs.queueing import submit_job
 from metaphorum.jobs.running import RunningJob
@@ -124,7 +125,7 @@ def _has_all_it_wants(campaign: Campaign) -> bool:
     if submissions.filter(status=Status.SUBMITTED).exists():
         return False
     if campaign.places is None:
-        return not Task.objects.of(campaign.round).filter(done__lt=F("quota")).exists()
+        return not lacks_answers(campaign.round)
     return submissions.filter(status__in=HANDED_IN).count() >= campaign.places
 
 

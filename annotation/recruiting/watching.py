@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from annotation.recruiting import flags
 from annotation.recruiting.flags import Flag, Sign
+from annotation.recruiting.models import Submission
 from annotation.recruiting.screening.gold_tables import can_be_gold
 from annotation.recruiting.screening.settings import Screening, numeric_questions, screening_of
 from annotation.rounds.judgments import judgments_of
@@ -64,7 +65,7 @@ def _gold_marks(round: Round, screening: Screening) -> dict[str, list[bool]]:
         current=True,
     ).exclude(
         assignment__participant__in=round.participants.filter(is_visit=True).exclude(
-            visit__submission__match__in=["complete", "skipped"]
+            visit__submission__match__in=[Submission.Match.COMPLETE, Submission.Match.SKIPPED]
         )
     )
     rule, numeric = screening.rule(1), numeric_questions(round)

@@ -44,8 +44,7 @@ def everything_stored():
 def command(monkeypatch, publish):
     """In this process, which has the simulators' addresses and an open database."""
     monkeypatch.setattr(store, "open_store", lambda: None)
-    for module in ("campaigns", "screening"):
-        monkeypatch.setattr(f"metaphorum.cli.commands.{module}.open_store", lambda: None)
+    monkeypatch.setattr("metaphorum.cli.commands.campaigns.open_store", lambda: None)
 
     def run(*words):
         result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)

@@ -20,11 +20,11 @@ from annotation.recruiting.api.serializers import (
     SpendingSerializer,
     money,
 )
+from annotation.recruiting.downloads import ledger_file
 from annotation.recruiting.ledger import set_budget, spending_of
-from annotation.recruiting.listings import advice_on, campaigns_of, channel_entries, ledger_table
+from annotation.recruiting.listings import advice_on, campaigns_of, channel_entries
 from annotation.recruiting.models import Campaign
 from annotation.recruiting.syncing import sync_soon
-from annotation.recruiting.views.overview import download_rows
 from annotation.rounds.api.base import RoundAPIView
 from metaphorum.projects.access import MANAGERS
 from metaphorum.projects.api_base import AccountAPIView
@@ -114,7 +114,7 @@ class Ledger(ManagerView):
     )
     def get(self, request: Request, **_: Any) -> HttpResponseBase:
         format = self.validated(LedgerQuery, request.query_params.dict())["format"]
-        return download_rows(f"{self.round.name}-ledger", ledger_table(self.round), format)
+        return ledger_file(self.round, format)
 
 
 class CampaignList(ManagerView):

@@ -3,58 +3,33 @@
 import secrets
 from datetime import timedelta
 from decimal import Decimal
-from typing import Annotated
 
 from django.conf import settings as site_settings
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.utils import timezone
-from django.utils.translation import gettext_lazy, gettext_noop
-from pydantic import Field, StringConstraints
+from django.utils.translation import gettext_lazy
 
 from annotation.recruiting import demand
 from annotation.recruiting.bonuses import mark_paid, mark_sent
-from annotation.recruiting.campaign_settings import CampaignSettings
 from annotation.recruiting.channel import Channel
 from annotation.recruiting.ledger import budget_of, within_budget
-from annotation.recruiting.models import Bonus, Campaign, Posting, Submission, Visit
+from annotation.recruiting.link.settings import LinkSettings
+from annotation.recruiting.models import Bonus, Posting, Submission, Visit
 from annotation.recruiting.money import ZERO, Quote, QuoteLine
 from annotation.recruiting.remote import Status
 from annotation.recruiting.screening.pools import has_passed, pool_of
 from annotation.recruiting.submissions import close_posting, record_status
 from annotation.recruiting.visits import LINK_DAYS, Notice, TurnedAway, count_arrival
 from annotation.rounds.engine.locks import lock_round
-from annotation.rounds.models import Annotator, Assignment, Link, Participant, Task
+from annotation.rounds.models import Annotator, Assignment, Link, Participant
 from annotation.rounds.people import create_annotators, issue_link, link_path, seat
 from annotation.workbench.entry import find_link
 
 _COOKIE = "seat"
 _LONGEST_ID = 200
-
-
-class LinkSettings(CampaignSettings):
-    worker_parameter: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_.-]{1,40}$")] = Field(
-        "worker",
-        title=gettext_noop("The parameter for a worker's ID"),
-        description=gettext_noop("A panel adds it to the link, as in ?worker=123."),
-    )
-    require_worker_id: bool = Field(
-        False, title=gettext_noop("Ask for an ID, such as a student number, if the link has none")
-    )
-    panel: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{0,40}$")] = Field(
-        "",
-        title=gettext_noop("The panel's name"),
-        description=gettext_noop("The same ID under the same name is the same person."),
-    )
-    completion_url: Annotated[
-        str, StringConstraints(pattern=r"^(https://[!-~]+)?$", max_length=2000)
-    ] = Field(
-        "",
-        title=gettext_noop("Where to send people at the end"),
-        description=gettext_noop("Optional. An https:// address, in which {code} is filled in."),
-    )
 
 
 class OpenLink(Channel[LinkSettings]):
@@ -143,7 +118,7 @@ class OpenLink(Channel[LinkSettings]):
     def steer(self) -> None:
         """A campaign has one posting for good, so that its address never changes."""
         posting, places = self.campaign.postings.first(), self.campaign.places or 0
-        if self.campaign.state in (Campaign.State.RUNNING, Campaign.State.PAUSED):
+        if not self.campaign.is_stopped:
             if posting is None or posting.closed or posting.places != places:
                 with within_budget(self.round):
                     if posting is None:
@@ -177,7 +152,7 @@ class OpenLink(Channel[LinkSettings]):
             raise TurnedAway(Notice.ID_IN_USE)
         taken = posting.visits.exclude(submission__status=Status.REJECTED).exclude(pk__in=abandoned)
         free = posting.places - taken.count()
-        has_work = Task.objects.of(self.round).filter(done__lt=F("quota")).exists()
+        has_work = demand.lacks_answers(self.round)
         if posting.closed or free <= 0 or not (self.campaign.is_live and has_work):
             raise TurnedAway(Notice.CLOSED)
         if (pool := pool_of(self.round)) and has_passed(pool, annotator) is False:

@@ -23,7 +23,7 @@ from annotation.recruiting.prolific.client import NotFoundError, ProlificClient
 from annotation.recruiting.prolific.settings import ProlificSettings
 from annotation.recruiting.prolific.steering import Steering
 from annotation.recruiting.prolific.studies import completion_code, person_filters
-from annotation.recruiting.remote import RefusedError, Status
+from annotation.recruiting.remote import RefusedError, RemoteSubmission, Status
 from annotation.recruiting.submissions import record_submissions
 from annotation.recruiting.visits import (
     Notice,
@@ -140,9 +140,10 @@ class Prolific(Marketplace[ProlificSettings]):
             with self.step():
                 self.read_submissions(posting)
 
-    def read_submissions(self, posting: Posting) -> None:
-        found = self.client.submissions(posting.remote_id)
+    def read_submissions(self, posting: Posting) -> list[RemoteSubmission]:
+        found = list(self.client.submissions(posting.remote_id))
         record_submissions(channel=self, posting=posting, found=found)
+        return found
 
     def review(self, submission: Submission) -> Status:
         if submission.decision == Submission.Decision.APPROVE:

@@ -11,7 +11,7 @@ from annotation.recruiting.models import Campaign, Posting
 from annotation.recruiting.prolific.client import Study
 from annotation.recruiting.prolific.studies import group_filters, person_filters, study_body
 from annotation.recruiting.remote import Status
-from annotation.recruiting.submissions import HANDED_IN, close_posting, record_submissions
+from annotation.recruiting.submissions import HANDED_IN, close_posting
 
 if TYPE_CHECKING:
     from annotation.recruiting.prolific.channel import Prolific
@@ -105,6 +105,5 @@ class Steering:
         close_posting(posting=posting)
 
     def _is_anyone_working(self, posting: Posting) -> bool:
-        found = list(self.client.submissions(posting.remote_id))
-        record_submissions(channel=self.channel, posting=posting, found=found)
+        found = self.channel.read_submissions(posting)
         return any(submission.status is Status.WORKING for submission in found)

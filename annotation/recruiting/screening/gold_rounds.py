@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator
 from itertools import chain, islice, zip_longest
 from statistics import median
 
-from django.db.models import F
 from django.utils.translation import gettext as _
 
+from annotation.recruiting.demand import lacks_answers
 from annotation.recruiting.models import GoldItem
 from annotation.recruiting.screening.gold_tables import can_be_gold, gold_value
 from annotation.rounds.judgments import judgments_of
-from annotation.rounds.models import Round, Task, Unit
+from annotation.rounds.models import Round, Unit
 from annotation.rounds.questions.base import Question
 from annotation.rounds.questions.numeric import NumericQuestion
 from metaphorum.errors import InputError
@@ -52,9 +52,8 @@ def gold_from_round(
 
 
 def _require_finished(source: Round) -> None:
-    waiting = Task.objects.of(source).filter(done__lt=F("quota"))
     is_over = source.imported or source.status == Round.Status.CLOSED
-    if source.is_draft or (not is_over and waiting.exists()):
+    if source.is_draft or (not is_over and lacks_answers(source)):
         raise InputError(
             _("“%(name)s” is not finished. Close it, or wait for its last answers.")
             % {"name": source.name}

@@ -10,20 +10,14 @@ from django.views.decorators.cache import never_cache
 
 from annotation.recruiting import bonuses, campaigns, reviewing
 from annotation.recruiting.channel import channel_of
+from annotation.recruiting.downloads import submissions_file
 from annotation.recruiting.fair_pay import pay_of, quote_top_up, top_up
 from annotation.recruiting.forms import ExtendForm
 from annotation.recruiting.ledger import spending_of
-from annotation.recruiting.listings import (
-    advice_on,
-    campaigns_of,
-    listed_submissions,
-    public_url,
-    submissions_table,
-)
+from annotation.recruiting.listings import advice_on, campaigns_of, listed_submissions, public_url
 from annotation.recruiting.models import Bonus, Campaign
 from annotation.recruiting.remote import Status
 from annotation.recruiting.syncing import sync_soon
-from annotation.recruiting.views.overview import download_rows
 from annotation.rounds.models import Round
 from annotation.rounds.views.base import round_view
 from metaphorum.errors import InputError
@@ -40,7 +34,7 @@ def campaign_page(request: ProjectRequest, round: Round, campaign: str) -> HttpR
     if request.method == "POST":
         return _act(request, found)
     if format := request.GET.get("format"):
-        return download_rows(f"{round.name}-{found.name}", submissions_table(found), format)
+        return submissions_file(found, format)
     channel = channel_of(found)
     shown = campaigns.default_settings(round, found.channel, found.purpose)
     context = {
@@ -147,9 +141,9 @@ def _done(request: ProjectRequest, campaign: Campaign) -> HttpResponse:
 
 
 def _shown(setting: object) -> object:
-    return (
-        "–" if setting in ("", []) else ", ".join(setting) if isinstance(setting, list) else setting
-    )
+    if setting in ("", []):
+        return "–"
+    return ", ".join(setting) if isinstance(setting, list) else setting
 
 
 def _number(written: str) -> int:

@@ -8,23 +8,17 @@ from django.views.decorators.http import require_safe
 
 from annotation.recruiting.campaigns import draft_campaign
 from annotation.recruiting.channel import channel_type
+from annotation.recruiting.downloads import ledger_file
 from annotation.recruiting.forms import BudgetForm, CampaignForm
 from annotation.recruiting.ledger import set_budget, spending_of
-from annotation.recruiting.listings import (
-    campaigns_of,
-    channel_entries,
-    ledger_entries,
-    ledger_table,
-)
+from annotation.recruiting.listings import campaigns_of, channel_entries, ledger_entries
 from annotation.recruiting.models import Campaign
 from annotation.recruiting.screening.pools import has_test
-from annotation.rounds.exports import Table
 from annotation.rounds.models import Round
 from annotation.rounds.views.base import round_view
 from metaphorum.projects.access import MANAGERS, ProjectRequest
-from metaphorum.tables import check_format, write_table
 from metaphorum.ui.forms import errors_into
-from metaphorum.ui.responses import download, page_of
+from metaphorum.ui.responses import page_of
 
 
 @round_view(read=MANAGERS)
@@ -72,12 +66,7 @@ def new_campaign(request: ProjectRequest, round: Round, channel: str) -> HttpRes
 @require_safe
 def ledger(request: ProjectRequest, round: Round) -> HttpResponseBase:
     if format := request.GET.get("format"):
-        return download_rows(f"{round.name}-ledger", ledger_table(round), format)
+        return ledger_file(round, format)
     context = {"round": round, "spending": spending_of(round)}
     context["page"] = page_of(request, ledger_entries(round).reverse())
     return render(request, "recruiting/ledger.html", context)
-
-
-def download_rows(name: str, table: Table, format: str) -> HttpResponseBase:
-    filename = f"{name}.{check_format(format)}"
-    return download(filename, lambda stream: write_table(stream, *table, format, bom=True))
