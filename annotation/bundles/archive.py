@@ -17,6 +17,8 @@ from metaphorum.errors import InputError, describe_faults
 FORMAT_VERSION = 1
 LARGEST_UNPACKED = 2 << 30
 MANIFEST, PROTOCOL, REPORT = "manifest.json", "protocol.json", "report.json"
+ITEMS, OUTPUTS, SYSTEMS, CONDUCT = "items.jsonl", "outputs.jsonl", "systems.json", "conduct.json"
+GUIDELINES = "guidelines/"
 
 # What zipfile and its decompressors raise, by which byte is wrong.
 _SIGNS_OF_DAMAGE = (

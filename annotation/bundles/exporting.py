@@ -7,7 +7,16 @@ from functools import partial
 from typing import IO, Any
 
 from annotation.bundles import study_files
-from annotation.bundles.archive import PROTOCOL, REPORT, write_archive
+from annotation.bundles.archive import (
+    CONDUCT,
+    GUIDELINES,
+    ITEMS,
+    OUTPUTS,
+    PROTOCOL,
+    REPORT,
+    SYSTEMS,
+    write_archive,
+)
 from annotation.bundles.conduct import conduct_of, protocol_of
 from annotation.bundles.redaction import Redactor
 from annotation.bundles.writeup import PARTS, Account, write_part
@@ -18,9 +27,6 @@ from annotation.stats.estimate import Json
 from annotation.stats.options import ReportOptions
 from annotation.stats.report import build_report
 from metaphorum.corpora.models import Item, System
-
-ITEMS, OUTPUTS, SYSTEMS, CONDUCT = "items.jsonl", "outputs.jsonl", "systems.json", "conduct.json"
-GUIDELINES = "guidelines/"
 
 
 @dataclass(frozen=True)

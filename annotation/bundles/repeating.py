@@ -9,8 +9,7 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from annotation.bundles.archive import PROTOCOL
-from annotation.bundles.exporting import CONDUCT, GUIDELINES, ITEMS, OUTPUTS, SYSTEMS
+from annotation.bundles.archive import CONDUCT, GUIDELINES, ITEMS, OUTPUTS, PROTOCOL, SYSTEMS
 from annotation.bundles.models import Repetition
 from annotation.bundles.verifying import Verified
 from annotation.recruiting.screening.settings import SECTION
