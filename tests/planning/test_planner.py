@@ -148,13 +148,24 @@ def test_the_command_plans_from_a_file_of_real_ratings(shared_data):
     assert 0.8 <= plan["cheapest"]["power"] < 0.81 and plan["options"]["systems"] == 6
 
 
+def test_the_command_plans_for_the_criterion_that_is_named(shared_data):
+    file = shared_data / "judgments/rankme-e2e/long.csv"
+    first, second = (
+        json.loads(run(f"plan {file} --criterion {name} --format json"))["options"]["noise_sd"]
+        for name in ("informativeness", "quality")
+    )
+    assert first != second
+    with pytest.raises(InputError, match="no ratings of “wit”"):
+        run(f"plan {file} --criterion wit")
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ("--difference 9", "no difference on a scale from 1 to 5"),
         ("--annotators 2", "need at least as many annotators"),
         ("--set noise=1", "no such setting"),
-        ("--set noise_sd", "NAME=NUMBER"),
+        ("--set noise_sd", "NAME=VALUE"),
         ("--set noise_sd=nan", "finite"),
         ("--power 80", "power"),
         ("--format docx", "Choose one of"),

@@ -45,6 +45,21 @@ def test_analyze_gives_the_public_shape_and_needs_no_database(cli, tmp_path):
     assert "django.db" not in result.stderr and "matplotlib" not in result.stderr
 
 
+def test_the_encoding_holds_for_every_file_that_analyze_reads(run, tmp_path):
+    keys = [(item, system) for item in range(8) for system in ("а", "б")]
+    files = {
+        "ratings": RATINGS.replace(",a,", ",а,").replace(",b,", ",б,"),
+        "scores": "item,system,длина\n" + "".join(f"{n},{s},{n % 3}\n" for n, s in keys),
+        "outputs": "item,system,input,output\n" + "".join(f"{n},{s},да,нет\n" for n, s in keys),
+        "items": "item,жанр\n" + "".join(f"{n},{'юя'[n % 2]}\n" for n in range(8)),
+    }
+    for name, text in files.items():
+        (tmp_path / f"{name}.csv").write_text(text, "koi8-r")
+    others = "--scores scores.csv --outputs outputs.csv --items items.csv --by жанр"
+    report = json.loads(run(f"analyze ratings.csv --encoding koi8-r {others}"))
+    assert report["criteria"]["fluency"]["correlations"]["длина"]["n"] == 16
+
+
 def test_names_give_way_to_pseudonyms_unless_kept(run):
     shown = run("analyze ratings.csv --exclude bo@example.org=fast")
     assert "example.org" not in shown

@@ -1,17 +1,24 @@
 """Results go to standard output or a file; notes go to standard error."""
 
+import gzip
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import IO, Annotated, BinaryIO, cast
 
 import typer
 
 from metaphorum.errors import InputError
+from metaphorum.tables import WRITE_FORMATS, check_format, format_of, write_table
+from metaphorum.tables.writing import Rows
 
 OutputOption = Annotated[
     Path | None, typer.Option("--output", "-o", help="Write here, not to standard output.")
+]
+TableFormatOption = Annotated[
+    str | None,
+    typer.Option(help=f"{', '.join(WRITE_FORMATS)}. Default: as --output ends, else csv."),
 ]
 
 
@@ -45,3 +52,16 @@ def result_stream(output: Path | None) -> Iterator[BinaryIO]:
 def format_for(output: Path | None, chosen: str | None, default: str) -> str:
     """The format that was asked for, or else the one that the file's name implies."""
     return chosen or (output.suffix.removeprefix(".").lower() if output else "") or default
+
+
+def emit_table(
+    header: Sequence[str], rows: Rows, format: str | None = None, output: Path | None = None
+) -> None:
+    """Write to the file or to standard output, by default as the file's name implies, or as CSV."""
+    format = check_format(format or (output and format_of(output)) or "csv")
+    with result_stream(output) as stream:
+        if output and output.suffix.lower() == ".gz":
+            with gzip.open(stream, "wb") as packed:
+                write_table(cast(IO[bytes], packed), header, rows, format)
+        else:
+            write_table(stream, header, rows, format)

@@ -1,18 +1,15 @@
-"""The options of every command that reads a table, and the way that one is written."""
+"""The options of every command that reads a table."""
 
 import functools
-import gzip
 import inspect
-from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import IO, Annotated, Any, cast
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
 
-from metaphorum.cli.output import note, result_stream
-from metaphorum.tables import Summary, check_format, format_of, write_table
+from metaphorum.cli.output import note
+from metaphorum.tables import Summary
 from metaphorum.tables.options import options_from_arguments
-from metaphorum.tables.writing import Rows
 
 Command = Callable[..., None]
 
@@ -67,13 +64,13 @@ _SCORES = [
     _MISSING,
     _KEY_PREFIX,
 ]
+_CRITERION = _option(
+    "criterion",
+    _MANY,
+    "NAME[=COLUMN]",
+    "The file's one criterion or, repeated, each criterion and its column.",
+)
 _JUDGMENTS = [
-    _option(
-        "criterion",
-        _MANY,
-        "NAME[=COLUMN]",
-        "The file's one criterion or, repeated, each criterion and its column.",
-    ),
     _option(
         "annotator",
         _MANY,
@@ -111,26 +108,14 @@ def _with_options(options: list[inspect.Parameter]) -> Callable[[Command], Comma
     return decorate
 
 
-reads_table = _with_options(_TABLE)
 reads_items = _with_options([*_TABLE, *_ITEMS])
 reads_outputs = _with_options([*_TABLE, *_OUTPUTS])
 reads_scores = _with_options([*_TABLE, *_SCORES])
-reads_judgments = _with_options([*_TABLE, *_JUDGMENTS])
+reads_judgments = _with_options([*_TABLE, _CRITERION, *_JUDGMENTS])
+# For a command whose own --criterion picks one from the file.
+reads_pilot = _with_options([*_TABLE, *_JUDGMENTS])
 
 
 def print_summary(summary: Summary) -> None:
     for line in summary.lines():
         note(line)
-
-
-def emit_table(
-    header: Sequence[str], rows: Rows, format: str | None = None, output: Path | None = None
-) -> None:
-    """Write to the file or to standard output, by default as the file's name implies, or as CSV."""
-    format = check_format(format or (output and format_of(output)) or "csv")
-    with result_stream(output) as stream:
-        if output and output.suffix.lower() == ".gz":
-            with gzip.open(stream, "wb") as packed:
-                write_table(cast(IO[bytes], packed), header, rows, format)
-        else:
-            write_table(stream, header, rows, format)

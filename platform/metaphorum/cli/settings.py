@@ -1,4 +1,4 @@
-"""`--set name=value`, which reaches any option of a generator or another job."""
+"""Flags and `--set name=value`, which reaches any option of a generator or another job."""
 
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,6 +16,10 @@ SetOption = Annotated[
 ]
 
 
+def repeatable(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=f"{help} Repeatable.")
+
+
 def split_settings(settings: Iterable[str] | None) -> list[tuple[str, str]]:
     pairs = []
     for setting in settings or ():
@@ -26,13 +30,18 @@ def split_settings(settings: Iterable[str] | None) -> list[tuple[str, str]]:
     return pairs
 
 
+def given_flags(**flags: Any) -> dict[str, Any]:
+    """Those that were given, so that the others keep the defaults of what they are passed to."""
+    return {name: value for name, value in flags.items() if value is not None}
+
+
 def parse_settings(
     model: "type[BaseModel]", settings: Iterable[str] | None, flags: Mapping[str, Any] | None = None
 ) -> dict[str, Any]:
     """Values for `parse_options`. `flags` that were not given are None, and are left out."""
     from generation.modelling.options import takes_list
 
-    values = {name: value for name, value in (flags or {}).items() if value is not None}
+    values = given_flags(**flags or {})
     for name, value in split_settings(settings):
         field = model.model_fields.get(name)
         many = field is not None and takes_list(field.annotation)

@@ -12,6 +12,7 @@ from metaphorum.errors import InputError
 if TYPE_CHECKING:
     from annotation.rounds.models import Round
     from metaphorum.corpora.models import Dataset
+    from metaphorum.projects.models import Project
 
 DatasetArgument = Annotated[str, typer.Argument(metavar="PROJECT/DATASET")]
 RoundArgument = Annotated[str, typer.Argument(metavar="PROJECT/ROUND")]
@@ -65,19 +66,30 @@ def split_address(address: str, noun: str) -> tuple[str, str]:
     return project, name
 
 
-def open_dataset(address: str) -> "Dataset":
-    project, name = split_address(address, "dataset")
+def open_project(name: str) -> "Project":
     open_store()
-    from metaphorum.corpora.models import Dataset
-    from metaphorum.projects.naming import find_named, find_project
+    from metaphorum.projects.naming import find_project
 
-    return find_named(Dataset.objects.filter(project=find_project(project)), name, "dataset")
+    return find_project(name)
+
+
+def open_address(address: str, noun: str) -> "tuple[Project, str]":
+    """The project that `P/NAME` names, and the name within it."""
+    project, name = split_address(address, noun)
+    return open_project(project), name
+
+
+def open_dataset(address: str) -> "Dataset":
+    project, name = open_address(address, "dataset")
+    from metaphorum.corpora.models import Dataset
+    from metaphorum.projects.naming import find_named
+
+    return find_named(Dataset.objects.filter(project=project), name, "dataset")
 
 
 def open_round(address: str) -> "Round":
-    project, name = split_address(address, "round")
-    open_store()
+    project, name = open_address(address, "round")
     from annotation.rounds.models import Round
-    from metaphorum.projects.naming import find_named, find_project
+    from metaphorum.projects.naming import find_named
 
-    return find_named(Round.objects.filter(project=find_project(project)), name, "round")
+    return find_named(Round.objects.filter(project=project), name, "round")

@@ -3,7 +3,7 @@
 import sys
 import time
 from contextlib import redirect_stdout
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,6 +11,8 @@ from metaphorum.errors import InputError
 
 if TYPE_CHECKING:
     from metaphorum.jobs.models import Job
+
+DetachOption = Annotated[bool, typer.Option("--detach", help="Print the job's ID and return.")]
 
 _POLL_SECONDS = 0.3
 

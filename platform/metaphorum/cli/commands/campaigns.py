@@ -1,15 +1,13 @@
 """`metaphorum campaign`: recruiting through MTurk, Prolific or an open link."""
 
-import json
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from metaphorum.cli.groups import export_app, group, round_app
-from metaphorum.cli.listing import print_rows
-from metaphorum.cli.output import OutputOption, note
-from metaphorum.cli.reading import emit_table
+from metaphorum.cli.listing import RecordFormat, print_record, print_rows
+from metaphorum.cli.output import OutputOption, TableFormatOption, emit_table, note
+from metaphorum.cli.settings import SetOption, split_settings
 from metaphorum.cli.store import RoundArgument, open_round, open_store
 from metaphorum.errors import InputError
 
@@ -22,7 +20,6 @@ Name = Annotated[str, typer.Argument(metavar="CAMPAIGN")]
 Ids = Annotated[list[int], typer.Argument(metavar="SUBMISSION...", help="As listed.")]
 Message = Annotated[str, typer.Option(help="The worker reads it.")]
 Confirm = Annotated[str, typer.Option(metavar="TOTAL", help="The quoted total that you agree to.")]
-Format = Literal["text", "json"]
 
 
 @round_app.command()
@@ -31,7 +28,7 @@ def budget(
     limit: Annotated[str | None, typer.Option(help="The most to spend, with fees.")] = None,
     currency: Annotated[str | None, typer.Option(help="USD unless it is set.")] = None,
     hourly_target: Annotated[str | None, typer.Option(help="10.00 unless it is set.")] = None,
-    format: Format = "text",
+    format: RecordFormat = "text",
 ) -> None:
     """Show or set the round's hard budget."""
     round = open_round(address)
@@ -46,11 +43,13 @@ def budget(
             currency=currency,
             hourly_target=hourly_target,
         )
-    _print(SpendingSerializer(spending).data, format)
+    print_record(SpendingSerializer(spending).data, format)
 
 
 @export_app.command()
-def ledger(address: RoundArgument, format: str | None = None, output: OutputOption = None) -> None:
+def ledger(
+    address: RoundArgument, format: TableFormatOption = None, output: OutputOption = None
+) -> None:
     """Write every payment of a round, by pseudonym."""
     round = open_round(address)
     from annotation.recruiting.listings import ledger_table
@@ -80,20 +79,16 @@ def create(
     channel: Annotated[str, typer.Argument(help="mturk, prolific or link.")],
     purpose: Literal["rating", "screening"] = "rating",
     name: Annotated[str, typer.Option(help="By default, the channel's.")] = "",
-    setting: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Repeatable.")
-    ] = None,
+    settings: SetOption = None,
 ) -> None:
     """Draft a campaign and print its name. Nothing is published."""
-    if malformed := [pair for pair in setting or [] if "=" not in pair]:
-        raise InputError(f"Write a setting as KEY=VALUE, not as {malformed[0]!r}.")
+    given = dict(split_settings(settings))
     round = open_round(address)
     from annotation.recruiting.campaigns import draft_campaign
     from annotation.recruiting.channel import channel_type
 
-    settings = dict(pair.split("=", 1) for pair in setting or [])
     campaign = draft_campaign(
-        round=round, channel=channel, purpose=purpose, name=name, settings=settings
+        round=round, channel=channel, purpose=purpose, name=name, settings=given
     )
     if warning := channel_type(channel).warning:
         note(str(warning))
@@ -112,16 +107,16 @@ def list_campaigns(address: RoundArgument) -> None:
 
 
 @campaign_app.command()
-def show(address: RoundArgument, name: Name, format: Format = "text") -> None:
+def show(address: RoundArgument, name: Name, format: RecordFormat = "text") -> None:
     """Print a campaign's state, problems and settings."""
     campaign = _open(address, name)
     from annotation.recruiting.api.serializers import CampaignSerializer
 
-    _print(CampaignSerializer(campaign).data, format)
+    print_record(CampaignSerializer(campaign).data, format)
 
 
 @campaign_app.command()
-def quote(address: RoundArgument, name: Name, format: Format = "text") -> None:
+def quote(address: RoundArgument, name: Name, format: RecordFormat = "text") -> None:
     """Print what publishing would cost, with fees."""
     campaign = _open(address, name)
     from annotation.recruiting.api.serializers import QuoteSerializer
@@ -129,7 +124,9 @@ def quote(address: RoundArgument, name: Name, format: Format = "text") -> None:
     from annotation.recruiting.listings import advice_on
 
     found = quote_campaign(campaign)
-    _print(QuoteSerializer(found, context={"advice": advice_on(campaign, found)}).data, format)
+    print_record(
+        QuoteSerializer(found, context={"advice": advice_on(campaign, found)}).data, format
+    )
     note(f"To go on: metaphorum campaign publish {address} {name} --confirm {found.total}")
 
 
@@ -215,7 +212,7 @@ def submissions(
     address: RoundArgument,
     name: Name,
     waiting: Annotated[bool, typer.Option("--waiting", help="Only those to review.")] = False,
-    format: str | None = None,
+    format: TableFormatOption = None,
     output: OutputOption = None,
 ) -> None:
     """Write the submissions as CSV, with workers' IDs and completion codes."""
@@ -292,13 +289,13 @@ def bonuses(
 
 
 @campaign_app.command()
-def pay(address: RoundArgument, name: Name, format: Format = "text") -> None:
+def pay(address: RoundArgument, name: Name, format: RecordFormat = "text") -> None:
     """Print the real hourly pay beside the target, and the cost of a top-up."""
     campaign = _open(address, name)
     from annotation.recruiting.api.serializers import PaySerializer
     from annotation.recruiting.fair_pay import quote_top_up
 
-    _print(PaySerializer(quote_top_up(campaign)).data, format)
+    print_record(PaySerializer(quote_top_up(campaign)).data, format)
 
 
 @campaign_app.command(name="top-up")
@@ -330,15 +327,3 @@ def _sync(campaign: "Campaign") -> None:
         )
     else:
         note(f"{campaign.name} is {campaign.state}.")
-
-
-def _print(fields: Mapping[str, Any], format: Format) -> None:
-    if format == "json":
-        typer.echo(json.dumps(fields, indent=2, ensure_ascii=False))
-        return
-    for name, value in fields.items():
-        if isinstance(value, dict):
-            value = [f"{key}={each}" for key, each in value.items()]
-        for line in value if isinstance(value, list) else [value]:
-            if line is not None:
-                typer.echo(f"{name.replace('_', ' '):22}{line}")

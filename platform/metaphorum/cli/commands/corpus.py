@@ -1,14 +1,15 @@
 """Building, describing and mining corpora."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from metaphorum.cli.groups import group
+from metaphorum.cli.listing import print_json
+from metaphorum.cli.settings import given_flags
 from metaphorum.cli.store import DatasetArgument, open_dataset, open_store, split_address
-from metaphorum.cli.waiting import wait_for_job
+from metaphorum.cli.waiting import DetachOption, wait_for_job
 
 if TYPE_CHECKING:
     from metaphorum.jobs.models import Job
@@ -16,11 +17,6 @@ if TYPE_CHECKING:
 corpus_app = group("corpus", "Build a corpus from books, mine it, and draw target words.")
 
 _Into = Annotated[str, typer.Option(metavar="NAME", help="The new dataset, in the same project.")]
-_Detach = Annotated[bool, typer.Option("--detach", help="Print the job's ID and return.")]
-
-
-def _given(**options: object) -> dict[str, object]:
-    return {name: value for name, value in options.items() if value is not None}
 
 
 def _finish(job: "Job", detach: bool) -> None:
@@ -36,7 +32,7 @@ def build(
     encoding: Annotated[str | None, typer.Option(help="Of every book; by default utf-8.")] = None,
     min_tokens: Annotated[int | None, typer.Option(help="By default 5.")] = None,
     max_tokens: Annotated[int | None, typer.Option(help="By default 128.")] = None,
-    detach: _Detach = False,
+    detach: DetachOption = False,
 ) -> None:
     """Turn books into a dataset of clean, distinct sentences."""
     project_name, name = split_address(dataset, "dataset")
@@ -44,7 +40,7 @@ def build(
     from generation.mining.starting import start_building
     from metaphorum.projects.founding import project_for_import
 
-    options = _given(encoding=encoding, min_tokens=min_tokens, max_tokens=max_tokens)
+    options = given_flags(encoding=encoding, min_tokens=min_tokens, max_tokens=max_tokens)
     options["books"] = [str(book) for book in books]
     with project_for_import(project_name) as project:
         _finish(start_building(project=project, name=name, options=options, operator=True), detach)
@@ -56,7 +52,7 @@ def stats(dataset: DatasetArgument) -> None:
     found = open_dataset(dataset)
     from generation.mining.statistics import corpus_statistics
 
-    typer.echo(json.dumps(corpus_statistics(found), ensure_ascii=False, indent=2))
+    print_json(corpus_statistics(found))
 
 
 @corpus_app.command()
@@ -68,13 +64,13 @@ def mine(
     threshold: Annotated[float | None, typer.Option(help="By default 0.5.")] = None,
     exclude: Annotated[list[str] | None, typer.Option(help="A dataset to pass over.")] = None,
     batch_size: Annotated[int | None, typer.Option(help="By default 64.")] = None,
-    detach: _Detach = False,
+    detach: DetachOption = False,
 ) -> None:
     """Copy the likeliest metaphors among a dataset's unlabelled sentences into a new dataset."""
     found = open_dataset(dataset)
     from generation.mining.starting import start_mining
 
-    options = _given(
+    options = given_flags(
         model=model, count=count, threshold=threshold, exclude=exclude, batch_size=batch_size
     )
     _finish(start_mining(dataset=found, name=into, options=options, operator=True), detach)
@@ -87,13 +83,13 @@ def targets(
     count: Annotated[int | None, typer.Option(help="By default 200.")] = None,
     seed: Annotated[int | None, typer.Option(help="By default 0.")] = None,
     metaphor_label: Annotated[list[str] | None, typer.Option(help="Means metaphor.")] = None,
-    detach: _Detach = False,
+    detach: DetachOption = False,
 ) -> None:
     """Draw target words from a dataset's metaphors into a new dataset, to test generators on."""
     found = open_dataset(dataset)
     from generation.mining.starting import start_drawing
 
-    options = _given(count=count, seed=seed, metaphor_labels=metaphor_label)
+    options = given_flags(count=count, seed=seed, metaphor_labels=metaphor_label)
     _finish(start_drawing(dataset=found, name=into, options=options), detach)
 
 

@@ -1,13 +1,15 @@
 """`metaphorum generators` and `metaphorum generate`."""
 
 import json
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from metaphorum.cli.groups import app
+from metaphorum.cli.listing import RecordFormat, print_json
 from metaphorum.cli.settings import SetOption, parse_settings, split_settings
 from metaphorum.cli.store import DatasetArgument, open_dataset
+from metaphorum.cli.waiting import DetachOption, wait_for_job
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -16,14 +18,14 @@ if TYPE_CHECKING:
 @app.command()
 def generators(
     name: Annotated[str | None, typer.Argument(help="Describe this one's options.")] = None,
-    format: Annotated[Literal["text", "json"], typer.Option()] = "text",
+    format: RecordFormat = "text",
 ) -> None:
     """List the generators and other trainable models, with their options."""
     from generation.generators import all_generators, get_generator
 
     chosen = [get_generator(name)] if name else list(all_generators().values())
     if format == "json":
-        typer.echo(json.dumps([each.describe() for each in chosen], indent=2, ensure_ascii=False))
+        print_json([each.describe() for each in chosen])
         return
     for generator in chosen:
         typer.echo(f"{typer.style(generator.name, bold=True)}: {generator.summary}")
@@ -72,15 +74,12 @@ def generate(
     seed: int | None = None,
     batch_size: int | None = None,
     settings: SetOption = None,
-    detach: Annotated[
-        bool, typer.Option("--detach", help="Print the job's ID and return.")
-    ] = False,
+    detach: DetachOption = False,
 ) -> None:
     """Add a system to a dataset. Run the same command again to resume it."""
     found = open_dataset(dataset)
     from generation.runs.choosing import find_generator
     from generation.runs.generating import start_generation
-    from metaphorum.cli.waiting import wait_for_job
 
     flags = {
         "model": dict(split_settings(settings)).get("model", model),

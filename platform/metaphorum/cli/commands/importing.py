@@ -7,15 +7,15 @@ from typing import Annotated, Any
 import typer
 
 from metaphorum.cli.groups import export_app, import_app
-from metaphorum.cli.output import OutputOption
+from metaphorum.cli.output import OutputOption, TableFormatOption, emit_table
 from metaphorum.cli.reading import (
-    emit_table,
     print_summary,
     reads_items,
     reads_judgments,
     reads_outputs,
     reads_scores,
 )
+from metaphorum.cli.settings import repeatable
 from metaphorum.cli.store import (
     DatasetArgument,
     RoundArgument,
@@ -28,13 +28,6 @@ from metaphorum.tables import ReadOptions, open_table
 FileArgument = Annotated[
     Path, typer.Argument(metavar="FILE", help="xlsx, CSV, TSV, JSON, JSON Lines or plain lines.")
 ]
-FormatOption = Annotated[
-    str | None, typer.Option(help="csv, tsv, xlsx, json or jsonl. Default: by --output, or csv.")
-]
-
-
-def _list_option(flag: str, metavar: str, help: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=f"{help} Repeatable.")
 
 
 @import_app.command("items")
@@ -61,10 +54,10 @@ def import_scores(
     address: DatasetArgument,
     file: FileArgument,
     higher_is_better: Annotated[
-        list[str] | None, _list_option("--higher-is-better", "METRIC", "High values are good.")
+        list[str] | None, repeatable("METRIC", "High values are good.")
     ] = None,
     lower_is_better: Annotated[
-        list[str] | None, _list_option("--lower-is-better", "METRIC", "Low values are good.")
+        list[str] | None, repeatable("METRIC", "Low values are good.")
     ] = None,
     *,
     read_options: ReadOptions,
@@ -81,11 +74,11 @@ def import_judgments(
     file: FileArgument,
     type: Annotated[
         list[str] | None,
-        _list_option("--type", "[CRITERION=]TYPE", "choice, scale, slider or text."),
+        repeatable("[CRITERION=]TYPE", "choice, scale, slider or text."),
     ] = None,
     level: Annotated[
         list[str] | None,
-        _list_option("--level", "[CRITERION=]LEVEL", "nominal, ordinal, interval or ratio."),
+        repeatable("[CRITERION=]LEVEL", "nominal, ordinal, interval or ratio."),
     ] = None,
     dataset: Annotated[
         str | None, typer.Option(help="The dataset that was judged, for its texts and scores.")
@@ -115,7 +108,7 @@ def _import(
 
 @export_app.command("items")
 def export_items(
-    address: DatasetArgument, format: FormatOption = None, output: OutputOption = None
+    address: DatasetArgument, format: TableFormatOption = None, output: OutputOption = None
 ) -> None:
     """A dataset's items, with a column for each field."""
     dataset = open_dataset(address)
@@ -126,7 +119,7 @@ def export_items(
 
 @export_app.command("outputs")
 def export_outputs(
-    address: DatasetArgument, format: FormatOption = None, output: OutputOption = None
+    address: DatasetArgument, format: TableFormatOption = None, output: OutputOption = None
 ) -> None:
     """A dataset's outputs, each with its input."""
     dataset = open_dataset(address)
@@ -137,7 +130,7 @@ def export_outputs(
 
 @export_app.command("scores")
 def export_scores(
-    address: DatasetArgument, format: FormatOption = None, output: OutputOption = None
+    address: DatasetArgument, format: TableFormatOption = None, output: OutputOption = None
 ) -> None:
     """The scores of a dataset's outputs, a row for each."""
     dataset = open_dataset(address)

@@ -8,7 +8,7 @@ import typer
 from metaphorum.cli.groups import group
 from metaphorum.cli.listing import print_rows
 from metaphorum.cli.store import open_store
-from metaphorum.cli.waiting import wait_for_job
+from metaphorum.cli.waiting import DetachOption, wait_for_job
 from metaphorum.errors import InputError
 
 if TYPE_CHECKING:
@@ -63,9 +63,7 @@ def cancel(number: _Id) -> None:
 
 
 @job_app.command("retry")
-def retry(
-    number: _Id, detach: Annotated[bool, typer.Option("--detach", help="Do not wait.")] = False
-) -> None:
+def retry(number: _Id, detach: DetachOption = False) -> None:
     """Resume a failed or cancelled job from what it had saved."""
     job = _open_job(number)
     from metaphorum.jobs.queueing import retry_job

@@ -9,6 +9,7 @@ from metaphorum.cli.groups import group
 from metaphorum.cli.output import note
 from metaphorum.cli.settings import SetOption, parse_settings
 from metaphorum.cli.store import DatasetArgument, open_dataset, open_store, split_address
+from metaphorum.cli.waiting import DetachOption, wait_for_job
 
 pairs_app = group("pairs", "Build and describe literal and metaphoric training pairs.")
 
@@ -35,16 +36,13 @@ def build(
     append: Annotated[bool, typer.Option("--append", help="Add to a dataset that exists.")] = False,
     settings: SetOption = None,
     format: Format = "text",
-    detach: Annotated[
-        bool, typer.Option("--detach", help="Print the job's ID and return.")
-    ] = False,
+    detach: DetachOption = False,
 ) -> None:
     """Build pairs into a dataset, and print its Table 1."""
     project, name = split_address(dataset, "dataset")
     open_store()
     from generation.pairing.building import start_build
     from generation.pairs.builders import BUILDERS
-    from metaphorum.cli.waiting import wait_for_job
     from metaphorum.projects.founding import project_for_import
 
     flags = {

@@ -1,22 +1,24 @@
 """`plan` and `round check`."""
 
-import json
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
 import typer
 
 from annotation.reports.formats import FORMATS, Language
 from metaphorum.cli.groups import app, round_app
+from metaphorum.cli.listing import RecordFormat, print_json
 from metaphorum.cli.output import OutputOption, format_for, note, result_stream
-from metaphorum.cli.reading import reads_judgments
+from metaphorum.cli.reading import reads_pilot
+from metaphorum.cli.settings import given_flags, split_settings
 from metaphorum.cli.store import RoundArgument, open_round
 from metaphorum.errors import InputError
 from metaphorum.tables import ReadOptions
 
 
 @app.command()
-@reads_judgments
+@reads_pilot
 def plan(
     file: Annotated[
         Path | None, typer.Argument(metavar="[FILE]", help="A pilot's table of judgments.")
@@ -27,7 +29,9 @@ def plan(
     draft: Annotated[
         str | None, typer.Option(metavar="PROJECT/ROUND", help="Take the design from this draft.")
     ] = None,
-    criterion: Annotated[str, typer.Option(help="Default: the first with a scale.")] = "",
+    criterion: Annotated[
+        str, typer.Option(metavar="NAME[=COLUMN]", help="Default: the first with a scale.")
+    ] = "",
     difference: Annotated[
         float | None, typer.Option(help="To be found, in points. Default: a tenth of the scale.")
     ] = None,
@@ -59,15 +63,16 @@ def plan(
     from annotation.stats.options import ReportOptions
     from annotation.stats.report import build_report
 
-    given = _settings(settings or [])
-    named = {
-        "difference": difference,
-        "power": power,
-        "items": items,
-        "annotators": annotators,
-        "ratings_per_unit": ratings_per_unit,
-    }
-    given |= {name: value for name, value in named.items() if value is not None}
+    criterion, _equals, column = criterion.partition("=")
+    if column:
+        read_options = replace(read_options, criteria={criterion: column})
+    given = dict(split_settings(settings)) | given_flags(
+        difference=difference,
+        power=power,
+        items=items,
+        annotators=annotators,
+        ratings_per_unit=ratings_per_unit,
+    )
     if read_options.scale:
         given |= {"scale_min": read_options.scale[0], "scale_max": read_options.scale[1]}
     if file and pilot:
@@ -95,22 +100,13 @@ def plan(
         write_plan(stream, model, format_for(output, format, "md"), language)
 
 
-def _settings(settings: list[str]) -> dict[str, Any]:
-    given = {}
-    for name, _, value in (setting.partition("=") for setting in settings):
-        if not value:
-            raise InputError("Give an assumption as NAME=NUMBER: --set noise_sd=0.7.")
-        given[name.strip().replace("-", "_")] = value
-    return given
-
-
 @round_app.command()
 def check(
     address: RoundArgument,
     training: Annotated[
         str, typer.Option(metavar="DATASET", help="Look for the items in this training data.")
     ] = "",
-    format: Literal["text", "json"] = "text",
+    format: RecordFormat = "text",
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 on any warning.")] = False,
 ) -> None:
     """Look for faults in a draft before launch, and give the differences that it can find."""
@@ -122,7 +118,7 @@ def check(
     outlook = outlook_of(round, training=training, thorough=True)
     warnings = sum(finding["severity"] == "warning" for finding in outlook["findings"])
     if format == "json":
-        typer.echo(json.dumps(outlook, ensure_ascii=False, indent=2))
+        print_json(outlook)
     else:
         for finding in outlook["findings"]:
             typer.echo(Finding(**finding))

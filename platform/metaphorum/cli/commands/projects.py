@@ -7,11 +7,11 @@ import typer
 
 from metaphorum.cli.groups import group
 from metaphorum.cli.listing import print_rows
-from metaphorum.cli.store import open_store
+from metaphorum.cli.store import open_project, open_store
 from metaphorum.errors import InputError
 
 if TYPE_CHECKING:
-    from metaphorum.projects.models import Membership, Project
+    from metaphorum.projects.models import Membership
 
 project_app = group("project", "Create and list projects, and read their audit logs.")
 member_app = group("member", "Choose who belongs to a project.")
@@ -21,15 +21,8 @@ _Name = Annotated[str, typer.Argument(metavar="USERNAME")]
 _Role = Literal["manager", "researcher", "annotator"]
 
 
-def _open_project(name: str) -> "Project":
-    open_store()
-    from metaphorum.projects.naming import find_project
-
-    return find_project(name)
-
-
 def _open_membership(project_name: str, name: str) -> "Membership":
-    project = _open_project(project_name)
+    project = open_project(project_name)
     from metaphorum.projects.accounts import find_account
 
     if membership := project.memberships.filter(user=find_account(name)).first():
@@ -58,7 +51,7 @@ def list_projects() -> None:
 @project_app.command("audit")
 def audit_log(name: _Project) -> None:
     """Print who did what, newest first."""
-    project = _open_project(name)
+    project = open_project(name)
     from metaphorum.projects.audit import events_of, name_accounts
 
     rows = (
@@ -73,7 +66,7 @@ def add(
     project_name: _Project, name: _Name, role: Annotated[_Role, typer.Option()] = "researcher"
 ) -> None:
     """Add a member. For a new account, print its one-time sign-in link."""
-    project = _open_project(project_name)
+    project = open_project(project_name)
     from metaphorum.projects.accounts import account_named
     from metaphorum.projects.members import add_member, invite_member
 
@@ -86,7 +79,7 @@ def add(
 @member_app.command("list")
 def list_members(project_name: _Project) -> None:
     """List a project's members."""
-    project = _open_project(project_name)
+    project = open_project(project_name)
     from metaphorum.projects.members import members_of
 
     print_rows(("username", "role"), members_of(project).values_list("user__username", "role"))

@@ -8,11 +8,19 @@ import typer
 from annotation.reports.formats import FORMATS, Language, format_named, write_report
 from annotation.stats.vocabulary import Level, Method
 from metaphorum.cli.groups import app, export_app
-from metaphorum.cli.output import OutputOption, format_for, note, result_stream
-from metaphorum.cli.reading import emit_table, reads_judgments
+from metaphorum.cli.output import (
+    OutputOption,
+    TableFormatOption,
+    emit_table,
+    format_for,
+    note,
+    result_stream,
+)
+from metaphorum.cli.reading import reads_judgments
+from metaphorum.cli.settings import repeatable
 from metaphorum.cli.store import RoundArgument, open_round
 from metaphorum.errors import InputError
-from metaphorum.tables import WRITE_FORMATS, ReadOptions
+from metaphorum.tables import ReadOptions
 from metaphorum.text import CopyRule
 
 JudgmentsFile = Annotated[Path, typer.Argument(metavar="FILE", help="A table of judgments.")]
@@ -40,11 +48,6 @@ OnlyOption = Annotated[
 LanguageOption = Annotated[Language, typer.Option(help="The language of headings and notes.")]
 
 
-def _repeatable(metavar: str, help: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(metavar=metavar, help=f"{help} Repeatable.")
-    return option
-
-
 @app.command()
 @reads_judgments
 def analyze(
@@ -57,8 +60,8 @@ def analyze(
     scores: Annotated[
         Path | None, typer.Option(help="Automatic scores: item, system and a column per metric.")
     ] = None,
-    higher_is_better: Annotated[list[str] | None, _repeatable("METRIC", "Its direction.")] = None,
-    lower_is_better: Annotated[list[str] | None, _repeatable("METRIC", "Its direction.")] = None,
+    higher_is_better: Annotated[list[str] | None, repeatable("METRIC", "Its direction.")] = None,
+    lower_is_better: Annotated[list[str] | None, repeatable("METRIC", "Its direction.")] = None,
     by: ByOption = None,
     items: Annotated[
         Path | None, typer.Option(help="The fields for --by, if FILE does not have them.")
@@ -68,11 +71,11 @@ def analyze(
     ] = None,
     copy_rule: Annotated[CopyRule, typer.Option(help="When an output is a copy.")] = "normalised",
     copy_score: Annotated[
-        list[str] | None, _repeatable("CRITERION=NUMBER", "A copy's default score.")
+        list[str] | None, repeatable("CRITERION=NUMBER", "A copy's default score.")
     ] = None,
-    pair: Annotated[list[str] | None, _repeatable("A,B", "A planned comparison.")] = None,
+    pair: Annotated[list[str] | None, repeatable("A,B", "A planned comparison.")] = None,
     exclude: Annotated[
-        list[str] | None, _repeatable("ANNOTATOR[=REASON]", "Report without and with them.")
+        list[str] | None, repeatable("ANNOTATOR[=REASON]", "Report without and with them.")
     ] = None,
     keep_names: Annotated[
         bool, typer.Option("--keep-names", help="Do not replace annotators' names by pseudonyms.")
@@ -107,8 +110,9 @@ def analyze(
     study = from_files.with_choices(
         study, exclude=exclude or (), pairs=pair or (), copy_scores=copy_score or ()
     )
+    companion = ReadOptions(encoding=read_options.encoding)
     if outputs:
-        study = from_files.with_outputs(study, outputs, copy_rule, note)
+        study = from_files.with_outputs(study, outputs, companion, copy_rule, note)
     if by:
         study = from_files.with_fields(study, by, file, read_options, items, note)
     if scores:
@@ -118,7 +122,11 @@ def analyze(
             lower_is_better or (), False
         )
         study = from_files.with_scores(
-            study, scores, lambda name: stated.get(name, catalogue.higher_is_better(name)), note
+            study,
+            scores,
+            companion,
+            lambda name: stated.get(name, catalogue.higher_is_better(name)),
+            note,
         )
         if unknown := stated.keys() - study.metrics.keys():
             raise InputError(
@@ -138,7 +146,7 @@ def aggregate(
         bool, typer.Option("--competence", help="List annotators' competence, not the labels.")
     ] = False,
     seed: SeedOption = 0,
-    format: Annotated[str | None, typer.Option(help=f"{', '.join(WRITE_FORMATS)}.")] = None,
+    format: TableFormatOption = None,
     output: OutputOption = None,
     *,
     read_options: ReadOptions,

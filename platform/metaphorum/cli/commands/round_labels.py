@@ -6,20 +6,17 @@ import typer
 
 from annotation.stats.vocabulary import Method
 from metaphorum.cli.groups import export_app, round_app
-from metaphorum.cli.output import OutputOption, note
-from metaphorum.cli.reading import emit_table
+from metaphorum.cli.output import OutputOption, TableFormatOption, emit_table, note
+from metaphorum.cli.settings import given_flags
 from metaphorum.cli.store import RoundArgument, open_round
 
-TableFormat = Annotated[
-    str | None, typer.Option(help="csv (the default), tsv, xlsx, json or jsonl.")
-]
 QuestionOption = Annotated[str, typer.Option(help="A question's name.")]
 
 
 @export_app.command()
 def judgments(
     address: RoundArgument,
-    format: TableFormat = None,
+    format: TableFormatOption = None,
     output: OutputOption = None,
     everything: Annotated[
         bool, typer.Option("--all", help="Also answers that do not count or did not apply.")
@@ -35,7 +32,7 @@ def judgments(
 @export_app.command()
 def labels(
     address: RoundArgument,
-    format: TableFormat = None,
+    format: TableFormatOption = None,
     output: OutputOption = None,
     method: Method | None = None,
     question: QuestionOption = "",
@@ -84,7 +81,7 @@ def dataset(
     seed: int = 1,
 ) -> None:
     """Make a training dataset from the round's labels."""
-    chosen = {key: value for key, value in locals().items() if value is not None}
+    chosen = given_flags(**locals())
     round = open_round(chosen.pop("address"))
     from annotation.rounds.training_sets import parse_selection, publish_training_set
 

@@ -1,15 +1,14 @@
 """`metaphorum round`: from a round file to a closed round."""
 
-import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from metaphorum.cli.groups import round_app
-from metaphorum.cli.listing import print_rows
+from metaphorum.cli.listing import RecordFormat, print_record, print_rows
 from metaphorum.cli.output import note
-from metaphorum.cli.store import RoundArgument, open_round, open_store
+from metaphorum.cli.store import RoundArgument, open_project, open_round, open_store
 
 
 @round_app.command()
@@ -43,13 +42,10 @@ def create(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) -
 @round_app.command(name="list")
 def list_rounds(project: str) -> None:
     """List a project's rounds."""
-    open_store()
+    found = open_project(project)
     from annotation.rounds.views.base import rounds_of
-    from metaphorum.projects.naming import find_project
 
-    rounds = rounds_of(find_project(project)).values_list(
-        "name", "status", "dataset__name", "created_at"
-    )
+    rounds = rounds_of(found).values_list("name", "status", "dataset__name", "created_at")
     print_rows(["round", "status", "dataset", "created"], rounds)
 
 
@@ -102,14 +98,9 @@ def delete(address: RoundArgument) -> None:
 
 
 @round_app.command()
-def status(address: RoundArgument, format: Literal["text", "json"] = "text") -> None:
+def status(address: RoundArgument, format: RecordFormat = "text") -> None:
     """Count units, complete units and judgments."""
     round = open_round(address)
     from annotation.rounds.progress import round_status
 
-    counts = round_status(round)
-    if format == "json":
-        typer.echo(json.dumps(counts, indent=2))
-        return
-    for name, value in counts.items():
-        typer.echo(f"{name.replace('_', ' '):20}{value}")
+    print_record(round_status(round), format)

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from metaphorum.cli.groups import app
-from metaphorum.cli.output import OutputOption, note
-from metaphorum.cli.reading import emit_table, print_summary, reads_outputs
+from metaphorum.cli.listing import RecordFormat, print_json
+from metaphorum.cli.output import OutputOption, emit_table, note
+from metaphorum.cli.reading import print_summary, reads_outputs
 from metaphorum.cli.settings import parse_settings, split_settings
-from metaphorum.cli.store import open_dataset, open_store
+from metaphorum.cli.store import open_dataset, open_project
+from metaphorum.cli.waiting import wait_for_job
 from metaphorum.errors import InputError
 from metaphorum.tables import ReadOptions, read_outputs
 
@@ -25,13 +27,13 @@ _DIRECTIONS = {"higher": "higher is better", "lower": "lower is better", "neithe
 
 
 @app.command()
-def metrics(format: Literal["text", "json"] = "text") -> None:
+def metrics(format: RecordFormat = "text") -> None:
     """List the automatic metrics and their options."""
     from generation.metrics.catalogue import all_metrics, describe_metric
 
     described = [describe_metric(metric) for metric in all_metrics().values()]
     if format == "json":
-        typer.echo(json.dumps(described, indent=2, ensure_ascii=False))
+        print_json(described)
         return
     families = defaultdict(list)
     for metric in described:
@@ -152,12 +154,10 @@ def _score_file(
 
 
 def _within_project(plan: "Plan", name: str) -> "Plan":
-    open_store()
+    project = open_project(name)
     from generation.runs.references import check_references
     from generation.runs.resolving import resolve_references
-    from metaphorum.projects.naming import find_project
 
-    project = find_project(name)
     options = {
         family: resolve_references(
             check_references(given, project=project, operator=True), project=project
@@ -171,7 +171,6 @@ def _score_dataset(address: str, plan: "Plan", detach: bool) -> "ScoreTable | No
     dataset = open_dataset(address)
     from generation.scoring.starting import start_scoring
     from generation.scoring.stored import stored_table
-    from metaphorum.cli.waiting import wait_for_job
 
     names = [metric.name for metric in plan.metrics]
     job = start_scoring(

@@ -7,7 +7,7 @@ import typer
 from metaphorum.cli.groups import group
 from metaphorum.cli.listing import print_rows
 from metaphorum.cli.output import note
-from metaphorum.cli.store import RoundArgument, open_round, open_store, split_address
+from metaphorum.cli.store import RoundArgument, open_address, open_project, open_round
 
 if TYPE_CHECKING:
     from annotation.recruiting.models import Pool
@@ -41,11 +41,10 @@ def flags(address: RoundArgument) -> None:
 @screening_app.command()
 def pools(project: str) -> None:
     """List a project's pools."""
-    open_store()
+    found = open_project(project)
     from annotation.recruiting.screening.pools import pools_of
-    from metaphorum.projects.naming import find_project
 
-    rows = pools_of(find_project(project)).values_list("name", "people", "members")
+    rows = pools_of(found).values_list("name", "people", "members")
     print_rows(["pool", "people", "members"], rows)
 
 
@@ -73,12 +72,10 @@ def remove(address: PoolArgument, annotator: str, reason: Reason) -> None:
 
 
 def _open_pool(address: str) -> "Pool":
-    project, name = split_address(address, "pool")
-    open_store()
+    project, name = open_address(address, "pool")
     from annotation.recruiting.screening.pools import find_pool
-    from metaphorum.projects.naming import find_project
 
-    return find_pool(find_project(project), name)
+    return find_pool(project, name)
 
 
 def _overrule(address: str, annotator: str, reason: str, *, passed: bool) -> None:

@@ -8,7 +8,8 @@ import typer
 from metaphorum.cli.groups import group
 from metaphorum.cli.listing import print_rows
 from metaphorum.cli.output import note
-from metaphorum.cli.store import open_store, split_address
+from metaphorum.cli.store import open_address, open_store
+from metaphorum.cli.waiting import DetachOption, wait_for_job
 from metaphorum.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,9 +29,7 @@ def run(
     check: Annotated[
         bool, typer.Option("--check", help="List the steps that would run, and run none.")
     ] = False,
-    detach: Annotated[
-        bool, typer.Option("--detach", help="Print the job's ID and return.")
-    ] = False,
+    detach: DetachOption = False,
 ) -> None:
     """Run the steps that are not finished, and print each round that they draft."""
     from metaphorum.studies.files import parse_study
@@ -42,7 +41,6 @@ def run(
     open_store()
     from django.db import transaction
 
-    from metaphorum.cli.waiting import wait_for_job
     from metaphorum.projects.founding import project_for_import
     from metaphorum.studies.starting import start_study
 
@@ -86,12 +84,11 @@ def _read(file: str) -> tuple[str, Path]:
 @study_app.command()
 def status(address: Annotated[str, typer.Argument(metavar="PROJECT/STUDY")]) -> None:
     """List a study's steps, each with its job."""
-    project, name = split_address(address, "study")
-    open_store()
-    from metaphorum.projects.naming import find_named, find_project
+    project, name = open_address(address, "study")
+    from metaphorum.projects.naming import find_named
     from metaphorum.studies.models import Study
 
-    _print_steps(find_named(Study.objects.filter(project=find_project(project)), name, "study"))
+    _print_steps(find_named(Study.objects.filter(project=project), name, "study"))
 
 
 def _print_steps(study: "Study") -> None:

@@ -10,7 +10,8 @@ import typer
 from metaphorum.cli.groups import app, export_app, import_app
 from metaphorum.cli.output import note
 from metaphorum.cli.settings import SetOption, parse_settings
-from metaphorum.cli.store import open_store, split_address
+from metaphorum.cli.store import open_address, open_store
+from metaphorum.cli.waiting import DetachOption, wait_for_job
 from metaphorum.errors import InputError
 
 if TYPE_CHECKING:
@@ -38,16 +39,13 @@ def train(
     learning_rate: float | None = None,
     seed: int | None = None,
     settings: SetOption = None,
-    detach: Annotated[
-        bool, typer.Option("--detach", help="Print the job's ID and return.")
-    ] = False,
+    detach: DetachOption = False,
 ) -> None:
     """Train a checkpoint, and print its name."""
     open_store()
     from django.db import transaction
 
     from generation.runs.checkpoints import start_training, training_options
-    from metaphorum.cli.waiting import wait_for_job
     from metaphorum.projects.founding import project_for_import
 
     flags = {
@@ -107,13 +105,12 @@ def export_checkpoint(
     output: Annotated[Path, typer.Option("--output", "-o", help="A new folder.")],
 ) -> None:
     """Copy a checkpoint's weights and provenance to a folder."""
-    project, name = split_address(checkpoint, "checkpoint")
-    open_store()
+    project, name = open_address(checkpoint, "checkpoint")
     from generation.runs.models import Checkpoint
     from generation.runs.storage import copy_checkpoint
-    from metaphorum.projects.naming import find_named, find_project
+    from metaphorum.projects.naming import find_named
 
-    found = find_named(Checkpoint.objects.ready(find_project(project)), name, "finished checkpoint")
+    found = find_named(Checkpoint.objects.ready(project), name, "finished checkpoint")
     try:
         output.mkdir(parents=True)
     except OSError as error:
