@@ -47,6 +47,7 @@ def test_a_manager_runs_a_study_from_a_zip_in_a_browser(sign_in, manager, projec
     page.get_by_role("button", name="Stop the study").click()
     page.get_by_role("button", name="Run what is left").click()
     expect(page.get_by_role("button", name="Stop the study")).to_be_visible()
+    page.get_by_text("Not started").first.click()  # The page must go on refreshing after a click.
     run_job(Study.objects.get().job)
     page.get_by_role("link", name="Open the round ratings").click()
     page.wait_for_url(f"**{Round.objects.get().get_absolute_url()}**")

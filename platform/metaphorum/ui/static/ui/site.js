@@ -18,10 +18,21 @@ document.addEventListener("click", async (event) => {
   button.textContent = button.dataset.copied;
 });
 
+// A table that scrolls sideways must be reachable by keyboard.
+function makeReachable(root) {
+  for (const box of root.querySelectorAll(".scroll, pre")) {
+    if (box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight) box.tabIndex = 0;
+  }
+}
+makeReachable(document);
+
+// Replacing an element takes the keyboard's place in it away. A click on a table holds no place.
+const isInUse = (element) => element.querySelector(":focus-visible, :focus:not(.scroll, pre)");
+
 // An element with an id and data-refresh="SECONDS" is fetched anew until that attribute goes.
 function keepFresh(element) {
   setTimeout(async () => {
-    if (document.hidden || element.contains(document.activeElement)) return keepFresh(element);
+    if (document.hidden || isInUse(element)) return keepFresh(element);
     try {
       const response = await fetch(location.href);
       if (!response.ok) return keepFresh(element);
@@ -29,6 +40,7 @@ function keepFresh(element) {
       const fresh = page.getElementById(element.id);
       if (!fresh?.dataset.refresh) return location.reload();
       element.replaceWith(fresh);
+      makeReachable(fresh);
       keepFresh(fresh);
     } catch {
       keepFresh(element);
@@ -36,8 +48,3 @@ function keepFresh(element) {
   }, element.dataset.refresh * 1000);
 }
 document.querySelectorAll("[data-refresh]").forEach(keepFresh);
-
-// A table that scrolls sideways must be reachable by keyboard.
-for (const box of document.querySelectorAll(".scroll, pre")) {
-  if (box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight) box.tabIndex = 0;
-}
