@@ -48,6 +48,9 @@ _VERB_FOLLOWS = (AUXILIARIES - {"be", "have"}) | _words(
 _FINITE_AUXILIARIES = (AUXILIARIES - {"be", "have", "do"}) | _words("is are was were has had did")
 _TAKE_A_BARE_INFINITIVE = _words("bid feel hear help let make see watch")
 _OPENS_A_NOUN_PHRASE = _DETERMINERS | _words("this that her one whose which what 's ' either")
+# In "what dad said" the noun has no determiner, and in "what house is it" it has.
+_MAY_OPEN_A_CLAUSE = _words("that what which")
+_MEASURES = _words("inches feet ft yards metres meters miles years months weeks days")
 _QUOTATION_MARKS = frozenset("\"'”’")
 # The lexicon lists these as verbs, which in verse they hardly ever are.
 _SELDOM_VERBS = _words("mine like till art wilt still even round near last long down up off")
@@ -175,22 +178,32 @@ def construction(slot: Slot, word: Word) -> str:
     following = [token for token in slot.following if word.pos != "v" or not _is_adverb(token)]
     governed = _complement(following)
     if word.pos == "n":
+        if slot.before[0] in _MAY_OPEN_A_CLAUSE and slot.word.lower() == word.lemma:
+            return _UNSURE
         counted = "counted" if _has_indefinite_article(slot) else ""
         bare = "bare" if slot.word.lower() == word.lemma and not _has_determiner(slot) else ""
         own = governed in ("of", "to", "about", "for", "infinitive") or slot.after == "that"
         return f"{counted}{bare} {governed if own else ''}"
     if word.pos == "a":
+        if slot.before[0] in _MEASURES:
+            return "measure"
         return "" if governed in ("object", "end") else governed
     if _auxiliary(slot) in _BE and "VBN" in tags_of(slot, word):
         own = governed in ("of", "to", "infinitive", "clause", "object", *_PARTICLES)
         return f"passive {governed}" if own else "passive"
-    if slot.before[0] in _QUOTATION_MARKS and slot.before[1] in (",", "?", "!"):
+    if _ends_a_quotation(slot.before):
         return "quotation"
+    if _ends_a_quotation(slot.before[1:]):
+        return "quotation" if governed == "end" else f"quotation {governed}"
     if governed != "object":
         return governed
     if _may_be_a_subject(following, word):
         return _UNSURE
     return f"object {_after_object(following)}".strip()
+
+
+def _ends_a_quotation(before: list[str]) -> bool:
+    return before[0] in _QUOTATION_MARKS and before[1] in (",", "?", "!")
 
 
 def _may_be_a_subject(following: list[str], verb: Word) -> bool:
