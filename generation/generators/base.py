@@ -28,7 +28,7 @@ class Writer(Protocol):
 class Explanation:
     tokens: Sequence[str]
     weights: Sequence[float]
-    """One for each token, on any scale."""
+    """One for each token, on the scale of a probability."""
     summary: str = ""
     """A verdict on the whole text, such as "Metaphor: 0.97"."""
 

@@ -27,7 +27,13 @@ def draw_losses(points: Sequence[LossPoint]) -> bytes:
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(axis="y", color="#e5e5e5")
         if len(names) > 1:
-            axes.legend(frameon=False)
+            axes.legend(
+                frameon=False,
+                loc="lower right",
+                bbox_to_anchor=(1, 1),
+                ncols=len(names),
+                borderpad=0,
+            )
     stream = io.BytesIO()
     figure.savefig(stream, format="svg", metadata={"Date": None})
     return stream.getvalue()

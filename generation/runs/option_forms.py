@@ -14,7 +14,9 @@ from generation.modelling.options import Reference, references, takes_list
 from generation.runs.references import reference_choices
 from metaphorum.projects.models import Project
 
-_ALWAYS_SHOWN = {"prompt", "target", "outputs", "epochs", "count", "encoding"}
+_ALWAYS_SHOWN = {
+    *("prompt", "target", "outputs", "epochs", "self_training", "weighting", "count", "encoding")
+}
 
 
 class _SuggestingInput(forms.TextInput):
@@ -78,7 +80,9 @@ class OptionsForm(forms.Form):
         return given
 
     def main_fields(self) -> list[forms.BoundField]:
-        return [field for field in self if self._is_main(field)]
+        """The data and the models come before the settings."""
+        main = (field for field in self if self._is_main(field))
+        return sorted(main, key=lambda field: field.name not in self._references)
 
     def other_fields(self) -> list[forms.BoundField]:
         return [field for field in self if not self._is_main(field)]

@@ -111,7 +111,7 @@ def test_the_log_says_how_labels_and_targets_were_read(tmp_path):
     assert log == [
         "Distinct metaphors: 1. Distinct literal sentences: 2.",
         "Rows left out because they have no label: 1.",
-        "Labels read as literal: 0, Y.",
+        "Rows are read as literal if labelled 0, Y.",
         "Metaphors with an annotated target word: 1. Other targets are found by rule.",
     ]
 

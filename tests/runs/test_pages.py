@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.core.files.base import ContentFile
 
@@ -7,6 +9,7 @@ from generation.generators.base import Explanation
 from generation.runs.models import Checkpoint, Resource
 from generation.runs.option_forms import OptionsForm
 from generation.runs.resources import add_resource
+from generation.runs.trying import start_trial
 from metaphorum.corpora.models import System
 from metaphorum.jobs.execution import run_job
 from metaphorum.jobs.models import Job
@@ -93,3 +96,21 @@ def test_a_checkpoint_in_training_shows_the_time_left(client_of, manager, begin_
     checkpoint = begin_training()
     Job.objects.update(status="running", done=1, total=4, seconds_left=600)
     assert "10 min left" in client_of(manager).get(checkpoint.get_absolute_url()).text
+
+
+def test_a_text_whose_tokens_weigh_next_to_nothing_stays_pale(client_of, manager, project):
+    job = start_trial(
+        project=project, generator="nominal", options={"model": "bert"}, text="雨来了。", columns={}
+    )
+    weighed = {"text": "雨来了。", "tokens": ["雨", "来了。"], "weights": [0, 0.002]}
+    Job.objects.update(status="succeeded", result={"input": weighed, "outputs": []})
+    page = client_of(manager).get(f"/p/study/models/try/{job.pk}/").text
+    assert re.findall(r'class="shade-(\d)', page) == ["0", "0"]
+    assert "Other columns" not in page
+
+
+def test_the_method_s_form_leads_with_its_data_and_shows_the_ablations(project):
+    form = OptionsForm(all_generators()["nominal"].train_options, project)
+    assert [field.name for field in form.main_fields()] == [
+        *("data", "targets", "model", "unlabelled", "epochs", "self_training", "weighting")
+    ]

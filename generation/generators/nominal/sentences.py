@@ -75,7 +75,7 @@ def read_labelled(options: LabelledOptions, log: Log, *, needs_literal: bool) ->
         log(f"Rows left out because they have no label: {unlabelled}.")
     if kinds[False]:
         literal = (row for row in examples if not means_metaphor(row, options.metaphor_labels))
-        log(f"Labels read as literal: {_listed_labels(literal)}.")
+        log(f"Rows are read as literal if labelled {_listed_labels(literal)}.")
     return sentences
 
 

@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from generation.generators import all_generators
+from generation.modelling.options import references
 from generation.runs.checkpoints import delete_checkpoint, start_training, training_options
 from generation.runs.loss_plot import draw_losses
 from generation.runs.models import Checkpoint
@@ -71,11 +72,13 @@ def train(request: ProjectRequest) -> HttpResponse:
 @project_view()
 def detail(request: ProjectRequest, checkpoint: str) -> HttpResponse:
     found = _find(request, checkpoint)
+    generator = all_generators().get(found.generator)
+    named = references(generator.train_options) if generator and generator.train_options else {}
     context = {
         "checkpoint": found,
-        "generator": all_generators().get(found.generator),
+        "generator": generator,
         "results": _as_rows(found.manifest.get("results", {})),
-        "options": _as_rows(found.options),
+        "options": sorted(_as_rows(found.options), key=lambda row: row[0] not in named),
         "last_point": found.loss_points.last(),
         "datasets": Dataset.objects.filter(project=request.project),
     }

@@ -19,6 +19,8 @@ from metaphorum.text import language_of
 from metaphorum.ui.forms import errors_into
 
 _SHADES = 6
+# Or a text whose tokens all weigh next to nothing would get the strongest colour somewhere.
+_NARROWEST_RANGE = 0.25
 
 
 class _ItemForm(forms.Form):
@@ -41,6 +43,10 @@ class _ItemForm(forms.Form):
                     at for at, each in enumerate(menu) if each.fields.items() <= given.items()
                 )
                 self.initial[extra.name] = next(picked, "")
+        if chosen.generator.options and "prompt" in chosen.generator.options.model_fields:
+            self._add_columns(given)
+
+    def _add_columns(self, given: Mapping[str, str]) -> None:
         self.fields["columns"] = forms.CharField(
             required=False,
             max_length=MAX_TEXT,
@@ -58,7 +64,7 @@ class _ItemForm(forms.Form):
     def item_fields(self) -> dict[str, str]:
         values = dict(self.cleaned_data)
         del values["text"]
-        lines = (line.partition("=") for line in values.pop("columns").splitlines())
+        lines = (line.partition("=") for line in values.pop("columns", "").splitlines())
         fields = {name.strip(): value.strip() for name, _equals, value in lines if value}
         for name, value in values.items():
             if value:
@@ -117,7 +123,7 @@ def _shaded(text: Mapping[str, Any]) -> dict[str, Any]:
     """Each token's shade, from the lightest weight in its text to the heaviest."""
     low, high = min(text["weights"], default=0), max(text["weights"], default=0)
     cells = [
-        (token, weight, round((_SHADES - 1) * (weight - low) / (high - low or 1)))
+        (token, weight, round((_SHADES - 1) * (weight - low) / max(high - low, _NARROWEST_RANGE)))
         for token, weight in zip(text["tokens"], text["weights"], strict=True)
     ]
     return {**text, "cells": cells, "language": language_of(text["text"])}
