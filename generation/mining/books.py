@@ -19,7 +19,7 @@ _HEADING = re.compile(
 )
 _NOTE_MARK = re.compile(r"[\u2460-\u249b\u3220-\u3229\u200b\ufeff]|[\[〔【]\d+[\]〕】]")
 _DEBRIS = re.compile(r"https?:|www\.|[\ufffd\ue000-\uf8ff□\x00-\x08]|</?\w+>|[A-Za-z]{30}")
-_TOKEN = re.compile(rf"[{_HAN}]|[^\W{_HAN}]+|\S")
+_TOKEN = re.compile(rf"[{_HAN}]|(?:[^\W{_HAN}]|[\u0300-\u036f])+|\S")
 _PAIRS = (("“", "”"), ("‘", "’"), ("「", "」"), ("『", "』"), ("（", "）"))
 _APOSTROPHE = re.compile("(?<=[A-Za-z])’(?=[A-Za-z])|(?<=s)’(?= )")
 # A line shorter than this that has no stop was not wrapped: it is a title, a date or a signature.

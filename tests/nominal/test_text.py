@@ -53,6 +53,7 @@ def test_the_sieve_counts_what_it_drops():
 
 def test_characters_words_and_marks_are_tokens():
     assert count_tokens("他用Word写了25页。") == 8
+    assert count_tokens("a nai\u0308ve man") == 3
 
 
 def test_a_hard_wrapped_book_keeps_its_sentences_whole(shared_data):
