@@ -17,7 +17,7 @@ from generation.training.run import Progress, TrainingRun
 # The top two layers of a distilled encoder, for one epoch at most: ten minutes of one core.
 SETTINGS = {
     "epochs": 1,
-    "frozen": 0.67,
+    "frozen_layers": 4,
     "learning_rate": 2e-4,
     "warmup": 0.1,
     "dropout": 0.0,

@@ -6,6 +6,7 @@ from statistics import mean
 import pytest
 import torch
 from safetensors.torch import load_file
+from transformers import AutoModel
 
 from generation.generators import get_generator
 from generation.generators.base import train_generator
@@ -15,7 +16,8 @@ from generation.generators.nominal.seqgan import Discriminator, action_values, p
 from generation.metrics.base import Sample
 from generation.metrics.perplexity import Perplexity, PerplexityOptions
 from generation.modelling.examples import Example
-from generation.modelling.loading import load_config
+from generation.modelling.loading import load_config, load_model
+from generation.training.freezing import freeze_lowest
 from generation.training.run import TrainingRun
 from metaphorum.errors import InputError
 from tests.nominal import toy
@@ -308,3 +310,11 @@ def test_frozen_layers_stay_as_they_were(tmp_path):
     assert all(".layer.1." in name for name in changed)
     with pytest.raises(InputError, match="frozen_layers is 3"):
         toy.train_tiny("cmc-classifier", tmp_path, model=deep, frozen_layers=3)
+
+
+def test_a_bare_encoder_freezes_alike(tmp_path):
+    encoder = load_model(AutoModel, tiny_bert(tmp_path, layers=2))
+    freeze_lowest(encoder, 1)
+    trained = [name for name, weight in encoder.named_parameters() if weight.requires_grad]
+    assert any(name.startswith("encoder.layer.1.") for name in trained)
+    assert all(name.startswith(("encoder.layer.1.", "pooler.")) for name in trained)

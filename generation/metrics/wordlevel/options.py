@@ -2,7 +2,14 @@
 
 from pydantic import Field
 
-from generation.modelling.options import CheckpointName, FileName, LoopOptions, ModelName, Options
+from generation.modelling.options import (
+    CheckpointName,
+    FileName,
+    FrozenLayers,
+    LoopOptions,
+    ModelName,
+    Options,
+)
 
 
 class WordTraining(LoopOptions):
@@ -15,9 +22,7 @@ class WordTraining(LoopOptions):
     )
     batch_size: int = Field(16, ge=1, le=4096, description="Sentences in each step.")
     max_length: int = Field(256, ge=4, le=512, description="Longer sentences are read in parts.")
-    frozen: float = Field(
-        0.0, ge=0, le=1, description="The share of layers, from the lowest, that stay fixed."
-    )
+    frozen_layers: FrozenLayers = 0
     dropout: float = Field(0.1, ge=0, lt=1, description="0 is faster, and suits a single epoch.")
     held_out: float = Field(
         0.05, gt=0, le=0.5, description="The share of training rows that stands in for a dev split."

@@ -18,6 +18,7 @@ from generation.metrics.wordlevel.network import EncodedWords, padded
 from generation.metrics.wordlevel.options import WordTraining
 from generation.metrics.words import main_language
 from generation.modelling.batching import Batches
+from generation.training.freezing import freeze_lowest
 from generation.training.loop import Phase, train
 from generation.training.run import Trained, TrainingRun
 from metaphorum.errors import InputError
@@ -73,8 +74,7 @@ def _fit(
         task=task, max_length=options.max_length, languages=_languages(splits["train"])
     )
     model = WordModel.start(options.model, settings)
-    if options.frozen:
-        model.network.freeze_lower(options.frozen)
+    freeze_lowest(model.network.encoder, options.frozen_layers)
     for module in model.network.modules():
         if isinstance(module, nn.Dropout):
             module.p = options.dropout
