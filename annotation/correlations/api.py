@@ -7,7 +7,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.rounds.views.base import rounds_of
+from annotation.rounds.models import rounds_of
 from metaphorum.projects.api_base import ProjectAPIView
 
 

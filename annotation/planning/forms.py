@@ -10,7 +10,7 @@ from django_stubs_ext import StrOrPromise
 from annotation.planning.document import shown_value
 from annotation.planning.model import Model
 from annotation.planning.options import PlanOptions
-from annotation.rounds.views.base import rounds_of
+from annotation.rounds.models import rounds_of
 from metaphorum.projects.models import Project
 
 # Each group runs from the option that it names to the next group's.

@@ -13,9 +13,8 @@ from annotation.planning.pilots import Pilot, pilot_of
 from annotation.planning.survey import Survey, survey_of
 from annotation.reports.storing import report_at_hand
 from annotation.rounds.launching.sampling import shuffled_items
-from annotation.rounds.models import Assignment, Round
+from annotation.rounds.models import Assignment, Round, rounds_of
 from annotation.rounds.protocol import Protocol
-from annotation.rounds.views.base import rounds_of
 from annotation.stats.estimate import Json
 from metaphorum.errors import InputError
 

@@ -10,7 +10,7 @@ from annotation.planning.options import PlanOptions
 from annotation.reports.formats import FORMATS, format_named
 from annotation.reports.storing import request_report
 from annotation.reports.wording import in_language
-from annotation.rounds.views.base import rounds_of
+from annotation.rounds.models import rounds_of
 from annotation.stats.options import ReportOptions
 from metaphorum.errors import InputError
 from metaphorum.projects.models import Project, User

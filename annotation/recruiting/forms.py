@@ -13,8 +13,7 @@ from annotation.recruiting.campaigns import default_settings
 from annotation.recruiting.channel import channel_type
 from annotation.recruiting.screening.section import GOLD_KEYS
 from annotation.recruiting.screening.settings import MOST_GOLD_ITEMS, Screening, screening_of
-from annotation.rounds.models import Round
-from annotation.rounds.views.base import rounds_of
+from annotation.rounds.models import Round, rounds_of
 from metaphorum.tables import open_table
 
 _CHOICE_LABELS = {

@@ -15,7 +15,7 @@ from annotation.reports.downloads import aggregation_file, report_file
 from annotation.reports.formats import FORMATS, format_named
 from annotation.reports.forms import options_from
 from annotation.reports.storing import request_report
-from annotation.rounds.views.base import rounds_of
+from annotation.rounds.models import rounds_of
 from annotation.stats.vocabulary import Level, Method
 from metaphorum.jobs.api import JobSerializer
 from metaphorum.projects.api_base import ProjectAPIView

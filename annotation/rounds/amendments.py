@@ -57,7 +57,7 @@ def revise_guidelines(
     lock_round(round)
     _require_running(round, reason)
     text = check_guidelines(text)
-    if text == round.guidelines.get(version=round.guidelines_version).text:
+    if text == round.current_guidelines().text:
         raise InputError(_("These guidelines are the same as the current ones."))
     round.guidelines_version += 1
     round.save(update_fields=["guidelines_version"])

@@ -10,6 +10,7 @@ _of_round = [
     path("delete/", drafts.delete, name="delete"),
     path("status/", overview.change_status, name="status"),
     path("join/", overview.join, name="join"),
+    path("stop-labelling/", overview.stop_labelling, name="stop-labelling"),
     path("annotators/", annotators.annotators, name="annotators"),
     path("annotators/<slug:pseudonym>/", annotators.annotator, name="annotator"),
     path("review/", review.review, name="review"),

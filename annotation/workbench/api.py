@@ -119,7 +119,7 @@ class WorkGuidelines(_WorkView):
         """Later answers are recorded as given under this version."""
         round = self.participant.round
         note_guidelines_seen(self.participant, round.guidelines_version)
-        text = round.guidelines.get(version=round.guidelines_version).text
+        text = round.current_guidelines().text
         return Response({"version": round.guidelines_version, "text": text})
 
 

@@ -125,7 +125,7 @@ def _has_guidelines_to_read(participant: Participant) -> bool:
     round = participant.round
     if participant.guidelines_seen >= round.guidelines_version:
         return False
-    if round.guidelines.get(version=round.guidelines_version).text:
+    if round.current_guidelines().text:
         return True
     note_guidelines_seen(participant, round.guidelines_version)
     return False
@@ -135,7 +135,7 @@ def _guidelines_page(request: WorkRequest) -> HttpResponse:
     round, seen = request.participant.round, request.participant.guidelines_seen
     context = {
         "round": round,
-        "guidelines": round.guidelines.get(version=round.guidelines_version),
+        "guidelines": round.current_guidelines(),
         "is_first_visit": seen == 0,
         "has_changed": 0 < seen < round.guidelines_version,
     }

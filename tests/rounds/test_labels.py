@@ -60,7 +60,7 @@ def test_a_manager_who_labels_sees_no_vote_on_the_units_ahead(labelled, manager,
     assert all(done in text and ahead not in text for text in seen())
     with pytest.raises(InputError, match="Stop labelling"):
         publish_training_set(round=round, name="set", selection=Selection(), user=manager)
-    client.post(f"{base}status/", {"do": "stop-labelling"})
+    client.post(f"{base}stop-labelling/")
     assert all(ahead in text for text in seen())
 
 

@@ -99,7 +99,7 @@ class MTurk(Marketplace[MTurkSettings]):
             for name in ("assignmentId", "workerId", "hitId", "turkSubmitTo")
         )
         if assignment in ("", _PREVIEW):
-            guidelines = self.round.guidelines.get(version=self.round.guidelines_version)
+            guidelines = self.round.current_guidelines()
             context = {"round": self.round, "settings": self.settings, "guidelines": guidelines}
             return render(request, "recruiting/work/hit_preview.html", context)
         # The HIT's ID is unknown to us for a moment if the reply to its creation was lost.

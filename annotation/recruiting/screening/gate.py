@@ -14,7 +14,7 @@ from annotation.recruiting.visits import Notice, last_page, notice_page, visit_o
 from annotation.rounds.answers import FaultyAnswers
 from annotation.rounds.engine.leasing import barred
 from annotation.rounds.engine.offers import Idle
-from annotation.rounds.models import Guidelines, Round
+from annotation.rounds.models import Round
 from annotation.workbench.entry import note_guidelines_seen
 from annotation.workbench.hooks import WorkRequest
 from annotation.workbench.screens import screen_context, sent_answers
@@ -93,7 +93,7 @@ def _consent(request: WorkRequest, screening: Screening) -> HttpResponse:
 
 def _guidelines(request: WorkRequest) -> HttpResponse | None:
     participant, round = request.participant, request.participant.round
-    if participant.guidelines_seen or not (guidelines := _current_guidelines(round)).text:
+    if participant.guidelines_seen or not (guidelines := round.current_guidelines()).text:
         return None
     if request.POST.get("guidelines") == str(guidelines.version):
         note_guidelines_seen(participant, guidelines.version)
@@ -160,11 +160,7 @@ def _context(round: Round, step: Step, **filled: Any) -> dict[str, Any]:
         context=item.context,
         **filled,
     )
-    return screen | {"round": round, "step": step, "guidelines": _current_guidelines(round)}
-
-
-def _current_guidelines(round: Round) -> Guidelines:
-    return round.guidelines.get(version=round.guidelines_version)
+    return screen | {"round": round, "step": step, "guidelines": round.current_guidelines()}
 
 
 def _onward(request: WorkRequest) -> HttpResponse:

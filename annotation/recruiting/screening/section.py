@@ -17,9 +17,8 @@ from annotation.recruiting.screening.pools import find_pool
 from annotation.recruiting.screening.settings import MOST_GOLD_ITEMS, SECTION, Screening
 from annotation.rounds.drafting import edit_draft
 from annotation.rounds.engine.locks import lock_round
-from annotation.rounds.models import Round
+from annotation.rounds.models import Round, rounds_of
 from annotation.rounds.questions.base import Settings, Word
-from annotation.rounds.views.base import rounds_of
 from metaphorum.errors import InputError, describe_faults
 from metaphorum.projects.models import User
 from metaphorum.projects.naming import check_name, find_named

@@ -2,8 +2,7 @@ from functools import cached_property
 
 from django.shortcuts import get_object_or_404
 
-from annotation.rounds.models import Round
-from annotation.rounds.views.base import rounds_of
+from annotation.rounds.models import Round, rounds_of
 from metaphorum.projects.api_base import ProjectAPIView
 
 

@@ -10,11 +10,10 @@ from rest_framework.response import Response
 from annotation.rounds import amendments, drafting, lifecycle
 from annotation.rounds.api.base import RoundAPIView
 from annotation.rounds.launching.size import round_size
-from annotation.rounds.models import Amendment, Guidelines, Round
+from annotation.rounds.models import Amendment, Guidelines, Round, rounds_of
 from annotation.rounds.presets import load_preset, preset_names
 from annotation.rounds.progress import round_status
 from annotation.rounds.review import UnitGroup, chosen_units
-from annotation.rounds.views.base import rounds_of
 from metaphorum.errors import InputError
 from metaphorum.jobs.api import JobSerializer
 from metaphorum.projects.api_base import AccountAPIView, ProjectAPIView

@@ -56,7 +56,7 @@ class GuidelinesForm(ReasonForm):
     field_order = ["text"]
 
     def fit_to(self, round: Round) -> None:
-        self.initial["text"] = round.guidelines.get(version=round.guidelines_version).text
+        self.initial["text"] = round.current_guidelines().text
 
 
 class ItemsForm(ReasonForm):

@@ -7,7 +7,7 @@ from annotation.rounds.models.people import (
     VoteWeights,
 )
 from annotation.rounds.models.review import Flag, Override
-from annotation.rounds.models.rounds import Amendment, Guidelines, Round, Snapshot
+from annotation.rounds.models.rounds import Amendment, Guidelines, Round, Snapshot, rounds_of
 from annotation.rounds.models.units import Reservation, ReservedPlace, SampledOutput, Task, Unit
 from annotation.rounds.models.work import Assignment, Judgment
 
@@ -31,4 +31,5 @@ __all__ = [
     "Task",
     "Unit",
     "VoteWeights",
+    "rounds_of",
 ]

@@ -64,6 +64,15 @@ class Round(models.Model):
     def is_draft(self) -> bool:
         return self.status == Round.Status.DRAFT
 
+    def current_guidelines(self) -> "Guidelines":
+        return self.guidelines.get(version=self.guidelines_version)
+
+
+def rounds_of(project: Project) -> models.QuerySet[Round]:
+    """Without the ones whose import has not finished."""
+    rounds = Round.objects.filter(project=project).select_related("project", "dataset")
+    return rounds.exclude(imported=True, status=Round.Status.DRAFT)
+
 
 class Guidelines(models.Model):
     round = models.ForeignKey(Round, models.CASCADE, related_name="guidelines")

@@ -4,18 +4,11 @@ from collections.abc import Callable, Collection
 from functools import wraps
 from typing import Any
 
-from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 
-from annotation.rounds.models import Round
+from annotation.rounds.models import rounds_of
 from metaphorum.projects.access import MANAGERS, STAFF, ProjectRequest, View, project_view
-from metaphorum.projects.models import Project, Role
-
-
-def rounds_of(project: Project) -> QuerySet[Round]:
-    """Without the ones whose import has not finished."""
-    rounds = Round.objects.filter(project=project).select_related("project", "dataset")
-    return rounds.exclude(imported=True, status=Round.Status.DRAFT)
+from metaphorum.projects.models import Role
 
 
 def round_view(

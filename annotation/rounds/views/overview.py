@@ -12,8 +12,8 @@ from django.views.decorators.http import require_POST, require_safe
 from annotation.rounds import lifecycle, people, progress
 from annotation.rounds.blinding import labelling_seat
 from annotation.rounds.launching.size import round_size
-from annotation.rounds.models import Round
-from annotation.rounds.views.base import round_view, rounds_of
+from annotation.rounds.models import Round, rounds_of
+from annotation.rounds.views.base import round_view
 from metaphorum.corpora.models import Dataset
 from metaphorum.errors import InputError
 from metaphorum.projects.access import MEMBERS, STAFF, ProjectRequest, project_view
@@ -67,10 +67,15 @@ def change_status(request: ProjectRequest, round: Round) -> HttpResponse:
             lifecycle.pause_round(round=round, user=request.user)
         case "close":
             lifecycle.close_round(round=round, user=request.user)
-        case "stop-labelling":
-            people.stop_labelling(round=round, user=request.user)
         case _:
             raise InputError(_("The form named no action."))
+    return redirect(round)
+
+
+@round_view(write=STAFF)
+@require_POST
+def stop_labelling(request: ProjectRequest, round: Round) -> HttpResponse:
+    people.stop_labelling(round=round, user=request.user)
     return redirect(round)
 
 

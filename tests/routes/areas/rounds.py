@@ -18,6 +18,7 @@ ROUTES = [
     route(PAGE + "/edit/", get=MANAGERS, post=MANAGERS, round="draft"),
     route(PAGE + "/delete/", post=MANAGERS, round="draft"),
     route(PAGE + "/status/", post=MANAGERS, data={"do": "pause"}),
+    route(PAGE + "/stop-labelling/", post=STAFF),
     route(PAGE + "/join/", post={"manager", "annotator"}),
     route(PAGE + "/annotators/", get=MANAGERS, post=MANAGERS),
     route(PAGE + "/annotators/{pseudonym}/", get=MANAGERS, post=MANAGERS),

@@ -43,7 +43,7 @@ def create(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) -
 def list_rounds(project: str) -> None:
     """List a project's rounds."""
     found = open_project(project)
-    from annotation.rounds.views.base import rounds_of
+    from annotation.rounds.models import rounds_of
 
     rounds = rounds_of(found).values_list("name", "status", "dataset__name", "created_at")
     print_rows(["round", "status", "dataset", "created"], rounds)
