@@ -15,7 +15,7 @@ from annotation.rounds.presets import load_preset
 from annotation.rounds.protocol import parse_protocol
 from annotation.rounds.sections import SECTIONS, attach_sections
 from metaphorum.corpora.models import Dataset, Item, System
-from metaphorum.errors import InputError
+from metaphorum.errors import InputError, describe_toml_fault
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import Project, User
 from metaphorum.projects.naming import check_name, find_named
@@ -29,11 +29,13 @@ def read_round_file(content: bytes) -> dict[str, Any]:
     if len(content) > LARGEST_ROUND_FILE:
         raise InputError(_("A round file has at most 1 MB."))
     try:
-        return tomllib.loads(content.decode("utf-8-sig"))
+        text = content.decode("utf-8-sig")
+        return tomllib.loads(text)
     except UnicodeDecodeError:
         raise InputError(_("The round file is not UTF-8. Save it in that encoding.")) from None
     except (ValueError, RecursionError) as error:
-        raise InputError(_("The round file is not valid TOML: %(why)s.") % {"why": error}) from None
+        why = describe_toml_fault(error, text)
+        raise InputError(_("The round file is not valid TOML: %(why)s.") % {"why": why}) from None
 
 
 def take_name(settings: dict[str, Any], key: str) -> str:

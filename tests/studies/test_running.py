@@ -195,6 +195,8 @@ def test_a_running_study_is_joined_and_cannot_be_changed(begin):
     ("old", "new", "message"),
     [
         ("[[steps]]", "[[steps]", "not valid TOML"),
+        ('name = "whole"', 'name =\u00a0"whole"', "U+00A0 NO-BREAK SPACE"),
+        ('name = "whole"', "name = \u201cwhole\u201d", "U+201C LEFT DOUBLE QUOTATION MARK"),
         ('name = "whole"', 'nmae = "whole"', "nmae: no such setting"),
         ("max_steps = 3", "max_steps = 2020-01-01", "holds a date"),
         ('"ours"', '"a\\u0000"', "NUL"),

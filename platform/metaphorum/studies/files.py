@@ -1,13 +1,14 @@
-"""Study files, and the recipes that come with Metaphorum. Needs no database."""
+"""Study files, and the recipes that come with Metaphorum."""
 
 import json
 import tomllib
 from importlib.resources import files
 from typing import Any
 
+from django.utils.translation import gettext as _
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from metaphorum.errors import InputError, describe_faults
+from metaphorum.errors import InputError, describe_faults, describe_toml_fault
 
 LARGEST_FILE = 1 << 20
 MOST_STEPS = 200
@@ -23,11 +24,11 @@ class StudyFile(BaseModel):
 
 def decode_study(content: bytes) -> str:
     if len(content) > LARGEST_FILE:
-        raise InputError("A study file has at most 1 MB.")
+        raise InputError(_("A study file has at most 1 MB."))
     try:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise InputError("The study file is not UTF-8. Save it in that encoding.") from None
+        raise InputError(_("The study file is not UTF-8. Save it in that encoding.")) from None
 
 
 def parse_study(text: str) -> StudyFile:
@@ -35,15 +36,19 @@ def parse_study(text: str) -> StudyFile:
         values = tomllib.loads(text)
         stored = json.dumps(values, allow_nan=False)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"The study file is not valid TOML: {error}.") from None
+        why = describe_toml_fault(error, text)
+        raise InputError(_("The study file is not valid TOML: %(why)s.") % {"why": why}) from None
     except (TypeError, ValueError):
-        raise InputError("The study file holds a date, nan or inf. No setting takes one.") from None
+        raise InputError(
+            _("The study file holds a date, nan or inf. No setting takes one.")
+        ) from None
     if "\\u0000" in stored:
-        raise InputError("The study file holds a NUL character. Remove it.")
+        raise InputError(_("The study file holds a NUL character. Remove it."))
     try:
         return StudyFile.model_validate(values)
     except ValidationError as error:
-        raise InputError(f"The study file is not valid. {describe_faults(error)}.") from None
+        why = describe_faults(error)
+        raise InputError(_("The study file is not valid. %(why)s.") % {"why": why}) from None
 
 
 def recipes() -> dict[str, str]:

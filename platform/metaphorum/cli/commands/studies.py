@@ -32,18 +32,17 @@ def run(
     detach: DetachOption = False,
 ) -> None:
     """Run the steps that are not finished, and print each round that they draft."""
+    open_store()
+    from django.db import transaction
+
+    from metaphorum.projects.founding import project_for_import
     from metaphorum.studies.files import parse_study
+    from metaphorum.studies.starting import start_study
 
     text, folder = _read(file)
     name = project or parse_study(text).project
     if not name:
         raise InputError('Name the project: project = "…" in the file, or --project.')
-    open_store()
-    from django.db import transaction
-
-    from metaphorum.projects.founding import project_for_import
-    from metaphorum.studies.starting import start_study
-
     data = data or str(folder)
     data = f"path:{data}" if Path(data).is_dir() else data
     if check:
