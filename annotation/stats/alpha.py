@@ -7,7 +7,7 @@ units with at least two. Units with the same values are interchangeable, so the 
 distinct patterns with weights, and a resample or a left-out annotator is only other weights.
 """
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -50,17 +50,6 @@ def alpha(
     return _estimate(
         _Patterns(counts, domain, level), np.bincount(pattern_of_unit), resamples, seed
     )
-
-
-def alpha_from_patterns(
-    patterns: Mapping[tuple[str, ...], int] | Mapping[tuple[float, ...], int], level: Level
-) -> Estimate:
-    """Alpha from how many units got each set of values: `{(1, 1, 2): 40, (2, 2): 7}`."""
-    rows = np.repeat(np.arange(len(patterns)), [len(pattern) for pattern in patterns])
-    _, value_codes, domain = _encode(rows, np.array([v for row in patterns for v in row]))
-    weights = np.array([count for pattern, count in patterns.items() if pattern], dtype=np.intp)
-    counts = _count(pd.factorize(rows)[0], value_codes, len(domain))
-    return _estimate(_Patterns(counts, domain, level), weights, resamples=0, seed=0)
 
 
 def alpha_without_each(

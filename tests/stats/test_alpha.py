@@ -1,13 +1,11 @@
-from collections import Counter
-
 import krippendorff
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from annotation.stats import alpha as module
-from annotation.stats.alpha import NEGATIVE_RATIO, alpha, alpha_from_patterns, alpha_without_each
+from annotation.stats.alpha import NEGATIVE_RATIO, alpha, alpha_without_each
 from annotation.stats.estimate import NO_OVERLAP, NOT_NUMBERS, ONE_UNIT, ONE_VALUE
 
 LEVELS = ["nominal", "ordinal", "interval", "ratio"]
@@ -51,14 +49,6 @@ def test_leaving_each_annotator_out_equals_the_package_without_them(level, table
     assert set(found) == set(long(table)[1])
     for annotator, estimate in found.items():
         assert estimate.value == reference(np.delete(table, annotator, axis=1), level)
-
-
-@quickly
-@given(table=tables, level=st.sampled_from(LEVELS))
-def test_counted_patterns_give_the_same_alpha(table, level):
-    patterns = Counter(tuple(sorted(row[~np.isnan(row)])) for row in table)
-    assume(patterns)
-    assert alpha_from_patterns(patterns, level).value == reference(table, level)
 
 
 @pytest.mark.parametrize(("level", "highest"), [("nominal", 2), ("ordinal", 12), ("ratio", 12)])

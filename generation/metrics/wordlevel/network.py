@@ -75,14 +75,3 @@ class WordNetwork(nn.Module):
         sentence = _mean_where(clauses[:, None, :] >= 0, words).expand_as(words)
         branches = [self.head(torch.cat([words, c, words * c], -1)) for c in (sentence, clause)]
         return torch.stack(branches).float().mean(0).squeeze(-1)
-
-    def freeze_lower(self, share: float) -> None:
-        """Fix the embeddings and the lowest layers, which then need no backward pass."""
-        count = self.encoder.config.num_hidden_layers
-        layers = next(
-            m for m in self.encoder.modules() if isinstance(m, nn.ModuleList) and len(m) == count
-        )
-        for name, weight in self.encoder.named_parameters():
-            if name.startswith("embeddings."):
-                weight.requires_grad_(False)
-        layers[: round(share * count)].requires_grad_(False)
