@@ -88,7 +88,7 @@ def analyze(
     read_options: ReadOptions,
 ) -> None:
     """Report agreement and compare systems, from a file of judgments. Needs no database."""
-    from annotation.reports import from_files
+    from annotation.reports import choices, from_files
     from annotation.stats.options import report_options
     from annotation.stats.report import build_report
 
@@ -107,7 +107,7 @@ def analyze(
             f"The {level} level needs numbers, and the answers in {file.name} are not all numbers. "
             "Use --level nominal, or name a value that means “no answer” with --missing."
         )
-    study = from_files.with_choices(
+    study = choices.with_choices(
         study, exclude=exclude or (), pairs=pair or (), copy_scores=copy_score or ()
     )
     companion = ReadOptions(encoding=read_options.encoding)
@@ -132,7 +132,7 @@ def analyze(
             raise InputError(
                 f"{scores.name} has no metric “{min(unknown)}”. It has: {', '.join(study.metrics)}."
             )
-    report = build_report(study if keep_names else from_files.pseudonymised(study, note), options)
+    report = build_report(study if keep_names else choices.pseudonymised(study, note), options)
     with result_stream(output) as stream:
         write_report(stream, report, chosen, only=only, language=language)
 
