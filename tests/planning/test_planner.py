@@ -1,4 +1,5 @@
 import io
+import itertools
 import json
 from dataclasses import replace
 from itertools import product
@@ -157,6 +158,18 @@ def test_the_command_plans_for_the_criterion_that_is_named(shared_data):
     assert first != second
     with pytest.raises(InputError, match="no ratings of “wit”"):
         run(f"plan {file} --criterion wit")
+
+
+def test_the_command_reads_a_criterion_from_a_named_column(tmp_path):
+    rows = itertools.product(range(12), "ab", range(3))
+    (tmp_path / "wide.csv").write_text(
+        "item,system,annotator,q1,q2\n"
+        + "".join(
+            f"{i},{s},w{w},{1 + (i + w) % 5},{1 + (i * w + ord(s)) % 7}\n" for i, s, w in rows
+        )
+    )
+    plan = json.loads(run(f"plan {tmp_path / 'wide.csv'} --criterion wit=q2 --format json"))
+    assert plan["options"]["scale_max"] == 7
 
 
 @pytest.mark.parametrize(
