@@ -32,6 +32,9 @@ def test_the_command_checks_runs_and_skips(transactional_db, folder):
     assert "Train tuned" in command("run", folder / "study.toml", "--check").stdout
     assert not Project.objects.exists()
     assert command("run", folder / "study.toml").stdout == "study/ratings\n"
+    jobs = Project.objects.get().jobs.count()
+    assert command("run", folder / "study.toml", "--check").stdout.count("succeeded") == 6
+    assert Project.objects.get().jobs.count() == jobs
     assert "Steps finished earlier: 6 of 6." in command("run", folder / "study.toml").stderr
     assert command("status", "study/whole").stdout.count("succeeded") == 6
 

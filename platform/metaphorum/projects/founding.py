@@ -25,13 +25,14 @@ def create_project(*, name: str, user: User | None = None) -> Project:
 
 
 @contextmanager
-def project_for_import(name: str) -> Iterator[Project]:
-    """The named project. One that had to be created goes again if the import fails."""
+def project_for_import(name: str, *, keep: bool = True) -> Iterator[Project]:
+    """The named project. A new one goes again if the block fails, or if `keep` is off."""
     existing = Project.objects.filter(name=name).first()
     project = existing or create_project(name=name)
+    kept = False
     try:
         yield project
-    except BaseException:
-        if existing is None:
+        kept = keep
+    finally:
+        if existing is None and not kept:
             project.delete()
-        raise

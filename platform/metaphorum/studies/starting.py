@@ -38,16 +38,34 @@ def start_study(
 
     Steps that any earlier run finished are skipped, and one that was stopped is resumed.
     """
+    with _starting(project, text, data, user, operator) as study:
+        return study
+
+
+@contextmanager
+def trial_of_study(*, project: Project, text: str, data: str = "") -> Iterator[Study]:
+    """The study as an operator would start it, undone when the block ends."""
+    with _starting(project, text, data, user=None, operator=True) as study:
+        yield study
+        transaction.set_rollback(True)
+
+
+@contextmanager
+def _starting(
+    project: Project, text: str, data: str, user: User | None, operator: bool
+) -> Iterator[Study]:
     file = parse_study(text)
     data = data and check_reference(data, Reference.FILE, project=project, operator=operator)
+    # Planning reads the study's files, which must not keep annotators from SQLite's write lock.
     plan = list(_plan(file, Names(project, data, operator)))
     with transaction.atomic():
-        Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+        project.lock()
         study, _created = Study.objects.get_or_create(project=project, name=check_name(file.name))
         earlier = list(study.steps.select_related("job"))
         if study.job and study.job.is_active:
             if [row.digest for row in earlier] == [planned.digest for planned in plan]:
-                return study
+                yield study
+                return
             raise InputError(
                 _("The study %(name)s is running with other settings. Cancel job %(id)s first.")
                 % {"name": study.name, "id": study.job.pk}
@@ -58,7 +76,7 @@ def start_study(
         title = _("Run the study %(name)s") % {"name": study.name}
         study.job = submit_job(project=project, kind=STUDY_JOB, title=title, params={}, user=user)
         study.save()
-    return study
+        yield study
 
 
 def _plan(file: StudyFile, names: Names) -> Iterator[_Planned]:

@@ -43,7 +43,8 @@ def build(
     options = given_flags(encoding=encoding, min_tokens=min_tokens, max_tokens=max_tokens)
     options["books"] = [str(book) for book in books]
     with project_for_import(project_name) as project:
-        _finish(start_building(project=project, name=name, options=options, operator=True), detach)
+        job = start_building(project=project, name=name, options=options, operator=True)
+    _finish(job, detach)
 
 
 @corpus_app.command()

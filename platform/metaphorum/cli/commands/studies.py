@@ -33,11 +33,9 @@ def run(
 ) -> None:
     """Run the steps that are not finished, and print each round that they draft."""
     open_store()
-    from django.db import transaction
-
     from metaphorum.projects.founding import project_for_import
     from metaphorum.studies.files import parse_study
-    from metaphorum.studies.starting import start_study
+    from metaphorum.studies.starting import start_study, trial_of_study
 
     text, folder = _read(file)
     name = project or parse_study(text).project
@@ -46,9 +44,11 @@ def run(
     data = data or str(folder)
     data = f"path:{data}" if Path(data).is_dir() else data
     if check:
-        with transaction.atomic(), project_for_import(name) as owner:
-            _print_steps(start_study(project=owner, text=text, data=data, operator=True))
-            transaction.set_rollback(True)
+        with (
+            project_for_import(name, keep=False) as owner,
+            trial_of_study(project=owner, text=text, data=data) as study,
+        ):
+            _print_steps(study)
         return
     with project_for_import(name) as owner:
         study = start_study(project=owner, text=text, data=data, operator=True)
