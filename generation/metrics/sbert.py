@@ -20,6 +20,8 @@ _MODELS = {
     "zh": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
 _TEXTS_KEPT = 50_000
+# Equal texts must tie in a rank correlation, whatever float32 makes of their last digits.
+_SAME_FROM = 1 - 1e-6
 
 
 class SbertOptions(NeuralOptions):
@@ -46,7 +48,8 @@ class SentenceBert(PretrainedScorer):
         return self._settings
 
     def score(self, samples: Sequence[Sample]) -> list[Value]:
-        return [min(float(a @ b), 1.0) for a, b in self._embeddings.pairs(samples)]
+        cosines = [float(a @ b) for a, b in self._embeddings.pairs(samples)]
+        return [1.0 if cosine > _SAME_FROM else cosine for cosine in cosines]
 
     def _embed(self, texts: list[str]) -> list[Any]:
         ids = self._model.tokenizer(texts, verbose=False)["input_ids"]

@@ -77,6 +77,10 @@ def test_sbert_equals_sentence_transformers(bert):
     )
 
 
+def test_sbert_gives_every_copy_exactly_one(bert):
+    assert scores("sbert", [(text, text) for text in TEXTS], model=bert) == [1] * len(TEXTS)
+
+
 def test_mover_score_by_hand():
     # Half of the mass stays; the other half moves between unit vectors at right angles.
     east, north = [1.0, 0.0], [0.0, 1.0]
