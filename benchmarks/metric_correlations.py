@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from annotation.reports.cells import decimal, estimate
 from annotation.stats.correlation.report import correlation_report
 from annotation.stats.study import OUTPUT_KEY, Study
 from generation.metrics.catalogue import get_metric
@@ -39,9 +40,8 @@ def rated_outputs(data: Path) -> pd.DataFrame:
     return outputs
 
 
-def with_interval(found: dict, key: str = "pearson") -> str:
-    low, high = found[f"{key}_ci"]
-    return f"{found[key]:.2f} [{low:.2f}, {high:.2f}]"
+def with_interval(found: dict) -> str:
+    return estimate(found["pearson"], found["pearson_ci"]).text
 
 
 def print_tables(reports: dict[str, dict]) -> None:
@@ -49,7 +49,11 @@ def print_tables(reports: dict[str, dict]) -> None:
     print("|---" + "|--:" * 3 * len(reports) + "|")
     for metric in METRICS:
         found = [report["correlations"][metric] for report in reports.values()]
-        cells = [f"{with_interval(f)} | {f['spearman']:.2f} | {f['kendall']:.2f}" for f in found]
+        cells = [
+            cell
+            for each in found
+            for cell in (with_interval(each), decimal(each["spearman"]), decimal(each["kendall"]))
+        ]
         print(f"| `{metric}`{ARROWS[get_metric(metric).direction]} |", " | ".join(cells), "|")
     print("\n| Criterion | All metrics combined | Best single metric | Gain | p |")
     print("|---|--:|--:|--:|--:|")

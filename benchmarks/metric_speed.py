@@ -3,8 +3,8 @@
 python benchmarks/metric_speed.py --data DIR --word-models DIR
 
 The outputs are those of the authors' two systems in conll2021_test, less the few that repeat
-themselves beyond 60 words. The loop calls the same scorer for each row, and keeps nothing between
-rows. Times are processor time on one thread, and leave out loading.
+themselves beyond 60 words. The loop calls the same scorer for each row with a batch size of 1, and
+keeps nothing between rows. Times are processor time on one thread, and leave out loading.
 """
 
 import argparse
@@ -54,8 +54,9 @@ def batched(meter: Meter, rows: list[Row]) -> list[float]:
     return [values[place] for place in range(len(rows))]
 
 
-def timed(method, meter: Meter, rows: list[Row]) -> tuple[np.ndarray, float]:
-    forget(meter)
+def timed(method, name: str, options: dict, rows: list[Row]) -> tuple[np.ndarray, float]:
+    [meter] = load_meters(make_plan([name], {name: options}), rows)
+    one_at_a_time(meter, rows[:1])  # pages the weights in
     started = time.process_time()
     values = method(meter, rows)
     return np.array(values), time.process_time() - started
@@ -80,9 +81,8 @@ def main() -> None:
     totals = np.zeros(2)
     for name in arguments.metrics:
         given = {"model": str(arguments.word_models / FOLDERS[name])} if name in FOLDERS else {}
-        [meter] = load_meters(make_plan([name], {name: given}), rows)
-        one_at_a_time(meter, rows[:1])  # pages the weights in
-        (expected, slow), (found, fast) = (timed(m, meter, rows) for m in (one_at_a_time, batched))
+        expected, slow = timed(one_at_a_time, name, given | {"batch_size": 1}, rows)
+        found, fast = timed(batched, name, given, rows)
         gap = np.abs(found - expected) / (expected if name == "perplexity" else 1)
         print(f"| `{name}` | {speeds(slow, fast)} | {gap.max():.1g} |", flush=True)
         totals += slow, fast
