@@ -43,7 +43,8 @@ def link_mappings(
     linked = []
     for mapping in metanet.mappings:
         frames = nearest(mapping.target, frames_of)
-        source_words = nearest(mapping.source, words_of) - words_of(mapping.target)
+        target_words = words_of(mapping.target).union(*(framenet.words[name] for name in frames))
+        source_words = nearest(mapping.source, words_of) - target_words
         if frames and source_words:
             near = frozenset[str]().union(*(framenet.neighbours.get(name, ()) for name in frames))
             linked.append(LinkedMapping(mapping, frames, near - frames, source_words))

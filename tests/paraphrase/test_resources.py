@@ -58,6 +58,13 @@ def test_the_papers_example_is_reached_only_through_a_parent_frame(metanet, fram
     assert frames_of_nation(True) == {frozenset(["Political_locales"])}
 
 
+def test_a_word_of_the_frame_that_the_target_inherits_is_no_source_word(tmp_path):
+    (tmp_path / "metanetdata.ttl").write_text(toy.METANET.replace("lu:engine.n", "lu:run.v"))
+    resources = read_metanet(tmp_path), read_framenet(toy.write_framenet(tmp_path))
+    (link,) = link_mappings(*resources, follow_parents=True)
+    assert {word.lemma for word in link.source_words} == {"coast", "drive", "pilot", "steer"}
+
+
 @pytest.mark.parametrize(
     ("name", "word"),
     [
