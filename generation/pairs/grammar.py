@@ -18,7 +18,9 @@ def _words(listed: str) -> frozenset[str]:
 
 _UNIVERSAL_POS = {"v": "VERB", "n": "NOUN", "a": "ADJ"}
 _TOKEN = re.compile(r"'?\w+|[^\w\s]")
-_VOWEL_SOUND = re.compile(r"(?!uni|us[eu]|eu|one)[aeiou]|hour|hon(est|o)|heir")
+_VOWEL_SOUND = re.compile(
+    r"(?!u[bkrst][aeiou]|uni(?![mn]|de)|unanim|eu|ewe|one(?!r))[aeiou]|hour|hon(est|o)|heir"
+)
 _BE = _words("am is are was were be been being 's 're 'm get got")
 _HAVE = _words("have has had having 've 'd hath hast")
 _DETERMINERS = _words(
@@ -51,7 +53,7 @@ _OPENS_A_NOUN_PHRASE = _DETERMINERS | _words("this that her one whose which what
 # In "what dad said" the noun has no determiner, and in "what house is it" it has.
 _MAY_OPEN_A_CLAUSE = _words("that what which")
 _MEASURES = _words("inches feet ft yards metres meters miles years months weeks days")
-_QUOTATION_MARKS = frozenset("\"'”’")
+_QUOTATION_MARKS = frozenset("\"'”")
 # The lexicon lists these as verbs, which in verse they hardly ever are.
 _SELDOM_VERBS = _words("mine like till art wilt still even round near last long down up off")
 # How far after a verb the end of its object is looked for.
@@ -61,6 +63,10 @@ _LONGEST_OBJECT = 4
 _USUAL_SHARE = 0.08
 _UNSURE = "unsure"
 _PLAINEST = {"v": ("object", "passive"), "n": (" ", " of"), "a": ("",)}
+
+
+def _tokens(text: str) -> list[str]:
+    return _TOKEN.findall(text.lower().replace("’", "'"))
 
 
 @dataclass(frozen=True)
@@ -78,13 +84,13 @@ class Slot:
     @property
     def before(self) -> list[str]:
         """The last few tokens before the word, in lower case, nearest first; then two blanks."""
-        tokens = _TOKEN.findall(self.text[max(self.start - 60, 0) : self.start].lower())
+        tokens = _tokens(self.text[max(self.start - 60, 0) : self.start])
         return [*reversed(tokens), "", ""]
 
     @property
     def following(self) -> list[str]:
         """The next few tokens, in lower case."""
-        return _TOKEN.findall(self.text[self.end : self.end + 60].lower())
+        return _tokens(self.text[self.end : self.end + 60])
 
     @property
     def after(self) -> str:
@@ -104,7 +110,7 @@ class Slot:
     def accepted(self, forms: Iterable[str]) -> set[str]:
         """The forms that repeat no word of the text, and agree with an `a` or `an` before them."""
         article = self.before[0]
-        new = set(forms).difference(_TOKEN.findall(self.text.lower()))
+        new = set(forms).difference(_tokens(self.text))
         if article not in ("a", "an"):
             return new
         return {form for form in new if bool(_VOWEL_SOUND.match(form)) == (article == "an")}

@@ -33,6 +33,19 @@ def test_the_new_word_agrees_with_the_article_and_repeats_nothing():
     assert slot_of("a [plan] at sea").accepted(forms) == {"union", "ship"}
 
 
+@pytest.mark.parametrize(
+    ("article", "words"),
+    [
+        ("a", "utensil utility ubiquitous uranium usage uniform unanimous eulogy ewe honey"),
+        ("an", "unidentified uninterrupted unimportant unarmed urge usher onerous honest"),
+    ],
+)
+def test_the_article_follows_the_sound_not_the_letter(article, words):
+    forms = words.split()
+    for tried in ("a", "an"):
+        assert slot_of(f"{tried} [thing]").accepted(forms) == set(forms if tried == article else [])
+
+
 def test_a_sentences_first_word_keeps_its_capital():
     assert slot_of("[Lead] the way").filled_with("steer") == "Steer the way"
 
@@ -55,6 +68,8 @@ def test_names_and_parts_of_words_are_left_alone(sentence):
         ("She [led] him a dance", "object object"),
         ("She [led] and he followed", "end"),
         ("It was [led] by her", "passive"),
+        ("It’s [led] by her", "passive"),
+        ("‘Now,’ [led] the man", "quotation"),
         ("It was not [led] away", "passive away"),
         ("She [led] .", "end"),
     ],
