@@ -1,6 +1,6 @@
 import pytest
 import torch
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer, BartConfig
 
 from generation.generators import get_generator
 from generation.generators.base import load_generator, train_generator
@@ -22,6 +22,21 @@ def pair(text, reference="", source="Fire", **fields):
 @pytest.fixture(scope="module")
 def base(tmp_path_factory):
     return tiny_t5(tmp_path_factory.mktemp("t5"))
+
+
+@pytest.fixture(scope="module")
+def bart(base, tmp_path_factory):
+    folder, tokenizer = tmp_path_factory.mktemp("bart"), AutoTokenizer.from_pretrained(base)
+    sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 16}
+    config = BartConfig(
+        vocab_size=len(tokenizer),
+        d_model=16,
+        max_position_embeddings=128,
+        **{f"{half}_{name}": sizes[name] for half in ("encoder", "decoder") for name in sizes},
+    )
+    AutoModelForSeq2SeqLM.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
 
 
 @pytest.fixture
@@ -92,6 +107,20 @@ def test_frozen_embeddings_do_not_move(train, base, tmp_path):
     before, after = map(AutoModelForSeq2SeqLM.from_pretrained, (base, tmp_path / "model"))
     assert torch.equal(before.shared.weight, after.shared.weight)
     assert not all(map(torch.equal, before.parameters(), after.parameters()))
+
+
+@pytest.mark.parametrize(("model", "setting"), [("base", "dropout_rate"), ("bart", "dropout")])
+def test_dropout_reaches_t5_and_bart(train, request, tmp_path, model, setting):
+    train("free", [pair("a", "b")], model=request.getfixturevalue(model), dropout=0.25)
+    assert getattr(AutoConfig.from_pretrained(tmp_path / "model"), setting) == 0.25
+
+
+def test_validation_pairs_are_cut_to_max_length_too(train):
+    def loss(letters):
+        pairs = [pair("a", "b"), pair("c" * letters, "d" * letters, split="valid")]
+        return train("free", pairs, max_length=32, dropout=0).results["validation_loss"]
+
+    assert loss(40) == loss(400)
 
 
 def test_items_without_a_reference_are_refused(train):

@@ -13,12 +13,22 @@ from generation.training.finetuning import IGNORED, Pair
 
 
 def log_probabilities(
-    model: Any, tokenizer: Any, pairs: Sequence[Pair], batch_size: int, precision: Precision
+    model: Any,
+    tokenizer: Any,
+    pairs: Sequence[Pair],
+    batch_size: int,
+    precision: Precision,
+    max_length: int | None = None,
 ) -> list[float]:
     """Each target's log-probability given its prompt, per token, so that brevity earns nothing."""
 
     def score(batch: list[Pair]) -> list[float]:
-        tokens = tokenizer([pair[0] for pair in batch], text_target=[pair[1] for pair in batch])
+        tokens = tokenizer(
+            [pair[0] for pair in batch],
+            text_target=[pair[1] for pair in batch],
+            truncation=max_length is not None,
+            max_length=max_length,
+        )
         ids, attention = pad(tokens["input_ids"], tokenizer.pad_token_id, model.device)
         labels, counted = pad(tokens["labels"], IGNORED, model.device)
         with torch.no_grad(), mixed_precision(model.device, precision):

@@ -16,7 +16,7 @@ from generation.generators.paraphrase.options import (
 from generation.generators.paraphrase.prompts import paraphrase_prompt
 from generation.modelling.decoding import decode
 from generation.modelling.examples import Example, read_examples
-from generation.modelling.loading import load_model, load_tokenizer
+from generation.modelling.loading import load_config, load_model, load_tokenizer
 from generation.pairs.records import HeldOut
 from generation.training.finetuning import fine_tune
 from generation.training.run import Trained, TrainingRun
@@ -24,6 +24,8 @@ from metaphorum.errors import InputError
 from metaphorum.text import detokenise
 
 _MOST_VALIDATED = 100
+# T5's name for it, and BART's. A model refuses a setting that is not its own.
+_DROPOUT_SETTINGS = ("dropout_rate", "dropout")
 
 
 class Paraphraser:
@@ -66,12 +68,16 @@ def _train(examples: Sequence[Example], options: FreeTrainOptions, run: Training
         "training_pairs": len(training),
         "test_pairs_left_out": len(examples) - len(training) - len(validation),
     }
-    model = load_model(AutoModelForSeq2SeqLM, options.model, dropout_rate=options.dropout)
+    config = load_config(options.model)
+    dropout = {name: options.dropout for name in _DROPOUT_SETTINGS if hasattr(config, name)}
+    model = load_model(AutoModelForSeq2SeqLM, options.model, **dropout)
     model.get_input_embeddings().requires_grad_(not options.freeze_embeddings)
     tokenizer = load_tokenizer(options.model)
     fine_tune(model, tokenizer, training, options, run)
     if validation:
         sample = validation[:: -(-len(validation) // _MOST_VALIDATED)]
-        scores = log_probabilities(model, tokenizer, sample, options.batch_size, options.precision)
+        scores = log_probabilities(
+            model, tokenizer, sample, options.batch_size, options.precision, options.max_length
+        )
         results["validation_loss"] = round(-sum(scores) / len(scores), 4)
     return Trained(results=results, defaults={"prompt": options.prompt})
