@@ -3,6 +3,7 @@ import json
 import pytest
 
 from annotation.rounds.models import Unit
+from generation.metrics.wordlevel.model import WordModel, WordSettings
 from generation.pairing import build_job
 from generation.pairing.building import start_build
 from generation.pairs.metanet_builder import MetaNetBuilder
@@ -86,6 +87,53 @@ def test_appending_adds_only_new_pairs(start, make_dataset):
 
     assert run_job(start(append=True)).result["added"] == 5
     assert Dataset.objects.get(name="pairs").summary["pairs"] == 6
+
+
+@pytest.fixture
+def build_poetry(project, toy_resources, tmp_path):
+    """Real, tiny models, with a classifier to which every word is metaphoric."""
+    settings = WordSettings(task="metaphor", max_length=64, threshold=0)
+    WordModel.start(toy_resources["model"], settings).save(tmp_path / "classifier")
+    options = {name: value for name, value in toy_resources.items() if name != "metanet"} | {
+        "classifier": str(tmp_path / "classifier"),
+        "embedder": toy_resources["model"],
+        "min_similarity": -1,
+        "check_literal": False,
+    }
+
+    def build(**changes):
+        given = {"builder": "poetry", "dataset": "pairs", "options": options | changes}
+        return run_job(start_build(project=project, **given, append=True, operator=True))
+
+    return build
+
+
+def test_a_poetry_build_adds_to_the_authors_pairs(build_poetry, make_dataset, tmp_path):
+    frames = {"target_frame": "PERCEPTION_ACTIVE", "source_frame": "FILLING"}
+    make_dataset([ItemRecord("1", "Watch the sea", "Fill the sea", fields=frames)], name="pairs")
+    make_dataset([ItemRecord("1", "It is day", "morning leads the way.")], name="test")
+    make_dataset([ItemRecord("1", "Sorrow drives the night,")], name="verse")
+    poem = tmp_path / "poem.txt"
+    poem.write_text("II\n\n  Hope leads the heart\nMorning leads the way\n", newline="\r\n")
+
+    job = build_poetry(data=["verse", str(poem)], exclude=["test"])
+
+    assert (job.result["added"], job.result["pairs"]) == (2, 3)
+    built = Item.objects.filter(dataset__name="pairs").exclude(key="1")
+    assert {item.reference: item.fields["source_domain"] for item in built} == {
+        "Sorrow drives the night,": "Operate vehicle",
+        "Hope leads the heart": "Leadership",
+    }
+    for item in built:
+        words = item.fields["metaphor_word"], item.fields["literal_word"]
+        assert item.text == item.reference.replace(*words) != item.reference
+    assert Dataset.objects.get(name="pairs").provenance["pair_builds"][0]["builder"] == "poetry"
+
+
+def test_a_poetry_build_says_when_no_line_is_usable(build_poetry, make_dataset):
+    make_dataset([ItemRecord("1", "床前明月光，疑是地上霜。")], name="verse")
+    with pytest.raises(InputError, match="Give English poetry"):
+        build_poetry(data=["verse"])
 
 
 def test_asking_twice_starts_one_job(start):
