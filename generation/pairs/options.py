@@ -12,7 +12,9 @@ from generation.modelling.options import (
 
 
 class BuilderOptions(Options):
-    framenet: FileName = Field(min_length=1, description="FrameNet 1.7, unpacked.")
+    framenet: FileName = Field(
+        min_length=1, description="FrameNet 1.7: its folder, or an uploaded zip of it."
+    )
     exclude: list[DatasetName] = Field(
         [], description="Test datasets. No pair will have one of their texts or references."
     )

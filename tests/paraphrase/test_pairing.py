@@ -159,15 +159,17 @@ def test_the_page_builds_from_uploads(client_of, manager, uploads):
     client = client_of(manager)
     form = {"dataset": "pairs", "option-follow_parents": "on", "option-precision": "auto"}
     form |= {f"option-{name}": value for name, value in uploads.items()}
-    response = client.post("/p/study/build-pairs/metanet/", form)
+    response = client.post("/p/study/models/build-pairs/metanet/", form)
 
     assert response.url == Job.objects.get().get_absolute_url()
     run_job(Job.objects.get())
     page = client.get("/p/study/datasets/pairs/pairs/")
     assert page.context["summary"] == TABLE_1
     assert "preset=pair-check" in page.text
-    assert "exists. Use another name" in client.post("/p/study/build-pairs/metanet/", form).text
-    assert "COMET" in client.get("/p/study/build-pairs/poetry/").text
+    assert (
+        "exists. Use another name" in client.post("/p/study/models/build-pairs/metanet/", form).text
+    )
+    assert "COMET" in client.get("/p/study/models/build-pairs/poetry/").text
 
 
 def test_the_api_builds_and_summarises(api_of, manager, researcher, uploads):
@@ -191,7 +193,7 @@ def test_the_api_cannot_name_a_path_on_the_server(api_of, manager, project, toy_
 
 def test_the_pages_keep_to_roles(client_of, researcher, outsider, make_dataset):
     make_dataset(name="plain")
-    assert client_of(researcher).post("/p/study/build-pairs/metanet/").status_code == 403
+    assert client_of(researcher).post("/p/study/models/build-pairs/metanet/").status_code == 403
     assert "has no pairs" in client_of(researcher).get("/p/study/datasets/plain/pairs/").text
     assert client_of(outsider).get("/p/study/datasets/plain/pairs/").status_code == 404
 
