@@ -70,6 +70,13 @@ def test_doctor_finds_a_broker_that_is_down(cli):
     assert "hunter2" not in report
 
 
+def test_doctor_names_the_safeguards_that_postgresql_lacks(cli, postgres_server):
+    cli.environment["DATABASE_URL"] = postgres_server.create_database()
+    findings = json.loads(cli("doctor", "--format", "json", ok=False).stdout)
+    found = [(f["level"], f["message"].split()[0]) for f in findings if f["topic"] == "Database"]
+    assert found == [("ok", "PostgreSQL"), ("problem", "fsync"), ("warning", "autovacuum")]
+
+
 @pytest.mark.parametrize(
     ("name", "value"),
     [

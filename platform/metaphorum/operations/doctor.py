@@ -48,6 +48,9 @@ def _database() -> _Findings:
             if cursor.fetchone()[0] == "off":
                 warning = _("%(name)s is off, so a crash can lose confirmed answers. Turn it on.")
                 yield "problem", warning % {"name": name}
+        cursor.execute("SELECT current_setting('autovacuum')")
+        if cursor.fetchone()[0] == "off":
+            yield "warning", _("autovacuum is off, so answers slow as tables grow. Turn it on.")
 
 
 def _broker() -> _Findings:
