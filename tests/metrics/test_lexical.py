@@ -4,6 +4,7 @@ import pytest
 import sacrebleu
 from rouge_score.rouge_scorer import RougeScorer
 
+from generation.metrics._wordnet import load_wordnet
 from generation.metrics.base import Undefined
 from generation.metrics.engine import score_rows
 from generation.metrics.results import Row
@@ -38,14 +39,26 @@ def test_equals_rouge_score(variant, stem):
         ("ter", 100 * 3 / 8),
         ("rouge_1", 4 / 7),
         ("rouge_2", 3 / 6),
-        ("meteor", 5 / 8 * (1 - 0.5 * (2 / 5) ** 3)),
     ],
 )
 def test_chinese_is_compared_by_character_even_among_english(name, expected):
     assert scores(name, [CHINESE, *PAIRS])[0] == pytest.approx(expected)
 
 
-def test_meteor_matches_stems_and_synonyms():
+@pytest.fixture
+def wordnet():
+    try:
+        load_wordnet()
+    except InputError as error:
+        pytest.skip(str(error))
+
+
+def test_meteor_compares_chinese_by_character_even_among_english(wordnet):
+    expected = 5 / 8 * (1 - 0.5 * (2 / 5) ** 3)
+    assert scores("meteor", [CHINESE, *PAIRS])[0] == pytest.approx(expected)
+
+
+def test_meteor_matches_stems_and_synonyms(wordnet):
     pair = ("the car stops", "the auto stopped")
     assert scores("meteor", [pair]) == pytest.approx([1 - 0.5 * (1 / 3) ** 3])
     assert scores("meteor", [pair], synonyms=False) == pytest.approx([2 / 3 * (1 - 0.5)])

@@ -61,6 +61,8 @@ def text_of(content, format):
         sheets = openpyxl.load_workbook(io.BytesIO(content))
         return " ".join(str(cell.value) for sheet in sheets for row in sheet for cell in row)
     if format == "pdf":
+        if not shutil.which("pdftotext"):
+            pytest.skip("Poppler's pdftotext is not on the PATH.")
         return subprocess.run(
             ["pdftotext", "-", "-"], input=content, capture_output=True
         ).stdout.decode()
