@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 from django.db.models import F
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from metaphorum.corpora.bulk import CHUNK
@@ -15,7 +15,7 @@ from metaphorum.corpora.models import Batch, Dataset, Item, Metric, Output, Scor
 from metaphorum.corpora.writing import writing_to
 from metaphorum.errors import InputError
 from metaphorum.tables import WRITE_FORMATS, ItemRecord, write_table
-from tests.tables.strategies import texts
+from tests.tables.strategies import filled_texts, seeded, texts
 
 OUTPUTS = "item,system,output,input\n1,a,One a,One\n1,b,One b,One\n2,a,Two a,Two\n2,b,Two b,Two\n"
 
@@ -62,14 +62,8 @@ def test_the_conll_test_set_is_249_items_with_two_systems_and_the_gold(bring, sh
 
 
 @pytest.mark.parametrize("format", WRITE_FORMATS)
-@settings(
-    max_examples=12,
-    derandomize=True,
-    deadline=None,
-    database=None,
-    suppress_health_check=list(HealthCheck),
-)
-@given(text=texts.filter(str.strip), other=texts, score=st.floats(-1e9, 1e9))
+@seeded(12)
+@given(text=filled_texts, other=texts, score=st.floats(-1e9, 1e9))
 def test_every_export_imports_back_to_the_same_data(bring, project, format, text, other, score):
     Dataset.objects.all().delete()
     with writing_to(project, "test") as writer:

@@ -12,8 +12,6 @@ from annotation.recruiting.tasks import sync_due_campaigns
 from annotation.rounds.lifecycle import launch_round
 from tests.recruiting.working import GOLD, ratings_per_task, synced
 
-expect.set_options(timeout=60_000)
-
 
 @pytest.fixture
 def live_publish(publish, settings, live_server):

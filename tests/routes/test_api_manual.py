@@ -33,7 +33,9 @@ def test_the_manuals_routes_exist():
     project = "projects/{project}"
     short = {"P": project, "D": project + "/datasets/{dataset}", "R": project + "/rounds/{round}"}
     table = MANUAL.partition("| For | Under |")[2].partition("##")[0]
-    for listed in re.findall(r"`([^`…]+)…?`", table):
+    routes = re.findall(r"`([^`…]+)…?`", table)
+    assert routes, "The manual's table of routes was not found."
+    for listed in routes:
         first, _, rest = listed.partition("/")
         start = f"/api/v1/{short.get(first, first)}/{rest}"
         assert any(pattern.startswith(start) for pattern in served_patterns()), listed
