@@ -87,8 +87,8 @@ def _pretrain(model, rows: list[list[int]], epochs: int) -> None:
 
 
 def _encoder(data: Path, _work: Path):
-    """For Chinese RoBERTa: eight layers, not trained further."""
-    return _cut(transformers.BertModel, data, layers=8)
+    """For Chinese RoBERTa: all twelve layers, not trained further."""
+    return _cut(transformers.BertModel, data, layers=12)
 
 
 def _generator(data: Path, _work: Path):

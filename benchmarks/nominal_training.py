@@ -99,7 +99,8 @@ def _recipe(name: str, data: Path, work: Path) -> tuple[str, dict]:
                 "data": [file("train")],
                 "test": [file("dev")],
                 "batch_size": 16,
-                "frozen_layers": 5,
+                "frozen_layers": 4,
+                "learning_rate": 5e-5,
             },
         ),
         "identifier": lambda: (
