@@ -150,12 +150,20 @@ def _take_reopened(participant: Participant) -> int | None:
 
 
 def _take_next(participant: Participant) -> int | None:
+    """Finds, locks and takes in one statement, since nearly every answer is followed by this."""
+    ahead = f"{_FREE_FOR_THEM} AND t.position >= %s ORDER BY t.position LIMIT 1"
+    values = (*_who(participant), participant.cursor)
+    locking = sql.locking("t", skip_locked=True)
     # The cursor moves by what is free, locked or not, so it never passes a task that they need.
-    row = _first_ahead(participant, lock=False)
+    first_free = f"(SELECT t.position {ahead})" if locking else "position"
+    taken = sql.first(
+        f"UPDATE rounds_task SET taken = taken + 1 WHERE id = (SELECT t.id {ahead}{locking})"
+        f" RETURNING id, {first_free}",
+        *values * (2 if locking else 1),
+    )
+    row = taken or _first_ahead(participant)
     participant.cursor = max(participant.cursor, row[1] if row else participant.round.last_position)
-    if row and sql.locking("t"):
-        row = _first_ahead(participant, lock=True)
-    return _take(participant, row[0]) if row else None
+    return _assign(participant, taken[0], State.LEASED) if taken else None
 
 
 def _save_cursors(participant: Participant) -> None:
@@ -185,8 +193,9 @@ def _first_reopened(participant: Participant, *, since: datetime, lock: bool) ->
     return _first_free(participant, "t.reopened_at", condition, *values, lock=lock)
 
 
-def _first_ahead(participant: Participant, *, lock: bool) -> Any:
-    return _first_free(participant, "t.position", "t.position >= %s", participant.cursor, lock=lock)
+def _first_ahead(participant: Participant) -> Any:
+    cursor = participant.cursor
+    return _first_free(participant, "t.position", "t.position >= %s", cursor, lock=False)
 
 
 def _first_free(
@@ -195,12 +204,14 @@ def _first_free(
     return sql.first(
         f"SELECT t.id, {order} {_FREE_FOR_THEM} AND {condition} ORDER BY {order} LIMIT 1"
         + (sql.locking("t", skip_locked=True) if lock else ""),
-        participant.round_id,
-        participant.round.wave,
-        participant.annotator_id,
-        participant.pk,
+        *_who(participant),
         *values,
     )
+
+
+def _who(participant: Participant) -> tuple[int, int, int, int]:
+    """The values of `_FREE_FOR_THEM`."""
+    return participant.round_id, participant.round.wave, participant.annotator_id, participant.pk
 
 
 def _has_free_place(participant: Participant) -> bool:
@@ -213,7 +224,7 @@ def _has_free_place(participant: Participant) -> bool:
         Participant.objects.filter(pk=participant.pk).update(reopened_cursor=sql.aware(missed[1]))
     return bool(
         missed
-        or _first_ahead(participant, lock=False)
+        or _first_ahead(participant)
         or _first_set_aside(participant, State.EXPIRED, lock=False)
         or _first_set_aside(participant, State.DEFERRED, lock=False)
     )
