@@ -90,7 +90,7 @@ def describe(file: Path) -> dict[str, Any]:
     return summarise(pairs) | counts
 
 
-def tagger_accuracy(data: Path, count: int = 200) -> dict[str, Any]:
+def tagger_accuracy(data: Path, count: int = 500) -> dict[str, Any]:
     """On examples, kept from the tagger, of verbs that have several frames."""
     framenet = read_framenet(data / "framenet17")
     embed = load_embedder(PoetryOptions.model_construct())

@@ -10,10 +10,10 @@ from generation.pairs.embedding import Embed, Vectors
 from generation.pairs.framenet import Exemplar, FrameNet, Word
 from generation.pairs.grammar import Slot
 
-_CONTEXT_WORDS = 4
-_EXAMPLES_PER_SENSE = 8
+_CONTEXT_WORDS = 8
+_EXAMPLES_PER_SENSE = 16
 # Turns the log of a sense's number of examples into cosine units, to settle close calls.
-_PRIOR_WEIGHT = 0.01
+_PRIOR_WEIGHT = 0.02
 
 
 class FrameTagger:
