@@ -4,6 +4,7 @@ Building these with the ORM costs several times as much as running them. States 
 the statements, since a partial index is used only where its condition is visible to the planner.
 """
 
+import threading
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cache
@@ -16,22 +17,45 @@ from django.db.models import Model
 from django.db.models.expressions import Col
 
 
-def _cursor() -> CursorWrapper:
-    """On PostgreSQL, one whose statements are prepared: planning these takes longer than running.
+class _Kept(threading.local):
+    """A cursor for each statement on this thread's connection to PostgreSQL."""
 
-    The ORM keeps Django's usual cursor, since not all of its queries can be bound by the server.
-    """
+    connection: Any = None
+    cursors: dict[str, tuple[str, CursorWrapper]]
+
+
+_kept = _Kept()
+
+
+def _run(statement: str, values: tuple[Any, ...]) -> CursorWrapper:
     database: Any = connections["default"]
-    cursor: CursorWrapper = database.cursor()
     if database.vendor == "postgresql":
-        cursor.cursor = database.Database.Cursor(database.connection)
+        statement, cursor = _prepared(database, statement)
+    else:
+        cursor = database.cursor()
+    cursor.execute(statement, values)
     return cursor
 
 
+def _prepared(database: Any, statement: str) -> tuple[str, CursorWrapper]:
+    """Planning these statements takes longer than running them, and so does making a cursor.
+
+    The ORM keeps Django's usual cursor, since not all of its queries can be bound by the server.
+    psycopg reuses a cursor's adapters only for the very same string object, which is kept too.
+    """
+    database.close_if_health_check_failed()
+    if database.connection is None:
+        database.ensure_connection()
+    if _kept.connection is not database.connection:
+        _kept.connection, _kept.cursors = database.connection, {}
+    if statement not in _kept.cursors:
+        cursor = database.make_cursor(database.Database.Cursor(database.connection))
+        _kept.cursors[statement] = statement, cursor
+    return _kept.cursors[statement]
+
+
 def rows(statement: str, *values: Any) -> list[Any]:
-    with _cursor() as cursor:
-        cursor.execute(statement, values)
-        return list(cursor.fetchall())
+    return list(_run(statement, values).fetchall())
 
 
 def first(statement: str, *values: Any) -> Any:
@@ -69,9 +93,7 @@ def _columns(
 
 def change(statement: str, *values: Any) -> int:
     """Run a write, and return how many rows it changed."""
-    with _cursor() as cursor:
-        cursor.execute(statement, values)
-        return int(cursor.rowcount)
+    return int(_run(statement, values).rowcount)
 
 
 def plan_afresh(*models: type[Model]) -> None:
