@@ -92,8 +92,8 @@ def _encoder(data: Path, _work: Path):
 
 
 def _generator(data: Path, _work: Path):
-    """For Chinese GPT-2: three layers, trained on the short similes that CMC does not label."""
-    model, tokenizer = _cut(transformers.BertLMHeadModel, data, layers=3, is_decoder=True)
+    """For Chinese GPT-2: six layers, trained on the short similes that CMC does not label."""
+    model, tokenizer = _cut(transformers.BertLMHeadModel, data, layers=6, is_decoder=True)
     labelled = read_cmc(data, "zh_train.tsv") | read_cmc(data, "zh_dev.tsv")
     rows = [
         tokenizer(target, sentence)["input_ids"]
