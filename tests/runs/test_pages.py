@@ -16,10 +16,12 @@ from metaphorum.jobs.models import Job
 
 
 def test_a_manager_trains_tries_and_generates_in_a_browser(sign_in, manager, pairs, monkeypatch):
-    def explain(self, text):
-        return Explanation(["<b>", "cat"], [0.1, 0.7], "A verdict")
+    # A subclass, because `isinstance` remembers for good that a class fitted a protocol.
+    class Explaining(Seq2SeqWriter):
+        def explain(self, text):
+            return Explanation(["<b>", "cat"], [0.1, 0.7], "A verdict")
 
-    monkeypatch.setattr(Seq2SeqWriter, "explain", explain, raising=False)
+    monkeypatch.setattr("generation.generators._prompted.Seq2SeqWriter", Explaining)
     page = sign_in(manager)
     page.goto("/p/study/models/")
     page.get_by_role("link", name="Train a model").click()
