@@ -43,7 +43,7 @@ def _build(project, content, file="book.txt", **options):
     [
         (BOOK.replace("\n", "\r\n").encode("utf-8-sig"), "book.TXT", {}),
         (BOOK.replace("\n", "\r").encode("utf-16"), "book.txt", {"encoding": "utf-16"}),
-        (gzip.compress(BOOK.encode("gb18030")), "书.txt.gz", {"encoding": "gb18030"}),
+        (gzip.compress(BOOK.encode("gb18030"), mtime=0), "书.txt.gz", {"encoding": "gb18030"}),
     ],
 )
 def test_a_book_gives_the_same_sentences_however_it_was_saved(project, content, file, options):
@@ -55,7 +55,7 @@ def test_a_book_gives_the_same_sentences_however_it_was_saved(project, content, 
     ("content", "file", "options", "message"),
     [
         (BOOK.encode("gb18030"), "book.txt", {}, "not utf-8 text. Set the encoding"),
-        (gzip.compress(BOOK.encode())[:-9], "book.txt.gz", {}, "cannot be read"),
+        (gzip.compress(BOOK.encode(), mtime=0)[:-9], "book.txt.gz", {}, "cannot be read"),
         (b"PK\x03\x04\xff", "book.epub", {}, "Save it as plain text"),
         (b"no stop here", "book.txt", {}, "hold no sentences"),
         (BOOK.encode(), "book.txt", {"encoding": "rot13"}, "encoding: give one such as"),
