@@ -43,7 +43,8 @@ def test_an_answer_takes_a_fixed_number_of_queries(make_round, client, items):
     key = re.search(r'name="submission" value="(.+?)"', client.get(path).text)[1]
     with recording() as queries:
         assert client.post(path, {"submission": key, "q_quality": 2}).status_code == 200
-    assert len(statements(queries)) == 14, "\n".join(statements(queries))
+    expected = {"postgresql": 6, "sqlite": 13}[connection.vendor]
+    assert len(statements(queries)) == expected, "\n".join(statements(queries))
 
 
 @pytest.mark.parametrize("items", [5, 100])

@@ -1,8 +1,9 @@
 """Storing what an annotator does with a task, and leasing the next in the same commit."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 
 from django.db import transaction
@@ -12,7 +13,7 @@ from django.utils.translation import gettext as _
 from annotation.rounds.answers import Answers, FaultyAnswers, parse_answers
 from annotation.rounds.engine import sql
 from annotation.rounds.engine.leasing import at_cap, barred, lease, next_task
-from annotation.rounds.engine.locks import lock_participant
+from annotation.rounds.engine.locks import lock_with_offer
 from annotation.rounds.engine.offers import Idle, Offer, find_offer
 from annotation.rounds.engine.places import (
     count_if_free,
@@ -56,11 +57,15 @@ class Receipt:
     """None unless it was asked for."""
 
 
-def offer_for_key(participant: Participant, submission_key: str) -> tuple[Offer, int]:
+def offer_for_key(
+    participant: Participant,
+    submission_key: str,
+    find: Callable[[Participant, int], Offer | None] = find_offer,
+) -> tuple[Offer, int]:
     """The task that a form was for, and the revision that the form was based on."""
     assignment_id, _dot, revision = submission_key[:40].partition(".")
     if assignment_id.isdecimal() and revision.isdecimal():
-        offer = find_offer(participant, int(assignment_id))
+        offer = find(participant, int(assignment_id))
         if offer is not None and int(revision) <= offer.revision:
             return offer, int(revision)
     raise InputError(_("This form does not belong to your link. Open your link again."))
@@ -78,8 +83,7 @@ def submit(
 ) -> Receipt:
     """Raises FaultyAnswers, and then stores nothing. A flag keeps answers that are complete."""
     with transaction.atomic():
-        lock_participant(participant)
-        offer, revision = offer_for_key(participant, submission_key)
+        offer, revision = offer_for_key(participant, submission_key, lock_with_offer)
         answers = _answers(participant, offer, sent, action)
         if answers is None:
             outcome = _set_aside(participant, offer, action)
@@ -155,47 +159,58 @@ def _record(
             return Outcome.CONFLICT
     now = timezone.now()
     if offer.revision:
-        sql.change(
-            "UPDATE rounds_judgment SET current = FALSE WHERE assignment_id = %s AND current",
-            offer.assignment_id,
-        )
-        sql.change(
-            "UPDATE rounds_assignment SET revision = revision + 1 WHERE id = %s",
-            offer.assignment_id,
-        )
+        changes = _supersede(offer)
     else:
-        # The time since the lease means nothing for a task that was set aside meanwhile.
-        on_screen = offer.state in (State.LEASED, State.OFFERED, State.EXPIRED)
-        sql.change(
-            "UPDATE rounds_assignment SET state = %s, revision = 1, answered_at = %s, seconds = %s"
-            " WHERE id = %s",
-            _settle(participant, offer).value,
-            sql.stamp(now),
-            round((now - offer.leased_at).total_seconds(), 3) if on_screen else None,
-            offer.assignment_id,
-        )
+        changes = _first_answer(participant, offer, now)
         participant.answered += 1
-    sql.change(
-        "UPDATE rounds_participant SET answered = %s, last_active_at = %s WHERE id = %s",
-        participant.answered,
-        sql.stamp(now),
-        participant.pk,
-    )
     newest = participant.round.guidelines_version
     shown = max(1, min(version or participant.guidelines_seen, newest))
     common = (offer.assignment_id, offer.revision + 1, shown, sql.stamp(now))
-    sql.change(
-        "INSERT INTO rounds_judgment"
-        " (assignment_id, revision, guidelines_version, created_at, question, value, current)"
-        " VALUES " + ", ".join(["(%s, %s, %s, %s, %s, %s, TRUE)"] * len(answers)),
-        *(cell for answer in answers.items() for cell in (*common, *answer)),
+    sql.change_all(
+        *changes,
+        (
+            "UPDATE rounds_participant SET answered = %s, last_active_at = %s WHERE id = %s",
+            (participant.answered, sql.stamp(now), participant.pk),
+        ),
+        (
+            "INSERT INTO rounds_judgment"
+            " (assignment_id, revision, guidelines_version, created_at, question, value, current)"
+            " VALUES " + ", ".join(["(%s, %s, %s, %s, %s, %s, TRUE)"] * len(answers)),
+            tuple(cell for answer in answers.items() for cell in (*common, *answer)),
+        ),
     )
     review_quota(participant.round, offer.task_id)
     return Outcome.CORRECTED if offer.revision else Outcome.STORED
 
 
+def _supersede(offer: Offer) -> list[sql.Statement]:
+    """Makes room for a correction, and returns the changes that are stored with it."""
+    sql.change(
+        "UPDATE rounds_judgment SET current = FALSE WHERE assignment_id = %s AND current",
+        offer.assignment_id,
+    )
+    count_it = "UPDATE rounds_assignment SET revision = revision + 1 WHERE id = %s"
+    return [(count_it, (offer.assignment_id,))]
+
+
+def _first_answer(participant: Participant, offer: Offer, now: datetime) -> list[sql.Statement]:
+    """Settles whether it counts, and returns the changes that are stored with it."""
+    state = _settle(participant, offer)
+    changes: list[sql.Statement] = []
+    if (offer.state, state) == (State.LEASED, State.COUNTED):
+        changes.append(("UPDATE rounds_task SET done = done + 1 WHERE id = %s", (offer.task_id,)))
+    # The time since the lease means nothing for a task that was set aside meanwhile.
+    on_screen = offer.state in (State.LEASED, State.OFFERED, State.EXPIRED)
+    seconds = round((now - offer.leased_at).total_seconds(), 3) if on_screen else None
+    mark_answered = (
+        "UPDATE rounds_assignment SET state = %s, revision = 1, answered_at = %s, seconds = %s"
+        " WHERE id = %s"
+    )
+    return [*changes, (mark_answered, (state.value, sql.stamp(now), seconds, offer.assignment_id))]
+
+
 def _settle(participant: Participant, offer: Offer) -> State:
-    """The state of a first answer, with its place taken if it counts."""
+    """The state of a first answer. One that counts without a lease takes its place here."""
     if offer.is_gold:
         return State.CHECKED
     if participant.reservation_id is not None:
@@ -206,7 +221,6 @@ def _settle(participant: Participant, offer: Offer) -> State:
             promote_surplus(participant.round, [offer.task_id])
         return State.SURPLUS
     if offer.state == State.LEASED:
-        sql.change("UPDATE rounds_task SET done = done + 1 WHERE id = %s", offer.task_id)
         return State.COUNTED
     may_count = barred(participant) in (None, Idle.PAUSED)
     if may_count and count_if_free(offer.task_id, participant.annotator_id):

@@ -8,30 +8,26 @@ import time
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils import timezone
 
-from annotation.rounds.engine import hooks, sql
+from annotation.rounds.engine import hooks, searches, sql
 from annotation.rounds.engine.locks import lock_participant
-from annotation.rounds.engine.offers import Idle, Offer, find_offer
+from annotation.rounds.engine.offers import OFFER_COLUMNS, Idle, Offer, find_offer, offer_from
 from annotation.rounds.engine.places import expire_leases
 from annotation.rounds.models import Assignment, Participant, Round
 
 State = Assignment.State
 
-# Ends a subquery that must run for each task. PostgreSQL would otherwise read all assignments once
-# per request, whenever its statistics do not know the annotator yet.
-_TASK_BY_TASK = " LIMIT 1 OFFSET 0)"
-_FREE_FOR_THEM = (
-    "FROM rounds_task t WHERE t.round_id = %s AND t.taken < t.quota AND t.wave <= %s AND NOT EXISTS"
-    " (SELECT 1 FROM rounds_assignment a WHERE a.task_id = t.id AND a.annotator_id = %s"
-    " AND (a.participant_id = %s OR a.state NOT IN ('offered', 'discarded'))" + _TASK_BY_TASK
-)
 _IDLE_BY_STATUS: dict[str, Idle] = {
     Round.Status.DRAFT: Idle.NOT_LAUNCHED,
     Round.Status.PAUSED: Idle.PAUSED,
     Round.Status.CLOSED: Idle.CLOSED,
 }
+_NEW_ASSIGNMENT = (
+    "INSERT INTO rounds_assignment"
+    " (task_id, participant_id, annotator_id, state, revision, leased_at, expires_at)"
+)
 _TRIES = 5
 _SLOWEST_COMMIT = timedelta(seconds=2)
 
@@ -47,30 +43,24 @@ def next_task(*, participant: Participant) -> Offer | Idle:
             break
         # The free places were locked by others for a moment.
         time.sleep(0.01 * attempt)
-    return Idle.NOTHING_FREE if _may_come_free(participant) else Idle.FINISHED
+    may_come_free = searches.others_hold_a_place(participant) or _has_free_place(participant)
+    return Idle.NOTHING_FREE if may_come_free else Idle.FINISHED
 
 
 def lease(participant: Participant) -> Offer | Idle | None:
     """One try, under the participant's lock. None leaves it to `next_task` to find the reason."""
     if (idle := barred(participant)) is not None:
         return idle
-    unanswered_id, state = _unanswered(participant)
-    if state in (State.LEASED, State.OFFERED):
-        return find_offer(participant, _prolong(participant, unanswered_id))
-    assignment_id = _detour(participant)
-    if assignment_id is None and participant.reservation_id is not None:
+    searched_until = timezone.now() - _SLOWEST_COMMIT
+    waiting = searches.waiting_for(participant)
+    if waiting.assignment_id and waiting.state != State.EXPIRED:
+        return find_offer(participant, _prolong(participant, waiting.assignment_id))
+    if assignment_id := _detour(participant):
+        return find_offer(participant, assignment_id)
+    if participant.reservation_id is not None:
         assignment_id = _next_reserved(participant)
-        if assignment_id is None:
-            return Idle.FINISHED
-    if assignment_id is None:
-        assignment_id = (
-            (_take_again(participant, State.EXPIRED) if state == State.EXPIRED else None)
-            or _take_reopened(participant)
-            or _take_next(participant)
-            or _take_again(participant, State.DEFERRED)
-        )
-        _save_cursors(participant)
-    return find_offer(participant, assignment_id) if assignment_id else None
+        return find_offer(participant, assignment_id) if assignment_id else Idle.FINISHED
+    return _lease_free_place(participant, waiting, searched_until)
 
 
 def barred(participant: Participant) -> Idle | None:
@@ -91,13 +81,18 @@ def at_cap(participant: Participant) -> bool:
     return cap is not None and participant.answered >= cap
 
 
-def _unanswered(participant: Participant) -> Any:
-    """The ID and state of the assignment on their screen, or else of one that has expired."""
-    return sql.first(
-        "SELECT id, state FROM rounds_assignment WHERE participant_id = %s"
-        " AND state IN ('leased', 'offered', 'expired') ORDER BY state = 'expired' LIMIT 1",
-        participant.pk,
-    ) or (None, None)
+def _lease_free_place(
+    participant: Participant, waiting: searches.Waiting, searched_until: datetime
+) -> Offer | None:
+    assignment_id = _take_again(participant, State.EXPIRED) if waiting.assignment_id else None
+    assignment_id = assignment_id or _take_reopened(participant, waiting, searched_until)
+    if not assignment_id and (offer := _lease_next_at_once(participant)):
+        return offer
+    assignment_id = (
+        assignment_id or _take_next(participant) or _take_again(participant, State.DEFERRED)
+    )
+    _save_cursors(participant)
+    return find_offer(participant, assignment_id) if assignment_id else None
 
 
 def _prolong(participant: Participant, assignment_id: int) -> int:
@@ -133,37 +128,57 @@ def _next_reserved(participant: Participant) -> int | None:
 
 
 def _take_again(participant: Participant, state: State) -> int | None:
-    row = _first_set_aside(participant, state, lock=True)
+    row = searches.first_set_aside(participant, state, lock=True)
     if row is None:
         return None
     _take_place(row[1])
     return _renew(participant, row[0], State.LEASED)
 
 
-def _take_reopened(participant: Participant) -> int | None:
+def _take_reopened(
+    participant: Participant, waiting: searches.Waiting, searched_until: datetime
+) -> int | None:
     # Without a cursor of its own, this search would pass again, at every request, all reopened
     # tasks that the annotator has answered: thousands, for someone far ahead of the rest.
-    row = _first_reopened(participant, since=participant.reopened_cursor, lock=True)
-    passed = timezone.now() - _SLOWEST_COMMIT
-    participant.reopened_cursor = min(sql.aware(row[1]), passed) if row else passed
+    since = participant.reopened_cursor
+    row = waiting.reopened_task_id and searches.first_reopened(participant, since=since, lock=True)
+    participant.reopened_cursor = min(sql.aware(row[1]), searched_until) if row else searched_until
     return _take(participant, row[0]) if row else None
 
 
 def _take_next(participant: Participant) -> int | None:
-    """Finds, locks and takes in one statement, since nearly every answer is followed by this."""
-    ahead = f"{_FREE_FOR_THEM} AND t.position >= %s ORDER BY t.position LIMIT 1"
-    values = (*_who(participant), participant.cursor)
-    locking = sql.locking("t", skip_locked=True)
     # The cursor moves by what is free, locked or not, so it never passes a task that they need.
-    first_free = f"(SELECT t.position {ahead})" if locking else "position"
-    taken = sql.first(
-        f"UPDATE rounds_task SET taken = taken + 1 WHERE id = (SELECT t.id {ahead}{locking})"
-        f" RETURNING id, {first_free}",
-        *values * (2 if locking else 1),
-    )
-    row = taken or _first_ahead(participant)
+    row = searches.first_ahead(participant)
     participant.cursor = max(participant.cursor, row[1] if row else participant.round.last_position)
-    return _assign(participant, taken[0], State.LEASED) if taken else None
+    # On PostgreSQL, what `_lease_next_at_once` has left is locked by others.
+    return _take(participant, row[0]) if row and connection.vendor == "sqlite" else None
+
+
+def _lease_next_at_once(participant: Participant) -> Offer | None:
+    """PostgreSQL takes the next place, saves the cursors and reads the offer in one statement.
+
+    This follows nearly every answer, and an exchange with the server costs more than its work.
+    """
+    if connection.vendor != "postgresql":
+        return None
+    search, values = searches.ahead_of(participant)
+    row = sql.first(
+        "WITH t AS (UPDATE rounds_task SET taken = taken + 1"
+        f" WHERE id = (SELECT t.id {search}{sql.locking('t', skip_locked=True)})"
+        f" RETURNING id, screen, retired, unit_id, (SELECT t.position {search}) AS first_free),"
+        f" a AS ({_NEW_ASSIGNMENT} SELECT id, %s, %s, 'leased', 0, %s, %s FROM t RETURNING *),"
+        " moved AS (UPDATE rounds_participant p SET cursor = first_free, reopened_cursor = %s"
+        " FROM t WHERE p.id = %s)"
+        f" SELECT first_free, {OFFER_COLUMNS} FROM a, t JOIN rounds_unit u ON u.id = t.unit_id",
+        *values,
+        *values,
+        *(participant.pk, participant.annotator_id, *_lease_times(participant)),
+        *(participant.reopened_cursor, participant.pk),
+    )
+    if row is None:
+        return None
+    participant.cursor = row[0]
+    return offer_from(row[1:])
 
 
 def _save_cursors(participant: Participant) -> None:
@@ -175,78 +190,21 @@ def _save_cursors(participant: Participant) -> None:
     )
 
 
-def _first_set_aside(participant: Participant, state: State, *, lock: bool) -> Any:
-    return sql.first(
-        "SELECT a.id, t.id FROM rounds_assignment a JOIN rounds_task t ON t.id = a.task_id"
-        f" WHERE a.participant_id = %s AND a.state = '{state.value}' AND t.taken < t.quota"
-        " AND NOT EXISTS (SELECT 1 FROM rounds_assignment visit WHERE visit.task_id = t.id"
-        " AND visit.annotator_id = a.annotator_id AND visit.state = 'counted')"
-        " ORDER BY a.leased_at LIMIT 1" + (sql.locking("t", skip_locked=True) if lock else ""),
-        participant.pk,
-    )
-
-
-def _first_reopened(participant: Participant, *, since: datetime, lock: bool) -> Any:
-    # "+ 0" keeps the planner from walking the free tasks by position.
-    condition = "t.reopened_at >= %s AND t.position + 0 < %s"
-    values = (sql.stamp(since), participant.cursor)
-    return _first_free(participant, "t.reopened_at", condition, *values, lock=lock)
-
-
-def _first_ahead(participant: Participant) -> Any:
-    cursor = participant.cursor
-    return _first_free(participant, "t.position", "t.position >= %s", cursor, lock=False)
-
-
-def _first_free(
-    participant: Participant, order: str, condition: str, *values: Any, lock: bool
-) -> Any:
-    return sql.first(
-        f"SELECT t.id, {order} {_FREE_FOR_THEM} AND {condition} ORDER BY {order} LIMIT 1"
-        + (sql.locking("t", skip_locked=True) if lock else ""),
-        *_who(participant),
-        *values,
-    )
-
-
-def _who(participant: Participant) -> tuple[int, int, int, int]:
-    """The values of `_FREE_FOR_THEM`."""
-    return participant.round_id, participant.round.wave, participant.annotator_id, participant.pk
-
-
 def _has_free_place(participant: Participant) -> bool:
     """The thorough search, for when they would otherwise be told that nothing is left.
 
     It also finds a task that their cursor missed because of a slow commit or a wrong clock, and
     puts the cursor back to it.
     """
-    if missed := _first_reopened(participant, since=datetime.fromtimestamp(0, UTC), lock=False):
+    missed = searches.first_reopened(participant, since=datetime.fromtimestamp(0, UTC), lock=False)
+    if missed:
         Participant.objects.filter(pk=participant.pk).update(reopened_cursor=sql.aware(missed[1]))
     return bool(
         missed
-        or _first_ahead(participant)
-        or _first_set_aside(participant, State.EXPIRED, lock=False)
-        or _first_set_aside(participant, State.DEFERRED, lock=False)
+        or searches.first_ahead(participant)
+        or searches.first_set_aside(participant, State.EXPIRED, lock=False)
+        or searches.first_set_aside(participant, State.DEFERRED, lock=False)
     )
-
-
-def _may_come_free(participant: Participant) -> bool:
-    """Whether others hold a place on a task that this annotator could still answer."""
-    still_theirs_to_answer = (
-        " AND NOT EXISTS (SELECT 1 FROM rounds_assignment own WHERE own.task_id = held.task_id"
-        " AND own.annotator_id = %s AND own.state NOT IN ('expired', 'deferred')"
-        f"{_TASK_BY_TASK} LIMIT 1"
-    )
-    held_places = (
-        "SELECT 1 FROM rounds_participant p JOIN rounds_assignment held"
-        " ON held.participant_id = p.id WHERE p.round_id = %s AND held.state = 'leased'",
-        "SELECT 1 FROM rounds_reservation r JOIN rounds_reservedplace held"
-        " ON held.reservation_id = r.id WHERE r.round_id = %s AND NOT r.released AND held.held > 0",
-    )
-    return any(
-        sql.first(held + still_theirs_to_answer, participant.round_id, participant.annotator_id)
-        for held in held_places
-    ) or _has_free_place(participant)
 
 
 def _take(participant: Participant, task_id: int) -> int:
@@ -260,9 +218,7 @@ def _take_place(task_id: int) -> None:
 
 def _assign(participant: Participant, task_id: int, state: State) -> int:
     assignment_id: int = sql.first(
-        "INSERT INTO rounds_assignment"
-        " (task_id, participant_id, annotator_id, state, revision, leased_at, expires_at)"
-        " VALUES (%s, %s, %s, %s, 0, %s, %s) RETURNING id",
+        f"{_NEW_ASSIGNMENT} VALUES (%s, %s, %s, %s, 0, %s, %s) RETURNING id",
         task_id,
         participant.pk,
         participant.annotator_id,

@@ -1,12 +1,20 @@
 """A task as an annotator gets it. Nothing here can name a system."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
 from annotation.rounds.engine import sql
 from annotation.rounds.models import Assignment, Participant
+
+# Of an assignment `a`, its task `t` and their unit `u`.
+OFFER_COLUMNS = (
+    "a.id, a.revision, a.state, a.leased_at, t.id, t.screen, t.retired,"
+    " u.id, u.gold IS NOT NULL, u.input, u.output, u.context"
+)
 
 
 class Idle(StrEnum):
@@ -43,19 +51,23 @@ class Offer:
 
 
 def find_offer(participant: Participant, assignment_id: int) -> Offer | None:
-    row = sql.first(
-        "SELECT a.revision, a.state, a.leased_at, t.id, t.screen, t.retired, u.id,"
-        " u.gold IS NOT NULL, u.input, u.output, u.context FROM rounds_assignment a"
-        " JOIN rounds_task t ON t.id = a.task_id JOIN rounds_unit u ON u.id = t.unit_id"
-        " WHERE a.id = %s AND a.participant_id = %s",
-        min(assignment_id, 2**62),
-        participant.pk,
+    source, values = offer_source(participant, assignment_id)
+    row = sql.first(f"SELECT {OFFER_COLUMNS} {source}", *values)
+    return offer_from(row) if row else None
+
+
+def offer_source(participant: Participant, assignment_id: int) -> sql.Statement:
+    """The rest of a SELECT for `OFFER_COLUMNS`."""
+    return (
+        "FROM rounds_assignment a JOIN rounds_task t ON t.id = a.task_id"
+        " JOIN rounds_unit u ON u.id = t.unit_id WHERE a.id = %s AND a.participant_id = %s",
+        (min(assignment_id, 2**62), participant.pk),
     )
-    if row is None:
-        return None
-    revision, state, leased_at, task_id, screen, retired, unit_id, gold, input, output, context = (
-        row
-    )
+
+
+def offer_from(row: Sequence[Any]) -> Offer:
+    assignment_id, revision, state, leased_at, task_id, screen, retired = row[:7]
+    unit_id, gold, input, output, context = row[7:]
     return Offer(
         assignment_id=assignment_id,
         revision=revision,

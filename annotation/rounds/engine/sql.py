@@ -16,6 +16,9 @@ from django.db.backends.utils import CursorWrapper
 from django.db.models import Model
 from django.db.models.expressions import Col
 
+Statement = tuple[str, tuple[Any, ...]]
+"""SQL, or a part of it, with its values."""
+
 
 class _Kept(threading.local):
     """A cursor for each statement on this thread's connection to PostgreSQL."""
@@ -94,6 +97,18 @@ def _columns(
 def change(statement: str, *values: Any) -> int:
     """Run a write, and return how many rows it changed."""
     return int(_run(statement, values).rowcount)
+
+
+def change_all(*changes: Statement) -> None:
+    """Writes to different tables, in any order. PostgreSQL gets them as one statement."""
+    if connection.vendor == "postgresql":
+        main, *others = (statement for statement, _ in changes)
+        named = ", ".join(f"change_{n} AS ({other})" for n, other in enumerate(others))
+        values = [value for _, given in (*changes[1:], changes[0]) for value in given]
+        _run(f"WITH {named} {main}", tuple(values))
+    else:
+        for statement, given in changes:
+            _run(statement, given)
 
 
 def plan_afresh(*models: type[Model]) -> None:

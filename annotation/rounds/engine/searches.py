@@ -1,0 +1,105 @@
+"""Finding the tasks that an annotator could answer. Nothing here changes a row."""
+
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from annotation.rounds.engine import sql
+from annotation.rounds.models import Assignment, Participant
+
+# Ends a subquery that must run for each task. PostgreSQL would otherwise read all assignments once
+# per request, whenever its statistics do not know the annotator yet.
+_TASK_BY_TASK = " LIMIT 1 OFFSET 0)"
+_FREE_FOR_THEM = (
+    "FROM rounds_task t WHERE t.round_id = %s AND t.taken < t.quota AND t.wave <= %s AND NOT EXISTS"
+    " (SELECT 1 FROM rounds_assignment a WHERE a.task_id = t.id AND a.annotator_id = %s"
+    " AND (a.participant_id = %s OR a.state NOT IN ('offered', 'discarded'))" + _TASK_BY_TASK
+)
+
+
+class Waiting(NamedTuple):
+    """What comes before the next task in the order."""
+
+    assignment_id: int | None
+    """The assignment on their screen, or else one that has expired."""
+    state: str | None
+    reopened_task_id: int | None
+
+
+def waiting_for(participant: Participant) -> Waiting:
+    search, values = _reopened(participant, participant.reopened_cursor)
+    # A visit to a reservation never moves its cursors, and takes no reopened place.
+    reopened = "NULL" if participant.reservation_id else f"(SELECT t.id {search})"
+    return Waiting(
+        *sql.first(
+            f"SELECT own.id, own.state, {reopened} FROM (SELECT 1) one LEFT JOIN"
+            " (SELECT id, state FROM rounds_assignment WHERE participant_id = %s AND state IN"
+            " ('leased', 'offered', 'expired') ORDER BY state = 'expired' LIMIT 1) own ON TRUE",
+            *(() if participant.reservation_id else values),
+            participant.pk,
+        )
+    )
+
+
+def ahead_of(participant: Participant) -> sql.Statement:
+    """The rest of a SELECT for the first free task `t` at or after their cursor."""
+    search = f"{_FREE_FOR_THEM} AND t.position >= %s ORDER BY t.position LIMIT 1"
+    return search, (*_who(participant), participant.cursor)
+
+
+def first_ahead(participant: Participant) -> Any:
+    """A task's ID and position. Others may have locked it."""
+    search, values = ahead_of(participant)
+    return sql.first(f"SELECT t.id, t.position {search}", *values)
+
+
+def first_reopened(participant: Participant, *, since: datetime, lock: bool) -> Any:
+    """A task's ID, and when it reopened."""
+    search, values = _reopened(participant, since)
+    return sql.first(f"SELECT t.id, t.reopened_at {search}{_locking(lock)}", *values)
+
+
+def first_set_aside(participant: Participant, state: Assignment.State, *, lock: bool) -> Any:
+    """The IDs of an assignment and of its task."""
+    return sql.first(
+        "SELECT a.id, t.id FROM rounds_assignment a JOIN rounds_task t ON t.id = a.task_id"
+        f" WHERE a.participant_id = %s AND a.state = '{state.value}' AND t.taken < t.quota"
+        " AND NOT EXISTS (SELECT 1 FROM rounds_assignment visit WHERE visit.task_id = t.id"
+        " AND visit.annotator_id = a.annotator_id AND visit.state = 'counted')"
+        f" ORDER BY a.leased_at LIMIT 1{_locking(lock)}",
+        participant.pk,
+    )
+
+
+def others_hold_a_place(participant: Participant) -> bool:
+    """On a task that this annotator could still answer."""
+    still_theirs_to_answer = (
+        " AND NOT EXISTS (SELECT 1 FROM rounds_assignment own WHERE own.task_id = held.task_id"
+        " AND own.annotator_id = %s AND own.state NOT IN ('expired', 'deferred')"
+        f"{_TASK_BY_TASK} LIMIT 1"
+    )
+    held_places = (
+        "SELECT 1 FROM rounds_participant p JOIN rounds_assignment held"
+        " ON held.participant_id = p.id WHERE p.round_id = %s AND held.state = 'leased'",
+        "SELECT 1 FROM rounds_reservation r JOIN rounds_reservedplace held"
+        " ON held.reservation_id = r.id WHERE r.round_id = %s AND NOT r.released AND held.held > 0",
+    )
+    return any(
+        sql.first(held + still_theirs_to_answer, participant.round_id, participant.annotator_id)
+        for held in held_places
+    )
+
+
+def _reopened(participant: Participant, since: datetime) -> sql.Statement:
+    # "+ 0" keeps the planner from walking the free tasks by position.
+    behind_them = "t.reopened_at >= %s AND t.position + 0 < %s"
+    search = f"{_FREE_FOR_THEM} AND {behind_them} ORDER BY t.reopened_at LIMIT 1"
+    return search, (*_who(participant), sql.stamp(since), participant.cursor)
+
+
+def _who(participant: Participant) -> tuple[int, int, int, int]:
+    """The values of `_FREE_FOR_THEM`."""
+    return participant.round_id, participant.round.wave, participant.annotator_id, participant.pk
+
+
+def _locking(lock: bool) -> str:
+    return sql.locking("t", skip_locked=True) if lock else ""

@@ -1,0 +1,42 @@
+"""Keeping a process's connections to PostgreSQL cheap to use."""
+
+import select
+import time
+from typing import Any
+
+from django.db import connections
+
+# A router may drop an idle connection without a word, but not this soon.
+_TRUSTED_SECONDS = 10
+
+
+def plan_once(connection: Any, **_: Any) -> None:
+    """Receives `connection_created`.
+
+    Left to choose, PostgreSQL plans the search for a task anew at every answer, and arrives at the
+    same plan. The ORM's queries come with their values written in, so this does not touch them.
+    """
+    if connection.vendor == "postgresql":
+        connection.connection.execute("SET plan_cache_mode = force_generic_plan")
+
+
+def spare_the_health_check(**_: Any) -> None:
+    """Receives `request_started`, after Django has asked for a check of the connection.
+
+    A server that shuts down, crashes or ends a connection leaves something to read on its socket.
+    """
+    database: Any = connections["default"]
+    if database.vendor != "postgresql" or database.connection is None or database.connection.closed:
+        return
+    now = time.monotonic()
+    if now < getattr(database, "trusted_until", 0) and _is_quiet(database.connection.fileno()):
+        database.health_check_done = True
+    else:
+        database.close_if_health_check_failed()
+        database.trusted_until = now + _TRUSTED_SECONDS
+
+
+def _is_quiet(descriptor: int) -> bool:
+    poll = select.poll()
+    poll.register(descriptor, select.POLLIN)
+    return not poll.poll(0)
