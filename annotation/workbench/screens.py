@@ -5,12 +5,15 @@ from typing import Any
 
 from django.http import QueryDict
 from django.template.loader import render_to_string
+from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 from django.utils.translation import get_language
 
 from annotation.rounds.questions.base import Question
+from metaphorum.ui.tags import user_text
 
 _PREFIX = "q_"
+_FIELD = '<p class="role">{}</p><p class="original">{}</p>'
 _BLANKS_KEPT = 512
 
 # Keyed by the questions' identities; the entry keeps them alive, so that no identity is reused.
@@ -39,15 +42,17 @@ def screen_context(
     context: Sequence[Sequence[str]] = (),
     values: Mapping[str, str | None] | None = None,
     faults: Mapping[str, str] | None = None,
-) -> dict[str, Any]:
-    """What `workbench/screen.html` needs."""
+) -> dict[str, str]:
+    """What `workbench/screen.html` needs, as text that can fill a stencil's holes."""
     blank = not values and not faults
+    original, text = shown_input(questions, input, output), input if output is None else output
+    fields = ((name, user_text(value)) for name, value in context)
     return {
-        "original": shown_input(questions, input, output),
-        "text": input if output is None else output,
-        "context": context,
+        "original": original and user_text(original),
+        "text": text and user_text(text),
+        "context": format_html_join("", _FIELD, fields),
         "questions": _blank(questions) if blank else _draw(questions, values or {}, faults or {}),
-        "has_faults": bool(faults),
+        "has_faults": "yes" if faults else "",
     }
 
 

@@ -18,6 +18,8 @@ from annotation.workbench.entry import admit, note_guidelines_seen, through_link
 from annotation.workbench.hooks import WorkRequest
 from annotation.workbench.screens import screen_context, sent_answers
 from metaphorum.errors import InputError
+from metaphorum.ui.stencils import fill
+from metaphorum.ui.tags import count
 
 _SECONDS_BETWEEN_TRIES = 20
 
@@ -65,7 +67,7 @@ def task_page(
     status: int = 200,
 ) -> HttpResponse:
     participant, round = request.participant, request.participant.round
-    context = screen_context(
+    screen = screen_context(
         round.protocol.screens[offer.screen],
         input=offer.input,
         output=offer.output,
@@ -73,13 +75,22 @@ def task_page(
         values=values,
         faults=faults,
     )
-    context |= _progress(participant) | {
-        "round": round,
-        "submission_key": submission_key or offer.submission_key,
+    fixed = {
+        "round.protocol.title": round.protocol.title,
+        "round.simulated": round.simulated,
+        "request.participant.admitted": participant.admitted,
+        "has_answered": participant.answered > 0,
         "is_correction": offer.revision > 0,
-        "notice": notice,
     }
-    return render(request, "workbench/task.html", context, status=status)
+    holes = screen | {
+        "request.work_url": request.work_url,
+        "submission_key": submission_key or offer.submission_key,
+        "guidelines_seen": str(participant.guidelines_seen),
+        "done": count(participant.answered),
+        "percent": str(_percent_done(participant)),
+        "notice": str(notice),
+    }
+    return HttpResponse(fill("workbench/task.html", fixed=fixed, holes=holes), status=status)
 
 
 def _receive(request: WorkRequest) -> HttpResponse:
@@ -159,7 +170,7 @@ def _idle_page(request: WorkRequest, idle: Idle) -> HttpResponse:
     return response
 
 
-def _progress(participant: Participant) -> dict[str, int | None]:
+def _percent_done(participant: Participant) -> int:
     """The bar shows how near the end is: of their own share, or of the round's order."""
     round = participant.round
     if participant.reservation is not None:
@@ -169,4 +180,4 @@ def _progress(participant: Participant) -> dict[str, int | None]:
         limit = round.protocol.max_tasks_per_annotator
         share = participant.cursor / (round.last_position + 1) if participant.answered else 0.0
     share = max(share, participant.answered / limit if limit else 0)
-    return {"answered": participant.answered, "percent": min(int(share * 100), 99)}
+    return min(int(share * 100), 99)

@@ -1,5 +1,7 @@
 """The annotator's pages as plain forms."""
 
+import re
+
 import pytest
 
 from annotation.rounds.amendments import revise_guidelines
@@ -8,15 +10,19 @@ from annotation.rounds.models import Flag, Judgment
 
 
 def answer(client, link, page, value, **more):
-    fields = {"submission": page.context["submission_key"], "q_quality": value}
-    return client.post(link, fields | more, follow=True)
+    key = re.search(r'name="submission" value="(.+?)"', page.text)[1]
+    return client.post(link, {"submission": key, "q_quality": value} | more, follow=True)
+
+
+def judged(page):
+    return re.search(r'<p class="judged">(.+?)</p>', page.text)[1]
 
 
 def test_a_form_that_is_sent_twice_stores_one_answer(make_round, link_to, client, stored):
     link = link_to(make_round())
     first = client.get(link)
     second = answer(client, link, first, 2)
-    assert answer(client, link, first, 2).context["text"] == second.context["text"]
+    assert judged(answer(client, link, first, 2)) == judged(second) != judged(first)
     assert stored() == [("quality", "2")]
 
 
@@ -36,7 +42,7 @@ def test_an_answer_off_the_scale_is_refused_on_the_same_task(make_round, link_to
     refused = answer(client, link, page, 9)
     assert refused.status_code == 400
     assert "from 1 to 4" in refused.text
-    assert refused.context["text"] == page.context["text"]
+    assert judged(refused) == judged(page)
     assert stored() == []
 
 
