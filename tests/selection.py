@@ -13,11 +13,13 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--database-only"):
-        return
-    others = [item for item in items if not _tests_the_database(item)]
-    config.hook.pytest_deselected(items=others)
-    items[:] = filter(_tests_the_database, items)
+    def is_chosen(item):
+        if item.get_closest_marker("postgres"):
+            return config.getoption("--postgres")
+        return not config.getoption("--database-only") or _tests_the_database(item)
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_chosen(item)])
+    items[:] = filter(is_chosen, items)
 
 
 def _tests_the_database(item):

@@ -20,7 +20,8 @@ from tests.servers import Postgres
 
 TEAM = list(range(8))
 LONER = 8
-TURNS = 3
+# Many short turns, so that a change in the machine's speed reaches every round alike.
+TURNS = 12
 
 
 def build(folder: Path, units: int, postgres: Postgres | None) -> list[Site]:
@@ -61,7 +62,7 @@ def main() -> None:
     database.add_argument("--postgres", action="store_true")
     database.add_argument("--folder", type=Path)
     parser.add_argument("--units", type=int, default=1_000_000)
-    parser.add_argument("--seconds", type=float, default=3, help="of each turn")
+    parser.add_argument("--seconds", type=float, default=1, help="of each turn")
     arguments = parser.parse_args()
     with ExitStack() as running:
         folder = arguments.folder or Path(running.enter_context(tempfile.TemporaryDirectory()))
@@ -83,7 +84,7 @@ def main() -> None:
         ]
         for teams in comparisons:
             for team in teams.values():
-                rate_without_pauses(team, arguments.seconds / 3)
+                rate_without_pauses(team, arguments.seconds)
             turns = [
                 [rate_without_pauses(team, arguments.seconds) for team in teams.values()]
                 for _ in range(TURNS)
@@ -91,7 +92,8 @@ def main() -> None:
             baseline = fmean(turn[0] for turn in turns)
             for name, rates in zip(teams, zip(*turns, strict=True), strict=True):
                 mean = fmean(rates)
-                print(f"{name}: {mean:.0f} a second, {mean / baseline:.0%}", [*map(round, rates)])
+                spread = f"turns {min(rates):.0f} to {max(rates):.0f}"
+                print(f"{name}: {mean:.0f} a second, {mean / baseline:.0%}; {spread}")
         for page in ("", "annotators/"):
             path = f"/p/load/rounds/rating/{page}"
             print(f"{path}, large round 99% done: {time_page(ending, path)}")

@@ -181,3 +181,16 @@ def test_a_writer_that_never_pauses_does_not_starve_an_annotator(make_round):
 
     assert at_once([write_without_pause, answer])[0]
     check_complete(round)
+
+
+@pytest.mark.postgres
+@pytest.mark.parametrize("locked", [1, 3])
+def test_tasks_that_were_locked_for_a_moment_are_still_offered(make_round, locked):
+    round = make_round(3, annotators_per_unit=1)
+    ann, order = Person(round), list(Task.objects.order_by("position").values_list("id", flat=True))
+    with transaction.atomic():
+        list(Task.objects.filter(pk__in=order[:locked]).select_for_update())
+        (meanwhile,) = at_once([ann.look])
+    assert meanwhile is Idle.NOTHING_FREE if locked == 3 else meanwhile.task_id == order[1]
+    assert sorted(offer.task_id for offer in ann.work()) == sorted(order)
+    check_complete(round)

@@ -134,6 +134,33 @@ def test_plans_made_for_a_pilot_do_not_slow_the_large_round_after_it(make_round)
         assert rows_scanned() == before
 
 
+@pytest.mark.postgres
+def test_no_statement_is_planned_anew_at_each_answer(make_round):
+    ann = Person(make_round(1000, ["free", "controlled"]))
+    offer = ann.look()
+    for _ in range(12):
+        offer = ann.send(offer, 2, go_on=True).next
+    counts = sql.rows("SELECT generic_plans, custom_plans FROM pg_prepared_statements")
+    assert sum(reused >= 8 for reused, _ in counts) >= 5
+    assert not any(anew for _, anew in counts)
+
+
+@pytest.mark.postgres
+def test_a_large_round_among_many_small_ones_is_searched_through_its_index(make_round):
+    dataset = make_round(2).dataset
+    for number in range(40):
+        make_round(name=f"small-{number}", dataset=dataset)
+    ann = Person(make_round(1000, ["free", "controlled"], name="main"))
+    ann.work(3)
+    rows_read = (
+        "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables"
+        " WHERE relname = 'rounds_task'"
+    )
+    (before,) = sql.first(rows_read)
+    ann.work(1)
+    assert sql.first(rows_read)[0] - before < 30
+
+
 def test_a_place_reopened_under_a_wrong_clock_is_still_filled(make_round):
     round = make_round(3, annotators_per_unit=1)
     ann, bob = people(round, 2)

@@ -3,10 +3,13 @@
 import re
 
 import pytest
+from django.template.loader import render_to_string
 
 from annotation.rounds.amendments import revise_guidelines
 from annotation.rounds.lifecycle import close_round, pause_round
 from annotation.rounds.models import Flag, Judgment
+from annotation.workbench import views
+from metaphorum.tables.records import ItemRecord
 
 
 def answer(client, link, page, value, **more):
@@ -97,3 +100,51 @@ def test_texts_stay_text(make_round, link_to, client, path):
     assert "&lt;img src=" in page
     assert "<img" not in page
     assert 'lang="zh-Hans"' in page
+
+
+def test_annotators_who_share_a_stencil_see_only_their_own_link_and_task(
+    make_round, link_to, client
+):
+    round = make_round(annotators_per_unit=1)
+    links = link_to(round), link_to(round)
+    pages = [client.get(link) for link in links]
+    secrets = [link.split("/")[-2] for link in links]
+    assert [[secret in page.text for secret in secrets] for page in pages] == [
+        [True, False],
+        [False, True],
+    ]
+    assert judged(pages[0]) != judged(pages[1])
+
+
+@pytest.mark.parametrize("language", ["en", "zh-hans"])
+def test_a_filled_stencil_is_the_page_that_django_would_draw(
+    make_round, link_to, client, monkeypatch, language
+):
+    """Drawn with the real request and round, so that a name which the stencil lacks shows."""
+    drawn, fill = [], views.fill
+
+    def fill_and_draw(template, *, fixed, holes):
+        drawn.append((template, {**fixed, **holes}))
+        return fill(template, fixed=fixed, holes=holes)
+
+    def check(page):
+        request, (template, values) = page.wsgi_request, drawn.pop()
+        assert page.text == render_to_string(
+            template, values | {"round": request.participant.round}, request
+        )
+        return page
+
+    monkeypatch.setattr(views, "fill", fill_and_draw)
+    items = [
+        ItemRecord(key, f"<b>{key}</b> 100% {{x}}", fields={"<genre>": "诗 & prose"})
+        for key in "ab"
+    ]
+    round = make_round(items, {"free": ["", "月亮"]}, title="<i>月</i> %s", show_fields=["<genre>"])
+    link = link_to(round)
+    first = check(client.get(link, {"lang": language}))
+    assert "&lt;genre&gt;" in first.text
+    assert "&lt;i&gt;月" in first.text
+    check(answer(client, link, first, 9))
+    check(answer(client, link, first, 2, do="flag"))
+    check(answer(client, link, first, 3))
+    check(client.get(f"{link}history/last/"))
