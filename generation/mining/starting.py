@@ -89,7 +89,7 @@ def _submit(
     **facts: str,
 ) -> Job:
     params = {"name": check_name(name), "options": options.model_dump(mode="json"), **facts}
-    Project.objects.select_for_update().get(pk=project.pk)
+    project.lock()
     refuse_taken_name(project, name)
     active = Job.objects.filter(project=project, status__in=Job.ACTIVE)
     for job in active.filter(kind__in=(BUILD, MINE, DRAW)):
