@@ -12,7 +12,7 @@ from annotation.rounds import progress
 from annotation.rounds.engine import sql
 from annotation.rounds.engine.places import expire_leases
 from annotation.rounds.judgments import judgments_of
-from annotation.rounds.models import Participant, Task, Unit
+from annotation.rounds.models import Participant, Round, Task, Unit
 from annotation.rounds.people import issue_link, link_path
 from annotation.rounds.simulation import simulate_annotators
 from tests.engine.driving import Person, check_complete, people
@@ -147,10 +147,22 @@ def test_no_statement_is_planned_anew_at_each_answer(make_round):
 
 @pytest.mark.postgres
 def test_a_large_round_among_many_small_ones_is_searched_through_its_index(make_round):
-    dataset = make_round(2).dataset
-    for number in range(40):
-        make_round(name=f"small-{number}", dataset=dataset)
-    ann = Person(make_round(1000, ["free", "controlled"], name="main"))
+    main = make_round(2500, ["free", "controlled"])
+    unit = Unit.objects.first()
+    small = Round.objects.bulk_create(
+        Round(project=main.project, name=f"small-{n}", settings={}) for n in range(300)
+    )
+    Task.objects.bulk_create(
+        Task(round=round, wave=1, unit=unit, position=n, quota=1, taken=1)
+        for round in small
+        for n in range(20)
+    )
+    # Answers move a round's rows among the others', which makes its index look dear to follow.
+    Task.objects.of(main).filter(id__in=Task.objects.of(main).order_by("-position")[:3000]).update(
+        taken=1
+    )
+    sql.plan_afresh(Unit, Task)
+    ann = Person(main)
     ann.work(3)
     rows_read = (
         "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables"

@@ -23,8 +23,13 @@ def checks(monkeypatch):
     # That client also moves Django's receiver behind ours.
     assert request_started.disconnect(connections.spare_the_health_check)
     request_started.connect(connections.spare_the_health_check)
-    made, is_usable = [], connection.is_usable
-    monkeypatch.setattr(connection, "is_usable", lambda: made.append(1) or is_usable())
+    made, is_usable, check = [], connection.is_usable, connections._check_and_renew_plans
+    monkeypatch.setattr(connection, "is_usable", lambda: made.append("Django's") or is_usable())
+    monkeypatch.setattr(
+        connections,
+        "_check_and_renew_plans",
+        lambda database: made.append("ours") or check(database),
+    )
     request()
     connection.trusted_until = 0
     made.clear()
@@ -33,13 +38,13 @@ def checks(monkeypatch):
 
 def test_a_connection_in_steady_use_is_checked_once(checks):
     assert len({request() for _ in range(5)}) == 1
-    assert len(checks) == 1
+    assert checks == ["ours"]
 
 
 def test_a_connection_that_lay_idle_is_checked(checks, monkeypatch):
     monkeypatch.setattr(connections, "_TRUSTED_SECONDS", 0)
     request(), request()
-    assert len(checks) == 2
+    assert checks == ["ours", "ours"]
 
 
 def test_a_connection_that_the_server_has_just_ended_costs_no_request(checks, postgres_server):
@@ -47,3 +52,20 @@ def test_a_connection_that_the_server_has_just_ended_costs_no_request(checks, po
     with psycopg.connect(postgres_server.url()) as other:
         other.execute("SELECT pg_terminate_backend(%s, 10000)", [ended])
     assert request() != ended
+
+
+def test_a_plan_for_a_small_table_does_not_wait_for_autovacuum(checks):
+    def plan():
+        request()
+        return run("EXPLAIN EXECUTE find(1)").fetchone()[0]
+
+    run = connection.connection.execute
+    run("CREATE TEMPORARY TABLE growing (id int PRIMARY KEY, filler text)")
+    run("INSERT INTO growing VALUES (0, ''); ANALYZE growing")
+    run("PREPARE find(int) AS SELECT * FROM growing WHERE id = $1")
+    assert "Seq Scan" in plan()
+    run("INSERT INTO growing SELECT n, '' FROM generate_series(1, 5000) n")
+    assert "Seq Scan" in plan()
+    connection.trusted_until = 0
+    assert "Index Scan" in plan()
+    connection.close()

@@ -58,9 +58,10 @@ def find_offer(participant: Participant, assignment_id: int) -> Offer | None:
 
 def offer_source(participant: Participant, assignment_id: int) -> sql.Statement:
     """The rest of a SELECT for `OFFER_COLUMNS`."""
+    # With "+ 0", statistics from a round's first answers cannot argue for walking along the tasks.
     return (
-        "FROM rounds_assignment a JOIN rounds_task t ON t.id = a.task_id"
-        " JOIN rounds_unit u ON u.id = t.unit_id WHERE a.id = %s AND a.participant_id = %s",
+        "FROM rounds_assignment a JOIN rounds_task t ON t.id = a.task_id + 0"
+        " JOIN rounds_unit u ON u.id = t.unit_id + 0 WHERE a.id = %s AND a.participant_id = %s",
         (min(assignment_id, 2**62), participant.pk),
     )
 

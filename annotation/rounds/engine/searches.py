@@ -9,11 +9,6 @@ from annotation.rounds.models import Assignment, Participant
 # Ends a subquery that must run for each task. PostgreSQL would otherwise read all assignments once
 # per request, whenever its statistics do not know the annotator yet.
 _TASK_BY_TASK = " LIMIT 1 OFFSET 0)"
-_FREE_FOR_THEM = (
-    "FROM rounds_task t WHERE t.round_id = %s AND t.taken < t.quota AND t.wave <= %s AND NOT EXISTS"
-    " (SELECT 1 FROM rounds_assignment a WHERE a.task_id = t.id AND a.annotator_id = %s"
-    " AND (a.participant_id = %s OR a.state NOT IN ('offered', 'discarded'))" + _TASK_BY_TASK
-)
 
 
 class Waiting(NamedTuple):
@@ -42,8 +37,7 @@ def waiting_for(participant: Participant) -> Waiting:
 
 def ahead_of(participant: Participant) -> sql.Statement:
     """The rest of a SELECT for the first free task `t` at or after their cursor."""
-    search = f"{_FREE_FOR_THEM} AND t.position >= %s ORDER BY t.position LIMIT 1"
-    return search, (*_who(participant), participant.cursor)
+    return _first_free(participant, "t.position", "t.position >= %s", participant.cursor)
 
 
 def first_ahead(participant: Participant) -> Any:
@@ -92,13 +86,22 @@ def others_hold_a_place(participant: Participant) -> bool:
 def _reopened(participant: Participant, since: datetime) -> sql.Statement:
     # "+ 0" keeps the planner from walking the free tasks by position.
     behind_them = "t.reopened_at >= %s AND t.position + 0 < %s"
-    search = f"{_FREE_FOR_THEM} AND {behind_them} ORDER BY t.reopened_at LIMIT 1"
-    return search, (*_who(participant), sql.stamp(since), participant.cursor)
+    values = sql.stamp(since), participant.cursor
+    return _first_free(participant, "t.reopened_at", behind_them, *values)
 
 
-def _who(participant: Participant) -> tuple[int, int, int, int]:
-    """The values of `_FREE_FOR_THEM`."""
-    return participant.round_id, participant.round.wave, participant.annotator_id, participant.pk
+def _first_free(
+    participant: Participant, order: str, condition: str, *values: Any
+) -> sql.Statement:
+    # Each round has a plan of its own. One made for the average round would sort a large one whole.
+    return (
+        f"FROM rounds_task t WHERE t.round_id = {participant.round_id:d} AND t.taken < t.quota"
+        " AND t.wave <= %s AND NOT EXISTS (SELECT 1 FROM rounds_assignment a"
+        " WHERE a.task_id = t.id AND a.annotator_id = %s"
+        f" AND (a.participant_id = %s OR a.state NOT IN ('offered', 'discarded')){_TASK_BY_TASK}"
+        f" AND {condition} ORDER BY {order} LIMIT 1",
+        (participant.round.wave, participant.annotator_id, participant.pk, *values),
+    )
 
 
 def _locking(lock: bool) -> str:

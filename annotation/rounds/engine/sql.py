@@ -28,6 +28,7 @@ class _Kept(threading.local):
 
 
 _kept = _Kept()
+_CURSORS_KEPT = 200
 
 
 def _run(statement: str, values: tuple[Any, ...]) -> CursorWrapper:
@@ -49,7 +50,7 @@ def _prepared(database: Any, statement: str) -> tuple[str, CursorWrapper]:
     database.close_if_health_check_failed()
     if database.connection is None:
         database.ensure_connection()
-    if _kept.connection is not database.connection:
+    if _kept.connection is not database.connection or len(_kept.cursors) > _CURSORS_KEPT:
         _kept.connection, _kept.cursors = database.connection, {}
     if statement not in _kept.cursors:
         cursor = database.make_cursor(database.Database.Cursor(database.connection))
@@ -100,7 +101,10 @@ def change(statement: str, *values: Any) -> int:
 
 
 def change_all(*changes: Statement) -> None:
-    """Writes to different tables, in any order. PostgreSQL gets them as one statement."""
+    """Writes to different tables. PostgreSQL gets them as one statement, and begins with the first.
+
+    None may depend on another's result.
+    """
     if connection.vendor == "postgresql":
         main, *others = (statement for statement, _ in changes)
         named = ", ".join(f"change_{n} AS ({other})" for n, other in enumerate(others))

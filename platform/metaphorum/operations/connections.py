@@ -32,8 +32,17 @@ def spare_the_health_check(**_: Any) -> None:
     if now < getattr(database, "trusted_until", 0) and _is_quiet(database.connection.fileno()):
         database.health_check_done = True
     else:
-        database.close_if_health_check_failed()
+        _check_and_renew_plans(database)
         database.trusted_until = now + _TRUSTED_SECONDS
+
+
+def _check_and_renew_plans(database: Any) -> None:
+    """A crowd outgrows the plans for a pilot's small tables long before autovacuum looks."""
+    try:
+        database.connection.execute("DISCARD PLANS")
+    except database.Database.Error:
+        database.close()
+    database.health_check_done = True
 
 
 def _is_quiet(descriptor: int) -> bool:
