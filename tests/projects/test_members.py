@@ -96,11 +96,12 @@ def test_a_token_is_shown_once_and_stops_when_revoked_or_expired(
     assert not works(expired)
 
 
-def test_a_disabled_account_loses_its_session_and_tokens(researcher, api_of, client_of):
-    api, pages = api_of(researcher), client_of(researcher)
+def test_a_disabled_account_loses_its_session_and_tokens(researcher, manager, api_of, client_of):
+    api, pages, others = api_of(researcher), client_of(researcher), client_of(manager)
     accounts.set_account_active(account=researcher, active=False)
     assert pages.get("/").status_code == 302
     accounts.set_account_active(account=researcher, active=True)
+    assert (pages.get("/").status_code, others.get("/").status_code) == (302, 200)
     assert api.get("/api/v1/account/").status_code == 401
 
 

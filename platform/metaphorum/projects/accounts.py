@@ -3,7 +3,9 @@
 from datetime import timedelta
 
 from django.conf import settings
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
+from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
@@ -59,16 +61,24 @@ def create_account(*, username: str, administrator: bool = False, by: User | Non
 
 @transaction.atomic
 def set_account_active(*, account: User, active: bool, by: User | None = None) -> None:
-    """A disabled account's sessions stop working, and its links and tokens are revoked."""
+    """A disabled account's sessions end, and its links and tokens are revoked."""
     if account == by:
         raise InputError(_("You cannot disable your own account. Ask another administrator."))
     account.is_active = active
     account.save(update_fields=["is_active"])
     if not active:
+        _end_sessions(account)
         close_other_ways_in(account=account, project=None)
         valid_tokens().filter(user=account).update(revoked_at=timezone.now())
     action = "account.enabled" if active else "account.disabled"
     audit(action, project=None, user=by, account=account.pk)
+
+
+def _end_sessions(account: User) -> None:
+    """Django would only ignore them until the account is enabled again."""
+    for session in Session.objects.filter(expire_date__gt=timezone.now()):
+        if session.get_decoded().get(SESSION_KEY) == str(account.pk):
+            session.delete()
 
 
 @transaction.atomic
