@@ -6,6 +6,10 @@ COPY . /source
 RUN /opt/metaphorum/bin/pip install --no-cache-dir -c /source/requirements.txt "/source${EXTRAS}"
 
 FROM python:3.11-slim-bookworm
+# WordNet is for METEOR, and the font for Chinese in PDF plots.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends fonts-noto-cjk wordnet-base \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --create-home --uid 10001 metaphorum \
     && install -d -o metaphorum -g metaphorum -m 700 /data /backups
 COPY --from=build /opt/metaphorum /opt/metaphorum
