@@ -1,3 +1,4 @@
+import itertools
 import json
 import threading
 import zipfile
@@ -12,10 +13,12 @@ from django.db.models import F
 
 from annotation.rounds.models import Judgment
 from annotation.rounds.simulation import simulate_annotators
+from generation.runs.models import Checkpoint
 from metaphorum.errors import InputError
 from metaphorum.operations.backups import schedule, writing
 from metaphorum.operations.backups.restoring import restore_backup
 from metaphorum.operations.backups.writing import write_backup
+from metaphorum.operations.doctor import examine_site
 from metaphorum.projects.founding import create_project
 from metaphorum.projects.models import AuditEvent, Project
 from tests.jobs.kinds import submit
@@ -36,6 +39,9 @@ def study(make_round, project):
     round = make_round(TEXTS, ["free", "controlled"], annotators_per_unit=2)
     simulate_annotators(round=round, count=2, tasks_each=6)
     submit(project, after=[submit(project)])
+    Checkpoint.objects.create(
+        project=project, name="tuned", folder="checkpoints/1", files={"model.safetensors": 256}
+    )
     default_storage.save(WEIGHTS, ContentFile(bytes(range(256))))
     default_storage.save("states/1/optimiser", ContentFile(b"large"))
     return round
@@ -173,6 +179,74 @@ def test_scheduled_backups_keep_their_interval_and_their_number(project, setting
     schedule.backup_events().update(created_at=F("created_at") - timedelta(hours=6))
     schedule.back_up_if_due()
     assert schedule.backup_events("written").count() == 2
+
+
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+def backup_problems():
+    return [f.message for f in examine_site() if (f.topic, f.level) == ("Backups", "problem")]
+
+
+@pytest.fixture
+def numbered(monkeypatch, settings):
+    """Several backups within one second need names of their own."""
+    numbers = itertools.count(1)
+    monkeypatch.setattr(
+        schedule, "dated_path", lambda series: settings.BACKUP_DIR / f"{series}-{next(numbers)}.zip"
+    )
+
+
+def test_other_backups_neither_delay_nor_push_out_the_scheduled_ones(
+    project, manager, settings, tmp_path, numbered
+):
+    settings.BACKUP_HOURS, settings.BACKUPS_KEPT = 6, 1
+    write_backup(path=tmp_path / "rows.zip", with_files=False)
+    assert any("None has been taken" in finding.message for finding in examine_site())
+    schedule.back_up_if_due()
+    for _ in range(2):
+        schedule.request_backup(user=manager)
+        schedule.back_up_if_due()
+    schedule.back_up_if_due()
+    assert names_in(settings.BACKUP_DIR) == ["requested-3.zip", "scheduled-1.zip"]
+
+
+def test_backups_that_lack_files_are_reported_and_the_last_whole_one_stays(
+    study, settings, tmp_path, numbered
+):
+    def later():
+        schedule.backup_events().update(created_at=F("created_at") - timedelta(hours=6))
+        schedule.back_up_if_due()
+        return names_in(settings.BACKUP_DIR)
+
+    settings.BACKUP_HOURS, settings.BACKUPS_KEPT = 6, 1
+    later()
+    volume, settings.MEDIA_ROOT = settings.MEDIA_ROOT, tmp_path / "not-mounted"
+    later()
+    assert later() == ["scheduled-1.zip", "scheduled-3.zip"]
+    settings.MEDIA_ROOT = volume
+    write_backup(path=tmp_path / "elsewhere.zip")
+    (problem,) = backup_problems()
+    assert "scheduled-3.zip lacks stored files: 1" in problem
+    assert later() == ["scheduled-4.zip"]
+    assert backup_problems() == []
+
+
+def test_the_commands_name_a_missing_file_and_keep_every_row(study, cli, tmp_path):
+    write_backup(path=tmp_path / "rows.zip", with_files=False)
+    assert WEIGHTS in cli("restore", tmp_path / "rows.zip").stderr
+    assert WEIGHTS in cli("backup", tmp_path / "again.zip", ok=False).stderr
+    assert contents(tmp_path / "again.zip") == contents(tmp_path / "rows.zip")
+
+
+def test_a_checkpoint_that_is_deleted_during_a_backup_is_not_missed(study, tmp_path, monkeypatch):
+    def deleted_meanwhile():
+        Checkpoint.objects.all().delete()
+        return []
+
+    monkeypatch.setattr(writing, "_stored_files", deleted_meanwhile)
+    assert write_backup(path=tmp_path / "study.zip").missing_files == []
 
 
 def test_a_failed_backup_is_shown_and_not_tried_again_at_once(manager, client_of, settings):

@@ -75,11 +75,16 @@ def test_its_commands_run_a_site(cli, start, redis_server, s3_environment, tmp_p
         assert sent.status_code == 202
         assert wait_until(lambda: site.get(dataset).json().get("items")) == ROWS_AT_ONCE + 1
         assert site.post("/api/v1/site/backups/").status_code == 202
-        wait_until(lambda: list((tmp_path / "machine-1" / "backups").glob("scheduled-*.zip")))
+        wait_until(lambda: list((tmp_path / "machine-1" / "backups").glob("requested-*.zip")))
         assert [process.poll() for process in (web, *others)] == [None] * 4
         findings = json.loads(cli("doctor", "--format", "json").stdout)
         levels = {(finding["topic"], finding["level"]) for finding in findings}
-        assert {("Broker", "ok"), ("Security", "ok"), ("Workers", "ok")} <= levels
+        assert {
+            ("Broker", "ok"),
+            ("Security", "ok"),
+            ("Workers", "ok"),
+            ("Machines", "ok"),
+        } <= levels
         assert ("Workers", "warning") not in levels
 
     log = web.log.read_text()

@@ -2,18 +2,24 @@ import json
 import logging
 import runpy
 import secrets
+import shutil
+import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 
+import psycopg
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
 
 from metaphorum.errors import InputError
 from metaphorum.operations.doctor import examine_site
+from metaphorum.operations.serving import is_healthy
 from metaphorum.site.logs import JsonFormatter, TextFormatter
 from tests.jobs.kinds import submit
 from tests.operations.conftest import ROOT
-from tests.servers import free_port
+from tests.servers import free_port, wait_until
 
 
 def test_djangos_deployment_checks_pass_behind_a_tls_proxy(cli):
@@ -52,6 +58,19 @@ def test_logs_hold_no_secret_even_in_a_traceback(formatter):
     assert "hunter2" not in line
 
 
+def test_logs_hold_no_address_or_query_of_a_malformed_request(cli, start):
+    port = free_port()
+    web = start("web", "--port", port, "--processes", 1)
+    wait_until(lambda: is_healthy("127.0.0.1", port))
+    with socket.create_connection(("127.0.0.1", port)) as client:
+        client.sendall(b"GET /join/x/?workerId=A1B2C3&hitId=7\r\n\r\n")
+        assert b" 400 " in client.recv(100)
+    log = web.log.read_text()
+    assert "/join/x/?***" in log
+    assert "A1B2C3" not in log
+    assert "ip=***: " in log
+
+
 def test_a_base_url_without_a_scheme_is_refused(cli):
     cli.environment["METAPHORUM_BASE_URL"] = "study.example.org"
     assert "https://study.example.org" in cli("account", "link", ok=False).stderr
@@ -68,6 +87,58 @@ def test_doctor_finds_a_broker_that_is_down(cli):
     report = cli("doctor", "--format", "json", ok=False).stdout
     assert [f["topic"] for f in json.loads(report) if f["level"] == "problem"] == ["Broker"]
     assert "hunter2" not in report
+
+
+def test_doctor_answers_in_json_when_the_database_is_down(cli):
+    cli.environment["DATABASE_URL"] = f"postgres://site:hunter2@127.0.0.1:{free_port()}/site"
+    (finding,) = json.loads(cli("doctor", "--format", "json", ok=False).stdout)
+    assert (finding["level"], finding["message"][:24]) == ("problem", "Cannot open the database")
+    assert "hunter2" not in finding["message"]
+
+
+@pytest.mark.postgres
+def test_doctor_warns_when_connections_run_short(db, postgres_server):
+    def warned():
+        return any("max_connections" in finding.message for finding in examine_site())
+
+    assert not warned()
+    with ExitStack() as others:
+        for _ in range(81):
+            others.enter_context(psycopg.connect(postgres_server.url()))
+        connection.cursor().execute("SELECT pg_stat_clear_snapshot()")
+        assert warned()
+
+
+def test_a_machine_with_its_own_key_or_folder_is_found(cli, start, postgres_server, tmp_path):
+    def problems():
+        findings = json.loads(cli("doctor", "--format", "json", ok=False).stdout)
+        return [
+            f["message"] for f in findings if (f["topic"], f["level"]) == ("Machines", "problem")
+        ]
+
+    port = free_port()
+    cli.environment["DATABASE_URL"] = postgres_server.create_database()
+    start("web", "--port", port, "--processes", 1)
+    wait_until(lambda: is_healthy("127.0.0.1", port))
+    assert problems() == []
+
+    elsewhere = tmp_path / "elsewhere"
+    stray = start("scheduler", METAPHORUM_HOME=str(elsewhere))
+    key, files = wait_until(problems)
+    assert "“scheduler” on" in key
+    assert "METAPHORUM_SECRET_KEY" in key
+    assert "volume or S3 bucket" in files
+    assert stray.log.read_text().count("“web” on") == 2
+    stray.terminate()
+    stray.wait()
+    assert problems() == []
+
+    # The same volume at another path.
+    shutil.rmtree(elsewhere / "files")
+    (elsewhere / "files").symlink_to(tmp_path / "home" / "files")
+    shutil.copy(tmp_path / "home" / "secret_key", elsewhere)
+    cli.environment["METAPHORUM_HOME"] = str(elsewhere)
+    assert problems() == []
 
 
 def test_doctor_names_the_safeguards_that_postgresql_lacks(cli, postgres_server):

@@ -21,7 +21,8 @@ from django.utils.translation import gettext_noop
 from metaphorum.jobs.kinds import PERIODIC_TASKS, QUEUES
 from metaphorum.jobs.models import Job, PeriodicRun
 from metaphorum.jobs.presence import SCHEDULER, is_served, present
-from metaphorum.operations.backups.schedule import backup_events
+from metaphorum.operations.backups.schedule import SCHEDULED, backup_events, last_outcome
+from metaphorum.operations.machines import disagreements
 from metaphorum.site.logs import mask_secrets
 
 Level = Literal["ok", "warning", "problem"]
@@ -51,6 +52,14 @@ def _database() -> _Findings:
         cursor.execute("SELECT current_setting('autovacuum')")
         if cursor.fetchone()[0] == "off":
             yield "warning", _("autovacuum is off, so answers slow as tables grow. Turn it on.")
+        cursor.execute(
+            "SELECT count(*), current_setting('max_connections')::int FROM pg_stat_activity"
+            " WHERE datname IS NOT NULL"
+        )
+        used, allowed = cursor.fetchone()
+        if used > 0.8 * allowed:
+            advice = _("%(used)s of %(allowed)s connections are in use. Raise max_connections.")
+            yield "warning", advice % {"used": used, "allowed": allowed}
 
 
 def _broker() -> _Findings:
@@ -96,18 +105,35 @@ def _files() -> _Findings:
         yield "ok", _("%(size)s free in %(folder)s.") % space
 
 
+def _machines() -> _Findings:
+    if found := list(disagreements()):
+        yield from (("problem", disagreement) for disagreement in found)
+    else:
+        yield "ok", _("No running part has another secret key or file storage.")
+
+
 def _backups() -> _Findings:
-    last = backup_events("written", "failed").first()
-    if last and last.action == "backup.failed":
-        yield "problem", last.details["error"]
-    elif last:
+    scheduled = last_outcome(SCHEDULED) if settings.BACKUP_HOURS else None
+    for event in dict.fromkeys(
+        filter(None, (backup_events("written", "failed").first(), scheduled))
+    ):
+        if event.action == "backup.failed":
+            yield "problem", event.details["error"]
+        elif event.details.get("missing_files"):
+            advice = _(
+                "%(path)s lacks stored files: %(missing_files)s. Give the machine that takes "
+                "backups the site's file storage, or delete the checkpoints and files "
+                "that are lost."
+            )
+            yield "problem", advice % event.details
+    if last := backup_events("written").filter(details__with_files=True).first():
         overdue = timezone.now() - last.created_at > timedelta(
             hours=2 * settings.BACKUP_HOURS or 48
         )
         newest = _("The newest is of %(time)s UTC.") % {"time": f"{last.created_at:%Y-%m-%d %H:%M}"}
         yield "warning" if overdue else "ok", newest
     else:
-        yield "warning", _("None has been taken. Run `metaphorum backup`.")
+        yield "warning", _("None has been taken with its files. Run `metaphorum backup`.")
     if not settings.BACKUP_HOURS:
         yield "warning", _("None is scheduled. Set METAPHORUM_BACKUP_HOURS.")
 
@@ -140,6 +166,7 @@ _CHECKS: dict[str, Callable[[], _Findings]] = {
     gettext_noop("Workers"): _workers,
     gettext_noop("Scheduler"): _scheduler,
     gettext_noop("Files"): _files,
+    gettext_noop("Machines"): _machines,
     gettext_noop("Backups"): _backups,
     gettext_noop("Security"): _security,
     gettext_noop("Generation"): _generation,

@@ -10,6 +10,7 @@ import typer
 from metaphorum.cli.groups import app
 from metaphorum.cli.output import note
 from metaphorum.cli.store import open_store
+from metaphorum.errors import InputError
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
@@ -32,6 +33,11 @@ def backup(
     manifest = write_backup(path=path.absolute(), with_files=files)
     note(f"Backed up {manifest.describe()}.")
     typer.echo(path)
+    if missing := manifest.missing_files:
+        raise InputError(
+            f"The backup holds every row, but lacks stored files: {len(missing):,}, such as "
+            f"{missing[0]}. Run it on a machine that has the site's file storage."
+        )
 
 
 @app.command()
@@ -48,6 +54,11 @@ def restore(file: Path) -> None:
             f"The campaign {campaign} takes nobody new, and its rejections and bonuses wait for a "
             "manager. Compare it with the marketplace's own records before you resume it."
         )
+    if missing := restored.missing_files:
+        note(
+            f"Stored files that neither the backup nor this site holds: {len(missing):,}, such as "
+            f"{missing[0]}. Copy them from the old site's storage."
+        )
     if not restored.same_key:
         note(
             "This site has another secret key. Set METAPHORUM_SECRET_KEY to the old one, "
@@ -58,7 +69,12 @@ def restore(file: Path) -> None:
 @app.command()
 def doctor(format: Literal["text", "json"] = "text") -> None:
     """Check the database, broker, workers, files, backups and security. Exits 1 on a problem."""
-    open_store()
+    try:
+        open_store()
+    except InputError as error:
+        if format == "json":
+            typer.echo(json.dumps([{"topic": "Start", "level": "problem", "message": str(error)}]))
+        raise
     from metaphorum.operations.doctor import examine_site
 
     findings = examine_site()

@@ -59,7 +59,7 @@ def web(
     descriptor: Annotated[int | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Run only the web server."""
-    _open_service()
+    _open_service("web")
     from metaphorum.operations.serving import adopt_address
     from metaphorum.operations.web_server import listen, run_web_server
 
@@ -80,7 +80,7 @@ def worker(
     if unknown := set(queue or ()) - set(QUEUES):
         raise InputError(f"There is no queue {unknown.pop()!r}. Choose {' or '.join(QUEUES)}.")
     os.nice(_AFTER_THE_WEB_SERVER)
-    _open_service()
+    _open_service(*(queue or QUEUES))
     from metaphorum.operations.worker import run_worker
 
     run_worker(queues=queue or QUEUES)
@@ -90,7 +90,7 @@ def worker(
 def scheduler() -> None:
     """Run only the scheduler, which recovers jobs and runs periodic tasks."""
     os.nice(_AFTER_THE_WEB_SERVER)
-    _open_service()
+    _open_service("scheduler")
     from metaphorum.jobs.scheduler import run_scheduler
     from metaphorum.operations.supervision import stop_on_signals
 
@@ -111,8 +111,10 @@ def alive(
         raise InputError(f"No sign of life from {part} on this machine.")
 
 
-def _open_service() -> None:
+def _open_service(*parts: str) -> None:
     open_store()
+    from metaphorum.operations.machines import note_start
     from metaphorum.operations.supervision import exit_with_parent
 
     exit_with_parent()
+    note_start(*parts)

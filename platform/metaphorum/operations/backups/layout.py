@@ -12,6 +12,8 @@ from pydantic import BaseModel
 MANIFEST = "manifest.json"
 SECRET_KEY = "secret_key"
 FILES = "files/"
+# In the storage, but never in a backup: it tells one volume from another.
+VOLUME_FOLDER = ".volume"
 
 # Django makes its own anew, and ours here describe only the site that is running now.
 _NOT_COPIED = {
@@ -22,6 +24,7 @@ _NOT_COPIED = {
     "sessions",
     "jobs.presence",
     "jobs.periodicrun",
+    "operations",
     "projects.attempt",
 }
 
@@ -40,6 +43,8 @@ class Manifest(BaseModel):
     migrations: list[tuple[str, str]]
     tables: dict[str, Table]
     files: int
+    # Those that rows name, but that the storage did not hold.
+    missing_files: list[str] = []
     secret_key_fingerprint: str
 
     def describe(self) -> str:

@@ -23,6 +23,7 @@ from annotation.recruiting.holding import hold_campaigns
 from metaphorum.corpora.bulk import chunks, insert_rows
 from metaphorum.errors import InputError
 from metaphorum.operations.backups import layout
+from metaphorum.operations.backups.writing import named_files
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import Project, User
 from metaphorum.site.home import replace_secret_key
@@ -36,6 +37,7 @@ class Restored:
     same_key: bool
     """Whether this site now has the old one's secret key."""
     held_campaigns: list[str]
+    missing_files: list[str]
 
 
 def restore_backup(*, path: Path) -> Restored:
@@ -54,7 +56,8 @@ def restore_backup(*, path: Path) -> Restored:
         if not same_key and layout.SECRET_KEY in archive.namelist():
             same_key = replace_secret_key(settings.HOME, archive.read(layout.SECRET_KEY).decode())
     audit("backup.restored", project=None, user=None, taken_at=manifest.taken_at.isoformat())
-    return Restored(manifest, same_key, held)
+    missing = sorted(name for name in named_files() if not default_storage.exists(name))
+    return Restored(manifest, same_key, held, missing)
 
 
 @contextmanager

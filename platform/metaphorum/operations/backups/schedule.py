@@ -12,6 +12,7 @@ from metaphorum.operations.backups.writing import PARTIAL, write_backup
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import AuditEvent, Project, User
 
+SCHEDULED, REQUESTED = "scheduled", "requested"
 _RETRY_AFTER = timedelta(minutes=30)
 
 
@@ -29,27 +30,43 @@ def request_backup(*, user: User) -> None:
     audit("backup.requested", project=None, user=user)
 
 
+def last_outcome(series: str) -> AuditEvent | None:
+    return backup_events("written", "failed").filter(details__series=series).first()
+
+
 def back_up_if_due() -> None:
-    if not _is_due():
-        return
+    if _is_requested():
+        _back_up(REQUESTED)
+    elif _is_due():
+        _back_up(SCHEDULED)
+
+
+def _back_up(series: str) -> None:
+    """Each series keeps its own newest, so that no other can push the scheduled ones out."""
     try:
         _remove_abandoned()
-        write_backup(path=dated_path("scheduled"))
+        manifest = write_backup(path=dated_path(series), series=series)
     except Exception as error:
-        audit("backup.failed", project=None, user=None, error=str(error))
+        audit("backup.failed", project=None, user=None, series=series, error=str(error))
         raise
-    for old in sorted(settings.BACKUP_DIR.glob("scheduled-*.zip"))[: -settings.BACKUPS_KEPT]:
-        old.unlink()
+    taken = sorted(settings.BACKUP_DIR.glob(f"{series}-*.zip"))
+    whole = backup_events("written").filter(details__series=series, details__missing_files=0)
+    spared = manifest.missing_files and whole.values_list("details__path", flat=True).first()
+    for old in taken[: -settings.BACKUPS_KEPT]:
+        if str(old) != spared:
+            old.unlink()
+
+
+def _is_requested() -> bool:
+    request, outcome = backup_events("requested").first(), last_outcome(REQUESTED)
+    return request is not None and (outcome is None or outcome.pk < request.pk)
 
 
 def _is_due() -> bool:
-    last = backup_events().first()
-    if last and last.action == "backup.requested":
-        return True
     # A site that has lost its database must not rotate its good backups away with empty ones.
     if not settings.BACKUP_HOURS or not Project.objects.exists():
         return False
-    interval = timedelta(hours=settings.BACKUP_HOURS)
+    last, interval = last_outcome(SCHEDULED), timedelta(hours=settings.BACKUP_HOURS)
     if last and last.action == "backup.failed":
         interval = min(interval, _RETRY_AFTER)
     return last is None or timezone.now() - last.created_at >= interval

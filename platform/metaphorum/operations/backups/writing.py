@@ -19,6 +19,7 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 from django.utils import timezone
 
+from generation.runs.models import Checkpoint, Resource
 from metaphorum import __version__
 from metaphorum.corpora.bulk import CHUNK, chunks
 from metaphorum.errors import InputError
@@ -27,11 +28,14 @@ from metaphorum.projects.audit import audit
 
 PARTIAL = ".partial"
 # A training run's optimiser state is large, and is of no use once the run has ended.
-_FOLDERS_LEFT_OUT = {"states"}
+_FOLDERS_LEFT_OUT = {"states", layout.VOLUME_FOLDER}
 
 
-def write_backup(*, path: Path, with_files: bool = True) -> layout.Manifest:
-    """The file appears whole or not at all, and only its owner can read it."""
+def write_backup(*, path: Path, with_files: bool = True, series: str = "") -> layout.Manifest:
+    """The file appears whole or not at all, and only its owner can read it.
+
+    Stored files that are missing do not stop it, as the answers matter more; see the manifest.
+    """
     if path.exists():
         raise InputError(f"{path} exists, and a backup replaces nothing. Choose another name.")
     try:
@@ -46,7 +50,16 @@ def write_backup(*, path: Path, with_files: bool = True) -> layout.Manifest:
             partial.replace(path)
     except OSError as error:
         raise InputError(f"Cannot write the backup {path}: {error.strerror}.") from error
-    audit("backup.written", project=None, user=None, path=str(path), bytes=path.stat().st_size)
+    audit(
+        "backup.written",
+        project=None,
+        user=None,
+        path=str(path),
+        bytes=path.stat().st_size,
+        series=series,
+        with_files=with_files,
+        missing_files=len(manifest.missing_files),
+    )
     return manifest
 
 
@@ -56,8 +69,10 @@ def _write_archive(stream: IO[bytes], with_files: bool) -> layout.Manifest:
             taken_at = timezone.now()
             models = layout.copied_models(apps)
             tables = {label: _write_table(archive, label, model) for label, model in models.items()}
+            named = named_files() if with_files else set()
         # After the rows: a file is stored before the row that names it, so none can be missed.
-        files = sum(_write_file(archive, name) for name in _stored_files()) if with_files else 0
+        names = _stored_files() if with_files else ()
+        files = {name for name in names if _write_file(archive, name)}
         if not os.environ.get("METAPHORUM_SECRET_KEY"):
             archive.writestr(layout.SECRET_KEY, settings.SECRET_KEY)
         manifest = layout.Manifest(
@@ -67,7 +82,9 @@ def _write_archive(stream: IO[bytes], with_files: bool) -> layout.Manifest:
             taken_at=taken_at,
             migrations=MigrationLoader(None).graph.leaf_nodes(),
             tables=tables,
-            files=files,
+            files=len(files),
+            # Asked again, because a manager may have deleted one meanwhile.
+            missing_files=sorted((named - files) & named_files()),
             secret_key_fingerprint=layout.secret_key_fingerprint(),
         )
         archive.writestr(layout.MANIFEST, manifest.model_dump_json(indent=1))
@@ -103,6 +120,15 @@ def _write_table(archive: zipfile.ZipFile, label: str, model: type[Model]) -> la
             entry.write("".join(f"{encode(row)}\n" for row in chunk).encode())
             count += len(chunk)
     return layout.Table(columns=columns, rows=count)
+
+
+def named_files() -> set[str]:
+    """Without uploads and bundles, which are kept for a day or can be made again."""
+    return set(Resource.objects.values_list("stored_as", flat=True)) | {
+        f"{folder}/{name}"
+        for folder, files in Checkpoint.objects.values_list("folder", "files")
+        for name in files
+    }
 
 
 def _stored_files(folder: str = "") -> Iterator[str]:
