@@ -6,11 +6,14 @@ import os
 import socket
 import sys
 import time
+from pathlib import Path
 from typing import Any
 
+from django.apps import apps
 from django.conf import settings
 from django.db import connections
-from django.urls import get_resolver
+from django.template.loader import get_template
+from django.urls import reverse
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
@@ -41,6 +44,15 @@ def default_processes() -> int:
     return min(2 * (os.cpu_count() or 1), 8)
 
 
+def _load_pages() -> None:
+    """Once, before the fork, so that no process's first visitor waits for it."""
+    reverse("api-schema")  # Imports every view and indexes the routes.
+    for app in apps.get_app_configs():
+        folder = Path(app.path, "templates")
+        for template in folder.rglob("*.html") if app.name in settings.OWN_APPS else ():
+            get_template(template.relative_to(folder).as_posix())
+
+
 class _ErrorsOnly(Logger):  # type: ignore[misc]
     def access(self, *_: Any) -> None:
         """Our middleware logs requests. Gunicorn would prepare a line for each, then drop it."""
@@ -58,7 +70,7 @@ class _Gunicorn(BaseApplication):  # type: ignore[misc]
     def load(self) -> Any:
         from metaphorum.site.wsgi import application
 
-        get_resolver().check()  # Imports every view once, before the fork.
+        _load_pages()
         connections.close_all()
         gc.freeze()  # Collections then pass over what was imported, and it stays shared.
         return application
