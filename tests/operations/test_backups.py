@@ -223,11 +223,16 @@ def test_backups_that_lack_files_are_reported_and_the_last_whole_one_stays(
     settings.BACKUP_HOURS, settings.BACKUPS_KEPT = 6, 1
     later()
     volume, settings.MEDIA_ROOT = settings.MEDIA_ROOT, tmp_path / "not-mounted"
+    schedule.backup_events().delete()  # As after a restore: the folder alone knows of that one.
     later()
+    assert any("None has been taken" in finding.message for finding in examine_site())
+    (settings.BACKUP_DIR / "scheduled-2.zip").write_bytes(b"cut short by a full disk")
     assert later() == ["scheduled-1.zip", "scheduled-3.zip"]
     settings.MEDIA_ROOT = volume
     write_backup(path=tmp_path / "elsewhere.zip")
+    settings.BACKUP_HOURS = 0  # As in a shell that lacks the scheduler's settings.
     (problem,) = backup_problems()
+    settings.BACKUP_HOURS = 6
     assert "scheduled-3.zip lacks stored files: 1" in problem
     assert later() == ["scheduled-4.zip"]
     assert backup_problems() == []

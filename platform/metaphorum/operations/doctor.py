@@ -23,12 +23,14 @@ from metaphorum.jobs.models import Job, PeriodicRun
 from metaphorum.jobs.presence import SCHEDULER, is_served, present
 from metaphorum.operations.backups.schedule import SCHEDULED, backup_events, last_outcome
 from metaphorum.operations.machines import disagreements
+from metaphorum.projects.models import AuditEvent
 from metaphorum.site.logs import mask_secrets
 
 Level = Literal["ok", "warning", "problem"]
 _Findings = Iterator[tuple[Level, str]]
 
 _LOW_DISK_BYTES = 1 << 30
+_WEEK = timedelta(weeks=1)
 
 
 @dataclass(frozen=True)
@@ -109,14 +111,15 @@ def _machines() -> _Findings:
     if found := list(disagreements()):
         yield from (("problem", disagreement) for disagreement in found)
     else:
-        yield "ok", _("No running part has another secret key or file storage.")
+        yield "ok", _("No part is known to have another secret key or file storage.")
 
 
 def _backups() -> _Findings:
-    scheduled = last_outcome(SCHEDULED) if settings.BACKUP_HOURS else None
-    for event in dict.fromkeys(
-        filter(None, (backup_events("written", "failed").first(), scheduled))
-    ):
+    newest_of_any, scheduled = backup_events("written", "failed").first(), last_outcome(SCHEDULED)
+    # The schedule may have been turned off since, or be set for the scheduler alone.
+    if scheduled and not settings.BACKUP_HOURS and timezone.now() - scheduled.created_at > _WEEK:
+        scheduled = None
+    for event in dict.fromkeys(filter(None, (newest_of_any, scheduled))):
         if event.action == "backup.failed":
             yield "problem", event.details["error"]
         elif event.details.get("missing_files"):
@@ -126,7 +129,7 @@ def _backups() -> _Findings:
                 "that are lost."
             )
             yield "problem", advice % event.details
-    if last := backup_events("written").filter(details__with_files=True).first():
+    if last := next(filter(_holds_the_files, backup_events("written")), None):
         overdue = timezone.now() - last.created_at > timedelta(
             hours=2 * settings.BACKUP_HOURS or 48
         )
@@ -136,6 +139,10 @@ def _backups() -> _Findings:
         yield "warning", _("None has been taken with its files. Run `metaphorum backup`.")
     if not settings.BACKUP_HOURS:
         yield "warning", _("None is scheduled. Set METAPHORUM_BACKUP_HOURS.")
+
+
+def _holds_the_files(backup: AuditEvent) -> bool:
+    return backup.details.get("with_files", True) and not backup.details.get("missing_files")
 
 
 def _security() -> _Findings:

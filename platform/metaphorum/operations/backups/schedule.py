@@ -1,6 +1,7 @@
 """Backups that the scheduler takes. The audit log, which every machine sees, is their record."""
 
 import shutil
+import zipfile
 from datetime import timedelta
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from metaphorum.operations.backups.layout import MANIFEST, Manifest
 from metaphorum.operations.backups.writing import PARTIAL, write_backup
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import AuditEvent, Project, User
@@ -50,11 +52,18 @@ def _back_up(series: str) -> None:
         audit("backup.failed", project=None, user=None, series=series, error=str(error))
         raise
     taken = sorted(settings.BACKUP_DIR.glob(f"{series}-*.zip"))
-    whole = backup_events("written").filter(details__series=series, details__missing_files=0)
-    spared = manifest.missing_files and whole.values_list("details__path", flat=True).first()
+    spared = next(filter(_is_whole, reversed(taken)), None) if manifest.missing_files else None
     for old in taken[: -settings.BACKUPS_KEPT]:
-        if str(old) != spared:
+        if old != spared:
             old.unlink()
+
+
+def _is_whole(backup: Path) -> bool:
+    try:
+        with zipfile.ZipFile(backup) as archive:
+            return not Manifest.model_validate_json(archive.read(MANIFEST)).missing_files
+    except (zipfile.BadZipFile, KeyError, ValueError):
+        return False
 
 
 def _is_requested() -> bool:

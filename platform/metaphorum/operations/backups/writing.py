@@ -7,14 +7,14 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 from django.apps import apps
 from django.conf import settings
 from django.core.files.storage import default_storage
-from django.db import connection, transaction
+from django.db import Error, connection, transaction
 from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 from django.utils import timezone
@@ -83,8 +83,7 @@ def _write_archive(stream: IO[bytes], with_files: bool) -> layout.Manifest:
             migrations=MigrationLoader(None).graph.leaf_nodes(),
             tables=tables,
             files=len(files),
-            # Asked again, because a manager may have deleted one meanwhile.
-            missing_files=sorted((named - files) & named_files()),
+            missing_files=_still_named(named - files),
             secret_key_fingerprint=layout.secret_key_fingerprint(),
         )
         archive.writestr(layout.MANIFEST, manifest.model_dump_json(indent=1))
@@ -129,6 +128,13 @@ def named_files() -> set[str]:
         for folder, files in Checkpoint.objects.values_list("folder", "files")
         for name in files
     }
+
+
+def _still_named(missing: set[str]) -> list[str]:
+    """A manager may have deleted one during the copy. An outage by now must not cost the backup."""
+    with suppress(Error):
+        missing = missing and missing & named_files()
+    return sorted(missing)
 
 
 def _stored_files(folder: str = "") -> Iterator[str]:
