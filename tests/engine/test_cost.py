@@ -16,6 +16,7 @@ from annotation.rounds.models import Participant, Round, Task, Unit
 from annotation.rounds.people import issue_link, link_path
 from annotation.rounds.simulation import simulate_annotators
 from tests.engine.driving import Person, check_complete, people
+from tests.workbench.pages import submission_key
 
 
 @contextmanager
@@ -40,7 +41,7 @@ def statements(queries):
 def test_an_answer_takes_a_fixed_number_of_queries(make_round, client, items):
     round = make_round(items, ["free", "controlled"])
     path = link_path(issue_link(participant=Person(round).participant))
-    key = re.search(r'name="submission" value="(.+?)"', client.get(path).text)[1]
+    key = submission_key(client.get(path))
     with recording() as queries:
         assert client.post(path, {"submission": key, "q_quality": 2}).status_code == 200
     expected = {"postgresql": 6, "sqlite": 13}[connection.vendor]

@@ -7,6 +7,7 @@ from annotation.rounds.progress import round_status
 from annotation.rounds.review import chosen_units
 from metaphorum.errors import InputError
 from tests.engine.driving import Person, check_complete
+from tests.workbench.pages import submission_key
 
 
 def test_more_items_extend_the_sample_for_people_who_had_finished(make_round):
@@ -61,7 +62,7 @@ def test_an_amendment_needs_a_reason_and_an_open_round(make_round):
 def test_a_reissued_link_leads_to_the_same_seat_and_ends_the_old_one(make_round, client):
     round = make_round()
     ((pseudonym, lost),) = people.invite(round=round, count=1).items()
-    task = client.get(lost).context["submission_key"]
+    task = submission_key(client.get(lost))
     found = people.reissue_link(round=round, pseudonym=pseudonym)
-    assert client.get(found).context["submission_key"] == task
+    assert submission_key(client.get(found)) == task
     assert "no longer works" in client.get(lost).text

@@ -8,6 +8,7 @@ from annotation.rounds.models import Flag, Unit
 from annotation.rounds.review import choice_labels, resolve_flag
 from annotation.rounds.training_sets import Selection, publish_training_set
 from metaphorum.errors import InputError
+from tests.workbench.pages import judged_text, submission_key
 
 
 def test_the_majority_stands_until_a_manager_overrides_it(labelled, rows, manager):
@@ -48,9 +49,10 @@ def test_a_manager_who_labels_sees_no_vote_on_the_units_ahead(labelled, manager,
     client, base = client_of(manager), round.get_absolute_url()
     link = client.post(f"{base}join/").url
     client.get(link)
-    task = client.post(link, {"guidelines": 1}, follow=True).context
-    done, ahead = task["text"], ({"First text.", "Second text."} - {task["text"]}).pop()
-    client.post(link, {"submission": task["submission_key"], "q_metaphor": "literal"})
+    page = client.post(link, {"guidelines": 1}, follow=True)
+    done = judged_text(page)
+    (ahead,) = {"First text.", "Second text."} - {done}
+    client.post(link, {"submission": submission_key(page), "q_metaphor": "literal"})
 
     def seen():
         pages = [client.get(base + path) for path in ("export/judgments/", "export/labels/")]

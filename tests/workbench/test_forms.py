@@ -1,7 +1,5 @@
 """The annotator's pages as plain forms."""
 
-import re
-
 import pytest
 from django.template.loader import render_to_string
 
@@ -10,22 +8,19 @@ from annotation.rounds.lifecycle import close_round, pause_round
 from annotation.rounds.models import Flag, Judgment
 from annotation.workbench import views
 from metaphorum.tables.records import ItemRecord
+from tests.workbench.pages import judged_text, submission_key
 
 
 def answer(client, link, page, value, **more):
-    key = re.search(r'name="submission" value="(.+?)"', page.text)[1]
+    key = submission_key(page)
     return client.post(link, {"submission": key, "q_quality": value} | more, follow=True)
-
-
-def judged(page):
-    return re.search(r'<p class="judged">(.+?)</p>', page.text)[1]
 
 
 def test_a_form_that_is_sent_twice_stores_one_answer(make_round, link_to, client, stored):
     link = link_to(make_round())
     first = client.get(link)
     second = answer(client, link, first, 2)
-    assert judged(answer(client, link, first, 2)) == judged(second) != judged(first)
+    assert judged_text(answer(client, link, first, 2)) == judged_text(second) != judged_text(first)
     assert stored() == [("quality", "2")]
 
 
@@ -45,7 +40,7 @@ def test_an_answer_off_the_scale_is_refused_on_the_same_task(make_round, link_to
     refused = answer(client, link, page, 9)
     assert refused.status_code == 400
     assert "from 1 to 4" in refused.text
-    assert judged(refused) == judged(page)
+    assert judged_text(refused) == judged_text(page)
     assert stored() == []
 
 
@@ -113,7 +108,7 @@ def test_annotators_who_share_a_stencil_see_only_their_own_link_and_task(
         [True, False],
         [False, True],
     ]
-    assert judged(pages[0]) != judged(pages[1])
+    assert judged_text(pages[0]) != judged_text(pages[1])
 
 
 @pytest.mark.parametrize("language", ["en", "zh-hans"])
