@@ -8,7 +8,7 @@ import pytest
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.core.management import call_command
-from django.db import connection
+from django.db import OperationalError, connection
 from django.db.models import F
 
 from annotation.rounds.models import Judgment
@@ -212,8 +212,19 @@ def test_other_backups_neither_delay_nor_push_out_the_scheduled_ones(
     assert names_in(settings.BACKUP_DIR) == ["requested-3.zip", "scheduled-1.zip"]
 
 
+def cut_short(backup):
+    backup.write_bytes(b"cut short by a full disk")
+
+
+def garble_the_manifest(backup):
+    data = bytearray(backup.read_bytes())
+    data[data.index(b"manifest.json") + len("manifest.json")] = 0xFF  # No kind of deflate block.
+    backup.write_bytes(data)
+
+
+@pytest.mark.parametrize("damage", [cut_short, garble_the_manifest])
 def test_backups_that_lack_files_are_reported_and_the_last_whole_one_stays(
-    study, settings, tmp_path, numbered
+    study, settings, tmp_path, numbered, damage
 ):
     def later():
         schedule.backup_events().update(created_at=F("created_at") - timedelta(hours=6))
@@ -226,7 +237,7 @@ def test_backups_that_lack_files_are_reported_and_the_last_whole_one_stays(
     schedule.backup_events().delete()  # As after a restore: the folder alone knows of that one.
     later()
     assert any("None has been taken" in finding.message for finding in examine_site())
-    (settings.BACKUP_DIR / "scheduled-2.zip").write_bytes(b"cut short by a full disk")
+    damage(settings.BACKUP_DIR / "scheduled-2.zip")
     assert later() == ["scheduled-1.zip", "scheduled-3.zip"]
     settings.MEDIA_ROOT = volume
     write_backup(path=tmp_path / "elsewhere.zip")
@@ -252,6 +263,18 @@ def test_a_checkpoint_that_is_deleted_during_a_backup_is_not_missed(study, tmp_p
 
     monkeypatch.setattr(writing, "_stored_files", deleted_meanwhile)
     assert write_backup(path=tmp_path / "study.zip").missing_files == []
+
+
+def test_an_outage_after_the_rows_are_read_does_not_cost_the_backup(study, tmp_path, monkeypatch):
+    def unreachable():
+        raise OperationalError("the connection is closed")
+
+    def outage_meanwhile():
+        monkeypatch.setattr(writing, "named_files", unreachable)
+        return []
+
+    monkeypatch.setattr(writing, "_stored_files", outage_meanwhile)
+    assert write_backup(path=tmp_path / "study.zip").missing_files == [WEIGHTS]
 
 
 def test_a_failed_backup_is_shown_and_not_tried_again_at_once(manager, client_of, settings):

@@ -1,6 +1,8 @@
 """What a backup holds, and under which names."""
 
 import hashlib
+import zipfile
+import zlib
 from datetime import datetime
 from typing import Literal
 
@@ -14,6 +16,8 @@ SECRET_KEY = "secret_key"
 FILES = "files/"
 # In the storage, but never in a backup: it tells one volume from another.
 VOLUME_FOLDER = ".volume"
+# What reading a damaged archive, or a file of another kind, raises.
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError)
 
 # Django makes its own anew, and ours here describe only the site that is running now.
 _NOT_COPIED = {
@@ -51,6 +55,10 @@ class Manifest(BaseModel):
         return (
             f"{sum(table.rows for table in self.tables.values()):,} rows and {self.files:,} files"
         )
+
+
+def read_manifest(archive: zipfile.ZipFile) -> Manifest:
+    return Manifest.model_validate_json(archive.read(MANIFEST))
 
 
 def copied_models(apps: Apps) -> dict[str, type[Model]]:

@@ -2,7 +2,6 @@
 
 import json
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -67,10 +66,7 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
             yield archive
     except OSError as error:
         raise InputError(f"Cannot restore {path}: {error.strerror or error}.") from error
-    except (
-        *(zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError),
-        *(IntegrityError, SuspiciousOperation),
-    ) as error:
+    except (*layout.DAMAGE, IntegrityError, SuspiciousOperation) as error:
         raise InputError(
             f"{path} is damaged, or is not a Metaphorum backup ({error}). Nothing was restored."
         ) from error
@@ -78,7 +74,7 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
 
 def _read_manifest(archive: zipfile.ZipFile) -> layout.Manifest:
     try:
-        return layout.Manifest.model_validate_json(archive.read(layout.MANIFEST))
+        return layout.read_manifest(archive)
     except ValidationError as error:
         raise InputError(
             f"{archive.filename} is not a backup that this release can read. "

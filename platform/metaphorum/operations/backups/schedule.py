@@ -9,7 +9,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from metaphorum.operations.backups.layout import MANIFEST, Manifest
+from metaphorum.operations.backups.layout import DAMAGE, read_manifest
 from metaphorum.operations.backups.writing import PARTIAL, write_backup
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import AuditEvent, Project, User
@@ -61,8 +61,8 @@ def _back_up(series: str) -> None:
 def _is_whole(backup: Path) -> bool:
     try:
         with zipfile.ZipFile(backup) as archive:
-            return not Manifest.model_validate_json(archive.read(MANIFEST)).missing_files
-    except (zipfile.BadZipFile, KeyError, ValueError):
+            return not read_manifest(archive).missing_files
+    except DAMAGE:
         return False
 
 

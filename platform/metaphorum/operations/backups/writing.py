@@ -132,8 +132,9 @@ def named_files() -> set[str]:
 
 def _still_named(missing: set[str]) -> list[str]:
     """A manager may have deleted one during the copy. An outage by now must not cost the backup."""
-    with suppress(Error):
-        missing = missing and missing & named_files()
+    if missing:
+        with suppress(Error):
+            return sorted(missing & named_files())
     return sorted(missing)
 
 
