@@ -54,16 +54,27 @@ def test_one_key_answers_puts_off_or_corrects(make_round, link_to, browser_page,
 
 def test_an_answer_whose_reply_is_lost_is_sent_again(make_round, link_to, browser_page, stored):
     page, link = browser_page, link_to(make_round())
-    page.goto(link)
+    notice, sent, outage = page.get_by_text("being sent again"), [], True
 
     def lose_the_reply(route):
-        route.fetch()
-        route.abort()
+        if is_answer := route.request.method == "POST":
+            sent.append(route.request.post_data)
+        if is_answer and outage:
+            route.fetch()
+            route.abort()
+        else:
+            route.continue_()
 
-    page.route(link, lose_the_reply, times=2)
+    # Before the page loads, because Chromium may let an open page's next request slip past.
+    page.route(link, lose_the_reply)
+    page.goto(link)
     page.keyboard.press("3")
-    expect(page.get_by_text("being sent again")).to_be_visible()
+    expect(notice).to_be_visible()
+    assert stored() == [("quality", "3")]
+    outage = False
     has_done(page, 1)
+    expect(notice).to_be_hidden()
+    assert len(sent) > 1 and len(set(sent)) == 1
     assert stored() == [("quality", "3")]
 
 
