@@ -286,4 +286,6 @@ def test_a_failed_backup_is_shown_and_not_tried_again_at_once(manager, client_of
     with pytest.raises(InputError):
         schedule.back_up_if_due()
     schedule.back_up_if_due()
-    assert "Cannot write the backup" in client.get("/site/health/").text
+    health = client.get("/site/health/").text
+    assert "Cannot write the backup" in health
+    assert "Run <code>metaphorum backup</code>." in health

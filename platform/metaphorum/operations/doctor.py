@@ -1,6 +1,7 @@
 """Checks of a site's set-up. Each finding that is not "ok" says what to do."""
 
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -38,6 +39,11 @@ class Finding:
     topic: str
     level: Level
     message: str
+
+    @property
+    def prose_and_commands(self) -> list[str]:
+        """The message in parts, of which every second one stood in backticks."""
+        return re.split("`([^`]+)`", self.message)
 
 
 def _database() -> _Findings:
