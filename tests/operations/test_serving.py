@@ -9,6 +9,7 @@ import time
 
 import httpx
 import pytest
+import redis
 from celery import Celery
 
 from metaphorum.jobs.models import Job, PeriodicRun, Presence
@@ -101,6 +102,8 @@ def test_workers_on_redis(start, project, tmp_path, redis_server):
     # It outlasts the heartbeat timeout, and its message is sent again, to the idle worker.
     job = holding(project, tmp_path / "gate")
     time.sleep(timeout + 1)
+    with redis.Redis.from_url(redis_server.url()) as broker:
+        assert not broker.keys("unacked*"), "a visibility timeout would send these again"
     with Celery(broker=redis_server.url(), set_as_current=False, fixups=[]) as sender:
         sender.send_task(RUN_JOB_TASK, [job.pk], queue="default")
     reaches(submit(project), status="succeeded")
