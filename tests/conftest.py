@@ -1,5 +1,6 @@
 """The standing cast, the browser and the command line, for all tests."""
 
+import gc
 import os
 import re
 import shutil
@@ -34,6 +35,11 @@ pytest_plugins = ["tests.servers", "tests.selection"]
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # Playwright keeps an event loop running in the thread that also queries the database.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
+
+
+def pytest_collection_finish():
+    """The libraries are loaded by now, and no later collection needs to go through them."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -78,6 +78,7 @@ def test_five_scripts_rate_the_conll_systems_and_a_generated_one(cli, serve, sha
     cli(
         *("generate", "stowe/test", "--system", "flan_small", "--generator", "seq2seq"),
         *("--model", "google/flan-t5-small", "--prompt", "Paraphrase: {text}"),
+        *("--max-new-tokens", 20),  # A batch runs as long as its longest output.
     )
     outputs = table(cli("export", "outputs", "stowe/test"))
     names = ["authors_controlled", "authors_free", "authors_gold", "flan_small"]
