@@ -10,7 +10,7 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/installed
 	$(BIN)/metaphorum demo $(ARGS)
 
-# Reordering would start the files with the fewest tests last, and those run longest.
+# xdist would otherwise start the files with most tests first, and not those marked `long`.
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 

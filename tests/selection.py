@@ -1,4 +1,4 @@
-"""Options that choose among tests, and that make a skipped test a failure."""
+"""Which tests run and in what order, and the option that makes a skipped test a failure."""
 
 import pytest
 
@@ -20,6 +20,9 @@ def pytest_collection_modifyitems(config, items):
 
     config.hook.pytest_deselected(items=[item for item in items if not is_chosen(item)])
     items[:] = filter(is_chosen, items)
+    if hasattr(config, "workerinput"):
+        # Started late, a long test would keep one worker busy while the others have finished.
+        items.sort(key=lambda item: not item.get_closest_marker("long"))
 
 
 def _tests_the_database(item):

@@ -69,6 +69,7 @@ def test_three_annotators_label_cmc_by_keyboard(cli, serve, browser, shared_data
     assert alpha == pytest.approx(reference_alpha(judgments, "nominal"), abs=1e-9)
 
 
+@pytest.mark.long
 def test_five_scripts_rate_the_conll_systems_and_a_generated_one(cli, serve, shared_data, tmp_path):
     serve()
     systems = {"free": "out_pred_free", "controlled": "out_pred_controlled", "gold": "out_sent"}

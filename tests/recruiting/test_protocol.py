@@ -4,6 +4,8 @@ import random
 from collections import Counter
 from decimal import Decimal
 
+import pytest
+
 from annotation.recruiting.facts import recruiting_facts
 from annotation.recruiting.ledger import spending_of
 from annotation.rounds.exports import judgments_table
@@ -54,6 +56,7 @@ class Rater(Person):
         return tuple(name for name, failed in checks.items() if failed)
 
 
+@pytest.mark.long
 def test_the_papers_protocol(mturk, make_round, publish):
     gold = [{"input": "A literal one.", "output": text, **TRUTH[text]} for text in TRUTH]
     settings = {"preset": "paraphrase-1-4", "layout": "together", "screening": {"gold": gold}}

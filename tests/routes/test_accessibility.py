@@ -17,6 +17,7 @@ _RUN_AXE = """async (only) => {
 _OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
 
 
+@pytest.mark.long
 @pytest.mark.skipif(not AXE.exists(), reason="axe-core is missing; `make test` installs it.")
 def test_every_page_is_accessible_in_light_and_dark(pages, browser_page):
     page, axe, faults, errors, count = browser_page, AXE.read_text(), [], [], 0
