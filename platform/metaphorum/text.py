@@ -3,7 +3,6 @@
 import hashlib
 import re
 import unicodedata
-from functools import cache
 from typing import Literal
 
 CopyRule = Literal["normalised", "exact"]
@@ -13,20 +12,23 @@ _WIDE = f"{_HAN}\u3001-\u303f\u3040-\u30ff\uff01-\uff65"
 _WIDE_OR_QUOTE = f"{_WIDE}“”‘’…—"
 
 _REWRITES = [
-    (r"[^\S\n]+", " "),
-    (r" ?\n ?", "\n"),
-    (r"`` ?| ?''(?!\w)|[“”](?!\S*[" + _WIDE + r"])(?<![" + _WIDE + r"].)(?<!…….|——.)", '"'),
-    # The British National Corpus opens with a backtick what it closes with a double quote.
-    (r'(?<!\S)` (?=[^`]*")', '"'),
-    (r"^([^`]*)(?<!\S)` (?=[^`]*$)", r'\1"'),
-    (rf"(?<![{_WIDE}…]) ?…(?![{_WIDE}…])", "..."),
-    (r"(?<=[a-z ])’(?=[a-z])", "'"),
-    (rf"(?<=[{_WIDE}]) (?=[{_WIDE_OR_QUOTE}0-9a-z])", ""),
-    (rf"(?<=[{_WIDE_OR_QUOTE}0-9a-z,!?;:]) (?=[{_WIDE}])", ""),
-    (r" (?=[,;:!?%)\]}]|\.(?!\w))", ""),
-    (r"(?<=[(\[{]) |(?<=[$£€]) (?=\d)", ""),
-    (r"(?<=\w) (?=n't\b|'(?:s|re|ve|ll|d|m)\b)", ""),
-    (r"(?<=\w) ' (?=(?:s|t|re|ve|ll|d|m)\b)", "'"),
+    (re.compile(pattern, re.IGNORECASE), replacement)
+    for pattern, replacement in [
+        (r"[^\S\n]+", " "),
+        (r" ?\n ?", "\n"),
+        (r"`` ?| ?''(?!\w)|[“”](?!\S*[" + _WIDE + r"])(?<![" + _WIDE + r"].)(?<!…….|——.)", '"'),
+        # The British National Corpus opens with a backtick what it closes with a double quote.
+        (r'(?<!\S)` (?=[^`]*")', '"'),
+        (r"^([^`]*)(?<!\S)` (?=[^`]*$)", r'\1"'),
+        (rf"(?<![{_WIDE}…]) ?…(?![{_WIDE}…])", "..."),
+        (r"(?<=[a-z ])’(?=[a-z])", "'"),
+        (rf"(?<=[{_WIDE}]) (?=[{_WIDE_OR_QUOTE}0-9a-z])", ""),
+        (rf"(?<=[{_WIDE_OR_QUOTE}0-9a-z,!?;:]) (?=[{_WIDE}])", ""),
+        (r" (?=[,;:!?%)\]}]|\.(?!\w))", ""),
+        (r"(?<=[(\[{]) |(?<=[$£€]) (?=\d)", ""),
+        (r"(?<=\w) (?=n't\b|'(?:s|re|ve|ll|d|m)\b)", ""),
+        (r"(?<=\w) ' (?=(?:s|t|re|ve|ll|d|m)\b)", "'"),
+    ]
 ]
 _QUOTED = re.compile(r'"([^"\n]*)"')
 _LONE_CLOSING_QUOTE = re.compile(r'(?<=[.,!?]) (?=" |["\'](?:$|\n))')
@@ -35,16 +37,10 @@ _PLURAL_POSSESSIVE = re.compile(r"(?<=s) (?=' )")
 _SPACING_OR_PUNCTUATION = ("Z", "P", "C")
 
 
-@cache
-def _compiled_rewrites() -> list[tuple[re.Pattern[str], str]]:
-    """On first use, as the wide character classes would slow the start of every command."""
-    return [(re.compile(pattern, re.IGNORECASE), to) for pattern, to in _REWRITES]
-
-
 def detokenise(text: str) -> str:
     """Undo a tokeniser's spacing, which would otherwise tell annotators where a text came from."""
     text = text.strip()
-    for pattern, replacement in _compiled_rewrites():
+    for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     if text.count('"') % 2 == 0:
         text = _QUOTED.sub(lambda quoted: f'"{quoted[1].strip()}"', text)
