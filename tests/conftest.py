@@ -38,7 +38,7 @@ os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
 
 
 def pytest_collection_finish():
-    """The libraries are loaded by now, and no later collection needs to go through them."""
+    """The libraries are loaded by now, and the garbage collector can pass over them."""
     gc.freeze()
 
 
