@@ -1,4 +1,8 @@
-"""A release's folder holds an SQL dump of a small, simulated site, and what it exported then."""
+"""A release's folder holds what it stored for two small, simulated sites, and what it exported.
+
+One site is an SQL dump with something in every table. The other is a backup, with the bundle of
+its round and its trained checkpoint beside it.
+"""
 
 import sqlite3
 from contextlib import closing
@@ -13,6 +17,14 @@ EXPORTS = {
     "report.json": ("report", "study/pilot", "--format", "json"),
 }
 
+BACKUP, BUNDLE, CHECKPOINT, EXPECTED = "backup.zip", "bundle.zip", "checkpoint.zip", "expected.json"
+BACKUP_EXPORTS = {
+    "items.csv": ("items", "lab/answers"),
+    "outputs.csv": ("outputs", "lab/answers"),
+    "scores.csv": ("scores", "lab/answers"),
+    "judgments.csv": ("judgments", "lab/rated"),
+}
+
 
 def exports_of(release, cli):
     """Makes the dump the database of `cli`, whose first command then migrates it."""
@@ -21,4 +33,8 @@ def exports_of(release, cli):
     with closing(sqlite3.connect(home / "metaphorum.sqlite3")) as database:
         database.execute("PRAGMA synchronous=OFF")
         database.executescript((release / DUMP).read_text(encoding="utf-8"))
-    return {name: cli("export", *arguments).stdout for name, arguments in EXPORTS.items()}
+    return exported(cli, EXPORTS)
+
+
+def exported(cli, exports):
+    return {name: cli("export", *arguments).stdout for name, arguments in exports.items()}

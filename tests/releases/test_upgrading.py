@@ -1,15 +1,32 @@
-"""Every release's database still opens, and gives the results that it gave then."""
+"""What every release stored still opens whole, and gives the results that it gave then."""
 
 import csv
 import io
 import json
+import shutil
 import sqlite3
+import zipfile
 from contextlib import closing
 
 import pytest
 from django.apps import apps
 
-from tests.releases.fixtures import DUMP, FOLDER, exports_of
+from annotation.bundles.repeating import repeat_study
+from annotation.bundles.verifying import verify_bundle
+from annotation.rounds.lifecycle import launch_round
+from annotation.rounds.models import Round, Unit
+from metaphorum.operations.backups.restoring import restore_backup
+from tests.releases import fixtures
+
+
+@pytest.fixture(params=sorted(d.parent.name for d in fixtures.FOLDER.glob(f"*/{fixtures.DUMP}")))
+def release(request):
+    return fixtures.FOLDER / request.param
+
+
+@pytest.fixture
+def expected(release):
+    return json.loads((release / fixtures.EXPECTED).read_text(encoding="utf-8"))
 
 
 def assert_holds(now, then, place=""):
@@ -32,10 +49,9 @@ def parsed(name, content):
     return list(csv.DictReader(io.StringIO(content)))
 
 
-@pytest.mark.parametrize("version", sorted(dump.parent.name for dump in FOLDER.glob(f"*/{DUMP}")))
-def test_a_releases_database_migrates_and_exports_the_same(version, cli, tmp_path):
-    for name, content in exports_of(FOLDER / version, cli).items():
-        then = parsed(name, (FOLDER / version / name).read_text(encoding="utf-8"))
+def test_a_releases_database_migrates_and_exports_the_same(release, cli, tmp_path):
+    for name, content in fixtures.exports_of(release, cli).items():
+        then = parsed(name, (release / name).read_text(encoding="utf-8"))
         assert then
         assert_holds(parsed(name, content), then, name)
     # A migration that was edited after its release would leave a table or a column out.
@@ -44,3 +60,69 @@ def test_a_releases_database_migrates_and_exports_the_same(version, cli, tmp_pat
             columns = database.execute(f"PRAGMA table_info({model._meta.db_table})")
             expected = {field.column for field in model._meta.concrete_fields}
             assert {column[1] for column in columns} == expected, model
+
+
+def contents_of_backup(path):
+    """Each table's rows by column name, and each stored file's bytes."""
+    with zipfile.ZipFile(path) as archive:
+        tables = {
+            label: [
+                dict(zip(table["columns"], json.loads(line), strict=True))
+                for line in archive.read(f"tables/{label}.jsonl").splitlines()
+            ]
+            for label, table in json.loads(archive.read("manifest.json"))["tables"].items()
+        }
+        stored = [name for name in archive.namelist() if name.startswith("files/")]
+        return tables, {name: archive.read(name) for name in stored}
+
+
+def test_a_releases_backup_restores_every_row_and_file(release, expected, cli, tmp_path):
+    cli("restore", release / fixtures.BACKUP)
+    cli("backup", tmp_path / "again.zip")
+    tables, files = contents_of_backup(release / fixtures.BACKUP)
+    tables_now, files_now = contents_of_backup(tmp_path / "again.zip")
+    assert any(name.endswith(".safetensors") for name in files)
+    assert files_now == files
+    # Restoring and backing up are logged too.
+    del tables_now["projects.auditevent"][len(tables["projects.auditevent"]) :]
+    assert_holds(tables_now, tables)
+    for name, content in fixtures.exported(cli, fixtures.BACKUP_EXPORTS).items():
+        assert_holds(parsed(name, content), parsed(name, expected["exports"][name]), name)
+
+
+def texts_of(round):
+    return sorted(Unit.objects.of(round).values_list("output", flat=True))
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_restored_round_goes_on_and_a_draft_keeps_its_settings(
+    release, expected, client, settings, tmp_path
+):
+    settings.HOME, settings.MEDIA_ROOT = tmp_path, tmp_path / "files"
+    restore_backup(path=release / fixtures.BACKUP)
+    assert "Judge the answer alone." in client.get(expected["link"]).text
+    client.post(expected["link"], {"guidelines": 1})
+    assert "How good is it?" in client.get(expected["link"]).text
+    draft = Round.objects.get(name="draft")
+    launch_round(round=draft)
+    assert texts_of(draft) == texts_of(Round.objects.get(name="rated"))
+
+
+def test_a_releases_bundle_verifies_and_repeats_with_the_same_texts(release, expected, project):
+    with (release / fixtures.BUNDLE).open("rb") as stream:
+        verified = verify_bundle(stream, fingerprint=expected["fingerprint"])
+    assert verified.figures > 200
+    again = repeat_study(project=project, name="again", verified=verified)
+    launch_round(round=again)
+    assert texts_of(again) == sorted(verified.study.texts.values())
+
+
+def test_a_releases_checkpoint_writes_what_it_wrote(release, expected, cli, tmp_path):
+    shutil.unpack_archive(release / fixtures.CHECKPOINT, tmp_path / "tuned")
+    (tmp_path / "items.csv").write_text(expected["exports"]["items.csv"], encoding="utf-8")
+    cli("import", "items", "lab/answers", "items.csv")
+    decoding = ["--set", "precision=float32", "--set", "max_new_tokens=64"]
+    cli("generate", "lab/answers", "--system", "tuned", "--model", tmp_path / "tuned", *decoding)
+    now = parsed("outputs.csv", cli("export", "outputs", "lab/answers").stdout)
+    then = parsed("outputs.csv", expected["exports"]["outputs.csv"])
+    assert_holds(now, [row for row in then if row["system"] == "tuned"])
