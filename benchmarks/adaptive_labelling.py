@@ -14,8 +14,8 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 
+from annotation.protocol.adaptive import Adaptive, Vote, Weights
 from annotation.rounds.adaptive.fitting import fit_weights, is_refit_due
-from annotation.rounds.adaptive.rules import Adaptive, Vote, Weights
 from annotation.stats.aggregation import aggregate
 from annotation.stats.alpha import alpha
 from annotation.stats.vocabulary import Method

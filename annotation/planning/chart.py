@@ -6,7 +6,7 @@ import numpy as np
 
 from annotation.planning.model import Model
 from annotation.reports.charts import ACCENT
-from annotation.reports.wording import _
+from metaphorum.wording import gettext as _
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -11,10 +11,12 @@ from annotation.planning.plan import build_plan
 from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Document, Figure, Paragraph, Section, Table
 from annotation.reports.formats import format_named, write_document, write_json
-from annotation.reports.wording import _, in_language, sentences
+from annotation.reports.wording import sentences
 from annotation.stats.estimate import Json
 from annotation.stats.report import METHOD
 from metaphorum import __version__
+from metaphorum.wording import gettext as _
+from metaphorum.wording import in_language
 
 
 def write_plan(stream: BinaryIO, model: Model, format: str, language: str | None = None) -> None:

@@ -11,10 +11,10 @@ from annotation.planning.model import Model, model_of
 from annotation.planning.options import MOST_ITEMS
 from annotation.planning.pilots import Pilot, pilot_of
 from annotation.planning.survey import Survey, survey_of
+from annotation.protocol.settings import Protocol
 from annotation.reports.storing import report_at_hand
 from annotation.rounds.launching.sampling import shuffled_items
 from annotation.rounds.models import Assignment, Round, rounds_of
-from annotation.rounds.protocol import Protocol
 from annotation.stats.estimate import Json
 from metaphorum.errors import InputError
 

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from annotation.reports.wording import _, listed
+from annotation.reports.wording import listed
 from annotation.stats.estimate import Json
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext as _
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,10 @@
 
 from annotation.planning.model import Mix, Model
 from annotation.planning.search import cheapest_mixes
-from annotation.stats.estimate import Json, gettext_noop
+from annotation.stats.estimate import Json
 from annotation.stats.report import METHOD
 from metaphorum import __version__
+from metaphorum.wording import gettext_noop
 
 NOTHING_FOUND = gettext_noop("Not even the largest possible difference would be found that often.")
 OUT_OF_REACH = gettext_noop(

@@ -9,7 +9,6 @@ from annotation.planning.model import Model
 from annotation.planning.options import PlanOptions
 from annotation.reports.formats import FORMATS, format_named
 from annotation.reports.storing import request_report
-from annotation.reports.wording import in_language
 from annotation.rounds.models import rounds_of
 from annotation.stats.options import ReportOptions
 from metaphorum.errors import InputError
@@ -26,17 +25,16 @@ def model_from(query: QueryDict, project: Project, user: User) -> Model:
         for name in (query.get("draft"), query.get("pilot"))
     )
     criterion, pilot = query.get("criterion", ""), None
-    with in_language(get_language()):
-        if earlier:
-            outcome = request_report(round=earlier, options=ReportOptions(), user=user)
-            if outcome.report is None:
-                raise InputError(
-                    _("The results of %(name)s are not ready. Its results page shows their job.")
-                    % {"name": earlier.name}
-                )
-            pilot = pilot_from(earlier, outcome.report, criterion)
-        given = {name: query.get(name) for name in PlanOptions.model_fields}
-        return model_for(given, draft=draft, pilot=pilot, criterion=criterion)
+    if earlier:
+        outcome = request_report(round=earlier, options=ReportOptions(), user=user)
+        if outcome.report is None:
+            raise InputError(
+                _("The results of %(name)s are not ready. Its results page shows their job.")
+                % {"name": earlier.name}
+            )
+        pilot = pilot_from(earlier, outcome.report, criterion)
+    given = {name: query.get(name) for name in PlanOptions.model_fields}
+    return model_for(given, draft=draft, pilot=pilot, criterion=criterion)
 
 
 def plan_file(model: Model, format: str) -> FileResponse:

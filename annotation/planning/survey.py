@@ -8,10 +8,10 @@ from math import ceil
 
 from django.utils.translation import gettext as _
 
+from annotation.protocol.settings import Protocol
 from annotation.rounds.launching.sampling import PlannedItem, Source, plan_items
 from annotation.rounds.launching.size import sampled_items
 from annotation.rounds.models import Round
-from annotation.rounds.protocol import Protocol
 from metaphorum.errors import InputError
 
 ITEMS_FOR_A_PAGE = 5000

@@ -5,12 +5,10 @@ from urllib.parse import urlencode
 
 from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
-from django.utils.translation import get_language
 from django.views.decorators.http import require_POST, require_safe
 
 from annotation.planning.primary import set_primary
 from annotation.reports.showing import picture_response, shown_block
-from annotation.reports.wording import in_language
 from annotation.rounds.models import Round
 from annotation.rounds.views.base import round_view
 from metaphorum.errors import InputError
@@ -33,8 +31,7 @@ def planner(request: ProjectRequest) -> HttpResponse:
         context |= {"error": error, "form": PlanForm(request.project, given, None)}
         return render(request, "planning/planner.html", context, status=400)
     plan = build_plan(model)
-    with in_language(get_language()):
-        blocks = [shown_block(block) for block in plan_blocks(model, plan)]
+    blocks = [shown_block(block) for block in plan_blocks(model, plan)]
     context |= {"plan": plan, "blocks": blocks, "form": PlanForm(request.project, given, model)}
     return render(request, "planning/planner.html", context)
 
@@ -49,8 +46,7 @@ def plot(request: ProjectRequest) -> HttpResponse:
         model = model_from(request.GET, request.project, request.user)
     except InputError as error:
         raise Http404 from error
-    with in_language(get_language()):
-        return picture_response(plot_document(model))
+    return picture_response(plot_document(model))
 
 
 @project_view()

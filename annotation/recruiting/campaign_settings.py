@@ -6,8 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal
 from django.utils.translation import gettext_noop as _
 from pydantic import Field, StringConstraints, field_validator
 
+from annotation.protocol.questions.base import Settings
 from annotation.recruiting.money import Amount
-from annotation.rounds.questions.base import Settings
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00]*$")]
 MOST_PLACES = 100_000

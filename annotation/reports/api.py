@@ -14,6 +14,7 @@ from rest_framework.response import Response
 from annotation.reports.downloads import aggregation_file, report_file
 from annotation.reports.formats import FORMATS, format_named
 from annotation.reports.forms import options_from
+from annotation.reports.metrics.api import Correlations
 from annotation.reports.storing import request_report
 from annotation.rounds.models import rounds_of
 from annotation.stats.vocabulary import Level, Method
@@ -92,4 +93,5 @@ urlpatterns = [
     path(f"{_ROUND}report/", ReportView.as_view()),
     path(f"{_ROUND}aggregated-labels/", AggregationView.as_view()),
     path(f"{_ROUND}competence/", AggregationView.as_view(competence=True)),
+    path(f"{_ROUND}correlations/", Correlations.as_view()),
 ]

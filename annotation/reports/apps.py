@@ -20,4 +20,11 @@ class ReportsConfig(AppConfig):
             order=20,
             when=lambda round: not round.is_draft,
         )
+        register_tab(
+            "round",
+            _("Metrics"),
+            "reports:metrics",
+            order=25,
+            when=lambda round: not round.is_draft and round.dataset_id is not None,
+        )
         register_panel("round-export", export_panel)

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from annotation.reports.document import Cell
-from annotation.reports.wording import _, sentences
+from annotation.reports.wording import sentences
+from metaphorum.wording import gettext as _
 
 
 def decimal(value: float, digits: int = 2) -> str:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from annotation.reports.wording import _
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext as _
 
 if TYPE_CHECKING:
     import matplotlib.figure

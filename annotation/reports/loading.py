@@ -4,7 +4,7 @@ import pandas as pd
 from django.db.models import Q
 
 from annotation.bundles.originals import original_run
-from annotation.correlations.loading import with_scores
+from annotation.reports.scores import with_scores
 from annotation.rounds.judgments import State, judgments_of
 from annotation.rounds.models import Annotator, Round, SampledOutput, Unit
 from annotation.stats.study import OUTPUT_KEY, Amendment, Criterion, Exclusion, Study

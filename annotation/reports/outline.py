@@ -12,8 +12,9 @@ from annotation.reports.sections.correlations import correlations_section
 from annotation.reports.sections.papers import papers_section
 from annotation.reports.sections.repetition import repetition_section
 from annotation.reports.sections.results import results_section
-from annotation.reports.wording import _, level_name, listed
+from annotation.reports.wording import level_name, listed
 from annotation.stats.estimate import Json
+from metaphorum.wording import gettext as _
 
 SECTIONS: list[Callable[[Json], Section | None]] = [
     results_section,

@@ -15,8 +15,8 @@ from matplotlib import font_manager
 from matplotlib.backends.backend_pdf import PdfPages
 
 from annotation.reports.document import Document, Figure
-from annotation.reports.wording import _
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext as _
 
 _CHINESE_FONTS = (
     "Noto Sans CJK SC",

@@ -172,7 +172,7 @@ def _is_recent(stored: StoredReport) -> bool:
 
 def _stamps(round: Round, options: ReportOptions) -> _Stamps:
     """Taken before the data are read, so that a report is never newer in name than in fact."""
-    from annotation.correlations.loading import scores_stamp
+    from annotation.reports.scores import scores_stamp
 
     counted = Assignment.objects.filter(
         participant__round=round, state__in=(State.COUNTED, State.EXCLUDED)

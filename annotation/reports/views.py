@@ -8,7 +8,6 @@ from django.contrib import messages
 from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.translation import get_language
 
 from annotation.reports.document import Document
 from annotation.reports.downloads import aggregation_file, report_file
@@ -17,7 +16,6 @@ from annotation.reports.forms import JudgmentFilters, OptionsForm, options_from
 from annotation.reports.showing import picture_response, shown_block
 from annotation.reports.storing import last_report, options_query, request_report
 from annotation.reports.tracing import judgments_behind
-from annotation.reports.wording import in_language
 from annotation.rounds.blinding import labelling_seat
 from annotation.rounds.models import Round, SampledOutput
 from annotation.rounds.views.base import round_view
@@ -54,8 +52,7 @@ def plot(request: ProjectRequest, round: Round) -> HttpResponse:
     try:
         if (report := last_report(round, options_from(request.GET), request.user)) is None:
             raise Http404
-        with in_language(get_language()):
-            response = picture_response(_document(report).only(request.GET.get("only", "results")))
+        response = picture_response(_document(report).only(request.GET.get("only", "results")))
     except InputError as error:
         raise Http404 from error
     # The page's link holds the time of the report, so the picture never changes under it.
@@ -107,8 +104,7 @@ def judgments(request: ProjectRequest, round: Round) -> HttpResponse:
 def _document(report: dict[str, Any]) -> Document:
     from annotation.reports.outline import document_of
 
-    with in_language(get_language()):
-        return document_of(report)
+    return document_of(report)
 
 
 def _address(route: str, round: Round) -> str:

@@ -1,31 +1,9 @@
-"""Translation for reports, which are also written where Django is not set up."""
+"""Words and joiners that several parts of a report share."""
 
-import gettext
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-from functools import cache
-from pathlib import Path
+from collections.abc import Iterable
 
-_LOCALES = {"zh-hans": "zh_Hans"}
-_CATALOGUES = [
-    Path(__file__).parents[1] / package / "locale" for package in ("reports", "stats", "planning")
-]
-
-current_language = ContextVar("report_language", default="en")
-
-
-@contextmanager
-def in_language(code: str | None) -> Iterator[None]:
-    token = current_language.set(code or "en")
-    try:
-        yield
-    finally:
-        current_language.reset(token)
-
-
-def _(message: str) -> str:
-    return _translations(current_language.get()).gettext(message) if message else ""
+from metaphorum.wording import current_language
+from metaphorum.wording import gettext as _
 
 
 def listed(names: Iterable[str]) -> str:
@@ -34,7 +12,7 @@ def listed(names: Iterable[str]) -> str:
 
 def sentences(parts: Iterable[str]) -> str:
     """Join sentences, each once, leaving out empty ones."""
-    gap = "" if current_language.get() in _LOCALES else " "
+    gap = "" if current_language().startswith("zh") else " "
     return gap.join(dict.fromkeys(part for part in parts if part))
 
 
@@ -60,14 +38,3 @@ def variation_names() -> dict[str, str]:
 
 def method_name(method: str) -> str:
     return {"majority": _("majority vote"), "dawid-skene": "Dawid-Skene", "mace": "MACE"}[method]
-
-
-@cache
-def _translations(code: str) -> gettext.NullTranslations:
-    chain = gettext.NullTranslations()
-    if code in _LOCALES:
-        for folder in _CATALOGUES:
-            chain.add_fallback(
-                gettext.translation("django", folder, [_LOCALES[code]], fallback=True)
-            )
-    return chain

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 from django.utils.translation import gettext as _
 
+from annotation.protocol.settings import parse_protocol
 from annotation.rounds.drafting import check_guidelines, check_systems
 from annotation.rounds.engine.locks import lock_everyone, lock_round
 from annotation.rounds.engine.places import promote_all_surplus
@@ -23,7 +24,6 @@ from annotation.rounds.models import (
     Task,
     Unit,
 )
-from annotation.rounds.protocol import parse_protocol
 from metaphorum.corpora.bulk import chunks
 from metaphorum.corpora.models import Item
 from metaphorum.errors import InputError

@@ -11,9 +11,7 @@ class RoundsConfig(AppConfig):
     name = "annotation.rounds"
 
     def ready(self) -> None:
-        from annotation.rounds.importing.kind import JUDGMENTS
         from annotation.rounds.panels import new_round_button
-        from metaphorum.corpora.importing.kinds import register_import_kind
         from metaphorum.jobs.kinds import register_job_kind, register_periodic
         from metaphorum.projects.access import MANAGERS, MEMBERS
         from metaphorum.ui.navigation import register_panel, register_tab
@@ -27,7 +25,6 @@ class RoundsConfig(AppConfig):
             "rounds.weights", 10, "annotation.rounds.adaptive.refitting:refit_open_rounds"
         )
 
-        register_import_kind(JUDGMENTS)
         register_panel("dataset-actions", new_round_button, order=10)
         register_tab("project", _("Rounds"), "rounds:list", order=10, roles=MEMBERS)
         register_tab("round", _("Overview"), "rounds:overview", order=10)

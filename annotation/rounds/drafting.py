@@ -9,10 +9,10 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
+from annotation.protocol.presets import load_preset
+from annotation.protocol.settings import parse_protocol
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.models import Guidelines, Round
-from annotation.rounds.presets import load_preset
-from annotation.rounds.protocol import parse_protocol
 from annotation.rounds.sections import SECTIONS, attach_sections
 from metaphorum.corpora.models import Dataset, Item, System
 from metaphorum.errors import InputError, describe_toml_fault

@@ -9,11 +9,11 @@ from django.db import transaction
 from django.db.models import Count, F, Q
 from django.utils.translation import gettext as _
 
+from annotation.protocol.questions.base import Question
 from annotation.rounds.blinding import units_ahead
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.judgments import judgments_of
 from annotation.rounds.models import Assignment, Override, Round, Task, Unit
-from annotation.rounds.questions.base import Question
 from annotation.stats.vocabulary import Method
 from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit

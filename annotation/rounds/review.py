@@ -5,10 +5,10 @@ from typing import Literal
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from annotation.protocol.questions.choice import Choice
 from annotation.rounds.judgments import judgments_of
 from annotation.rounds.labels import Label, labelled_questions, labels_of
 from annotation.rounds.models import Flag, Round, Unit
-from annotation.rounds.questions.choice import Choice
 from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import User

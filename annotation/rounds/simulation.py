@@ -3,13 +3,13 @@
 import random
 from collections.abc import Callable
 
+from annotation.protocol.questions.base import Question
+from annotation.protocol.questions.slider import Slider
 from annotation.rounds.engine.answering import submit
 from annotation.rounds.engine.leasing import next_task
 from annotation.rounds.engine.offers import Offer
 from annotation.rounds.models import Participant, Round
 from annotation.rounds.people import create_annotators, seat
-from annotation.rounds.questions.base import Question
-from annotation.rounds.questions.slider import Slider
 from metaphorum.errors import InputError
 
 Opinion = Callable[[Offer, Question], float]

@@ -8,11 +8,11 @@ from typing import Any, Self
 from django.utils.translation import gettext as _
 from pydantic import Field, ValidationError, model_validator
 
+from annotation.protocol.questions.base import Settings
 from annotation.rounds.blinding import labelling_seat
 from annotation.rounds.labels import Label, labelled_questions, labels_of
 from annotation.rounds.launching.sampling import draw
 from annotation.rounds.models import Round, Unit
-from annotation.rounds.questions.base import Settings
 from annotation.rounds.review import flags_of
 from annotation.stats.vocabulary import Method
 from metaphorum.corpora.models import Dataset

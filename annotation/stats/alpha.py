@@ -26,10 +26,10 @@ from annotation.stats.estimate import (
     Codes,
     Estimate,
     Floats,
-    gettext_noop,
     undefined,
 )
 from annotation.stats.vocabulary import Level
+from metaphorum.wording import gettext_noop
 
 NEGATIVE_RATIO = gettext_noop("The ratio level needs values of zero or more.")
 

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from annotation.stats.estimate import NO_OVERLAP, Codes, Json, gettext_noop
+from annotation.stats.estimate import NO_OVERLAP, Codes, Json
 from annotation.stats.ratings import codes, options_of
 from annotation.stats.study import Criterion
+from metaphorum.wording import gettext_noop
 
 TOO_MANY_ANSWERS = gettext_noop("There are too many different answers for a table.")
 

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import stats
 
 from annotation.stats.comparison import Ratings, item_means
-from annotation.stats.estimate import Floats, Json, gettext_noop
+from annotation.stats.estimate import Floats, Json
+from metaphorum.wording import gettext_noop
 
 TOO_FEW_PAIRS = gettext_noop("Fewer than two items were rated for both systems.")
 CONSTANT_DIFFERENCE = gettext_noop("The difference is the same on every item.")

@@ -13,9 +13,9 @@ from annotation.stats.estimate import (
     ONE_VALUE,
     Estimate,
     Floats,
-    gettext_noop,
     undefined,
 )
+from metaphorum.wording import gettext_noop
 
 INCOMPLETE = gettext_noop("This form needs every annotator to have rated every unit.")
 UNITS_ALIKE = gettext_noop("Every unit has the same mean.")

@@ -23,8 +23,8 @@ from annotation.stats.estimate import (
     Codes,
     Floats,
     UndefinedError,
-    gettext_noop,
 )
+from metaphorum.wording import gettext_noop
 
 TOO_FEW_ITEMS = gettext_noop("A system has ratings for fewer than two items.")
 NO_VARIATION = gettext_noop("The ratings do not vary enough to estimate an error.")

@@ -6,17 +6,14 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from metaphorum.wording import gettext_noop
+
 Floats = npt.NDArray[np.float64]
 Codes = npt.NDArray[np.intp]
 Json = dict[str, Any]
 
 CONFIDENCE = 0.95
 SIGNIFICANCE = 0.05
-
-
-def gettext_noop(reason: str) -> str:
-    """Mark a reason for translation. Reports store it in English and translate it when shown."""
-    return reason
 
 
 NO_JUDGMENTS = gettext_noop("There are no judgments yet.")

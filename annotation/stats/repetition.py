@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.stats import pearsonr, spearmanr
 
-from annotation.stats.estimate import SIGNIFICANCE, Json, gettext_noop
+from annotation.stats.estimate import SIGNIFICANCE, Json
 from annotation.stats.ratings import judgments_of
 from annotation.stats.study import OUTPUT_KEY, Criterion, Run, Study
+from metaphorum.wording import gettext_noop
 
 TOO_FEW_PAIRS = gettext_noop("A correlation needs three values that vary in both runs.")
 NO_SHARED_LABEL = gettext_noop("No unit has a majority label in both runs.")

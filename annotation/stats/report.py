@@ -8,7 +8,7 @@ import pandas as pd
 from annotation.stats import agreement, copies
 from annotation.stats.answers import distribution, with_bins
 from annotation.stats.correlation.report import correlation_report
-from annotation.stats.estimate import NOT_NUMBERS, Json, gettext_noop
+from annotation.stats.estimate import NOT_NUMBERS, Json
 from annotation.stats.options import ReportOptions
 from annotation.stats.ratings import (
     as_ratings,
@@ -24,6 +24,7 @@ from annotation.stats.systems import UNBOUNDED, Bounds, describe, systems_entry
 from annotation.stats.variation import variation_entry
 from metaphorum import __version__
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext_noop
 
 FORMAT_VERSION = 1
 METHOD = "crossed-items-annotators-1"

@@ -12,8 +12,8 @@ from annotation.stats.estimate import (
     SIGNIFICANCE,
     Json,
     UndefinedError,
-    gettext_noop,
 )
+from metaphorum.wording import gettext_noop
 
 ONE_SYSTEM = gettext_noop("There is only one system, so there is nothing to compare.")
 NO_SYSTEMS = gettext_noop("There are no systems to compare.")

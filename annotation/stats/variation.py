@@ -8,8 +8,9 @@ import numpy as np
 
 from annotation.stats.comparison import Ratings, compact, rating_shares
 from annotation.stats.components import AnnotatorEffects
-from annotation.stats.estimate import Json, UndefinedError, gettext_noop
+from annotation.stats.estimate import Json, UndefinedError
 from annotation.stats.systems import UNBOUNDED, Bounds
+from metaphorum.wording import gettext_noop
 
 TOO_SMALL = gettext_noop(
     "This needs two systems with different outputs for at least ten of the same items, most "

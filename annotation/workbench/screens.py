@@ -9,7 +9,7 @@ from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 from django.utils.translation import get_language
 
-from annotation.rounds.questions.base import Question
+from annotation.protocol.questions.base import Question
 from metaphorum.ui.tags import user_text
 
 _PREFIX = "q_"

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_http_methods, require_safe
 
-from annotation.rounds.answers import FaultyAnswers
+from annotation.protocol.answers import FaultyAnswers
 from annotation.rounds.engine.answering import Action, Outcome, offer_for_key, submit
 from annotation.rounds.engine.leasing import barred, next_task
 from annotation.rounds.engine.offers import Idle, Offer

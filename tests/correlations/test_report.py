@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from annotation.correlations.loading import scores_stamp
+from annotation.reports.scores import scores_stamp
 from annotation.rounds.simulation import simulate_annotators
 from annotation.stats.correlation import reasons
 from annotation.stats.report import build_report

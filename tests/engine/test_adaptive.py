@@ -7,10 +7,10 @@ import krippendorff
 import numpy as np
 import pytest
 
+from annotation.protocol.adaptive import Adaptive, Weights
 from annotation.reports.loading import study_of_round
 from annotation.rounds.adaptive.fitting import fit_weights
 from annotation.rounds.adaptive.refitting import refit_open_rounds
-from annotation.rounds.adaptive.rules import Adaptive, Weights
 from annotation.rounds.amendments import add_items, relabel_units
 from annotation.rounds.engine.answering import submit
 from annotation.rounds.engine.offers import Idle, Offer, find_offer

@@ -2,7 +2,7 @@
 
 import pytest
 
-from annotation.rounds.answers import FaultyAnswers
+from annotation.protocol.answers import FaultyAnswers
 from annotation.rounds.engine import answering
 from annotation.rounds.engine.answering import Outcome, submit
 from annotation.rounds.engine.offers import find_offer

@@ -1,10 +1,10 @@
 import pytest
 
+from annotation.protocol.presets import preset_names
 from annotation.rounds.drafting import create_round, delete_draft, edit_draft, read_round_file
 from annotation.rounds.launching.size import round_size
 from annotation.rounds.lifecycle import launch_round
 from annotation.rounds.models import Round, SampledOutput, Unit
-from annotation.rounds.presets import preset_names
 from metaphorum.corpora.models import Item
 from metaphorum.corpora.writing import writing_to
 from metaphorum.errors import InputError

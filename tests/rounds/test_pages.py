@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from annotation.rounds.adaptive.rules import Adaptive
+from annotation.protocol.adaptive import Adaptive
 from annotation.rounds.models import Round
 from annotation.rounds.review import choice_labels
 

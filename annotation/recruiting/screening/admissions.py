@@ -6,13 +6,13 @@ from dataclasses import asdict, dataclass
 from django.db import transaction
 from django.utils import timezone
 
+from annotation.protocol.answers import parse_answers
+from annotation.protocol.questions.base import Question
 from annotation.recruiting.models import Admission, GoldItem
 from annotation.recruiting.screening.pools import enter_result
 from annotation.recruiting.screening.settings import Screening, numeric_questions
-from annotation.rounds.answers import parse_answers
 from annotation.rounds.engine.locks import lock_participant
 from annotation.rounds.models import Round
-from annotation.rounds.questions.base import Question
 
 Use = GoldItem.Use
 

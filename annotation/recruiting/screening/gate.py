@@ -5,13 +5,13 @@ from typing import Any
 from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 
+from annotation.protocol.answers import FaultyAnswers
 from annotation.recruiting.models import Admission
 from annotation.recruiting.screening.admissions import Step, answer_step, steps_ahead
 from annotation.recruiting.screening.hidden import place_hidden_gold
 from annotation.recruiting.screening.pools import has_passed, has_test, pool_of
 from annotation.recruiting.screening.settings import Screening, numeric_questions, screening_of
 from annotation.recruiting.visits import Notice, last_page, notice_page, visit_of
-from annotation.rounds.answers import FaultyAnswers
 from annotation.rounds.engine.leasing import barred
 from annotation.rounds.engine.offers import Idle
 from annotation.rounds.models import Round

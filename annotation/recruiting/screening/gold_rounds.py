@@ -7,13 +7,13 @@ from statistics import median
 
 from django.utils.translation import gettext as _
 
+from annotation.protocol.questions.base import Question
+from annotation.protocol.questions.numeric import NumericQuestion
 from annotation.recruiting.demand import lacks_answers
 from annotation.recruiting.models import GoldItem
 from annotation.recruiting.screening.gold_tables import can_be_gold, gold_value
 from annotation.rounds.judgments import judgments_of
 from annotation.rounds.models import Round, Unit
-from annotation.rounds.questions.base import Question
-from annotation.rounds.questions.numeric import NumericQuestion
 from metaphorum.errors import InputError
 from metaphorum.tables import format_number
 

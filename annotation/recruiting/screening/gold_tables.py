@@ -2,11 +2,11 @@
 
 from django.utils.translation import gettext as _
 
+from annotation.protocol.questions.base import Question
+from annotation.protocol.questions.numeric import NumericQuestion
+from annotation.protocol.settings import Protocol
 from annotation.recruiting.models import GoldItem
 from annotation.recruiting.screening.settings import MOST_GOLD_ITEMS
-from annotation.rounds.protocol import Protocol
-from annotation.rounds.questions.base import Question
-from annotation.rounds.questions.numeric import NumericQuestion
 from metaphorum.errors import InputError
 from metaphorum.tables import Table, format_number, parse_number
 from metaphorum.tables.findings import Findings, listing, quote

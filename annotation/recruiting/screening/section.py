@@ -10,6 +10,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 from pydantic import Field, ValidationError
 
+from annotation.protocol.questions.base import Settings, Word
 from annotation.recruiting.models import GoldItem, Pool
 from annotation.recruiting.screening.gold_rounds import gold_from_round
 from annotation.recruiting.screening.gold_tables import gold_value, read_gold
@@ -18,7 +19,6 @@ from annotation.recruiting.screening.settings import MOST_GOLD_ITEMS, SECTION, S
 from annotation.rounds.drafting import edit_draft
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.models import Round, rounds_of
-from annotation.rounds.questions.base import Settings, Word
 from metaphorum.errors import InputError, describe_faults
 from metaphorum.projects.models import User
 from metaphorum.projects.naming import check_name, find_named

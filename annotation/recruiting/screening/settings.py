@@ -5,11 +5,11 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
+from annotation.protocol.questions.base import Settings
+from annotation.protocol.questions.numeric import NumericQuestion
 from annotation.recruiting.campaign_settings import Text
 from annotation.recruiting.screening.rule import Rule
 from annotation.rounds.models import Round
-from annotation.rounds.questions.base import Settings
-from annotation.rounds.questions.numeric import NumericQuestion
 
 SECTION = "screening"
 MOST_GOLD_ITEMS = 1000

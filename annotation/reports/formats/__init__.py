@@ -5,8 +5,9 @@ from importlib import import_module
 from typing import Any, BinaryIO, Literal, NamedTuple
 
 from annotation.reports.document import Document
-from annotation.reports.wording import _, in_language
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext as _
+from metaphorum.wording import in_language
 
 Language = Literal["en", "zh-hans"]
 

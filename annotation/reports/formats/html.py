@@ -5,7 +5,7 @@ from html import escape
 from typing import BinaryIO
 
 from annotation.reports.document import Block, Cell, Document, Paragraph, Table
-from annotation.reports.wording import current_language
+from metaphorum.wording import current_language
 
 Linker = Callable[[Mapping[str, str]], str]
 
@@ -30,7 +30,7 @@ def write(stream: BinaryIO, document: Document) -> None:
     title = escape(document.title)
     links = (f'<a href="#{s.key}">{escape(s.title)}</a> ' for s in document.sections)
     parts = [
-        f'<!doctype html>\n<html lang="{current_language.get()}">\n<head>\n<meta charset="utf-8">',
+        f'<!doctype html>\n<html lang="{current_language()}">\n<head>\n<meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>{title}</title>\n<style>{_STYLE}</style>\n</head>\n<body>\n<h1>{title}</h1>",
         *(_block(paragraph, document) for paragraph in document.preface()),

@@ -4,8 +4,8 @@ import re
 from typing import BinaryIO
 
 from annotation.reports.document import Cell, Document, Paragraph, Table
-from annotation.reports.wording import _
 from metaphorum.tables import write_workbook
+from metaphorum.wording import gettext as _
 
 Row = list[str | float | None]
 

@@ -3,8 +3,9 @@
 from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Section, Table
 from annotation.reports.sections.selecting import measured, system_names
-from annotation.reports.wording import _, level_name, listed, sentences
+from annotation.reports.wording import level_name, listed, sentences
 from annotation.stats.estimate import Json
+from metaphorum.wording import gettext as _
 
 _TEXT_LENGTH = 160
 

@@ -3,8 +3,9 @@
 from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Section, Table
 from annotation.reports.sections.selecting import measured
-from annotation.reports.wording import _, method_name, sentences
+from annotation.reports.wording import method_name, sentences
 from annotation.stats.estimate import Json
+from metaphorum.wording import gettext as _
 
 _PAIRS_SHOWN = 50
 

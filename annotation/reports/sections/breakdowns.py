@@ -4,8 +4,9 @@ from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Section, Table
 from annotation.reports.sections.findings import findings
 from annotation.reports.sections.selecting import measured, rated
-from annotation.reports.wording import _, sentences
+from annotation.reports.wording import sentences
 from annotation.stats.estimate import Json
+from metaphorum.wording import gettext as _
 
 
 def breakdowns_section(report: Json) -> Section | None:

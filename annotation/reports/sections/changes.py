@@ -4,8 +4,9 @@ from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Paragraph, Section, Table
 from annotation.reports.sections.findings import corrected_p, differs, pair_name
 from annotation.reports.sections.selecting import measured
-from annotation.reports.wording import _, sentences
+from annotation.reports.wording import sentences
 from annotation.stats.estimate import Json
+from metaphorum.wording import gettext as _
 
 
 def changes_section(report: Json) -> Section | None:

@@ -5,8 +5,9 @@ from dataclasses import replace
 from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Section, Table
 from annotation.reports.sections.selecting import measured, rated
-from annotation.reports.wording import _, sentences, variation_names
+from annotation.reports.wording import sentences, variation_names
 from annotation.stats.estimate import SIGNIFICANCE, Json
+from metaphorum.wording import gettext as _
 
 
 def comparisons_section(report: Json) -> Section | None:

@@ -5,11 +5,12 @@ from functools import partial
 
 from annotation.reports import cells, correlation_charts
 from annotation.reports.document import Block, Cell, Figure, Paragraph, Section, Table
-from annotation.reports.wording import _, sentences
+from annotation.reports.wording import sentences
 from annotation.stats.correlation.coefficients import METHODS, Method
 from annotation.stats.correlation.combination import CLIP
 from annotation.stats.correlation.report import strongest_first
 from annotation.stats.estimate import Json
+from metaphorum.wording import gettext as _
 
 Directions = Mapping[str, bool | None]
 

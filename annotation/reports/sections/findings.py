@@ -2,8 +2,9 @@
 
 from annotation.reports import cells
 from annotation.reports.document import Paragraph
-from annotation.reports.wording import _, listed, sentences
+from annotation.reports.wording import listed, sentences
 from annotation.stats.estimate import SIGNIFICANCE, Json
+from metaphorum.wording import gettext as _
 
 _SPELLED_OUT = 3
 _FEW_ANNOTATORS = 5

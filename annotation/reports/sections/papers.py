@@ -6,8 +6,9 @@ from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Section, Table
 from annotation.reports.sections.findings import pair_name
 from annotation.reports.sections.selecting import rated, system_names
-from annotation.reports.wording import _, level_name, listed, sentences
+from annotation.reports.wording import level_name, listed, sentences
 from annotation.stats.estimate import SIGNIFICANCE, Json
+from metaphorum.wording import gettext as _
 
 
 def papers_section(report: Json) -> Section | None:

@@ -3,8 +3,8 @@
 from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Paragraph, Section, Table
 from annotation.reports.sections.findings import pair_name
-from annotation.reports.wording import _
 from annotation.stats.estimate import Json
+from metaphorum.wording import gettext as _
 
 _RUNS = ("original", "repeated")
 

@@ -7,8 +7,9 @@ from annotation.reports import cells, charts
 from annotation.reports.document import Block, Cell, Figure, Paragraph, Section, Table
 from annotation.reports.sections.findings import findings
 from annotation.reports.sections.selecting import measured, rated, system_names
-from annotation.reports.wording import _, level_name, method_name, sentences
+from annotation.reports.wording import level_name, method_name, sentences
 from annotation.stats.estimate import Json
+from metaphorum.wording import gettext as _
 
 
 def results_section(report: Json) -> Section:

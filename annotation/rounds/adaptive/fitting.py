@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from annotation.rounds.adaptive.rules import Weights, assumed_confusion
+from annotation.protocol.adaptive import Weights, assumed_confusion
 
 _ASSUMED_VOTES = 3
 _ASSUMED_UNITS = 5

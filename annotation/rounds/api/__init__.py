@@ -27,7 +27,6 @@ _of_round = [
 
 urlpatterns = [
     path("presets/", rounds.Presets.as_view()),
-    path("", include("annotation.rounds.importing.api")),
     path("projects/<slug:project>/rounds/", rounds.RoundList.as_view()),
     path("projects/<slug:project>/rounds/<slug:round>/", include(_of_round)),
 ]

@@ -7,11 +7,11 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from annotation.protocol.presets import load_preset, preset_names
 from annotation.rounds import amendments, drafting, lifecycle
 from annotation.rounds.api.base import RoundAPIView
 from annotation.rounds.launching.size import round_size
 from annotation.rounds.models import Amendment, Guidelines, Round, rounds_of
-from annotation.rounds.presets import load_preset, preset_names
 from annotation.rounds.progress import round_status
 from annotation.rounds.review import UnitGroup, chosen_units
 from metaphorum.errors import InputError

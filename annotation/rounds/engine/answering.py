@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from annotation.rounds.answers import Answers, FaultyAnswers, parse_answers
+from annotation.protocol.answers import Answers, FaultyAnswers, parse_answers
 from annotation.rounds.engine import sql
 from annotation.rounds.engine.leasing import at_cap, barred, lease, next_task
 from annotation.rounds.engine.locks import lock_with_offer

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Q
 from django.utils import timezone
 
-from annotation.rounds.adaptive.rules import Weights
+from annotation.protocol.adaptive import Weights
 from annotation.rounds.engine import sql
 from annotation.rounds.models import Round, VoteWeights
 

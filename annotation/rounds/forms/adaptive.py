@@ -6,7 +6,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 from pydantic import ValidationError
 
-from annotation.rounds.adaptive.rules import Adaptive
+from annotation.protocol.adaptive import Adaptive
 
 
 class AdaptiveForm(forms.Form):

@@ -7,8 +7,8 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
+from annotation.protocol.presets import load_preset, preset_names
 from annotation.rounds.drafting import system_names
-from annotation.rounds.presets import load_preset, preset_names
 from metaphorum.corpora.models import Dataset
 
 _PRESET_SUMMARIES: dict[str, StrOrPromise] = {

@@ -6,7 +6,7 @@ from django import forms
 from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
-from annotation.rounds.questions.base import QUESTION_TYPES, Question
+from annotation.protocol.questions.base import QUESTION_TYPES, Question
 
 _TYPE_NAMES = {"scale": _("Scale"), "choice": _("Choice"), "slider": _("Slider"), "text": _("Text")}
 

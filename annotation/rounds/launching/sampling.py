@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import Exists, OuterRef, Q
 
-from annotation.rounds.protocol import Protocol
+from annotation.protocol.settings import Protocol
 from metaphorum.corpora.bulk import chunks
 from metaphorum.corpora.models import Dataset, Item, Output, System
 from metaphorum.text import is_copy

@@ -11,7 +11,7 @@ from metaphorum.corpora.models import Dataset
 from metaphorum.projects.models import Project, User
 
 if TYPE_CHECKING:
-    from annotation.rounds.protocol import Protocol
+    from annotation.protocol.settings import Protocol
 
 
 class Round(models.Model):
@@ -55,7 +55,7 @@ class Round(models.Model):
     def protocol(self) -> "Protocol":
         # An answer reads it ten times. Comparing lets `settings` still be changed in place.
         if self._parsed is None or self._parsed[0] != self.settings:
-            from annotation.rounds.protocol import parsed_settings
+            from annotation.protocol.settings import parsed_settings
 
             self._parsed = parsed_settings(json.dumps(self.settings))
         return self._parsed[1]

@@ -1,6 +1,6 @@
 """Why a correlation, its interval or a test may be undefined."""
 
-from annotation.stats.estimate import gettext_noop
+from metaphorum.wording import gettext_noop
 
 FEW_OUTPUTS = gettext_noop("Fewer than 3 outputs have both a score and a rating.")
 FEW_SYSTEMS = gettext_noop("Fewer than 3 systems have both a score and a rating.")

@@ -1,5 +1,4 @@
 from django.apps import AppConfig
-from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 
@@ -8,10 +7,8 @@ class CorporaConfig(AppConfig):
 
     def ready(self) -> None:
         from metaphorum.jobs.kinds import register_job_kind, register_periodic
-        from metaphorum.tables.wording import translate_with
         from metaphorum.ui.navigation import register_tab
 
-        translate_with(gettext)
         register_tab("project", _("Datasets"), "corpora:list", order=20)
         register_tab("dataset", _("Items"), "corpora:detail", order=10)
         uploads = "metaphorum.corpora.importing.uploads"

@@ -14,7 +14,7 @@ from metaphorum.tables.numbers import parse_number
 from metaphorum.tables.opening import Source, open_table
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.table import Table
-from metaphorum.tables.wording import gettext, gettext_noop
+from metaphorum.wording import gettext, gettext_noop
 
 R = TypeVar("R")
 # Takes a row's number and cells.

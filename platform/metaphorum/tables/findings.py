@@ -9,7 +9,7 @@ from typing import Any
 
 from metaphorum.errors import InputError
 from metaphorum.tables import limits
-from metaphorum.tables.wording import gettext, gettext_noop
+from metaphorum.wording import gettext, gettext_noop
 
 NOT_USED = gettext_noop("not used")
 

@@ -9,7 +9,7 @@ from metaphorum.tables.findings import Findings, Summary, count_rows, listing, q
 from metaphorum.tables.names import KNOWN, TEXTS, normalise, stem
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.table import Row
-from metaphorum.tables.wording import gettext
+from metaphorum.wording import gettext
 
 SAMPLE_ROWS = 60
 _TITLE_ROWS = 20

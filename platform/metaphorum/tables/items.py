@@ -9,7 +9,7 @@ from metaphorum.tables.opening import Source
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.records import ItemRecord
 from metaphorum.tables.table import Table
-from metaphorum.tables.wording import gettext
+from metaphorum.wording import gettext
 
 ITEM_COLUMNS = tuple(names.ITEMS)
 

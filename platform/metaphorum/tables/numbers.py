@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable
 
 from metaphorum.errors import InputError
 from metaphorum.tables.findings import quote
-from metaphorum.tables.wording import gettext
+from metaphorum.wording import gettext
 
 MISSING = frozenset(
     {"na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "nil", "-", "--", "–", "—", ".", "?"}

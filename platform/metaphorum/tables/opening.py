@@ -17,7 +17,7 @@ from metaphorum.tables.formats.workbook import ZIP_MAGIC, read_workbook
 from metaphorum.tables.header import name_columns, split_header
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.table import Row, RowStore, Table
-from metaphorum.tables.wording import gettext, gettext_noop
+from metaphorum.wording import gettext, gettext_noop
 
 Source = Path | str | IO[bytes]
 

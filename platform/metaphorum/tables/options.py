@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from metaphorum.errors import InputError
-from metaphorum.tables.wording import gettext
+from metaphorum.wording import gettext
 
 READ_FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "lines")
 QUOTINGS = ("double", "none")

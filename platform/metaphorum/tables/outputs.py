@@ -14,7 +14,7 @@ from metaphorum.tables.opening import Source
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.records import OutputRecord
 from metaphorum.tables.table import Table
-from metaphorum.tables.wording import gettext
+from metaphorum.wording import gettext
 
 OUTPUT_COLUMNS = ("item", "system", "rank", "output", "input", "reference")
 

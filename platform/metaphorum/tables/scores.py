@@ -13,7 +13,7 @@ from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.outputs import systems_in_header
 from metaphorum.tables.records import ScoreRecord
 from metaphorum.tables.table import Table
-from metaphorum.tables.wording import gettext
+from metaphorum.wording import gettext
 
 # A column of scores, its metric, and its system if the name gives one.
 _ScoreColumn = tuple[int, str, str]

@@ -10,7 +10,7 @@ from metaphorum.tables import limits
 from metaphorum.tables.findings import Findings, Summary, listing, quote
 from metaphorum.tables.names import normalise, stem
 from metaphorum.tables.options import ReadOptions
-from metaphorum.tables.wording import gettext
+from metaphorum.wording import gettext
 
 # A row's number, as the user's spreadsheet or editor shows it, and its cells.
 Row = tuple[int, list[str]]

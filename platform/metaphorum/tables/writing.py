@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from metaphorum.errors import InputError
 from metaphorum.tables import formulas, limits
-from metaphorum.tables.wording import gettext
+from metaphorum.wording import gettext
 
 Rows = Iterable[Sequence[Any]]
 

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from importlib.resources import files
 from typing import Any
 
+from annotation.protocol.questions.base import Question
 from annotation.rounds.drafting import create_round
 from annotation.rounds.engine.offers import Offer
 from annotation.rounds.lifecycle import launch_round
 from annotation.rounds.models import Round
 from annotation.rounds.people import invite, reissue_link
 from annotation.rounds.progress import round_status
-from annotation.rounds.questions.base import Question
 from annotation.rounds.simulation import simulate_annotators
 from generation.runs.generating import start_generation
 from metaphorum.corpora.models import Dataset, Item, System

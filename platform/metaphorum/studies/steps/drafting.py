@@ -5,12 +5,12 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from annotation.protocol.presets import load_preset
+from annotation.protocol.settings import parse_protocol
 from annotation.recruiting.screening.section import GOLD_KEYS
 from annotation.recruiting.screening.settings import SECTION
 from annotation.rounds.drafting import check_guidelines, create_round, system_names
 from annotation.rounds.models import Round
-from annotation.rounds.presets import load_preset
-from annotation.rounds.protocol import parse_protocol
 from annotation.rounds.sections import SECTIONS
 from generation.modelling.options import Reference
 from metaphorum.corpora.models import Dataset

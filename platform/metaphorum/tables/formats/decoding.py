@@ -9,7 +9,7 @@ from typing import IO
 
 from metaphorum.errors import InputError
 from metaphorum.tables import limits
-from metaphorum.tables.wording import gettext
+from metaphorum.wording import gettext
 
 _ENCODINGS = [
     "ascii",

@@ -13,7 +13,7 @@ from metaphorum.tables.formats.quoting import choose_quoting
 from metaphorum.tables.header import SAMPLE_ROWS, is_blank, locate_header, recognised
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.table import Row
-from metaphorum.tables.wording import gettext
+from metaphorum.wording import gettext
 
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _MAY_BE_DISARMED = re.compile(r"'[=+\-@＝＋－＠\t\r\n ]")

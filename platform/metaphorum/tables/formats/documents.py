@@ -11,7 +11,7 @@ from metaphorum.tables import limits
 from metaphorum.tables.findings import Findings, listing
 from metaphorum.tables.formats.decoding import Text
 from metaphorum.tables.table import Row
-from metaphorum.tables.wording import gettext
+from metaphorum.wording import gettext
 
 Record = tuple[int, Any]
 

@@ -13,7 +13,7 @@ from metaphorum.errors import InputError
 from metaphorum.tables.findings import Summary
 from metaphorum.tables.formats.decoding import Text
 from metaphorum.tables.numbers import parse_number
-from metaphorum.tables.wording import gettext
+from metaphorum.wording import gettext
 
 _WRAPPED = re.compile(r'"((?:[^"]++|"")*+)"')
 

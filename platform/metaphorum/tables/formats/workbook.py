@@ -17,7 +17,7 @@ from metaphorum.tables.names import normalise
 from metaphorum.tables.numbers import format_number
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.table import Row, check_size
-from metaphorum.tables.wording import gettext
+from metaphorum.wording import gettext
 
 ZIP_MAGIC = b"PK\x03\x04"
 

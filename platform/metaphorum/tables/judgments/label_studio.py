@@ -14,7 +14,7 @@ from metaphorum.tables.judgments.unfolding import (
 )
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.table import Row, Table
-from metaphorum.tables.wording import gettext
+from metaphorum.wording import gettext
 
 # A result's type, and the key of its value that holds the answer.
 _ANSWER_KEYS = {

@@ -9,7 +9,7 @@ from metaphorum.tables.columns import Columns, check_names, split_wide
 from metaphorum.tables.findings import listing, quote
 from metaphorum.tables.names import JUDGMENTS, TEXTS, names_of, stem
 from metaphorum.tables.numbers import MISSING, parse_number
-from metaphorum.tables.wording import gettext
+from metaphorum.wording import gettext
 
 
 class AnswerColumn(NamedTuple):

@@ -21,7 +21,7 @@ from metaphorum.tables.judgments.unfolding import (
 from metaphorum.tables.names import normalise
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.table import Row, Table
-from metaphorum.tables.wording import gettext
+from metaphorum.wording import gettext
 
 _PREFIXED = re.compile(r"\s*(input|answer)[._ ](.+)", re.IGNORECASE | re.DOTALL)
 _NOT_JUDGMENTS = re.compile(r"example|practice|training|demo|comment|feedback|consent", re.I)

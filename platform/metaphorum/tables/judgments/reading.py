@@ -16,7 +16,7 @@ from metaphorum.tables.opening import Source
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.records import JudgmentRecord
 from metaphorum.tables.table import Table
-from metaphorum.tables.wording import gettext
+from metaphorum.wording import gettext
 
 
 def read_judgments(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from metaphorum.tables.findings import Findings, quote
 from metaphorum.tables.records import JudgmentRecord
-from metaphorum.tables.wording import gettext
+from metaphorum.wording import gettext
 
 Numbered = tuple[int, JudgmentRecord]
 

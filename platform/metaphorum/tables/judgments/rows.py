@@ -14,7 +14,7 @@ from metaphorum.tables.names import normalise
 from metaphorum.tables.numbers import parse_number
 from metaphorum.tables.records import JUDGMENT_STATUSES, JudgmentRecord
 from metaphorum.tables.table import Row
-from metaphorum.tables.wording import gettext
+from metaphorum.wording import gettext
 
 # Makes one pass through the table, giving each answer as typed, with its row's number.
 Answers = Callable[[Findings], Iterator[tuple[int, JudgmentRecord]]]

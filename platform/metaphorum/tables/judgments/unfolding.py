@@ -12,7 +12,7 @@ from metaphorum.tables.names import JUDGMENTS, normalise, stem
 from metaphorum.tables.numbers import format_number
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.table import Row, RowStore, Table
-from metaphorum.tables.wording import gettext
+from metaphorum.wording import gettext
 
 # What a task's own fields may be. The tool itself says who answered what, and when.
 FIELD_ROLES = ("item", "system", "rank", "input", "output")

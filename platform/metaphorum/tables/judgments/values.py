@@ -13,7 +13,7 @@ from metaphorum.tables.numbers import (
 )
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.records import JudgmentRecord
-from metaphorum.tables.wording import gettext
+from metaphorum.wording import gettext
 
 # Above this share, words among numbers are taken to be categories and not slips.
 _SLIP_SHARE = 0.2

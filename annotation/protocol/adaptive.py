@@ -9,7 +9,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from annotation.rounds.questions.base import Settings
+from annotation.protocol.questions.base import Settings
 
 MOST_WEIGHTED_OPTIONS = 20
 _ASSUMED_ACCURACY = 0.7

@@ -5,9 +5,9 @@ from typing import Any
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
-from annotation.correlations.forms import InquiryForm
 from annotation.reports.document import Block, Document, Figure, Paragraph
 from annotation.reports.loading import study_of_round
+from annotation.reports.metrics.forms import InquiryForm
 from annotation.reports.plotting import svg_address
 from annotation.reports.sections import correlations as parts
 from annotation.reports.showing import shown_block

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from django.utils.translation import gettext as _
 from pydantic import Field, model_validator
 
-from annotation.rounds.questions.base import QUESTION_TYPES, Question, Word
+from annotation.protocol.questions.base import QUESTION_TYPES, Question, Word
 from annotation.stats.vocabulary import Level
 from metaphorum.errors import InputError
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from django.utils.translation import gettext as _
 
-from annotation.rounds.questions.base import Question
+from annotation.protocol.questions.base import Question
 from metaphorum.errors import InputError
 
 Answers = dict[str, str | None]

@@ -9,13 +9,14 @@ from django.db.models import Count, F, Max
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from annotation.rounds.importing.annotators import identity_source, known_annotators, new_annotators
-from annotation.rounds.importing.gathering import FileUnit, Gathered
-from annotation.rounds.importing.matching import with_stored_keys
-from annotation.rounds.importing.merging import Merger, stored_about
-from annotation.rounds.importing.questions import describe, questions_for
-from annotation.rounds.importing.storing import AnswerWriter, Stored
-from annotation.rounds.importing.units import check_items, store_units
+from annotation.imports.annotators import identity_source, known_annotators, new_annotators
+from annotation.imports.gathering import FileUnit, Gathered
+from annotation.imports.matching import with_stored_keys
+from annotation.imports.merging import Merger, stored_about
+from annotation.imports.questions import describe, questions_for
+from annotation.imports.storing import AnswerWriter, Stored
+from annotation.imports.units import check_items, store_units
+from annotation.protocol.settings import Protocol, parse_protocol
 from annotation.rounds.launching.waves import Wave
 from annotation.rounds.models import (
     Assignment,
@@ -28,7 +29,6 @@ from annotation.rounds.models import (
     Task,
     Unit,
 )
-from annotation.rounds.protocol import Protocol, parse_protocol
 from metaphorum.corpora.bulk import CHUNK, chunks, delete_rows
 from metaphorum.corpora.importing.base import Conflicts, Import, Imported, with_unchanged
 from metaphorum.corpora.models import Dataset

@@ -64,4 +64,6 @@ class Question(Settings):
         }
 
 
-QUESTION_TYPES: Registry[type[Question]] = Registry("question type", "annotation.rounds.questions")
+QUESTION_TYPES: Registry[type[Question]] = Registry(
+    "question type", "annotation.protocol.questions"
+)

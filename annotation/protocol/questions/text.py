@@ -5,7 +5,7 @@ from typing import Literal
 from django.utils.translation import gettext as _
 from pydantic import Field
 
-from annotation.rounds.questions.base import QUESTION_TYPES, Question
+from annotation.protocol.questions.base import QUESTION_TYPES, Question
 from metaphorum.errors import InputError
 
 

@@ -1,7 +1,6 @@
 from typing import Any
 
 from django.shortcuts import get_object_or_404
-from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -42,8 +41,3 @@ class Correlations(ProjectAPIView):
         round = get_object_or_404(rounds_of(self.project), name=names["round"])
         given = self.validated(InquirySerializer, request.query_params)
         return Response(Inquiry(study_of_round(round)).answer(**given))
-
-
-urlpatterns = [
-    path("projects/<slug:project>/rounds/<slug:round>/correlations/", Correlations.as_view())
-]

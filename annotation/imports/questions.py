@@ -6,8 +6,8 @@ from typing import Any, get_args
 
 from django.utils.translation import gettext as _
 
-from annotation.rounds.questions.base import QUESTION_TYPES, Question
-from annotation.rounds.questions.numeric import NumericQuestion
+from annotation.protocol.questions.base import QUESTION_TYPES, Question
+from annotation.protocol.questions.numeric import NumericQuestion
 from annotation.stats.inferring import infer_criterion
 from annotation.stats.vocabulary import Level
 from metaphorum.errors import InputError

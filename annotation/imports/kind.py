@@ -9,8 +9,8 @@ JUDGMENTS = ImportKind(
     _("Judgments"),
     _("Judgments: ratings or labels collected elsewhere, such as on MTurk or in Label Studio"),
     _("Round"),
-    "annotation.rounds.importing.judgments:import_judgments",
-    "annotation.rounds.importing.judgments:preview_judgments",
+    "annotation.imports.judgments:import_judgments",
+    "annotation.imports.judgments:preview_judgments",
     {
         **UNIT_ROLES,
         "criterion": _("Criterion"),

@@ -5,8 +5,8 @@ from typing import Any, Literal, Self
 from django.utils.translation import gettext as _
 from pydantic import model_validator
 
-from annotation.rounds.questions.base import QUESTION_TYPES
-from annotation.rounds.questions.numeric import NumericQuestion
+from annotation.protocol.questions.base import QUESTION_TYPES
+from annotation.protocol.questions.numeric import NumericQuestion
 from annotation.stats.vocabulary import Level
 from metaphorum.errors import InputError
 

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from annotation.rounds.questions.base import Question
+from annotation.protocol.questions.base import Question
 from annotation.stats.vocabulary import Level
 
 

@@ -11,10 +11,10 @@ from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 
-from annotation.rounds.importing.gathering import Answer
+from annotation.imports.gathering import Answer
+from annotation.protocol.settings import Protocol
 from annotation.rounds.launching.waves import Wave
 from annotation.rounds.models import Assignment, Judgment, Participant, Task
-from annotation.rounds.protocol import Protocol
 from metaphorum.corpora.bulk import insert_rows, insert_rows_with_ids
 
 _TASK_COLUMNS = [

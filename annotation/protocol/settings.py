@@ -7,8 +7,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, SerializeAsAny, ValidationError, field_validator, model_validator
 
-from annotation.rounds.adaptive.rules import MOST_WEIGHTED_OPTIONS, Adaptive
-from annotation.rounds.questions.base import QUESTION_TYPES, Question, Settings, Word
+from annotation.protocol.adaptive import MOST_WEIGHTED_OPTIONS, Adaptive
+from annotation.protocol.questions.base import QUESTION_TYPES, Question, Settings, Word
 from annotation.stats.vocabulary import Method
 from metaphorum.errors import InputError, describe_faults
 from metaphorum.text import CopyRule, detokenise
