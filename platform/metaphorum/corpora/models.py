@@ -103,6 +103,8 @@ class Output(models.Model):
     batch = models.ForeignKey(Batch, models.CASCADE, related_name="+")
     rank = models.PositiveIntegerField(default=1)
     text = models.TextField(blank=True)
+    # A length limit stopped the text before its system had finished it.
+    cut = models.BooleanField(db_default=False, default=False)
 
     with_hidden: ClassVar[models.Manager["Output"]] = models.Manager()
     objects: ClassVar[models.Manager["Output"]] = _Published()
