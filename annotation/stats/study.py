@@ -2,39 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import pandas as pd
 
-from annotation.stats.vocabulary import Level, Method
-
-CriterionType = Literal["choice", "scale", "slider", "text"]
+from annotation.stats.criteria import Criterion as Criterion
+from annotation.stats.vocabulary import Method
 
 OUTPUT_KEY = ["item", "system", "rank"]
 JUDGMENT_COLUMNS = [*OUTPUT_KEY, "unit", "criterion", "annotator", "value"]
-
-
-@dataclass(frozen=True)
-class Criterion:
-    """One question of a study."""
-
-    name: str
-    type: CriterionType = "scale"
-    level: Level = "ordinal"
-    minimum: float | None = None
-    maximum: float | None = None
-    options: tuple[str, ...] = ()
-    """A choice's answers, in order."""
-    labels: Mapping[str, str] = field(default_factory=dict)
-    """What each option or scale point was described as."""
-    positive: str | None = None
-    """The option whose share serves as a system's mean, such as "metaphor"."""
-    copy_value: float | None = None
-    """What an output that copies its input scores when copies get default scores."""
-
-    @property
-    def is_numeric(self) -> bool:
-        return self.type in ("scale", "slider")
 
 
 @dataclass(frozen=True)
