@@ -89,7 +89,7 @@ def start_import(*, project: Project, name: str, file: File[bytes], user: User) 
 
 def run_import(job: RunningJob) -> dict[str, Any]:
     from annotation.bundles.repeating import repeat_study
-    from annotation.bundles.verifying import verify_bundle
+    from annotation.bundles.verifying import describe_corrected, verify_bundle
 
     name = job.params["name"]
     upload = Upload.objects.filter(pk=job.params["upload"], project=job.project).first()
@@ -101,6 +101,8 @@ def run_import(job: RunningJob) -> dict[str, Any]:
     else:
         with default_storage.open(upload.path) as stream:
             verified = verify_bundle(stream)
+        for line in describe_corrected(verified).splitlines():
+            job.log(line)
         round = repeat_study(
             project=job.project,
             name=name,

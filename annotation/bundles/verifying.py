@@ -1,4 +1,8 @@
-"""Recomputing a bundle's report from its judgments. It needs no database."""
+"""Recomputing a bundle's report from its judgments. It needs no database.
+
+Only today's methods are in the code. Where one has been corrected since a bundle was made, its
+figures cannot be checked, so those that differ are named with both values. All others must agree.
+"""
 
 import json
 import math
@@ -10,7 +14,7 @@ from annotation.bundles.archive import REPORT, Bundle, read_archive
 from annotation.bundles.study_files import study_of
 from annotation.stats.estimate import Json
 from annotation.stats.options import ReportOptions
-from annotation.stats.report import build_report
+from annotation.stats.report import REVISION, build_report
 from annotation.stats.study import Study
 from metaphorum import __version__
 from metaphorum.errors import InputError
@@ -19,13 +23,73 @@ from metaphorum.errors import InputError
 _RELATIVE, _ABSOLUTE = 1e-6, 1e-9
 _FAULTS_SHOWN = 5
 
+Place = tuple[str | int, ...]
+
+RESULTS = ("criteria.*", "criteria.*.with_excluded", "criteria.*.breakdowns.*.*")
+"""Where a report has `alpha`, `systems` and `comparisons`."""
+COMPARED = (*RESULTS, "criteria.*.copy_treatments.*")
+"""Where it has `systems` and `comparisons`."""
+
+
+@dataclass(frozen=True)
+class Correction:
+    """A method that was put right in a `REVISION`, and the figures that this may change."""
+
+    revision: int
+    why: str
+    places: tuple[str, ...]
+    """Keys joined by dots, with `*` for any one key or position. All below a place is included."""
+
+    def covers(self, place: Place) -> bool:
+        return any(
+            len(place) >= len(keys)
+            and all(key in ("*", part) for key, part in zip(keys, place, strict=False))
+            for keys in (pattern.split(".") for pattern in self.places)
+        )
+
+
+def _under(parents: tuple[str, ...], *keys: str) -> tuple[str, ...]:
+    return tuple(f"{parent}.{key}" for parent in parents for key in keys)
+
+
+CORRECTIONS = (
+    Correction(
+        2,
+        "The interval of a system's mean now allows for ratings that are piled at one end of the "
+        "scale, and is never narrower for new annotators than for the same ones.",
+        (
+            *_under(COMPARED, "systems.*.ci", "systems.*.ci_items"),
+            "criteria.*.systems.*.z.ci",
+            "repetition.criteria.*.systems.*.repeated.ci",
+        ),
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Corrected:
+    """A figure that the bundle states as its release computed it, and as it comes out now."""
+
+    place: str
+    stated: Any
+    found: Any
+    why: str
+
 
 @dataclass(frozen=True)
 class Verified:
     bundle: Bundle
     study: Study
     report: Json
+    """As it comes out now."""
     figures: int
+    """How many come out as stated."""
+    corrected: tuple[Corrected, ...] = ()
+
+
+def correction_of(place: Place, revision: int) -> Correction | None:
+    """What has changed the method of this figure since a report of that revision was made."""
+    return next((c for c in CORRECTIONS if c.revision > revision and c.covers(place)), None)
 
 
 def verify_bundle(stream: IO[bytes], *, fingerprint: str = "") -> Verified:
@@ -35,16 +99,20 @@ def verify_bundle(stream: IO[bytes], *, fingerprint: str = "") -> Verified:
         raise InputError(f"This is another bundle: its fingerprint is {bundle.fingerprint}.")
     try:
         stated = json.loads(bundle.files[REPORT])
+        revision = int(stated.pop("revision", 1))
         study = study_of(bundle.files)
         report = json.loads(json.dumps(build_report(study, ReportOptions(**stated["options"]))))
-    except (LookupError, TypeError, ValueError) as error:
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"The bundle's files cannot be read as a study: {error!r}.") from None
-    values = list(_paired(stated | {"version": __version__}, report, "report"))
-    faults = [
-        f"{place} is stated as {str(was)[:60]} but comes out as {str(now)[:60]}"
-        for place, was, now in values
-        if not _agree(was, now)
-    ]
+    figures, faults, corrected = 0, [], []
+    for place, was, now in _paired(stated | {"version": __version__}, report, ()):
+        name = "report" + "".join(f"[{k}]" if isinstance(k, int) else f".{k}" for k in place)
+        if _agree(was, now):
+            figures += sum(type(n) in (int, float) for n in (was if type(was) is list else [was]))
+        elif correction := correction_of(place, revision):
+            corrected.append(Corrected(name, was, now, correction.why))
+        elif revision >= REVISION or not _is_explanation(place, was):
+            faults.append(f"{name} is stated as {str(was)[:60]} but comes out as {str(now)[:60]}")
     if faults:
         made_by = bundle.manifest.version
         advice = f" Metaphorum {made_by} made it; try that version." * (made_by != __version__)
@@ -52,22 +120,64 @@ def verify_bundle(stream: IO[bytes], *, fingerprint: str = "") -> Verified:
             f"The report does not follow from the bundle's data, in {len(faults):,} places: "
             f"{'; '.join(faults[:_FAULTS_SHOWN])}.{advice}"
         )
-    return Verified(bundle, study, report, sum(type(was) in (int, float) for _, was, _ in values))
+    return Verified(bundle, study, report, figures, tuple(corrected))
 
 
-def _paired(stated: Any, found: Any, place: str) -> Iterator[tuple[str, Any, Any]]:
+def describe_corrected(verified: Verified) -> str:
+    """Each corrected figure with both values, under the reason; empty if there is none."""
+    if not verified.corrected:
+        return ""
+    lines = [
+        f"Figures that could not be checked, as their method has been corrected since Metaphorum "
+        f"{verified.bundle.manifest.version} made the bundle: {len(verified.corrected):,}."
+    ]
+    for why in dict.fromkeys(figure.why for figure in verified.corrected):
+        lines += ["", why]
+        lines += [
+            f"  {figure.place}: stated {_shown(figure.stated)}, now {_shown(figure.found)}"
+            for figure in verified.corrected
+            if figure.why == why
+        ]
+    return "\n".join(lines)
+
+
+def _paired(stated: Any, found: Any, place: Place) -> Iterator[tuple[Place, Any, Any]]:
     """Each stated value beside the recomputed one. Keys that a later version adds are passed."""
     if isinstance(stated, dict) and isinstance(found, dict):
         for key, value in stated.items():
-            yield from _paired(value, found.get(key, "nothing"), f"{place}.{key}")
-    elif isinstance(stated, list) and isinstance(found, list) and len(stated) == len(found):
+            yield from _paired(value, found.get(key, "nothing"), (*place, key))
+    elif _same_length(stated, found) and not _is_interval(stated):
         for number, pair in enumerate(zip(stated, found, strict=True)):
-            yield from _paired(*pair, f"{place}[{number}]")
+            yield from _paired(*pair, (*place, number))
     else:
         yield place, stated, found
 
 
+def _same_length(stated: Any, found: Any) -> bool:
+    return isinstance(stated, list) and isinstance(found, list) and len(stated) == len(found)
+
+
+def _is_interval(values: list[Any]) -> bool:
+    return len(values) == 2 and all(type(end) in (int, float) for end in values)
+
+
+def _is_explanation(place: Place, stated: Any) -> bool:
+    """A sentence that says why a figure is missing, which a later release may reword."""
+    return isinstance(stated, str) and str(place[-1]).endswith("reason") and "criteria" in place
+
+
 def _agree(stated: Any, found: Any) -> bool:
+    if _same_length(stated, found):
+        return all(map(_agree, stated, found))
     if isinstance(stated, float) and isinstance(found, int | float):
         return math.isclose(stated, found, rel_tol=_RELATIVE, abs_tol=_ABSOLUTE)
     return bool(stated == found)
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_shown, value))}]"
+    if value is None:
+        return "undefined"
+    # As JSON, so that control characters in a bundle do not reach a terminal.
+    return f"{value:.4g}" if isinstance(value, float) else json.dumps(value, ensure_ascii=False)

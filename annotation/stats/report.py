@@ -28,6 +28,8 @@ from metaphorum.wording import gettext_noop
 
 FORMAT_VERSION = 1
 METHOD = "crossed-items-annotators-1"
+REVISION = 2
+"""Raised by a release that corrects a method; `bundles.verifying.CORRECTIONS` says which."""
 MAX_SYSTEMS = 100
 MAX_CRITERIA = 200
 MAX_GROUPS = 50
@@ -56,6 +58,7 @@ def build_report(
         "simulated": study.simulated,
         "version": __version__,
         "method": METHOD,
+        "revision": REVISION,
         "options": options.model_dump(mode="json"),
         "criteria": criteria,
         "copies": copies.copies_entry(study),

@@ -10,7 +10,7 @@ import pytest
 
 from annotation.bundles.archive import read_archive, write_archive
 from annotation.bundles.redaction import Redactor
-from annotation.bundles.verifying import verify_bundle
+from annotation.bundles.verifying import describe_corrected, verify_bundle
 from annotation.reports.loading import study_of_round
 from annotation.rounds.amendments import revise_guidelines
 from annotation.rounds.models import Annotator, AnnotatorIdentity, Judgment
@@ -99,6 +99,32 @@ def test_any_change_is_found(study, bundle_of, unzip):
     write_archive(rehashed := io.BytesIO(), files | {"guidelines/001.md": b"Be harsh."})
     with pytest.raises(InputError, match="another bundle"):
         verify_bundle(rehashed, fingerprint=verify_bundle(stream).bundle.fingerprint)
+
+
+def test_only_an_earlier_release_s_corrected_figures_may_differ(study, bundle_of, unzip):
+    files = unzip(bundle_of(study))
+    del files["manifest.json"]
+    report = json.loads(files["report.json"])
+    name, system = next(iter(report["criteria"]["quality"]["systems"].items()))
+    low, high = system["ci"]
+
+    def verify():
+        write_archive(stream := io.BytesIO(), files | {"report.json": json.dumps(report).encode()})
+        return verify_bundle(stream)
+
+    figures = verify().figures
+    system["ci"] = [0.5, 9.5]
+    with pytest.raises(InputError, match=r"in 1 places.*ci is stated as \[0.5, 9.5\]"):
+        verify()
+    del report["revision"]
+    earlier = verify()
+    assert earlier.figures == figures - 2
+    assert describe_corrected(earlier).endswith(
+        f"report.criteria.quality.systems.{name}.ci: stated [0.5, 9.5], now [{low:.4g}, {high:.4g}]"
+    )
+    system["mean"] += 0.01
+    with pytest.raises(InputError, match=r"in 1 places.*mean is stated as"):
+        verify()
 
 
 def test_damage_to_any_byte_of_the_zip_is_harmless_or_explained():

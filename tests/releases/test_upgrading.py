@@ -12,7 +12,7 @@ import pytest
 from django.apps import apps
 
 from annotation.bundles.repeating import repeat_study
-from annotation.bundles.verifying import verify_bundle
+from annotation.bundles.verifying import correction_of, verify_bundle
 from annotation.rounds.lifecycle import launch_round
 from annotation.rounds.models import Round, Unit
 from metaphorum.operations.backups.restoring import restore_backup
@@ -29,17 +29,19 @@ def expected(release):
     return json.loads((release / fixtures.EXPECTED).read_text(encoding="utf-8"))
 
 
-def assert_holds(now, then, place=""):
-    """A later release may add keys and columns, and reword its sentences."""
+def assert_holds(now, then, place=()):
+    """A later release may add keys and columns, reword its sentences and correct a method."""
+    if place and str(place[0]).endswith(".json") and correction_of(("criteria", *place[1:]), 1):
+        return
     if isinstance(then, dict):
         for key, value in then.items():
-            assert_holds(now[key], value, f"{place}/{key}")
+            assert_holds(now.get(key, "nothing"), value, (*place, key))
     elif isinstance(then, list):
         for number, pair in enumerate(zip(now, then, strict=True)):
-            assert_holds(*pair, f"{place}/{number}")
+            assert_holds(*pair, (*place, number))
     elif isinstance(then, float):
         assert now == pytest.approx(then, rel=1e-5, abs=1e-8), place
-    elif not place.endswith("reason"):
+    elif not str(place[-1]).endswith("reason"):
         assert now == then, place
 
 
@@ -53,7 +55,7 @@ def test_a_releases_database_migrates_and_exports_the_same(release, cli, tmp_pat
     for name, content in fixtures.exports_of(release, cli).items():
         then = parsed(name, (release / name).read_text(encoding="utf-8"))
         assert then
-        assert_holds(parsed(name, content), then, name)
+        assert_holds(parsed(name, content), then, (name,))
     # A migration that was edited after its release would leave a table or a column out.
     with closing(sqlite3.connect(tmp_path / "home" / "metaphorum.sqlite3")) as database:
         for model in apps.get_models():
@@ -87,7 +89,7 @@ def test_a_releases_backup_restores_every_row_and_file(release, expected, cli, t
     del tables_now["projects.auditevent"][len(tables["projects.auditevent"]) :]
     assert_holds(tables_now, tables)
     for name, content in fixtures.exported(cli, fixtures.BACKUP_EXPORTS).items():
-        assert_holds(parsed(name, content), parsed(name, expected["exports"][name]), name)
+        assert_holds(parsed(name, content), parsed(name, expected["exports"][name]), (name,))
 
 
 def texts_of(round):

@@ -70,7 +70,7 @@ def _write_up(address: str, part: str, format: str | None, output: Path | None) 
 @app.command()
 def verify(file: BundleArgument, fingerprint: FingerprintOption = "") -> None:
     """Check a bundle's hashes and recompute its report. Needs no database."""
-    from annotation.bundles.verifying import verify_bundle
+    from annotation.bundles.verifying import describe_corrected, verify_bundle
 
     with file.open("rb") as stream:
         verified = verify_bundle(stream, fingerprint=fingerprint)
@@ -80,6 +80,8 @@ def verify(file: BundleArgument, fingerprint: FingerprintOption = "") -> None:
         f"are unchanged, and {verified.figures:,} figures come out as stated.\n"
         f"Fingerprint: {bundle.fingerprint}\nProtocol:    {bundle.manifest.protocol_sha256}"
     )
+    if verified.corrected:
+        typer.echo(f"\n{describe_corrected(verified)}")
 
 
 @import_app.command("bundle")
@@ -87,11 +89,13 @@ def import_bundle(
     address: RoundArgument, file: BundleArgument, fingerprint: FingerprintOption = ""
 ) -> None:
     """Verify a bundle, and make a draft round that repeats its study."""
-    from annotation.bundles.verifying import verify_bundle
+    from annotation.bundles.verifying import describe_corrected, verify_bundle
 
     project_name, name = split_address(address, "round")
     with file.open("rb") as stream:
         verified = verify_bundle(stream, fingerprint=fingerprint)
+    if verified.corrected:
+        note(describe_corrected(verified))
     open_store()
     from annotation.bundles.repeating import repeat_study
     from metaphorum.projects.founding import project_for_import
