@@ -5,14 +5,22 @@ SOURCES := pyproject.toml requirements.txt $(wildcard */*/locale/*/*/*.po */*/*/
 # Without cached bytecode, each of the many commands that the tests run would start slowly.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test check install pins
+# xdist would otherwise start the files with most tests first, and not those marked `long`.
+PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+
+.PHONY: demo test test-slow test-postgres check install pins
 
 demo: .venv/installed
 	$(BIN)/metaphorum demo $(ARGS)
 
-# xdist would otherwise start the files with most tests first, and not those marked `long`.
 test: .venv/installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(PYTEST) -m "not slow and not gpu" $(ARGS)
+
+test-slow: .venv/installed-dev
+	$(PYTEST) -m "slow and not gpu" $(ARGS)
+
+test-postgres: .venv/installed-dev
+	$(PYTEST) --postgres -m "database and not gpu" $(ARGS)
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .

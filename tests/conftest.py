@@ -15,11 +15,14 @@ import httpx
 import pytest
 from django.test import Client
 from django.utils import timezone, translation
+from typer.testing import CliRunner
 
 from annotation.rounds.drafting import create_round
 from annotation.rounds.lifecycle import launch_round
+from metaphorum.cli.main import app
 from metaphorum.corpora.models import Item
 from metaphorum.corpora.writing import writing_to
+from metaphorum.errors import InputError
 from metaphorum.projects.credentials import digest_of, new_secret
 from metaphorum.projects.founding import create_project
 from metaphorum.projects.models import Membership, Role, Token, User
@@ -172,27 +175,48 @@ def make_round(project, make_dataset):
     return make
 
 
+def _run_here(arguments):
+    result = CliRunner().invoke(app, arguments, prog_name="metaphorum")
+    stderr = result.stderr
+    if isinstance(result.exception, InputError):
+        stderr += f"Error: {result.exception}\n"
+    elif not isinstance(result.exception, SystemExit | None):
+        raise result.exception
+    return subprocess.CompletedProcess(arguments, result.exit_code, result.stdout, stderr)
+
+
 @pytest.fixture
-def cli(tmp_path):
-    """Runs the real command in a home folder of its own, and fails the test unless `ok=False`."""
-    environment = {**os.environ, "METAPHORUM_HOME": str(tmp_path / "home")}
-    for name in ("DJANGO_SETTINGS_MODULE", "DATABASE_URL", "REDIS_URL"):
-        environment.pop(name, None)
+def cli(request, tmp_path, monkeypatch, settings):
+    """Runs a command in `tmp_path`, and fails the test unless `ok=False`.
+
+    It runs in this process, on the test's database. In a test that is marked `process` or uses
+    `start`, it is a process with a new site in `tmp_path / "home"`, and has `cli.environment`.
+    """
 
     def run(*arguments, ok=True):
-        result = subprocess.run(
-            [run.python, "-m", "metaphorum", *map(str, arguments)],
-            env=environment,
+        result = execute(list(map(str, arguments)))
+        assert (result.returncode == 0) == ok, result.stderr
+        assert "Traceback" not in result.stderr, result.stderr
+        return result
+
+    def as_process(arguments):
+        return subprocess.run(
+            [run.python, "-m", "metaphorum", *arguments],
+            env=run.environment,
             cwd=tmp_path,
             capture_output=True,
             text=True,
             timeout=600,
         )
-        assert (result.returncode == 0) == ok, result.stderr
-        assert "Traceback" not in result.stderr, result.stderr
-        return result
 
-    run.environment, run.python = environment, sys.executable
+    if request.node.get_closest_marker("process"):
+        execute, run.python = as_process, sys.executable
+        run.environment = {**os.environ, "METAPHORUM_HOME": str(tmp_path / "home")}
+        for name in ("DJANGO_SETTINGS_MODULE", "DATABASE_URL", "REDIS_URL"):
+            run.environment.pop(name, None)
+    else:
+        execute, settings.HOME = _run_here, tmp_path / "home"
+        monkeypatch.chdir(tmp_path)
     return run
 
 

@@ -1,35 +1,60 @@
-"""Which tests run and in what order, and the option that makes a skipped test a failure."""
+"""The tiers of tests, their order, and the option that makes a skipped test a failure.
+
+pyproject.toml describes the markers. Most tests get theirs here, from their fixtures and files.
+"""
 
 import pytest
+
+# The fixtures that start other processes or read whole corpora.
+SLOW_FIXTURES = {"browser", "postgres_server", "redis_server", "s3_environment", "shared_data"}
+# Tests of raw SQL, locks, constraints, concurrency, migrations, backups and queries into JSON,
+# and those that send every route values which only one of the databases would refuse.
+DEPEND_ON_THE_DATABASE = (
+    "tests/corpora/",
+    "tests/engine/",
+    "tests/jobs/",
+    "tests/nominal/test_mining.py",
+    "tests/operations/",
+    "tests/projects/",
+    "tests/recruiting/test_crashes.py",
+    "tests/recruiting/test_restoring.py",
+    "tests/recruiting/test_scheduling.py",
+    "tests/releases/",
+    "tests/reports/test_pages.py",
+    "tests/rounds/",
+    "tests/routes/",
+    "tests/runs/test_generation_job.py",
+    "tests/scoring/test_job.py",
+    "tests/studies/test_running.py",
+)
 
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
-    parser.addoption(
-        "--database-only",
-        action="store_true",
-        help="Only tests of this process's database that need no browser.",
-    )
+
+
+def pytest_itemcollected(item):
+    fixtures, marked = set(item.fixturenames), item.get_closest_marker
+    if fixtures & {"start", "shared_site"}:
+        item.add_marker("process")
+    if "cli" in fixtures and not marked("process"):
+        # A command commits, and its job reports from another thread.
+        item.add_marker(pytest.mark.django_db(transaction=True), append=False)
+    if fixtures & SLOW_FIXTURES or marked("process") or marked("long"):
+        item.add_marker("slow")
+    uses_database = fixtures & {"db", "transactional_db"} or marked("django_db")
+    depends_on_it = uses_database and item.nodeid.startswith(DEPEND_ON_THE_DATABASE)
+    if marked("postgres") or (depends_on_it and "browser" not in fixtures):
+        item.add_marker("database")
 
 
 def pytest_collection_modifyitems(config, items):
-    def is_chosen(item):
-        if item.get_closest_marker("postgres"):
-            return config.getoption("--postgres")
-        return not config.getoption("--database-only") or _tests_the_database(item)
-
-    config.hook.pytest_deselected(items=[item for item in items if not is_chosen(item)])
-    items[:] = filter(is_chosen, items)
+    if not config.getoption("--postgres"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("postgres")])
+        items[:] = [item for item in items if not item.get_closest_marker("postgres")]
     if hasattr(config, "workerinput"):
         # Started late, a long test would keep one worker busy while the others have finished.
         items.sort(key=lambda item: not item.get_closest_marker("long"))
-
-
-def _tests_the_database(item):
-    fixtures = set(item.fixturenames)
-    uses_it = fixtures & {"db", "transactional_db", "live_server"}
-    marked = item.get_closest_marker("django_db")
-    return bool(uses_it or marked) and "browser" not in fixtures
 
 
 def _fail_if_skipped(report, config):

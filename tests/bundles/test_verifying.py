@@ -63,6 +63,7 @@ def test_a_round_with_no_judgment_yet_can_be_deposited(make_round, bundle_of):
     assert report["criteria"]["metaphor"]["judgments"] == 0
 
 
+@pytest.mark.process
 def test_the_command_needs_neither_torch_nor_a_database(study, bundle_of, unzip, cli, tmp_path):
     def verify(stream):
         (tmp_path / "study.zip").write_bytes(stream.getvalue())

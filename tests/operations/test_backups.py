@@ -78,6 +78,7 @@ def altered(path, name, change):
     return copy
 
 
+@pytest.mark.process
 def test_a_study_moves_to_postgres_and_s3_unchanged(
     backup, cli, tmp_path, postgres_server, s3_environment, settings
 ):
@@ -249,6 +250,7 @@ def test_backups_that_lack_files_are_reported_and_the_last_whole_one_stays(
     assert backup_problems() == []
 
 
+@pytest.mark.process
 def test_the_commands_name_a_missing_file_and_keep_every_row(study, cli, tmp_path):
     write_backup(path=tmp_path / "rows.zip", with_files=False)
     assert WEIGHTS in cli("restore", tmp_path / "rows.zip").stderr

@@ -22,6 +22,7 @@ from tests.operations.conftest import ROOT
 from tests.servers import free_port, wait_until
 
 
+@pytest.mark.process
 def test_djangos_deployment_checks_pass_behind_a_tls_proxy(cli):
     cli.environment.pop("DJANGO_ALLOW_ASYNC_UNSAFE", None)
     checked = subprocess.run(
@@ -71,6 +72,7 @@ def test_logs_hold_no_address_or_query_of_a_malformed_request(cli, start):
     assert "ip=***: " in log
 
 
+@pytest.mark.process
 def test_a_base_url_without_a_scheme_is_refused(cli):
     cli.environment["METAPHORUM_BASE_URL"] = "study.example.org"
     assert "https://study.example.org" in cli("account", "link", ok=False).stderr
@@ -82,6 +84,7 @@ def test_doctor_finds_a_job_that_nothing_will_start(project):
     assert "metaphorum worker --queue gpu" in problem.message
 
 
+@pytest.mark.process
 def test_doctor_finds_a_broker_that_is_down(cli):
     cli.environment["REDIS_URL"] = f"redis://:hunter2@127.0.0.1:{free_port()}/0"
     report = cli("doctor", "--format", "json", ok=False).stdout
@@ -89,6 +92,7 @@ def test_doctor_finds_a_broker_that_is_down(cli):
     assert "hunter2" not in report
 
 
+@pytest.mark.process
 def test_doctor_answers_in_json_when_the_database_is_down(cli):
     cli.environment["DATABASE_URL"] = f"postgres://site:hunter2@127.0.0.1:{free_port()}/site"
     (finding,) = json.loads(cli("doctor", "--format", "json", ok=False).stdout)
@@ -141,6 +145,7 @@ def test_a_machine_with_its_own_key_or_folder_is_found(cli, start, postgres_serv
     assert problems() == []
 
 
+@pytest.mark.process
 def test_doctor_names_the_safeguards_that_postgresql_lacks(cli, postgres_server):
     cli.environment["DATABASE_URL"] = postgres_server.create_database()
     findings = json.loads(cli("doctor", "--format", "json", ok=False).stdout)

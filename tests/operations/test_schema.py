@@ -15,6 +15,7 @@ def shape(cursor):
 
 
 @pytest.mark.django_db
+@pytest.mark.process
 def test_a_new_site_has_the_tables_that_the_migrations_make(cli, tmp_path):
     cli("project", "create", "study")
     with closing(sqlite3.connect(tmp_path / "home" / "metaphorum.sqlite3")) as new:

@@ -57,6 +57,7 @@ ask_if = {{ question = "correct", answers = ["no"] }}
 
 
 @pytest.mark.django_db(transaction=True)
+@pytest.mark.process
 def test_write_the_database(cli, settings, tmp_path):
     settings.MEDIA_ROOT = tmp_path / "files"
     build_site()
@@ -68,6 +69,7 @@ def test_write_the_database(cli, settings, tmp_path):
         (RELEASE / name).write_text(content, encoding="utf-8")
 
 
+@pytest.mark.process
 def test_write_the_backup_bundle_and_checkpoint(cli, tmp_path):
     RELEASE.mkdir(exist_ok=True)
     rows = [

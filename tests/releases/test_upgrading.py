@@ -51,6 +51,7 @@ def parsed(name, content):
     return list(csv.DictReader(io.StringIO(content)))
 
 
+@pytest.mark.process
 def test_a_releases_database_migrates_and_exports_the_same(release, cli, tmp_path):
     for name, content in fixtures.exports_of(release, cli).items():
         then = parsed(name, (release / name).read_text(encoding="utf-8"))
@@ -78,6 +79,7 @@ def contents_of_backup(path):
         return tables, {name: archive.read(name) for name in stored}
 
 
+@pytest.mark.process
 def test_a_releases_backup_restores_every_row_and_file(release, expected, cli, tmp_path):
     cli("restore", release / fixtures.BACKUP)
     cli("backup", tmp_path / "again.zip")

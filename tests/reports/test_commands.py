@@ -30,6 +30,7 @@ def run(tmp_path, monkeypatch):
     return invoke
 
 
+@pytest.mark.process
 def test_analyze_gives_the_public_shape_and_needs_no_database(cli, tmp_path):
     (tmp_path / "ratings.csv").write_text(RATINGS)
     cli.environment["PYTHONPROFILEIMPORTTIME"] = "1"
