@@ -1,27 +1,56 @@
 """The models behind the metrics `metaphor_share` and `novelty`, which train as generators do."""
 
-from generation.generators.base import Generator
-from generation.metrics.wordlevel.options import NoveltyTraining, WordTraining, WordTrial
+from statistics import fmean
 
-_PACKAGE = "generation.metrics.wordlevel"
+from generation.generators.base import Explanation, Generator
+from generation.wordlevel.options import NoveltyTraining, WordTraining, WordTrial
+from generation.words import is_word, split_words, unread_language
+from metaphorum.errors import InputError
+
+_TRAINING = "generation.wordlevel.training"
+
+
+class WordExplainer:
+    """A word-level model on the page where a checkpoint is tried."""
+
+    def __init__(self, options: WordTrial) -> None:
+        from generation.wordlevel.model import WordModel
+
+        self._model = WordModel.load(options.model)
+
+    def explain(self, text: str) -> Explanation:
+        tokens = split_words(text)
+        if reason := unread_language(text, self._model.settings.languages):
+            raise InputError(f"There is no prediction, as {reason}.")
+        [values] = self._model.predict([tokens])
+        words = [pair for pair in zip(tokens, values, strict=True) if is_word(pair[0])]
+        if not words:
+            summary = "The text has no words."
+        elif self._model.settings.task == "novelty":
+            summary = f"Mean novelty: {fmean(value for _, value in words):.2f}"
+        else:
+            found = [word for word, value in words if value >= self._model.threshold]
+            summary = f"Metaphoric words: {', '.join(found) or 'none'}"
+        return Explanation(tokens, values, summary)
+
 
 GENERATORS = [
     Generator(
         name="metaphor-words",
         summary="Marks the metaphoric words of a sentence; trained on a corpus such as VUA.",
         options=WordTrial,
-        load=f"{_PACKAGE}.trial:WordExplainer",
+        load=f"{__name__}:WordExplainer",
         writes=False,
         train_options=WordTraining,
-        train=f"{_PACKAGE}.training:train_classifier",
+        train=f"{_TRAINING}:train_classifier",
     ),
     Generator(
         name="word-novelty",
         summary="Rates how novel each word's use is; trained on scores such as Do Dinh's.",
         options=WordTrial,
-        load=f"{_PACKAGE}.trial:WordExplainer",
+        load=f"{__name__}:WordExplainer",
         writes=False,
         train_options=NoveltyTraining,
-        train=f"{_PACKAGE}.training:train_regressor",
+        train=f"{_TRAINING}:train_regressor",
     ),
 ]

@@ -11,8 +11,8 @@ from pydantic import Field, model_validator
 
 from generation.metrics.base import Metric, MetricOptions, OutputScorer, Sample, Undefined, Value
 from generation.metrics.identity import content_hash
-from generation.metrics.words import lower_words
 from generation.modelling.options import FileName
+from generation.words import lower_words
 from metaphorum.errors import InputError
 
 _SCORE_COLUMNS = ("Conc.M", "concreteness", "abstractness", "rating", "score")

@@ -12,7 +12,7 @@ from typing import ClassVar, Literal
 from pydantic import Field
 
 from generation.metrics.base import Metric, MetricOptions, Sample, SystemScorer, Undefined, Value
-from generation.metrics.words import lower_words
+from generation.words import lower_words
 
 _DRAWS = 20
 

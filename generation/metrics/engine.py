@@ -16,7 +16,7 @@ from generation.metrics.base import (
 )
 from generation.metrics.catalogue import Plan, make_plan
 from generation.metrics.results import Row, ScoreTable
-from generation.metrics.words import main_language, unread_language
+from generation.words import main_language, unread_language
 from metaphorum.errors import InputError
 from metaphorum.text import detokenise
 

@@ -8,8 +8,8 @@ from pydantic import Field, model_validator
 
 from generation.metrics.base import Metric, OutputScorer, Sample, Undefined, Value
 from generation.metrics.neural import NeuralOptions, model_settings
-from generation.metrics.words import is_word, split_words
 from generation.modelling.options import CheckpointName
+from generation.words import is_word, split_words
 from metaphorum.errors import InputError
 
 
@@ -43,7 +43,7 @@ class _WordScorer(OutputScorer):
     version = 2
 
     def __init__(self, options: Any, language: str) -> None:
-        from generation.metrics.wordlevel.model import WordModel
+        from generation.wordlevel.model import WordModel
 
         super().__init__(options, language)
         self.model = WordModel.load(options.model)

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from generation.metrics.base import MetricOptions, OutputScorer, Sample, Value, against_both
-from generation.metrics.words import split_words
+from generation.words import split_words
 
 
 class MeteorOptions(MetricOptions):

@@ -17,9 +17,9 @@ from generation.metrics.neural import (
     EmbeddingCache,
     NeuralOptions,
     PretrainedScorer,
-    map_by_length,
     model_settings,
 )
+from generation.modelling.batching import map_by_length
 from generation.modelling.options import ModelName
 
 _MODELS = {"en": "distilbert/distilbert-base-uncased", "zh": "google-bert/bert-base-chinese"}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from pydantic import Field
 
@@ -10,44 +10,12 @@ from generation.metrics.base import MetricOptions, OutputScorer, Sample
 from generation.metrics.identity import model_identity
 from generation.modelling.options import Precision
 
-T = TypeVar("T")
-R = TypeVar("R")
-
-_TOKENS_PER_BATCH = 4096
-# On a processor, starting another batch costs about as much as this many tokens.
-_PADDING_PER_BATCH = 32
-
 
 class NeuralOptions(MetricOptions):
     batch_size: int = Field(32, ge=1, le=1024, description="Texts run at once.")
     precision: Precision = Field(
         "float32", description="auto uses bfloat16 where the device has it: faster, less exact."
     )
-
-
-def map_by_length(
-    function: Callable[[list[T]], Sequence[R]],
-    texts: Sequence[T],
-    lengths: Sequence[int],
-    batch_size: int,
-) -> list[R]:
-    """Apply `function` to batches of like length, and return its results in the texts' order.
-
-    A batch ends early where memory or padding would grow: one output that repeats itself for
-    hundreds of tokens must not stretch the short ones beside it.
-    """
-    results: dict[int, R] = {}
-    waiting = sorted(range(len(texts)), key=lengths.__getitem__)
-    while waiting:
-        batch = [waiting.pop()]
-        width, padding = lengths[batch[0]], 0
-        while waiting and len(batch) < min(batch_size, _TOKENS_PER_BATCH // max(width, 1)):
-            padding += width - lengths[waiting[-1]]
-            if padding > _PADDING_PER_BATCH:
-                break
-            batch.append(waiting.pop())
-        results.update(zip(batch, function([texts[at] for at in batch]), strict=True))
-    return [results[at] for at in range(len(texts))]
 
 
 def model_settings(name: str, options: NeuralOptions) -> dict[str, object]:

@@ -15,7 +15,7 @@ from generation.metrics.base import (
     Value,
     against_both,
 )
-from generation.metrics.words import is_chinese
+from generation.words import is_chinese
 
 
 class _SacreBleu(Scorer):

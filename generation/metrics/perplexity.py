@@ -11,7 +11,8 @@ from typing import Any
 from pydantic import Field
 
 from generation.metrics.base import Metric, Sample, Undefined, Value
-from generation.metrics.neural import NeuralOptions, PretrainedScorer, map_by_length, model_settings
+from generation.metrics.neural import NeuralOptions, PretrainedScorer, model_settings
+from generation.modelling.batching import map_by_length
 from generation.modelling.options import ModelName
 from metaphorum.errors import InputError
 

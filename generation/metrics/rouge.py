@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from generation.metrics.base import MetricOptions, OutputScorer, Sample, Value, against_both
-from generation.metrics.words import lower_words
+from generation.words import lower_words
 
 _LAST_LATIN_LETTER = "\u024f"
 

@@ -10,9 +10,9 @@ from generation.metrics.neural import (
     EmbeddingCache,
     NeuralOptions,
     PretrainedScorer,
-    map_by_length,
     model_settings,
 )
+from generation.modelling.batching import map_by_length
 from generation.modelling.options import ModelName
 
 _MODELS = {

@@ -13,6 +13,9 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _BATCHES_PER_POOL = 50
+_TOKENS_PER_BATCH = 4096
+# On a processor, starting another batch costs about as much as this many tokens.
+_PADDING_PER_BATCH = 32
 
 
 def derive_seed(*parts: object) -> int:
@@ -39,6 +42,31 @@ def map_batches(
         batch = function([inputs[position] for position in positions])
         results.update(zip(positions, batch, strict=True))
     return [results[position] for position in range(len(inputs))]
+
+
+def map_by_length(
+    function: Callable[[list[T]], Sequence[R]],
+    texts: Sequence[T],
+    lengths: Sequence[int],
+    batch_size: int,
+) -> list[R]:
+    """Apply `function` to batches of like length, and return its results in the texts' order.
+
+    A batch ends early where memory or padding would grow: one output that repeats itself for
+    hundreds of tokens must not stretch the short ones beside it.
+    """
+    results: dict[int, R] = {}
+    waiting = sorted(range(len(texts)), key=lengths.__getitem__)
+    while waiting:
+        batch = [waiting.pop()]
+        width, padding = lengths[batch[0]], 0
+        while waiting and len(batch) < min(batch_size, _TOKENS_PER_BATCH // max(width, 1)):
+            padding += width - lengths[waiting[-1]]
+            if padding > _PADDING_PER_BATCH:
+                break
+            batch.append(waiting.pop())
+        results.update(zip(batch, function([texts[at] for at in batch]), strict=True))
+    return [results[at] for at in range(len(texts))]
 
 
 class Batches(Generic[T]):

@@ -12,8 +12,6 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from generation.metrics.wordlevel.model import WordModel
-from generation.metrics.words import split_words
 from generation.modelling.examples import read_examples
 from generation.pairs.embedding import load_embedder
 from generation.pairs.framenet import Word, read_framenet
@@ -22,6 +20,8 @@ from generation.pairs.masking import MaskFiller
 from generation.pairs.options import PoetryOptions
 from generation.pairs.records import HeldOut, Pair, domain_name, split_of
 from generation.pairs.tagger import FrameTagger
+from generation.wordlevel.model import WordModel
+from generation.words import split_words
 from metaphorum.errors import InputError
 from metaphorum.text import comparable
 

@@ -6,9 +6,10 @@ import pytest
 from generation.metrics.base import Sample, Undefined
 from generation.metrics.catalogue import higher_is_better, make_plan
 from generation.metrics.engine import score_rows
-from generation.metrics.neural import EmbeddingCache, map_by_length
+from generation.metrics.neural import EmbeddingCache
 from generation.metrics.overlap import SentenceChrf
 from generation.metrics.results import Row
+from generation.modelling.batching import map_by_length
 from metaphorum.errors import InputError
 
 ROWS = [

@@ -8,7 +8,7 @@ from generation.metrics._wordnet import load_wordnet
 from generation.metrics.base import Undefined
 from generation.metrics.engine import score_rows
 from generation.metrics.results import Row
-from generation.metrics.words import split_words
+from generation.words import split_words
 from metaphorum.errors import InputError
 from tests.metrics.helpers import CHINESE, PAIRS, rows_for, scores
 

@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from generation.metrics.wordlevel.corpus import read_tagged
-from generation.metrics.wordlevel.vua import read_vua
+from generation.wordlevel.corpus import read_tagged
+from generation.wordlevel.vua import read_vua
 from metaphorum.errors import InputError
 
 CORPUS = """<?xml version="1.0" encoding="UTF-8"?>

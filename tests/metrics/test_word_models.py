@@ -8,15 +8,15 @@ from sklearn.metrics import precision_recall_fscore_support
 from generation.generators import get_generator
 from generation.generators.base import load_generator, train_generator
 from generation.metrics.base import Undefined
-from generation.metrics.wordlevel import evaluation
-from generation.metrics.wordlevel.corpus import read_tagged
-from generation.metrics.wordlevel.model import WordModel
-from generation.metrics.wordlevel.options import WordTraining
-from generation.metrics.wordlevel.training import split_sentences
 from generation.runs.checkpoints import start_training
 from generation.scoring.starting import start_scoring
 from generation.scoring.stored import stored_table
 from generation.training.run import TrainingRun
+from generation.wordlevel import evaluation
+from generation.wordlevel.corpus import read_tagged
+from generation.wordlevel.model import WordModel
+from generation.wordlevel.options import WordTraining
+from generation.wordlevel.training import split_sentences
 from metaphorum.errors import InputError
 from metaphorum.jobs.execution import run_job
 from tests.metrics.helpers import scores

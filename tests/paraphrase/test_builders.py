@@ -3,7 +3,6 @@ import pytest
 import torch
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
-from generation.metrics.wordlevel.model import WordModel, WordSettings
 from generation.modelling.examples import Example, write_examples
 from generation.pairs.framenet import Word, read_framenet
 from generation.pairs.grammar import Slot
@@ -13,6 +12,7 @@ from generation.pairs.options import MetaNetOptions, PoetryOptions
 from generation.pairs.poetry_builder import PoetryBuilder
 from generation.pairs.records import split_of, summarise
 from generation.pairs.tagger import FrameTagger
+from generation.wordlevel.model import WordModel, WordSettings
 from metaphorum.errors import InputError
 from tests.paraphrase import toy
 

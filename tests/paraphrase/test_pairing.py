@@ -3,10 +3,10 @@ import json
 import pytest
 
 from annotation.rounds.models import Unit
-from generation.metrics.wordlevel.model import WordModel, WordSettings
 from generation.pairing import build_job
 from generation.pairing.building import start_build
 from generation.pairs.metanet_builder import MetaNetBuilder
+from generation.wordlevel.model import WordModel, WordSettings
 from metaphorum.corpora.models import Dataset, Item
 from metaphorum.errors import InputError
 from metaphorum.jobs.execution import run_job

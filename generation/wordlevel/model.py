@@ -12,12 +12,12 @@ from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
-from generation.metrics.neural import map_by_length
-from generation.metrics.wordlevel.corpus import Task
-from generation.metrics.wordlevel.network import EncodedWords, WordNetwork, encode_words
+from generation.modelling.batching import map_by_length
 from generation.modelling.devices import mixed_precision
 from generation.modelling.loading import load_model, load_tokenizer
 from generation.modelling.options import Precision
+from generation.wordlevel.corpus import Task
+from generation.wordlevel.network import EncodedWords, WordNetwork, encode_words
 from metaphorum.errors import InputError
 
 _SETTINGS_FILE = "word_model.json"

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, FiniteFloat, StringConstraints, ValidationError
 
-from generation.metrics.wordlevel.vua import read_vua
+from generation.wordlevel.vua import read_vua
 from metaphorum.errors import InputError, describe_faults
 
 Task = Literal["metaphor", "novelty"]

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from generation.metrics.wordlevel.corpus import TaggedSentence
-from generation.metrics.wordlevel.model import WordModel
 from generation.modelling.options import Precision
+from generation.wordlevel.corpus import TaggedSentence
+from generation.wordlevel.model import WordModel
 
 
 @dataclass(frozen=True)

@@ -11,16 +11,16 @@ from typing import Any
 from torch import Tensor, nn
 from torch.nn import functional
 
-from generation.metrics.wordlevel import evaluation
-from generation.metrics.wordlevel.corpus import TaggedSentence, Task, read_tagged
-from generation.metrics.wordlevel.model import WordModel, WordSettings
-from generation.metrics.wordlevel.network import EncodedWords, padded
-from generation.metrics.wordlevel.options import WordTraining
-from generation.metrics.words import main_language
 from generation.modelling.batching import Batches
 from generation.training.freezing import freeze_lowest
 from generation.training.loop import Phase, train
 from generation.training.run import Trained, TrainingRun
+from generation.wordlevel import evaluation
+from generation.wordlevel.corpus import TaggedSentence, Task, read_tagged
+from generation.wordlevel.model import WordModel, WordSettings
+from generation.wordlevel.network import EncodedWords, padded
+from generation.wordlevel.options import WordTraining
+from generation.words import main_language
 from metaphorum.errors import InputError
 
 Part = tuple[EncodedWords, list[float]]
