@@ -15,7 +15,8 @@ from generation.runs.references import reference_choices
 from metaphorum.projects.models import Project
 
 _ALWAYS_SHOWN = {
-    *("prompt", "target", "outputs", "epochs", "self_training", "weighting", "count", "encoding")
+    *("prompt", "system_prompt", "target", "outputs", "epochs"),
+    *("self_training", "weighting", "count", "encoding"),
 }
 
 
@@ -99,6 +100,9 @@ class OptionsForm(forms.Form):
             field = _reference_field(kind, reference_choices(kind, project), many)
         elif many:
             field = forms.CharField(widget=forms.Textarea({"rows": 3}))
+        elif bool in types and type(None) in types:
+            widget = forms.Select(choices=[("", "auto"), ("True", "true"), ("False", "false")])
+            return forms.NullBooleanField(initial=default, widget=widget)
         elif bool in types:
             return forms.BooleanField(initial=bool(default))
         elif literal := next((each for each in types if get_origin(each) is Literal), None):
@@ -108,7 +112,7 @@ class OptionsForm(forms.Form):
             field = forms.IntegerField()
         elif float in types:
             field = forms.FloatField()
-        elif name == "prompt":
+        elif name in ("prompt", "system_prompt"):
             field = forms.CharField(strip=False, widget=forms.Textarea({"rows": 2}))
         else:
             field = forms.CharField()

@@ -71,13 +71,28 @@ def test_every_export_imports_back_to_the_same_data(bring, project, format, text
         writer.add_items([ItemRecord("007", text, other, "NA", fields), ItemRecord("1-4", "null")])
         system, metric = writer.system("=a b"), writer.metric("bleu", "imported", None)
         item = writer.visible(Item).first()
-        writer.add_outputs([(system.pk, item.pk, 1, other), (system.pk, item.pk, 3, text)])
+        writer.add_outputs([(system.pk, item.pk, 1, other), (system.pk, item.pk, 3, text, True)])
         writer.add_scores([(metric.pk, system.pk, writer.visible(Output).last().pk, score)])
     for table in EXPORTS:
         content = exported(table, format)
         bring(table, content, "copy", file=f"export.{format}")
         assert rows_of(table, "copy") == rows_of(table)
         assert bring(table, content, "test", file=f"export.{format}").added == 0
+
+
+def test_an_output_that_was_cut_short_is_marked_everywhere(bring, manager, client_of, api_of):
+    header = "item,system,input,output,cut\n"
+    with pytest.raises(InputError, match="“Ideal” is neither true nor false"):
+        bring("outputs", f"{header}1,a,Why?,Because,Ideal\n")
+    bring("outputs", f"{header}1,a,Why?,Because of,TRUE\n2,a,How?,So.,\n3,a,Who?,Me.,false\n")
+    assert list(Output.objects.values_list("cut", flat=True)) == [True, False, False]
+    assert [row["cut"] for row in rows_of("outputs")] == [True, False, False]
+    page = client_of(manager).get(Dataset.objects.get().get_absolute_url()).text
+    assert (page.count(">Cut short<"), page.count(">1 cut short<")) == (1, 1)
+    api, url = api_of(manager), "/api/v1/projects/study/datasets/test"
+    outputs, systems = (api.get(f"{url}/{rows}/").json() for rows in ("outputs", "systems"))
+    assert [row["cut"] for row in outputs["results"]] == [True, False, False]
+    assert systems["results"][0]["cut"] == 1
 
 
 def test_a_fault_in_the_last_row_stores_nothing(bring):

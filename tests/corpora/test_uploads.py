@@ -124,7 +124,7 @@ def test_the_api_previews_imports_and_exports(project, manager, api_of, settings
     form = {"file": SimpleUploadedFile("out.txt", b"Prices soared.\n"), "system": "gpt"}
     assert api.post(f"{API}import/outputs/", form, format="multipart").json()["added"] == 1
     assert api.get(f"{API}outputs/?system=gpt").json()["results"] == [
-        {"item": "7", "system": "gpt", "rank": 1, "output": "Prices soared."}
+        {"item": "7", "system": "gpt", "rank": 1, "output": "Prices soared.", "cut": False}
     ]
     assert api.get(f"{API}export/items/").getvalue().endswith(b"7,'=Prices rose.,,,news\n")
     assert not stored_files(settings)

@@ -28,7 +28,7 @@ def outputs_table(dataset: Dataset) -> Export:
         "item_id", "system_id", "rank"
     )
     rows = outputs.values_list(
-        "item__key", "system__name", "rank", "text", "item__text", "item__reference"
+        "item__key", "system__name", "rank", "text", "item__text", "item__reference", "cut"
     )
     return OUTPUT_COLUMNS, rows.iterator()
 

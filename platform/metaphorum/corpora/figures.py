@@ -23,6 +23,9 @@ def datasets_of(project: Project) -> QuerySet[Any]:
 
 
 def systems_of(dataset: Dataset) -> QuerySet[Any]:
-    """With `output_count`."""
+    """With `output_count` and `cut_count`."""
     systems = System.objects.filter(dataset=dataset)
-    return systems.annotate(output_count=_count(Output.objects.all(), "system"))
+    return systems.annotate(
+        output_count=_count(Output.objects.all(), "system"),
+        cut_count=_count(Output.objects.filter(cut=True), "system"),
+    )

@@ -20,6 +20,8 @@ from metaphorum.projects.naming import check_name
 from metaphorum.tables.records import ItemRecord
 
 Fence = Callable[[], AbstractContextManager[Any]]
+# A system's ID, an item's ID, a rank, a text and, optionally, whether a limit cut the text short.
+OutputRow = tuple[int, int, int, str] | tuple[int, int, int, str, bool]
 
 # A writer that has been silent this long has crashed, and its lane may be taken.
 _ABANDONED_AFTER = timedelta(seconds=30)
@@ -87,9 +89,9 @@ class BatchWriter:
             )
         return system
 
-    def add_outputs(self, rows: Iterable[tuple[int, int, int, str]]) -> int:
-        """Each row is a system's ID, an item's ID, a rank and a text."""
-        return self._insert(Output, ["system_id", "item_id", "rank", "text"], rows)
+    def add_outputs(self, rows: Iterable[OutputRow]) -> int:
+        marked = ((*row, False) if len(row) == 4 else row for row in rows)
+        return self._insert(Output, ["system_id", "item_id", "rank", "text", "cut"], marked)
 
     def metric(self, name: str, signature: str, higher_is_better: bool | None) -> Metric:
         """The metric in use under that name, or a new one if its signature differs."""

@@ -61,6 +61,7 @@ OUTPUTS: Aliases = {
     "output": _tiers(_OUTPUT_NAMES, "response paraphrase translation summary"),
     "input": _tiers(_INPUT_NAMES, "prompt", f"text {_TEXT_NAMES}"),
     "reference": _REFERENCE,
+    "cut": [],
 }
 SCORES: Aliases = {
     "item": _ITEM,

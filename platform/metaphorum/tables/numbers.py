@@ -12,6 +12,9 @@ from metaphorum.wording import gettext
 MISSING = frozenset(
     {"na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "nil", "-", "--", "–", "—", ".", "?"}
 )
+FLAGS = dict.fromkeys(("true", "yes", "1", "1.0", "wahr", "vrai", "是"), True) | dict.fromkeys(
+    ("false", "no", "0", "0.0", "falsch", "faux", "否"), False
+)
 
 # A leading zero, as in 007, makes a code and not a number.
 _PLAIN = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")

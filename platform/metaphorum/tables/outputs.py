@@ -9,14 +9,14 @@ from metaphorum.tables import names
 from metaphorum.tables.columns import CellReader, Columns, Reading, as_table, split_wide
 from metaphorum.tables.findings import Findings, quote
 from metaphorum.tables.items import ITEM_COLUMNS
-from metaphorum.tables.numbers import parse_number
+from metaphorum.tables.numbers import FLAGS, parse_number
 from metaphorum.tables.opening import Source
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.records import OutputRecord
 from metaphorum.tables.table import Table
 from metaphorum.wording import gettext
 
-OUTPUT_COLUMNS = ("item", "system", "rank", "output", "input", "reference")
+OUTPUT_COLUMNS = ("item", "system", "rank", "output", "input", "reference", "cut")
 
 # Each takes a pass through the table.
 _MOST_FIELDS = 50
@@ -54,6 +54,7 @@ def read_outputs(
         for number, cells in table.rows():
             key = read_key(number, cells, findings)
             given_rank = read_rank(number, cells, findings)
+            cut = "cut" in roles and _read_cut(number, cells[roles["cut"]], findings)
             item = (
                 cells[input_] if input_ >= 0 and cells[input_].strip() else None,
                 cells[reference] if reference >= 0 else "",
@@ -87,9 +88,25 @@ def read_outputs(
                         ),
                     )
                     continue
-                yield OutputRecord(key, system, text, rank, *item)
+                yield OutputRecord(key, system, text, rank, *item, cut)
 
     return Reading(columns, records)
+
+
+def _read_cut(number: int, cell: str, findings: Findings) -> bool:
+    cut = FLAGS.get(cell.strip().casefold() or "false")
+    if cut is None:
+        findings.fault(
+            number,
+            gettext(
+                "“cut” says whether a limit cut the output short, but {cell} is neither true nor "
+                "false. Correct it, or ignore the column with --map cut=",
+                cell=quote(cell),
+            ),
+        )
+    elif cut:
+        findings.remark(number, gettext("Outputs marked as cut short"))
+    return bool(cut)
 
 
 def _about_items(columns: Columns) -> list[int]:

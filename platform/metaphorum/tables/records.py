@@ -24,6 +24,8 @@ class OutputRecord:
     input: str | None = None
     reference: str = ""
     fields: dict[str, str] = field(default_factory=dict)
+    # A length limit stopped the text before its system had finished it.
+    cut: bool = False
 
 
 class ScoreRecord(NamedTuple):

@@ -35,10 +35,11 @@ class DatasetItemSerializer(serializers.ModelSerializer[Item]):
 
 class DatasetSystemSerializer(serializers.ModelSerializer[System]):
     outputs = serializers.IntegerField(source="output_count")
+    cut = serializers.IntegerField(source="cut_count", help_text="Outputs that a limit cut short.")
 
     class Meta:
         model = System
-        fields = ("name", "outputs", "provenance")
+        fields = ("name", "outputs", "cut", "provenance")
 
 
 class DatasetOutputSerializer(serializers.ModelSerializer[Output]):
@@ -48,7 +49,7 @@ class DatasetOutputSerializer(serializers.ModelSerializer[Output]):
 
     class Meta:
         model = Output
-        fields = ("item", "system", "rank", "output")
+        fields = ("item", "system", "rank", "output", "cut")
 
 
 class _OutputFilterSerializer(serializers.Serializer[Any]):

@@ -99,7 +99,7 @@ class _Outputs:
                 )
             else:
                 stored[place] = record.text
-                rows.append((*place, record.text))
+                rows.append((*place, record.text, record.cut))
         self.added += self._writer.add_outputs(rows)
 
     def _find_or_create_items(

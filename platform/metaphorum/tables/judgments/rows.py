@@ -11,7 +11,7 @@ from metaphorum.tables.columns import CellReader, Columns
 from metaphorum.tables.findings import Findings, IgnoredFindings, quote
 from metaphorum.tables.judgments.layouts import AnswerColumn
 from metaphorum.tables.names import normalise
-from metaphorum.tables.numbers import parse_number
+from metaphorum.tables.numbers import FLAGS, parse_number
 from metaphorum.tables.records import JUDGMENT_STATUSES, JudgmentRecord
 from metaphorum.tables.table import Row
 from metaphorum.wording import gettext
@@ -22,9 +22,6 @@ Answers = Callable[[Findings], Iterator[tuple[int, JudgmentRecord]]]
 _STATUSES = {status: status for status in (*JUDGMENT_STATUSES, "rejected")} | dict.fromkeys(
     ("approved", "accepted", "submitted", "awaiting review", "done", "complete", "completed", "ok"),
     "counted",
-)
-_FLAGS = dict.fromkeys(("true", "yes", "1", "1.0", "wahr", "vrai", "是"), True) | dict.fromkeys(
-    ("false", "no", "0", "0.0", "falsch", "faux", "否"), False
 )
 _SPREADSHEET_TIME = re.compile(
     r"(\d{4}(?=[/-])|\d\d?(?=\.))[/.-](\d\d?)[/.-](\d{4}|\d\d?)(?: (\d\d?)(:\d\d(?::\d\d)?))?"
@@ -55,7 +52,7 @@ def values_in(columns: Columns, layout: list[AnswerColumn]) -> Iterator[tuple[in
     for number, cells in _without_footer(columns, ignored):
         if status is not None and cells[status].strip().casefold() == "rejected":
             continue
-        if applicable is not None and _FLAGS.get(cells[applicable].strip().casefold()) is False:
+        if applicable is not None and FLAGS.get(cells[applicable].strip().casefold()) is False:
             continue
         criterion = read_criterion(number, cells, ignored)
         for column in layout:
@@ -205,8 +202,8 @@ def _detail_readers(columns: Columns) -> list[tuple[int, CellReader[Any]]]:
         "guidelines_version": _parse_version,
         "submitted_at": _parse_time,
         "seconds": parse_seconds,
-        "simulated": lambda cell: _FLAGS.get(cell.casefold()),
-        "applicable": lambda cell: _FLAGS.get(cell.casefold()),
+        "simulated": lambda cell: FLAGS.get(cell.casefold()),
+        "applicable": lambda cell: FLAGS.get(cell.casefold()),
     }
     return [
         (place, _detail_reader(role, columns.roles[role], parsers.get(role), default))
