@@ -8,13 +8,11 @@ class BundlesConfig(AppConfig):
     def ready(self) -> None:
         from annotation.bundles.views import repetition_panel
         from metaphorum.jobs.kinds import register_job_kind
-        from metaphorum.projects.erasure import register_eraser
-        from metaphorum.ui.navigation import register_panel, register_tab
+        from metaphorum.projects.navigation import register_panel, register_tab
 
         for kind in ("export", "import"):
             run = f"annotation.bundles.jobs:run_{kind}"
             register_job_kind(f"bundles.{kind}", queue="default", run=run)
-        register_eraser("annotation.bundles.jobs:forget_bundles")
         register_panel("round-launch", repetition_panel, order=5)
         register_tab(
             "round",

@@ -7,7 +7,7 @@ class PlanningConfig(AppConfig):
 
     def ready(self) -> None:
         from annotation.planning.panels import launch_panel
-        from metaphorum.ui.navigation import register_panel, register_tab
+        from metaphorum.projects.navigation import register_panel, register_tab
 
         register_tab("project", _("Planner"), "planning:planner", order=25)
         register_panel("round-launch", launch_panel, order=10)

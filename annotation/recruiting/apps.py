@@ -23,14 +23,12 @@ class RecruitingConfig(AppConfig):
         from annotation.workbench import hooks
         from metaphorum.jobs.kinds import register_job_kind, register_periodic
         from metaphorum.projects.access import MANAGERS
-        from metaphorum.projects.erasure import register_eraser
-        from metaphorum.ui.navigation import register_panel, register_tab
+        from metaphorum.projects.navigation import register_panel, register_tab
 
         CHANNELS.register("link", f"{self.name}.link.channel.OpenLink")
         CHANNELS.register("mturk", f"{self.name}.mturk.channel.MTurk")
         CHANNELS.register("prolific", f"{self.name}.prolific.channel.Prolific")
         register_section(SECTION, f"{self.name}.screening.section.attach_screening")
-        register_eraser(f"{self.name}.erasure:erase_marketplace_ids")
         register_job_kind("recruiting.sync", run=f"{self.name}.syncing:run_sync")
         register_periodic(
             "recruiting.sync", SECONDS_BETWEEN_SYNCS, f"{self.name}.tasks:sync_due_campaigns"

@@ -8,11 +8,9 @@ class ReportsConfig(AppConfig):
     def ready(self) -> None:
         from annotation.reports.panels import export_panel
         from metaphorum.jobs.kinds import register_job_kind
-        from metaphorum.projects.erasure import register_eraser
-        from metaphorum.ui.navigation import register_panel, register_tab
+        from metaphorum.projects.navigation import register_panel, register_tab
 
         register_job_kind("reports.compute", queue="default", run="annotation.reports.storing:run")
-        register_eraser("annotation.reports.storing:forget_reports")
         register_tab(
             "round",
             _("Results"),

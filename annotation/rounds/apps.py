@@ -14,7 +14,7 @@ class RoundsConfig(AppConfig):
         from annotation.rounds.panels import new_round_button
         from metaphorum.jobs.kinds import register_job_kind, register_periodic
         from metaphorum.projects.access import MANAGERS, MEMBERS
-        from metaphorum.ui.navigation import register_panel, register_tab
+        from metaphorum.projects.navigation import register_panel, register_tab
 
         register_job_kind(
             "rounds.launch", queue="default", run="annotation.rounds.lifecycle:run_launch"

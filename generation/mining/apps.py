@@ -12,7 +12,7 @@ class MiningConfig(AppConfig):
     def ready(self) -> None:
         from generation.mining.panels import build_button
         from metaphorum.jobs.kinds import register_job_kind
-        from metaphorum.ui.navigation import register_panel, register_tab
+        from metaphorum.projects.navigation import register_panel, register_tab
 
         register_job_kind(BUILD, queue="default", run="generation.mining.building:run")
         register_job_kind(MINE, queue="gpu", run="generation.mining.searching:run")

@@ -8,7 +8,7 @@ class PairingConfig(AppConfig):
     def ready(self) -> None:
         from generation.pairing import panels
         from metaphorum.jobs.kinds import register_job_kind
-        from metaphorum.ui.navigation import register_panel, register_tab
+        from metaphorum.projects.navigation import register_panel, register_tab
 
         register_job_kind("pairing.build", queue="gpu", run="generation.pairing.build_job:run")
         register_panel("models-actions", panels.build_button)

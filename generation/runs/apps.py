@@ -12,7 +12,7 @@ class RunsConfig(AppConfig):
     def ready(self) -> None:
         from metaphorum.jobs.kinds import register_job_kind
         from metaphorum.projects.access import MANAGERS
-        from metaphorum.ui.navigation import register_tab
+        from metaphorum.projects.navigation import register_tab
 
         register_job_kind(GENERATE, queue="gpu", run="generation.runs.generation_job:run")
         register_job_kind(TRAIN, queue="gpu", run="generation.runs.training_job:run")

@@ -9,7 +9,7 @@ class ScoringConfig(AppConfig):
 
     def ready(self) -> None:
         from metaphorum.jobs.kinds import register_job_kind
-        from metaphorum.ui.navigation import register_tab
+        from metaphorum.projects.navigation import register_tab
 
         register_job_kind(SCORE, queue="gpu", run="generation.scoring.job:run")
         register_tab("dataset", _("Scores"), "scoring:scores", order=40)

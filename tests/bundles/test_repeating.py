@@ -16,8 +16,8 @@ from annotation.rounds.models import Round, SampledOutput
 from annotation.stats.repetition import small_sample_cv
 from metaphorum.corpora.models import Dataset
 from metaphorum.errors import InputError
-from metaphorum.jobs.execution import run_job
 from metaphorum.jobs.models import Job
+from tests.jobs.inline import run_job
 
 
 def sampled(round):

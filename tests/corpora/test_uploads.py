@@ -12,9 +12,9 @@ from playwright.sync_api import expect
 from annotation.rounds.models import Judgment, SampledOutput
 from metaphorum.corpora.importing import uploads
 from metaphorum.corpora.models import Dataset, Item, Output, Upload
-from metaphorum.jobs.execution import run_job
 from metaphorum.jobs.models import Job
 from metaphorum.tables import write_table
+from tests.jobs.inline import run_job
 
 API = "/api/v1/projects/study/datasets/test/"
 

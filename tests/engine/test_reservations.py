@@ -7,7 +7,6 @@ from annotation.rounds.engine.offers import Idle
 from annotation.rounds.engine.reservations import (
     confirm_visit,
     discard_visit,
-    extend_reservation,
     free_tasks,
     release_reservation,
     reserve,
@@ -65,9 +64,9 @@ def test_a_reservation_takes_all_of_its_places_or_none(round):
     Person(round).look()
     with pytest.raises(InputError, match="enough free places"):
         reserve_all(round, 2)
-    reservation = reserve_all(round, 1)
+    reserve_all(round, 1)
     with pytest.raises(InputError, match="enough free places"):
-        extend_reservation(reservation=reservation, places=1)
+        reserve_all(round, 1)
     assert [task.free for task in free_tasks(round)] == [1, 1]
     check_books(round)
 

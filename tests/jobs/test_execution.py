@@ -9,13 +9,14 @@ from django.utils import timezone
 from metaphorum.cli.waiting import wait_for_job
 from metaphorum.errors import InputError
 from metaphorum.jobs import recovery, running
-from metaphorum.jobs.execution import claim_job, run_attempt, run_job
+from metaphorum.jobs.execution import claim_job, run_attempt
 from metaphorum.jobs.kinds import Periodic
 from metaphorum.jobs.models import Job, PeriodicRun, Presence
 from metaphorum.jobs.queueing import cancel_job, retry_job
 from metaphorum.jobs.running import JobStopped, RunningJob
 from metaphorum.jobs.scheduler import StaleJobWatch, claim_periodic
 from tests.jobs import kinds
+from tests.jobs.inline import run_job
 from tests.jobs.kinds import steps_of, submit
 
 

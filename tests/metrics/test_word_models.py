@@ -18,7 +18,7 @@ from generation.wordlevel.model import WordModel
 from generation.wordlevel.options import WordTraining
 from generation.wordlevel.training import split_sentences
 from metaphorum.errors import InputError
-from metaphorum.jobs.execution import run_job
+from tests.jobs.inline import run_job
 from tests.metrics.helpers import scores
 from tests.tiny_models import tiny_bert
 

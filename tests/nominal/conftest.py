@@ -1,7 +1,7 @@
 import pytest
 
 from generation.runs.checkpoints import start_training
-from metaphorum.jobs.execution import run_job
+from tests.jobs.inline import run_job
 from tests.nominal import toy
 
 

@@ -16,10 +16,10 @@ from generation.mining.statistics import corpus_statistics
 from generation.runs.resources import add_resource
 from metaphorum.corpora.models import Dataset, Item
 from metaphorum.errors import InputError
-from metaphorum.jobs.execution import run_job
 from metaphorum.jobs.models import Job
 from metaphorum.jobs.queueing import retry_job
 from metaphorum.tables.records import ItemRecord
+from tests.jobs.inline import run_job
 from tests.nominal import toy
 
 BOOK = "第1章 雨\n　　月亮像小船。老师不见了。好。\n　　月亮像小船！\n"

@@ -5,8 +5,8 @@ import json
 from typer.testing import CliRunner
 
 from metaphorum.cli.main import app
-from metaphorum.jobs.execution import run_job
 from metaphorum.studies.starting import start_study
+from tests.jobs.inline import run_job
 from tests.nominal import toy
 
 SYSTEMS = ["nominal", "nominal-lstm"]

@@ -1,5 +1,5 @@
 from generation.runs.trying import start_trial
-from metaphorum.jobs.execution import run_job
+from tests.jobs.inline import run_job
 
 
 def test_a_word_is_written_about_and_a_sentence_is_only_weighed(project, train):

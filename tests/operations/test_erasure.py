@@ -70,7 +70,7 @@ def refuse(*, annotator):
 
 
 def test_another_app_can_refuse(leaving, monkeypatch):
-    monkeypatch.setattr(erasure, "ERASERS", ["tests.operations.test_erasure:refuse"])
+    monkeypatch.setattr(erasure, "erase_marketplace_ids", refuse)
     with pytest.raises(InputError, match="owed"):
         erase_annotator(annotator=leaving.annotator)
     assert leaving.annotator.identities.exists()

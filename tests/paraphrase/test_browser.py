@@ -3,8 +3,8 @@
 from playwright.sync_api import expect
 
 from generation.runs.checkpoints import start_training
-from metaphorum.jobs.execution import run_job
 from metaphorum.jobs.models import Job
+from tests.jobs.inline import run_job
 from tests.tiny_models import tiny_t5
 
 

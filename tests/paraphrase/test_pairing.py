@@ -9,10 +9,10 @@ from generation.pairs.metanet_builder import MetaNetBuilder
 from generation.wordlevel.model import WordModel, WordSettings
 from metaphorum.corpora.models import Dataset, Item
 from metaphorum.errors import InputError
-from metaphorum.jobs.execution import run_job
 from metaphorum.jobs.models import Job
 from metaphorum.jobs.queueing import retry_job
 from metaphorum.tables.records import ItemRecord
+from tests.jobs.inline import run_job
 
 TABLE_1 = {"pairs": 6, "distinct_sentences": 6, "mappings": 1, "domains": 2, "mean_words": 5.7}
 

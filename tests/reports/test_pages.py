@@ -19,10 +19,10 @@ from annotation.rounds.judgments import judgments_of
 from annotation.rounds.lifecycle import close_round
 from annotation.rounds.people import create_annotators, seat
 from annotation.rounds.simulation import simulate_annotators
-from metaphorum.jobs.execution import run_job
 from metaphorum.jobs.models import Job
 from metaphorum.jobs.queueing import cancel_job
 from metaphorum.tables import ItemRecord
+from tests.jobs.inline import run_job
 
 API = "/api/v1/projects/study/rounds/pilot/"
 

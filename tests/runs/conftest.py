@@ -41,7 +41,7 @@ def begin_training(project, pairs):
 
 @pytest.fixture
 def checkpoint(begin_training):
-    from metaphorum.jobs.execution import run_job
+    from tests.jobs.inline import run_job
 
     trained = begin_training()
     run_job(trained.job)

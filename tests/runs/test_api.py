@@ -5,8 +5,8 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from metaphorum.corpora.models import Output
-from metaphorum.jobs.execution import run_job
 from metaphorum.jobs.models import Job
+from tests.jobs.inline import run_job
 
 ROOT = "/api/v1/projects/study"
 

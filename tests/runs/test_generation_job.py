@@ -6,10 +6,11 @@ from generation.runs.generating import start_generation
 from metaphorum.corpora.models import Output, System
 from metaphorum.corpora.writing import writing_to
 from metaphorum.errors import InputError
-from metaphorum.jobs.execution import run_attempt, run_job
+from metaphorum.jobs.execution import run_attempt
 from metaphorum.jobs.models import Job
 from metaphorum.jobs.queueing import cancel_job, retry_job
 from metaphorum.tables.records import ItemRecord
+from tests.jobs.inline import run_job
 
 SAMPLING = {"model": "gpt2", "sample": True, "outputs": 2, "max_new_tokens": 4, "batch_size": 1}
 

@@ -11,8 +11,8 @@ from generation.runs.option_forms import OptionsForm
 from generation.runs.resources import add_resource
 from generation.runs.trying import start_trial
 from metaphorum.corpora.models import System
-from metaphorum.jobs.execution import run_job
 from metaphorum.jobs.models import Job
+from tests.jobs.inline import run_job
 
 
 def test_a_manager_trains_tries_and_generates_in_a_browser(sign_in, manager, pairs, monkeypatch):

@@ -9,8 +9,8 @@ import sacrebleu
 from playwright.sync_api import expect
 
 from annotation.rounds.simulation import simulate_annotators
-from metaphorum.jobs.execution import run_job
 from metaphorum.jobs.models import Job
+from tests.jobs.inline import run_job
 
 PAGE = "/p/study/datasets/test/scores/"
 API = "/api/v1/projects/study/datasets/test/"

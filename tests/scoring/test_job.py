@@ -7,8 +7,8 @@ from generation.scoring.stored import stored_table, summarise
 from metaphorum.corpora.models import Item, Metric, Score
 from metaphorum.corpora.writing import writing_to
 from metaphorum.errors import InputError
-from metaphorum.jobs.execution import run_job
 from metaphorum.jobs.queueing import retry_job
+from tests.jobs.inline import run_job
 
 
 @pytest.fixture

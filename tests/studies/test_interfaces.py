@@ -10,10 +10,10 @@ from annotation.rounds.models import Round
 from generation.runs.resources import add_resource
 from metaphorum.cli.main import app
 from metaphorum.errors import InputError
-from metaphorum.jobs.execution import run_job
 from metaphorum.jobs.models import Job
 from metaphorum.projects.models import Project
 from metaphorum.studies.models import Study
+from tests.jobs.inline import run_job
 
 API = "/api/v1/projects/study/studies/"
 

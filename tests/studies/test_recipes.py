@@ -5,12 +5,13 @@ import pytest
 
 from metaphorum.corpora.models import Item
 from metaphorum.errors import InputError
-from metaphorum.jobs.execution import run_attempt, runnable_for
+from metaphorum.jobs.execution import runnable_for
 from metaphorum.studies.files import parse_study, recipes
 from metaphorum.studies.marked_pairs import marked_pairs_table
 from metaphorum.studies.starting import start_study
 from metaphorum.studies.steps import parse_step
 from metaphorum.tables import read_items
+from tests.jobs.inline import attempt_or_raise
 
 
 def begin(project, name, shared_data):
@@ -38,7 +39,7 @@ def test_every_step_of_a_recipe_passes_its_checks(project, shared_data, name):
 def test_the_published_files_are_imported_whole(project, shared_data, name, counts):
     job = begin(project, name, shared_data).job
     while (ready := runnable_for(job).first()).kind.startswith("studies."):
-        run_attempt(ready.pk, reraise=True)
+        attempt_or_raise(ready.pk)
     assert {name: Item.objects.filter(dataset__name=name).count() for name in counts} == counts
 
 

@@ -10,10 +10,11 @@ from generation.runs.models import Checkpoint
 from generation.training import finetuning
 from metaphorum.corpora.models import Item, Metric, System
 from metaphorum.errors import InputError
-from metaphorum.jobs.execution import run_attempt, run_job, runnable_for
+from metaphorum.jobs.execution import runnable_for
 from metaphorum.jobs.models import Job
 from metaphorum.jobs.queueing import cancel_job, retry_job
 from metaphorum.studies.models import Study
+from tests.jobs.inline import attempt_or_raise, run_job
 from tests.studies.conftest import STUDY
 
 GOLD_HEADER = "input,output,fluency,similarity,metaphoricity\n"
@@ -27,7 +28,7 @@ def jobs_of(study):
 def advance_to(study, kind):
     """Run jobs until the next one to run is of this kind."""
     while (job := runnable_for(study.job).first()).kind != kind:
-        run_attempt(job.pk, reraise=True)
+        attempt_or_raise(job.pk)
     return job
 
 

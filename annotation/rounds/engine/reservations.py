@@ -51,16 +51,6 @@ def reserve(*, round: Round, task_ids: Sequence[int], places: int) -> Reservatio
 
 
 @transaction.atomic
-def extend_reservation(*, reservation: Reservation, places: int) -> None:
-    lock_round(reservation.round)
-    task_ids = list(reservation.places.values_list("task_id", flat=True))
-    _take_places(reservation.round, task_ids, places)
-    reservation.places.update(held=F("held") + places)
-    reservation.released = False
-    reservation.save(update_fields=["released"])
-
-
-@transaction.atomic
 def release_reservation(*, reservation: Reservation) -> None:
     """Reopen the places that no confirmed answer has taken."""
     lock_round(reservation.round)

@@ -7,7 +7,7 @@ class CorporaConfig(AppConfig):
 
     def ready(self) -> None:
         from metaphorum.jobs.kinds import register_job_kind, register_periodic
-        from metaphorum.ui.navigation import register_tab
+        from metaphorum.projects.navigation import register_tab
 
         register_tab("project", _("Datasets"), "corpora:list", order=20)
         register_tab("dataset", _("Items"), "corpora:detail", order=10)

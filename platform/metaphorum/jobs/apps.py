@@ -7,7 +7,7 @@ class JobsConfig(AppConfig):
 
     def ready(self) -> None:
         from metaphorum.jobs.panels import unserved_queue_warning
-        from metaphorum.ui.navigation import register_panel, register_tab
+        from metaphorum.projects.navigation import register_panel, register_tab
 
         register_tab("project", _("Jobs"), "jobs:list", order=50)
         register_panel("project-top", unserved_queue_warning)

@@ -29,17 +29,6 @@ logger = logging.getLogger(__name__)
 _DATABASE_LOST = (OperationalError, InterfaceError)
 
 
-def run_job(job: Job) -> Job:
-    """Run a job, and all that it waits for, to the end in this process. Made for tests.
-
-    Whatever fails the job is recorded on it, as in a worker, and then raised.
-    """
-    while ready := runnable_for(job).first():
-        run_attempt(ready.pk, reraise=True)
-    job.refresh_from_db()
-    return job
-
-
 def needed_by(job: Job) -> QuerySet[Job]:
     """The job and the unfinished jobs that it waits for, directly or not, oldest first."""
     found, frontier = {job.pk}, {job.pk}
@@ -68,12 +57,11 @@ def claim_job(*, job_id: int) -> Job | None:
         return Job.objects.select_related("project").get(pk=job_id) if claimed else None
 
 
-def run_attempt(
-    job_id: int, *, on_change: Callable[[], None] = lambda: None, reraise: bool = False
-) -> None:
+def run_attempt(job_id: int, *, on_change: Callable[[], None] = lambda: None) -> Exception | None:
+    """Whatever fails the job is recorded on it, and returned."""
     row = claim_job(job_id=job_id)
     if row is None:
-        return
+        return None
     job = RunningJob(row, on_change)
     logger.info("Job %s (%s) starts attempt %s", job.id, row.kind, job.attempt)
     with (
@@ -87,10 +75,10 @@ def run_attempt(
             _record(lambda: _hand_back(job))
         except Exception as error:
             _record(partial(_fail, job, error))
-            if reraise:
-                raise
+            return error
         else:
             _record(lambda: _end(job, status=Job.Status.SUCCEEDED, result=result, message=""))
+    return None
 
 
 def _record(ending: Callable[[], None]) -> None:

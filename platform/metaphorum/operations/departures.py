@@ -6,7 +6,7 @@ from annotation.rounds.models import Link
 from metaphorum.projects.models import Project, User
 
 
-def revoke_links(*, account: User, project: Project | None) -> None:
+def revoke_links(*, account: User, project: Project | None, **_: object) -> None:
     links = Link.objects.filter(participant__annotator__user=account, revoked_at=None)
     if project:
         links = links.filter(participant__round__project=project)

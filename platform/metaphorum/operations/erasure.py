@@ -1,17 +1,18 @@
 """Erasing one annotator's personal data. Their ratings stay, under the pseudonym alone."""
 
-import pkgutil
 from dataclasses import asdict, dataclass
 
 from django.db import transaction
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
+from annotation.bundles.jobs import forget_bundles
+from annotation.recruiting.erasure import erase_marketplace_ids
+from annotation.reports.storing import forget_reports
 from annotation.rounds.models import Annotator, Flag, Judgment, Link, Round
 from metaphorum.errors import InputError
 from metaphorum.projects.accounts import set_account_active
 from metaphorum.projects.audit import audit
-from metaphorum.projects.erasure import ERASERS
 from metaphorum.projects.members import remove_member
 from metaphorum.projects.models import Project, Role, User
 
@@ -49,8 +50,9 @@ def erase_annotator(
     *, annotator: Annotator, keep_text: bool = False, user: User | None = None
 ) -> Erasure:
     """`keep_text` spares their answers to text questions, where those are the study's data."""
-    for eraser in ERASERS:
-        pkgutil.resolve_name(eraser)(annotator=annotator)
+    erase_marketplace_ids(annotator=annotator)
+    forget_reports(annotator=annotator)
+    forget_bundles(annotator=annotator)
     flags = Flag.objects.filter(participant__annotator=annotator).exclude(note="")
     erasure = Erasure(
         annotator=annotator.pseudonym,

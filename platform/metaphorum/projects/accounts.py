@@ -9,17 +9,20 @@ from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
+from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
 from metaphorum.projects.credentials import digest_of
-from metaphorum.projects.departures import close_other_ways_in
 from metaphorum.projects.models import Membership, Project, Role, Token, User
 from metaphorum.projects.tokens import issue_token, valid_tokens
 
 LINK_DAYS = 7
+
+access_ended = Signal()
+"""Sent with `account` and `project`, which is None for all, so that rounds revoke their links."""
 
 
 def account_named(username: str) -> User | None:
@@ -68,7 +71,7 @@ def set_account_active(*, account: User, active: bool, by: User | None = None) -
     account.save(update_fields=["is_active"])
     if not active:
         _end_sessions(account)
-        close_other_ways_in(account=account, project=None)
+        access_ended.send(User, account=account, project=None)
         valid_tokens().filter(user=account).update(revoked_at=timezone.now())
     action = "account.enabled" if active else "account.disabled"
     audit(action, project=None, user=by, account=account.pk)

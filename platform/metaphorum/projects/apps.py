@@ -7,7 +7,7 @@ class ProjectsConfig(AppConfig):
 
     def ready(self) -> None:
         from metaphorum.projects.access import MANAGERS
-        from metaphorum.ui.navigation import register_tab
+        from metaphorum.projects.navigation import register_tab
 
         register_tab("project", _("Members"), "projects:members", order=70)
         register_tab("project", _("Audit log"), "projects:audit", order=80, roles=MANAGERS)

@@ -6,9 +6,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from metaphorum.errors import InputError
-from metaphorum.projects.accounts import create_account, issue_sign_in_link
+from metaphorum.projects.accounts import access_ended, create_account, issue_sign_in_link
 from metaphorum.projects.audit import audit
-from metaphorum.projects.departures import close_other_ways_in
 from metaphorum.projects.models import Membership, Project, Role, User
 from metaphorum.projects.tokens import valid_tokens
 
@@ -80,7 +79,7 @@ def remove_member(*, membership: Membership, by: User | None = None) -> None:
     _keep_a_manager(membership)
     account = membership.user
     membership.delete()
-    close_other_ways_in(account=account, project=membership.project)
+    access_ended.send(User, account=account, project=membership.project)
     if account.last_login is None and not (account.is_superuser or account.memberships.exists()):
         valid_tokens().filter(user=account).update(revoked_at=timezone.now())
     audit("member.removed", project=membership.project, user=by, account=account.pk)

@@ -116,7 +116,7 @@ TEMPLATES = [
             "builtins": [
                 "django.templatetags.i18n",
                 "django.templatetags.static",
-                "metaphorum.ui.constant_tags",
+                "metaphorum.projects.navigation",
                 "metaphorum.ui.tags",
             ],
         },

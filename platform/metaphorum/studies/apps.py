@@ -12,7 +12,7 @@ class StudiesConfig(AppConfig):
         from django.template.loader import render_to_string
 
         from metaphorum.jobs.kinds import register_job_kind
-        from metaphorum.ui.navigation import register_panel, register_tab
+        from metaphorum.projects.navigation import register_panel, register_tab
 
         register_job_kind(STUDY_JOB, run="metaphorum.studies.running:run_study")
         register_job_kind(STEP_JOB, run="metaphorum.studies.running:run_step")

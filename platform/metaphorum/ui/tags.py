@@ -1,28 +1,16 @@
-"""Template tags and filters that every template has without loading them."""
+"""Template filters that every template has without loading them."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from django import template
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 
 from metaphorum.text import language_of
 from metaphorum.ui.markdown import render_markdown
-from metaphorum.ui.navigation import Scope, panels_for, tabs_for
 
 register = template.Library()
-
-
-@register.inclusion_tag("ui/tabs.html", takes_context=True)
-def tabs(context: template.Context, scope: Scope, subject: Any) -> dict[str, Any]:
-    return {"tabs": tabs_for(context["request"], scope, subject), "scope": scope}
-
-
-@register.simple_tag(takes_context=True)
-def panels(context: template.Context, slot: str, subject: Any) -> SafeString:
-    shown = panels_for(context["request"], slot, subject)
-    return format_html_join("", "{}", ((panel,) for panel in shown))
 
 
 @register.filter

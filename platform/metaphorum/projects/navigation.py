@@ -5,11 +5,16 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from django.template import Context, Library
 from django.urls import reverse
+from django.utils.html import format_html_join
+from django.utils.safestring import SafeString
 from django_stubs_ext import StrOrPromise
 
 from metaphorum.projects.access import STAFF, ProjectRequest
 from metaphorum.projects.models import Role
+
+register = Library()
 
 Scope = Literal["project", "dataset", "round"]
 Panel = Callable[[ProjectRequest, Any], str]
@@ -48,7 +53,9 @@ def register_panel(slot: str, panel: Panel, *, order: int = 50) -> None:
     _panels[slot].sort(key=lambda entry: entry[0])
 
 
-def tabs_for(request: ProjectRequest, scope: Scope, subject: Any) -> list[dict[str, Any]]:
+@register.inclusion_tag("ui/tabs.html", takes_context=True)
+def tabs(context: Context, scope: Scope, subject: Any) -> dict[str, Any]:
+    request = context["request"]
     names = [request.project.name] if scope == "project" else [request.project.name, subject.name]
     links = [
         (tab.label, reverse(tab.route, args=names))
@@ -56,8 +63,11 @@ def tabs_for(request: ProjectRequest, scope: Scope, subject: Any) -> list[dict[s
         if request.role in tab.roles and (tab.when is None or tab.when(subject))
     ]
     current = max((url for _, url in links if request.path.startswith(url)), key=len, default=None)
-    return [{"label": label, "url": url, "current": url == current} for label, url in links]
+    shown = [{"label": label, "url": url, "current": url == current} for label, url in links]
+    return {"tabs": shown, "scope": scope}
 
 
-def panels_for(request: ProjectRequest, slot: str, subject: Any) -> list[str]:
-    return [panel(request, subject) for _, panel in _panels[slot]]
+@register.simple_tag(takes_context=True)
+def panels(context: Context, slot: str, subject: Any) -> SafeString:
+    shown = ((panel(context["request"], subject),) for _, panel in _panels[slot])
+    return format_html_join("", "{}", shown)
