@@ -23,8 +23,8 @@ from metaphorum.cli.main import app
 from metaphorum.corpora.models import Item
 from metaphorum.corpora.writing import writing_to
 from metaphorum.errors import InputError
+from metaphorum.projects.creation import create_project
 from metaphorum.projects.credentials import digest_of, new_secret
-from metaphorum.projects.founding import create_project
 from metaphorum.projects.models import Membership, Role, Token, User
 from metaphorum.tables.records import ItemRecord
 

@@ -20,9 +20,9 @@ from annotation.stats.options import ReportOptions
 from metaphorum.corpora.importing.uploads import delete_upload, store_upload
 from metaphorum.corpora.models import Upload
 from metaphorum.errors import InputError
+from metaphorum.jobs.attempt import RunningJob
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.queueing import submit_job
-from metaphorum.jobs.running import RunningJob
+from metaphorum.jobs.queue import submit_job
 from metaphorum.projects.models import Project, User
 
 

@@ -21,7 +21,7 @@ from metaphorum.corpora.models import Dataset, Item, Output
 from metaphorum.corpora.writing import BatchWriter, Fence, writing_to
 from metaphorum.errors import InputError
 from metaphorum.projects.models import Project, User
-from metaphorum.projects.naming import check_name
+from metaphorum.projects.names import check_name
 from metaphorum.tables.records import ItemRecord
 
 

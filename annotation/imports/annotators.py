@@ -6,7 +6,7 @@ from itertools import groupby
 
 from django.db import transaction
 
-from annotation.imports.gathering import Gathered
+from annotation.imports.answers import Gathered
 from annotation.rounds.models import Annotator, AnnotatorIdentity, Participant, Unit
 from annotation.rounds.people import create_annotators
 from metaphorum.corpora.bulk import chunks

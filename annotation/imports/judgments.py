@@ -10,11 +10,11 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from annotation.imports.annotators import identity_source, known_annotators, new_annotators
-from annotation.imports.gathering import FileUnit, Gathered
-from annotation.imports.matching import with_stored_keys
-from annotation.imports.merging import Merger, stored_about
+from annotation.imports.answers import FileUnit, Gathered
+from annotation.imports.further_files import Merger, stored_about
+from annotation.imports.item_matches import with_stored_keys
 from annotation.imports.questions import describe, questions_for
-from annotation.imports.storing import AnswerWriter, Stored
+from annotation.imports.sittings import AnswerWriter, Stored
 from annotation.imports.units import check_items, store_units
 from annotation.protocol.settings import Protocol, parse_protocol
 from annotation.rounds.launching.waves import Wave
@@ -34,7 +34,7 @@ from metaphorum.corpora.importing.base import Conflicts, Import, Imported, with_
 from metaphorum.corpora.models import Dataset
 from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
-from metaphorum.projects.naming import check_name, find_named
+from metaphorum.projects.names import check_name, find_named
 from metaphorum.tables import JudgmentRecord, Reading, read_judgments
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from django.utils.translation import gettext as _
 
-from annotation.imports.gathering import FileUnit
-from annotation.imports.matching import differ
+from annotation.imports.answers import FileUnit
+from annotation.imports.item_matches import differ
 from annotation.rounds.launching.waves import SAMPLED_OUTPUT_COLUMNS, UNIT_COLUMNS, Wave
 from annotation.rounds.models import SampledOutput, Unit
 from metaphorum.corpora.bulk import insert_rows, insert_rows_with_ids

@@ -12,7 +12,7 @@ from annotation.rounds.models import Round
 from annotation.stats.estimate import Json
 from metaphorum.corpora.models import Dataset, Item
 from metaphorum.errors import InputError
-from metaphorum.projects.naming import find_named
+from metaphorum.projects.names import find_named
 
 _TRAINING_ITEMS_FOR_A_PAGE = 100_000
 _MORE_ANNOTATORS = (ENOUGH_ANNOTATORS, 30)

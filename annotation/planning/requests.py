@@ -13,7 +13,7 @@ from annotation.rounds.models import rounds_of
 from annotation.stats.options import ReportOptions
 from metaphorum.errors import InputError
 from metaphorum.projects.models import Project, User
-from metaphorum.projects.naming import find_named
+from metaphorum.projects.names import find_named
 from metaphorum.ui.responses import download
 
 PARAMETERS = ("draft", "pilot", "criterion", *PlanOptions.model_fields)

@@ -29,9 +29,11 @@ class RecruitingConfig(AppConfig):
         CHANNELS.register("mturk", f"{self.name}.mturk.channel.MTurk")
         CHANNELS.register("prolific", f"{self.name}.prolific.channel.Prolific")
         register_section(SECTION, f"{self.name}.screening.section.attach_screening")
-        register_job_kind("recruiting.sync", run=f"{self.name}.syncing:run_sync")
+        register_job_kind("recruiting.sync", run=f"{self.name}.sync:run_sync")
         register_periodic(
-            "recruiting.sync", SECONDS_BETWEEN_SYNCS, f"{self.name}.tasks:sync_due_campaigns"
+            "recruiting.sync",
+            SECONDS_BETWEEN_SYNCS,
+            f"{self.name}.sync_schedule:sync_due_campaigns",
         )
 
         hooks.gates.append(screening_gate)

@@ -14,7 +14,7 @@ from annotation.recruiting.ledger import record_payment, require_room
 from annotation.recruiting.models import Bonus, Campaign, Submission
 from annotation.recruiting.money import ZERO, parse_amount, to_cents
 from annotation.recruiting.remote import Status
-from annotation.recruiting.reviewing import check_message, find_submissions, require_reachable
+from annotation.recruiting.reviews import check_message, find_submissions, require_reachable
 from annotation.rounds.engine.locks import lock_round
 from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit

@@ -1,4 +1,4 @@
-"""Drafting, publishing and steering campaigns. These store a wish; `syncing` carries it out."""
+"""Drafting, publishing and steering campaigns. These store a wish; `sync` carries it out."""
 
 from collections.abc import Mapping
 from datetime import timedelta
@@ -25,7 +25,7 @@ from annotation.rounds.models import Round
 from metaphorum.errors import InputError, describe_faults
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import User
-from metaphorum.projects.naming import check_name
+from metaphorum.projects.names import check_name
 
 State = Campaign.State
 Purpose = Campaign.Purpose

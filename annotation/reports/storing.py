@@ -19,9 +19,9 @@ from annotation.rounds.judgments import State
 from annotation.rounds.models import Annotator, Assignment, Round
 from annotation.stats.options import ReportOptions
 from metaphorum import __version__
+from metaphorum.jobs.attempt import RunningJob
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.queueing import submit_job
-from metaphorum.jobs.running import RunningJob
+from metaphorum.jobs.queue import submit_job
 from metaphorum.projects.models import User
 
 # In judgments, with each pair of systems counted as `_PAIR_WORK`: about a second's computing.

@@ -18,7 +18,7 @@ from metaphorum.corpora.models import Dataset, Item, System
 from metaphorum.errors import InputError, describe_toml_fault
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import Project, User
-from metaphorum.projects.naming import check_name, find_named
+from metaphorum.projects.names import check_name, find_named
 from metaphorum.tables.findings import listing
 
 LARGEST_ROUND_FILE = 1 << 20

@@ -13,9 +13,9 @@ from annotation.rounds.launching.waves import Wave
 from annotation.rounds.models import Assignment, Round
 from metaphorum.corpora.models import Item
 from metaphorum.errors import InputError
+from metaphorum.jobs.attempt import RunningJob
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.queueing import submit_job
-from metaphorum.jobs.running import RunningJob
+from metaphorum.jobs.queue import submit_job
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import User
 

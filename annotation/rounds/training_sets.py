@@ -20,7 +20,7 @@ from metaphorum.corpora.writing import writing_to
 from metaphorum.errors import InputError, describe_faults
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import User
-from metaphorum.projects.naming import check_name
+from metaphorum.projects.names import check_name
 from metaphorum.tables.records import ItemRecord
 from metaphorum.text import fingerprint
 

@@ -24,7 +24,7 @@ from annotation.rounds.progress import take_snapshot
 from benchmarks.load.texts import CRITERIA, QUOTA, SYSTEMS, output_text, source_text
 from metaphorum.corpora.models import Item, Output, System
 from metaphorum.corpora.writing import writing_to
-from metaphorum.projects.founding import create_project
+from metaphorum.projects.creation import create_project
 from metaphorum.projects.models import Project, Token, User
 from metaphorum.projects.tokens import issue_token
 from metaphorum.tables.records import ItemRecord

@@ -17,7 +17,7 @@ from generation.runs.resolving import resolve_reference
 from metaphorum.corpora.bulk import chunks
 from metaphorum.corpora.writing import BatchWriter
 from metaphorum.errors import InputError
-from metaphorum.jobs.running import RunningJob
+from metaphorum.jobs.attempt import RunningJob
 from metaphorum.tables.records import ItemRecord
 
 _SUFFIXES = (".txt", ".txt.gz")

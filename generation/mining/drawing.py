@@ -12,7 +12,7 @@ from generation.mining.publishing import make_dataset, source_items
 from generation.modelling.examples import Example
 from generation.runs.resolving import stream_items
 from metaphorum.corpora.bulk import chunks
-from metaphorum.jobs.running import RunningJob
+from metaphorum.jobs.attempt import RunningJob
 from metaphorum.tables.records import ItemRecord
 
 

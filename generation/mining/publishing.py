@@ -11,7 +11,7 @@ from generation.mining.starting import refuse_taken_name
 from metaphorum.corpora.models import Dataset, Item
 from metaphorum.corpora.writing import BatchWriter, writing_to
 from metaphorum.errors import InputError
-from metaphorum.jobs.running import RunningJob
+from metaphorum.jobs.attempt import RunningJob
 
 
 def source_items(job: RunningJob) -> QuerySet[Item]:

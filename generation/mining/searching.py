@@ -18,7 +18,7 @@ from metaphorum.corpora.bulk import chunks
 from metaphorum.corpora.models import Item
 from metaphorum.corpora.writing import BatchWriter
 from metaphorum.errors import InputError
-from metaphorum.jobs.running import RunningJob
+from metaphorum.jobs.attempt import RunningJob
 from metaphorum.tables.records import ItemRecord
 from metaphorum.text import fingerprint
 

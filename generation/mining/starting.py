@@ -14,10 +14,10 @@ from generation.runs.references import check_references
 from metaphorum.corpora.models import Dataset
 from metaphorum.errors import InputError
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.queueing import submit_job
+from metaphorum.jobs.queue import submit_job
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import Project, User
-from metaphorum.projects.naming import check_name
+from metaphorum.projects.names import check_name
 
 IDENTIFIERS = ("nominal", "cmc-classifier")
 

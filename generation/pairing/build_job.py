@@ -14,7 +14,7 @@ from generation.runs.worker import model_work, worker_facts
 from metaphorum.corpora.models import Batch, Dataset, Item
 from metaphorum.corpora.writing import BatchWriter, writing_to
 from metaphorum.errors import InputError
-from metaphorum.jobs.running import RunningJob
+from metaphorum.jobs.attempt import RunningJob
 from metaphorum.tables.records import ItemRecord
 from metaphorum.text import fingerprint
 

@@ -15,10 +15,10 @@ from generation.runs.apps import TRAIN
 from generation.runs.models import Checkpoint
 from generation.runs.references import check_references
 from metaphorum.errors import InputError
-from metaphorum.jobs.queueing import submit_job
+from metaphorum.jobs.queue import submit_job
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import Project, User
-from metaphorum.projects.naming import check_name
+from metaphorum.projects.names import check_name
 
 
 def training_options(generator: str) -> type[LoopOptions]:

@@ -18,7 +18,7 @@ from generation.runs.resolving import stream_items
 from metaphorum.corpora.models import Dataset, Item, System
 from metaphorum.errors import InputError
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.queueing import submit_job
+from metaphorum.jobs.queue import submit_job
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import Project, User
 

@@ -19,7 +19,7 @@ from metaphorum.corpora.bulk import chunks
 from metaphorum.corpora.models import Dataset, Item, Output, System
 from metaphorum.corpora.writing import BatchWriter, writing_to
 from metaphorum.errors import InputError
-from metaphorum.jobs.running import RunningJob
+from metaphorum.jobs.attempt import RunningJob
 from metaphorum.text import is_copy
 
 # Enough batches for sorting by length to pay, and few enough that little is lost in a crash.

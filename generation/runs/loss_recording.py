@@ -6,7 +6,7 @@ from statistics import fmean
 
 from generation.runs.models import Checkpoint, LossPoint
 from generation.training.run import Progress
-from metaphorum.jobs.running import RunningJob
+from metaphorum.jobs.attempt import RunningJob
 
 # For each phase, since one can be a thousand times as long as another.
 _POINTS_IN_PHASE = 300

@@ -10,7 +10,7 @@ from generation.modelling.options import Options, Reference, named_references
 from generation.runs.resolving import stream_items
 from metaphorum.corpora.bulk import chunks, yield_to_annotators
 from metaphorum.corpora.models import Dataset, Item, TrainingText
-from metaphorum.jobs.running import RunningJob
+from metaphorum.jobs.attempt import RunningJob
 from metaphorum.text import fingerprint
 
 # A larger dataset is a corpus, not a test set, and checking it would hold training up.

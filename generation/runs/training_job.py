@@ -27,7 +27,7 @@ from generation.training.provenance import Manifest, data_hash
 from generation.training.run import STATE_FILE, TrainingRun
 from metaphorum.corpora.models import Dataset, Item
 from metaphorum.errors import InputError
-from metaphorum.jobs.running import JobStopped, RunningJob
+from metaphorum.jobs.attempt import JobStopped, RunningJob
 
 
 def run(job: RunningJob) -> dict[str, Any]:

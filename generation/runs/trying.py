@@ -16,9 +16,9 @@ from generation.runs.choosing import choose_generator, job_options
 from generation.runs.resolving import resolve_references
 from generation.runs.worker import model_work
 from metaphorum.errors import InputError
+from metaphorum.jobs.attempt import RunningJob
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.queueing import submit_job
-from metaphorum.jobs.running import RunningJob
+from metaphorum.jobs.queue import submit_job
 from metaphorum.projects.models import Project, User
 
 MAX_TEXT = 2000

@@ -18,7 +18,7 @@ from generation.scoring.stored import StoredOutputs
 from metaphorum.corpora.models import Dataset, Score
 from metaphorum.corpora.writing import BatchWriter, writing_to
 from metaphorum.errors import InputError
-from metaphorum.jobs.running import RunningJob
+from metaphorum.jobs.attempt import RunningJob
 
 
 def run(job: RunningJob) -> dict[str, Any]:

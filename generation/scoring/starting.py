@@ -13,7 +13,7 @@ from generation.scoring.apps import SCORE
 from metaphorum.corpora.models import Dataset, Output
 from metaphorum.errors import InputError
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.queueing import submit_job
+from metaphorum.jobs.queue import submit_job
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import User
 

@@ -14,7 +14,7 @@ from annotation.rounds.simulation import simulate_annotators
 from metaphorum.corpora.bulk import CHUNK
 from metaphorum.errors import InputError
 from metaphorum.operations.erasure import annotator_called, erase_annotator
-from metaphorum.projects.founding import create_project
+from metaphorum.projects.creation import create_project
 from metaphorum.tables import WRITE_FORMATS, ItemRecord, write_table
 
 LONG = "item,system,rater,score\n1,a,ann,3\n1,a,bo,4\n1,b,ann,1\n1,b,bo,2\n"

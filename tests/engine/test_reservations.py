@@ -64,9 +64,9 @@ def test_a_reservation_takes_all_of_its_places_or_none(round):
     Person(round).look()
     with pytest.raises(InputError, match="enough free places"):
         reserve_all(round, 2)
-    reserve_all(round, 1)
+    tasks = list(reserve_all(round, 1).places.values_list("task", flat=True))
     with pytest.raises(InputError, match="enough free places"):
-        reserve_all(round, 1)
+        reserve(round=round, task_ids=tasks, places=1)
     assert [task.free for task in free_tasks(round)] == [1, 1]
     check_books(round)
 

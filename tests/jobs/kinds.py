@@ -5,7 +5,7 @@ from pathlib import Path
 
 from metaphorum.errors import InputError
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.queueing import submit_job
+from metaphorum.jobs.queue import submit_job
 from metaphorum.projects.audit import audit
 from tests.jobs.registration import register_test_kinds
 

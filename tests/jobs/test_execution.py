@@ -8,12 +8,12 @@ from django.utils import timezone
 
 from metaphorum.cli.waiting import wait_for_job
 from metaphorum.errors import InputError
-from metaphorum.jobs import recovery, running
+from metaphorum.jobs import recovery
+from metaphorum.jobs.attempt import JobStopped, RunningJob
 from metaphorum.jobs.execution import claim_job, run_attempt
 from metaphorum.jobs.kinds import Periodic
 from metaphorum.jobs.models import Job, PeriodicRun, Presence
-from metaphorum.jobs.queueing import cancel_job, retry_job
-from metaphorum.jobs.running import JobStopped, RunningJob
+from metaphorum.jobs.queue import cancel_job, retry_job
 from metaphorum.jobs.scheduler import StaleJobWatch, claim_periodic
 from tests.jobs import kinds
 from tests.jobs.inline import run_job
@@ -105,7 +105,7 @@ def test_time_left_follows_the_pace_of_this_attempt(project, monkeypatch):
     attempt = RunningJob(claim_job(job_id=submit(project).pk))
     for clock, done in ((0, 900), (20, 910)):
         with monkeypatch.context() as patch:
-            patch.setattr(running.time, "monotonic", lambda clock=clock: clock)
+            patch.setattr("metaphorum.jobs.attempt.time.monotonic", lambda clock=clock: clock)
             attempt.progress(done, 1000)
     assert Job.objects.get().seconds_left == 180
 
@@ -217,7 +217,7 @@ def test_a_waiting_command_fails_with_its_job(project):
 
 
 def test_a_job_that_starts_anew_and_dies_at_the_same_place_fails(project, monkeypatch):
-    monkeypatch.setattr(running, "_SECONDS_BETWEEN_PROGRESS_WRITES", 0)
+    monkeypatch.setattr("metaphorum.jobs.attempt._SECONDS_BETWEEN_PROGRESS_WRITES", 0)
     job = submit(project)
     for number in range(recovery.MAX_INTERRUPTIONS):
         attempt = RunningJob(claim_job(job_id=job.pk))

@@ -1,8 +1,8 @@
 from django.utils import timezone
 
+from metaphorum.jobs.attempt import RunningJob
 from metaphorum.jobs.execution import claim_job, run_attempt
 from metaphorum.jobs.models import Presence
-from metaphorum.jobs.running import RunningJob
 from tests.jobs.kinds import submit
 
 

@@ -15,11 +15,11 @@ from annotation.rounds.models import Judgment
 from annotation.rounds.simulation import simulate_annotators
 from generation.runs.models import Checkpoint
 from metaphorum.errors import InputError
-from metaphorum.operations.backups import schedule, writing
-from metaphorum.operations.backups.restoring import restore_backup
-from metaphorum.operations.backups.writing import write_backup
+from metaphorum.operations.backups import schedule, snapshot
+from metaphorum.operations.backups.restore import restore_backup
+from metaphorum.operations.backups.snapshot import write_backup
 from metaphorum.operations.doctor import examine_site
-from metaphorum.projects.founding import create_project
+from metaphorum.projects.creation import create_project
 from metaphorum.projects.models import AuditEvent, Project
 from tests.jobs.kinds import submit
 
@@ -106,7 +106,7 @@ def test_a_restored_round_goes_on(backup, study, tmp_path):
 
 
 def test_a_backup_is_of_one_moment_and_blocks_no_writer(study, tmp_path, monkeypatch):
-    write_table = writing._write_table
+    write_table = snapshot._write_table
 
     def elsewhere(name):
         create_project(name=name)
@@ -120,7 +120,7 @@ def test_a_backup_is_of_one_moment_and_blocks_no_writer(study, tmp_path, monkeyp
         return table
 
     events = AuditEvent.objects.count()
-    monkeypatch.setattr(writing, "_write_table", write_then_change)
+    monkeypatch.setattr(snapshot, "_write_table", write_then_change)
     tables = write_backup(path=tmp_path / "study.zip").tables
     assert Project.objects.count() == len(tables) + 1
     assert (tables["projects.project"].rows, tables["projects.auditevent"].rows) == (1, events)
@@ -263,7 +263,7 @@ def test_a_checkpoint_that_is_deleted_during_a_backup_is_not_missed(study, tmp_p
         Checkpoint.objects.all().delete()
         return []
 
-    monkeypatch.setattr(writing, "_stored_files", deleted_meanwhile)
+    monkeypatch.setattr(snapshot, "_stored_files", deleted_meanwhile)
     assert write_backup(path=tmp_path / "study.zip").missing_files == []
 
 
@@ -272,10 +272,10 @@ def test_an_outage_after_the_rows_are_read_does_not_cost_the_backup(study, tmp_p
         raise OperationalError("the connection is closed")
 
     def outage_meanwhile():
-        monkeypatch.setattr(writing, "named_files", unreachable)
+        monkeypatch.setattr(snapshot, "named_files", unreachable)
         return []
 
-    monkeypatch.setattr(writing, "_stored_files", outage_meanwhile)
+    monkeypatch.setattr(snapshot, "_stored_files", outage_meanwhile)
     assert write_backup(path=tmp_path / "study.zip").missing_files == [WEIGHTS]
 
 

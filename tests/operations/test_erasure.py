@@ -7,7 +7,7 @@ from annotation.rounds.models import Flag, Judgment, Unit
 from annotation.rounds.simulation import simulate_annotators
 from metaphorum.errors import InputError
 from metaphorum.operations import erasure
-from metaphorum.operations.backups.writing import write_backup
+from metaphorum.operations.backups.snapshot import write_backup
 from metaphorum.operations.erasure import erase_annotator
 
 QUESTIONS = [

@@ -15,7 +15,7 @@ from django.db import connection
 
 from metaphorum.errors import InputError
 from metaphorum.operations.doctor import examine_site
-from metaphorum.operations.serving import is_healthy
+from metaphorum.operations.single_machine import is_healthy
 from metaphorum.site.logs import JsonFormatter, TextFormatter
 from tests.jobs.kinds import submit
 from tests.operations.conftest import ROOT

@@ -14,7 +14,7 @@ from celery import Celery
 
 from metaphorum.jobs.models import Job, PeriodicRun, Presence
 from metaphorum.jobs.presence import is_served
-from metaphorum.jobs.queueing import RUN_JOB_TASK, cancel_job
+from metaphorum.jobs.queue import RUN_JOB_TASK, cancel_job
 from tests.jobs.kinds import steps_of, submit
 from tests.servers import wait_until
 

@@ -10,7 +10,7 @@ from generation.wordlevel.model import WordModel, WordSettings
 from metaphorum.corpora.models import Dataset, Item
 from metaphorum.errors import InputError
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.queueing import retry_job
+from metaphorum.jobs.queue import retry_job
 from metaphorum.tables.records import ItemRecord
 from tests.jobs.inline import run_job
 

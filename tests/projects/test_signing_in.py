@@ -10,7 +10,7 @@ from metaphorum.operations.housekeeping import remove_expired_rows
 from metaphorum.operations.middleware import WRONG_SECRETS
 from metaphorum.projects import accounts
 from metaphorum.projects.attempts import address_of
-from metaphorum.projects.founding import create_project
+from metaphorum.projects.creation import create_project
 from metaphorum.projects.models import Attempt, Token, User
 
 PASSWORD = "the moon is a boat"

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from annotation.recruiting.screening.pools import pool_of
-from annotation.recruiting.tasks import sync_due_campaigns
+from annotation.recruiting.sync_schedule import sync_due_campaigns
 from annotation.rounds.lifecycle import launch_round
 from tests.recruiting.working import GOLD, ratings_per_task, synced
 

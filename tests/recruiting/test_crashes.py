@@ -15,9 +15,9 @@ from annotation.recruiting import campaigns
 from annotation.recruiting.bonuses import cancel_bonus, grant_bonus, resend_bonus
 from annotation.recruiting.ledger import spending_of
 from annotation.recruiting.models import Bonus, Campaign, Posting, Submission
-from annotation.recruiting.reviewing import approve_submissions, reject_submissions
-from annotation.recruiting.syncing import sync_campaign
-from annotation.recruiting.tasks import sync_due_campaigns
+from annotation.recruiting.reviews import approve_submissions, reject_submissions
+from annotation.recruiting.sync import sync_campaign
+from annotation.recruiting.sync_schedule import sync_due_campaigns
 from annotation.rounds.exclusions import exclude_annotator
 from tests.recruiting.simulators.mturk import DAY
 from tests.recruiting.working import (

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from annotation.recruiting.ledger import spending_of
 from annotation.recruiting.listings import public_url
 from annotation.recruiting.models import Submission
-from annotation.recruiting.syncing import sync_campaign
+from annotation.recruiting.sync import sync_campaign
 from metaphorum.cli import store
 from metaphorum.cli.main import app
 from metaphorum.errors import InputError

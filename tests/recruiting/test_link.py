@@ -4,7 +4,7 @@ from annotation.recruiting import campaigns
 from annotation.recruiting.ledger import spending_of
 from annotation.recruiting.listings import ledger_table, public_url, submissions_table
 from annotation.recruiting.models import Submission
-from annotation.recruiting.reviewing import approve_submissions, reject_submissions
+from annotation.recruiting.reviews import approve_submissions, reject_submissions
 from annotation.rounds.exports import judgments_table
 from annotation.rounds.lifecycle import close_round
 from annotation.rounds.models import Participant

@@ -10,10 +10,10 @@ from annotation.recruiting.bonuses import grant_bonus
 from annotation.recruiting.fair_pay import pay_of, quote_top_up, top_up
 from annotation.recruiting.ledger import set_budget, spending_of
 from annotation.recruiting.models import Admission, Submission, Visit
-from annotation.recruiting.reviewing import approve_submissions, reject_submissions
+from annotation.recruiting.reviews import approve_submissions, reject_submissions
 from annotation.recruiting.screening.pools import overrule_standing, pool_of
-from annotation.recruiting.syncing import sync_campaign
-from annotation.recruiting.tasks import sync_due_campaigns
+from annotation.recruiting.sync import sync_campaign
+from annotation.recruiting.sync_schedule import sync_due_campaigns
 from annotation.rounds.exclusions import exclude_annotator
 from annotation.rounds.lifecycle import close_round, launch_round, pause_round
 from annotation.rounds.models import Annotator, Participant

@@ -9,8 +9,8 @@ from annotation.recruiting.fair_pay import pay_of
 from annotation.recruiting.ledger import set_budget, spending_of
 from annotation.recruiting.listings import advice_on
 from annotation.recruiting.models import Bonus, Submission
-from annotation.recruiting.reviewing import approve_submissions, matching_ids, reject_submissions
-from annotation.recruiting.syncing import sync_campaign
+from annotation.recruiting.reviews import approve_submissions, matching_ids, reject_submissions
+from annotation.recruiting.sync import sync_campaign
 from annotation.rounds.exclusions import exclude_annotator
 from annotation.rounds.models import AnnotatorIdentity, Participant
 from annotation.rounds.people import invite

@@ -8,10 +8,10 @@ from django.core.management import call_command
 from annotation.recruiting.bonuses import grant_bonus, resend_bonus
 from annotation.recruiting.campaigns import pause_campaign, resume_campaign
 from annotation.recruiting.models import Bonus, Campaign, Submission
-from annotation.recruiting.reviewing import approve_submissions
-from annotation.recruiting.syncing import sync_campaign
-from metaphorum.operations.backups.restoring import restore_backup
-from metaphorum.operations.backups.writing import write_backup
+from annotation.recruiting.reviews import approve_submissions
+from annotation.recruiting.sync import sync_campaign
+from metaphorum.operations.backups.restore import restore_backup
+from metaphorum.operations.backups.snapshot import write_backup
 from tests.recruiting.simulators.mturk import DAY
 from tests.recruiting.working import (
     Person,

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from annotation.recruiting import bundling, flags, money
+from annotation.recruiting import flags, money, task_bundles
 from annotation.recruiting.screening.rule import Rule
 from metaphorum.errors import InputError
 
@@ -73,7 +73,7 @@ FREE = st.dictionaries(st.integers(), st.integers(1, 6), max_size=30)
 
 @given(FREE, st.integers(1, 8))
 def test_fixed_bundles_cover_every_free_place_once(free, size):
-    bundles = list(bundling.fixed_bundles(free, size))
+    bundles = list(task_bundles.fixed_bundles(free, size))
     assert sorted((t, b.places) for b in bundles for t in b.tasks) == sorted(free.items())
     assert all(len(bundle.tasks) <= size for bundle in bundles)
 
@@ -81,9 +81,9 @@ def test_fixed_bundles_cover_every_free_place_once(free, size):
 @given(FREE, st.integers(1, 8))
 def test_personal_bundles_need_exactly_the_people_quoted(free, size):
     left = Counter(free)
-    for _ in range(bundling.people_needed(free, size)):
+    for _ in range(task_bundles.people_needed(free, size)):
         assert left
-        left -= Counter(bundling.personal_bundle(left, size))
+        left -= Counter(task_bundles.personal_bundle(left, size))
     assert not left
 
 

@@ -11,7 +11,7 @@ from django.test import Client
 
 from annotation.recruiting.ledger import spending_of
 from annotation.recruiting.models import Visit
-from annotation.recruiting.syncing import sync_campaign
+from annotation.recruiting.sync import sync_campaign
 from annotation.rounds.models import Assignment, Participant, Task
 
 GOLD_VALUES = [1, 2, 3, 4, 1, 2, 3, 4, 2, 3]

@@ -15,7 +15,7 @@ from annotation.bundles.repeating import repeat_study
 from annotation.bundles.verifying import correction_of, verify_bundle
 from annotation.rounds.lifecycle import launch_round
 from annotation.rounds.models import Round, Unit
-from metaphorum.operations.backups.restoring import restore_backup
+from metaphorum.operations.backups.restore import restore_backup
 from tests.releases import fixtures
 
 

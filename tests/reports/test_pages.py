@@ -20,7 +20,7 @@ from annotation.rounds.lifecycle import close_round
 from annotation.rounds.people import create_annotators, seat
 from annotation.rounds.simulation import simulate_annotators
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.queueing import cancel_job
+from metaphorum.jobs.queue import cancel_job
 from metaphorum.tables import ItemRecord
 from tests.jobs.inline import run_job
 

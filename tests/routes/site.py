@@ -9,7 +9,7 @@ from annotation.rounds.simulation import simulate_annotators
 from metaphorum.corpora.models import Item, Output
 from metaphorum.corpora.writing import writing_to
 from metaphorum.projects.accounts import create_account
-from metaphorum.projects.founding import create_project
+from metaphorum.projects.creation import create_project
 from metaphorum.projects.members import add_member
 from metaphorum.projects.models import Project, User
 from metaphorum.tables.records import ItemRecord

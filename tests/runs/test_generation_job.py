@@ -8,7 +8,7 @@ from metaphorum.corpora.writing import writing_to
 from metaphorum.errors import InputError
 from metaphorum.jobs.execution import run_attempt
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.queueing import cancel_job, retry_job
+from metaphorum.jobs.queue import cancel_job, retry_job
 from metaphorum.tables.records import ItemRecord
 from tests.jobs.inline import run_job
 

@@ -12,7 +12,7 @@ from generation.runs.generating import start_generation
 from generation.runs.resolving import resolve_reference
 from generation.runs.resources import add_resource, delete_resource
 from generation.training import finetuning
-from metaphorum.jobs.queueing import retry_job
+from metaphorum.jobs.queue import retry_job
 from tests.jobs.inline import run_job
 
 

@@ -17,10 +17,10 @@ from generation.training.run import Progress
 from metaphorum.corpora.models import TrainingText
 from metaphorum.corpora.writing import writing_to
 from metaphorum.errors import InputError
+from metaphorum.jobs.attempt import RunningJob
 from metaphorum.jobs.execution import run_attempt
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.queueing import cancel_job, retry_job
-from metaphorum.jobs.running import RunningJob
+from metaphorum.jobs.queue import cancel_job, retry_job
 from metaphorum.tables.records import ItemRecord
 from metaphorum.text import fingerprint
 from tests.jobs.inline import run_job

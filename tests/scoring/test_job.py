@@ -7,7 +7,7 @@ from generation.scoring.stored import stored_table, summarise
 from metaphorum.corpora.models import Item, Metric, Score
 from metaphorum.corpora.writing import writing_to
 from metaphorum.errors import InputError
-from metaphorum.jobs.queueing import retry_job
+from metaphorum.jobs.queue import retry_job
 from tests.jobs.inline import run_job
 
 

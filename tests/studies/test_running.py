@@ -12,7 +12,7 @@ from metaphorum.corpora.models import Item, Metric, System
 from metaphorum.errors import InputError
 from metaphorum.jobs.execution import runnable_for
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.queueing import cancel_job, retry_job
+from metaphorum.jobs.queue import cancel_job, retry_job
 from metaphorum.studies.models import Study
 from tests.jobs.inline import attempt_or_raise, run_job
 from tests.studies.conftest import STUDY

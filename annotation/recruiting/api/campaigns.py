@@ -24,7 +24,7 @@ from annotation.recruiting.downloads import ledger_file
 from annotation.recruiting.ledger import set_budget, spending_of
 from annotation.recruiting.listings import advice_on, campaigns_of, channel_entries
 from annotation.recruiting.models import Campaign
-from annotation.recruiting.syncing import sync_soon
+from annotation.recruiting.sync import sync_soon
 from annotation.rounds.api.base import RoundAPIView
 from metaphorum.projects.access import MANAGERS
 from metaphorum.projects.api_base import AccountAPIView

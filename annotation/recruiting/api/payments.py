@@ -7,7 +7,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.recruiting import bonuses, reviewing
+from annotation.recruiting import bonuses, reviews
 from annotation.recruiting.api.campaigns import CampaignView, ConfirmationSerializer, action
 from annotation.recruiting.api.serializers import (
     BonusSerializer,
@@ -54,13 +54,13 @@ class Submissions(CampaignView):
 @action("submissions_approve", ApprovalSerializer)
 class Approve(CampaignView):
     def post(self, request: Request, **_: Any) -> Response:
-        return self.act(reviewing.approve_submissions, ApprovalSerializer)
+        return self.act(reviews.approve_submissions, ApprovalSerializer)
 
 
 @action("submissions_reject", RejectionSerializer)
 class Reject(CampaignView):
     def post(self, request: Request, **_: Any) -> Response:
-        return self.act(reviewing.reject_submissions, RejectionSerializer)
+        return self.act(reviews.reject_submissions, RejectionSerializer)
 
 
 @action("bonuses_grant", NewBonusSerializer)

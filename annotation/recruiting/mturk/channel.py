@@ -13,7 +13,6 @@ from django.utils.translation import gettext_lazy as _
 
 from annotation.recruiting import demand
 from annotation.recruiting.bonuses import mark_paid, mark_refused, mark_sent, report_if_lost
-from annotation.recruiting.bundling import fixed_bundles
 from annotation.recruiting.marketplace import Marketplace
 from annotation.recruiting.models import Bonus, Campaign, Posting, Submission, Visit
 from annotation.recruiting.money import Quote, QuoteLine
@@ -25,6 +24,7 @@ from annotation.recruiting.mturk.settings import MTurkSettings
 from annotation.recruiting.mturk.steering import Steering
 from annotation.recruiting.remote import RefusedError, Status
 from annotation.recruiting.submissions import record_submissions
+from annotation.recruiting.task_bundles import fixed_bundles
 from annotation.recruiting.visits import (
     Notice,
     TurnedAway,

@@ -10,13 +10,13 @@ from django.db.models import Count, Q
 from django.utils import timezone
 
 from annotation.recruiting import demand
-from annotation.recruiting.bundling import fixed_bundles
 from annotation.recruiting.ledger import over_budget, spending_of, within_budget
 from annotation.recruiting.models import Posting
 from annotation.recruiting.mturk import documents, fees
 from annotation.recruiting.mturk.client import LONG_AGO, Hit, NewHit
 from annotation.recruiting.remote import Status
 from annotation.recruiting.submissions import close_posting
+from annotation.recruiting.task_bundles import fixed_bundles
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.engine.reservations import reserve
 from annotation.rounds.models import ReservedPlace

@@ -12,7 +12,6 @@ from django.shortcuts import render
 from django.utils.translation import gettext, gettext_lazy
 
 from annotation.recruiting import bonuses, demand
-from annotation.recruiting.bundling import people_needed, personal_bundle
 from annotation.recruiting.campaign_settings import MOST_BUNDLED
 from annotation.recruiting.ledger import budget_of, within_budget
 from annotation.recruiting.marketplace import Marketplace
@@ -25,6 +24,7 @@ from annotation.recruiting.prolific.steering import Steering
 from annotation.recruiting.prolific.studies import completion_code, person_filters
 from annotation.recruiting.remote import RefusedError, RemoteSubmission, Status
 from annotation.recruiting.submissions import record_submissions
+from annotation.recruiting.task_bundles import people_needed, personal_bundle
 from annotation.recruiting.visits import (
     Notice,
     TurnedAway,

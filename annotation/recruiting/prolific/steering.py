@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 from django.db.models import Q
 
 from annotation.recruiting import demand
-from annotation.recruiting.bundling import people_needed
 from annotation.recruiting.ledger import within_budget
 from annotation.recruiting.models import Campaign, Posting
 from annotation.recruiting.prolific.client import Study
 from annotation.recruiting.prolific.studies import group_filters, person_filters, study_body
 from annotation.recruiting.remote import Status
 from annotation.recruiting.submissions import HANDED_IN, close_posting
+from annotation.recruiting.task_bundles import people_needed
 
 if TYPE_CHECKING:
     from annotation.recruiting.prolific.channel import Prolific

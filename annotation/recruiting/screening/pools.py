@@ -14,7 +14,7 @@ from annotation.rounds.people import find_annotator
 from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import Project, User
-from metaphorum.projects.naming import find_named
+from metaphorum.projects.names import find_named
 
 
 def pools_of(project: Project) -> QuerySet[Any]:

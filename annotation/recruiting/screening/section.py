@@ -21,7 +21,7 @@ from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.models import Round, rounds_of
 from metaphorum.errors import InputError, describe_faults
 from metaphorum.projects.models import User
-from metaphorum.projects.naming import check_name, find_named
+from metaphorum.projects.names import check_name, find_named
 from metaphorum.tables import ReadOptions, Table, open_table
 
 S = TypeVar("S", bound=Settings)

@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 
-from annotation.recruiting import bonuses, campaigns, reviewing
+from annotation.recruiting import bonuses, campaigns, reviews
 from annotation.recruiting.channel import channel_of
 from annotation.recruiting.downloads import submissions_file
 from annotation.recruiting.fair_pay import pay_of, quote_top_up, top_up
@@ -17,7 +17,7 @@ from annotation.recruiting.ledger import spending_of
 from annotation.recruiting.listings import advice_on, campaigns_of, listed_submissions, public_url
 from annotation.recruiting.models import Bonus, Campaign
 from annotation.recruiting.remote import Status
-from annotation.recruiting.syncing import sync_soon
+from annotation.recruiting.sync import sync_soon
 from annotation.rounds.models import Round
 from annotation.rounds.views.base import round_view
 from metaphorum.errors import InputError
@@ -87,7 +87,7 @@ def _progress(request: ProjectRequest, campaign: Campaign) -> dict[str, Any]:
         "only_waiting": bool(status),
         "bonuses": unsettled.select_related("submission__annotator").order_by("-state", "id")[:100],
         "extend_form": ExtendForm(initial={"places": campaign.places}),
-        "matching": len(reviewing.matching_ids(campaign)),
+        "matching": len(reviews.matching_ids(campaign)),
         "is_neglected": campaign.sync_due and not is_served(SCHEDULER),
         "key": new_secret(),
     }
@@ -114,11 +114,11 @@ def _act(request: ProjectRequest, campaign: Campaign) -> HttpResponse:
                 raise InputError(_("Give the places and the days as whole numbers."))
             campaigns.extend_campaign(**who, **extension.cleaned_data)
         case "approve":
-            reviewing.approve_submissions(**who, ids=ids)
+            reviews.approve_submissions(**who, ids=ids)
         case "approve-matching":
-            reviewing.approve_submissions(**who, ids=reviewing.matching_ids(campaign))
+            reviews.approve_submissions(**who, ids=reviews.matching_ids(campaign))
         case "reject":
-            reviewing.reject_submissions(**who, ids=ids, reason=reason)
+            reviews.reject_submissions(**who, ids=ids, reason=reason)
         case "bonus":
             amount, key = form.get("amount", ""), form.get("key", "")
             bonuses.grant_bonus(**who, ids=ids, amount=amount, reason=reason, key=key)

@@ -68,7 +68,7 @@ def split_address(address: str, noun: str) -> tuple[str, str]:
 
 def open_project(name: str) -> "Project":
     open_store()
-    from metaphorum.projects.naming import find_project
+    from metaphorum.projects.names import find_project
 
     return find_project(name)
 
@@ -82,7 +82,7 @@ def open_address(address: str, noun: str) -> "tuple[Project, str]":
 def open_dataset(address: str) -> "Dataset":
     project, name = open_address(address, "dataset")
     from metaphorum.corpora.models import Dataset
-    from metaphorum.projects.naming import find_named
+    from metaphorum.projects.names import find_named
 
     return find_named(Dataset.objects.filter(project=project), name, "dataset")
 
@@ -90,6 +90,6 @@ def open_dataset(address: str) -> "Dataset":
 def open_round(address: str) -> "Round":
     project, name = open_address(address, "round")
     from annotation.rounds.models import Round
-    from metaphorum.projects.naming import find_named
+    from metaphorum.projects.names import find_named
 
     return find_named(Round.objects.filter(project=project), name, "round")

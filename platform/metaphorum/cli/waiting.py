@@ -25,7 +25,7 @@ def wait_for_job(job: "Job", *, detach: bool = False) -> "Job":
     """
     from metaphorum.jobs.models import Job
     from metaphorum.jobs.presence import is_served
-    from metaphorum.jobs.queueing import cancel_job
+    from metaphorum.jobs.queue import cancel_job
 
     if detach:
         typer.echo(job.pk)

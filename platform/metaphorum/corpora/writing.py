@@ -16,7 +16,7 @@ from metaphorum.corpora.bulk import chunks, delete_rows, insert_rows, yield_to_a
 from metaphorum.corpora.models import Batch, Dataset, Item, Metric, Output, Score, System
 from metaphorum.errors import InputError
 from metaphorum.projects.models import Project
-from metaphorum.projects.naming import check_name
+from metaphorum.projects.names import check_name
 from metaphorum.tables.records import ItemRecord
 
 Fence = Callable[[], AbstractContextManager[Any]]

@@ -8,9 +8,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from metaphorum.jobs.models import Job, LogLine
-from metaphorum.jobs.permissions import controllable
 from metaphorum.jobs.presence import is_served
-from metaphorum.jobs.queueing import cancel_job, retry_job
+from metaphorum.jobs.queue import cancel_job, retry_job
 from metaphorum.projects.access import STAFF
 from metaphorum.projects.api_base import ProjectAPIView
 
@@ -68,7 +67,7 @@ class JobCancel(_JobView):
 
     @extend_schema(operation_id="jobs_cancel", request=None, responses=JobSerializer)
     def post(self, request: Request, **_: Any) -> Response:
-        job = controllable(self.job(), self.user, self.role)
+        job = self.job().controlled_by(self.user, self.role)
         cancel_job(job=job, user=self.user)
         return Response(JobSerializer(job).data)
 
@@ -78,7 +77,7 @@ class JobRetry(_JobView):
 
     @extend_schema(operation_id="jobs_retry", request=None, responses={202: JobSerializer})
     def post(self, request: Request, **_: Any) -> Response:
-        job = controllable(self.job(), self.user, self.role)
+        job = self.job().controlled_by(self.user, self.role)
         retry_job(job=job, user=self.user)
         return Response(JobSerializer(job).data, status=202)
 

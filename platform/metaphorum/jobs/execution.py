@@ -17,12 +17,12 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 
 from metaphorum.errors import InputError
+from metaphorum.jobs.attempt import JobStopped, RunningJob
 from metaphorum.jobs.kinds import JOB_KINDS
 from metaphorum.jobs.models import Job
 from metaphorum.jobs.presence import beating, process_name
-from metaphorum.jobs.queueing import release_dependants, release_if_ready
+from metaphorum.jobs.queue import release_dependants, release_if_ready
 from metaphorum.jobs.recovery import requeue_interrupted
-from metaphorum.jobs.running import JobStopped, RunningJob
 
 logger = logging.getLogger(__name__)
 

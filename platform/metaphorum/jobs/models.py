@@ -1,8 +1,13 @@
+from typing import Self
+
 from django.conf import settings
+from django.core.exceptions import PermissionDenied
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+
+from metaphorum.projects.models import Role, User
 
 
 class Job(models.Model):
@@ -62,6 +67,15 @@ class Job(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("jobs:detail", args=(self.project.name, self.pk))
+
+    def obeys(self, user: User, role: Role) -> bool:
+        """Managers cancel and retry every job, and researchers their own."""
+        return role == Role.MANAGER or self.created_by_id == user.pk
+
+    def controlled_by(self, user: User, role: Role) -> Self:
+        if not self.obeys(user, role):
+            raise PermissionDenied
+        return self
 
     @property
     def is_active(self) -> bool:

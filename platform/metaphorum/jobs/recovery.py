@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from metaphorum.jobs.kinds import QUEUES
 from metaphorum.jobs.models import Job, LogLine, Presence
 from metaphorum.jobs.presence import heartbeat_seconds, present, seconds_ago
-from metaphorum.jobs.queueing import release_dependants, release_if_ready, wake_worker
+from metaphorum.jobs.queue import release_dependants, release_if_ready, wake_worker
 
 MAX_INTERRUPTIONS = 5
 

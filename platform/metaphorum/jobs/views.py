@@ -3,9 +3,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from metaphorum.jobs.kinds import QUEUES
-from metaphorum.jobs.permissions import controllable, may_control
 from metaphorum.jobs.presence import present
-from metaphorum.jobs.queueing import cancel_job, retry_job
+from metaphorum.jobs.queue import cancel_job, retry_job
 from metaphorum.projects.access import STAFF, ProjectRequest, project_view
 from metaphorum.ui.responses import page_of
 
@@ -30,7 +29,7 @@ def job_detail(request: ProjectRequest, job: int) -> HttpResponse:
     lines = list(row.log_lines.reverse()[: _LOG_LINES_SHOWN + 1])
     context = {
         "job": row,
-        "may_control": may_control(row, request.user, request.role),
+        "may_control": row.obeys(request.user, request.role),
         "awaited": row.waits_for.select_related("project").order_by("id"),
         "lines": lines[:_LOG_LINES_SHOWN][::-1],
         "log_is_cut": len(lines) > _LOG_LINES_SHOWN,
@@ -49,7 +48,7 @@ def job_log(request: ProjectRequest, job: int) -> HttpResponse:
 @require_POST
 def cancel(request: ProjectRequest, job: int) -> HttpResponse:
     row = get_object_or_404(request.project.jobs, pk=job)
-    cancel_job(job=controllable(row, request.user, request.role), user=request.user)
+    cancel_job(job=row.controlled_by(request.user, request.role), user=request.user)
     return redirect(row)
 
 
@@ -57,5 +56,5 @@ def cancel(request: ProjectRequest, job: int) -> HttpResponse:
 @require_POST
 def retry(request: ProjectRequest, job: int) -> HttpResponse:
     row = get_object_or_404(request.project.jobs, pk=job)
-    retry_job(job=controllable(row, request.user, request.role), user=request.user)
+    retry_job(job=row.controlled_by(request.user, request.role), user=request.user)
     return redirect(row)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from metaphorum.projects.views import account, administration, members, projects, signing_in
+from metaphorum.projects.views import account, administration, members, projects, sign_in
 
 app_name = "projects"
 
@@ -8,9 +8,9 @@ _MEMBER = "p/<slug:project>/members/<int:member>/"
 
 urlpatterns = [
     path("", projects.project_list, name="list"),
-    path("sign-in/", signing_in.SignIn.as_view(), name="sign-in"),
-    path("sign-in/<slug:secret>/", signing_in.sign_in_by_link, name="link"),
-    path("sign-out/", signing_in.sign_out, name="sign-out"),
+    path("sign-in/", sign_in.SignIn.as_view(), name="sign-in"),
+    path("sign-in/<slug:secret>/", sign_in.sign_in_by_link, name="link"),
+    path("sign-out/", sign_in.sign_out, name="sign-out"),
     path("account/", account.account, name="account"),
     path("account/tokens/<int:token_id>/revoke/", account.revoke, name="revoke-token"),
     path("p/<slug:project>/audit/", projects.audit_log, name="audit"),

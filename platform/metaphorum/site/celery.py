@@ -5,9 +5,9 @@ from typing import Any
 from celery import Celery, signals
 from django.conf import settings
 
+from metaphorum.jobs.attempt import shutting_down
 from metaphorum.jobs.execution import run_attempt
-from metaphorum.jobs.queueing import RUN_JOB_TASK
-from metaphorum.jobs.running import shutting_down
+from metaphorum.jobs.queue import RUN_JOB_TASK
 
 
 def _broker() -> dict[str, Any]:
@@ -39,7 +39,7 @@ app.conf.update(
     **_broker(),
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
-    imports=("annotation.recruiting.tasks",),
+    imports=("annotation.recruiting.sync_schedule",),
     task_default_queue="default",
     task_ignore_result=True,
     # One job at a time in the worker's own process: nothing forks, before or after CUDA starts.

@@ -217,17 +217,15 @@ LOGGING = {
 }
 
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": [
-        "metaphorum.projects.api_authentication.TokenAuthentication"
-    ],
+    "DEFAULT_AUTHENTICATION_CLASSES": ["metaphorum.projects.api_defaults.TokenAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_PARSER_CLASSES": [
-        "metaphorum.projects.api_parsing.StorableJSONParser",
+        "metaphorum.projects.api_defaults.StorableJSONParser",
         "rest_framework.parsers.FormParser",
         "rest_framework.parsers.MultiPartParser",
     ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_PAGINATION_CLASS": "metaphorum.projects.api_paging.Paging",
+    "DEFAULT_PAGINATION_CLASS": "metaphorum.projects.api_defaults.Paging",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "metaphorum.projects.api_base.handle_exception",
     "URL_FORMAT_OVERRIDE": None,

@@ -14,7 +14,7 @@ from generation.runs.references import check_reference, map_references
 from metaphorum.corpora.models import Dataset
 from metaphorum.errors import InputError
 from metaphorum.projects.models import Project
-from metaphorum.projects.naming import find_named
+from metaphorum.projects.names import find_named
 from metaphorum.studies.contents import Contents
 
 _MADE_AS = {

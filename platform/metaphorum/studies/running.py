@@ -5,9 +5,9 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from metaphorum.errors import InputError
+from metaphorum.jobs.attempt import RunningJob
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.queueing import retry_job
-from metaphorum.jobs.running import RunningJob
+from metaphorum.jobs.queue import retry_job
 from metaphorum.studies.models import Study, StudyStep
 from metaphorum.studies.steps import parse_step
 from metaphorum.studies.steps.base import OwnStep

@@ -13,10 +13,10 @@ from generation.modelling.options import Reference
 from generation.runs.references import check_reference
 from metaphorum.errors import InputError
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.queueing import submit_job
+from metaphorum.jobs.queue import submit_job
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import Project, User
-from metaphorum.projects.naming import check_name
+from metaphorum.projects.names import check_name
 from metaphorum.studies.apps import STUDY_JOB
 from metaphorum.studies.files import StudyFile, parse_study
 from metaphorum.studies.models import Study, StudyStep

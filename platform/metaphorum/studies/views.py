@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from metaphorum.jobs.queueing import cancel_job
+from metaphorum.jobs.queue import cancel_job
 from metaphorum.projects.access import ProjectRequest, project_view
 from metaphorum.studies.files import LARGEST_FILE, decode_study, recipe, recipes
 from metaphorum.studies.models import Study

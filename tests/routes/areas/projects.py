@@ -1,7 +1,7 @@
 """Accounts, members, jobs and the site as a whole."""
 
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.queueing import submit_job
+from metaphorum.jobs.queue import submit_job
 from metaphorum.projects.members import invite_member
 from metaphorum.projects.tokens import create_api_token
 from tests.routes.table import ACCOUNTS, ADMINISTRATORS, ANYONE, MANAGERS, MEMBERS, STAFF, route

@@ -9,7 +9,7 @@ from annotation.recruiting.bonuses import grant_bonus
 from annotation.recruiting.campaigns import draft_campaign
 from annotation.recruiting.ledger import set_budget
 from annotation.recruiting.models import Submission, Visit
-from annotation.recruiting.reviewing import approve_submissions
+from annotation.recruiting.reviews import approve_submissions
 from annotation.recruiting.screening.pools import overrule_standing, pool_of
 from annotation.rounds.people import invite
 from tests.recruiting.working import Person, synced

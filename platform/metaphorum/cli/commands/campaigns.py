@@ -233,7 +233,7 @@ def approve(
 ) -> None:
     """Pay for submissions, or overturn their rejection."""
     campaign = _open(address, name)
-    from annotation.recruiting.reviewing import approve_submissions, matching_ids
+    from annotation.recruiting.reviews import approve_submissions, matching_ids
 
     chosen = (ids or []) + (matching_ids(campaign) if matching else [])
     approve_submissions(campaign=campaign, ids=chosen)
@@ -244,7 +244,7 @@ def approve(
 def reject(address: RoundArgument, name: Name, ids: Ids, reason: Message) -> None:
     """Refuse to pay for submissions. Their answers stop counting and their places reopen."""
     campaign = _open(address, name)
-    from annotation.recruiting.reviewing import reject_submissions
+    from annotation.recruiting.reviews import reject_submissions
 
     reject_submissions(campaign=campaign, ids=ids, reason=reason)
     _sync(campaign)
@@ -311,13 +311,13 @@ def pay_top_up(address: RoundArgument, name: Name, confirm: Confirm) -> None:
 def _open(address: str, name: str) -> "Campaign":
     round = open_round(address)
     from annotation.recruiting.listings import campaigns_of
-    from metaphorum.projects.naming import find_named
+    from metaphorum.projects.names import find_named
 
     return find_named(campaigns_of(round), name, "campaign")
 
 
 def _sync(campaign: "Campaign") -> None:
-    from annotation.recruiting.syncing import sync_campaign
+    from annotation.recruiting.sync import sync_campaign
 
     if not sync_campaign(campaign=campaign):
         note("Saved. Another sync is under way, and the next one carries this out.")

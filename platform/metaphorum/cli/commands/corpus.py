@@ -38,7 +38,7 @@ def build(
     project_name, name = split_address(dataset, "dataset")
     open_store()
     from generation.mining.starting import start_building
-    from metaphorum.projects.founding import project_for_import
+    from metaphorum.projects.creation import project_for_import
 
     options = given_flags(encoding=encoding, min_tokens=min_tokens, max_tokens=max_tokens)
     options["books"] = [str(book) for book in books]

@@ -31,7 +31,7 @@ def demo(
         _set_up(model)
         note("The links work once `metaphorum serve` runs.")
         return
-    from metaphorum.operations.serving import serve_site
+    from metaphorum.operations.single_machine import serve_site
 
     # In a thread, so that the supervisor still answers Ctrl-C while the model downloads.
     setting_up = threading.Thread(target=_set_up_while_serving, args=[model], daemon=True)

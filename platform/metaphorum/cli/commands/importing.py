@@ -98,7 +98,7 @@ def _import(
     open_store()
     from metaphorum.corpora.importing.base import Import
     from metaphorum.corpora.importing.kinds import IMPORT_KINDS
-    from metaphorum.projects.founding import project_for_import
+    from metaphorum.projects.creation import project_for_import
 
     with project_for_import(names[0]) as project:
         imported = IMPORT_KINDS[kind].start(Import(project, names[1], table, settings=settings))

@@ -33,7 +33,7 @@ def list_jobs(project: Annotated[str | None, typer.Argument(metavar="[PROJECT]")
     """List jobs, newest first."""
     open_store()
     from metaphorum.jobs.models import Job
-    from metaphorum.projects.naming import find_project
+    from metaphorum.projects.names import find_project
 
     jobs = find_project(project).jobs.all() if project else Job.objects.all()
     columns = ("status", "queue", "done", "total", "title")
@@ -57,7 +57,7 @@ def log(number: _Id) -> None:
 def cancel(number: _Id) -> None:
     """Cancel a job."""
     job = _open_job(number)
-    from metaphorum.jobs.queueing import cancel_job
+    from metaphorum.jobs.queue import cancel_job
 
     cancel_job(job=job)
 
@@ -66,7 +66,7 @@ def cancel(number: _Id) -> None:
 def retry(number: _Id, detach: DetachOption = False) -> None:
     """Resume a failed or cancelled job from what it had saved."""
     job = _open_job(number)
-    from metaphorum.jobs.queueing import retry_job
+    from metaphorum.jobs.queue import retry_job
 
     retry_job(job=job)
     wait_for_job(job, detach=detach)

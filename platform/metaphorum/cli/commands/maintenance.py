@@ -25,7 +25,7 @@ def backup(
     """Write the whole site to one zip file, and print its path. Safe while serving."""
     open_store()
     from metaphorum.operations.backups.schedule import dated_path
-    from metaphorum.operations.backups.writing import write_backup
+    from metaphorum.operations.backups.snapshot import write_backup
 
     path = file or dated_path("backup")
     if path.is_dir():
@@ -44,7 +44,7 @@ def backup(
 def restore(file: Path) -> None:
     """Load a backup into an empty site. This also moves a site from one database to the other."""
     open_store()
-    from metaphorum.operations.backups.restoring import restore_backup
+    from metaphorum.operations.backups.restore import restore_backup
 
     restored = restore_backup(path=file)
     manifest = restored.manifest
@@ -99,7 +99,7 @@ def erase(
     """Erase one annotator's personal data. Their ratings stay, under the pseudonym."""
     open_store()
     from metaphorum.operations.erasure import annotator_called, erase_annotator
-    from metaphorum.projects.naming import find_project
+    from metaphorum.projects.names import find_project
 
     found = annotator_called(find_project(project), annotator)
     if not yes:

@@ -43,7 +43,7 @@ def build(
     open_store()
     from generation.pairing.building import start_build
     from generation.pairs.builders import BUILDERS
-    from metaphorum.projects.founding import project_for_import
+    from metaphorum.projects.creation import project_for_import
 
     flags = {
         "framenet": framenet,

@@ -34,7 +34,7 @@ def _open_membership(project_name: str, name: str) -> "Membership":
 def create(name: _Project) -> None:
     """Create a project, managed by the site's administrators."""
     open_store()
-    from metaphorum.projects.founding import create_project
+    from metaphorum.projects.creation import create_project
 
     create_project(name=name)
 

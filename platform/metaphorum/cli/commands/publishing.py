@@ -98,7 +98,7 @@ def import_bundle(
         note(describe_corrected(verified))
     open_store()
     from annotation.bundles.repeating import repeat_study
-    from metaphorum.projects.founding import project_for_import
+    from metaphorum.projects.creation import project_for_import
 
     with project_for_import(project_name) as project:
         repeat_study(project=project, name=name, verified=verified)

@@ -17,7 +17,7 @@ def create(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)]) -
     open_store()
     from annotation.rounds import drafting
     from annotation.rounds.launching.size import round_size
-    from metaphorum.projects.naming import find_project
+    from metaphorum.projects.names import find_project
 
     with file.open("rb") as stream:
         settings = drafting.read_round_file(stream.read(drafting.LARGEST_ROUND_FILE + 1))

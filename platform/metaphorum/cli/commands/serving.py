@@ -39,7 +39,7 @@ def serve(
     open_store()
     from django.conf import settings
 
-    from metaphorum.operations.serving import serve_site
+    from metaphorum.operations.single_machine import serve_site
     from metaphorum.projects.accounts import first_manager_link
 
     def announce() -> None:
@@ -60,7 +60,7 @@ def web(
 ) -> None:
     """Run only the web server."""
     _open_service("web")
-    from metaphorum.operations.serving import adopt_address
+    from metaphorum.operations.single_machine import adopt_address
     from metaphorum.operations.web_server import listen, run_web_server
 
     if descriptor is None:
@@ -105,7 +105,7 @@ def alive(
     """Exit 0 if this machine runs the web server, that queue's worker or the scheduler."""
     open_store()
     from metaphorum.jobs.presence import is_served_here
-    from metaphorum.operations.serving import is_healthy
+    from metaphorum.operations.single_machine import is_healthy
 
     if not (is_healthy("127.0.0.1", port) if part == "web" else is_served_here(part)):
         raise InputError(f"No sign of life from {part} on this machine.")

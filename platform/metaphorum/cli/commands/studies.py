@@ -33,7 +33,7 @@ def run(
 ) -> None:
     """Run the steps that are not finished, and print each round that they draft."""
     open_store()
-    from metaphorum.projects.founding import project_for_import
+    from metaphorum.projects.creation import project_for_import
     from metaphorum.studies.files import parse_study
     from metaphorum.studies.starting import start_study, trial_of_study
 
@@ -84,7 +84,7 @@ def _read(file: str) -> tuple[str, Path]:
 def status(address: Annotated[str, typer.Argument(metavar="PROJECT/STUDY")]) -> None:
     """List a study's steps, each with its job."""
     project, name = open_address(address, "study")
-    from metaphorum.projects.naming import find_named
+    from metaphorum.projects.names import find_named
     from metaphorum.studies.models import Study
 
     _print_steps(find_named(Study.objects.filter(project=project), name, "study"))

@@ -46,7 +46,7 @@ def train(
     from django.db import transaction
 
     from generation.runs.checkpoints import start_training, training_options
-    from metaphorum.projects.founding import project_for_import
+    from metaphorum.projects.creation import project_for_import
 
     flags = {
         "data": data or None,
@@ -74,7 +74,7 @@ def train(
 
 
 def _project_named_by(options: dict[str, Any]) -> str:
-    from metaphorum.projects.naming import find_project
+    from metaphorum.projects.names import find_project
 
     for address in options.get("data", []):
         if address.count("/") == 1 and not Path(address).exists():
@@ -108,7 +108,7 @@ def export_checkpoint(
     project, name = open_address(checkpoint, "checkpoint")
     from generation.runs.models import Checkpoint
     from generation.runs.storage import copy_checkpoint
-    from metaphorum.projects.naming import find_named
+    from metaphorum.projects.names import find_named
 
     found = find_named(Checkpoint.objects.ready(project), name, "finished checkpoint")
     try:
@@ -128,7 +128,7 @@ def import_file(
     from django.core.files import File
 
     from generation.runs.resources import add_resource
-    from metaphorum.projects.founding import project_for_import
+    from metaphorum.projects.creation import project_for_import
 
     with project_for_import(project) as owner, file.open("rb") as stream:
         typer.echo(add_resource(project=owner, file=File(stream)).reference)

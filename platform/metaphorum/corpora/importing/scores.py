@@ -14,7 +14,7 @@ from metaphorum.corpora.importing.matching import ItemFinder
 from metaphorum.corpora.models import Dataset, Metric, Output, Score, System
 from metaphorum.corpora.writing import BatchWriter
 from metaphorum.errors import InputError
-from metaphorum.projects.naming import find_named
+from metaphorum.projects.names import find_named
 from metaphorum.tables import Reading, ScoreRecord, Summary, read_scores
 from metaphorum.tables.findings import listing, quote
 

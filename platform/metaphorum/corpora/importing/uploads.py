@@ -14,11 +14,11 @@ from metaphorum.corpora.importing.base import Import, Imported
 from metaphorum.corpora.importing.kinds import IMPORT_KINDS, ImportKind
 from metaphorum.corpora.models import Upload
 from metaphorum.errors import InputError
+from metaphorum.jobs.attempt import RunningJob
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.queueing import submit_job
-from metaphorum.jobs.running import RunningJob
+from metaphorum.jobs.queue import submit_job
 from metaphorum.projects.models import Project, User
-from metaphorum.projects.naming import check_name
+from metaphorum.projects.names import check_name
 from metaphorum.tables import Table, open_table
 from metaphorum.tables.opening import check_file_size
 from metaphorum.tables.options import options_from_arguments

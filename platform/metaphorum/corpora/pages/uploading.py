@@ -23,7 +23,7 @@ from metaphorum.corpora.pages.mapping import ColumnRow, apply_choices, arguments
 from metaphorum.errors import InputError
 from metaphorum.jobs.models import Job
 from metaphorum.projects.access import MANAGERS, ProjectRequest, project_view
-from metaphorum.projects.naming import check_name
+from metaphorum.projects.names import check_name
 from metaphorum.tables import Summary
 from metaphorum.ui.forms import errors_into
 

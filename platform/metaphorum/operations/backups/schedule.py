@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from metaphorum.operations.backups.layout import DAMAGE, read_manifest
-from metaphorum.operations.backups.writing import PARTIAL, write_backup
+from metaphorum.operations.backups.snapshot import PARTIAL, write_backup
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import AuditEvent, Project, User
 

@@ -19,7 +19,7 @@ from metaphorum.projects.api.serializers import (
 )
 from metaphorum.projects.api_base import AccountAPIView, ProjectAPIView
 from metaphorum.projects.audit import events_of
-from metaphorum.projects.founding import create_project
+from metaphorum.projects.creation import create_project
 from metaphorum.projects.models import Membership
 
 

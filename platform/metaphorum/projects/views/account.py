@@ -14,7 +14,7 @@ from metaphorum.projects.accounts import set_password
 from metaphorum.projects.forms import TokenForm
 from metaphorum.projects.models import User
 from metaphorum.projects.tokens import api_tokens, create_api_token, revoke_token
-from metaphorum.projects.views.signing_in import CAME_BY_LINK
+from metaphorum.projects.views.sign_in import CAME_BY_LINK
 
 
 @login_required

@@ -7,8 +7,8 @@ from django.shortcuts import redirect, render
 
 from metaphorum.projects.access import MANAGERS, ProjectRequest, project_view
 from metaphorum.projects.audit import events_of, name_accounts
+from metaphorum.projects.creation import create_project
 from metaphorum.projects.forms import ProjectForm
-from metaphorum.projects.founding import create_project
 from metaphorum.projects.members import may_create_projects, memberships_of
 from metaphorum.projects.models import Project, User
 from metaphorum.ui.forms import errors_into

@@ -18,7 +18,7 @@ from metaphorum.corpora.models import Dataset, Item, System
 from metaphorum.corpora.writing import writing_to
 from metaphorum.errors import InputError
 from metaphorum.jobs.models import Job
-from metaphorum.projects.founding import create_project
+from metaphorum.projects.creation import create_project
 from metaphorum.projects.models import Project
 from metaphorum.tables.records import ItemRecord
 

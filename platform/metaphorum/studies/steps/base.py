@@ -11,10 +11,10 @@ from generation.modelling.options import Reference
 from generation.runs.resolving import resolve_reference
 from metaphorum.corpora.models import Dataset
 from metaphorum.errors import InputError
+from metaphorum.jobs.attempt import RunningJob
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.running import RunningJob
 from metaphorum.projects.models import Project, User
-from metaphorum.projects.naming import find_named
+from metaphorum.projects.names import find_named
 from metaphorum.studies.apps import STEP_JOB
 from metaphorum.studies.models import Study
 from metaphorum.studies.names import Names

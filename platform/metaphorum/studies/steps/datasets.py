@@ -8,10 +8,10 @@ from generation.mining.options import BuildOptions, DrawOptions, MineOptions
 from generation.mining.starting import start_building, start_drawing, start_mining
 from generation.pairing.building import start_build
 from generation.pairs.builders import BUILDERS
+from metaphorum.jobs.attempt import RunningJob
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.running import RunningJob
 from metaphorum.projects.models import Project
-from metaphorum.projects.naming import check_name
+from metaphorum.projects.names import check_name
 from metaphorum.studies.models import Study
 from metaphorum.studies.names import Names
 from metaphorum.studies.steps.base import Step, asker, dataset_of, has_dataset

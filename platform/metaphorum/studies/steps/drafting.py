@@ -15,10 +15,10 @@ from annotation.rounds.sections import SECTIONS
 from generation.modelling.options import Reference
 from metaphorum.corpora.models import Dataset
 from metaphorum.errors import InputError
+from metaphorum.jobs.attempt import RunningJob
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.running import RunningJob
 from metaphorum.projects.models import Project
-from metaphorum.projects.naming import check_name
+from metaphorum.projects.names import check_name
 from metaphorum.studies.names import Names
 from metaphorum.studies.steps.base import OwnStep, path_of
 from metaphorum.tables import open_table

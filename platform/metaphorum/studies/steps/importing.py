@@ -10,9 +10,9 @@ from generation.modelling.options import Options, Reference, parse_options
 from metaphorum.corpora.importing.base import Import
 from metaphorum.corpora.importing.kinds import IMPORT_KINDS, ImportKind
 from metaphorum.corpora.importing.options import options_of
-from metaphorum.jobs.running import RunningJob
+from metaphorum.jobs.attempt import RunningJob
 from metaphorum.projects.models import Project
-from metaphorum.projects.naming import check_name
+from metaphorum.projects.names import check_name
 from metaphorum.studies.marked_pairs import marked_pairs_table
 from metaphorum.studies.names import Names
 from metaphorum.studies.steps.base import OwnStep, dataset_of, has_dataset, path_of

@@ -14,10 +14,10 @@ from generation.runs.models import Checkpoint
 from generation.scoring.starting import start_scoring
 from metaphorum.corpora.models import Metric, System
 from metaphorum.errors import InputError
+from metaphorum.jobs.attempt import RunningJob
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.running import RunningJob
 from metaphorum.projects.models import Project
-from metaphorum.projects.naming import check_name
+from metaphorum.projects.names import check_name
 from metaphorum.studies.models import Study
 from metaphorum.studies.names import Names
 from metaphorum.studies.steps.base import Step, asker, dataset_of, made_twice

@@ -11,9 +11,9 @@ from kombu.exceptions import KombuError
 
 from annotation.recruiting.apps import SECONDS_BETWEEN_SYNCS
 from annotation.recruiting.models import Campaign
-from annotation.recruiting.syncing import sync_campaign
+from annotation.recruiting.sync import sync_campaign
+from metaphorum.jobs.attempt import shutting_down
 from metaphorum.jobs.presence import is_served
-from metaphorum.jobs.running import shutting_down
 
 SYNC_TASK = "metaphorum.sync_campaign"
 

@@ -21,8 +21,8 @@ from annotation.recruiting.submissions import HANDED_IN, paid_as_late, record_st
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.models import Round
 from metaphorum.errors import InputError
-from metaphorum.jobs.queueing import submit_job
-from metaphorum.jobs.running import RunningJob
+from metaphorum.jobs.attempt import RunningJob
+from metaphorum.jobs.queue import submit_job
 from metaphorum.projects.models import User
 
 State = Campaign.State

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import Membership, Project, Role, User
-from metaphorum.projects.naming import check_name
+from metaphorum.projects.names import check_name
 
 
 @transaction.atomic

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from django.utils.translation import gettext as _
 
-from annotation.imports.gathering import Answer, FileUnit, Gathered
-from annotation.imports.matching import differ
-from annotation.imports.storing import Sitting, Stored
+from annotation.imports.answers import Answer, FileUnit, Gathered
+from annotation.imports.item_matches import differ
+from annotation.imports.sittings import Sitting, Stored
 from annotation.rounds.models import Assignment, Judgment, Round, SampledOutput, Task, Unit
 from metaphorum.corpora.bulk import chunks
 from metaphorum.corpora.importing.base import Conflicts

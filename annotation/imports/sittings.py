@@ -11,7 +11,7 @@ from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 
-from annotation.imports.gathering import Answer
+from annotation.imports.answers import Answer
 from annotation.protocol.settings import Protocol
 from annotation.rounds.launching.waves import Wave
 from annotation.rounds.models import Assignment, Judgment, Participant, Task

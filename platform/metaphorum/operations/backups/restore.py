@@ -18,11 +18,11 @@ from django.db import DataError, IntegrityError, connection, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 from pydantic import ValidationError
 
-from annotation.recruiting.holding import hold_campaigns
+from annotation.recruiting.after_restore import hold_campaigns
 from metaphorum.corpora.bulk import chunks, insert_rows
 from metaphorum.errors import InputError
 from metaphorum.operations.backups import layout
-from metaphorum.operations.backups.writing import named_files
+from metaphorum.operations.backups.snapshot import named_files
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import Project, User
 from metaphorum.site.home import replace_secret_key

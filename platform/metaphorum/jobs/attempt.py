@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from metaphorum.jobs.models import Job, LogLine
-from metaphorum.jobs.queueing import submit_job
+from metaphorum.jobs.queue import submit_job
 from metaphorum.projects.models import Project, User
 
 _SECONDS_BETWEEN_PROGRESS_WRITES = 0.5

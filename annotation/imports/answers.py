@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
 
-from annotation.imports.matching import differ
+from annotation.imports.item_matches import differ
 from metaphorum.corpora.importing.base import Conflicts
 from metaphorum.tables import JudgmentRecord
 from metaphorum.tables.findings import quote
