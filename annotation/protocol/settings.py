@@ -30,8 +30,8 @@ class Protocol(Settings):
     outputs_per_item: int = Field(1, ge=1, le=100)
     pick_outputs: Literal["best", "random"] = "best"
     copy_rule: CopyRule = "normalised"
-    rate_copies: bool = False
-    detokenise: bool = True
+    rate_copies: bool = True
+    detokenise: bool = False
     show_fields: list[Word] = []
     max_tasks_per_annotator: int | None = Field(None, ge=1, lt=2**31)
     lease_minutes: float = Field(30, gt=0, le=7 * 24 * 60)

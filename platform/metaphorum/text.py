@@ -1,8 +1,9 @@
-"""Making texts look alike, and telling when two are the same."""
+"""Undoing a tokeniser's spacing, and telling when two texts are the same."""
 
 import hashlib
 import re
 import unicodedata
+from collections.abc import Iterator
 from typing import Literal
 
 CopyRule = Literal["normalised", "exact"]
@@ -11,63 +12,185 @@ _HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002ebef"
 _WIDE = f"{_HAN}\u3001-\u303f\u3040-\u30ff\uff01-\uff65"
 _WIDE_OR_QUOTE = f"{_WIDE}“”‘’…—"
 
+# Where it can, a pattern begins with a plain character, which `re` finds many times sooner.
 _REWRITES = [
-    (re.compile(pattern, re.IGNORECASE), replacement)
+    (re.compile(pattern), replacement)
     for pattern, replacement in [
-        (r"[^\S\n]+", " "),
-        (r" ?\n ?", "\n"),
-        (r"`` ?| ?''(?!\w)|[“”](?!\S*[" + _WIDE + r"])(?<![" + _WIDE + r"].)(?<!…….|——.)", '"'),
+        # French keeps a no-break space before its marks; no tokeniser writes one.
+        ("[\xa0\u2000-\u200a\u3000](?![!?;:»])(?<!«.)", " "),
+        ("  +", " "),
+        (" $", ""),
+        ("`` ?", '"'),
+        (r" ''(?!\w)", '"'),
+        (r"''(?!\w)", '"'),
+        (rf"[“”](?!\S{{0,500}}[{_WIDE}])(?<![{_WIDE}].)(?<!…….|——.)", '"'),
         # The British National Corpus opens with a backtick what it closes with a double quote.
-        (r'(?<!\S)` (?=[^`]*")', '"'),
-        (r"^([^`]*)(?<!\S)` (?=[^`]*$)", r'\1"'),
-        (rf"(?<![{_WIDE}…]) ?…(?![{_WIDE}…])", "..."),
-        (r"(?<=[a-z ])’(?=[a-z])", "'"),
-        (rf"(?<=[{_WIDE}]) (?=[{_WIDE_OR_QUOTE}0-9a-z])", ""),
-        (rf"(?<=[{_WIDE_OR_QUOTE}0-9a-z,!?;:]) (?=[{_WIDE}])", ""),
+        (r'` (?<!\S..)(?=[^`]*")', '"'),
+        (r"\A([^`]*+)(?<!\S)` (?=[^`]*$)", r'\1"'),
+        (rf" …(?![{_WIDE}…])(?<![{_WIDE}…]..)", "..."),
+        (rf"…(?![{_WIDE}…])(?<![{_WIDE}…].)", "..."),
+        (r"’(?<=[A-Za-z ].)(?=[A-Za-z])", "'"),
+        (rf" (?<=[{_WIDE}].)(?=[{_WIDE_OR_QUOTE}0-9A-Za-z])", ""),
+        (rf" (?=[{_WIDE}])(?<=[{_WIDE_OR_QUOTE}0-9A-Za-z,!?;:].)", ""),
         (r" (?=[,;:!?%)\]}]|\.(?!\w))", ""),
-        (r"(?<=[(\[{]) |(?<=[$£€]) (?=\d)", ""),
-        (r"(?<=\w) (?=n't\b|'(?:s|re|ve|ll|d|m)\b)", ""),
-        (r"(?<=\w) ' (?=(?:s|t|re|ve|ll|d|m)\b)", "'"),
+        (r" (?:(?<=[(\[{].)|(?<=[$£€].)(?=\d))", ""),
+        (r" (?=(?i:n't|'(?:s|re|ve|ll|d|m))\b)(?<=\w.)", ""),
+        (r" ' (?<=\w...)(?=(?i:s|t|re|ve|ll|d|m)\b)", "'"),
     ]
 ]
-_QUOTED = re.compile(r'"([^"\n]*)"')
-_LONE_CLOSING_QUOTE = re.compile(r'(?<=[.,!?]) (?=" |["\'](?:$|\n))')
-_LONE_OPENING_QUOTE = re.compile(r'^(["\']) ')
-_PLURAL_POSSESSIVE = re.compile(r"(?<=s) (?=' )")
-_SPACING_OR_PUNCTUATION = ("Z", "P", "C")
+_QUOTED = re.compile(r'"([^"]*)"')
+_LONE_CLOSING_QUOTE = re.compile(r' (?<=[.,!?].)(?=" |["\']$)')
+_LONE_OPENING_QUOTE = re.compile(r'\A(["\']) ')
+_PLURAL_POSSESSIVE = re.compile(r" (?<=s.)(?=' )")
+_SINGLE_QUOTE_OPENS = re.compile(r"[`'](?<![^ ].) ?\w")
+
+_FENCE = re.compile(r"[\s>]*(?:[-*+] |\d+\. )?(`{3,}(?!.*`)|~{3,})")
+_INDENTED = re.compile(r" {2,}\S| *\t")
+# The indentation with a list's or a quotation's marker, which may be followed by several spaces.
+_MARGIN = re.compile(r"\s*(?:(?:[-*+>]|\d+[.)]) +)*")
+_CODE = re.compile(
+    r"""
+      = (?: (?<=[\w\])]=) | (?<=[\w\])][ ]=) | (?<=[-+*/=!<>:]=) )   # x = 1, x += 1
+    | \( (?<=[A-Za-z_]\() (?: \) | [ '"] | .{0,200}\)[:;]?$ )        # f(), f('a'), f(x):
+    | \{$ | \}(?<![ ]\});?$ | ```
+    | - (?<=[ ]-) -?[a-z]+\b (?<![ ]--[a-z]) (?=[ ]['"./*$-]|$)      # find . -name '*.py'
+    """,
+    re.VERBOSE,
+)
+_CODE_OPENS = re.compile(r"\||\$ [a-z]|#include|>>> |from [\w.]+ import |\} ")
+# Inline code, a character class or a check box, and a German quotation.
+_VERBATIM = re.compile(
+    r"(`(?<!``)[^`\s](?:[^`]*[^`\s])?`(?!`)|``[^`\s](?:(?!'')[^`])*(?<!\s)``"
+    r"|\[(?:[^\w\s\]][^\w\]]{0,20})? \]|„[^„“”]*[“”])"
+)
+_HELD = "\0"
 
 
 def detokenise(text: str) -> str:
-    """Undo a tokeniser's spacing, which would otherwise tell annotators where a text came from."""
-    text = text.strip()
+    """Undo a tokeniser's spacing, which would otherwise tell annotators where a text came from.
+
+    Code, tables, indentation and line breaks stay as they are.
+    """
+    tidied, padded = [], True
+    for line, is_prose in _lines(text):
+        if not is_prose:
+            tidied.append(line)
+            padded = False
+            continue
+        body = line.rstrip("\r\n")
+        end = line[len(body) :]
+        # A tokeniser leaves one space before a text, and one on either side of a line break.
+        if padded and not body.startswith("  "):
+            body = body.removeprefix(" ")
+        padded = body.endswith(" ") and not body.endswith("  ")
+        if end and body.endswith("  "):
+            end = body[len(body.rstrip(" ")) :] + end  # Markdown's line break
+        margin = body[: match.end()] if (match := _MARGIN.match(body)) else ""
+        tidied += [margin, _tidy(body[len(margin) :]), end]
+    return "".join(tidied)
+
+
+def _lines(text: str) -> Iterator[tuple[str, bool]]:
+    """Each line with its ending, and whether it is prose."""
+    fence = ""
+    for line in text.splitlines(keepends=True):
+        marks, bare = _FENCE.match(line), line.strip()
+        if fence:
+            if marks and marks[1].startswith(fence) and bare.endswith(marks[1]):
+                fence = ""
+            yield line, False
+        elif marks:
+            fence = marks[1]
+            yield line, False
+        else:
+            is_code = _INDENTED.match(line) or _CODE_OPENS.match(bare) or _CODE.search(bare)
+            yield line, not is_code and _HELD not in line
+
+
+def _tidy(line: str) -> str:
+    parts = _VERBATIM.split(line)
+    line = _HELD.join(parts[::2])
     for pattern, replacement in _REWRITES:
-        text = pattern.sub(replacement, text)
-    if text.count('"') % 2 == 0:
-        text = _QUOTED.sub(lambda quoted: f'"{quoted[1].strip()}"', text)
-    if " '" in text and not re.search(r"(?:^| )[`'] ?\w.* '", text):
-        text = _PLURAL_POSSESSIVE.sub("", text)
-    return _LONE_OPENING_QUOTE.sub(r"\1", _LONE_CLOSING_QUOTE.sub("", text))
+        line = pattern.sub(replacement, line)
+    if line.count('"') % 2 == 0:
+        line = _QUOTED.sub(lambda quoted: f'"{quoted[1].strip(" ")}"', line)
+    if " '" in line:
+        opened = _SINGLE_QUOTE_OPENS.search(line)
+        if not opened or " '" not in line[opened.end() :]:
+            line = _PLURAL_POSSESSIVE.sub("", line)
+    line = _LONE_OPENING_QUOTE.sub(r"\1", _LONE_CLOSING_QUOTE.sub("", line))
+    parts[::2] = line.split(_HELD)
+    return "".join(parts)
+
+
+def _is_spacing_or_punctuation(character: str) -> bool:
+    return character == "`" or unicodedata.category(character)[0] in "ZPC"
+
+
+_ASCII_MARKS = bytes(code for code in range(128) if _is_spacing_or_punctuation(chr(code)))
+_ASCII = bytes(range(128))
 
 
 def comparable(text: str) -> str:
-    """The text without case, spacing and punctuation."""
-    folded = unicodedata.normalize("NFKC", text).casefold()
-    return "".join(
-        character
-        for character in folded
-        if character != "`"
-        and not unicodedata.category(character).startswith(_SPACING_OR_PUNCTUATION)
-    )
+    """The text without case, spacing and punctuation. It equates too much rather than too little,
+    which suits the search for leaked test data. To merge or drop texts, use `normalised`.
+    """
+    folded = unicodedata.normalize("NFKC", text).casefold().encode(errors="ignore")
+    kept = folded.translate(None, _ASCII_MARKS).decode()
+    for character in set(folded.translate(None, _ASCII).decode()):
+        if _is_spacing_or_punctuation(character):
+            kept = kept.replace(character, "")
+    return kept
+
+
+_DASH = "-\u2010-\u2013\uff0d"
+_SIGNIFICANT = re.compile(
+    rf"""
+      (?:[{_DASH}][ ]?|(?<![\w.])[.,])?                  # a sign, or the point of .5
+      \d+ (?: (?:[.,'’_．٫٬·]|[ ]?[/:*][ ]?) \d+ )* (?:[ ]?[%％٪‰])?
+    | [²³¹⁰-⁹₀-₉¼-¾⅐-⅞]+                                  # which NFKC turns into plain digits
+    | (?<=\n)(?:[ ]{{2,}}|\t)[ \t]*(?=\S)                 # indentation
+    """,
+    re.VERBOSE,
+)
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_BLOCK = 500
+
+
+def normalised(text: str) -> str:
+    """Equal for texts that differ only in case, spacing and punctuation, but not in their numbers
+    or their indentation.
+    """
+    if not (letters := comparable(text)):
+        return text
+    marks = (mark.replace(" ", "") if mark.strip() else mark for mark in _SIGNIFICANT.findall(text))
+    return "\0".join([letters, *(mark.translate(_NARROW) for mark in marks)])
 
 
 def is_copy(input: str, output: str, rule: CopyRule = "normalised") -> bool:
-    if rule == "exact" or not comparable(input):
+    if input == output or rule == "exact":
         return input == output
-    return comparable(input) == comparable(output)
+    return not _soon_differ(input, output) and normalised(input) == normalised(output)
+
+
+def _soon_differ(a: str, b: str) -> bool:
+    """Whether letters differ just after a common beginning, which settles most long texts."""
+    if len(a) < 2 * _BLOCK:
+        return False
+    at = 0
+    while a[at : at + _BLOCK] == b[at : at + _BLOCK]:
+        at += _BLOCK
+    # A letter and its accents, or a Korean syllable's parts, may lie across either cut.
+    start = max(at - _BLOCK, 0)
+    first, second = (comparable(text[start : at + 2 * _BLOCK]) for text in (a, b))
+    if at + 2 * _BLOCK >= max(len(a), len(b)):
+        return first != second
+    shared = max(min(len(first), len(second)) - 4, 0)
+    return first[:shared] != second[:shared]
 
 
 def fingerprint(text: str) -> str:
-    """A short hash that is equal for texts that differ only in case, spacing and punctuation."""
+    """A short hash of `comparable`. Databases store these, so what it equates can never change."""
     return hashlib.blake2b(comparable(text).encode(), digest_size=10).hexdigest()
 
 

@@ -53,6 +53,8 @@ def study(project, make_dataset, make_round, rate):
         guidelines="Be fair.",
         sample_items=10,
         reference_system="human",
+        detokenise=True,
+        rate_copies=False,
         planned_pairs=[["good", "poor"]],
     )
     rate(round, 4)

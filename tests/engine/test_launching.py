@@ -62,7 +62,8 @@ def test_the_seed_alone_decides_the_order_and_a_larger_sample_holds_the_smaller(
 
 def test_typography_neither_splits_a_unit_nor_shows(make_round):
     outputs = {"gold": ["The sea , it roars ."], "free": ["The sea, it roars."]}
-    round = make_round(["The sea is loud ."], outputs | {"lazy": ["The sea is loud."]})
+    outputs["lazy"] = ["The sea is loud."]
+    round = make_round(["The sea is loud ."], outputs, preset="paraphrase-1-4")
     unit = Unit.objects.get()
     assert (unit.input, unit.output) == ("The sea is loud.", "The sea, it roars.")
     sources = SampledOutput.objects.of(round).values_list("system", "unit", "is_copy")

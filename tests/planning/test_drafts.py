@@ -30,7 +30,8 @@ def test_each_fault_in_the_outputs_is_found_with_its_items(make_round):
         "b": ["B1", "B2", "B3", "B4"],
         "twin": ["B1", "B2", "B3", "B4", "Same input.", "Same input."],
     }
-    assert found(make_round(inputs, systems, launch=False, annotators_per_unit=1)) == {
+    round = make_round(inputs, systems, launch=False, annotators_per_unit=1, rate_copies=False)
+    assert found(round) == {
         ("empty", "a"): ("2",),
         ("copied", "a"): ("3",),
         ("duplicated", "a"): ("4", "5"),

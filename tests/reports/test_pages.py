@@ -47,7 +47,7 @@ def rated(make_round):
         "plain": ["Input 0.", "Shared.", *(f"Plain {n}." for n in range(2, 12))],
         "vivid <b>": ["Vivid 0.", "Shared.", *(f"Vivid {n}." for n in range(2, 12))],
     }
-    round = make_round(items, systems)
+    round = make_round(items, systems, rate_copies=False)
     simulate_annotators(
         round=round, count=5, opinion=lambda offer, _: 0.8 if "Vivid" in offer.output else 0.3
     )

@@ -70,9 +70,20 @@ def test_launch_freezes_the_draft(make_round):
         delete_draft(round=round)
 
 
+@pytest.mark.parametrize("settings", [{}, {"preset": "quality-1-5"}, {"preset": "quality-1-5-zh"}])
+def test_by_default_every_output_is_rated_as_written(make_round, settings):
+    outputs = {"a": ["Let's eat, Grandma!", "if x:\n    y ()"], "b": ["oui !", "if x:\ny ()"]}
+    round = make_round(["lets eat grandma", "Code ,  please"], outputs, **settings)
+    assert set(Unit.objects.of(round).values_list("input", "output")) == {
+        pair
+        for texts in outputs.values()
+        for pair in zip(["lets eat grandma", "Code ,  please"], texts, strict=True)
+    }
+
+
 def test_equal_texts_share_a_unit_and_copies_are_marked_but_not_rated(make_round):
     outputs = {"a": ["It flew .", "she left"], "b": ["It flew.", "She fled."]}
-    round = make_round(["It went.", "She left."], outputs)
+    round = make_round(["It went.", "She left."], outputs, detokenise=True, rate_copies=False)
     sampled = SampledOutput.objects.of(round).values_list("system", "unit__output", "is_copy")
     assert set(sampled) == {
         ("a", "It flew.", False),
