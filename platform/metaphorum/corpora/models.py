@@ -140,6 +140,10 @@ class Score(models.Model):
     system = models.ForeignKey(System, models.CASCADE, related_name="+")
     output = models.ForeignKey(Output, models.CASCADE, null=True, related_name="+")
     value = models.FloatField(null=True)
+    # Why there is no value.
+    reason = models.TextField(blank=True, db_default="")
+    # How many outputs the system had, where it was scored as a whole here.
+    outputs = models.PositiveIntegerField(null=True)
 
     with_hidden: ClassVar[models.Manager["Score"]] = models.Manager()
     objects: ClassVar[models.Manager["Score"]] = _Published()
