@@ -33,7 +33,7 @@ class Merger:
         nameless = round.participants.filter(annotator__identities=None)
         self._nameless = set(nameless.values_list("annotator", flat=True)) - {*annotators.values()}
         # Erasure also changes written answers.
-        self._closed_questions = {q.name for q in round.protocol.questions if q.type != "text"}
+        self._closed_questions = {q.name for q in round.protocol.questions if q.can_be_gold}
         # Of all that the nameless said, by their IDs, and all that strangers say, by their names.
         self._digests: Counter[int | str] = Counter()
         for keys in chunks(list(gathered.units), 500):

@@ -7,12 +7,14 @@ from typing import Any, get_args
 from django.utils.translation import gettext as _
 
 from annotation.protocol.questions.base import QUESTION_TYPES, Question
-from annotation.protocol.questions.numeric import NumericQuestion
+from annotation.protocol.settings import parse_protocol
+from annotation.stats.criteria import Criterion, CriterionType
 from annotation.stats.inferring import infer_criterion
 from annotation.stats.vocabulary import Level
 from metaphorum.errors import InputError
 from metaphorum.tables import format_number, parse_number
 from metaphorum.tables.findings import listing, quote
+from metaphorum.tables.lists import labels_in
 
 MOST_QUESTIONS = 200
 _LONGEST_OPTION = 200
@@ -41,25 +43,26 @@ def questions_for(
         if before and not (type_ or level or scale) and not _misfits(before, given):
             questions.append(before.model_dump(mode="json"))
             continue
-        ends = scale or _given_ends(before, stored)
+        ends = scale or (before and _given_ends(before.criteria()[0], stored))
         question = _question(name, given, ends, type_, level, name in levels)
         if before and stored and not type_:
             # One slip in a further file must not turn a scale into categories or a slider.
-            is_settled = isinstance(before, NumericQuestion) and len(stored) > 1 and not scale
-            is_other = question["type"] not in (before.type, "scale")
+            was = before.criteria()[0]
+            is_settled = was.is_numeric and len(stored) > 1 and not scale
+            is_other = question["type"] not in (was.type, "scale")
             if is_settled and is_other and (misfits := _misfits(before, given)):
                 raise _off_the_scale(name, misfits)
-            if before.type == question["type"] != "text" and not level:
-                question["level"] = before.measurement()
+            if was.type == question["type"] and "level" in question and not level:
+                question["level"] = was.level
         questions.append({"name": name, "prompt": name} | question)
     return questions
 
 
-def _given_ends(question: Question | None, stored: Collection[str]) -> tuple[float, float] | None:
+def _given_ends(criterion: Criterion, stored: Collection[str]) -> tuple[float, float] | None:
     """A scale that is wider than its answers was given, not inferred, so it does not grow."""
-    if not isinstance(question, NumericQuestion) or len(stored) < 2:
+    if criterion.minimum is None or criterion.maximum is None or len(stored) < 2:
         return None
-    ends, numbers = (question.min, question.max), list(map(float, stored))
+    ends, numbers = (criterion.minimum, criterion.maximum), list(map(float, stored))
     return None if ends == (min(numbers), max(numbers)) else ends
 
 
@@ -81,12 +84,14 @@ def _not_of_type(name: str, type_: str, values: Collection[str]) -> InputError:
 
 
 def describe(question: Question) -> str:
-    criterion = question.as_criterion()
-    if "minimum" in criterion:
-        answers = f"{criterion['minimum']:g}–{criterion['maximum']:g}"
-    else:
-        answers = listing(value for value, _label in question.points())
-    parts = [question.type, answers, question.measurement()]
+    criterion = question.criteria()[0]
+    parts = [question.type, listing(value for value, _label in question.points())]
+    if criterion.is_numeric:
+        parts[1] = f"{criterion.minimum:g}–{criterion.maximum:g}"
+    if criterion.option_of:
+        parts.append(_("several at once"))
+    elif criterion.is_measured:
+        parts.append(criterion.level)
     return f"{quote(question.name)}: {', '.join(filter(None, parts))}"
 
 
@@ -131,6 +136,14 @@ def _question(
 ) -> dict[str, Any]:
     if not values:
         return {"type": "text", "required": False}
+    if type_ in (None, "choice") and (options := labels_in(values)):
+        return {"type": "choice", "multiple": True, "options": options}
+    if type_ and type_ not in get_args(CriterionType):
+        # Nothing is inferred about a type that has answers of its own kind.
+        asked = parse_protocol({"questions": [{"name": name, "prompt": name, "type": type_}]})
+        if misfits := _misfits(asked.questions[0], values):
+            raise _not_of_type(name, type_, misfits)
+        return {"type": type_}
     inferred = infer_criterion(name, values, scale, given=values.total())
     unfit = [v for v in values if v != v.strip() or not 0 < len(v) <= _LONGEST_OPTION]
     if type_ is None and inferred.positive and inferred.is_numeric and level in (None, "nominal"):

@@ -25,11 +25,10 @@ _PILOTS_TRIED = 3
 
 def scales_of(protocol: Protocol) -> dict[str, Scale]:
     """The questions on which systems get a mean. That of a choice is a share, from 0 to 1."""
-    criteria = (question.as_criterion() for question in protocol.questions)
     return {
-        each["name"]: (each.get("minimum", 0), each.get("maximum", 1))
-        for each in criteria
-        if "minimum" in each or each.get("positive")
+        name: (each.minimum or 0, 1 if each.maximum is None else each.maximum)
+        for name, each in protocol.criteria.items()
+        if each.is_numeric or each.positive
     }
 
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from django.utils.translation import gettext as _
 
-from annotation.protocol.questions.base import Question
+from annotation.protocol.questions.base import Question, Sent
+from annotation.protocol.stimulus import Stimulus
 from metaphorum.errors import InputError
 
 Answers = dict[str, str | None]
@@ -17,20 +18,25 @@ class FaultyAnswers(InputError):
         self.faults = faults
 
 
-def parse_answers(questions: Sequence[Question], sent: Mapping[str, str]) -> Answers:
+def parse_answers(
+    questions: Sequence[Question], sent: Mapping[str, Sent | None], shown: Stimulus
+) -> Answers:
     answers: Answers = {}
     faults: dict[str, str] = {}
     for question in questions:
         answers[question.name] = None
-        condition = question.ask_if
-        if condition is not None and answers[condition.question] not in condition.answers:
-            continue
-        if not (answer := sent.get(question.name, "")).strip():
+        if condition := question.ask_if:
+            earlier = next(each for each in questions if each.name == condition.question)
+            value = answers[earlier.name]
+            if value is None or not earlier.meets(value, condition.answers):
+                continue
+        answer = sent.get(question.name)
+        if answer is None or (isinstance(answer, str) and not answer.strip()):
             if question.required:
                 faults[question.name] = _("This question needs an answer.")
             continue
         try:
-            answers[question.name] = question.parse(answer)
+            answers[question.name] = question.parse(answer, shown)
         except InputError as fault:
             faults[question.name] = str(fault)
     if faults:

@@ -1,6 +1,7 @@
 """A round's questions and rules, which launch freezes."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from typing import Any, Literal, Self
@@ -9,9 +10,13 @@ from pydantic import Field, SerializeAsAny, ValidationError, field_validator, mo
 
 from annotation.protocol.adaptive import MOST_WEIGHTED_OPTIONS, Adaptive
 from annotation.protocol.questions.base import QUESTION_TYPES, Question, Settings, Word
+from annotation.stats.criteria import Criterion
 from annotation.stats.vocabulary import Method
 from metaphorum.errors import InputError, describe_faults
 from metaphorum.text import CopyRule, detokenise
+
+MOST_CRITERIA = 200
+_LONGEST_NAME = 200
 
 
 class Protocol(Settings):
@@ -60,18 +65,33 @@ class Protocol(Settings):
         return self
 
     @model_validator(mode="after")
+    def _check_criteria(self) -> Self:
+        names = Counter(each.name for question in self.questions for each in question.criteria())
+        if names.total() > MOST_CRITERIA:
+            raise ValueError(
+                f"a round has at most {MOST_CRITERIA} criteria, and each option of a multi-select "
+                "question is one"
+            )
+        for name, times in names.items():
+            if times > 1:
+                raise ValueError(f"two criteria would be named {name!r}")
+            if len(name) > _LONGEST_NAME:
+                raise ValueError(f"the name {name!r} is longer than {_LONGEST_NAME} characters")
+        return self
+
+    @model_validator(mode="after")
     def _check_adaptive(self) -> Self:
         if self.adaptive is None:
             return self
-        measured = {question.type for question in self.questions if question.measurement()}
-        if self.rated_systems or measured != {"choice"}:
+        has_means = any(criterion.is_numeric for criterion in self.criteria.values())
+        if self.rated_systems or has_means or not self.choice_labels:
             raise ValueError(
                 "adaptive labelling needs a round with no systems, a choice question, and no "
                 "scale or slider, because stopping early would bias their means"
             )
         if self.adaptive.min_annotators >= self.annotators_per_unit:
             raise ValueError("adaptive.min_annotators must be less than annotators_per_unit")
-        most = max(len(question.points()) for question in self.questions)
+        most = max(len(criterion.points) for criterion in self.criteria.values())
         if self.adaptive.rule == "weighted" and most > MOST_WEIGHTED_OPTIONS:
             raise ValueError(
                 f"the weighted rule takes at most {MOST_WEIGHTED_OPTIONS} options; "
@@ -90,13 +110,24 @@ class Protocol(Settings):
         return self.adaptive.fewest_votes(full_count) if self.adaptive else full_count
 
     @cached_property
+    def criteria(self) -> dict[str, Criterion]:
+        return {each.name: each for question in self.questions for each in question.criteria()}
+
+    @cached_property
+    def askers(self) -> dict[str, Question]:
+        """The question behind each criterion."""
+        return {each.name: question for question in self.questions for each in question.criteria()}
+
+    @cached_property
     def choice_labels(self) -> dict[str, list[str | None]]:
-        """What each choice can be answered with. None stands for no answer."""
-        return {
-            q.name: [value for value, _ in q.points()] + [None] * bool(q.ask_if or not q.required)
-            for q in self.questions
-            if q.type == "choice"
-        }
+        """What each categorical criterion can be answered with. None stands for no answer."""
+        labels: dict[str, list[str | None]] = {}
+        for name, criterion in self.criteria.items():
+            if criterion.is_categorical:
+                labels[name] = list(criterion.options)
+                if self.askers[name].ask_if or not self.askers[name].required:
+                    labels[name].append(None)
+        return labels
 
     @property
     def rated_systems(self) -> list[str]:
@@ -136,6 +167,17 @@ class Protocol(Settings):
         names = ", ".join(question.name for question in self.questions)
         raise InputError(f"The round has no question {name!r}. Its questions: {names}.")
 
+    def criteria_called(self, name: str) -> list[Criterion]:
+        """The criterion of that name, or else all those of the question."""
+        return [self.criteria[name]] if name in self.criteria else self.question(name).criteria()
+
+    def observations(self, question: str, value: str | None) -> list[tuple[str, str | None]]:
+        """What an answer says on each criterion. No answer is none on any of them."""
+        asked = self.question(question)
+        if value is None:
+            return [(criterion.name, None) for criterion in asked.criteria()]
+        return list(asked.observations(value))
+
 
 def _question(settings: Any) -> Any:
     if not isinstance(settings, dict):
@@ -144,7 +186,7 @@ def _question(settings: Any) -> Any:
     if "type" not in settings:
         raise ValueError(f"{name} needs a type: {', '.join(QUESTION_TYPES.all())}")
     try:
-        return QUESTION_TYPES.get(str(settings["type"])).model_validate(settings)
+        return QUESTION_TYPES.get(str(settings["type"])).variant(settings).model_validate(settings)
     except ValidationError as error:
         raise ValueError(f"{name}: {describe_faults(error)}") from None
 

@@ -13,14 +13,12 @@ class RecruitingConfig(AppConfig):
     name = "annotation.recruiting"
 
     def ready(self) -> None:
-        from annotation.recruiting import panels, visits
+        from annotation.recruiting import panels
         from annotation.recruiting.channel import CHANNELS
-        from annotation.recruiting.screening.gate import screening_gate
         from annotation.recruiting.screening.hidden import hidden_gold_detour
         from annotation.recruiting.screening.settings import SECTION
         from annotation.rounds.engine.hooks import detours
         from annotation.rounds.sections import register_section
-        from annotation.workbench import hooks
         from metaphorum.jobs.kinds import register_job_kind, register_periodic
         from metaphorum.projects.access import MANAGERS
         from metaphorum.projects.navigation import register_panel, register_tab
@@ -36,9 +34,6 @@ class RecruitingConfig(AppConfig):
             f"{self.name}.sync_schedule:sync_due_campaigns",
         )
 
-        hooks.gates.append(screening_gate)
-        hooks.endings.append(visits.visit_ending)
-        hooks.finishers.append(visits.let_marketplace_frame)
         detours.append(hidden_gold_detour)
 
         register_panel("round-launch", panels.cost_estimate)

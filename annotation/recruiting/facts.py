@@ -11,7 +11,7 @@ from annotation.recruiting.models import Campaign, GoldItem, Submission, Visit
 from annotation.recruiting.money import from_cents
 from annotation.recruiting.remote import Status
 from annotation.recruiting.screening.pools import has_test, pool_of
-from annotation.recruiting.screening.settings import numeric_questions, screening_of
+from annotation.recruiting.screening.settings import screening_of
 from annotation.recruiting.submissions import rewarded, submissions_of
 from annotation.rounds.models import Assignment, Round
 
@@ -41,7 +41,8 @@ def _screening_facts(round: Round) -> dict[str, Any] | None:
     gold = examiner.gold_items.filter(use=GoldItem.Use.TEST).values_list("answers", flat=True)
     screening = screening_of(examiner)
     assert screening is not None
-    rule, numeric = screening.rule(len(gold)), numeric_questions(examiner)
+    rule = screening.rule(len(gold))
+    numeric = {each.name for each in examiner.protocol.questions if each.distance_in_points}
     criteria = {name for answers in gold for name in answers}
     return {
         "pool": pool.name,

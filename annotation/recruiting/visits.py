@@ -13,8 +13,7 @@ from annotation.recruiting.models import Admission, Posting, Visit
 from annotation.recruiting.screening.pools import has_passed, pool_of
 from annotation.rounds.engine.offers import Idle
 from annotation.rounds.models import Annotator, Participant, Reservation
-from annotation.rounds.people import issue_link, link_path, start_visit
-from annotation.workbench.hooks import WorkRequest
+from annotation.rounds.people import WorkRequest, issue_link, link_path, start_visit
 from metaphorum.projects.attempts import Limit, address_of
 
 LINK_DAYS = 30

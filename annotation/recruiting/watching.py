@@ -2,22 +2,19 @@
 
 from collections import Counter, defaultdict
 
-from django.db.models import Count
 from django.utils.translation import gettext as _
 
 from annotation.recruiting import flags
 from annotation.recruiting.flags import Flag, Sign
 from annotation.recruiting.models import Submission
-from annotation.recruiting.screening.gold_tables import can_be_gold
-from annotation.recruiting.screening.settings import Screening, numeric_questions, screening_of
-from annotation.rounds.judgments import judgments_of
+from annotation.recruiting.screening.settings import Screening, screening_of
 from annotation.rounds.models import Assignment, Judgment, Round, Task, Unit
+from annotation.rounds.observations import answers, judgments_of
 
 State = Assignment.State
 
 # Not provisional answers: anyone can give those under another's worker ID.
 _THEIR_OWN = (State.COUNTED, State.SURPLUS)
-_WHO = "assignment__annotator__pseudonym"
 
 
 def flags_of(round: Round) -> list[Flag]:
@@ -49,18 +46,16 @@ def _seconds(round: Round) -> dict[str, list[float]]:
 
 
 def _answer_counts(round: Round) -> dict[str, dict[str, Counter[str]]]:
-    names = [question.name for question in round.protocol.questions if can_be_gold(question)]
+    names = [question.name for question in round.protocol.questions if question.can_be_gold]
     given = judgments_of(round, _THEIR_OWN).filter(question__in=names)
     counts: dict[str, dict[str, Counter[str]]] = {name: defaultdict(Counter) for name in names}
-    for name, who, value, times in given.values_list("question", _WHO, "value").annotate(
-        Count("id")
-    ):
-        counts[name][who][str(value)] = times
+    for name, value, who in answers(given, "pseudonym"):
+        counts[name][who][value] += 1
     return counts
 
 
 def _gold_marks(round: Round, screening: Screening) -> dict[str, list[bool]]:
-    answers = Judgment.objects.filter(
+    judgments = Judgment.objects.filter(
         assignment__task__in=Task.objects.filter(round=round, wave=Unit.GOLD_WAVE),
         current=True,
     ).exclude(
@@ -68,11 +63,10 @@ def _gold_marks(round: Round, screening: Screening) -> dict[str, list[bool]]:
             visit__submission__match__in=[Submission.Match.COMPLETE, Submission.Match.SKIPPED]
         )
     )
-    rule, numeric = screening.rule(1), numeric_questions(round)
+    rule = screening.rule(1)
+    gold = dict(Unit.objects.filter(round=round, wave=Unit.GOLD_WAVE).values_list("id", "gold"))
     marks = defaultdict(list)
-    for who, gold, name, value in answers.values_list(
-        _WHO, "assignment__task__unit__gold", "question", "value"
-    ):
-        if name in gold and value is not None:
-            marks[who].append(rule.is_close(gold[name], value, numeric=name in numeric))
+    for name, value, who, unit_id in answers(judgments, "pseudonym", "unit"):
+        if value is not None and (expected := gold[unit_id].get(name)) is not None:
+            marks[who].append(rule.is_close(round.protocol.question(name), expected, value))
     return marks

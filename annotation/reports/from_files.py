@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from annotation.stats.criteria import Criterion, option_answers, option_criteria
 from annotation.stats.inferring import infer_criterion
 from annotation.stats.study import OUTPUT_KEY, Exclusion, Metric, Study
 from metaphorum.errors import InputError
@@ -20,6 +21,7 @@ from metaphorum.tables import (
 )
 from metaphorum.tables.columns import Columns
 from metaphorum.tables.findings import Findings, listing
+from metaphorum.tables.lists import labels_in, parse_list
 from metaphorum.tables.names import JUDGMENTS
 from metaphorum.text import CopyRule, comparable, is_copy
 
@@ -44,13 +46,11 @@ def study_of_file(
 
     _require_one_text_each(rows, path)
 
-    answers = rows.groupby("criterion", sort=False)["value"]
+    rows, criteria = _by_criterion(rows, options.scale)
     units = rows.drop_duplicates("unit")
     study = Study(
         rows,
-        tuple(
-            infer_criterion(name, set(own), options.scale, given=len(own)) for name, own in answers
-        ),
+        tuple(criteria),
         name=path.name,
         texts=dict(
             zip(
@@ -69,6 +69,26 @@ def study_of_file(
     known = _with_copies(study, shown, copy_rule)
     # Copies are often left unrated, so finding none among the rated outputs proves nothing.
     return known if known.outputs["copy"].any() else study
+
+
+def _by_criterion(
+    rows: pd.DataFrame, scale: tuple[float, float] | None
+) -> tuple[pd.DataFrame, list[Criterion]]:
+    """Answers that are lists become a row and a criterion for each option."""
+    criteria, parts = [], []
+    for name, own in rows.groupby("criterion", sort=False):
+        answers = set(own["value"])
+        if not (options := labels_in(answers)):
+            criteria.append(infer_criterion(name, answers, scale, given=len(own)))
+            parts.append(own)
+            continue
+        criteria += option_criteria(name, options)
+        said = {
+            each: dict(option_answers(name, options, parse_list(each) or ())) for each in answers
+        }
+        for part, values in pd.DataFrame(said).T.items():
+            parts.append(own.assign(criterion=part, value=own["value"].map(values)))
+    return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True), criteria
 
 
 def with_outputs(

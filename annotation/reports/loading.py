@@ -5,20 +5,11 @@ from django.db.models import Q
 
 from annotation.bundles.originals import original_run
 from annotation.reports.scores import with_scores
-from annotation.rounds.judgments import State, judgments_of
 from annotation.rounds.models import Annotator, Round, SampledOutput, Unit
-from annotation.stats.study import OUTPUT_KEY, Amendment, Criterion, Exclusion, Study
+from annotation.rounds.observations import State, judgments_of, observations
+from annotation.stats.study import OUTPUT_KEY, Amendment, Exclusion, Study
 from metaphorum.corpora.models import Item
 from metaphorum.errors import InputError
-
-_JUDGMENT_FIELDS = {
-    "assignment__task__unit_id": "unit_id",
-    "assignment__annotator_id": "annotator",
-    "question": "criterion",
-    "value": "value",
-    "created_at": "submitted_at",
-    "guidelines_version": "guidelines_version",
-}
 
 
 def study_of_round(round: Round) -> Study:
@@ -27,9 +18,10 @@ def study_of_round(round: Round) -> Study:
             f"The round {round.name} is a draft, so it has no results. Launch it first."
         )
     protocol = round.protocol
+    shown = Unit.objects.of(round).stimuli("id", "key", "item_key")
     units = pd.DataFrame(
-        Unit.objects.of(round).values_list("id", "key", "item_key", "input", "output").iterator(),
-        columns=["unit_id", "unit", "item", "input", "output"],
+        ((*keys, stimulus.text) for *keys, stimulus in shown),
+        columns=["unit_id", "unit", "item", "text"],
     )
     outputs = pd.DataFrame(
         SampledOutput.objects.of(round)
@@ -42,11 +34,11 @@ def study_of_round(round: Round) -> Study:
     copies_known = not round.imported or outputs["copy"].any()
     study = Study(
         judgments=_judgments(round, units, outputs, [e.annotator_id for e in exclusions]),
-        criteria=tuple(Criterion(**question.as_criterion()) for question in protocol.questions),
+        criteria=tuple(protocol.criteria.values()),
         name=f"{round.project.name}/{round.name}",
         outputs=outputs[[*OUTPUT_KEY, "copy"]].iloc[: None if copies_known else 0],
         copy_rule=protocol.copy_rule,
-        texts=dict(zip(units["unit"], units["output"].fillna(units["input"]), strict=True)),
+        texts=dict(zip(units["unit"], units["text"], strict=True)),
         item_fields=_item_fields(round),
         planned_pairs=tuple(protocol.planned_pairs),
         exclusions=tuple(
@@ -86,8 +78,15 @@ def _judgments(
         | Q(assignment__annotator_id__in=excluded, assignment__task__retired=False)
     )
     rows = pd.DataFrame(
-        stored.values_list(*_JUDGMENT_FIELDS).iterator(chunk_size=10_000),
-        columns=list(_JUDGMENT_FIELDS.values()),
+        observations(round, "unit", "annotator", "submitted_at", "guidelines", judgments=stored),
+        columns=[
+            "criterion",
+            "value",
+            "unit_id",
+            "annotator",
+            "submitted_at",
+            "guidelines_version",
+        ],
     )
     pseudonyms = Annotator.objects.filter(project=round.project).values_list("id", "pseudonym")
     sources = outputs[["unit_id", "system", "rank"]].dropna().astype({"unit_id": int})

@@ -15,8 +15,8 @@ from django.utils.translation import gettext as _
 
 from annotation.reports.models import StoredReport
 from annotation.rounds.blinding import units_ahead
-from annotation.rounds.judgments import State
 from annotation.rounds.models import Annotator, Assignment, Round
+from annotation.rounds.observations import State
 from annotation.stats.options import ReportOptions
 from metaphorum import __version__
 from metaphorum.jobs.attempt import RunningJob

@@ -9,8 +9,8 @@ from django.db.models.fields.json import KeyTextTransform
 from django.db.models.functions import Cast, ExtractIsoYear, ExtractWeek
 
 from annotation.rounds.blinding import units_ahead
-from annotation.rounds.judgments import judgments_of
 from annotation.rounds.models import Judgment, Round, SampledOutput, Unit
+from annotation.rounds.observations import judgments_of
 from metaphorum.projects.models import User
 
 _UNIT = "assignment__task__unit"
@@ -25,6 +25,8 @@ _DIRECT = {
 def judgments_behind(round: Round, filters: Mapping[str, Any], user: User) -> QuerySet[Judgment]:
     """Counted judgments that match, but for those on units which `user` has still to label."""
     given = {name: value for name, value in filters.items() if value not in (None, "")}
+    if asked := round.protocol.askers.get(given.get("criterion", "")):
+        given["criterion"] = asked.name
     found = judgments_of(round).filter(**{_DIRECT[n]: v for n, v in given.items() if n in _DIRECT})
     wanted: list[Any] = []
     if "system" in given:

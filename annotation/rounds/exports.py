@@ -6,16 +6,15 @@ from typing import Any
 from django.http import FileResponse
 
 from annotation.rounds.blinding import labelling_seat, units_ahead
-from annotation.rounds.judgments import sources_by_unit
-from annotation.rounds.labels import labelled_questions, labels_of
-from annotation.rounds.models import Assignment, Judgment, Round, Unit
+from annotation.rounds.labels import labelled_criteria, labels_of
+from annotation.rounds.models import Round, Unit
+from annotation.rounds.observations import judgments_of, sources_by_unit
 from annotation.stats.vocabulary import Method
 from metaphorum.projects.models import User
 from metaphorum.tables import check_format, write_table
 from metaphorum.tables.records import JUDGMENT_COLUMNS, JUDGMENT_STATUSES
 from metaphorum.ui.responses import download
 
-State = Assignment.State
 Table = tuple[tuple[str, ...], Iterator[tuple[Any, ...]]]
 
 LABEL_COLUMNS = (
@@ -31,15 +30,9 @@ def judgments_table(round: Round, *, everything: bool = False, viewer: User | No
 
 
 def _judgment_rows(round: Round, everything: bool, hidden: set[str]) -> Iterator[tuple[Any, ...]]:
-    judgments = Judgment.objects.filter(
-        assignment__participant__round=round, assignment__task__wave__range=(1, round.wave)
-    )
+    judgments = judgments_of(round)
     if everything:
-        judgments = judgments.filter(assignment__state__in=JUDGMENT_STATUSES)
-    else:
-        judgments = judgments.filter(assignment__state=State.COUNTED, current=True).exclude(
-            value=None
-        )
+        judgments = judgments_of(round, JUDGMENT_STATUSES, unanswered=True, superseded=True)
     of_unit = [
         f"assignment__task__unit__{name}" for name in ("id", "key", "item_key", "input", "output")
     ]
@@ -67,15 +60,12 @@ def _judgment_rows(round: Round, everything: bool, hidden: set[str]) -> Iterator
 def labels_table(
     round: Round, *, method: Method | None = None, question: str = "", viewer: User | None = None
 ) -> Table:
-    """A row for each unit, system and question that has a vote. A tie has no label."""
-    questions = [round.protocol.question(question)] if question else labelled_questions(round)
+    """A row for each unit, system and criterion that has a vote. A tie has no label."""
+    criteria = round.protocol.criteria_called(question) if question else labelled_criteria(round)
     method = method or round.protocol.label_method
-    labels = labels_of(round, questions, method=method, viewer=viewer)
-    units = Unit.objects.of(round).values_list("id", "item_key", "input", "output")
-    texts = {
-        id: (item, input if output is None else output)
-        for id, item, input, output in units.iterator()
-    }
+    labels = labels_of(round, criteria, method=method, viewer=viewer)
+    units = Unit.objects.of(round).stimuli("id", "item_key")
+    texts = {id: (item, stimulus.text) for id, item, stimulus in units}
     sources = sources_by_unit(round)
 
     def rows() -> Iterator[tuple[Any, ...]]:
@@ -89,7 +79,7 @@ def labels_table(
             for system, rank in sources.get(label.unit_id, _NO_SYSTEM):
                 yield (
                     *(item, label.value, confidence, len(label.votes), decided_by, overridden),
-                    *(label.voted, label.complete, label.question, system, rank, label.unit_key),
+                    *(label.voted, label.complete, label.criterion, system, rank, label.unit_key),
                     *(round.simulated, text),
                 )
 
@@ -100,6 +90,10 @@ def download_table(
     round: Round, subject: str, table: Table, format: str, viewer: User, *, bom: bool = True
 ) -> FileResponse:
     """The file's name says if it is simulated, or lacks units that the viewer must not see."""
-    marks = ["simulated"] * round.simulated + ["partial"] * bool(labelling_seat(round, viewer))
-    name = f"{'-'.join([round.name, subject, *marks])}.{check_format(format)}"
+    name = f"{round.name}-{subject}"
+    if round.simulated:
+        name += "-simulated"
+    if labelling_seat(round, viewer):
+        name += "-partial"
+    name += f".{check_format(format)}"
     return download(name, lambda stream: write_table(stream, *table, format, bom=bom))

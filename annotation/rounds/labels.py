@@ -1,30 +1,30 @@
-"""One label per unit and question: the majority's, unless a manager overrides it."""
+"""One label per unit and criterion: the majority's, unless a manager overrides it."""
 
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
 
 from django.db import transaction
 from django.db.models import Count, F, Q
 from django.utils.translation import gettext as _
 
-from annotation.protocol.questions.base import Question
 from annotation.rounds.blinding import units_ahead
 from annotation.rounds.engine.locks import lock_round
-from annotation.rounds.judgments import judgments_of
 from annotation.rounds.models import Assignment, Override, Round, Task, Unit
+from annotation.rounds.observations import observations_by_criterion
+from annotation.stats.criteria import Criterion
 from annotation.stats.vocabulary import Method
 from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import User
+from metaphorum.tables.findings import listing
 
 
 @dataclass(frozen=True, slots=True)
 class Label:
     unit_id: int
     unit_key: str
-    question: str
+    criterion: str
     voted: str | None
     """What the votes give; None on a tie."""
     confidence: float | None
@@ -48,13 +48,28 @@ class Label:
         return len(set(self.votes)) > 1
 
 
-def labelled_questions(round: Round) -> list[Question]:
-    return [question for question in round.protocol.questions if question.points()]
+def labelled_criteria(round: Round) -> list[Criterion]:
+    return [criterion for criterion in round.protocol.criteria.values() if criterion.points]
+
+
+def label_criterion(round: Round, name: str, labels: Collection[str] = ()) -> Criterion:
+    """The one criterion of that name, which must have labels, and these among them."""
+    criterion, *others = criteria = round.protocol.criteria_called(name)
+    if others:
+        names = listing(each.name for each in criteria)
+        raise InputError(_("Name one of this question's criteria: %(names)s.") % {"names": names})
+    if not criterion.points:
+        raise InputError(_("Only a choice or a scale has labels."))
+    if not set(labels) <= set(criterion.points):
+        raise InputError(
+            _("Choose one of: %(options)s.") % {"options": ", ".join(criterion.points)}
+        )
+    return criterion
 
 
 def labels_of(
     round: Round,
-    questions: Collection[Question],
+    criteria: Collection[Criterion],
     *,
     method: Method | None = None,
     viewer: User | None = None,
@@ -69,15 +84,12 @@ def labels_of(
     short, awaited = _unfinished_tasks(round)
     screens = round.protocol.screen_numbers
     labels = []
-    for name in (question.name for question in questions):
-        cast = judgments_of(round).filter(question=name)
-        rows: list[Any] = list(
-            cast.values_list("assignment__task__unit", "assignment__annotator", "value")
-        )
+    names = {criterion.name for criterion in criteria}
+    for name, rows in observations_by_criterion(round, "unit", "annotator", criteria=names):
         votes = defaultdict(list)
-        for unit_id, _annotator, value in rows:
+        for value, unit_id, _annotator in rows:
             votes[unit_id].append(value)
-        unit_ids, annotators, values = ([row[column] for row in rows] for column in range(3))
+        values, unit_ids, annotators = ([row[column] for row in rows] for column in range(3))
         table = aggregate(unit_ids, annotators, values, method, seed=round.protocol.seed).labels
         voted = dict(
             zip(table.index, zip(table["label"], table["confidence"], strict=True), strict=True)
@@ -87,12 +99,12 @@ def labels_of(
         for unit_id, key in keys.items():
             if unit_id in voted or unit_id in overridden:
                 label, confidence = voted.get(unit_id, (None, None))
-                task = (unit_id, screens[name])
+                task = (unit_id, screens[round.protocol.askers[name].name])
                 labels.append(
                     Label(
                         unit_id=unit_id,
                         unit_key=key,
-                        question=name,
+                        criterion=name,
                         voted=None if label is None else str(label),
                         confidence=confidence,
                         votes=tuple(sorted(votes[unit_id])),
@@ -141,16 +153,14 @@ def override_label(
     unit = Unit.objects.of(round).filter(key=unit_key).first()
     if unit is None:
         raise InputError(_("The round has no unit “%(key)s”.") % {"key": unit_key})
-    asked = round.protocol.question(question)
-    if not asked.points():
-        raise InputError(_("Only a choice or a scale has a label to override."))
-    unit.overrides.filter(question=question).update(current=False)
+    criterion = label_criterion(round, question, [] if value is None else [value])
+    unit.overrides.filter(question=criterion.name).update(current=False)
     if value is not None:
         Override.objects.create(
             round=round,
             unit=unit,
-            question=question,
-            value=asked.parse(value),
+            question=criterion.name,
+            value=value,
             reason=reason,
             user=user,
         )

@@ -5,9 +5,11 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import transaction
+from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from annotation.rounds.engine import sql
 from annotation.rounds.engine.locks import lock_participant, lock_round
 from annotation.rounds.engine.places import end_lease, promote_surplus
 from annotation.rounds.models import (
@@ -96,6 +98,34 @@ def issue_link(*, participant: Participant, days: float = LINK_DAYS) -> str:
     expires_at = timezone.now() + timedelta(days=days)
     Link.objects.create(participant=participant, digest=digest_of(secret), expires_at=expires_at)
     return secret
+
+
+class WorkRequest(HttpRequest):
+    """A request through a valid personal link."""
+
+    participant: Participant
+    work_url: str
+
+
+def find_link(secret: str) -> Link | None:
+    found = sql.instances(
+        (Link, Participant, Round),
+        "rounds_link JOIN rounds_participant ON rounds_participant.id = participant_id"
+        " JOIN rounds_round ON rounds_round.id = round_id WHERE digest = %s",
+        digest_of(secret),
+    )
+    if found is None:
+        return None
+    link: Link = found[0]
+    link.participant, link.participant.round = found[1:]
+    return link
+
+
+def note_guidelines_seen(participant: Participant, version: int) -> None:
+    version = min(version, participant.round.guidelines_version)
+    if version > participant.guidelines_seen:
+        participant.guidelines_seen = version
+        participant.save(update_fields=["guidelines_seen"])
 
 
 def link_path(secret: str) -> str:

@@ -10,9 +10,9 @@ from django.db.models import BigIntegerField, Count, F, Max, Q, QuerySet, Sum
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from annotation.rounds.judgments import judgments_of
 from annotation.rounds.labels import stalled_tasks
-from annotation.rounds.models import Assignment, Round, Snapshot, Task, Unit
+from annotation.rounds.models import Assignment, Judgment, Round, Snapshot, Task, Unit
+from annotation.rounds.observations import judgments_of, observations_by_criterion
 from annotation.rounds.review import choice_labels, flags_of
 
 _SMALL_TASKS = 5000
@@ -152,35 +152,32 @@ def _sample(round: Round, share: float) -> QuerySet[Assignment]:
 def _agreement(
     round: Round, sample: QuerySet[Assignment]
 ) -> tuple[list[dict[str, Any]], dict[int, float]]:
-    """α for each question, and how often each annotator gave the same answer as the others."""
+    """α for each criterion, and how often each annotator gave the same answer as the others."""
     from annotation.stats.aggregation import aggregate
     from annotation.stats.alpha import alpha
 
     adaptive = round.protocol.adaptive
     alphas = []
     shares = defaultdict(list)
-    for question in round.protocol.questions:
-        if (level := question.measurement()) is None:
-            continue
-        cast = sample.filter(
-            judgments__question=question.name,
-            judgments__current=True,
-            judgments__value__isnull=False,
-        )
-        rows: list[Any] = list(cast.values_list("task__unit__key", "annotator", "judgments__value"))
-        unbiased = [row for row in rows if adaptive is None or adaptive.gets_full_count(row[0])]
-        measures = [question.measure(row[2]) for row in unbiased]
-        estimate = alpha([row[0] for row in unbiased], measures, level)
+    measured = {name: each for name, each in round.protocol.criteria.items() if each.is_measured}
+    sampled = Judgment.objects.filter(assignment__in=sample, current=True, value__isnull=False)
+    for name, rows in observations_by_criterion(
+        round, "unit_key", "annotator", criteria=measured, judgments=sampled
+    ):
+        criterion = measured[name]
+        unbiased = [row for row in rows if adaptive is None or adaptive.gets_full_count(row[1])]
+        measures = [criterion.measure(row[0]) for row in unbiased]
+        estimate = alpha([row[1] for row in unbiased], measures, criterion.level)
         alphas.append(
             {
-                "question": question.name,
-                "level": level,
+                "question": name,
+                "level": criterion.level,
                 "value": estimate.value,
                 "reason": estimate.reason,
             }
         )
-        if question.points():
-            units, annotators, answers = ([row[column] for row in rows] for column in range(3))
+        if criterion.points:
+            answers, units, annotators = ([row[column] for row in rows] for column in range(3))
             for id, share in aggregate(units, annotators, answers).competence.dropna().items():
                 shares[int(id)].append(share)
     return alphas, {id: statistics.fmean(values) for id, values in shares.items()}

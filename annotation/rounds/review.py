@@ -5,10 +5,9 @@ from typing import Literal
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from annotation.protocol.questions.choice import Choice
-from annotation.rounds.judgments import judgments_of
-from annotation.rounds.labels import Label, labelled_questions, labels_of
+from annotation.rounds.labels import Label, labelled_criteria, labels_of
 from annotation.rounds.models import Flag, Round, Unit
+from annotation.rounds.observations import judgments_of
 from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import User
@@ -29,7 +28,7 @@ def resolve_flag(*, round: Round, flag_id: int, user: User | None = None) -> Non
 
 def choice_labels(round: Round, viewer: User | None = None) -> list[Label]:
     """Scales are averaged, so only choices are adjudicated."""
-    choices = [question for question in round.protocol.questions if isinstance(question, Choice)]
+    choices = [each for each in round.protocol.criteria.values() if each.is_categorical]
     return labels_of(round, choices, viewer=viewer) if choices else []
 
 
@@ -50,7 +49,7 @@ def _group(round: Round, group: UnitGroup | None) -> set[str]:
         case "ties":
             return {label.unit_key for label in choice_labels(round) if label.needs_adjudication}
         case "disputed":
-            labels = labels_of(round, labelled_questions(round))
+            labels = labels_of(round, labelled_criteria(round))
             return {label.unit_key for label in labels if label.is_disputed}
         case "flagged":
             flags = flags_of(round).filter(resolved=False, unit__gold__isnull=True)

@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable
 
 from annotation.protocol.questions.base import Question
-from annotation.protocol.questions.slider import Slider
+from annotation.protocol.stimulus import Stimulus
 from annotation.rounds.engine.answering import submit
 from annotation.rounds.engine.leasing import next_task
 from annotation.rounds.engine.offers import Offer
@@ -12,12 +12,12 @@ from annotation.rounds.models import Participant, Round
 from annotation.rounds.people import create_annotators, seat
 from metaphorum.errors import InputError
 
-Opinion = Callable[[Offer, Question], float]
+Opinion = Callable[[Stimulus, Question], float]
 """Where the true answer lies among a question's answers: 0 is the first and 1 the last."""
 
 
-def _opinion_by_chance(offer: Offer, question: Question) -> float:
-    return random.Random(f"{question.name}/{offer.input}/{offer.output}").random()
+def _opinion_by_chance(shown: Stimulus, question: Question) -> float:
+    return random.Random(f"{question.name}/{shown.input}/{shown.text}").random()
 
 
 def simulate_annotators(
@@ -42,12 +42,10 @@ def simulate_annotators(
             if not isinstance(offer, Offer):
                 working.remove(participant)
                 continue
-            sent = {
-                question.name: _answer(
-                    question, opinion(offer, question) + rng.gauss(leniency[participant], noise)
-                )
-                for question in round.protocol.screens[offer.screen]
-            }
+            sent = {}
+            for question in round.protocol.screens[offer.screen]:
+                share = opinion(offer.stimulus, question) + rng.gauss(leniency[participant], noise)
+                sent[question.name] = question.simulate(min(max(share, 0), 1), offer.stimulus)
             submit(
                 participant=participant,
                 submission_key=offer.submission_key,
@@ -56,16 +54,6 @@ def simulate_annotators(
                 go_on=False,
             )
     return participants
-
-
-def _answer(question: Question, share: float) -> str:
-    share = min(max(share, 0), 1)
-    if points := question.points():
-        return points[round(share * (len(points) - 1))][0]
-    if isinstance(question, Slider):
-        steps = int(share * (question.max - question.min) / question.step)
-        return f"{question.min + steps * question.step:.10g}"
-    return "simulated"[: getattr(question, "max_length", None)]
 
 
 def simulate_trial(*, round: Round, count: int | None = None, seed: int = 1) -> int:

@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from annotation.protocol.questions.base import Settings
 from annotation.rounds.blinding import labelling_seat
-from annotation.rounds.labels import Label, labelled_questions, labels_of
+from annotation.rounds.labels import Label, label_criterion, labelled_criteria, labels_of
 from annotation.rounds.launching.sampling import draw
 from annotation.rounds.models import Round, Unit
 from annotation.rounds.review import flags_of
@@ -88,29 +88,29 @@ def publish_training_set(
 
 
 def _records(round: Round, selection: Selection) -> Iterable[ItemRecord]:
-    questions = labelled_questions(round)
-    if selection.question:
-        questions = [round.protocol.question(selection.question)]
-    if len(questions) != 1 or not questions[0].points():
+    names = (
+        [selection.question] if selection.question else [c.name for c in labelled_criteria(round)]
+    )
+    if len(names) != 1:
         raise InputError(_("Name the one choice or scale question whose answers are the labels."))
-    for wanted in selection.labels:
-        questions[0].parse(wanted)
+    criterion = label_criterion(round, names[0], selection.labels)
     flagged = set(flags_of(round).filter(resolved=False).values_list("unit_id", flat=True))
     labels = {
         label.unit_id: label
-        for label in labels_of(round, questions, method=selection.method)
+        for label in labels_of(round, [criterion], method=selection.method)
         if _is_wanted(label, selection)
         and (selection.include_flagged or label.unit_id not in flagged)
     }
     for unit in Unit.objects.of(round).select_related("item").order_by("id").iterator():
-        length = len(unit.text)
+        shown = unit.stimulus
+        length = len(shown.text)
         if unit.pk in labels and max(selection.min_length, 1) <= length <= (
             selection.max_length or length
         ):
-            is_item = unit.output is None
+            is_item = not shown.outputs
             yield ItemRecord(
                 key=unit.item_key if is_item else f"{unit.item_key}/{unit.key}",
-                text=unit.text,
+                text=shown.text,
                 reference=unit.item.reference if unit.item and is_item else "",
                 label=labels[unit.pk].value or "",
                 fields=unit.item.fields if unit.item else {},

@@ -5,21 +5,21 @@ from typing import Any
 from django.contrib.auth.models import AnonymousUser
 from django.urls import path
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from annotation.protocol.screens import as_asked
 from annotation.rounds.engine.answering import LONGEST_NOTE, Action, Outcome, submit
 from annotation.rounds.engine.leasing import next_task
 from annotation.rounds.engine.offers import Idle, Offer
 from annotation.rounds.models import Participant
-from annotation.rounds.people import link_path
-from annotation.workbench.entry import admit, find_link, note_guidelines_seen
+from annotation.rounds.people import find_link, link_path, note_guidelines_seen
+from annotation.workbench.entry import admit
 from annotation.workbench.history import own_history
-from annotation.workbench.screens import shown_input
 from metaphorum.projects.api_base import AccountAPIView
 
 
@@ -63,11 +63,21 @@ class WorkReceiptSerializer(WorkStateSerializer):
     outcome = serializers.CharField(help_text=", ".join(Outcome))
 
 
+@extend_schema_field(
+    {"oneOf": [{"type": "string"}, {"type": "array", "items": {}}, {"type": "object"}]}
+)
+class _AnswerField(serializers.CharField):
+    """Text, or the list or object that its question takes and checks."""
+
+    def run_validation(self, data: Any = None) -> Any:
+        return data if isinstance(data, list | dict) else super().run_validation(data)
+
+
 class WorkAnswerSerializer(serializers.Serializer[Any]):
     submission = serializers.CharField(source="submission_key")
     answers = serializers.DictField(
         source="sent",
-        child=serializers.CharField(allow_blank=True, trim_whitespace=False),
+        child=_AnswerField(allow_blank=True, trim_whitespace=False),
         default=dict,
     )
     do = serializers.ChoiceField([action.value for action in Action], default=Action.ANSWER.value)
@@ -76,7 +86,7 @@ class WorkAnswerSerializer(serializers.Serializer[Any]):
 
 class WorkHistorySerializer(serializers.Serializer[Any]):
     submission = serializers.SerializerMethodField(help_text="Send it to correct the answers.")
-    text = serializers.CharField(source="task.unit.text")
+    text = serializers.CharField(source="task.unit.stimulus.text")
     answers = serializers.SerializerMethodField()
 
     def get_submission(self, assignment: Any) -> str:
@@ -102,11 +112,12 @@ class _WorkView(AccountAPIView):
         round, task = self.participant.round, None
         if isinstance(found, Offer):
             questions = round.protocol.screens[found.screen]
+            shown = as_asked(questions, found.stimulus)
             task = {
                 "submission": found.submission_key,
-                "input": shown_input(questions, found.input, found.output),
-                "text": found.input if found.output is None else found.output,
-                "item_fields": dict(found.context),
+                "input": shown.original,
+                "text": shown.text,
+                "item_fields": dict(shown.context),
                 "questions": [q.model_dump(exclude={"copy_value", "positive"}) for q in questions],
             }
         idle = found.value if isinstance(found, Idle) else None

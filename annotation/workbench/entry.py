@@ -14,28 +14,12 @@ from django.shortcuts import render
 from django.utils import translation
 from django.views.decorators.csrf import csrf_exempt
 
-from annotation.rounds.engine import sql
-from annotation.rounds.models import Link, Participant, Round
-from annotation.rounds.people import link_path
-from annotation.workbench import hooks
+from annotation.recruiting.screening.gate import screening_gate
+from annotation.recruiting.visits import let_marketplace_frame
+from annotation.rounds.people import WorkRequest, find_link, link_path
 from metaphorum.errors import InputError
-from metaphorum.projects.credentials import digest_of
 
 View = Callable[..., HttpResponse]
-
-
-def find_link(secret: str) -> Link | None:
-    found = sql.instances(
-        (Link, Participant, Round),
-        "rounds_link JOIN rounds_participant ON rounds_participant.id = participant_id"
-        " JOIN rounds_round ON rounds_round.id = round_id WHERE digest = %s",
-        digest_of(secret),
-    )
-    if found is None:
-        return None
-    link: Link = found[0]
-    link.participant, link.participant.round = found[1:]
-    return link
 
 
 def through_link(view: View) -> View:
@@ -54,21 +38,19 @@ def through_link(view: View) -> View:
         except InputError as error:
             response = render(request, "workbench/refused.html", {"cause": error}, status=400)
         response["Cache-Control"] = "no-store"
-        for finish in hooks.finishers:
-            finish(request, response)
+        let_marketplace_frame(request, response)
         return response
 
     return entered
 
 
-def admit(request: hooks.WorkRequest) -> HttpResponse | None:
-    """The page of the first gate that still stands in the way."""
+def admit(request: WorkRequest) -> HttpResponse | None:
+    """The page of consent, practice or the test that still stands in the way."""
     participant = request.participant
     if participant.admitted:
         return None
-    for gate in hooks.gates:
-        if (response := gate(request)) is not None:
-            return response
+    if (response := screening_gate(request)) is not None:
+        return response
     # A draft may yet be given a screening test.
     if not participant.round.is_draft:
         participant.admitted = True
@@ -76,14 +58,7 @@ def admit(request: hooks.WorkRequest) -> HttpResponse | None:
     return None
 
 
-def note_guidelines_seen(participant: Participant, version: int) -> None:
-    version = min(version, participant.round.guidelines_version)
-    if version > participant.guidelines_seen:
-        participant.guidelines_seen = version
-        participant.save(update_fields=["guidelines_seen"])
-
-
-def _speak_their_language(request: hooks.WorkRequest) -> None:
+def _speak_their_language(request: WorkRequest) -> None:
     participant = request.participant
     if (chosen := request.GET.get("lang")) in dict(settings.LANGUAGES):
         participant.language = str(chosen)

@@ -3,15 +3,17 @@
 from django.db.models import Prefetch, Q, QuerySet
 from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
+from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
+from annotation.protocol.stimulus import Stimulus
 from annotation.rounds.engine.answering import can_change, stored_answers
 from annotation.rounds.engine.leasing import barred
 from annotation.rounds.engine.offers import Idle, find_offer
 from annotation.rounds.models import Assignment, Judgment, Participant
+from annotation.rounds.people import WorkRequest
 from annotation.workbench.entry import through_link
-from annotation.workbench.hooks import WorkRequest
 from annotation.workbench.views import task_page
 from metaphorum.errors import InputError
 from metaphorum.ui.responses import page_of
@@ -47,6 +49,7 @@ def history(request: WorkRequest) -> HttpResponse:
     rows = [
         {
             "assignment": assignment,
+            "stimulus": Stimulus(Truncator(assignment.task.unit.stimulus.text).chars(300)),
             "answers": [
                 (judgment.question, protocol.question(judgment.question).describe(judgment.value))
                 for judgment in assignment.judgments.all()

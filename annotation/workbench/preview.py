@@ -6,11 +6,12 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 
+from annotation.protocol.screens import screen_context
+from annotation.protocol.stimulus import Stimulus
 from annotation.rounds.launching.sampling import plan_items
 from annotation.rounds.launching.size import sampled_items
 from annotation.rounds.models import Round
 from annotation.rounds.views.base import round_view
-from annotation.workbench.screens import screen_context
 from metaphorum.errors import InputError
 from metaphorum.projects.access import ProjectRequest
 
@@ -26,7 +27,7 @@ def preview(request: ProjectRequest, round: Round) -> HttpResponse:
     protocol = round.protocol
     items = plan_items(round.dataset, protocol, sampled_items(round)[:200], protocol.rated_systems)
     screens = (
-        screen_context(questions, input=item.input, output=output, context=item.context)
+        screen_context(questions, Stimulus.of(item.input, output, item.context))
         for item in items
         for output in item.units
         for questions in protocol.screens

@@ -9,14 +9,15 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_http_methods, require_safe
 
 from annotation.protocol.answers import FaultyAnswers
+from annotation.protocol.questions.base import Sent
+from annotation.protocol.screens import screen_context, sent_answers
+from annotation.recruiting.visits import visit_ending
 from annotation.rounds.engine.answering import Action, Outcome, offer_for_key, submit
 from annotation.rounds.engine.leasing import barred, next_task
 from annotation.rounds.engine.offers import Idle, Offer
 from annotation.rounds.models import Assignment, Participant
-from annotation.workbench import hooks
-from annotation.workbench.entry import admit, note_guidelines_seen, through_link
-from annotation.workbench.hooks import WorkRequest
-from annotation.workbench.screens import screen_context, sent_answers
+from annotation.rounds.people import WorkRequest, note_guidelines_seen
+from annotation.workbench.entry import admit, through_link
 from metaphorum.errors import InputError
 from metaphorum.ui.stencils import fill
 from metaphorum.ui.tags import count
@@ -60,7 +61,7 @@ def task_page(
     request: WorkRequest,
     offer: Offer,
     *,
-    values: Mapping[str, str | None] | None = None,
+    values: Mapping[str, Sent | None] | None = None,
     faults: Mapping[str, str] | None = None,
     notice: object = "",
     submission_key: str = "",
@@ -68,12 +69,7 @@ def task_page(
 ) -> HttpResponse:
     participant, round = request.participant, request.participant.round
     screen = screen_context(
-        round.protocol.screens[offer.screen],
-        input=offer.input,
-        output=offer.output,
-        context=offer.context,
-        values=values,
-        faults=faults,
+        round.protocol.screens[offer.screen], offer.stimulus, values=values, faults=faults
     )
     fixed = {
         "round.protocol.title": round.protocol.title,
@@ -102,7 +98,7 @@ def _receive(request: WorkRequest) -> HttpResponse:
         return _see_other(request)
     if form.get("do", Action.ANSWER) not in list(Action):
         raise InputError(_("This form does not belong to your link. Open your link again."))
-    key, sent = form.get("submission", ""), sent_answers(form)
+    key, sent = form.get("submission", ""), sent_answers(participant.round.protocol.questions, form)
     try:
         receipt = submit(
             participant=participant,
@@ -154,9 +150,8 @@ def _guidelines_page(request: WorkRequest) -> HttpResponse:
 
 
 def _idle_page(request: WorkRequest, idle: Idle) -> HttpResponse:
-    for ending in hooks.endings:
-        if (replacement := ending(request, idle)) is not None:
-            return replacement
+    if (last_page := visit_ending(request, idle)) is not None:
+        return last_page
     participant = request.participant
     context = {
         "round": participant.round,

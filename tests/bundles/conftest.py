@@ -22,8 +22,8 @@ QUESTIONS = [
 def rate():
     """Simulated annotators who like the texts of the system "good"."""
 
-    def opinion(offer, question):
-        return 0.9 if offer.output.startswith("Good") else 0.2
+    def opinion(shown, question):
+        return 0.9 if shown.text.startswith("Good") else 0.2
 
     return lambda round, count, seed=1: simulate_annotators(
         round=round, count=count, opinion=opinion, noise=0.25, seed=seed

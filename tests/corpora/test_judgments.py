@@ -164,7 +164,7 @@ def test_a_dataset_gives_its_texts_and_must_have_the_items(bring, make_dataset):
 def test_options_set_the_questions(bring):
     bring("judgments", LONG, scale="0-6", level=["interval"])
     (question,) = Round.objects.get().protocol.questions
-    assert (question.min, question.max, question.measurement()) == (0, 6, "interval")
+    assert (question.min, question.max, question.level) == (0, 6, "interval")
     with pytest.raises(InputError, match="do not fit a scale"):
         bring("judgments", "item,rater,score\n1,a,good\n1,b,bad\n", "words", type=["scale"])
 
@@ -176,7 +176,7 @@ def test_a_further_file_keeps_to_the_scale_that_was_given(bring):
     with pytest.raises(InputError, match="“good”"):
         bring("judgments", "item,system,rater,score\n2,a,ann,good\n")
     (question,) = Round.objects.get().protocol.questions
-    assert (question.min, question.max, question.measurement()) == (1, 7, "interval")
+    assert (question.min, question.max, question.level) == (1, 7, "interval")
 
 
 def test_a_round_that_collects_its_own_takes_no_import(bring, make_round):

@@ -77,7 +77,7 @@ def add_scores(dataset, name, higher_is_better, score):
 def scored_round(make_round):
     round = make_round(20, ["a", "b"], annotators_per_unit=1)
     simulate_annotators(
-        round=round, count=2, opinion=lambda offer, _: quality(offer.output), noise=0.05
+        round=round, count=2, opinion=lambda shown, _: quality(shown.text), noise=0.05
     )
     add_scores(round.dataset, "errors", False, lambda text: -quality(text))
     add_scores(round.dataset, "<i>chance", None, lambda text: quality(text[::-1]))

@@ -239,7 +239,11 @@ def weighted(adaptive_round):
 
     def vote(person, offer):
         is_right = rng.random() < (0.5 if person < 2 else 0.95)
-        return "yes" if (len(offer.input) + int(offer.input[-2]) + is_right) % 2 else "no"
+        return (
+            "yes"
+            if (len(offer.stimulus.input) + int(offer.stimulus.input[-2]) + is_right) % 2
+            else "no"
+        )
 
     return round, label_in_turns(round, vote, 6)
 

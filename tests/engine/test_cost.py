@@ -11,8 +11,8 @@ from django.utils import timezone
 from annotation.rounds import progress
 from annotation.rounds.engine import sql
 from annotation.rounds.engine.places import expire_leases
-from annotation.rounds.judgments import judgments_of
 from annotation.rounds.models import Participant, Round, Task, Unit
+from annotation.rounds.observations import judgments_of
 from annotation.rounds.people import issue_link, link_path
 from annotation.rounds.simulation import simulate_annotators
 from tests.engine.driving import Person, check_complete, people

@@ -85,7 +85,7 @@ def test_a_drafts_size_is_what_it_launches_with(make_round):
 def test_a_launched_round_does_not_follow_its_dataset(make_round):
     round = make_round(1, ["free"])
     Output.objects.update(text="Changed afterwards.")
-    assert Person(round).look().output == "Version 1 of sentence 1."
+    assert Person(round).look().stimulus.text == "Version 1 of sentence 1."
 
 
 def test_a_launch_that_crashes_shows_nothing_and_can_be_repeated(make_round, monkeypatch):
@@ -151,7 +151,7 @@ def test_a_late_system_hides_among_the_tasks_ahead(make_round, make_dataset):
     ann = Person(round)
     ann.work(10)
     add_system(round=round, system="masked", reason="Trained late")
-    late = [n for n, offer in enumerate(ann.work()) if offer.output.startswith("Version 3")]
+    late = [n for n, offer in enumerate(ann.work()) if offer.stimulus.text.startswith("Version 3")]
     assert len(late) == 30
     assert 10 <= sum(n < 40 for n in late) <= 20
     check_complete(round)

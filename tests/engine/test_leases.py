@@ -9,7 +9,7 @@ from annotation.rounds.engine.answering import Outcome
 from annotation.rounds.engine.offers import Idle
 from annotation.rounds.engine.places import expire_leases
 from annotation.rounds.exclusions import exclude_annotator, reinstate_annotator
-from annotation.rounds.labels import labelled_questions, labels_of
+from annotation.rounds.labels import labelled_criteria, labels_of
 from annotation.rounds.lifecycle import close_round, launch_round, pause_round
 from annotation.rounds.models import Assignment, Flag, Task
 from annotation.rounds.progress import round_status
@@ -194,7 +194,7 @@ def test_a_task_that_one_of_three_colleagues_skips_does_not_block_the_round(make
 
     status = round_status(round)
     assert (status["complete_units"], status["stalled_tasks"]) == (3, 1)
-    labels = {label.unit_id: label for label in labels_of(round, labelled_questions(round))}
+    labels = {label.unit_id: label for label in labels_of(round, labelled_criteria(round))}
     assert (labels[skipped.unit_id].value, labels[skipped.unit_id].awaits_votes) == ("3", False)
 
     assert tasks_of(Person(round).work()) == [skipped.task_id]

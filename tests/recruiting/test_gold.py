@@ -88,7 +88,7 @@ def test_a_finished_round_gives_its_agreed_units_across_the_scale(make_round):
     with pytest.raises(InputError, match="not finished"):
         make_round(name="early", screening=wanted)
     simulate_annotators(
-        round=source, count=3, noise=0, opinion=lambda offer, _: (truth(offer.input) - 1) / 3
+        round=source, count=3, noise=0, opinion=lambda shown, _: (truth(shown.text) - 1) / 3
     )
     round = make_round(screening=wanted)
     gold, hidden = gold_of(round), gold_of(round, "hidden")

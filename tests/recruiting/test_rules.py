@@ -7,14 +7,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from annotation.protocol.questions.choice import Choice
+from annotation.protocol.questions.numeric import Scale
 from annotation.recruiting import flags, money, task_bundles
 from annotation.recruiting.screening.rule import Rule
 from metaphorum.errors import InputError
 
 
+def scales(*names):
+    return [Scale(name=name, prompt="How good?", min=1, max=4) for name in names]
+
+
 def failed_checks(errors, rule=None):
     test = [({"q": "1"}, None if error is None else {"q": str(1 + error)}) for error in errors]
-    return [found.check for found in (rule or Rule()).apply(test, {"q"}) if not found.passed]
+    return [found.check for found in (rule or Rule()).apply(test, scales("q")) if not found.passed]
 
 
 @pytest.mark.parametrize(
@@ -36,18 +42,19 @@ def test_the_papers_rule_at_its_edges(errors, failed):
 
 def test_each_criterion_must_pass_by_itself():
     test = [({"a": "1", "b": "1"}, {"a": "1", "b": "2"})] * 10
-    failed = [found.criterion for found in Rule().apply(test, {"a", "b"}) if not found.passed]
+    failed = [found.criterion for found in Rule().apply(test, scales("a", "b")) if not found.passed]
     assert failed == ["b"]
 
 
 def test_errors_are_exact():
-    assert Rule().is_close("1.2", "2.2", numeric=True)
+    assert Rule().is_close(*scales("q"), "1.2", "2.2")
 
 
 @pytest.mark.parametrize(("right", "passed"), [(8, True), (7, False)])
 def test_choices_need_a_share_of_right_answers(right, passed):
     test = [({"q": "yes"}, {"q": "yes" if n < right else "no"}) for n in range(10)]
-    assert all(found.passed for found in Rule().apply(test, set())) is passed
+    choice = Choice(name="q", prompt="Is it?", options=["yes", "no"])
+    assert all(found.passed for found in Rule().apply(test, [choice])) is passed
 
 
 def test_fast_is_judged_against_the_others_or_a_floor():

@@ -15,8 +15,8 @@ from annotation.rounds.amendments import revise_guidelines
 from annotation.rounds.engine.answering import submit
 from annotation.rounds.engine.leasing import next_task
 from annotation.rounds.exclusions import exclude_annotator
-from annotation.rounds.judgments import judgments_of
 from annotation.rounds.lifecycle import close_round
+from annotation.rounds.observations import judgments_of
 from annotation.rounds.people import create_annotators, seat
 from annotation.rounds.simulation import simulate_annotators
 from metaphorum.jobs.models import Job
@@ -49,7 +49,7 @@ def rated(make_round):
     }
     round = make_round(items, systems, rate_copies=False)
     simulate_annotators(
-        round=round, count=5, opinion=lambda offer, _: 0.8 if "Vivid" in offer.output else 0.3
+        round=round, count=5, opinion=lambda shown, _: 0.8 if "Vivid" in shown.text else 0.3
     )
     round.refresh_from_db()
     return round

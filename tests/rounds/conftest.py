@@ -15,7 +15,9 @@ def labelled(make_round):
         )
         for place, person in enumerate(people(round, count)):
             while isinstance(offer := person.look(), Offer):
-                answer = {"m": "metaphor", "l": "literal", "-": None}[votes[offer.input][place]]
+                answer = {"m": "metaphor", "l": "literal", "-": None}[
+                    votes[offer.stimulus.input][place]
+                ]
                 person.send(offer, answer, action="answer" if answer else "skip")
         round.refresh_from_db()
         return round

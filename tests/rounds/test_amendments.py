@@ -13,9 +13,9 @@ from tests.workbench.pages import submission_key
 def test_more_items_extend_the_sample_for_people_who_had_finished(make_round):
     round = make_round(10, sample_items=4, annotators_per_unit=1)
     person = Person(round)
-    first = {offer.input for offer in person.work()}
+    first = {offer.stimulus.input for offer in person.work()}
     amendments.add_items(round=round, count=3, reason="Too few.")
-    more = {offer.input for offer in person.work()}
+    more = {offer.stimulus.input for offer in person.work()}
     assert (len(first), len(more), len(first | more)) == (4, 3, 7)
     check_complete(round)
 
@@ -27,7 +27,7 @@ def test_a_late_system_shares_the_units_that_are_rated_already(make_dataset, mak
     person.work(value=2)
     make_dataset([], {"late": ["Alpha.", "Gamma."]})
     amendments.add_system(round=round, system="late", reason="Trained late.")
-    assert [offer.output for offer in person.work(value=4)] == ["Gamma."]
+    assert [offer.stimulus.text for offer in person.work(value=4)] == ["Gamma."]
     late = {r["output"]: r["value"] for r in rows(judgments_table(round)) if r["system"] == "late"}
     assert late == {"Alpha.": "2", "Gamma.": "4"}
     with pytest.raises(InputError, match="already"):
@@ -38,7 +38,7 @@ def test_relabelling_asks_afresh_and_keeps_the_old_answers(labelled, rows):
     round = labelled({"Agreed.": "mm", "Tied.": "ml"})
     amendments.relabel_units(round=round, unit_keys=chosen_units(round, "ties", []), reason="Ties.")
     for person in (Person(round), Person(round)):
-        assert [offer.input for offer in person.work(value="literal")] == ["Tied."]
+        assert [offer.stimulus.input for offer in person.work(value="literal")] == ["Tied."]
     labels = {row["text"]: row["label"] for row in rows(labels_table(round))}
     assert labels == {"Agreed.": "metaphor", "Tied.": "literal"}
     statuses = [row["status"] for row in rows(judgments_table(round, everything=True))]

@@ -115,7 +115,9 @@ def test_scores_lead_to_correlations_in_the_browser(sign_in, manager, make_datas
     inputs = [f"Sentence {number} has a few plain words." for number in range(6)]
     cut = [text[: 12 + 4 * number] for number, text in enumerate(inputs)]
     round = make_round(dataset=make_dataset(inputs, {"cut": cut}), annotators_per_unit=1)
-    simulate_annotators(round=round, count=1, opinion=lambda o, _: len(o.output) / 32, noise=0)
+    simulate_annotators(
+        round=round, count=1, opinion=lambda shown, _: len(shown.text) / 32, noise=0
+    )
     page = sign_in(manager)
     page.goto("/p/study/rounds/pilot/metrics/")
     page.get_by_role("link", name="Go to the dataset's scores").click()

@@ -1,11 +1,25 @@
 """What all types of question share."""
 
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from fractions import Fraction
 from typing import Annotated, Any, ClassVar
 
+from django.utils.datastructures import MultiValueDict
+from django.utils.translation import gettext as _
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from annotation.stats.vocabulary import Level
+from annotation.protocol.stimulus import Stimulus
+from annotation.stats.criteria import Criterion
+from metaphorum.errors import InputError
 from metaphorum.registry import Registry
+from metaphorum.tables.findings import quote
+
+Sent = str | list[Any] | dict[str, Any]
+"""An answer as a form or the API gives it. Its stored text is a valid one too."""
+Points = list[tuple[str, str]]
+"""Answers, each with its description."""
+
+ERASED = "[erased]"
 
 Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 
@@ -24,8 +38,18 @@ class Condition(Settings):
 
 
 class Question(Settings):
+    """Owns what its answers mean. An answer is stored as one text, which only its question reads.
+
+    A new type needs `template`, `parse`, `criteria`, and `points` or `simulate`. The other
+    methods suit an answer that is one category.
+    """
+
+    title: ClassVar[str] = ""
+    """The type's name in the draft's form."""
     template: ClassVar[str]
-    """Renders the inputs from `question`, `field` (their name), `value` and `required`."""
+    """Renders the inputs from `question`, `field` (their name), `required` and `widget`."""
+    distance_in_points: ClassVar[bool] = False
+    """Whether `distance` counts a scale's points. Otherwise it runs from 0 to 1."""
 
     name: Word
     type: str
@@ -35,33 +59,111 @@ class Question(Settings):
     required: bool = True
     ask_if: Condition | None = None
 
-    def parse(self, answer: str) -> str:
-        """The answer as it is stored. Raises InputError if it is none of this question's."""
-        raise NotImplementedError
+    @classmethod
+    def variant(cls, settings: Mapping[str, Any]) -> "type[Question]":
+        """The class for these settings, where one `type` has several."""
+        return cls
 
-    def points(self) -> list[tuple[str, str]]:
-        """Each possible answer with its description; empty where answers cannot be listed."""
+    # Asking
+
+    def points(self) -> Points:
+        """The answers that the page lists and that `ask_if` can name, if they can be listed."""
         return []
 
-    def measurement(self) -> Level | None:
-        """The level at which agreement is measured; None if it is not."""
-        return None
+    def widget(self, value: Sent | None) -> dict[str, Any]:
+        """What the template needs to show an answer, which may be a faulty one."""
+        return {"value": value or ""}
 
-    def measure(self, answer: str) -> float:
-        """The answer as a number at that level."""
-        return float(answer)
+    def read_form(self, form: MultiValueDict[str, str], field: str) -> Sent | None:
+        return form.get(field)
 
-    def describe(self, answer: str) -> str:
-        return answer
+    def parse(self, sent: Sent, shown: Stimulus | None = None) -> str:
+        """The text to store, which is equal for equal answers. Raises InputError.
 
-    def as_criterion(self) -> dict[str, Any]:
-        """The arguments of `annotation.stats.study.Criterion`."""
-        return {
-            "name": self.name,
-            "type": self.type,
-            "level": self.measurement() or "nominal",
-            "labels": {value: label for value, label in self.points() if label},
+        `shown` is None where the texts are not known, as for imported judgments.
+        """
+        raise NotImplementedError
+
+    def meets(self, value: str, answers: Collection[str]) -> bool:
+        """Whether a question that is asked after these `answers` follows this one."""
+        return value in answers
+
+    def simulate(self, share: float, shown: Stimulus) -> Sent:
+        """A made-up answer. `share` runs from 0, for the first answer, to 1."""
+        points = self.points()
+        return points[round(share * (len(points) - 1))][0]
+
+    # Reading stored answers
+
+    def criteria(self) -> list[Criterion]:
+        raise NotImplementedError
+
+    def observations(self, value: str) -> Iterable[tuple[str, str]]:
+        """What an answer says on each criterion, by the criterion's name."""
+        return [(self.name, value)]
+
+    def describe(self, value: str) -> str:
+        return value
+
+    def erased(self, value: str) -> str:
+        """The answer without anything that the annotator wrote in their own words."""
+        return value
+
+    # Gold
+
+    @property
+    def can_be_gold(self) -> bool:
+        return any(criterion.is_measured for criterion in self.criteria())
+
+    def gold(self, written: str) -> str:
+        """The expected answer, from a cell of a table. Raises InputError."""
+        return self.parse(written)
+
+    def _no_gold(self, written: str, allowed: str) -> InputError:
+        return InputError(
+            _("%(value)s is no answer to %(question)s, which takes %(allowed)s.")
+            % {"value": quote(written), "question": self.name, "allowed": allowed}
+        )
+
+    def distance(self, gold: str, given: str) -> Fraction:
+        return Fraction(gold != given)
+
+    def consensus(self, votes: Sequence[str]) -> tuple[str, float]:
+        """The answer that is nearest to all votes, and their dissent from it, from 0 to 1."""
+        dissents = {
+            answer: float(sum(self.distance(answer, vote) for vote in votes) / len(votes))
+            for answer in dict.fromkeys(votes)
         }
+        return min(dissents.items(), key=lambda found: found[1])
+
+    # The managers' pages
+
+    def outline(self) -> str:
+        """The possible answers, in one line."""
+        return "; ".join(f"{value} = {label}" if label else value for value, label in self.points())
+
+    def listed(self) -> Points:
+        """The lines under "Answers" in the draft's form."""
+        return self.points()
+
+    @classmethod
+    def from_listed(cls, lines: Mapping[str, str], kept: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings that those lines give, where `kept` are the others. Raises InputError."""
+        return {}
+
+
+def as_text(sent: Sent) -> str:
+    if not isinstance(sent, str):
+        raise InputError(_("This question takes one answer."))
+    return sent
+
+
+def with_keys(points: Points, *, numbered: bool) -> list[tuple[str, str, str]]:
+    """Each point's key, value and description. An answer that is a digit has that digit as key."""
+    if all(len(value) == 1 and value in "0123456789" for value, _label in points):
+        return [(value, value, label) for value, label in points]
+    keys = "1234567890" if numbered else ""
+    return [(keys[place : place + 1], *point) for place, point in enumerate(points)]
 
 
 QUESTION_TYPES: Registry[type[Question]] = Registry(

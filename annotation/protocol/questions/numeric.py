@@ -1,14 +1,36 @@
-"""What scales and sliders share."""
+"""Ratings: a scale of described points, and a slider as in direct assessment."""
 
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from fractions import Fraction
+from statistics import median
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import model_validator
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
+from pydantic import Field, model_validator
 
-from annotation.protocol.questions.base import Question
+from annotation.protocol.questions.base import (
+    QUESTION_TYPES,
+    Points,
+    Question,
+    Sent,
+    as_text,
+    with_keys,
+)
+from annotation.protocol.stimulus import Stimulus
+from annotation.stats.criteria import Criterion, CriterionType
 from annotation.stats.vocabulary import Level
+from metaphorum.errors import InputError
+from metaphorum.tables import format_number, parse_number
+
+MOST_POINTS = 101
 
 
-class NumericQuestion(Question):
+class _Rating(Question):
+    distance_in_points = True
+    analysed_as: ClassVar[CriterionType]
+
     min: float
     max: float
     labels: dict[str, str] = {}
@@ -26,9 +48,137 @@ class NumericQuestion(Question):
             raise ValueError("copy_value must lie between min and max")
         return self
 
-    def measurement(self) -> Level:
-        return self.level
+    def criteria(self) -> list[Criterion]:
+        criterion = Criterion(
+            self.name,
+            self.analysed_as,
+            self.level,
+            minimum=self.min,
+            maximum=self.max,
+            labels={value: label for value, label in self.points() if label},
+            copy_value=self.copy_value,
+        )
+        return [criterion]
 
-    def as_criterion(self) -> dict[str, Any]:
-        bounds = {"minimum": self.min, "maximum": self.max, "copy_value": self.copy_value}
-        return super().as_criterion() | bounds
+    def gold(self, written: str) -> str:
+        """It may lie between a scale's points, as a mean of experts' ratings does."""
+        number = parse_number(written)
+        if number is None or not self.min <= number <= self.max:
+            raise self._no_gold(written, f"{self.min:g}–{self.max:g}")
+        return format_number(number)
+
+    def distance(self, gold: str, given: str) -> Fraction:
+        return abs(Fraction(gold) - Fraction(given))
+
+    def consensus(self, votes: Sequence[str]) -> tuple[str, float]:
+        middle = median(numbers := [float(vote) for vote in votes])
+        furthest = max(abs(number - middle) for number in numbers)
+        return format_number(middle), furthest / (self.max - self.min)
+
+    @classmethod
+    def from_listed(cls, lines: Mapping[str, str], kept: Mapping[str, Any]) -> dict[str, Any]:
+        try:
+            low, high = min(map(float, lines)), max(map(float, lines))
+        except ValueError:
+            raise InputError(_("Begin each line with a number, such as “1 = Poor”.")) from None
+        is_same_range = (low, high) == (kept.get("min"), kept.get("max"))
+        return {
+            "min": low,
+            "max": high,
+            "labels": {value: label for value, label in lines.items() if label},
+            "copy_value": kept.get("copy_value") if is_same_range else None,
+        }
+
+
+class Scale(_Rating):
+    title = gettext_noop("Scale")
+    template = "protocol/questions/scale.html"
+    analysed_as = "scale"
+
+    type: Literal["scale"] = "scale"
+    min: int
+    max: int
+    level: Level = "ordinal"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _number_listed_labels(cls, settings: Any) -> Any:
+        labels, first = settings.get("labels"), settings.get("min")
+        if isinstance(labels, list) and isinstance(first, int):
+            return settings | {"labels": {str(n): label for n, label in enumerate(labels, first)}}
+        return settings
+
+    @model_validator(mode="after")
+    def _check_points(self) -> Self:
+        if self.max - self.min >= MOST_POINTS:
+            raise ValueError(f"a scale has at most {MOST_POINTS} points; use a slider")
+        if stray := self.labels.keys() - dict(self.points()):
+            raise ValueError(f"there is a label for {min(stray)}, which is not on the scale")
+        return self
+
+    def points(self) -> Points:
+        return [(str(n), self.labels.get(str(n), "")) for n in range(self.min, self.max + 1)]
+
+    def widget(self, value: Sent | None) -> dict[str, Any]:
+        return {"points": with_keys(self.points(), numbered=self.min == 1), "value": value}
+
+    def parse(self, sent: Sent, shown: Stimulus | None = None) -> str:
+        if (answer := as_text(sent)) not in map(str, range(self.min, self.max + 1)):
+            bounds = {"min": self.min, "max": self.max}
+            raise InputError(_("Choose a whole number from %(min)s to %(max)s.") % bounds)
+        return answer
+
+
+class Slider(_Rating):
+    title = gettext_noop("Slider")
+    template = "protocol/questions/slider.html"
+    analysed_as = "slider"
+
+    type: Literal["slider"] = "slider"
+    min: float = 0
+    max: float = 100
+    step: float = Field(1, gt=0)
+    level: Level = "interval"
+
+    @model_validator(mode="after")
+    def _check_labels(self) -> Self:
+        if stray := self.labels.keys() - dict(self.listed()):
+            raise ValueError(f"a slider has labels at its ends only, not at {min(stray)}")
+        return self
+
+    def widget(self, value: Sent | None) -> dict[str, Any]:
+        (_low, first), (_high, last) = self.listed()
+        return self._bounds() | {"min_label": first, "max_label": last, "value": value or ""}
+
+    def parse(self, sent: Sent, shown: Stimulus | None = None) -> str:
+        try:
+            number = Decimal(as_text(sent).replace(",", "."))
+            low, high, step = (Decimal(str(n)) for n in (self.min, self.max, self.step))
+            if low <= number <= high and (number - low) % step == 0:
+                return _written(number)
+        except ArithmeticError:
+            pass
+        raise InputError(
+            _("Give a number from %(min)s to %(max)s, in steps of %(step)s.") % self._bounds()
+        )
+
+    def simulate(self, share: float, shown: Stimulus) -> Sent:
+        steps = int(share * (self.max - self.min) / self.step)
+        return f"{self.min + steps * self.step:.10g}"
+
+    def outline(self) -> str:
+        return "{min}–{max}".format(**self._bounds())
+
+    def listed(self) -> Points:
+        return [(end, self.labels.get(end, "")) for end in map(_written, (self.min, self.max))]
+
+    def _bounds(self) -> dict[str, str]:
+        return {name: _written(getattr(self, name)) for name in ("min", "max", "step")}
+
+
+def _written(number: float | Decimal) -> str:
+    return f"{Decimal(str(number)).normalize() + 0:f}"
+
+
+QUESTION_TYPES.register("scale", Scale)
+QUESTION_TYPES.register("slider", Slider)

@@ -3,24 +3,40 @@
 from typing import Literal
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 from pydantic import Field
 
-from annotation.protocol.questions.base import QUESTION_TYPES, Question
+from annotation.protocol.questions.base import ERASED, QUESTION_TYPES, Question, Sent, as_text
+from annotation.protocol.stimulus import Stimulus
+from annotation.stats.criteria import Criterion
 from metaphorum.errors import InputError
 
 
 class Text(Question):
-    template = "workbench/questions/text.html"
+    title = gettext_noop("Text")
+    template = "protocol/questions/text.html"
 
     type: Literal["text"] = "text"
     max_length: int = Field(5000, ge=1, le=30_000)
 
-    def parse(self, answer: str) -> str:
+    def parse(self, sent: Sent, shown: Stimulus | None = None) -> str:
         # Browsers send a line break as two characters, and PostgreSQL cannot store NUL.
-        answer = answer.replace("\r\n", "\n").replace("\0", "")
+        answer = as_text(sent).replace("\r\n", "\n").replace("\0", "")
         if len(answer) > self.max_length:
             raise InputError(_("Write at most %(limit)d characters.") % {"limit": self.max_length})
         return answer
+
+    def simulate(self, share: float, shown: Stimulus) -> Sent:
+        return "simulated"[: self.max_length]
+
+    def criteria(self) -> list[Criterion]:
+        return [Criterion(self.name, "text", "nominal")]
+
+    def erased(self, value: str) -> str:
+        return ERASED
+
+    def outline(self) -> str:
+        return _("Free text")
 
 
 QUESTION_TYPES.register("text", Text)

@@ -25,8 +25,7 @@ from annotation.recruiting.submissions import close_posting, record_status
 from annotation.recruiting.visits import LINK_DAYS, Notice, TurnedAway, count_arrival
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.models import Annotator, Assignment, Link, Participant
-from annotation.rounds.people import create_annotators, issue_link, link_path, seat
-from annotation.workbench.entry import find_link
+from annotation.rounds.people import create_annotators, find_link, issue_link, link_path, seat
 
 _COOKIE = "seat"
 _LONGEST_ID = 200

@@ -4,6 +4,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from annotation.rounds.models import Annotator, Participant, Round, Unit
+from annotation.rounds.models.units import Shown
 from metaphorum.projects.models import Project
 
 
@@ -21,7 +22,7 @@ class Pool(models.Model):
         return reverse("recruiting:pool", args=[self.project.name, self.name])
 
 
-class GoldItem(models.Model):
+class GoldItem(Shown):
     class Use(models.TextChoices):
         TEST = "gold", _("Test items")
         PRACTICE = "practice", _("Practice items")
@@ -29,11 +30,6 @@ class GoldItem(models.Model):
 
     round = models.ForeignKey(Round, models.CASCADE, related_name="gold_items")
     use = models.CharField(max_length=8, choices=Use)
-    input = models.TextField(blank=True)
-    # None where the input itself is judged.
-    output = models.TextField(null=True)  # noqa: DJ001
-    # Pairs of a field's name and value, as a unit has them.
-    context = models.JSONField(default=list)
     answers = models.JSONField()
     feedback = models.TextField(blank=True)
     # A hidden item becomes a unit once launch has frozen the round's screens.

@@ -7,10 +7,11 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotation.protocol.answers import parse_answers
-from annotation.protocol.questions.base import Question
+from annotation.protocol.questions.base import Question, Sent
+from annotation.protocol.stimulus import Stimulus
 from annotation.recruiting.models import Admission, GoldItem
 from annotation.recruiting.screening.pools import enter_result
-from annotation.recruiting.screening.settings import Screening, numeric_questions
+from annotation.recruiting.screening.settings import Screening
 from annotation.rounds.engine.locks import lock_participant
 from annotation.rounds.models import Round
 
@@ -22,6 +23,7 @@ class Step:
     """One screen of a gold item, laid out as the round's own tasks are."""
 
     item: GoldItem
+    stimulus: Stimulus
     screen: int
     questions: list[Question]
     number: int
@@ -43,7 +45,14 @@ def steps_of(round: Round) -> list[Step]:
     for use in (Use.PRACTICE, Use.TEST):
         of_use = [item for item in items if item.use == use]
         steps += [
-            Step(item, screen, questions, number, len(of_use))
+            Step(
+                item,
+                item.stimulus.changed(round.protocol.as_shown),
+                screen,
+                questions,
+                number,
+                len(of_use),
+            )
             for number, item in enumerate(of_use, 1)
             for screen, questions in enumerate(screens)
             if any(question.name in item.answers for question in questions)
@@ -64,7 +73,11 @@ def steps_ahead(admission: Admission) -> list[Step]:
 
 @transaction.atomic
 def answer_step(
-    *, admission: Admission, screening: Screening, step: Step, sent: Mapping[str, str] | None
+    *,
+    admission: Admission,
+    screening: Screening,
+    step: Step,
+    sent: Mapping[str, Sent | None] | None,
 ) -> dict[str, str]:
     """None skips the item. The first answer stands, and the last one marks the test.
 
@@ -73,7 +86,7 @@ def answer_step(
     lock_participant(admission.participant)
     values = None
     if sent is not None:
-        answers = parse_answers(step.questions, sent).items()
+        answers = parse_answers(step.questions, sent, step.stimulus).items()
         values = {name: value for name, value in answers if value and name in step.item.answers}
     stored, is_new = admission.answers.get_or_create(
         item=step.item, screen=step.screen, defaults={"values": values}
@@ -95,7 +108,7 @@ def answers_by_item(admission: Admission) -> list[tuple[GoldItem, dict[str, str]
 def _mark(admission: Admission, screening: Screening) -> None:
     participant = admission.participant
     test = [(item.answers, given) for item, given in answers_by_item(admission)]
-    findings = screening.rule(len(test)).apply(test, numeric_questions(participant.round))
+    findings = screening.rule(len(test)).apply(test, participant.round.protocol.questions)
     admission.findings, admission.tested_at = list(map(asdict, findings)), timezone.now()
     admission.save(update_fields=["findings", "tested_at"])
     if not participant.is_visit:

@@ -6,18 +6,17 @@ from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 
 from annotation.protocol.answers import FaultyAnswers
+from annotation.protocol.screens import screen_context, sent_answers
 from annotation.recruiting.models import Admission
 from annotation.recruiting.screening.admissions import Step, answer_step, steps_ahead
 from annotation.recruiting.screening.hidden import place_hidden_gold
 from annotation.recruiting.screening.pools import has_passed, has_test, pool_of
-from annotation.recruiting.screening.settings import Screening, numeric_questions, screening_of
+from annotation.recruiting.screening.settings import Screening, screening_of
 from annotation.recruiting.visits import Notice, last_page, notice_page, visit_of
 from annotation.rounds.engine.leasing import barred
 from annotation.rounds.engine.offers import Idle
 from annotation.rounds.models import Round
-from annotation.workbench.entry import note_guidelines_seen
-from annotation.workbench.hooks import WorkRequest
-from annotation.workbench.screens import screen_context, sent_answers
+from annotation.rounds.people import WorkRequest, note_guidelines_seen
 
 _SECONDS_BETWEEN_TRIES = 20
 
@@ -109,7 +108,7 @@ def _step(
         return _step_page(request, step)
     if request.POST.get("step") != step.key:
         return _onward(request)
-    sent = None if request.POST.get("do") == "skip" else sent_answers(request.POST)
+    sent = None if request.POST.get("do") == "skip" else sent_answers(step.questions, request.POST)
     try:
         given = answer_step(admission=admission, screening=screening, step=step, sent=sent)
     except FaultyAnswers as error:
@@ -132,14 +131,14 @@ def _feedback(
     request: WorkRequest, screening: Screening, step: Step, given: dict[str, str]
 ) -> HttpResponse:
     round, gold = request.participant.round, step.item.answers
-    rule, numeric = screening.rule(step.total), numeric_questions(round)
+    rule = screening.rule(step.total)
     marks = [
         {
             "prompt": question.prompt,
             "given": question.describe(given[name]),
             "gold": question.describe(gold[name]),
             "is_same": given[name] == gold[name],
-            "is_close": rule.is_close(gold[name], given[name], numeric=name in numeric),
+            "is_close": rule.is_close(question, gold[name], given[name]),
         }
         for question in step.questions
         if (name := question.name) in given
@@ -152,14 +151,7 @@ def _feedback(
 
 
 def _context(round: Round, step: Step, **filled: Any) -> dict[str, Any]:
-    item, as_shown = step.item, round.protocol.as_shown
-    screen = screen_context(
-        step.questions,
-        input=as_shown(item.input),
-        output=None if item.output is None else as_shown(item.output),
-        context=item.context,
-        **filled,
-    )
+    screen = screen_context(step.questions, step.stimulus, **filled)
     return screen | {"round": round, "step": step, "guidelines": round.current_guidelines()}
 
 

@@ -1,48 +1,50 @@
 """Gold items from a finished round: the units that its annotators agreed on most."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from itertools import chain, islice, zip_longest
-from statistics import median
 
 from django.utils.translation import gettext as _
 
 from annotation.protocol.questions.base import Question
-from annotation.protocol.questions.numeric import NumericQuestion
+from annotation.protocol.stimulus import Stimulus
 from annotation.recruiting.demand import lacks_answers
 from annotation.recruiting.models import GoldItem
-from annotation.recruiting.screening.gold_tables import can_be_gold, gold_value
-from annotation.rounds.judgments import judgments_of
 from annotation.rounds.models import Round, Unit
+from annotation.rounds.observations import answers, judgments_of
 from metaphorum.errors import InputError
-from metaphorum.tables import format_number
 
 # Of a scale's range, or of a choice's votes: an answer further off than this is no consensus.
 _MOST_DISSENT = 0.34
 
 
 def gold_from_round(
-    *, source: Round, round: Round, count: int, taken: Collection[tuple[str, str | None]]
+    *, source: Round, round: Round, count: int, taken: Collection[Stimulus]
 ) -> list[GoldItem]:
     """Spread over the possible answers, so that one answer throughout cannot pass.
 
-    `taken` holds the inputs and outputs that are gold items already.
+    `taken` holds what the gold items show already.
     """
     _require_finished(source)
     if source.protocol.is_labelling != round.protocol.is_labelling:
         raise InputError(_("Gold must come from a round of the same kind: labelling or rating."))
     theirs = {question.name for question in source.protocol.questions}
-    questions = {q.name: q for q in round.protocol.questions if q.name in theirs and can_be_gold(q)}
+    questions = {q.name: q for q in round.protocol.questions if q.name in theirs and q.can_be_gold}
     if not questions:
         raise InputError(
             _("“%(name)s” asks none of this round's choices or scales.") % {"name": source.name}
         )
     by_answers: dict[tuple[str, ...], list[tuple[int, dict[str, str]]]] = defaultdict(list)
-    for _dissent, unit_id, answers in sorted(_agreed_units(source, questions)):
-        by_answers[tuple(answers.values())].append((unit_id, answers))
+    for _dissent, unit_id, agreed in sorted(_agreed_units(source, questions)):
+        by_answers[tuple(agreed.values())].append((unit_id, agreed))
     in_turn = filter(None, chain.from_iterable(zip_longest(*by_answers.values())))
-    items = (_item(Unit.objects.get(pk=unit_id), answers) for unit_id, answers in in_turn)
-    chosen = list(islice((item for item in items if (item.input, item.output) not in taken), count))
+    items = (
+        GoldItem(answers=agreed, **Unit.objects.get(pk=unit_id).stimulus.columns())
+        for unit_id, agreed in in_turn
+    )
+    used = {replace(stimulus, context=()) for stimulus in taken}
+    chosen = list(islice((i for i in items if replace(i.stimulus, context=()) not in used), count))
     if len(chosen) < count:
         raise InputError(
             _("“%(name)s” has %(found)d unused units with agreed answers; %(count)d are wanted.")
@@ -64,27 +66,26 @@ def _agreed_units(
     source: Round, questions: dict[str, Question]
 ) -> Iterator[tuple[float, int, dict[str, str]]]:
     votes: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    cast = judgments_of(source).filter(question__in=questions)
-    for unit_id, name, value in cast.values_list("assignment__task__unit", "question", "value"):
-        votes[unit_id][name].append(gold_value(questions[name], str(value)))
-    overrides = source.overrides.filter(current=True, question__in=questions)
-    for unit_id, name, value in overrides.values_list("unit", "question", "value"):
-        votes[unit_id][name] = [gold_value(questions[name], value)]
+    for name, value, unit_id in answers(
+        judgments_of(source).filter(question__in=questions), "unit"
+    ):
+        votes[unit_id][name].append(value)
+    overrides = source.overrides.filter(current=True)
+    for unit_id, criterion, label in overrides.values_list("unit", "question", "value"):
+        asked = source.protocol.askers[criterion]
+        if asked.name in questions:
+            # Where a label is only part of an answer, the votes that fit it give the rest.
+            cast = [label] if criterion == asked.name else votes[unit_id][asked.name]
+            fitting = [vote for vote in cast if (criterion, label) in asked.observations(vote)]
+            votes[unit_id][asked.name] = fitting
     for unit_id, given in votes.items():
-        found = {name: _consensus(q, given[name]) for name, q in questions.items() if name in given}
+        if not all(given.values()):
+            continue
+        found = {
+            name: question.consensus([question.gold(vote) for vote in given[name]])
+            for name, question in questions.items()
+            if name in given
+        }
         dissents = [dissent for _value, dissent in found.values()]
         if max(dissents) <= _MOST_DISSENT:
             yield sum(dissents), unit_id, {name: value for name, (value, _d) in found.items()}
-
-
-def _consensus(question: Question, votes: list[str]) -> tuple[str, float]:
-    if isinstance(question, NumericQuestion):
-        middle = median(numbers := [float(vote) for vote in votes])
-        furthest = max(abs(number - middle) for number in numbers)
-        return format_number(middle), furthest / (question.max - question.min)
-    [(label, count)] = Counter(votes).most_common(1)
-    return label, 1 - count / len(votes)
-
-
-def _item(unit: Unit, answers: dict[str, str]) -> GoldItem:
-    return GoldItem(input=unit.input, output=unit.output, context=unit.context, answers=answers)

@@ -2,14 +2,12 @@
 
 from django.utils.translation import gettext as _
 
-from annotation.protocol.questions.base import Question
-from annotation.protocol.questions.numeric import NumericQuestion
 from annotation.protocol.settings import Protocol
 from annotation.recruiting.models import GoldItem
 from annotation.recruiting.screening.settings import MOST_GOLD_ITEMS
 from metaphorum.errors import InputError
-from metaphorum.tables import Table, format_number, parse_number
-from metaphorum.tables.findings import Findings, listing, quote
+from metaphorum.tables import Table
+from metaphorum.tables.findings import Findings, listing
 
 
 def read_gold(table: Table, protocol: Protocol) -> list[GoldItem]:
@@ -38,39 +36,12 @@ def read_gold(table: Table, protocol: Protocol) -> list[GoldItem]:
             findings.fault(number, _("it has no gold value."))
         for name, cell in given.items():
             try:
-                item.answers[name] = gold_value(protocol.question(name), cell)
+                item.answers[name] = protocol.question(name).gold(cell)
             except InputError as fault:
                 findings.fault(number, str(fault))
         items.append(item)
     findings.conclude()
     return items
-
-
-def can_be_gold(question: Question) -> bool:
-    return question.measurement() is not None
-
-
-def gold_value(question: Question, written: str) -> str:
-    """A number may lie between a scale's points, as a mean of experts' ratings does."""
-    if isinstance(question, NumericQuestion):
-        number = parse_number(written)
-        if number is not None and question.min <= number <= question.max:
-            return format_number(number)
-        allowed = f"{question.min:g}–{question.max:g}"
-    else:
-        points = dict(question.points())
-        fitting = [
-            option
-            for option, label in points.items()
-            if written.casefold() in (option.casefold(), label.casefold())
-        ]
-        if written in points or len(fitting) == 1:
-            return written if written in points else fitting[0]
-        allowed = listing(points)
-    raise InputError(
-        _("%(value)s is no answer to %(question)s, which takes %(allowed)s.")
-        % {"value": quote(written), "question": question.name, "allowed": allowed}
-    )
 
 
 def _text_columns(table: Table, protocol: Protocol) -> tuple[int | None, int | None]:
@@ -86,7 +57,7 @@ def _text_columns(table: Table, protocol: Protocol) -> tuple[int | None, int | N
 
 def _answer_columns(table: Table, protocol: Protocol) -> dict[str, int]:
     """A column must be there even if it is empty, so that a misspelt one is never passed over."""
-    names = [question.name for question in protocol.questions if can_be_gold(question)]
+    names = [question.name for question in protocol.questions if question.can_be_gold]
     if not names:
         raise InputError(_("Gold items need a choice, a scale or a slider among the questions."))
     found = {name: table.locate(name) for name in names}

@@ -21,12 +21,9 @@ def place_hidden_gold(round: Round) -> None:
         lock_round(round)
         screens = round.protocol.screens
         for item in waiting:
-            tasks = add_gold_unit(
-                round=round, input=item.input, output=item.output, answers=item.answers
-            )
+            tasks = add_gold_unit(round=round, stimulus=item.stimulus, answers=item.answers)
             item.unit_id = tasks[0].unit_id
             item.save(update_fields=["unit"])
-            Unit.objects.filter(pk=item.unit_id).update(context=item.context)
             for task in tasks:
                 if not any(question.name in item.answers for question in screens[task.screen]):
                     task.delete()

@@ -2,13 +2,16 @@
 
 The rule is that of Stowe, Beck and Gurevych (2021), Appendix A: at least 8 of 10 items done,
 a mean absolute error below 1, and no error above 1. Every criterion must pass by itself.
-Choice questions have no distance between answers, so they need a share of right answers.
+Other questions have no points to count, so they need a share of right answers, in which an
+answer that is partly right counts in part.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from fractions import Fraction
+
+from annotation.protocol.questions.base import Question
 
 Answers = Mapping[str, str]
 """Values by question name. A question that was not asked, or has no gold value, is left out."""
@@ -41,33 +44,36 @@ class Rule:
     min_accuracy: float = 0.8
 
     def apply(
-        self, test: Sequence[tuple[Answers, Answers | None]], numeric: Collection[str]
+        self, test: Sequence[tuple[Answers, Answers | None]], questions: Iterable[Question]
     ) -> list[Finding]:
         """`test` pairs each item's gold values with the answers given, or None if skipped."""
         done = [(gold, given) for gold, given in test if given is not None]
         enough = len(done) >= self.min_completed
         findings = [Finding(Check.COMPLETED, "", len(done), self.min_completed, enough)]
-        for criterion in dict.fromkeys(name for gold, _ in test for name in gold):
-            pairs = [
-                (gold[criterion], given[criterion])
+        by_name = {question.name: question for question in questions}
+        for name in dict.fromkeys(name for gold, _ in test for name in gold):
+            distances = [
+                by_name[name].distance(gold[name], given[name])
                 for gold, given in done
-                if criterion in gold and criterion in given
+                if name in gold and name in given
             ]
-            if not pairs:
+            if not distances:
                 # No criterion may be passed by avoiding it.
-                findings.append(Finding(Check.ANSWERED, criterion, 0, 1, passed=False))
-            elif criterion in numeric:
-                findings += self._errors(criterion, pairs)
+                findings.append(Finding(Check.ANSWERED, name, 0, 1, passed=False))
+            elif by_name[name].distance_in_points:
+                findings += self._errors(name, distances)
             else:
-                findings.append(self._accuracy(criterion, pairs))
+                findings.append(self._accuracy(name, distances))
         return findings
 
-    def is_close(self, gold: str, given: str, *, numeric: bool) -> bool:
+    def is_close(self, question: Question, gold: str, given: str) -> bool:
         """Whether a single answer is acceptable, for practice and hidden gold."""
-        return _error(gold, given) <= _exact(self.max_error) if numeric else gold == given
+        distance = question.distance(gold, given)
+        if question.distance_in_points:
+            return distance <= _exact(self.max_error)
+        return distance < Fraction(1, 2)
 
-    def _errors(self, criterion: str, pairs: list[tuple[str, str]]) -> list[Finding]:
-        errors = [_error(gold, given) for gold, given in pairs]
+    def _errors(self, criterion: str, errors: list[Fraction]) -> list[Finding]:
         mean, largest = sum(errors, Fraction()) / len(errors), max(errors)
         below, at_most = self.mean_error_below, self.max_error
         return [
@@ -77,14 +83,10 @@ class Rule:
             ),
         ]
 
-    def _accuracy(self, criterion: str, pairs: list[tuple[str, str]]) -> Finding:
-        share = Fraction(sum(gold == given for gold, given in pairs), len(pairs))
+    def _accuracy(self, criterion: str, distances: list[Fraction]) -> Finding:
+        share = 1 - sum(distances, Fraction()) / len(distances)
         least = self.min_accuracy
         return Finding(Check.ACCURACY, criterion, float(share), least, share >= _exact(least))
-
-
-def _error(gold: str, given: str) -> Fraction:
-    return abs(Fraction(gold) - Fraction(given))
 
 
 def _exact(limit: float) -> Fraction:

@@ -13,7 +13,7 @@ from pydantic import Field, ValidationError
 from annotation.protocol.questions.base import Settings, Word
 from annotation.recruiting.models import GoldItem, Pool
 from annotation.recruiting.screening.gold_rounds import gold_from_round
-from annotation.recruiting.screening.gold_tables import gold_value, read_gold
+from annotation.recruiting.screening.gold_tables import read_gold
 from annotation.recruiting.screening.pools import find_pool
 from annotation.recruiting.screening.settings import MOST_GOLD_ITEMS, SECTION, Screening
 from annotation.rounds.drafting import edit_draft
@@ -74,7 +74,7 @@ def _gold_items(round: Round, key: str, source: object, folder: Path | None) -> 
             source=find_named(rounds_of(round.project), check_name(wanted.round), "round"),
             round=round,
             count=wanted.items,
-            taken=set(round.gold_items.values_list("input", "output")),
+            taken={item.stimulus for item in round.gold_items.all()},
         )
     return read_gold(_table(key, source, folder), round.protocol)
 
@@ -106,7 +106,7 @@ def _require_fit(round: Round) -> None:
     for answers in round.gold_items.values_list("answers", flat=True):
         for name, value in answers.items():
             try:
-                gold_value(round.protocol.question(name), value)
+                round.protocol.question(name).gold(value)
             except InputError as fault:
                 raise InputError(
                     _("The gold items no longer fit. Remove or replace them first. %(why)s")

@@ -6,7 +6,6 @@ from typing import Annotated
 from pydantic import Field, StringConstraints
 
 from annotation.protocol.questions.base import Settings
-from annotation.protocol.questions.numeric import NumericQuestion
 from annotation.recruiting.campaign_settings import Text
 from annotation.recruiting.screening.rule import Rule
 from annotation.rounds.models import Round
@@ -41,8 +40,3 @@ class Screening(Settings):
 def screening_of(round: Round) -> Screening | None:
     stored = round.settings.get("sections", {}).get(SECTION)
     return None if stored is None else Screening.model_validate(stored)
-
-
-def numeric_questions(round: Round) -> set[str]:
-    """The names of the questions whose answers can be nearer to the gold value or further."""
-    return {each.name for each in round.protocol.questions if isinstance(each, NumericQuestion)}

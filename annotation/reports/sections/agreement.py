@@ -15,6 +15,8 @@ def agreement_section(report: Json) -> Section | None:
     if not criteria:
         return None
     blocks: list[Block] = [_coefficients(criteria)]
+    if report.get("sets"):
+        blocks.append(_sets(report["sets"]))
     if numeric := {name: entry for name, entry in criteria.items() if entry["type"] != "choice"}:
         blocks.append(_intraclass(numeric))
     if system_names(criteria):
@@ -62,6 +64,24 @@ def _coefficients(criteria: dict[str, Json]) -> Table:
     header = [_("Criterion"), _("Level"), _("Krippendorff’s α"), _("Fleiss’ κ"), _("Gwet’s AC1")]
     header += [_("Raw agreement"), _("Units compared")]
     return Table("coefficients", _("Agreement coefficients"), header, rows, sentences(note), 2)
+
+
+def _sets(questions: dict[str, Json]) -> Table:
+    rows: list[list[Cell | str]] = [
+        [
+            cells.linked(name, criterion=name),
+            cells.estimate(entry["alpha"]["value"], entry["alpha"]["ci"], 3),
+            cells.percent(entry["raw"]["value"]),
+            cells.number(entry["mean_chosen"]),
+        ]
+        for name, entry in questions.items()
+    ]
+    header = [_("Question"), _("Krippendorff’s α"), _("Same set"), _("Options chosen on average")]
+    note = [
+        _("α uses the MASI distance, which gives credit for sets that overlap."),
+        cells.reasons(entry["alpha"] for entry in questions.values()),
+    ]
+    return Table("sets", _("Agreement on the whole set of options"), header, rows, sentences(note))
 
 
 def _intraclass(criteria: dict[str, Json]) -> Table:

@@ -6,7 +6,8 @@ from typing import Any
 from django.db import transaction
 
 from annotation.rounds.adaptive.fitting import fit_weights, is_refit_due
-from annotation.rounds.models import Assignment, Judgment, Round, VoteWeights
+from annotation.rounds.models import Round, VoteWeights
+from annotation.rounds.observations import judgments_of, observations_by_criterion
 from annotation.rounds.progress import answer_count
 
 
@@ -20,16 +21,14 @@ def refit_open_rounds() -> None:
 
 def refit(round: Round) -> None:
     answers = answer_count(round)
-    counted = Judgment.objects.filter(
-        assignment__participant__round=round,
-        assignment__state=Assignment.State.COUNTED,
-        current=True,
-    )
+    choices = round.protocol.choice_labels
+    counted = judgments_of(round, unanswered=True).order_by("id")
     by_annotator: dict[Any, dict[str, Any]] = defaultdict(dict, {None: {}})
-    for name, labels in round.protocol.choice_labels.items():
-        cast = counted.filter(question=name).order_by("id")
-        rows = cast.values_list("assignment__task", "assignment__annotator", "value")
-        if votes := [(task, annotator, labels.index(value)) for task, annotator, value in rows]:
+    for name, rows in observations_by_criterion(
+        round, "task", "annotator", criteria=choices, judgments=counted
+    ):
+        labels = choices[name]
+        if votes := [(task, annotator, labels.index(value)) for value, task, annotator in rows]:
             weights = fit_weights(votes, len(labels))
             by_annotator[None][name] = weights.prevalence
             for annotator, confusion in weights.confusions.items():

@@ -11,6 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from annotation.protocol.answers import Answers, FaultyAnswers, parse_answers
+from annotation.protocol.questions.base import Sent
 from annotation.rounds.engine import sql
 from annotation.rounds.engine.leasing import at_cap, barred, lease, next_task
 from annotation.rounds.engine.locks import lock_with_offer
@@ -75,7 +76,7 @@ def submit(
     *,
     participant: Participant,
     submission_key: str,
-    sent: Mapping[str, str],
+    sent: Mapping[str, Sent | None],
     action: Action = Action.ANSWER,
     note: str = "",
     guidelines_version: int | None = None,
@@ -121,12 +122,12 @@ def stored_answers(assignment_id: int) -> dict[int, Answers]:
 
 
 def _answers(
-    participant: Participant, offer: Offer, sent: Mapping[str, str], action: Action
+    participant: Participant, offer: Offer, sent: Mapping[str, Sent | None], action: Action
 ) -> Answers | None:
     if action in (Action.LATER, Action.SKIP):
         return None
     try:
-        return parse_answers(participant.round.protocol.screens[offer.screen], sent)
+        return parse_answers(participant.round.protocol.screens[offer.screen], sent, offer.stimulus)
     except FaultyAnswers:
         if action is Action.FLAG:
             return None

@@ -4,14 +4,13 @@ from collections.abc import Mapping
 
 from django.db import transaction
 
+from annotation.protocol.stimulus import Stimulus
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.models import Round, Task, Unit
 
 
 @transaction.atomic
-def add_gold_unit(
-    *, round: Round, input: str, output: str | None, answers: Mapping[str, str]
-) -> list[Task]:
+def add_gold_unit(*, round: Round, stimulus: Stimulus, answers: Mapping[str, str]) -> list[Task]:
     """Returns its tasks, one per screen, for a detour to offer."""
     lock_round(round)
     protocol = round.protocol
@@ -20,9 +19,8 @@ def add_gold_unit(
         round=round,
         wave=Unit.GOLD_WAVE,
         key=f"gold-{number}",
-        input=protocol.as_shown(input),
-        output=None if output is None else protocol.as_shown(output),
         gold=dict(answers),
+        **stimulus.changed(protocol.as_shown).columns(),
     )
     return [
         Task.objects.create(

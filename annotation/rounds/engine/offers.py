@@ -7,6 +7,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
+from annotation.protocol.stimulus import Stimulus
 from annotation.rounds.engine import sql
 from annotation.rounds.models import Assignment, Participant
 
@@ -40,9 +41,7 @@ class Offer:
     retired: bool
     unit_id: int
     is_gold: bool
-    input: str
-    output: str | None
-    context: list[list[str]]
+    stimulus: Stimulus
 
     @property
     def submission_key(self) -> str:
@@ -79,7 +78,5 @@ def offer_from(row: Sequence[Any]) -> Offer:
         retired=bool(retired),
         unit_id=unit_id,
         is_gold=bool(gold),
-        input=input,
-        output=output,
-        context=json.loads(context),
+        stimulus=Stimulus.of(input, output, json.loads(context)),
     )

@@ -1,12 +1,13 @@
 """Raising the quota of a task in an adaptive round."""
 
+from collections import defaultdict
 from collections.abc import Hashable
 from typing import Any
 
 from django.db.models import Q
 from django.utils import timezone
 
-from annotation.protocol.adaptive import Weights
+from annotation.protocol.adaptive import Vote, Weights
 from annotation.rounds.engine import sql
 from annotation.rounds.models import Round, VoteWeights
 
@@ -17,8 +18,8 @@ def ask_more_if_unsettled(round: Round, task_id: int) -> bool:
     if protocol.adaptive is None:
         return False
     full_count = protocol.annotators_per_unit
-    quota, done, screen = sql.first(
-        "SELECT quota, done, screen FROM rounds_task t WHERE id = %s" + sql.locking("t"), task_id
+    quota, done = sql.first(
+        "SELECT quota, done FROM rounds_task t WHERE id = %s" + sql.locking("t"), task_id
     )
     if not 0 < done == quota < full_count:
         return False
@@ -29,13 +30,16 @@ def ask_more_if_unsettled(round: Round, task_id: int) -> bool:
         task_id,
     )
     stored = _stored_weights(round, {annotator for _, annotator, _ in answers})
+    votes: defaultdict[str, list[Vote]] = defaultdict(list)
+    for question, who, answer in answers:
+        for name, value in protocol.observations(question, answer):
+            if labels := protocol.choice_labels.get(name):
+                votes[name].append((who, labels.index(value)))
     needs = []
-    for name in (question.name for question in protocol.screens[screen]):
-        if labels := protocol.choice_labels.get(name):
-            votes = [(who, labels.index(value)) for asked, who, value in answers if asked == name]
-            known = {who: figures[name] for who, figures in stored.items() if name in figures}
-            weights = Weights(known.pop(None, [1.0] * len(labels)), known)
-            needs.append(protocol.adaptive.votes_needed(votes, weights, full_count))
+    for name, cast in votes.items():
+        known = {who: figures[name] for who, figures in stored.items() if name in figures}
+        weights = Weights(known.pop(None, [1.0] * len(protocol.choice_labels[name])), known)
+        needs.append(protocol.adaptive.votes_needed(cast, weights, full_count))
     # A screen of free text alone has no label that could settle.
     needed = max(needs, default=full_count)
     if needed > quota:

@@ -7,8 +7,7 @@ from django.utils.functional import cached_property
 from django.utils.translation import gettext_lazy as _
 
 from annotation.protocol.questions.base import QUESTION_TYPES, Question
-
-_TYPE_NAMES = {"scale": _("Scale"), "choice": _("Choice"), "slider": _("Slider"), "text": _("Text")}
+from metaphorum.errors import InputError
 
 
 class QuestionForm(forms.Form):
@@ -16,9 +15,12 @@ class QuestionForm(forms.Form):
     name = forms.CharField(label=_("Name in results"), max_length=200)
     type = forms.ChoiceField(
         label=_("Type"),
-        choices=lambda: [(name, _TYPE_NAMES.get(name, name)) for name in QUESTION_TYPES.all()],
+        choices=lambda: [
+            (name, _(kind.title or name)) for name, kind in QUESTION_TYPES.all().items()
+        ],
         initial="scale",
     )
+    multiple = forms.BooleanField(label=_("Several options of a choice may apply"), required=False)
     answers = forms.CharField(
         label=_("Answers"),
         help_text=_(
@@ -62,33 +64,27 @@ class QuestionForm(forms.Form):
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
-        if data.get("type") in ("scale", "slider") and "answers" in data:
+        if not self.errors:
             try:
-                numbers = sorted(map(float, data["answers"]))
-                data["min"], data["max"] = numbers[0], numbers[-1]
-            except (ValueError, IndexError):
-                self.add_error("answers", _("Begin each line with a number, such as “1 = Poor”."))
+                data["settings"] = self._settings()
+            except InputError as error:
+                self.add_error("answers", str(error))
         return data
 
-    def settings(self) -> dict[str, Any]:
+    def _settings(self) -> dict[str, Any]:
         """Settings that were not touched, or not shown, are kept unless the type has changed."""
         data = self.cleaned_data
-        kept = self.initial.get("settings", {}) if self.initial.get("type") == data["type"] else {}
+        kind = QUESTION_TYPES.get(data["type"]).variant(data)
+        kept = self.initial["settings"] if self.initial.get("kind") is kind else {}
         changed = self.changed_data if kept else list(self.fields)
-        plain = ("name", "type", "prompt", "help", "show_input", "required")
-        settings = kept | {key: data[key] for key in plain if key in changed}
+        plain = (self.fields.keys() & kind.model_fields.keys()) - {"ask_if"}
+        settings = kept | {key: data[key] for key in changed if key in plain}
         if "ask_if" in changed:
             question, _sign, answers = data["ask_if"].partition("=")
             condition = {"question": question, "answers": answers.split(",")}
             settings["ask_if"] = condition if data["ask_if"] else None
-        labels = {value: label for value, label in data["answers"].items() if label}
-        if "answers" in changed and data["type"] == "choice":
-            positive = kept.get("positive") if kept.get("positive") in data["answers"] else None
-            settings |= {"options": list(data["answers"]), "labels": labels, "positive": positive}
-        elif "answers" in changed and "min" in data:
-            if (data["min"], data["max"]) != (kept.get("min"), kept.get("max")):
-                settings["copy_value"] = None
-            settings |= {"min": data["min"], "max": data["max"], "labels": labels}
+        if "answers" in changed:
+            settings |= kind.from_listed(data["answers"], kept)
         return settings
 
 
@@ -107,13 +103,11 @@ QuestionFormSet = forms.formset_factory(
 
 def initial_of(question: Question) -> dict[str, Any]:
     settings = question.model_dump(mode="json")
-    points = question.points()
-    if not points and "min" in settings:
-        ends = [f"{settings[end]:.12g}" for end in ("min", "max")]
-        points = [(end, settings["labels"].get(end, "")) for end in ends]
+    points = question.listed()
     condition = question.ask_if
     return settings | {
         "settings": settings,
+        "kind": type(question),
         "points": points,
         "answers": "\n".join(_line(*point) for point in points),
         "ask_if": f"{condition.question} = {', '.join(condition.answers)}" if condition else "",
@@ -122,7 +116,7 @@ def initial_of(question: Question) -> dict[str, Any]:
 
 def questions_of(formset: forms.BaseFormSet[QuestionForm]) -> list[dict[str, Any]]:
     return [
-        form.settings()
+        form.cleaned_data["settings"]
         for form in formset
         if (form.initial or form.has_changed()) and form not in formset.deleted_forms
     ]

@@ -6,7 +6,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from annotation.rounds.drafting import system_names
-from annotation.rounds.labels import labelled_questions
+from annotation.rounds.labels import labelled_criteria
 from annotation.rounds.models import Annotator, Round
 from annotation.rounds.people import MOST_INVITATIONS
 
@@ -136,4 +136,4 @@ class TrainingSetForm(RoundForm):
     def fit_to(self, round: Round) -> None:
         self.initial["name"] = f"{round.name[:50]}-labels"
         self.initial["method"] = round.protocol.label_method
-        self.offer("question", [question.name for question in labelled_questions(round)])
+        self.offer("question", [criterion.name for criterion in labelled_criteria(round)])

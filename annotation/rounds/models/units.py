@@ -1,8 +1,10 @@
+from collections.abc import Iterator
 from typing import Any, Self
 
 from django.db import models
 from django.db.models import F, Q
 
+from annotation.protocol.stimulus import Stimulus
 from annotation.rounds.models.rounds import Round
 from metaphorum.corpora.models import Item, Output
 
@@ -13,7 +15,31 @@ class WaveQuerySet(models.QuerySet[Any]):
         return self.filter(round=round, wave__range=(1, round.wave))
 
 
-class Unit(models.Model):
+class Shown(models.Model):
+    """The columns that store a stimulus."""
+
+    input = models.TextField(blank=True)
+    # None where the item itself is judged; an empty text is an output.
+    output = models.TextField(null=True)  # noqa: DJ001
+    # Pairs of a field's name and value, shown beside the texts.
+    context = models.JSONField(default=list)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def stimulus(self) -> Stimulus:
+        return Stimulus.of(self.input, self.output, self.context)
+
+
+class UnitQuerySet(WaveQuerySet):
+    def stimuli(self, *fields: str) -> Iterator[tuple[Any, ...]]:
+        """Streams each unit's `fields` and then its stimulus, without the context."""
+        for *values, input, output in self.values_list(*fields, "input", "output").iterator():
+            yield (*values, Stimulus.of(input, output))
+
+
+class Unit(Shown):
     """What is judged, with the texts exactly as annotators see them."""
 
     GOLD_WAVE = 0
@@ -23,21 +49,12 @@ class Unit(models.Model):
     key = models.TextField()
     item = models.ForeignKey(Item, models.PROTECT, null=True, related_name="+")
     item_key = models.TextField()
-    input = models.TextField(blank=True)
-    # None where the item itself is judged; an empty text is an output.
-    output = models.TextField(null=True)  # noqa: DJ001
-    # Pairs of a field's name and value, shown beside the texts.
-    context = models.JSONField(default=list)
     gold = models.JSONField(null=True)
 
-    objects = WaveQuerySet.as_manager()
+    objects = UnitQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["round", "key"], name="unit_key")]
-
-    @property
-    def text(self) -> str:
-        return self.input if self.output is None else self.output
 
 
 class SampledOutput(models.Model):

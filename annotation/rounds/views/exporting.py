@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 from annotation.rounds.blinding import labelling_seat
 from annotation.rounds.exports import download_table, judgments_table, labels_table
 from annotation.rounds.forms.running import METHODS, TrainingSetForm
-from annotation.rounds.labels import labelled_questions
+from annotation.rounds.labels import labelled_criteria
 from annotation.rounds.models import Round
 from annotation.rounds.training_sets import parse_selection, publish_training_set
 from annotation.rounds.views.base import round_view
@@ -38,7 +38,7 @@ def export(request: ProjectRequest, round: Round) -> HttpResponse:
         "form": form,
         "formats": WRITE_FORMATS,
         "methods": METHODS,
-        "has_labels": bool(labelled_questions(round)),
+        "has_labels": bool(labelled_criteria(round)),
         "labels_too": labelling_seat(round, request.user),
     }
     return render(request, "rounds/export.html", context)

@@ -27,7 +27,7 @@ def review(request: ProjectRequest, round: Round) -> HttpResponse:
     if request.method == "POST":
         _decide(request, round)
         return redirect(request.get_full_path())
-    has_choices = any(question.type == "choice" for question in round.protocol.questions)
+    has_choices = bool(round.protocol.choice_labels)
     queue = request.GET.get("show", "ties") if has_choices else "flags"
     context = {
         "round": round,
@@ -47,10 +47,8 @@ def review(request: ProjectRequest, round: Round) -> HttpResponse:
     units = Unit.objects.in_bulk([label.unit_id for label in page])
     rows = []
     for label in page:
-        question, votes = round.protocol.question(label.question), Counter(label.votes)
-        options = [
-            (value, question.describe(value), votes[value]) for value, _ in question.points()
-        ]
+        criterion, votes = round.protocol.criteria[label.criterion], Counter(label.votes)
+        options = [(v, criterion.labels.get(v, v), votes[v]) for v in criterion.options]
         rows.append({"label": label, "unit": units[label.unit_id], "options": options})
     return render(request, "rounds/review.html", context | {"page": page, "rows": rows})
 

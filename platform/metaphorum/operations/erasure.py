@@ -16,8 +16,6 @@ from metaphorum.projects.audit import audit
 from metaphorum.projects.members import remove_member
 from metaphorum.projects.models import Project, Role, User
 
-ERASED = "[erased]"
-
 
 @dataclass(frozen=True)
 class Erasure:
@@ -73,12 +71,15 @@ def _erase_text_answers(annotator: Annotator) -> int:
     """Superseded answers too."""
     erased = 0
     for round in Round.objects.filter(participants__annotator=annotator).distinct():
-        written = Judgment.objects.filter(
-            assignment__participant__in=round.participants.filter(annotator=annotator),
-            question__in=[asked.name for asked in round.protocol.questions if asked.type == "text"],
-            value__isnull=False,
+        theirs = Judgment.objects.filter(
+            assignment__participant__in=round.participants.filter(annotator=annotator)
         )
-        erased += written.exclude(value=ERASED).update(value=ERASED)
+        changed = [
+            Judgment(pk=id, value=left)
+            for id, question, value in theirs.values_list("id", "question", "value").iterator()
+            if value and (left := round.protocol.question(question).erased(value)) != value
+        ]
+        erased += Judgment.objects.bulk_update(changed, ["value"], batch_size=500)
     return erased
 
 

@@ -15,11 +15,10 @@ function prepare() {
 
 function applyConditions() {
   for (const question of all(".question[data-if]")) {
-    const radios = [...document.getElementsByName(question.dataset.if)];
-    const place = radios.findIndex((radio) => radio.checked && !radio.matches(":disabled"));
-    const asked = question.dataset.places.split(" ").includes(String(place));
+    const boxes = document.getElementsByName(question.dataset.if);
+    const asked = question.dataset.places.split(" ").some((place) => boxes[place].matches(":checked:enabled"));
     question.hidden = question.disabled = !asked;
-    for (const input of all("[name]", question)) input.required = asked && "needed" in question.dataset;
+    for (const input of all("[name]:not([type=checkbox])", question)) input.required = asked && "needed" in question.dataset;
   }
 }
 
@@ -42,16 +41,18 @@ function goOn() {
 }
 
 function answerWithKey(key) {
-  const radio = document.querySelector(`.question.active [data-key="${key}"]`);
-  if (!radio) return;
-  radio.checked = true;
+  const box = document.querySelector(`.question.active [data-key="${key}"]`);
+  if (!box) return;
+  // More options may follow, so the question stays the active one.
+  if (box.type === "checkbox") return box.click();
+  box.checked = true;
   applyConditions();
   if (!moveBy(1) && askedQuestions().length === 1) goOn();
 }
 
 document.addEventListener("keydown", (event) => {
   if (event.isComposing || event.altKey) return;
-  const typing = event.target.matches("textarea, input:not([type=radio], [type=range])");
+  const typing = event.target.matches("textarea, input:not([type=radio], [type=checkbox], [type=range])");
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
     return event.target.closest(".flag") ? event.target.closest(".flag").querySelector("button").click() : goOn();
   }
@@ -59,7 +60,7 @@ document.addEventListener("keydown", (event) => {
   // By position first, since some layouts type digits only with Shift.
   const key = event.code.match(/^Digit(\d)$/)?.[1] ?? event.key.toLowerCase();
   const step = { arrowup: -1, arrowdown: 1 }[key];
-  if (step && !event.target.matches("input")) return moveBy(step) && event.preventDefault();
+  if (step && !event.target.matches("input:not([type=checkbox])")) return moveBy(step) && event.preventDefault();
   if (key === "enter" ? event.target.matches("a, button, summary") : !/^[0-9a-z]$/.test(key)) return;
   event.preventDefault();
   // A key that is held or pressed early must not answer a text that nobody has read.
@@ -87,6 +88,16 @@ document.addEventListener("change", (event) => {
   const questions = askedQuestions();
   const answered = event.target.closest(".question");
   activate(questions[questions.indexOf(answered) + 1] ?? answered);
+});
+
+// "None of these" has the empty value, and excludes the other options.
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches(".question [type=checkbox]")) return;
+  for (const other of document.getElementsByName(target.name)) {
+    if (target.checked && !other.value !== !target.value) other.checked = false;
+  }
+  applyConditions();
+  activate(target.closest(".question"));
 });
 
 // Sending again is safe, as the form's submission key makes the server store an answer once.

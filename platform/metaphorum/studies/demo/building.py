@@ -6,8 +6,8 @@ from importlib.resources import files
 from typing import Any
 
 from annotation.protocol.questions.base import Question
+from annotation.protocol.stimulus import Stimulus
 from annotation.rounds.drafting import create_round
-from annotation.rounds.engine.offers import Offer
 from annotation.rounds.lifecycle import launch_round
 from annotation.rounds.models import Round
 from annotation.rounds.people import invite, reissue_link
@@ -97,8 +97,8 @@ def _rating_round(dataset: Dataset) -> Round:
         return round
     writers = {row[name]: name for row in _rows("paraphrases.tsv") for name in _WRITTEN_SYSTEMS}
 
-    def opinion(offer: Offer, question: Question) -> float:
-        return _OPINIONS[writers.get(offer.output or "", "generated")][question.name]
+    def opinion(shown: Stimulus, question: Question) -> float:
+        return _OPINIONS[writers.get(shown.text, "generated")][question.name]
 
     each = int(round_status(round)["places"] * _SHARE_SIMULATED / _RATERS)
     simulate_annotators(round=round, count=_RATERS, opinion=opinion, noise=0.2, tasks_each=each)
@@ -118,7 +118,7 @@ def _labelling_round(project: Project) -> None:
         simulate_annotators(
             round=round,
             count=2,
-            opinion=lambda offer, _question: float(labels[offer.input] == "literal"),
+            opinion=lambda shown, _question: float(labels[shown.text] == "literal"),
             noise=0.35,
         )
 

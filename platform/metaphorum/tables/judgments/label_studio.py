@@ -12,6 +12,7 @@ from metaphorum.tables.judgments.unfolding import (
     field_roles,
     long_table,
 )
+from metaphorum.tables.lists import format_list
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.table import Row, Table
 from metaphorum.wording import gettext
@@ -109,7 +110,7 @@ def _answers(
         yield (
             as_cell(result["from_name"]),
             annotator,
-            as_cell(sorted(answer) if key == "choices" else answer),
+            format_list(map(as_cell, answer)) if key == "choices" else as_cell(answer),
             as_cell(annotation.get("created_at")),
             as_cell(annotation.get("lead_time")),
         )

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from metaphorum.tables.findings import Findings, Summary, listing, quote
+from metaphorum.tables.lists import format_list, labels_in, parse_list
 from metaphorum.tables.numbers import (
     MISSING,
     choose_decimal,
@@ -72,6 +73,9 @@ class Values:
         meanings, scale = self._meanings[criterion], self._options.scale
         blank = {"", *(() if self._is_export else MISSING)}
         blanks = {cell for cell in counts if cell.strip().casefold() in blank}
+        if labels_in(counts.keys() - blanks):
+            meanings.update(dict.fromkeys(blanks) | self._as_sets(counts.keys() - blanks))
+            return
         numbers = {
             cell: number
             for cell in counts
@@ -131,6 +135,13 @@ class Values:
                     highest=scale[1],
                     remedy=remedy,
                 )
+
+    def _as_sets(self, cells: Iterable[str]) -> dict[str, str]:
+        """Tools also write a single choice as a list, so lists of one throughout are labels."""
+        sets = {cell: {label.strip() for label in parse_list(cell) or ()} for cell in cells}
+        if not self._is_export and all(len(labels) == 1 for labels in sets.values()):
+            return {cell: min(labels) for cell, labels in sets.items()}
+        return {cell: format_list(labels) for cell, labels in sets.items()}
 
     def _decide_categories(
         self, criterion: str, counts: Counter[str], numbers: dict[str, float]

@@ -1,0 +1,80 @@
+"""One screen: a stimulus and its questions, as tasks, screening and the preview draw it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django.http import QueryDict
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
+from django.utils.translation import get_language
+
+from annotation.protocol.questions.base import Question, Sent
+from annotation.protocol.stimulus import Stimulus
+
+_PREFIX = "q_"
+_BLANKS_KEPT = 512
+
+# Keyed by the questions' identities; the entry keeps them alive, so that no identity is reused.
+_blank_screens: dict[tuple[Any, ...], tuple[Sequence[Question], SafeString]] = {}
+
+
+def sent_answers(questions: Sequence[Question], form: QueryDict) -> dict[str, Sent | None]:
+    """What a screen's form holds, by question."""
+    return {each.name: each.read_form(form, _PREFIX + each.name) for each in questions}
+
+
+def as_asked(questions: Sequence[Question], stimulus: Stimulus) -> Stimulus:
+    """The input stands beside an output only if one of the questions needs it."""
+    return stimulus if any(q.show_input for q in questions) else stimulus.without_original()
+
+
+def screen_context(
+    questions: Sequence[Question],
+    stimulus: Stimulus,
+    *,
+    values: Mapping[str, Sent | None] | None = None,
+    faults: Mapping[str, str] | None = None,
+) -> dict[str, str]:
+    """What `protocol/screen.html` needs, as text that can fill a stencil's holes."""
+    blank = not values and not faults
+    shown = {"stimulus": as_asked(questions, stimulus), "headings": True}
+    return {
+        "stimulus": render_to_string("protocol/stimulus.html", shown),
+        "questions": _blank(questions) if blank else _draw(questions, values or {}, faults or {}),
+        "has_faults": "yes" if faults else "",
+    }
+
+
+def _blank(questions: Sequence[Question]) -> SafeString:
+    key = (get_language(), *map(id, questions))
+    if (drawn := _blank_screens.get(key)) is None:
+        if len(_blank_screens) >= _BLANKS_KEPT:
+            _blank_screens.clear()
+        drawn = _blank_screens[key] = (tuple(questions), _draw(questions, {}, {}))
+    return drawn[1]
+
+
+def _draw(
+    questions: Sequence[Question], values: Mapping[str, Sent | None], faults: Mapping[str, str]
+) -> SafeString:
+    by_name = {question.name: question for question in questions}
+    entries = []
+    for question in questions:
+        entry: dict[str, Any] = {
+            "question": question,
+            "field": _PREFIX + question.name,
+            "widget": question.widget(values.get(question.name)),
+            "fault": faults.get(question.name),
+            "required": question.required and question.ask_if is None,
+        }
+        if condition := question.ask_if:
+            asked = by_name[condition.question]
+            points = dict(asked.points())
+            entry["condition"] = {
+                "field": _PREFIX + asked.name,
+                "places": " ".join(str(list(points).index(each)) for each in condition.answers),
+                "prompt": asked.prompt,
+                "answers": " / ".join(points[each] or each for each in condition.answers),
+            }
+        entries.append(entry)
+    return render_to_string("protocol/questions.html", {"entries": entries})
