@@ -4,6 +4,7 @@ import math
 import textwrap
 from typing import TYPE_CHECKING
 
+from annotation.reports.document import visible
 from annotation.stats.estimate import Json
 
 if TYPE_CHECKING:
@@ -31,8 +32,8 @@ def draw_means(figure: "Figure", *, criteria: dict[str, Json], systems: list[str
                     if found[key]:
                         panel.hlines(row, *found[key], color=ACCENT, linewidth=width)
                 panel.plot(found["mean"], row, "o", color=ACCENT, markerfacecolor="white", mew=1.6)
-        panel.set_title(_short(name))
-        panel.set_yticks(range(len(systems)), [_short(system) for system in systems])
+        panel.set_title(label(name))
+        panel.set_yticks(range(len(systems)), [label(system) for system in systems])
         panel.set_ylim(len(systems) - 0.5, -0.5)
         panel.grid(axis="x")
         panel.locator_params(axis="x", nbins=5)
@@ -59,11 +60,11 @@ def draw_distributions(
             panel.barh(range(len(counts)), shares, 0.7, starts, color=colour, edgecolor="white")
         )
         starts = [start + share for start, share in zip(starts, shares, strict=True)]
-    panel.set_yticks(range(len(counts)), [_short(system) for system in counts])
+    panel.set_yticks(range(len(counts)), [label(system) for system in counts])
     panel.set(xlim=(0, 100), ylim=(len(counts) - 0.5, -0.5))
     panel.xaxis.set_major_formatter("{x:.0f}%")
     panel.tick_params(axis="y", length=0)
-    labels = [_short(answer) for answer in answers]
+    labels = [label(answer) for answer in answers]
     panel.legend(
         bars[:15],
         labels[:15],
@@ -73,5 +74,6 @@ def draw_distributions(
     )
 
 
-def _short(name: str) -> str:
-    return "\n".join(textwrap.wrap(name, 28, max_lines=2, placeholder="…"))
+def label(name: str, width: int = 28) -> str:
+    """Every name in a plot goes through this."""
+    return textwrap.fill(visible(name), width, max_lines=2, placeholder="…")

@@ -1,13 +1,12 @@
 """The heat map of correlations, and a metric plotted against the ratings."""
 
-import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from annotation.reports.cells import decimal
-from annotation.reports.charts import ACCENT
+from annotation.reports.charts import ACCENT, label
 from annotation.stats.estimate import Json
 
 if TYPE_CHECKING:
@@ -40,8 +39,8 @@ def draw_heat_map(
         text = "–" if np.isnan(value) else decimal(float(value))
         ink = "white" if abs(value) >= _DARK_FROM else "black"
         panel.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=ink)
-    panel.set_xticks(np.arange(len(criteria)) + 0.5, [_wrapped(name, 16) for name in criteria])
-    panel.set_yticks(np.arange(len(metrics)) + 0.5, [_wrapped(name, 32) for name in metrics])
+    panel.set_xticks(np.arange(len(criteria)) + 0.5, [label(name, 16) for name in criteria])
+    panel.set_yticks(np.arange(len(metrics)) + 0.5, [label(name, 32) for name in metrics])
     panel.invert_yaxis()
     panel.xaxis.tick_top()
     panel.tick_params(length=0)
@@ -56,9 +55,5 @@ def draw_scatter(figure: "Figure", *, points: Json, metric: str, rating: str) ->
     if scores.min() > 0 and scores.max() > _WIDE_RANGE * np.median(scores):
         panel.set_xscale("log")
         panel.xaxis.set_major_formatter("{x:g}")
-    panel.set(xlabel=_wrapped(metric, 70), ylabel=_wrapped(rating, 40))
+    panel.set(xlabel=label(metric, 70), ylabel=label(rating, 40))
     panel.grid()
-
-
-def _wrapped(name: str, width: int) -> str:
-    return textwrap.fill(name, width, max_lines=2, placeholder="…")

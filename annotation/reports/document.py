@@ -3,6 +3,7 @@
 All text is plain: each renderer escapes it for its own format.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -12,6 +13,13 @@ from metaphorum.wording import gettext as _
 
 if TYPE_CHECKING:
     import matplotlib.figure
+
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def visible(text: str) -> str:
+    """With each control character spelt out, as XML and TeX refuse them and no font draws them."""
+    return _UNPRINTABLE.sub(lambda found: f"[U+{ord(found[0]):04X}]", text)
 
 
 @dataclass(frozen=True)

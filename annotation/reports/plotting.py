@@ -14,7 +14,7 @@ import matplotlib.figure
 from matplotlib import font_manager
 from matplotlib.backends.backend_pdf import PdfPages
 
-from annotation.reports.document import Document, Figure
+from annotation.reports.document import Document, Figure, visible
 from metaphorum.errors import InputError
 from metaphorum.wording import gettext as _
 
@@ -46,7 +46,7 @@ def svg_of(figure: Figure, document: Document, *, standalone: bool = True) -> by
     with _style():
         warnings.filterwarnings("ignore", _MISSING_GLYPH)
         metadata = {
-            "Title": document.caption(figure),
+            "Title": visible(document.caption(figure)),
             "Description": document.signature,
             "Date": None,
         }
@@ -62,7 +62,11 @@ def svg_address(figure: Figure, document: Document) -> str:
 
 def write_pdf(stream: BinaryIO, figures: Sequence[Figure], document: Document) -> None:
     """A page for each figure."""
-    metadata = {"Title": document.title, "Subject": document.signature, "CreationDate": None}
+    metadata = {
+        "Title": visible(document.title),
+        "Subject": document.signature,
+        "CreationDate": None,
+    }
     pdf = io.BytesIO()
     with (
         _style(),
@@ -88,7 +92,7 @@ def _draw(figure: Figure, document: Document, standalone: bool) -> matplotlib.fi
     figure.draw(canvas)
     if standalone or document.simulated:
         canvas.suptitle(
-            document.caption(figure) if standalone else _("Simulated data"), fontsize=10
+            visible(document.caption(figure)) if standalone else _("Simulated data"), fontsize=10
         )
     if standalone:
         canvas.supxlabel(document.signature, fontsize=6, color="#555555")

@@ -216,6 +216,10 @@ def _metrics(study: Study) -> Json:
     columns = [name for name in study.scores if name not in OUTPUT_KEY]
     means = study.scores.sort_values(OUTPUT_KEY).groupby("system")[columns].mean()
     figures = {name: means[name].dropna().to_dict() for name in columns} | dict(study.system_scores)
+    if not figures:
+        return {}
+    excluded = study.judgments["annotator"].isin([each.annotator for each in study.exclusions])
+    rated = study.judgments.loc[~excluded, OUTPUT_KEY].drop_duplicates()
     return {
         name: {
             "signature": study.metrics[name].signature if name in study.metrics else "",
@@ -223,6 +227,25 @@ def _metrics(study: Study) -> Json:
             if name in study.metrics
             else None,
             "systems": {system: float(value) for system, value in values.items() if system},
+            "outputs": None if name in study.system_scores else _overlap(study, name, rated),
         }
         for name, values in figures.items()
+    }
+
+
+def _overlap(study: Study, metric: str, rated: pd.DataFrame) -> Json:
+    """For each system, how far the outputs that a metric scored are those that people rated."""
+    scored = study.scores.loc[study.scores[metric].notna(), [*OUTPUT_KEY, metric]]
+    is_rated = pd.MultiIndex.from_frame(scored[OUTPUT_KEY]).isin(pd.MultiIndex.from_frame(rated))
+    both = scored[is_rated].sort_values(OUTPUT_KEY).groupby("system")[metric]
+    counts, means, rated_counts = both.size(), both.mean(), rated["system"].value_counts()
+    return {
+        system: {
+            "scored": int(count),
+            "rated": int(rated_counts.get(system, 0)),
+            "both": int(counts.get(system, 0)),
+            "mean_of_rated": float(means[system]) if system in means else None,
+        }
+        for system, count in scored.groupby("system").size().items()
+        if system
     }

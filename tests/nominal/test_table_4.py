@@ -35,7 +35,7 @@ def test_rated_outputs_give_table_4(transactional_db, project, make_dataset, tmp
         result = CliRunner().invoke(app, [*line.split(), "study/rated"], catch_exceptions=False)
     assert "simulated" in result.stdout.lower()
     header, _rule, *rows = (
-        [cell.strip(" *").replace("\\", "") for cell in line.strip("|").split("|")]
+        [cell.strip(" *§").replace("\\", "") for cell in line.strip("|").split("|")]
         for line in result.stdout.splitlines()
         if line.startswith("|")
     )

@@ -2,7 +2,9 @@ import io
 import re
 import shutil
 import subprocess
+import unicodedata
 from dataclasses import replace
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import numpy as np
@@ -11,7 +13,8 @@ import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
-from annotation.reports.formats import FORMATS, write_report
+from annotation.reports.document import Cell, Document, Figure, Section, Table
+from annotation.reports.formats import FORMATS, write_document, write_report
 from annotation.reports.outline import document_of
 from annotation.stats.study import Amendment, Criterion, Exclusion, Metric
 from metaphorum.errors import InputError
@@ -99,6 +102,53 @@ def test_latex_compiles_and_prints_names_as_they_are(report, tmp_path, engine, p
     assert plain or "模型" in printed
 
 
+@pytest.mark.skipif(not shutil.which("xelatex"), reason="XeLaTeX is not installed.")
+@pytest.mark.parametrize(
+    ("engine", "names"),
+    [
+        ("pdflatex", ["β≥0.5", "Δ→∞", "t5--base`", "Łódź"]),
+        ("xelatex", ["β≥0.5", "Ελληνικά", "Модель", "模型臺灣", "한국어", "✓★½", "ไทย", "Việt"]),
+    ],
+)
+def test_latex_drops_no_character_of_a_name(tmp_path, engine, names):
+    shaped = ["نموذج عربي", "מודל", "हिन्दी", "می\u200cرود"] if engine == "xelatex" else []
+    unprintable = {"a\x01": "a[U+0001]", "\U0001f9e0": "[U+1F9E0]"}
+    rows = [[Cell(name, strong=True), name] for name in [*names, *shaped, *unprintable]]
+    sheet = Table("names", " ".join(names), ["Bold", "Plain"], rows, text_columns=2)
+    with (tmp_path / "names.tex").open("wb") as stream:
+        write_document(stream, Document("Names", [Section("s", "All", [sheet])], ""), "latex")
+    run = subprocess.run(
+        [engine, "-interaction=nonstopmode", "names"], cwd=tmp_path, capture_output=True
+    )
+    assert run.returncode == 0, run.stdout.decode(errors="replace")[-2000:]
+    assert b"Missing character" not in (tmp_path / "names.log").read_bytes()
+    printed = "".join(text_of((tmp_path / "names.pdf").read_bytes(), "pdf").split())
+    for name in [*names, *unprintable.values()]:
+        assert name in unicodedata.normalize("NFC", printed).replace("∆", "Δ")
+    source = (tmp_path / "names.tex").read_text()
+    assert all(word in source for name in shaped for word in name.split())
+
+
+@pytest.mark.parametrize("format", [name for name in FORMATS if name != "json"])
+def test_a_control_character_in_a_name_breaks_no_format(format):
+    rows = simulated_rows(np.random.default_rng(0), ("a\x01", "b\x1b\ufffe"), items=9)
+    scores = pd.DataFrame({(r[0], r[1]) for r in rows}, columns=["item", "system"]).astype(str)
+    scores = scores.assign(rank=1, **{"m\x02": np.arange(18.0)})
+    report = report_of(study_of(rows, name="study\x03", scores=scores))
+    text = text_of(written(report, format), format)
+    assert not re.search("[\x01-\x03\x1b\ufffe]", text)
+    assert format == "xlsx" or "a[U+0001]" in text
+    if format == "svg":
+        for block in document_of(report).blocks():
+            if isinstance(block, Figure):
+                assert ElementTree.fromstring(written(report, "svg", only=block.key)).tag
+
+
+def test_no_heading_repeats_the_one_above_it(report):
+    headings = re.findall("(?m)^#+ (.*)", written(report | {"simulated": False}, "md").decode())
+    assert [a for a, b in pairwise(headings) if a == b] == []
+
+
 def test_markdown_and_html_show_names_as_text(report):
     shown = AWKWARD.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     rendered = MarkdownIt().enable("table").render(written(report, "md").decode())
@@ -137,6 +187,18 @@ def test_lis_table_has_metrics_alphas_and_the_share_of_non_metaphors(report):
     votes = [(1, "a", "x", "metaphor"), (1, "a", "y", "literal"), (2, "a", "x", "metaphor")]
     found, rows = table(report_of(study_of(votes)), "li-4")
     assert (found.header[1], rows["a"]) == ("% not metaphor", ["25.0"])
+
+
+def test_lis_table_marks_a_metric_over_other_outputs_than_the_rated_ones(report):
+    assert table(report, "li-4")[0].header[1:3] == ["ppl", "dist_1§"]
+
+    votes = [(item, system, "x", 1 + item) for item in range(2) for system in "ab"]
+    keys = [(str(item), system, 1) for system in "ab" for item in range(4)]
+    scores = pd.DataFrame(keys, columns=["item", "system", "rank"]).assign(bleu=range(10, 90, 10))
+    found, rows = table(report_of(study_of(votes, scores=scores)), "li-4")
+    assert found.header[1:3] == ["bleu*", "bleu, rated outputs"]
+    assert (rows["a"][:2], rows["b"][:2]) == (["25.00", "15.00"], ["65.00", "55.00"])
+    assert "8 were scored, 4 rated, and 4 both" in found.note
 
 
 def test_stowes_tables_mark_the_higher_of_a_pair(report):

@@ -1,10 +1,10 @@
 """One HTML file that needs nothing else. The results pages share its tables."""
 
+import html
 from collections.abc import Callable, Mapping
-from html import escape
 from typing import BinaryIO
 
-from annotation.reports.document import Block, Cell, Document, Paragraph, Table
+from annotation.reports.document import Block, Cell, Document, Paragraph, Table, visible
 from metaphorum.wording import current_language
 
 Linker = Callable[[Mapping[str, str]], str]
@@ -27,17 +27,17 @@ img { max-width: 100%; background: white; border-radius: 4px }
 
 
 def write(stream: BinaryIO, document: Document) -> None:
-    title = escape(document.title)
-    links = (f'<a href="#{s.key}">{escape(s.title)}</a> ' for s in document.sections)
+    title = _escape(document.title)
+    links = (f'<a href="#{s.key}">{_escape(s.title)}</a> ' for s in document.sections)
     parts = [
         f'<!doctype html>\n<html lang="{current_language()}">\n<head>\n<meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>{title}</title>\n<style>{_STYLE}</style>\n</head>\n<body>\n<h1>{title}</h1>",
         *(_block(paragraph, document) for paragraph in document.preface()),
-        f'<p class="note">{escape(document.signature)}</p>\n<nav>{"".join(links)}</nav>',
+        f'<p class="note">{_escape(document.signature)}</p>\n<nav>{"".join(links)}</nav>',
     ]
     for section in document.sections:
-        parts.append(f'<h2 id="{section.key}">{escape(section.title)}</h2>')
+        parts.append(f'<h2 id="{section.key}">{_escape(section.title)}</h2>')
         parts += [_block(block, document) for block in section.blocks]
     stream.write("\n".join([*parts, "</body>\n</html>\n"]).encode())
 
@@ -49,11 +49,13 @@ def table_html(table: Table, link: Linker | None = None) -> str:
         return ' class="number"' if column >= table.text_columns else ""
 
     def content(cell: Cell) -> str:
-        text = f"<strong>{escape(cell.text)}</strong>" if cell.strong else escape(cell.text)
-        return f'<a href="{escape(link(cell.source))}">{text}</a>' if link and cell.source else text
+        text = f"<strong>{_escape(cell.text)}</strong>" if cell.strong else _escape(cell.text)
+        return (
+            f'<a href="{_escape(link(cell.source))}">{text}</a>' if link and cell.source else text
+        )
 
     head = "".join(
-        f'<th scope="col"{aligned(n)}>{escape(h)}</th>' for n, h in enumerate(table.header)
+        f'<th scope="col"{aligned(n)}>{_escape(h)}</th>' for n, h in enumerate(table.header)
     )
     body = "\n".join(
         f'<tr><th scope="row">{content(first)}</th>'
@@ -62,21 +64,25 @@ def table_html(table: Table, link: Linker | None = None) -> str:
         for first, *rest in table.cells
     )
     return (
-        f'<div class="scroll"><table aria-label="{escape(table.title)}">\n'
+        f'<div class="scroll"><table aria-label="{_escape(table.title)}">\n'
         f"<thead><tr>{head}</tr></thead>\n<tbody>\n{body}\n</tbody></table></div>"
     )
+
+
+def _escape(text: str) -> str:
+    return html.escape(visible(text))
 
 
 def _block(block: Block, document: Document) -> str:
     if isinstance(block, Paragraph):
         opening = '<p class="warning">' if block.warning else "<p>"
-        return f"{opening}{escape(block.text)}</p>"
-    caption = escape(document.caption(block))
+        return f"{opening}{_escape(block.text)}</p>"
+    caption = _escape(document.caption(block))
     if isinstance(block, Table):
         shown = table_html(block)
     else:
         from annotation.reports.plotting import svg_address
 
         shown = f'<img alt="{caption}" src="{svg_address(block, document)}">'
-    note = f'\n<p class="note">{escape(block.note)}</p>' if block.note else ""
+    note = f'\n<p class="note">{_escape(block.note)}</p>' if block.note else ""
     return f"<h3>{caption}</h3>\n{shown}{note}"

@@ -1,34 +1,10 @@
 """A whole LaTeX document whose tables can be pasted into a paper. Plots have their own exports."""
 
-import re
-import unicodedata
 from typing import BinaryIO
 
 from annotation.reports.document import Cell, Document, Paragraph, Table
+from annotation.reports.formats.latex_text import CHINESE, escape
 
-_SPECIAL = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': r"\textquotedbl{}",
-    "α": r"$\alpha$",
-    "κ": r"$\kappa$",
-    "ρ": r"$\rho$",
-    "τ": r"$\tau$",
-    "−": "$-$",
-    "↑": r"$\uparrow$",
-    "↓": r"$\downarrow$",
-    "†": r"\dag{}",
-    "‡": r"\ddag{}",
-    "–": "--",
-    "‘": "`",
-    "’": "'",
-}
-_CHINESE = re.compile("[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef]")
 _WRAPPED_BEYOND = 40
 _ROWS_ON_A_PAGE = 35
 
@@ -36,45 +12,43 @@ _PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2cm]{geometry}
 \usepackage{array,booktabs,float,graphicx,iftex,longtable}
 \floatplacement{table}{H}
-\ifPDFTeX\usepackage[T1]{fontenc}\else\usepackage{fontspec}\fi
+\ifPDFTeX\usepackage[T1]{fontenc}\usepackage{lmodern}\else\usepackage{fontspec}\fi
+\ifXeTeX\TeXXeTstate=1\fi
+\tracinglostchars=3 % A character that the font lacks is an error, not a gap.
+\setlength{\emergencystretch}{3em}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{1ex}
 """
 _CHINESE_PREAMBLE = r"""\usepackage[UTF8,scheme=plain]{ctex}
+\ifXeTeX\xeCJKsetup{CJKspace}\fi
+\IfFontExistsTF{Noto Serif CJK SC}{\setCJKmainfont{Noto Serif CJK SC}}{}
 """
 
 
 def write(stream: BinaryIO, document: Document) -> None:
-    parts = [rf"\section*{{{_escape(document.title)}}}", *map(_paragraph, document.preface())]
-    parts.append(rf"{{\small {_escape(document.signature)}}}")
+    parts = [rf"\section*{{{escape(document.title)}}}", *map(_paragraph, document.preface())]
+    parts.append(rf"{{\small {escape(document.signature)}}}")
     for section in document.sections:
-        parts.append(rf"\subsection*{{{_escape(section.title)}}}")
+        parts.append(rf"\subsection*{{{escape(section.title)}}}")
         for block in section.blocks:
             if isinstance(block, Paragraph):
                 parts.append(_paragraph(block))
             elif isinstance(block, Table):
                 parts.append(_table(block, document))
     body = "\n\n".join(parts)
-    preamble = _PREAMBLE + _CHINESE_PREAMBLE * bool(_CHINESE.search(body))
+    preamble = _PREAMBLE + (_CHINESE_PREAMBLE if CHINESE.search(body) else "")
     text = (
         f"% !TeX program = xelatex\n{preamble}\\begin{{document}}\n\n{body}\n\n\\end{{document}}\n"
     )
     stream.write(text.encode())
 
 
-def _escape(text: str) -> str:
-    printable = (c for c in " ".join(text.split()) if not unicodedata.category(c).startswith("C"))
-    escaped = "".join(_SPECIAL.get(character, character) for character in printable)
-    # After a row break or a rule, these would be read as its argument.
-    return f"{{}}{escaped}" if escaped.startswith(("[", "*", "(")) else escaped
-
-
 def _paragraph(paragraph: Paragraph) -> str:
-    return rf"\emph{{{_escape(paragraph.text)}}}" if paragraph.warning else _escape(paragraph.text)
+    return rf"\emph{{{escape(paragraph.text)}}}" if paragraph.warning else escape(paragraph.text)
 
 
 def _cell(cell: Cell) -> str:
-    return rf"\textbf{{{_escape(cell.text)}}}" if cell.strong else _escape(cell.text)
+    return rf"\textbf{{{escape(cell.text)}}}" if cell.strong else escape(cell.text)
 
 
 def _table(table: Table, document: Document) -> str:
@@ -83,14 +57,15 @@ def _table(table: Table, document: Document) -> str:
         any(len(row[n].text.encode()) > _WRAPPED_BEYOND for row in rows)
         for n in range(table.text_columns)
     ]
-    wrapped = rf">{{\raggedright\arraybackslash}}p{{{0.45 / max(sum(long), 1):.2f}\linewidth}}"
+    share = max(0.45, 0.95 - 0.15 * (len(table.header) - sum(long))) / max(sum(long), 1)
+    wrapped = rf">{{\raggedright\arraybackslash}}p{{{share:.2f}\linewidth}}"
     columns = "".join(wrapped if wraps else "l" for wraps in long) + "r" * (
         len(table.header) - len(long)
     )
-    head = [r"\toprule", " & ".join(map(_escape, table.header)) + r" \\", r"\midrule"]
+    head = [r"\toprule", " & ".join(map(escape, table.header)) + r" \\", r"\midrule"]
     body = [" & ".join(map(_cell, row)) + r" \\" for row in rows]
-    caption = rf"\caption{{{_escape(document.caption(table))}}}"
-    note = [rf"{{\footnotesize {_escape(table.note)}\par}}"] * bool(table.note)
+    caption = rf"\caption{{{escape(document.caption(table))}}}"
+    note = [rf"{{\footnotesize {escape(table.note)}\par}}"] * bool(table.note)
     if any(long) or len(rows) > _ROWS_ON_A_PAGE:
         opening = [
             rf"{{\small\begin{{longtable}}{{{columns}}}",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import BinaryIO
 
-from annotation.reports.document import Cell, Document, Paragraph, Table
+from annotation.reports.document import Cell, Document, Paragraph, Table, visible
 
 # An underscore inside a word starts no emphasis, so names such as `t5_base` stay readable.
 _MARKUP = re.compile(r"[\\`*|~$]|<(?! )|&(?=#?\w+;)|\](?=[(:\[])|(?<![^\W_])_|_(?![^\W_])|^[#>+=-]")
@@ -29,7 +29,7 @@ def write(stream: BinaryIO, document: Document) -> None:
 
 
 def _escape(text: str) -> str:
-    return _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", " ".join(text.split())))
+    return _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", " ".join(visible(text).split())))
 
 
 def _paragraph(paragraph: Paragraph) -> str:

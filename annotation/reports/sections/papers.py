@@ -27,11 +27,12 @@ def papers_section(report: Json) -> Section | None:
 
 def _li_table(report: Json, criteria: dict[str, Json]) -> Table:
     systems = system_names(criteria)
-    columns = [
-        (name, _metric_column(metric, systems))
+    metrics = {
+        name: metric
         for name, metric in report["metrics"].items()
         if any(system in metric["systems"] for system in systems)
-    ]
+    }
+    columns = [c for name, m in metrics.items() for c in _metric_columns(name, m, systems)]
     for name, entry in criteria.items():
         heading = (
             _("%% not %(option)s") % {"option": _subject(name, entry)}
@@ -44,6 +45,7 @@ def _li_table(report: Json, criteria: dict[str, Json]) -> Table:
         _("Mean rating, with Krippendorff’s α (%(levels)s) in brackets.")
         % {"levels": listed(map(level_name, sorted(levels)))}
         * bool(levels),
+        *(_scope_explained(metric, systems) for metric in metrics.values()),
         _("Bold marks the best figure, whether or not it differs from the next."),
         cells.reasons(s["alpha"] for entry in criteria.values() for s in entry["systems"].values()),
     ]
@@ -65,8 +67,45 @@ def _subject(name: str, entry: Json) -> str:
     )
 
 
-def _metric_column(metric: Json, systems: list[str]) -> list[Cell]:
-    values = [metric["systems"].get(system) for system in systems]
+def _metric_columns(name: str, metric: Json, systems: list[str]) -> list[tuple[str, list[Cell]]]:
+    """A figure over other outputs than the rated ones is marked, and given for those too."""
+    column = _metric_column(metric, [metric["systems"].get(system) for system in systems])
+    if metric["outputs"] is None:
+        return [(f"{name}§", column)]
+    if _covers_the_rated(metric, systems):
+        return [(name, column)]
+    columns = [(f"{name}*", column)]
+    of_rated = [metric["outputs"].get(system, {}).get("mean_of_rated") for system in systems]
+    scored, both = _totals(metric, systems, "scored", "both")
+    if 0 < both < scored:
+        heading = _("%(metric)s, rated outputs") % {"metric": name}
+        columns.append((heading, _metric_column(metric, of_rated)))
+    return columns
+
+
+def _totals(metric: Json, systems: list[str], *counts: str) -> list[int]:
+    scored = [metric["outputs"][system] for system in systems if system in metric["outputs"]]
+    return [sum(each[count] for each in scored) for count in counts]
+
+
+def _covers_the_rated(metric: Json, systems: list[str]) -> bool:
+    return len(set(_totals(metric, systems, "scored", "rated", "both"))) == 1
+
+
+def _scope_explained(metric: Json, systems: list[str]) -> str:
+    if metric["outputs"] is None:
+        return _("§ Computed for a system as a whole, from all scored outputs, rated or not.")
+    if _covers_the_rated(metric, systems):
+        return ""
+    counts = ("scored", "rated", "both")
+    totals = (f"{total:,}" for total in _totals(metric, systems, *counts))
+    return _(
+        "* Not over the same outputs as the ratings: %(scored)s were scored, %(rated)s rated, "
+        "and %(both)s both."
+    ) % dict(zip(counts, totals, strict=True))
+
+
+def _metric_column(metric: Json, values: list[float | None]) -> list[Cell]:
     largest = max(abs(value) for value in values if value is not None)
     digits = 2 if largest >= 10 else 3 if largest >= 0.1 else 5
     column = [Cell(_("not scored")) if v is None else cells.number(v, digits) for v in values]
