@@ -29,9 +29,11 @@ from annotation.stats.study import Study
 from metaphorum.wording import gettext_noop
 
 _SETS_AT_ONCE = 500
-_FEWEST_FOR_INTERVAL = 20
+_FEWEST_FOR_INTERVAL = 15
 
-NO_INTERVAL = gettext_noop("An interval needs 20 units, and both agreement and disagreement.")
+NO_INTERVAL = gettext_noop(
+    "An interval needs some disagreement, and 15 units with other than the commonest answer."
+)
 
 
 def sets_entry(study: Study) -> Json:
@@ -99,7 +101,8 @@ def set_alpha(units: Codes, chosen: npt.NDArray[np.bool_]) -> Estimate:
     observed, expected, judgments = within / (sizes - 1), totals @ to_all, sizes.sum()
     value = float(1 - (judgments - 1) * observed.sum() / expected)
     expected_without = expected - 2 * (counts @ to_all) + within
-    if len(sizes) < _FEWEST_FOR_INTERVAL or value == 1 or expected_without.min() < 1e-9:
+    informative = len(np.unique(units[which != totals.argmax()]))
+    if informative < _FEWEST_FOR_INTERVAL or value == 1 or expected_without.min() < 1e-9:
         return Estimate(value, reason=NO_INTERVAL)
     without = 1 - (judgments - sizes - 1) * (observed.sum() - observed) / expected_without
     degrees = len(sizes) - 1
