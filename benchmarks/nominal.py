@@ -41,7 +41,7 @@ def _generate(system: str, words: list[str], data: Path, work: Path) -> dict[str
     values = {"model": folder, "max_new_tokens": 32, "no_repeat_ngram_size": 2, "batch_size": 8}
     if system == "scope":
         values["property_model"] = "google/flan-t5-small"
-    writer = load_generator(generator, generator.options(**values))
+    writer = load_generator(generator, generator.options(**values, trim=True))
     return dict(zip(words, writer.generate([Example(w, key=w) for w in words]), strict=True))
 
 

@@ -136,7 +136,8 @@ def _recipe(name: str, data: Path, work: Path) -> tuple[str, dict]:
         ),
     }
     generator, options = recipes[name]()
-    return generator, {"epochs": 1, "learning_rate": 1e-4, "seed": SEED} | options
+    shared = {"epochs": 1, "learning_rate": 1e-4, "max_length": 128, "seed": SEED}
+    return generator, shared | options
 
 
 def trained(name: str, data: Path, work: Path) -> str:

@@ -23,12 +23,13 @@ TRAINING = {
     "model": "google-t5/t5-small",
     "max_steps": 110,
     "batch_size": 16,
+    "max_length": 128,
     "learning_rate": 7e-4,
     "dropout": 0.0,
     "freeze_embeddings": True,
 }
 BASELINE = {"model": "google/flan-t5-small", "candidates": 4}
-DECODING = {"max_new_tokens": 64}
+DECODING = {"max_new_tokens": 64, "trim": True}
 
 
 def once(file: Path, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:

@@ -1,14 +1,16 @@
 """Running and fine-tuning the `seq2seq` and `causal` generators."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
+from jinja2 import TemplateError
 from transformers import AutoModelForSeq2SeqLM
 
 from generation.generators.causal import CausalOptions, CausalTraining
 from generation.generators.seq2seq import PairOptions, PromptOptions
-from generation.modelling.decoding import decode
-from generation.modelling.examples import Example, read_examples
+from generation.modelling.decoding import decode, encode_conversation
+from generation.modelling.examples import Example, made_from, read_examples
 from generation.modelling.loading import (
     load_causal_model,
     load_model,
@@ -16,7 +18,8 @@ from generation.modelling.loading import (
     lowest_layers,
 )
 from generation.modelling.prompts import fill_prompt
-from generation.training.finetuning import fine_tune
+from generation.training.finetuning import Pair, fine_tune, joining_space
+from generation.training.provenance import read_manifest
 from generation.training.run import Trained, TrainingRun
 from metaphorum.errors import InputError
 
@@ -35,48 +38,80 @@ class Seq2SeqWriter:
 class CausalWriter:
     def __init__(self, options: CausalOptions) -> None:
         self.options = options
-        self.model = load_causal_model(options.model)
         self.tokenizer = load_tokenizer(options.model)
-        if options.chat and not self.tokenizer.chat_template:
-            raise InputError("The model has no chat template. Set chat to false.")
+        self._prompts = _CausalPrompts(options, self.tokenizer)
+        self.model = load_causal_model(options.model)
 
     def generate(self, items: Sequence[Example]) -> list[list[str]]:
-        return decode(
+        prompts = list(map(self._prompts.of, items))
+        keep_prompt = self.options.keep_prompt and not self._prompts.chat
+        found = decode(
             self.model,
             self.tokenizer,
             items,
-            [self._prompt(item) for item in items],
+            prompts,
             self.options,
-            keep_prompt=self.options.keep_prompt and not self.options.chat,
+            keep_prompt=keep_prompt,
             first_line=self.options.first_line,
         )
+        if keep_prompt or self._prompts.trained is None:
+            return found
+        # Training put this space before each target, so it is no part of the output.
+        return [
+            [made_from(text.removeprefix(joining_space(prompt)), text) for text in texts]
+            for prompt, texts in zip(prompts, found, strict=True)
+        ]
 
-    def _prompt(self, item: Example) -> str | list[int]:
-        text = fill_prompt(self.options.prompt, item)
-        if not self.options.chat:
-            return text
-        turn = [{"role": "user", "content": text}]
-        return list(
-            self.tokenizer.apply_chat_template(turn, add_generation_prompt=True)["input_ids"]
-        )
+
+class _CausalPrompts:
+    """What a causal model reads, the same in training as in generation."""
+
+    def __init__(self, options: CausalOptions | CausalTraining, tokenizer: Any) -> None:
+        self._options, self._tokenizer = options, tokenizer
+        self.trained = read_manifest(options.model)
+        self.chat = options.uses_chat(bool(tokenizer.chat_template), self.trained)
+        if self.chat and not tokenizer.chat_template:
+            raise InputError(
+                "The model has no chat template. Leave out chat, system_prompt and history, "
+                "or use a chat model."
+            )
+
+    def of(self, item: Example) -> str | list[int]:
+        if not self.chat:
+            return fill_prompt(self._options.prompt, item)
+        try:
+            return encode_conversation(self._tokenizer, self._options.conversation(item))
+        except (TemplateError, ValueError) as error:
+            raise InputError(
+                f"The model's chat template refuses the turns of item {item.key}: {error}"
+            ) from error
 
 
 def train_seq2seq(options: PairOptions, run: TrainingRun) -> Trained:
-    return _train(load_model(AutoModelForSeq2SeqLM, options.model), options, run)
+    pairs = _pairs(options, partial(fill_prompt, options.prompt))
+    model = load_model(AutoModelForSeq2SeqLM, options.model)
+    cut = fine_tune(model, load_tokenizer(options.model), pairs, options, run)
+    return Trained(results={"examples": len(pairs), **cut}, defaults={"prompt": options.prompt})
 
 
 def train_causal(options: CausalTraining, run: TrainingRun) -> Trained:
-    layers = lowest_layers(options.model, options.kept_layers)
-    return _train(load_causal_model(options.model, **layers), options, run)
+    tokenizer = load_tokenizer(options.model)
+    prompts = _CausalPrompts(options, tokenizer)
+    pairs = _pairs(options, prompts.of)
+    model = load_causal_model(options.model, **lowest_layers(options.model, options.kept_layers))
+    cut = fine_tune(model, tokenizer, pairs, options, run)
+    defaults: dict[str, Any] = {"prompt": options.prompt}
+    if prompts.chat:
+        defaults |= options.model_dump(include={"system_prompt", "history"}) | {"chat": True}
+    return Trained(results={"examples": len(pairs), **cut}, defaults=defaults)
 
 
-def _train(model: Any, options: PairOptions, run: TrainingRun) -> Trained:
+def _pairs(options: PairOptions, prompt_of: Callable[[Example], str | list[int]]) -> list[Pair]:
     pairs = [
-        (fill_prompt(options.prompt, example), fill_prompt(options.target, example))
+        (prompt_of(example), fill_prompt(options.target, example))
         for example in read_examples(options.data)
         if options.label in (None, example.label)
     ]
     if not pairs and options.label is not None:
         raise InputError(f"No training item has the label {options.label}.")
-    fine_tune(model, load_tokenizer(options.model), pairs, options, run)
-    return Trained(results={"examples": len(pairs)}, defaults={"prompt": options.prompt})
+    return pairs

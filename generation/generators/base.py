@@ -21,7 +21,10 @@ class Writer(Protocol):
     """A loaded generator."""
 
     def generate(self, items: Sequence[Example]) -> list[list[str]]:
-        """Each item's outputs, best first. The same items must always give the same outputs."""
+        """Each item's outputs, best first. The same items must always give the same outputs.
+
+        An output that a limit stopped is a `CutText`.
+        """
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Explanation:
     """One for each token, on the scale of a probability."""
     summary: str = ""
     """A verdict on the whole text, such as "Metaphor: 0.97"."""
+    read_in_part: bool = False
+    """The text is too long for the model, which read only its start."""
 
 
 @runtime_checkable
@@ -72,6 +77,8 @@ class Generator:
     check_item: Callable[[Any, Example], object] | None = None
     """Given the options, raises `InputError` for an item that cannot be used."""
     train_options: type[LoopOptions] | None = None
+    check_training_item: Callable[[Any, Example], object] | None = None
+    """As `check_item`, with `train_options` and an item of their `data`."""
     train: str | None = None
     """Names a callable from `train_options` and a `TrainingRun` to `Trained`."""
     input_label: str = "Text"

@@ -58,9 +58,8 @@ def _record(item: Item, probability: float) -> ItemRecord:
 def _search(job: RunningJob, items: QuerySet[Item], options: MineOptions) -> list[list[Any]]:
     """The probability, ID and fingerprint of the best distinct sentences, likeliest first."""
     total, saved_at = items.count(), time.monotonic()
-    done, last, best = (
-        job.state.get(key, start) for key, start in (("done", 0), ("last", 0), ("best", []))
-    )
+    done, last, cut = (job.state.get(key, 0) for key in ("done", "last", "cut"))
+    best = job.state.get("best", [])
     job.progress(done, total, _("Loading the model"))
     generator = get_generator(job.params["generator"])
     assert generator.options is not None
@@ -74,7 +73,9 @@ def _search(job: RunningJob, items: QuerySet[Item], options: MineOptions) -> lis
         new = {
             mark: row for mark, row in marked.items() if mark not in kept and mark not in excluded
         }
-        probabilities = identifier.probabilities([text for _item, text in new.values()])
+        texts = [text for _item, text in new.values()]
+        probabilities = identifier.probabilities(texts)
+        cut += identifier.count_cut(texts)
         likely = [
             [probability, item, mark]
             for probability, (mark, (item, _text)) in zip(probabilities, new.items(), strict=True)
@@ -83,7 +84,12 @@ def _search(job: RunningJob, items: QuerySet[Item], options: MineOptions) -> lis
         best = heapq.nsmallest(options.count, best + likely, key=lambda row: (-row[0], row[1]))
         done += len(rows)
         if time.monotonic() - saved_at >= _SAVE_SECONDS:
-            job.save_state(done=done, last=rows[-1][0], best=best)
+            job.save_state(done=done, last=rows[-1][0], best=best, cut=cut)
             saved_at = time.monotonic()
         job.progress(done, total, _("Likely metaphors kept: %(count)d") % {"count": len(best)})
+    if cut:
+        job.log(
+            _("Warning: %(count)d sentences were too long, and only their start was read.")
+            % {"count": cut}
+        )
     return list(best)

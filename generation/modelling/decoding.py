@@ -1,16 +1,18 @@
 """Batched decoding for encoder-decoder and causal models."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import torch
-from transformers import GenerationConfig, LogitsProcessorList
+from tokenizers.models import WordPiece
+from transformers import GenerationConfig, LogitsProcessorList, StoppingCriteriaList
 
 from generation.modelling.batching import derive_seed, map_batches
 from generation.modelling.devices import mixed_precision
-from generation.modelling.examples import Example
-from generation.modelling.loading import end_token_id, start_token_id
+from generation.modelling.examples import CutText, Example
+from generation.modelling.loading import end_token_id, positions_of, start_token_id
 from generation.modelling.options import DecodingOptions
 from metaphorum.errors import InputError
 from metaphorum.text import is_copy
@@ -18,7 +20,10 @@ from metaphorum.text import is_copy
 _WIDE = "\u2014\u2018\u2019\u201c\u201d\u2026\u3000-\u303f\u3400-\u9fff\uff00-\uffef"
 _HAN = re.compile("[\u3400-\u9fff]")
 _SPACE_BY_WIDE = re.compile(f"(?<=[{_WIDE}]) +| +(?=[{_WIDE}])")
+_LINE = re.compile(r"\s*\S.*(?=\n)")
 _SPARE_BEAMS = 4
+# For a model with no fixed number of positions, whose memory grows with the square of its input.
+_LONGEST_PROMPT = 4096
 
 
 def encode_prompt(model: Any, tokenizer: Any, prompt: str) -> list[int]:
@@ -32,6 +37,31 @@ def encode_prompt(model: Any, tokenizer: Any, prompt: str) -> list[int]:
     return [start, *tokens]
 
 
+def encode_conversation(tokenizer: Any, turns: Sequence[dict[str, str]]) -> list[int]:
+    """The turns in the model's chat template, left open for its answer.
+
+    A text that quotes a special token, such as <|im_end|>, must not end its turn. So each quote
+    goes through the template with a NUL after its first character, which no stored text has,
+    and is then tokenised as plain text.
+    """
+    added = tokenizer.added_tokens_decoder.values()
+    names = {*tokenizer.all_special_tokens, *(token.content for token in added if token.special)}
+    special = re.compile(f"({'|'.join(map(re.escape, sorted(names, key=len, reverse=True)))})")
+    quoted = [
+        turn | {"content": special.sub(lambda at: f"{at[0][0]}\0{at[0][1:]}", turn["content"])}
+        for turn in turns
+    ]
+    text = tokenizer.apply_chat_template(quoted, add_generation_prompt=True, tokenize=False)
+    parts = special.split(text) if "\0" in text else [text]
+    return [
+        token
+        for part in parts
+        for token in tokenizer.encode(
+            part.replace("\0", ""), add_special_tokens=False, split_special_tokens="\0" in part
+        )
+    ]
+
+
 def pad(
     rows: Sequence[Sequence[int]], value: int, device: torch.device, *, left: bool = False
 ) -> tuple[torch.Tensor, torch.Tensor]:
@@ -43,10 +73,20 @@ def pad(
     return ids.to(device), mask.to(device)
 
 
-def tokens_to_text(tokenizer: Any, tokens: Sequence[int]) -> str:
-    """Without special tokens, or the spaces that BERT tokenizers put between Chinese characters."""
-    text: str = tokenizer.decode(tokens, skip_special_tokens=True).strip()
-    return _SPACE_BY_WIDE.sub("", text) if _HAN.search(text) else text
+def tokens_to_text(tokenizer: Any, tokens: Sequence[int], *, trim: bool = False) -> str:
+    """The text as it was written, without special tokens.
+
+    WordPiece has no token for a space: decoding puts one between all words, and so between
+    Chinese characters, where the model wrote none.
+    """
+    cleaning = None if trim else False
+    text: str = tokenizer.decode(
+        tokens, skip_special_tokens=True, clean_up_tokenization_spaces=cleaning
+    )
+    vocabulary = getattr(getattr(tokenizer, "backend_tokenizer", None), "model", None)
+    if (trim or isinstance(vocabulary, WordPiece)) and _HAN.search(text):
+        text = _SPACE_BY_WIDE.sub("", text)
+    return text.strip() if trim else text
 
 
 def decode(
@@ -65,7 +105,8 @@ def decode(
 
     A prompt is a text or ready token ids. `openings` are tokens that each item's outputs must begin
     with, and `settings` go to `GenerationConfig`. Each batch is seeded from the seed and its items'
-    keys, so the same call always gives the same texts.
+    keys, so the same call always gives the same texts. An output that stopped at `max_new_tokens`,
+    or at the model's last position, is a `CutText`.
     """
     tokens = [
         encode_prompt(model, tokenizer, prompt) if isinstance(prompt, str) else prompt
@@ -76,32 +117,48 @@ def decode(
         # A causal model simply reads its opening; a decoder has to be made to write it.
         given, openings = openings, None
         tokens = [[*prompt, *opening] for prompt, opening in zip(tokens, given, strict=True)]
-    _check_lengths(model, items, tokens, options)
+    rooms = [_room(model, *each, options) for each in zip(items, tokens, strict=True)]
+    ends = _end_tokens(model, tokenizer)
+    # BART is made to write its end token in the last place, whether or not it has finished.
+    forced_ends = int(model.generation_config.forced_eos_token_id is not None)
 
     def text_of(at: int, written: list[int]) -> str:
+        length = next((n for n, token in enumerate(written) if token in ends), len(written))
         kept = tokens[at] if keep_prompt else given[at]
-        text = tokens_to_text(tokenizer, [*kept, *written])
-        end = text.find("\n", len(tokens_to_text(tokenizer, kept))) if first_line else -1
-        return text if end < 0 else text[:end].rstrip()
+        text = tokens_to_text(tokenizer, [*kept, *written[:length]], trim=options.trim)
+        if first_line:
+            start = len(tokens_to_text(tokenizer, kept, trim=options.trim))
+            if line := _LINE.match(text, start):
+                return text[: line.end()].rstrip() if options.trim else text[: line.end()]
+        return CutText(text) if length >= rooms[at] - forced_ends else text
 
     def search(positions: Sequence[int], changes: dict[str, Any]) -> list[list[str]]:
-        config = _config(model, tokenizer, options, settings | changes)
-
         def run(batch: list[int]) -> list[list[str]]:
+            limit = {"max_new_tokens": rooms[batch[0]], "eos_token_id": ends or None}
+            config = _config(tokenizer, options, limit | settings | changes)
             torch.manual_seed(derive_seed(options.seed, changes, [items[at].key for at in batch]))
             forced = [_ForceOpenings([openings[at] for at in batch])] if openings else []
+            # Beams are ranked as whole texts, so only a single one may stop early.
+            stops = [_LineEnd(tokenizer)] if first_line and config.num_beams == 1 else []
             with torch.no_grad(), mixed_precision(model.device, options.precision):
-                rows = _continue(model, [tokens[at] for at in batch], config, forced)
+                rows = _continue(model, [tokens[at] for at in batch], config, forced, stops)
             return [[text_of(at, row) for row in own] for at, own in zip(batch, rows, strict=True)]
 
-        return map_batches(run, positions, options.batch_size, lambda at: len(tokens[at]))
+        by_room = defaultdict(list)
+        for at in positions:
+            by_room[rooms[at]].append(at)
+        found: dict[int, list[str]] = {}
+        for alike in by_room.values():
+            outputs = map_batches(run, alike, options.batch_size, lambda at: len(tokens[at]))
+            found.update(zip(alike, outputs, strict=True))
+        return [found[at] for at in positions]
 
     first = search(range(len(items)), {})
     if not options.refuse_copy:
         return first
 
     def changed(at: int, texts: list[str]) -> list[str]:
-        return [text for text in texts if text and not is_copy(items[at].text, text)]
+        return [text for text in texts if text.strip() and not is_copy(items[at].text, text)]
 
     kept = [changed(at, texts) for at, texts in enumerate(first)]
     for changes in _wider_searches(options):
@@ -118,24 +175,37 @@ def _wider_searches(options: DecodingOptions) -> list[dict[str, Any]]:
     return [wider, wider | {"encoder_no_repeat_ngram_size": 3}]
 
 
-def _check_lengths(
-    model: Any, items: Sequence[Example], tokens: list[list[int]], options: DecodingOptions
-) -> None:
-    limit = getattr(model.config, "max_position_embeddings", None) or 4096
-    for item, prompt in zip(items, tokens, strict=True):
-        lengths = (len(prompt), options.max_new_tokens)
-        if (max(lengths) if model.config.is_encoder_decoder else sum(lengths)) > limit:
-            raise InputError(
-                f"Item {item.key} has a prompt of {len(prompt)} tokens and max_new_tokens is "
-                f"{options.max_new_tokens}, but the model holds {limit}. Shorten one of them."
-            )
+def _room(model: Any, item: Example, prompt: list[int], options: DecodingOptions) -> int:
+    """How many tokens may be written. A prompt is never cut to make room."""
+    positions = positions_of(model)
+    causal = not model.config.is_encoder_decoder
+    holds = positions or _LONGEST_PROMPT
+    if len(prompt) + causal > holds:
+        raise InputError(
+            f"Item {item.key} has a prompt of {len(prompt)} tokens, but the model holds {holds}. "
+            "Shorten it, or use a model with a longer context."
+        )
+    if positions is None:
+        return options.max_new_tokens
+    left = positions - len(prompt) if causal else positions
+    if left >= options.max_new_tokens:
+        return options.max_new_tokens
+    # A batch has one limit. Rounding down, by less than an eighth, lets prompts of similar length
+    # share a batch, while an output still depends on its own prompt alone.
+    step = 1 << max(left.bit_length() - 4, 0)
+    return left - left % step
 
 
-def _config(model: Any, tokenizer: Any, options: DecodingOptions, changes: dict[str, Any]) -> Any:
-    own = model.generation_config
-    end = end_token_id(tokenizer)
+def _end_tokens(model: Any, tokenizer: Any) -> list[int]:
+    """A chat model may end its turn with another token than the one that ends a document."""
+    # With a BERT tokenizer, the model's own setting is a leftover from another vocabulary.
+    own = model.generation_config.eos_token_id if tokenizer.eos_token else None
+    ends = [*(own if isinstance(own, list) else [own]), end_token_id(tokenizer)]
+    return [token for token in dict.fromkeys(ends) if token is not None]
+
+
+def _config(tokenizer: Any, options: DecodingOptions, changes: dict[str, Any]) -> Any:
     settings = {
-        "max_new_tokens": options.max_new_tokens,
         "num_beams": options.num_beams,
         "num_return_sequences": options.outputs,
         "do_sample": options.sample,
@@ -146,7 +216,6 @@ def _config(model: Any, tokenizer: Any, options: DecodingOptions, changes: dict[
         "early_stopping": False,
         "length_penalty": options.length_penalty if options.num_beams > 1 else 1.0,
         "pad_token_id": tokenizer.pad_token_id,
-        "eos_token_id": own.eos_token_id if isinstance(own.eos_token_id, list) else end,
         "use_cache": True,
     }
     if options.sample:
@@ -155,7 +224,11 @@ def _config(model: Any, tokenizer: Any, options: DecodingOptions, changes: dict[
 
 
 def _continue(
-    model: Any, prompts: list[list[int]], config: Any, processors: Sequence[Any]
+    model: Any,
+    prompts: list[list[int]],
+    config: Any,
+    processors: Sequence[Any],
+    stops: Sequence[Any],
 ) -> list[list[list[int]]]:
     causal = not model.config.is_encoder_decoder
     ids, mask = pad(prompts, config.pad_token_id, model.device, left=causal)
@@ -164,10 +237,25 @@ def _continue(
         attention_mask=mask,
         generation_config=config,
         logits_processor=LogitsProcessorList(processors),
+        stopping_criteria=StoppingCriteriaList(stops),
     )
     written = sequences[:, ids.shape[1] if causal else 1 :]
     rows: list[list[list[int]]] = written.unflatten(0, (len(prompts), -1)).tolist()
     return rows  # (prompts, outputs, new tokens)
+
+
+class _LineEnd:
+    """Stops each row that has written a whole line."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        self._written = 0
+
+    def __call__(self, input_ids: torch.Tensor, scores: Any, **_: Any) -> torch.Tensor:
+        self._written += 1
+        rows = input_ids[:, -self._written :].tolist()
+        done = [bool(_LINE.match(tokens_to_text(self._tokenizer, row))) for row in rows]
+        return torch.tensor(done, device=input_ids.device)
 
 
 class _ForceOpenings:

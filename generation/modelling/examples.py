@@ -24,6 +24,15 @@ class Example:
         return {**self.fields, **own, "label": self.label}
 
 
+class CutText(str):
+    """An output that a limit stopped before its end token. Texts made from it lose the mark."""
+
+
+def made_from(text: str, *sources: str) -> str:
+    """`text`, marked as cut if any of the outputs that it was made from is."""
+    return CutText(text) if any(isinstance(source, CutText) for source in sources) else text
+
+
 def write_examples(path: Path, examples: Iterable[Example]) -> None:
     """Write JSON Lines; the name should end in `.jsonl`."""
     with path.open("w", encoding="utf-8", newline="\n") as stream:

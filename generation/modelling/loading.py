@@ -63,9 +63,20 @@ def lowest_layers(name: str | Path, count: int | None) -> dict[str, int]:
     return {"num_hidden_layers": count}
 
 
+def positions_of(model: Any) -> int | None:
+    """How many tokens the model holds; None for one such as T5, which has no fixed number."""
+    config = model.config
+    text_config = getattr(config, "decoder", None) or getattr(config, "text_config", config)
+    count: int | None = getattr(text_config, "max_position_embeddings", None)
+    # RoBERTa numbers its positions from the one after the padding's.
+    table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
+    padding: int | None = getattr(table, "padding_idx", None)
+    return count if count is None or padding is None else count - padding - 1
+
+
 def refuse_overlong(model: Any, tokens: int) -> None:
     """Past its last position, a model fails with an error that names no cause."""
-    limit = getattr(model.config, "max_position_embeddings", None)
+    limit = positions_of(model)
     if limit and tokens > limit:
         raise InputError(
             f"A text has {tokens} tokens, with its prompt, but the model holds {limit}. "

@@ -46,12 +46,22 @@ FrozenLayers = Annotated[
     int,
     Field(ge=0, le=200, description="Save time by not training this many of the lowest layers."),
 ]
+MaxNewTokens = Annotated[
+    int,
+    Field(ge=1, le=32_768, description="An output stops after this many tokens, marked as cut."),
+]
+Trim = Annotated[
+    bool,
+    Field(description="Remove white space around an output, and beside Chinese characters."),
+]
+SENTENCE_TOKENS = 512
+"""The default limit of the generators that write one sentence."""
 
 
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    @field_validator("*")
+    @field_validator("*", mode="before")
     @classmethod
     def _can_be_stored(cls, value: Any) -> Any:
         if any("\0" in str(each) for each in (value if isinstance(value, list) else [value])):
@@ -71,7 +81,7 @@ class ModelOptions(Options):
 class DecodingOptions(ModelOptions):
     outputs: int = Field(1, ge=1, le=100, description="Ranked outputs for each item.")
     num_beams: int = Field(1, ge=1, le=100, description="Beam width; 1 is greedy decoding.")
-    max_new_tokens: int = Field(64, ge=1, le=4096, description="The longest output, in tokens.")
+    max_new_tokens: MaxNewTokens = 2048
     sample: bool = Field(False, description="Draw tokens at random instead of searching.")
     temperature: float = Field(1.0, ge=0.01, le=100, description="Sampling: higher is more varied.")
     top_k: int = Field(0, ge=0, description="Sampling: keep the k likeliest tokens; 0 keeps all.")
@@ -80,6 +90,7 @@ class DecodingOptions(ModelOptions):
     no_repeat_ngram_size: int = Field(0, ge=0, le=100, description="Never repeat this many tokens.")
     length_penalty: float = Field(1.0, ge=-10, le=10, description="Beams: higher favours length.")
     refuse_copy: bool = Field(False, description="Search on when an output only copies the input.")
+    trim: Trim = False
 
     @model_validator(mode="after")
     def _has_a_beam_for_each_output(self) -> Self:
@@ -101,7 +112,12 @@ class LoopOptions(Options):
     warmup: float = Field(0.06, ge=0, lt=1, description="Share of steps before the peak rate.")
     weight_decay: float = Field(0.01, ge=0, le=1, description="Not applied to biases and norms.")
     clip_norm: float = Field(1.0, gt=0, description="The largest gradient norm.")
-    max_length: int = Field(128, ge=4, le=8192, description="Texts are cut to this many tokens.")
+    max_length: int | None = Field(
+        None,
+        ge=4,
+        le=32_768,
+        description="Tokens kept of each text. By default 2,048, or as many as the model holds.",
+    )
     seed: int = Field(0, ge=0, lt=2**32, description="Seeds the weights, the order and dropout.")
     precision: Precision = Field("auto", description="auto uses bfloat16 where the device has it.")
 

@@ -4,15 +4,51 @@
 """
 
 import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, TypeAdapter, ValidationError
 
 from generation.modelling.examples import Example
 from metaphorum.errors import InputError
 
-_PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]+)\}")
+_PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]+)\}|(?P<lone>[{}])")
 
 
 def prompt_fields(template: str) -> list[str]:
-    return list(dict.fromkeys(name for name in _PLACEHOLDER.findall(template) if name))
+    return list(dict.fromkeys(name for name, _ in _PLACEHOLDER.findall(template) if name))
+
+
+def double_lone_braces(template: str) -> str:
+    """Checkpoints of 0.1.0 were trained with a lone brace read as a brace."""
+    return _PLACEHOLDER.sub(lambda match: match[0] + (match["lone"] or ""), template)
+
+
+def _well_formed(template: str) -> str:
+    for match in _PLACEHOLDER.finditer(template):
+        if match["lone"]:
+            around = template[max(match.start() - 12, 0) : match.end() + 12]
+            raise ValueError(
+                f"the {match[0]} in “{around}” belongs to no column. Write a column as {{text}}, "
+                f"and a plain brace as {match[0] * 2}"
+            )
+    return template
+
+
+def names_a_column(template: str) -> str:
+    if not prompt_fields(template):
+        raise ValueError(
+            "the template names no column, so it is the same for every item. "
+            "Put {text} where the item's text belongs"
+        )
+    return template
+
+
+Template = Annotated[str, AfterValidator(_well_formed)]
+ItemTemplate = Annotated[Template, AfterValidator(names_a_column)]
+"""A template that differs from item to item."""
+ItemTemplateOrEmpty = Annotated[
+    Template, AfterValidator(lambda template: template and names_a_column(template))
+]
 
 
 def fill_prompt(template: str, example: Example) -> str:
@@ -30,3 +66,43 @@ def fill_prompt(template: str, example: Example) -> str:
         return str(columns[name])
 
     return _PLACEHOLDER.sub(fill, template)
+
+
+class _Turn(BaseModel):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+_TURNS = TypeAdapter(list[_Turn])
+
+
+def conversation(
+    item: Example, *, prompt: str, system_prompt: str, history: str | None
+) -> list[dict[str, str]]:
+    """The system prompt, the earlier turns in the column `history`, then the user's prompt."""
+    turns = _earlier_turns(item, history) if history else []
+    if system_prompt:
+        if turns and turns[0].role == "system":
+            raise InputError(
+                f"Item {item.key} has a system turn of its own. Leave system_prompt out."
+            )
+        turns.insert(0, _Turn(role="system", content=fill_prompt(system_prompt, item)))
+    if prompt:
+        turns.append(_Turn(role="user", content=fill_prompt(prompt, item)))
+    elif history and not (turns and turns[-1].role == "user"):
+        raise InputError(
+            f"With an empty prompt, the turns of item {item.key} must end with the user's."
+        )
+    return [turn.model_dump() for turn in turns]
+
+
+def _earlier_turns(item: Example, column: str) -> list[_Turn]:
+    cell = item.columns().get(column)
+    try:
+        return _TURNS.validate_json(cell) if isinstance(cell, str) else _TURNS.validate_python(cell)
+    except ValidationError as error:
+        raise InputError(
+            f"Item {item.key} has no turns in a column “{column}”. Give it a JSON list such as "
+            '[{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}], '
+            "or [] for none."
+        ) from error

@@ -1,7 +1,7 @@
 """Asking for a checkpoint to be trained, and deleting one."""
 
 from collections.abc import Mapping
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
 from django.core.files.storage import default_storage
@@ -9,11 +9,13 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from generation.generators import get_generator
-from generation.modelling.options import LoopOptions, parse_options
+from generation.modelling.options import LoopOptions, Reference, names_by_option, parse_options
 from generation.runs import storage
 from generation.runs.apps import TRAIN
 from generation.runs.models import Checkpoint
 from generation.runs.references import check_references
+from generation.runs.resolving import ITEMS_CHECKED_AT_ONCE, stream_items
+from metaphorum.corpora.models import Item
 from metaphorum.errors import InputError
 from metaphorum.jobs.queue import submit_job
 from metaphorum.projects.audit import audit
@@ -44,6 +46,7 @@ def start_training(
     """
     parsed = parse_options(training_options(generator), options)
     checked = check_references(parsed, project=project, operator=operator)
+    _check_items(project, generator, checked)
     params = {"generator": generator, "options": checked.model_dump(mode="json")}
     with transaction.atomic():
         project.lock()
@@ -61,6 +64,17 @@ def start_training(
         job = submit_job(project=project, kind=TRAIN, title=title, params=params, user=user)
         audit("checkpoint.requested", project=project, user=user, name=name, generator=generator)
         return Checkpoint.objects.create(project=project, name=name, generator=generator, job=job)
+
+
+def _check_items(project: Project, generator: str, options: LoopOptions) -> None:
+    """Refuse a template that names a column which the project's datasets lack."""
+    if check := get_generator(generator).check_training_item:
+        for reference in names_by_option(options, Reference.DATASET)["data"]:
+            scheme, _colon, name = reference.partition(":")
+            if scheme == "dataset":
+                items = Item.objects.filter(dataset__project=project, dataset__name=name)
+                for _id, item in islice(stream_items(items), ITEMS_CHECKED_AT_ONCE):
+                    check(options, item)
 
 
 def delete_checkpoint(*, checkpoint: Checkpoint, user: User | None = None) -> None:

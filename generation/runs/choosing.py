@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from generation.generators import get_generator
 from generation.generators.base import Generator
 from generation.modelling.options import Options, Reference, parse_options
+from generation.modelling.prompts import double_lone_braces
 from generation.runs.references import check_reference, check_references, named_checkpoint
 from generation.runs.resolving import resolve_reference
 from generation.training.provenance import Manifest, read_manifest
@@ -52,6 +53,8 @@ def choose_generator(
     manifest = manifest_of(values.get("model"), project=project, operator=operator)
     stored = manifest.defaults if manifest else {}
     defaults = {key: stored[key] for key in model.model_fields if key in stored}
+    if "prompt" in defaults:
+        defaults["prompt"] = double_lone_braces(defaults["prompt"])
     options = parse_options(model, {**defaults, **values})
     return generator, check_references(options, project=project, operator=operator)
 
@@ -59,4 +62,15 @@ def choose_generator(
 def job_options(generator: Generator, params: Mapping[str, Any]) -> Options:
     """The options that `choose_generator` gave, read back from a job's parameters."""
     assert generator.options is not None
-    return parse_options(generator.options, params["options"])
+    return parse_options(generator.options, stored_options(generator, params["options"]))
+
+
+def stored_options(generator: Generator, stored: Mapping[str, Any]) -> dict[str, Any]:
+    """With the options that were added since they were stored. 0.1.0 trimmed every output."""
+    assert generator.options is not None
+    added = {
+        name: True if name == "trim" else field.default
+        for name, field in generator.options.model_fields.items()
+        if not field.is_required()
+    }
+    return added | dict(stored)

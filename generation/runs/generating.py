@@ -8,13 +8,14 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from generation.generators import get_generator
 from generation.generators.base import Generator
 from generation.modelling.options import Options, Reference, named_references
 from generation.runs.apps import GENERATE
-from generation.runs.choosing import choose_generator, manifest_of
+from generation.runs.choosing import choose_generator, manifest_of, stored_options
 from generation.runs.models import Resource
 from generation.runs.references import named_checkpoint
-from generation.runs.resolving import stream_items
+from generation.runs.resolving import ITEMS_CHECKED_AT_ONCE, stream_items
 from metaphorum.corpora.models import Dataset, Item, System
 from metaphorum.errors import InputError
 from metaphorum.jobs.models import Job
@@ -22,7 +23,6 @@ from metaphorum.jobs.queue import submit_job
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import Project, User
 
-_ITEMS_CHECKED_AT_ONCE = 2000
 _MAX_NAME = 200
 
 
@@ -46,7 +46,7 @@ def start_generation(
     if not items.exists():
         raise InputError(_("The dataset has no items. Import some first."))
     if chosen.check_item:
-        for _id, item in islice(stream_items(items), _ITEMS_CHECKED_AT_ONCE):
+        for _id, item in islice(stream_items(items), ITEMS_CHECKED_AT_ONCE):
             chosen.check_item(checked, item)
     recipe = recipe_of(chosen, checked, project)
     params = {"dataset": dataset.pk, "system": system, "recipe": recipe}
@@ -87,9 +87,19 @@ def recipe_of(generator: Generator, options: Options, project: Project) -> dict[
     }
 
 
+def follows_recipe(stored: Mapping[str, Any], recipe: Mapping[str, Any]) -> bool:
+    """Whether a system's provenance, or a job's earlier recipe, gives the same outputs."""
+    generator = get_generator(recipe["generator"])
+    before, now = (
+        {**each, "options": stored_options(generator, each.get("options", {}))}
+        for each in (stored, recipe)
+    )
+    return all(before.get(key) == value for key, value in now.items())
+
+
 def refuse_other_system(dataset: Dataset, name: str, recipe: Mapping[str, Any]) -> None:
     system = System.objects.filter(dataset=dataset, name=name).first()
-    if system and any(system.provenance.get(key) != value for key, value in recipe.items()):
+    if system and not follows_recipe(system.provenance, recipe):
         raise InputError(
             _("The dataset has a system “%(name)s” that was made another way. Use a new name.")
             % {"name": name}

@@ -9,15 +9,15 @@ from django.utils.translation import gettext as _
 from generation.generators import get_generator
 from generation.generators.base import Writer, load_generator
 from generation.modelling.batching import derive_seed
-from generation.modelling.examples import Example
+from generation.modelling.examples import CutText, Example
 from generation.runs.choosing import job_options
-from generation.runs.generating import recipe_of, refuse_other_system
+from generation.runs.generating import follows_recipe, recipe_of, refuse_other_system
 from generation.runs.overlap import count_trained_on
 from generation.runs.resolving import resolve_references, stream_items
-from generation.runs.worker import model_work, worker_facts
+from generation.runs.worker import model_work, storable, worker_facts
 from metaphorum.corpora.bulk import chunks
 from metaphorum.corpora.models import Dataset, Item, Output, System
-from metaphorum.corpora.writing import BatchWriter, writing_to
+from metaphorum.corpora.writing import BatchWriter, OutputRow, writing_to
 from metaphorum.errors import InputError
 from metaphorum.jobs.attempt import RunningJob
 from metaphorum.text import is_copy
@@ -52,7 +52,7 @@ def _write_missing(job: RunningJob, batch: BatchWriter) -> System:
     name, recipe = job.params["system"], job.params["recipe"]
     generator = get_generator(recipe["generator"])
     options = job_options(generator, recipe)
-    if recipe_of(generator, options, job.project) != recipe:
+    if not follows_recipe(recipe, recipe_of(generator, options, job.project)):
         raise InputError(_("The model has been replaced since this job began. Start a new job."))
     items = Item.objects.filter(dataset=batch.dataset)
     begun: System | None = batch.visible(System).filter(dataset=batch.dataset, name=name).first()
@@ -85,27 +85,34 @@ def _write_missing(job: RunningJob, batch: BatchWriter) -> System:
 
 def _generate(
     writer: Writer, system: System, group: Sequence[tuple[int, Example]]
-) -> list[tuple[int, int, int, str]]:
+) -> list[OutputRow]:
     """An item for which nothing was written gets an empty output, and so counts as done."""
     outputs = writer.generate([item for _id, item in group])
     return [
-        (system.pk, item_id, rank, text.replace("\0", ""))
+        (system.pk, item_id, rank, storable(text), isinstance(text, CutText))
         for (item_id, _item), texts in zip(group, outputs, strict=True)
         for rank, text in enumerate(texts or [""], 1)
     ]
 
 
 def _report(job: RunningJob, system: System) -> dict[str, Any]:
-    counts = {"outputs": 0, "copies": 0, "empty": 0}
-    for source, text in (
-        Output.objects.filter(system=system).values_list("item__text", "text").iterator()
+    counts = {"outputs": 0, "copies": 0, "empty": 0, "cut": 0}
+    for source, text, cut in (
+        Output.objects.filter(system=system).values_list("item__text", "text", "cut").iterator()
     ):
         counts["outputs"] += 1
         counts["copies"] += is_copy(source, text)
         counts["empty"] += not text.strip()
+        counts["cut"] += cut
     summary = _(
         "“%(name)s” has %(outputs)d outputs; %(copies)d copy their input and %(empty)d are empty."
     ) % {"name": system.name, **counts}
+    if counts["cut"]:
+        warning = _(
+            "Warning: %(cut)d reached max_new_tokens or the end of the model's context, and are "
+            "marked as cut short."
+        )
+        summary += " " + warning % counts
     seen = 0
     if data_hash := job.params["recipe"]["training_data_hash"]:
         seen = count_trained_on(system.dataset, data_hash)

@@ -20,6 +20,9 @@ from metaphorum.errors import InputError
 from metaphorum.projects.models import Project
 from metaphorum.tables import read_items
 
+# While a request waits. The job checks the rest.
+ITEMS_CHECKED_AT_ONCE = 2000
+
 
 def resolve_references(
     options: OptionsT, *, project: Project, last_item: int | None = None

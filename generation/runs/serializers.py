@@ -42,9 +42,9 @@ class TrainingSerializer(serializers.Serializer[Any]):
 class TrialSerializer(serializers.Serializer[Any]):
     generator = _generator()
     options = _options()
-    text = serializers.CharField(max_length=MAX_TEXT)
+    text = serializers.CharField(max_length=MAX_TEXT, trim_whitespace=False)
     columns = serializers.DictField(
-        child=serializers.CharField(max_length=MAX_TEXT),
+        child=serializers.CharField(max_length=MAX_TEXT, trim_whitespace=False),
         default=dict,
         help_text="The item's other columns, such as source_domain.",
     )

@@ -24,7 +24,7 @@ from generation.runs.references import named_checkpoint
 from generation.runs.resolving import resolve_references
 from generation.runs.worker import model_work
 from generation.training.provenance import Manifest, data_hash
-from generation.training.run import STATE_FILE, TrainingRun
+from generation.training.run import CUT_RESULT, STATE_FILE, TrainingRun
 from metaphorum.corpora.models import Dataset, Item
 from metaphorum.errors import InputError
 from metaphorum.jobs.attempt import JobStopped, RunningJob
@@ -37,10 +37,14 @@ def run(job: RunningJob) -> dict[str, Any]:
     if not checkpoint.is_ready:
         with model_work(), _scratch_folder(job) as folder:
             _train(job, checkpoint, folder)
+    summary = _("The checkpoint %(name)s is ready.") % {"name": checkpoint.name}
+    if cut := checkpoint.manifest["results"].get(CUT_RESULT):
+        warning = _("Warning: training examples that were too long, and were cut: %(count)s.")
+        summary += " " + warning % {"count": f"{cut:,}"}
     return {
         "checkpoint": checkpoint.name,
         "results": checkpoint.manifest["results"],
-        "summary": _("The checkpoint %(name)s is ready.") % {"name": checkpoint.name},
+        "summary": summary,
         "url": checkpoint.get_absolute_url(),
     }
 

@@ -9,19 +9,19 @@ from django.utils.translation import gettext as _
 
 from generation.generators import get_generator
 from generation.generators.base import Explainer, Explanation, Generator, load_generator
-from generation.modelling.examples import Example
+from generation.modelling.examples import CutText, Example
 from generation.modelling.options import Options
 from generation.runs.apps import TRY
 from generation.runs.choosing import choose_generator, job_options
 from generation.runs.resolving import resolve_references
-from generation.runs.worker import model_work
+from generation.runs.worker import model_work, storable
 from metaphorum.errors import InputError
 from metaphorum.jobs.attempt import RunningJob
 from metaphorum.jobs.models import Job
 from metaphorum.jobs.queue import submit_job
 from metaphorum.projects.models import Project, User
 
-MAX_TEXT = 2000
+MAX_TEXT = 50_000
 
 
 def start_trial(
@@ -39,7 +39,7 @@ def start_trial(
     params = {
         "generator": chosen.name,
         "options": checked.model_dump(mode="json"),
-        "text": text.strip(),
+        "text": text,
         "columns": dict(columns),
     }
     _writes_for(chosen, checked, _item(params))
@@ -55,7 +55,7 @@ def run(job: RunningJob) -> dict[str, Any]:
         outputs = model.generate([item])[0] if _writes_for(generator, options, item) else []
         return {
             "input": _describe(model, item.text),
-            "outputs": [_describe(model, text.replace("\0", "")) for text in outputs],
+            "outputs": [_describe(model, text) for text in outputs],
             "url": reverse("runs:trial", args=[job.project.name, job.id]),
         }
 
@@ -77,7 +77,13 @@ def _item(params: Mapping[str, Any]) -> Example:
 
 
 def _describe(model: object, text: str) -> dict[str, Any]:
+    shown = storable(text)
     explained = (
-        model.explain(text) if text and isinstance(model, Explainer) else Explanation([], [])
+        model.explain(shown) if shown and isinstance(model, Explainer) else Explanation([], [])
     )
-    return {"text": text, **asdict(explained), "weights": list(map(float, explained.weights))}
+    return {
+        "text": shown,
+        "cut": isinstance(text, CutText),
+        **asdict(explained),
+        "weights": list(map(float, explained.weights)),
+    }

@@ -32,6 +32,11 @@ def model_work() -> Iterator[None]:
             torch.cuda.empty_cache()
 
 
+def storable(text: str) -> str:
+    """PostgreSQL cannot store NUL, so a replacement character shows where a model wrote one."""
+    return text.replace("\0", "\ufffd")
+
+
 def worker_facts(options: Mapping[str, Any]) -> dict[str, Any]:
     """For the provenance of outputs; call it once the model is loaded."""
     from huggingface_hub import try_to_load_from_cache

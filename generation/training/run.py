@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 STATE_FILE = "state.safetensors"
+CUT_RESULT = "examples_cut"
+"""In `Trained.results` if any training example was too long to be read whole."""
 
 
 @dataclass(frozen=True)

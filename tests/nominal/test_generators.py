@@ -15,7 +15,7 @@ from generation.generators.nominal.scope import ScopeWriter, join_simile
 from generation.generators.nominal.seqgan import Discriminator, action_values, policy_loss, sample
 from generation.metrics.base import Sample
 from generation.metrics.perplexity import Perplexity, PerplexityOptions
-from generation.modelling.examples import Example
+from generation.modelling.examples import CutText, Example
 from generation.modelling.loading import load_config, load_model
 from generation.training.freezing import freeze_lowest
 from generation.training.run import TrainingRun
@@ -87,6 +87,47 @@ def test_a_text_that_the_model_cannot_hold_is_explained(tmp_path, name):
     extra = {"held_out": 0} if name == "cmc-classifier" else {}
     with pytest.raises(InputError, match=r"the model holds 256\. Lower max_length"):
         toy.train_tiny(name, tmp_path, data=data, max_length=400, **extra)
+
+
+@pytest.mark.parametrize("name", [*FROM_TARGETS, "nominal-scope", "cmc-classifier"])
+def test_training_cuts_only_what_it_must_and_counts_that(tmp_path, name):
+    long = [Example("雨像" + "雨" * n, reference="雨" * n, label="1") for n in (150, 300)]
+    data = [toy.examples_file(tmp_path, "long", [*toy.LABELLED, *long])]
+    options = {"data": data, "max_steps": 1}
+    options |= {"cmc-classifier": {"held_out": 0}, "nominal-seqgan": {"adversarial_steps": 0}}.get(
+        name, {}
+    )
+
+    def cut(max_length):
+        folder = tmp_path / str(max_length)
+        manifest = toy.train_tiny(name, folder, max_length=max_length, **options)[1]
+        return manifest.results.get("examples_cut", 0)
+
+    holds_256 = name in ("nominal", "nominal-gpt2", "cmc-classifier")
+    assert (cut(None), cut(128)) == (int(holds_256), 2)
+
+
+@pytest.mark.parametrize("name", FROM_TARGETS)
+def test_a_metaphor_is_marked_if_it_was_cut_short(trained, name):
+    # Some of the toy models go round in circles unless they may not repeat themselves.
+    for limit, kind in [({"no_repeat_ngram_size": 2}, str), ({"max_new_tokens": 2}, CutText)]:
+        writer = toy.load(name, trained(name)[0], outputs=1, num_beams=2, **limit)
+        assert [type(text) for (text,) in writer.generate(WORDS)] == [kind, kind]
+
+
+def test_a_simile_that_was_cut_short_stays_marked_through_its_translation(trained):
+    model = trained("nominal-scope")[0]
+    stages = dict.fromkeys(["to_english", "from_english", "property_model"], model)
+    writer = toy.load("nominal-scope", model, outputs=1, num_beams=1, max_new_tokens=2, **stages)
+    outputs = writer.generate([Example("雨"), Example("rain")])
+    assert [type(text) for (text,) in outputs] == [CutText, CutText]
+
+
+@pytest.mark.parametrize("name", ["nominal", "cmc-classifier"])
+def test_a_model_says_when_it_weighs_only_the_start_of_a_text(trained, name):
+    model = toy.load(name, trained(name)[0])
+    assert model.count_cut(["雨", "雨" * 300]) == 1
+    assert [model.explain("雨" * n).read_in_part for n in (1, 300)] == [False, True]
 
 
 def test_a_bert_can_be_both_halves_of_bart(tmp_path):

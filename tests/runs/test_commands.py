@@ -18,7 +18,7 @@ def command(line, *more):
 
 
 def test_generators_lists_names_and_options():
-    assert "causal: Any left-to-right" in command("generators")
+    assert "causal: A chat model" in command("generators")
     assert "Beam width; 1 is greedy decoding. (default 1)" in command("generators seq2seq")
     (described,) = json.loads(command("generators causal --format json"))
     assert described["options"]["required"] == ["model"]

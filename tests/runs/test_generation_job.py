@@ -132,3 +132,29 @@ def test_a_replaced_checkpoint_is_not_taken_for_the_old_one(checkpoint, pairs, b
     run_job(begin_training(seed=1).job)
     with pytest.raises(InputError, match="has been replaced"):
         run_job(job)
+
+
+def test_cut_outputs_are_marked_counted_and_shown(make_dataset, project, client_of, manager):
+    job = run_job(start(make_dataset(2), sample=False, outputs=1))
+    assert list(Output.objects.values_list("cut", flat=True)) == [True, True]
+    assert job.result["cut"] == 2
+    assert "2 reached max_new_tokens" in job.result["summary"]
+    client, text = client_of(manager), "  if a:\r\n    b"
+    typed = {"text": text, "option-model": "gpt2", "option-max_new_tokens": 2}
+    page = client.post("/p/study/models/try/?generator=causal", typed).url
+    trial = run_job(Job.objects.first())
+    assert trial.result["input"]["text"] == "  if a:\n    b"
+    assert [output["cut"] for output in trial.result["outputs"]] == [True]
+    assert client.get(page).text.count("Cut short") == 1
+
+
+def test_a_system_of_the_first_release_can_gain_outputs_with_its_settings(make_dataset):
+    dataset = make_dataset(1)
+    run_job(start(dataset, trim=True))
+    system = System.objects.get()
+    for added in ("trim", "system_prompt", "history"):
+        del system.provenance["options"][added]
+    system.save()
+    assert run_job(start(dataset, trim=True)).result["outputs"] == 2
+    with pytest.raises(InputError, match="made another way"):
+        start(dataset)

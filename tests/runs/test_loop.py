@@ -90,12 +90,17 @@ def test_only_the_target_carries_loss(models):
     assert loss.item() == pytest.approx(expected.item(), abs=1e-5)
 
 
-def test_a_pair_that_the_model_cannot_hold_is_explained(models):
+@pytest.mark.parametrize(
+    ("lengths", "limit", "kept"),
+    [((300, 300), 200, (128, 128)), ((9, 300), 256, (11, 245)), ((300, 8), 256, (246, 10))],
+)
+def test_a_cut_pair_fits_the_model_and_keeps_its_cue_and_end_token(models, lengths, limit, kept):
     model, tokenizer = load_causal_model(models / "gpt2"), load_tokenizer(models / "gpt2")
-    with pytest.raises(
-        InputError, match="has 400 tokens, with its prompt, but the model holds 256"
-    ):
-        pair_loss(model, tokenizer, [("a" * 300, "b" * 300)], max_length=200)
+    given = {}
+    model.register_forward_pre_hook(lambda _, args, kwargs: given.update(kwargs), with_kwargs=True)
+    pair_loss(model, tokenizer, [("a" * lengths[0] + ":", "b" * lengths[1])], limit)
+    read = tokenizer.decode(given["input_ids"][0])
+    assert read == f"</s>{'a' * (kept[0] - 2)}: {'b' * (kept[1] - 2)}</s>"
 
 
 @pytest.mark.gpu

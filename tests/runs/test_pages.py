@@ -75,10 +75,12 @@ def test_every_option_of_every_generator_has_a_field(client_of, manager, project
 
 
 def test_a_form_gives_only_what_differs_from_the_defaults(project):
-    typed = {"option-model": "gpt2", "option-precision": "auto", "option-seed": "0"}
-    form = OptionsForm(all_generators()["causal"].options, project, typed | {"option-chat": "on"})
+    typed = {"option-model": "gpt2", "option-precision": "float32", "option-seed": "0"}
+    form = OptionsForm(
+        all_generators()["causal"].options, project, typed | {"option-chat": "False"}
+    )
     assert form.is_valid()
-    assert form.values() == {"model": "gpt2", "seed": 0, "chat": True, "first_line": False}
+    assert form.values() == {"model": "gpt2", "seed": 0, "chat": False}
 
 
 def test_files_are_uploaded_by_managers_and_seen_by_researchers(

@@ -181,3 +181,16 @@ def test_deleting_a_checkpoint_deletes_its_files(
     with django_capture_on_commit_callbacks(execute=True):
         delete_checkpoint(checkpoint=checkpoint)
     assert stored_files(settings) == []
+
+
+def test_long_texts_are_learned_whole_and_cut_ones_are_counted(
+    make_dataset, begin_training, client_of, manager
+):
+    make_dataset([ItemRecord("1", "a" * 300, "b" * 300), ItemRecord("2", "a", "b")], name="long")
+    whole = run_job(begin_training("whole", data=["long"], epochs=1).job)
+    assert whole.result["results"] == {"examples": 2}
+    assert "cut" not in whole.result["summary"]
+    cut = run_job(begin_training("short", data=["long"], epochs=1, max_length=128).job)
+    assert cut.result["results"] == {"examples": 2, "examples_cut": 1}
+    assert "were too long, and were cut: 1." in cut.result["summary"]
+    assert "were too long, and were cut: 1." in client_of(manager).get(cut.result["url"]).text

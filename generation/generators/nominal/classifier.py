@@ -22,6 +22,7 @@ from generation.modelling.devices import mixed_precision
 from generation.modelling.examples import read_examples
 from generation.modelling.loading import load_model, load_tokenizer, lowest_layers, refuse_overlong
 from generation.training.freezing import freeze_lowest
+from generation.training.lengths import count_longer, report_cut, token_limit
 from generation.training.loop import Phase, train
 from generation.training.run import Trained, TrainingRun
 from metaphorum.errors import InputError
@@ -38,6 +39,11 @@ def _logits(model: Any, tokenizer: Any, texts: Sequence[str], max_length: int) -
     refuse_overlong(model, batch["input_ids"].shape[1])
     logits: torch.Tensor = model(**batch.to(model.device)).logits.float()
     return logits
+
+
+def _count_cut(tokenizer: Any, texts: Sequence[str]) -> int:
+    room = tokenizer.model_max_length - tokenizer.num_special_tokens_to_add()
+    return count_longer(tokenizer, texts, room)
 
 
 class Classifier:
@@ -58,6 +64,10 @@ class Classifier:
         with torch.no_grad(), mixed_precision(self.model.device, self.options.precision):
             return map_batches(run, texts, self.options.batch_size)
 
+    def count_cut(self, texts: Sequence[str]) -> int:
+        """How many texts are longer than those it was trained on, and are judged by their start."""
+        return _count_cut(self.tokenizer, texts)
+
     def verdicts(self, texts: Sequence[str]) -> list[bool]:
         return [probability >= 0.5 for probability in self.probabilities(texts)]
 
@@ -69,6 +79,7 @@ class Classifier:
             tokens=tokens,
             weights=torch.tensor(prefixes).diff().clamp(min=0).tolist(),
             summary=f"P(metaphor) = {whole:.3f}",
+            read_in_part=bool(self.count_cut([text])),
         )
 
 
@@ -79,18 +90,19 @@ def train_classifier(options: ClassifierTraining, run: TrainingRun) -> Trained:
     tokenizer = load_tokenizer(options.model)
     freeze_lowest(model, options.frozen_layers)
     model.config.pad_token_id = tokenizer.pad_token_id
-    tokenizer.model_max_length = options.max_length
+    limit = tokenizer.model_max_length = token_limit(model, options)
+    cut = report_cut(run, _count_cut(tokenizer, [row.text for row in rows]), limit)
     batches = Batches(rows, options.batch_size, seed=options.seed, length=len)
 
     def loss(step: int) -> torch.Tensor:
-        logits = _logits(model, tokenizer, [row.text for row in batches[step]], options.max_length)
+        logits = _logits(model, tokenizer, [row.text for row in batches[step]], limit)
         labels = torch.tensor([bool(row.metaphor) for row in batches[step]], device=model.device)
         return torch.nn.functional.cross_entropy(logits, labels.long())
 
     train(model, [Phase("classification", options.epochs * batches.per_epoch, loss)], options, run)
     model.save_pretrained(run.output)
     tokenizer.save_pretrained(run.output)
-    results: dict[str, float] = {"labelled": len(rows), "test_sentences": len(test)}
+    results: dict[str, float] = {"labelled": len(rows), "test_sentences": len(test), **cut}
     if seen:
         results["test_sentences_left_out"] = seen
         run.log(f"{seen} test sentences are also in the training data, and were not counted.")

@@ -25,19 +25,20 @@ def train_gpt2(options: Gpt2Training, run: TrainingRun) -> Trained:
     metaphors = read_metaphors(options, run.log)
     model = load_causal_model(options.model, **lowest_layers(options.model, options.kept_layers))
     tokenizer = load_tokenizer(options.model)
-    layout = Layout(tokenizer, options.max_length)
+    layout = Layout.for_training(tokenizer, model, options)
+    cut = layout.report_cut(metaphors, run)
     train(model, [fine_tuning(model, layout, metaphors, options)], options, run)
     model.save_pretrained(run.output)
     tokenizer.save_pretrained(run.output)
-    return Trained({"metaphors": len(metaphors)})
+    return Trained({"metaphors": len(metaphors), **cut})
 
 
 def train_bart(options: BartTraining, run: TrainingRun) -> Trained:
     metaphors = read_metaphors(options, run.log)
     pairs = [(target, row.text) for row in metaphors if (target := row.target)]
     tokenizer = load_tokenizer(options.model)
-    fine_tune(_encoder_decoder(options, tokenizer), tokenizer, pairs, options, run)
-    return Trained({"metaphors": len(pairs)})
+    cut = fine_tune(_encoder_decoder(options, tokenizer), tokenizer, pairs, options, run)
+    return Trained({"metaphors": len(pairs), **cut})
 
 
 def _encoder_decoder(options: BartTraining, tokenizer: Any) -> Any:

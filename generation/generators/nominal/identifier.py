@@ -11,6 +11,7 @@ from generation.generators.nominal.network import HEAD_FILE, MetaphorModel
 from generation.modelling.batching import map_batches
 from generation.modelling.devices import mixed_precision
 from generation.modelling.options import ModelOptions
+from generation.training.lengths import count_longer
 from metaphorum.errors import InputError
 
 
@@ -33,6 +34,11 @@ class Identifier:
         size = self._options.batch_size
         return map_batches(lambda batch: self._weigh(batch)[0].tolist(), texts, size)
 
+    def count_cut(self, texts: Sequence[str]) -> int:
+        """How many texts are longer than the model holds, and are judged by their start."""
+        layout = self.network.layout
+        return count_longer(layout.tokenizer, texts, layout.max_length - 1)
+
     def explain(self, text: str) -> Explanation:
         """Table 8. Each weight is max(0, I_i), which Equation 5 then flattens."""
         probability, importance, _ = self._weigh([text])
@@ -41,4 +47,5 @@ class Identifier:
             tokens=token_texts(layout.tokenizer, text)[: layout.max_length - 1],
             weights=importance[0, :-1].clamp(min=0).tolist(),
             summary=f"P(metaphor) = {probability.item():.3f}",
+            read_in_part=bool(self.count_cut([text])),
         )

@@ -1,9 +1,9 @@
 """How a left-to-right model reads a metaphor: start, target word, delimiter, sentence, end."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -12,15 +12,29 @@ from torch.nn import functional
 from generation.generators.nominal.sentences import Sentence
 from generation.modelling.batching import Batches
 from generation.modelling.decoding import pad
+from generation.modelling.examples import Example
 from generation.modelling.loading import end_token_id, refuse_overlong, start_token_id
 from generation.modelling.options import LoopOptions
+from generation.training.lengths import count_longer, report_cut, token_limit
 from generation.training.loop import Phase
+from generation.training.run import TrainingRun
+
+# For the start token, the target word and the delimiter.
+_PROMPT_TOKENS = 64
 
 
 @dataclass(frozen=True)
 class Layout:
     tokenizer: Any
     max_length: int
+
+    @classmethod
+    def for_training(cls, tokenizer: Any, model: Any, options: LoopOptions) -> Self:
+        return cls(tokenizer, token_limit(model, options, reserved=_PROMPT_TOKENS))
+
+    def report_cut(self, rows: Iterable[Sentence | Example], run: TrainingRun) -> dict[str, int]:
+        count = count_longer(self.tokenizer, (row.text for row in rows), self.max_length - 1)
+        return report_cut(run, count, self.max_length)
 
     def tokens(self, text: str) -> list[int]:
         return list(self.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])

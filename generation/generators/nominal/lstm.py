@@ -108,13 +108,15 @@ class LstmTrainer:
         self.metaphors = read_metaphors(options, run.log)
         self._corpus = ExampleFile(options.unlabelled) if options.unlabelled else ()
         self._run = run
-        self.layout = Layout(_character_tokenizer(self.metaphors, self._corpus), options.max_length)
+        tokenizer = _character_tokenizer(self.metaphors, self._corpus)
         config = LstmConfig(
-            vocab_size=len(self.layout.tokenizer),
+            vocab_size=len(tokenizer),
             hidden_size=options.hidden_size,
             num_hidden_layers=options.layers,
         )
         self.model = LstmModel(config).to(best_device())
+        self.layout = Layout.for_training(tokenizer, self.model, options)
+        self._cut = self.layout.report_cut(chain(self.metaphors, self._corpus), run)
         self.phases = [fine_tuning(self.model, self.layout, self.metaphors, options)]
         if self._corpus:
             self.phases.insert(0, self._pretraining(options))
@@ -135,7 +137,8 @@ class LstmTrainer:
     def save(self) -> Trained:
         self.model.save_pretrained(self._run.output)
         self.layout.tokenizer.save_pretrained(self._run.output)
-        return Trained({"metaphors": len(self.metaphors), "unlabelled": len(self._corpus)})
+        sizes = {"metaphors": len(self.metaphors), "unlabelled": len(self._corpus)}
+        return Trained(sizes | self._cut)
 
 
 def train_lstm(options: LstmTraining, run: TrainingRun) -> Trained:

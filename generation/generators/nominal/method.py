@@ -1,12 +1,13 @@
 """Training the method: identification first, then identification and metaphor modelling jointly."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import torch
 from torch import Tensor
 
 from generation.generators.nominal import equations
-from generation.generators.nominal.language import surprisals
+from generation.generators.nominal.language import Layout, surprisals
 from generation.generators.nominal.network import MetaphorModel
 from generation.generators.nominal.options import MethodTraining
 from generation.generators.nominal.sentences import Sentence, read_targeted
@@ -21,7 +22,9 @@ def train_method(options: MethodTraining, run: TrainingRun) -> Trained:
     corpus = ExampleFile(options.unlabelled) if options.self_training and options.unlabelled else ()
     if options.self_training and options.epochs and not corpus:
         run.log("There is no unlabelled corpus, so self-training sees only the labelled sentences.")
-    model = MetaphorModel(options.model, options.max_length, options.kept_layers)
+    model = MetaphorModel(options.model, layers=options.kept_layers)
+    model.layout = Layout.for_training(model.layout.tokenizer, model.language, options)
+    cut = model.layout.report_cut(chain(labelled, corpus), run)
     repeated = len(labelled) * options.labelled_repeats
 
     def row(place: int) -> Sentence:
@@ -50,7 +53,8 @@ def train_method(options: MethodTraining, run: TrainingRun) -> Trained:
     train(model, phases, options, run)
     model.save(run.output)
     metaphors = sum(bool(sentence.metaphor) for sentence in labelled)
-    return Trained({"labelled": len(labelled), "metaphors": metaphors, "unlabelled": len(corpus)})
+    sizes = {"labelled": len(labelled), "metaphors": metaphors, "unlabelled": len(corpus)}
+    return Trained(sizes | cut)
 
 
 def _identify(model: MetaphorModel, rows: Sequence[Sentence]) -> tuple[Tensor, Tensor, Tensor]:

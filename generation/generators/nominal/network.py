@@ -15,12 +15,12 @@ HEAD_FILE = "identification.safetensors"
 
 
 class MetaphorModel(torch.nn.Module):
-    def __init__(self, name: str, max_length: int | None = None, layers: int | None = None) -> None:
+    def __init__(self, name: str, *, layers: int | None = None) -> None:
         """Load a checkpoint, or a plain language model, which gets a new head."""
         super().__init__()
         self.language = load_causal_model(name, **lowest_layers(name, layers))
         config = self.language.config
-        self.layout = Layout(load_tokenizer(name), max_length or config.max_position_embeddings - 2)
+        self.layout = Layout(load_tokenizer(name), config.max_position_embeddings - 2)
         self.head = torch.nn.Linear(config.hidden_size, 2, device=self.language.device)
         if (Path(name) / HEAD_FILE).is_file():
             self.head.load_state_dict(load_file(Path(name) / HEAD_FILE))

@@ -5,15 +5,18 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from generation.modelling.options import (
+    SENTENCE_TOKENS,
     CheckpointName,
     DatasetName,
     DecodingOptions,
     FrozenLayers,
     KeptLayers,
     LoopOptions,
+    MaxNewTokens,
     ModelName,
     ModelOptions,
 )
+from generation.modelling.prompts import ItemTemplate, prompt_fields
 
 _START = "The model or checkpoint to start from."
 _GPT2 = "uer/gpt2-chinese-cluecorpussmall"
@@ -115,6 +118,7 @@ class ScopeTraining(LoopOptions):
 class _Beams(DecodingOptions):
     outputs: int = Field(12, ge=1, le=100, description="Ranked outputs for each target word.")
     num_beams: int = Field(12, ge=1, le=100, description="Beam width; 1 is greedy decoding.")
+    max_new_tokens: MaxNewTokens = SENTENCE_TOKENS
 
 
 class TargetOptions(_Beams):
@@ -132,13 +136,21 @@ class ScopeOptions(_Beams):
     property_model: ModelName = Field(
         "google/flan-t5-base", min_length=1, description="Names what a word stands for, as COMET."
     )
-    property_prompt: str = Field(
+    property_prompt: ItemTemplate = Field(
         "Answer with one abstract noun. What is {text} a symbol of?",
         description="What the property model is asked.",
     )
-    literal: str = Field(
+    literal: ItemTemplate = Field(
         "{text} is a symbol of {property}", description="The sentence that becomes a simile."
     )
+
+    @model_validator(mode="after")
+    def _templates_can_be_filled(self) -> Self:
+        if prompt_fields(self.property_prompt) != ["text"]:
+            raise ValueError("property_prompt can name only {text}")
+        if set(prompt_fields(self.literal)) - {"text", "property"}:
+            raise ValueError("literal can name only {text} and {property}")
+        return self
 
 
 class ClassifierOptions(ModelOptions):

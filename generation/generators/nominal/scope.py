@@ -8,7 +8,7 @@ from transformers import AutoModelForSeq2SeqLM
 
 from generation.generators.nominal.options import ScopeOptions, ScopeTraining
 from generation.modelling.decoding import decode
-from generation.modelling.examples import Example, read_examples
+from generation.modelling.examples import Example, made_from, read_examples
 from generation.modelling.loading import load_model, load_tokenizer
 from generation.modelling.prompts import fill_prompt
 from generation.training.finetuning import fine_tune
@@ -17,6 +17,7 @@ from metaphorum.errors import InputError
 from metaphorum.text import detokenise, language_of
 
 _COMPARISON = re.compile(r"\b(?:like|as)\b.*", re.IGNORECASE | re.DOTALL)
+# Two steps ask for a single word, which only feeds the next step.
 _WORD_TOKENS = 8
 
 
@@ -25,7 +26,7 @@ def join_simile(literal: str, simile: str) -> str:
     comparison = _COMPARISON.search(simile)
     parts = (literal.rstrip(" ."), (comparison[0] if comparison else simile).strip(" ."))
     joined = ", ".join(filter(None, parts))
-    return f"{joined[:1].upper()}{joined[1:]}."
+    return made_from(f"{joined[:1].upper()}{joined[1:]}.", simile)
 
 
 class ScopeWriter:
@@ -71,7 +72,10 @@ class ScopeWriter:
         returning = [text for target, texts in outputs if target in english for text in texts]
         back = self._best(options.from_english, returning)
         return [
-            [back[text] if target in english else text for text in texts]
+            [
+                made_from(back[text], text, back[text]) if target in english else text
+                for text in texts
+            ]
             for target, texts in outputs
         ]
 
@@ -93,5 +97,5 @@ def train_scope(options: ScopeTraining, run: TrainingRun) -> Trained:
             "reference. Import the data with both columns."
         )
     model = load_model(AutoModelForSeq2SeqLM, options.model)
-    fine_tune(model, load_tokenizer(options.model), pairs, options, run)
-    return Trained({"pairs": len(pairs)})
+    cut = fine_tune(model, load_tokenizer(options.model), pairs, options, run)
+    return Trained({"pairs": len(pairs), **cut})

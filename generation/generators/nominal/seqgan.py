@@ -19,6 +19,7 @@ from generation.training.run import Trained, TrainingRun
 _WIDTHS = (1, 2, 3, 4, 5, 7, 9)
 _EMBEDDING = 64
 _PAD = 0
+_LEAST_ROOM = 128
 
 
 class Discriminator(torch.nn.Module):
@@ -96,6 +97,9 @@ class _Game:
         self.discriminator = Discriminator(len(self.layout.tokenizer), options.filters)
         self.discriminator.to(self.generator.device)
         self.batches = Batches(trainer.metaphors, options.batch_size, seed=options.seed, length=len)
+        # Roll-outs cost by their length, so by default they get no more room than the data needs.
+        longest = max(len(self.layout.sentence(row.text)) for row in trainer.metaphors)
+        self._sentence_tokens = options.max_length or max(longest, _LEAST_ROOM)
 
     def _complete(self, ids: Tensor, given: Tensor) -> Tensor:
         return sample(self.generator, ids, given, self.layout.end)
@@ -108,7 +112,7 @@ class _Game:
         real, _ = layout.batch([prompt + rest for prompt, rest in rows], self.generator)
         given = real.new_tensor([len(prompt) for prompt, _ in rows])
         # Room for a sentence of any length, or being cut short would give a fake away.
-        room = int(given.max()) + layout.max_length - real.shape[1]
+        room = int(given.max()) + self._sentence_tokens - real.shape[1]
         return real, self._complete(functional.pad(real, (0, room)), given), given
 
     def _tell_apart(self, real: Tensor, fake: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from generation.generators.nominal.identifier import Identifier
 from generation.generators.nominal.language import Layout
 from generation.generators.nominal.options import TargetOptions
 from generation.modelling.decoding import decode, tokens_to_text
-from generation.modelling.examples import Example
+from generation.modelling.examples import Example, made_from
 from generation.modelling.loading import load_causal_model, load_model, load_tokenizer
 
 
@@ -43,9 +43,10 @@ class _TargetWriter(ABC):
         if openings is None:
             return found
         # A tokenizer may drop a rare character or fold case, so the word is put back as given.
+        written = (tokens_to_text(self.tokenizer, row, trim=self.options.trim) for row in openings)
         return [
-            [target + text.removeprefix(tokens_to_text(self.tokenizer, opening)) for text in texts]
-            for target, opening, texts in zip(targets, openings, found, strict=True)
+            [made_from(target + text.removeprefix(opening), text) for text in texts]
+            for target, opening, texts in zip(targets, written, found, strict=True)
         ]
 
 

@@ -9,7 +9,9 @@ from generation.modelling.batching import map_batches
 from generation.modelling.decoding import pad
 from generation.modelling.devices import mixed_precision
 from generation.modelling.options import Precision
-from generation.training.finetuning import IGNORED, Pair
+from generation.training.finetuning import IGNORED
+
+Pair = tuple[str, str]
 
 
 def log_probabilities(

@@ -35,7 +35,7 @@ class NaiveParaphraser:
         drawn = decode(self._model, self._tokenizer, items, prompts, self._sampling)
         # A copy is nearly always the most probable output, so it counts only if nothing else came.
         candidates = [
-            [(prompt, text) for text in texts if text and not is_copy(item.text, text)]
+            [(prompt, text) for text in texts if text.strip() and not is_copy(item.text, text)]
             or [(prompt, texts[0])]
             for item, prompt, texts in zip(items, prompts, drawn, strict=True)
         ]

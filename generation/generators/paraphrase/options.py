@@ -3,28 +3,31 @@
 from pydantic import Field
 
 from generation.modelling.options import (
+    SENTENCE_TOKENS,
     DatasetName,
     DecodingOptions,
     FileName,
+    MaxNewTokens,
     ModelName,
     ModelOptions,
     TrainOptions,
+    Trim,
 )
+from generation.modelling.prompts import ItemTemplate
 
 _FREE = "Activate metaphors: {text}"
 _CONTROLLED = "Activate metaphors from {target_domain} to {source_domain}: {text}"
 _PROMPT_HELP = "What the model reads. A checkpoint remembers the one it was trained with."
-_LENGTH_HELP = "The longest output, in tokens."
 
 
 class FreeOptions(DecodingOptions):
-    prompt: str = Field(_FREE, max_length=2000, description=_PROMPT_HELP)
-    max_new_tokens: int = Field(128, ge=1, le=4096, description=_LENGTH_HELP)
+    prompt: ItemTemplate = Field(_FREE, max_length=2000, description=_PROMPT_HELP)
+    max_new_tokens: MaxNewTokens = SENTENCE_TOKENS
     batch_size: int = Field(32, ge=1, le=1024, description="Inputs run at once.")
 
 
 class ControlledOptions(FreeOptions):
-    prompt: str = Field(_CONTROLLED, max_length=2000, description=_PROMPT_HELP)
+    prompt: ItemTemplate = Field(_CONTROLLED, max_length=2000, description=_PROMPT_HELP)
 
 
 class FreeTrainOptions(TrainOptions):
@@ -39,14 +42,14 @@ class FreeTrainOptions(TrainOptions):
         description="Test datasets. Pairs that share a sentence with one are left out.",
         json_schema_extra={"left_out": True},
     )
-    prompt: str = Field(_FREE, max_length=2000, description=_PROMPT_HELP)
+    prompt: ItemTemplate = Field(_FREE, max_length=2000, description=_PROMPT_HELP)
     learning_rate: float = Field(3e-4, gt=0, le=1, description="The peak learning rate of AdamW.")
     dropout: float = Field(0.1, ge=0, lt=1, description="0 is faster, and safe for one epoch.")
     freeze_embeddings: bool = Field(False, description="Leave the word embeddings as they are.")
 
 
 class ControlledTrainOptions(FreeTrainOptions):
-    prompt: str = Field(_CONTROLLED, max_length=2000, description=_PROMPT_HELP)
+    prompt: ItemTemplate = Field(_CONTROLLED, max_length=2000, description=_PROMPT_HELP)
     metanet: FileName | None = Field(
         None, description="MetaNet, for the try-it page's menu; by default the pairs' own mappings."
     )
@@ -58,7 +61,7 @@ class NaiveOptions(ModelOptions):
         min_length=1,
         description="An encoder-decoder model that paraphrases.",
     )
-    prompt: str = Field(
+    prompt: ItemTemplate = Field(
         "{text}\n\nSay the same thing in other words.",
         max_length=2000,
         description="What the model reads.",
@@ -66,4 +69,5 @@ class NaiveOptions(ModelOptions):
     candidates: int = Field(10, ge=1, le=100, description="Paraphrases drawn for each sentence.")
     temperature: float = Field(1.0, ge=0.01, le=100, description="Higher is more varied.")
     top_k: int = Field(20, ge=0, description="Draw from the k likeliest tokens; 0 keeps all.")
-    max_new_tokens: int = Field(128, ge=1, le=4096, description=_LENGTH_HELP)
+    max_new_tokens: MaxNewTokens = SENTENCE_TOKENS
+    trim: Trim = False

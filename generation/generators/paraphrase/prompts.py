@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from generation.generators.paraphrase.options import FreeOptions, NaiveOptions
+from generation.generators.paraphrase.options import FreeOptions, FreeTrainOptions, NaiveOptions
 from generation.modelling.examples import Example
 from generation.modelling.prompts import fill_prompt, prompt_fields
 from generation.pairs.records import DOMAIN_FIELDS, domains_of
@@ -23,5 +23,5 @@ def paraphrase_prompt(template: str, item: Example) -> str:
     return fill_prompt(template, plain)
 
 
-def check_item(options: FreeOptions | NaiveOptions, item: Example) -> None:
+def check_item(options: FreeOptions | FreeTrainOptions | NaiveOptions, item: Example) -> None:
     paraphrase_prompt(options.prompt, item)

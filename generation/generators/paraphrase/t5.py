@@ -19,6 +19,7 @@ from generation.modelling.examples import Example, read_examples
 from generation.modelling.loading import load_config, load_model, load_tokenizer
 from generation.pairs.records import HeldOut
 from generation.training.finetuning import fine_tune
+from generation.training.lengths import token_limit
 from generation.training.run import Trained, TrainingRun
 from metaphorum.errors import InputError
 from metaphorum.text import detokenise
@@ -73,11 +74,16 @@ def _train(examples: Sequence[Example], options: FreeTrainOptions, run: Training
     model = load_model(AutoModelForSeq2SeqLM, options.model, **dropout)
     model.get_input_embeddings().requires_grad_(not options.freeze_embeddings)
     tokenizer = load_tokenizer(options.model)
-    fine_tune(model, tokenizer, training, options, run)
+    results |= fine_tune(model, tokenizer, training, options, run)
     if validation:
         sample = validation[:: -(-len(validation) // _MOST_VALIDATED)]
         scores = log_probabilities(
-            model, tokenizer, sample, options.batch_size, options.precision, options.max_length
+            model,
+            tokenizer,
+            sample,
+            options.batch_size,
+            options.precision,
+            token_limit(model, options),
         )
         results["validation_loss"] = round(-sum(scores) / len(scores), 4)
     return Trained(results=results, defaults={"prompt": options.prompt})

@@ -28,7 +28,14 @@ class _ItemForm(forms.Form):
         given = earlier.get("columns", {})
         super().__init__(data, initial={**given, "text": earlier.get("text", "")})
         label = _(chosen.generator.input_label)
-        self.fields["text"] = forms.CharField(max_length=MAX_TEXT, label=label)
+        options = chosen.generator.options
+        has_prompt = options is not None and "prompt" in options.model_fields
+        self.fields["text"] = forms.CharField(
+            max_length=MAX_TEXT,
+            label=label,
+            strip=not has_prompt,
+            widget=forms.Textarea({"rows": 3, "dir": "auto"}) if has_prompt else None,
+        )
         self._menus: dict[str, list[Choice]] = {}
         for extra in chosen.generator.try_fields:
             if extra.choices is None:
@@ -43,7 +50,7 @@ class _ItemForm(forms.Form):
                     at for at, each in enumerate(menu) if each.fields.items() <= given.items()
                 )
                 self.initial[extra.name] = next(picked, "")
-        if chosen.generator.options and "prompt" in chosen.generator.options.model_fields:
+        if has_prompt:
             self._add_columns(given)
 
     def _add_columns(self, given: Mapping[str, str]) -> None:
@@ -107,7 +114,7 @@ def _page(request: ProjectRequest, chosen: Selection, trial: Job | None) -> Http
                 project=request.project,
                 generator=chosen.generator.name,
                 options=options.values(),
-                text=form.cleaned_data["text"],
+                text=form.cleaned_data["text"].replace("\r\n", "\n"),
                 columns=form.item_fields(),
                 user=request.user,
             )
