@@ -27,6 +27,12 @@ class WriteUpQuery(serializers.Serializer[Any]):
     format = serializers.ChoiceField(["md", "latex", "html"], default="md")
 
 
+class BundleSerializer(serializers.Serializer[Any]):
+    comments = serializers.BooleanField(
+        default=False, help_text="Keep free-text answers and the reasons that managers gave."
+    )
+
+
 class RepetitionSerializer(serializers.Serializer[Any]):
     file = serializers.FileField(help_text="A bundle.")
     name = serializers.CharField(max_length=64, help_text="Of the new round and its dataset.")
@@ -40,9 +46,12 @@ class RoundBundle(RoundAPIView):
         """The bundle that was made last."""
         return bundle_file(self.round, self.user)
 
-    @extend_schema(operation_id="bundles_create", request=None, responses={202: JobSerializer})
+    @extend_schema(
+        operation_id="bundles_create", request=BundleSerializer, responses={202: JobSerializer}
+    )
     def post(self, request: Request, **_: Any) -> Response:
-        return _accepted(start_export(round=self.round, user=self.user))
+        given = self.validated(BundleSerializer)
+        return _accepted(start_export(round=self.round, user=self.user, **given))
 
 
 class WriteUp(RoundAPIView):

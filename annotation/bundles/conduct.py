@@ -4,6 +4,7 @@ from statistics import median
 
 from django.db.models import Count, Max, Min
 
+from annotation.bundles.redaction import Exact
 from annotation.recruiting.facts import recruiting_facts
 from annotation.recruiting.screening.section import GOLD_KEYS
 from annotation.recruiting.screening.settings import SECTION
@@ -62,9 +63,14 @@ def _gold(round: Round) -> Json:
     shown = dict.fromkeys(round.protocol.show_fields, "")
     return {
         key: [
-            {"input": item.input}
-            | ({} if item.output is None else {"output": item.output})
-            | (shown | dict(item.context) | questions | item.answers)
+            {"input": Exact(item.input)}
+            | ({} if item.output is None else {"output": Exact(item.output)})
+            | (
+                shown
+                | {name: Exact(text) for name, text in item.context}
+                | questions
+                | item.answers
+            )
             | {"feedback": item.feedback}
             for item in round.gold_items.filter(use=use)
         ]

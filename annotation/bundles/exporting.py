@@ -18,7 +18,7 @@ from annotation.bundles.archive import (
     write_archive,
 )
 from annotation.bundles.conduct import conduct_of, protocol_of
-from annotation.bundles.redaction import Redactor
+from annotation.bundles.redaction import LEFT_OUT, Exact, Redactor, without_comments
 from annotation.bundles.writeup import PARTS, Account, write_part
 from annotation.reports.formats import json_bytes, write_report
 from annotation.reports.loading import study_of_round
@@ -33,16 +33,25 @@ from metaphorum.corpora.models import Item, System
 class Exported:
     fingerprint: str
     redactions: int
+    comments: bool
 
 
-def export_bundle(stream: IO[bytes], *, round: Round, options: ReportOptions) -> Exported:
+def export_bundle(
+    stream: IO[bytes], *, round: Round, options: ReportOptions, comments: bool = False
+) -> Exported:
+    """`comments` keeps free-text answers and the reasons that managers gave."""
     redact = _redactor(round)
     account_with = _record_of(round, redact)
-    files = study_files.files_of(study_of_round(round), redact)
+    study = study_of_round(round)
+    files = study_files.files_of(study if comments else without_comments(study), redact)
     # From the files, not the database, so that the report is the one that a reader recomputes.
     account = account_with(build_report(study_files.study_of(files), options))
     systems = System.objects.filter(dataset=round.dataset, name__in=round.protocol.systems)
-    overrides = round.overrides.filter(current=True).order_by("id")
+    current = round.overrides.filter(current=True).order_by("id")
+    overrides = [
+        (*label, reason if comments else LEFT_OUT)
+        for *label, reason in current.values_list("unit__key", "question", "value", "reason")
+    ]
     files |= {
         PROTOCOL: json_bytes(account.protocol),
         CONDUCT: json_bytes(account.conduct),
@@ -52,11 +61,13 @@ def export_bundle(stream: IO[bytes], *, round: Round, options: ReportOptions) ->
             ["item", "text", "reference", "label", "fields"], map(redact, _items(round)), "jsonl"
         ),
         OUTPUTS: study_files.table_bytes(
-            ["item", "system", "rank", "unit", "output"], map(redact, _outputs(round)), "jsonl"
+            ["item", "system", "rank", "unit", "output", "cut"],
+            map(redact, _outputs(round)),
+            "jsonl",
         ),
         "overrides.csv": study_files.table_bytes(
             ["unit", "criterion", "label", "reason"],
-            map(redact, overrides.values_list("unit__key", "question", "value", "reason")),
+            map(redact, overrides),
             "csv",
         ),
     }
@@ -67,7 +78,7 @@ def export_bundle(stream: IO[bytes], *, round: Round, options: ReportOptions) ->
         files[f"{part}.md"] = written.getvalue()
     write_report(written := io.BytesIO(), account.report, "md")
     files["report.md"] = written.getvalue()
-    return Exported(write_archive(stream, files), redact.count)
+    return Exported(write_archive(stream, files), redact.count, comments)
 
 
 def account_of(round: Round, report: Json) -> Account:
@@ -88,19 +99,25 @@ def _redactor(round: Round) -> Redactor:
 
 
 def _items(round: Round) -> Iterator[tuple[Any, ...]]:
-    """As they were imported. An imported round may know them only from its judgments."""
+    """As they were imported. An imported round's judgments say best what its annotators saw."""
     shown = dict(Unit.objects.of(round).order_by("id").values_list("item_key", "input"))
     copied = SampledOutput.objects.of(round).filter(unit=None).order_by("id")
     shown |= {key: "" for key in copied.values_list("item_key", flat=True) if key not in shown}
     stored = Item.objects.filter(dataset=round.dataset)
-    for row in stored.values_list("key", "text", "reference", "label", "fields").iterator():
-        if shown.pop(row[0], None) is not None:
-            yield row
-    yield from ((key, text, "", "", {}) for key, text in shown.items())
+    columns = ("key", "text", "reference", "label", "fields")
+    for key, text, reference, label, fields in stored.values_list(*columns).iterator():
+        if (seen := shown.pop(key, None)) is not None:
+            for name in round.protocol.show_fields:
+                if isinstance(fields.get(name), str):
+                    fields[name] = Exact(fields[name])
+            text = (seen or text) if round.imported else text
+            yield key, Exact(text), Exact(reference), label, fields
+    yield from ((key, Exact(text), "", "", {}) for key, text in shown.items())
 
 
 def _outputs(round: Round) -> Iterator[tuple[Any, ...]]:
     outputs = SampledOutput.objects.of(round).order_by("id")
     columns = ("item_key", "system", "rank", "unit__key", "output__text", "unit__output")
-    for *names, written, shown in outputs.values_list(*columns).iterator():
-        yield (*names, shown if written is None else written)
+    for *names, written, shown, cut in outputs.values_list(*columns, "output__cut").iterator():
+        text = shown if written is None or (round.imported and shown) else written
+        yield (*names, text and Exact(text), bool(cut))

@@ -26,14 +26,14 @@ from metaphorum.jobs.queue import submit_job
 from metaphorum.projects.models import Project, User
 
 
-def start_export(*, round: Round, user: User) -> Job:
+def start_export(*, round: Round, user: User, comments: bool = False) -> Job:
     if round.is_draft:
         raise InputError(_("The round is a draft. Launch it first."))
     return submit_job(
         project=round.project,
         kind="bundles.export",
         title=_("Make a bundle of %(round)s") % {"round": round.name},
-        params={"round": round.pk},
+        params={"round": round.pk, "comments": comments},
         user=user,
     )
 
@@ -42,8 +42,9 @@ def run_export(job: RunningJob) -> dict[str, Any]:
     from annotation.bundles.exporting import export_bundle
 
     round = Round.objects.get(project=job.project, pk=job.params["round"])
+    comments = job.params.get("comments", False)
     with TemporaryFile() as stream:
-        exported = export_bundle(stream, round=round, options=ReportOptions())
+        exported = export_bundle(stream, round=round, options=ReportOptions(), comments=comments)
         path = default_storage.save(f"bundles/{secrets.token_hex(16)}.zip", File(stream))
     with job.fenced():
         _forget(StoredBundle.objects.filter(round=round))
@@ -63,7 +64,7 @@ def bundle_file(round: Round, user: User) -> FileResponse:
 
 
 def forget_bundles(*, annotator: Annotator) -> None:
-    """They repeat free-text answers and the reasons for exclusions."""
+    """They may repeat free-text answers and the reasons for exclusions."""
     _forget(StoredBundle.objects.filter(round__participants__annotator=annotator))
 
 

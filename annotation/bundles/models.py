@@ -11,6 +11,8 @@ class StoredBundle(models.Model):
     path = models.CharField(max_length=200)
     fingerprint = models.CharField(max_length=64)
     redactions = models.PositiveIntegerField()
+    # Whether it holds free-text answers and reasons, as every bundle of 0.1.0 does.
+    comments = models.BooleanField(db_default=True)
     created_at = models.DateTimeField(default=timezone.now)
 
 

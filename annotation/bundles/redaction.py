@@ -1,9 +1,14 @@
-"""Taking e-mail addresses, links and marketplace IDs out of whatever people have typed."""
+"""Keeping people out of a bundle: their comments, e-mail addresses, links and marketplace IDs."""
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from typing import Any
+
+from annotation.stats.study import Study
+
+LEFT_OUT = "[left out]"
 
 _ADDRESS = r"(?<![\w.+%-])[\w.+%-]+@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}"
 _LINK = r"(?<=/)[0-9a-f]{32}(?![\w-])"
@@ -14,6 +19,28 @@ _FOUND = re.compile(
 )
 _PART_OF_WORD = re.compile("[0-9A-Za-z]{6,}")
 _MTURK_HIT_OR_ASSIGNMENT = re.compile(r"[0-9][0-9A-Z]{29}")
+
+
+class Exact(str):
+    """A text that annotators were shown. Redacting it would make a repeat show another."""
+
+
+def without_comments(study: Study) -> Study:
+    """No pattern finds a name or an opinion of someone, so the whole of each comment goes."""
+    rows = study.judgments
+    typed = [criterion.name for criterion in study.criteria if criterion.type == "text"]
+    is_comment = rows["criterion"].isin(typed) & rows["value"].ne("")
+    amendments = (
+        # A reinstatement's detail names the annotator, and goes on to quote their exclusion.
+        replace(each, detail=each.detail.partition(", who")[0], reason=LEFT_OUT)
+        for each in study.amendments
+    )
+    return replace(
+        study,
+        judgments=rows.assign(value=rows["value"].mask(is_comment, LEFT_OUT)),
+        exclusions=tuple(replace(each, reason=LEFT_OUT) for each in study.exclusions),
+        amendments=tuple(amendments),
+    )
 
 
 class Redactor:
@@ -35,6 +62,8 @@ class Redactor:
 
     def __call__(self, value: Any) -> Any:
         """Any JSON value, with its keys."""
+        if isinstance(value, Exact):
+            return str(value)
         if isinstance(value, str):
             return self.text(value)
         if isinstance(value, Mapping):

@@ -49,11 +49,17 @@ def repeat_study(
         items = [ItemRecord(row.pop("item"), **row) for row in _lines(files[ITEMS])]
         known = {item.key: item for item in items}
         outputs = [
-            (row["system"], known[row["item"]].key, int(row["rank"]), row["output"])
+            (
+                row["system"],
+                known[row["item"]].key,
+                int(row["rank"]),
+                row["output"],
+                row.get("cut") is True,
+            )
             for row in sampled
             if row["system"] in settings["systems"]
         ]
-        texts = [text for *_place, text in outputs] or [item.text for item in items]
+        texts = [text for *_place, text, _cut in outputs] or [item.text for item in items]
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"The bundle's files cannot be read as a study: {error!r}.") from None
     if None in texts or not any(texts):
@@ -74,7 +80,8 @@ def repeat_study(
         )
         system_ids = {s: writer.system(s, systems.get(s)).pk for s in settings["systems"]}
         writer.add_outputs(
-            (system_ids[system], item_ids[item], rank, text) for system, item, rank, text in outputs
+            (system_ids[system], item_ids[item], rank, text, cut)
+            for system, item, rank, text, cut in outputs
         )
         _add_scores(writer, study, system_ids)
         writer.on_publishing.append(draft)

@@ -8,7 +8,7 @@ from typing import Any, get_type_hints
 import pandas as pd
 from pydantic import TypeAdapter
 
-from annotation.bundles.redaction import Redactor
+from annotation.bundles.redaction import Exact, Redactor
 from annotation.reports.formats import json_bytes
 from annotation.stats.study import OUTPUT_KEY, Study
 from metaphorum.tables import write_table
@@ -38,9 +38,10 @@ def files_of(study: Study, redact: Redactor) -> dict[str, bytes]:
     rows = rows[[*_FIRST_COLUMNS, *rows.columns.difference(_FIRST_COLUMNS)]].assign(
         status=excluded.map({True: "excluded", False: "counted"}), simulated=study.simulated
     )
+    texts = [(unit, Exact(text)) for unit, text in sorted(study.texts.items())]
     tables = {
         JUDGMENTS: rows,
-        UNITS: pd.DataFrame(sorted(study.texts.items()), columns=["unit", "text"]),
+        UNITS: pd.DataFrame(texts, columns=["unit", "text"], dtype=object),
         COPIES: study.outputs.sort_values(OUTPUT_KEY),
         SCORES: study.scores.sort_values(OUTPUT_KEY),
         ITEM_FIELDS: study.item_fields.sort_index().reset_index(

@@ -29,7 +29,8 @@ def publish(request: ProjectRequest, round: Round) -> HttpResponse:
     from annotation.bundles.writeup import document_of
 
     if request.method == "POST":
-        return redirect(start_export(round=round, user=request.user))
+        comments = "comments" in request.POST
+        return redirect(start_export(round=round, user=request.user, comments=comments))
     context: dict[str, Any] = {
         "round": round,
         "stored": StoredBundle.objects.filter(round=round).first(),

@@ -65,8 +65,9 @@ def study(project, make_dataset, make_round, rate):
 
 @pytest.fixture
 def bundle_of():
-    def exported(round, **options):
-        export_bundle(stream := io.BytesIO(), round=round, options=ReportOptions(**options))
+    def exported(round, comments=False, **options):
+        stream = io.BytesIO()
+        export_bundle(stream, round=round, options=ReportOptions(**options), comments=comments)
         return stream
 
     return exported

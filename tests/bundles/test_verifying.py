@@ -7,17 +7,20 @@ import zipfile
 from itertools import product
 
 import pytest
+from django.urls import reverse
 
 from annotation.bundles.archive import read_archive, write_archive
 from annotation.bundles.redaction import Redactor
 from annotation.bundles.verifying import describe_corrected, verify_bundle
 from annotation.reports.loading import study_of_round
 from annotation.rounds.amendments import revise_guidelines
-from annotation.rounds.models import Annotator, AnnotatorIdentity, Judgment
+from annotation.rounds.exclusions import exclude_annotator, reinstate_annotator
+from annotation.rounds.models import Annotator, AnnotatorIdentity, Judgment, Unit
 from annotation.rounds.people import invite
 from annotation.stats.options import ReportOptions
 from annotation.stats.report import build_report
 from metaphorum.errors import InputError
+from metaphorum.jobs.models import Job
 
 WITHOUT_TORCH_OR_DATABASE = """
 import sys
@@ -49,13 +52,13 @@ def with_one_judgment_edited(files):
 
 
 def test_a_bundle_holds_the_round_s_own_report_and_is_always_the_same(study, bundle_of):
-    stream = bundle_of(study, by=["genre"])
+    stream = bundle_of(study, comments=True, by=["genre"])
     expected = build_report(study_of_round(study), ReportOptions(by=["genre"]))
     verified = verify_bundle(stream)
     assert verified.report == json.loads(json.dumps(expected))
     assert verified.report["criteria"]["quality"]["correlations"]["length"]["n"] > 10
     assert verified.figures > 300
-    assert bundle_of(study, by=["genre"]).getvalue() == stream.getvalue()
+    assert bundle_of(study, comments=True, by=["genre"]).getvalue() == stream.getvalue()
 
 
 def test_a_round_with_no_judgment_yet_can_be_deposited(make_round, bundle_of):
@@ -153,12 +156,45 @@ def test_it_holds_no_marketplace_id_address_or_token(study, bundle_of, unzip):
     study.exclusions.update(reason=typed)
     revise_guidelines(round=study, text=typed, reason=typed)
 
-    stream = bundle_of(study)
+    stream = bundle_of(study, comments=True)
     everything = b"".join(unzip(stream).values()).decode()
     assert "我是[simulated-001]" in everything
     for secret in (worker, hit, address, "/home/li", link.split("/")[-2]):
         assert secret not in everything
     assert verify_bundle(stream).report["exclusions"][0]["annotator"] == "simulated-001"
+
+
+def test_comments_on_people_are_left_out_unless_asked_for(study, bundle_of, unzip):
+    typed = "Li Wei was drunk"
+    Judgment.objects.filter(question="comment").update(value=typed)
+    exclude_annotator(round=study, pseudonym="simulated-002", reason=typed)
+    reinstate_annotator(round=study, pseudonym="simulated-002", reason=typed)
+    study.exclusions.update(reason=typed)
+    study.overrides.create(unit=Unit.objects.first(), question="quality", value="1", reason=typed)
+
+    plain, full = bundle_of(study), bundle_of(study, comments=True)
+    holding = [{n for n, c in unzip(s).items() if typed.encode() in c} for s in (plain, full)]
+    assert holding[0] == set()
+    assert holding[1] >= {"judgments.csv", "study.json", "overrides.csv", "report.json"}
+    without, whole = (verify_bundle(stream).report for stream in (plain, full))
+    assert without["criteria"]["quality"] == whole["criteria"]["quality"]
+    assert [each["detail"] for each in without["amendments"]] == ["simulated-002"]
+
+
+def test_comments_can_be_asked_for_on_the_page_and_in_the_api(study, manager, client_of, api_of):
+    page, address = client_of(manager), f"/api/v1/projects/study/rounds/{study.name}/bundle/"
+    publish = reverse("bundles:publish", args=["study", study.name])
+    for request, comments in [
+        (lambda: page.post(publish, {"comments": "on"}), True),
+        (lambda: page.post(publish), False),
+        (lambda: api_of(manager).post(address, {"comments": True}), True),
+        (lambda: api_of(manager).post(address), False),
+    ]:
+        request()
+        assert Job.objects.filter(kind="bundles.export").latest("created_at").params == {
+            "round": study.pk,
+            "comments": comments,
+        }
 
 
 def test_redaction_keeps_ordinary_words_and_tells_addresses_apart():

@@ -22,6 +22,9 @@ def export_bundle(
         list[str] | None, typer.Option(metavar="FIELD", help="Break the report down by this.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Of the report's random draws.")] = 0,
+    comments: Annotated[
+        bool, typer.Option("--comments", help="Keep free-text answers and managers' reasons.")
+    ] = False,
 ) -> None:
     """The whole study in one file that recomputes itself. Prints its fingerprint."""
     round = open_round(address)
@@ -30,11 +33,16 @@ def export_bundle(
 
     with result_stream(output) as stream:
         made = exporting.export_bundle(
-            stream, round=round, options=report_options(by=by, seed=seed)
+            stream, round=round, options=report_options(by=by, seed=seed), comments=comments
         )
     note(
-        f"Addresses, links and IDs taken out: {made.redactions:,}. Names in free text cannot be "
-        "recognised; read it before you publish. Cite this fingerprint:"
+        "Names in free-text answers and reasons cannot be recognised; read them before you publish."
+        if comments
+        else "Free-text answers and managers' reasons are left out; --comments keeps them."
+    )
+    note(
+        f"The judged texts are exact. Addresses, links and IDs taken out elsewhere: "
+        f"{made.redactions:,}. Cite this fingerprint:"
     )
     typer.echo(made.fingerprint)
 
