@@ -2,23 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from django.utils.translation import gettext as _
 
 from annotation.planning.leaks import items_in_dataset, items_trained_on
 from annotation.planning.survey import Survey, survey_of
+from annotation.planning.typography import TELLS, Change, changes_in, telltales
 from annotation.rounds.launching.sampling import Source
 from annotation.rounds.models import Round
 from metaphorum.corpora.models import Dataset
-from metaphorum.text import comparable
+from metaphorum.text import normalised
 
 ENOUGH_ANNOTATORS = 10
 _EXAMPLES = 5
 # Copies, gaps and repeats below this share are listed as notes.
 _WORRYING = 0.05
 _NEARLY_ALL = 0.9
+_CHANGES_SHOWN = 3
+_LONG_TEXT = 1000
 
 
 @dataclass(frozen=True)
@@ -30,11 +33,16 @@ class Finding:
     count: int | None = None
     examples: tuple[str, ...] = ()
     """The keys of the first few items concerned."""
+    changes: tuple[Change, ...] = ()
+    """What detokenising does, or would do, to the first few texts concerned."""
+    remedy: dict[str, bool] = field(default_factory=dict)
+    """The draft's settings that would remove the finding."""
 
     def __str__(self) -> str:
         more = ", …" * (len(self.examples) < (self.count or 0))
         items = f" Items: {', '.join(self.examples)}{more}" if self.examples else ""
-        return f"{self.severity.capitalize()}: {self.message}{items}"
+        changes = "".join(f"\n  {c['written']!r} → {c['shown']!r}" for c in self.changes)
+        return f"{self.severity.capitalize()}: {self.message}{items}{changes}"
 
 
 def check_draft(survey: Survey, training: Dataset | None = None) -> list[Finding]:
@@ -43,6 +51,7 @@ def check_draft(survey: Survey, training: Dataset | None = None) -> list[Finding
         return [Finding("no_items", "warning", _("There is nothing to judge."))]
     findings = [
         *_each_system(survey),
+        *(_detokenised(survey) if survey.protocol.detokenise else _typography(survey)),
         *_repeated_items(survey),
         *_pairs(survey),
         *_leaks(survey, training),
@@ -72,7 +81,7 @@ def _on_items(
             kind,
             "warning" if grave or len(keys) >= _WORRYING * total else "note",
             message % {"system": system, "count": f"{len(keys):,}", "total": f"{total:,}"},
-            (system,) * bool(system),
+            (system,) if system else (),
             len(keys),
             tuple(sorted(keys, key=lambda key: (len(key), key))[:_EXAMPLES]),
         )
@@ -104,6 +113,12 @@ def _each_system(survey: Survey) -> Iterator[Finding]:
         blank = where(lambda source: not source.text.strip())
         yield from _on_items(survey, "empty", empty, blank, system, grave=True)
 
+        cut = _(
+            "A length limit cut %(system)s's output short for %(count)s of %(total)s items. "
+            "Annotators would blame the system. Generate again with a higher limit."
+        )
+        yield from _on_items(survey, "cut", cut, where(lambda s: s.cut), system, grave=True)
+
         copied = (
             _("%(system)s copies its input for %(count)s of %(total)s items. These are rated.")
             if protocol.rate_copies
@@ -121,6 +136,41 @@ def _each_system(survey: Survey) -> Iterator[Finding]:
         repeats = [keys for keys in given_for.values() if len({inputs[key] for key in keys}) > 1]
         same = _("%(system)s gives one text for different inputs, in %(count)s of %(total)s items.")
         yield from _on_items(survey, "duplicated", same, set[str]().union(*repeats), system)
+
+
+def _typography(survey: Survey) -> Iterator[Finding]:
+    for tell in telltales(survey):
+        message = _(
+            "Annotators could tell %(system)s by its %(tell)s, in %(share)s of its outputs against "
+            "%(other_share)s of %(other)s's. Unless that is part of what they judge, tidy all "
+            "texts alike with detokenise = true."
+        ) % {
+            "system": tell.system,
+            "tell": TELLS[tell.kind],
+            "share": f"{tell.share:.0%}",
+            "other": tell.other,
+            "other_share": f"{tell.other_share:.0%}",
+        }
+        yield Finding(
+            "typography",
+            "warning",
+            message,
+            (tell.system,),
+            len(tell.changes),
+            tuple(change["item"] for change in tell.changes[:_EXAMPLES]),
+            tuple(tell.changes[:_CHANGES_SHOWN]),
+            {"detokenise": True},
+        )
+
+
+def _detokenised(survey: Survey) -> Iterator[Finding]:
+    changes = list(changes_in(survey))
+    message = _("Detokenising changes a text in %(count)s of %(total)s items.")
+    for finding in _on_items(survey, "detokenised", message, {c["item"] for c in changes}):
+        # One from each source, as far as possible: systems differ more than items do.
+        varied = {change["system"]: change for change in reversed(changes)}
+        shown = tuple(reversed(varied.values()) if len(varied) > 1 else changes)[:_EXAMPLES]
+        yield replace(finding, severity="note", changes=shown, remedy={"detokenise": False})
 
 
 def _repeated_items(survey: Survey) -> Iterator[Finding]:
@@ -202,4 +252,5 @@ def _people(survey: Survey) -> Iterator[Finding]:
 
 
 def _essence(text: str) -> str:
-    return comparable(text) or text.strip()
+    """Long texts count as one only if they are equal, as normalising them all takes seconds."""
+    return text.strip() if len(text) > _LONG_TEXT else normalised(text.strip())

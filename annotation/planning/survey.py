@@ -9,7 +9,7 @@ from math import ceil
 from django.utils.translation import gettext as _
 
 from annotation.protocol.settings import Protocol
-from annotation.rounds.launching.sampling import PlannedItem, Source, plan_items
+from annotation.rounds.launching.sampling import PlannedItem, Source, enough_for_a_page, plan_items
 from annotation.rounds.launching.size import sampled_items
 from annotation.rounds.models import Round
 from metaphorum.errors import InputError
@@ -42,9 +42,8 @@ class Survey:
         """By system and then item, with the copies that are not rated."""
         found: dict[str, dict[str, list[Source]]] = {s: {} for s in self.protocol.rated_systems}
         for item in self.items:
-            for sources in (*item.units.values(), item.unrated_copies):
-                for source in sources:
-                    found[source.system].setdefault(item.key, []).append(source)
+            for source in item.sources:
+                found[source.system].setdefault(item.key, []).append(source)
         return found
 
     @cached_property
@@ -92,4 +91,6 @@ def survey_of(round: Round, most_items: int | None = ITEMS_FOR_A_PAGE) -> Survey
         )
     protocol, ids = round.protocol, sampled_items(round)
     items = plan_items(round.dataset, protocol, ids[:most_items], protocol.rated_systems)
-    return Survey(round, len(ids), list(items))
+    return Survey(
+        round, len(ids), list(enough_for_a_page(protocol, items) if most_items else items)
+    )

@@ -82,7 +82,7 @@ def _habits(written: str, shown: str) -> Iterator[str]:
 
 
 def _change(item: str, system: str, written: str, shown: str) -> Change:
-    at = len(commonprefix([written, shown]))
+    at = len(commonprefix([written, shown]))  # noqa: RUF071
     start, end = max(at - _AROUND, 0), at + _AROUND
     written, shown = (
         f"{'…' if start else ''}{text[start:end]}{'…' if text[end:] else ''}"

@@ -9,4 +9,5 @@ urlpatterns = [
     path("p/<slug:project>/planner/plot/", views.plot, name="plot"),
     path("p/<slug:project>/planner/export/", views.export, name="export"),
     path("p/<slug:project>/rounds/<slug:round>/primary/", views.primary, name="primary"),
+    path("p/<slug:project>/rounds/<slug:round>/detokenise/", views.detokenise, name="detokenise"),
 ]

@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from annotation.planning.primary import set_primary
 from annotation.reports.showing import picture_response, shown_block
+from annotation.rounds.drafting import edit_draft
 from annotation.rounds.models import Round
 from annotation.rounds.views.base import round_view
 from metaphorum.errors import InputError
@@ -64,3 +65,10 @@ def primary(request: ProjectRequest, round: Round) -> HttpResponse:
     pair = request.POST.get("a", ""), request.POST.get("b", "")
     set_primary(round=round, pair=pair, primary="remove" not in request.POST, user=request.user)
     return redirect(f"{round.get_absolute_url()}#primary")
+
+
+@round_view()
+@require_POST
+def detokenise(request: ProjectRequest, round: Round) -> HttpResponse:
+    edit_draft(round=round, changes={"detokenise": "detokenise" in request.POST}, user=request.user)
+    return redirect(f"{round.get_absolute_url()}#check")

@@ -8,10 +8,9 @@ from annotation.rounds.engine.locks import lock_everyone
 from annotation.rounds.engine.places import end_lease
 from annotation.rounds.launching.building import add_items
 from annotation.rounds.launching.sampling import plan_items
-from annotation.rounds.launching.size import sampled_items
+from annotation.rounds.launching.size import is_slow_to_launch, sampled_items
 from annotation.rounds.launching.waves import Wave
 from annotation.rounds.models import Assignment, Round
-from metaphorum.corpora.models import Item
 from metaphorum.errors import InputError
 from metaphorum.jobs.attempt import RunningJob
 from metaphorum.jobs.models import Job
@@ -20,8 +19,6 @@ from metaphorum.projects.audit import audit
 from metaphorum.projects.models import User
 
 Status = Round.Status
-
-_ITEMS_WITHOUT_JOB = 20_000
 
 
 def launch_round(*, round: Round, user: User | None = None, job: RunningJob | None = None) -> None:
@@ -50,8 +47,7 @@ def launch_round(*, round: Round, user: User | None = None, job: RunningJob | No
 
 def launch_soon(*, round: Round, user: User) -> Job | None:
     """Launch at once, or in a job where that would keep a web request waiting."""
-    items = round.protocol.sample_items or Item.objects.filter(dataset=round.dataset).count()
-    if round.is_draft and items > _ITEMS_WITHOUT_JOB:
+    if round.is_draft and is_slow_to_launch(round):
         title = _("Launch %(round)s") % {"round": round.name}
         params = {"round": round.pk}
         return submit_job(

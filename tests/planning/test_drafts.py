@@ -6,11 +6,14 @@ from django.urls import reverse
 from annotation.planning import outlook as outlooks
 from annotation.planning.outlook import outlook_of
 from annotation.planning.primary import set_primary
-from annotation.rounds.lifecycle import launch_round
-from annotation.rounds.models import Round
+from annotation.rounds.amendments import add_system
+from annotation.rounds.drafting import edit_draft
+from annotation.rounds.launching import sampling, size
+from annotation.rounds.lifecycle import launch_round, launch_soon
+from annotation.rounds.models import Round, Unit
 from annotation.rounds.people import create_annotators, seat
 from annotation.rounds.simulation import simulate_annotators
-from metaphorum.corpora.models import System, TrainingText
+from metaphorum.corpora.models import Output, System, TrainingText
 from metaphorum.errors import InputError
 from metaphorum.tables import ItemRecord
 from metaphorum.text import fingerprint
@@ -51,6 +54,87 @@ def test_a_sound_draft_has_no_warning(make_round, client_of, manager):
     assert [finding["severity"] for finding in outlook_of(round)["findings"]] == ["note"]
     assert "nothing that needs fixing" in client_of(manager).get(round.get_absolute_url()).text
     assert found(make_round(3, name="labels", launch=False)) == {}
+
+
+def findings_of(round, kind):
+    round.refresh_from_db()
+    return [finding for finding in outlook_of(round)["findings"] if finding["kind"] == kind]
+
+
+def test_an_output_that_a_limit_cut_is_always_a_warning(make_round):
+    round = make_round(30, ["a", "b"], launch=False)
+    Output.objects.filter(system__name="b", item__key="7").update(cut=True)
+    (finding,) = findings_of(round, "cut")
+    assert (finding["severity"], *finding["systems"], *finding["examples"]) == ("warning", "b", "7")
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "telling"),
+    [
+        ("It 's {} .", "It's not {}.", ["a"]),
+        ("It 's {} .", "It’s not {}.", ["a", "b"]),
+        ("月 亮 像 {} 。", "月亮像{}只船。", ["a"]),
+        ("It 's {} .", "It 's not {} .", []),
+        ("It is {}. \n", "It is not {}.", []),
+        ("```\nf ( {} ) ;\n```", "def f():\n    return {}", []),
+    ],
+)
+def test_typography_that_gives_a_system_away_is_found(make_round, a, b, telling):
+    systems = {name: [text.format(n) for n in range(5)] for name, text in {"a": a, "b": b}.items()}
+    round = make_round(5, systems, launch=False)
+    assert [finding["systems"][0] for finding in findings_of(round, "typography")] == telling
+
+
+def test_the_draft_offers_detokenising_and_shows_what_it_changes(
+    make_round, client_of, manager, researcher
+):
+    systems = {"gold": ["Yes , it is .", "No ."], "model": ["Yes, it is.", "Maybe."]}
+    round = make_round(["Is it?", "And this?"], systems, launch=False)
+    client, page = client_of(manager), round.get_absolute_url()
+    remedy = reverse("planning:detokenise", args=["study", round.name])
+    assert "Detokenise all texts" in client.get(page).text
+    assert remedy not in client_of(researcher).get(page).text
+
+    shown = client.post(remedy, {"detokenise": "on"}, follow=True).text
+    assert "Yes , it is ." in shown and "Show texts as written" in shown
+    (finding,) = findings_of(round, "detokenised")
+    assert {(change["written"], change["shown"]) for change in finding["changes"]} == {
+        ("Yes , it is .", "Yes, it is."),
+        ("No .", "No."),
+    }
+    assert findings_of(round, "typography") == []
+
+    client.post(remedy)
+    assert findings_of(round, "typography")[0]["remedy"] == {"detokenise": True}
+    launch_round(round=round)
+    client.post(remedy, {"detokenise": "on"})
+    round.refresh_from_db()
+    assert not round.protocol.detokenise
+
+
+def test_different_numbers_are_different_items(make_round):
+    round = make_round(["Is -5 even?", "Is 5 even?"], {"a": ["1.5", "15"]}, launch=False)
+    assert not {"duplicated", "duplicated_items"} & {kind for kind, *_ in found(round)}
+
+
+def test_long_texts_are_sampled_for_a_page_and_launched_by_a_job(make_round, manager, monkeypatch):
+    for module in (sampling, size):
+        monkeypatch.setattr(module, "CHARACTERS_FOR_A_PAGE", 2500)
+    round = make_round([f"{n} " * 750 for n in range(9)], ["a", "b"], launch=False)
+    assert [outlook_of(round, thorough=t)["items_checked"] for t in (False, True)] == [3, 9]
+    planned = size.round_size(round)
+    assert (planned.units, planned.estimated) == (18, True)
+    assert launch_soon(round=round, user=manager).kind == "rounds.launch"
+
+
+def test_a_late_system_is_shown_with_the_input_that_the_round_froze(make_round, make_dataset):
+    dataset = make_dataset(["if a:\n    b"], {"a": ["One"], "late": ["Two"]})
+    round = make_round(dataset=dataset, detokenise=True, launch=False)
+    edit_draft(round=round, changes={"systems": ["a"]})
+    launch_round(round=round)
+    Unit.objects.update(input="if a:\nb")  # As 0.1.0 detokenised it.
+    add_system(round=round, system="late", reason="It is ready.")
+    assert list(Unit.objects.values_list("input", flat=True)) == ["if a:\nb"] * 2
 
 
 def test_too_few_outputs_and_too_few_invited(make_round, project):

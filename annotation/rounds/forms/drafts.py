@@ -127,7 +127,9 @@ class ProtocolForm(_SampleForm):
     )
     rate_copies = forms.BooleanField(label=_("Send copies for rating too"), required=False)
     detokenise = forms.BooleanField(
-        label=_("Tidy spacing and quotes, so that typography gives no system away"), required=False
+        label=_("Tidy spacing and quotes, so that typography gives no system away"),
+        help_text=_("Code, tables, indentation and line breaks stay as they are."),
+        required=False,
     )
     show_fields = forms.CharField(
         label=_("Item fields to show"),

@@ -7,17 +7,23 @@ sample always contains the smaller one.
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from django.db.models import Exists, OuterRef, Q
 
 from annotation.protocol.settings import Protocol
-from metaphorum.corpora.bulk import chunks
 from metaphorum.corpora.models import Dataset, Item, Output, System
 from metaphorum.text import is_copy
 
 _ITEMS_AT_ONCE = 500
+_ITEMS_AT_FIRST = 50
+_CHARACTERS_AT_ONCE = 10_000_000
+# A page reads this many characters in about a third of a second, or a twentieth as many if it
+# detokenises them. Sentences are limited by their number instead.
+CHARACTERS_FOR_A_PAGE = 30_000_000
+_DETOKENISING_COST = 20
+_SENTENCE = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +35,7 @@ class Source:
     output_id: int | None
     text: str
     is_copy: bool
+    cut: bool = False
 
 
 @dataclass(slots=True)
@@ -40,6 +47,19 @@ class PlannedItem:
     # By the text that is shown. A labelling round's one unit is under None.
     units: dict[str | None, list[Source]] = field(default_factory=dict)
     unrated_copies: list[Source] = field(default_factory=list)
+    written_input: str = ""
+
+    @property
+    def sources(self) -> list[Source]:
+        return [source for own in (*self.units.values(), self.unrated_copies) for source in own]
+
+    @property
+    def written_texts(self) -> list[str]:
+        return [self.written_input, *(source.text for source in self.sources)]
+
+
+# An output's rank, ID and text, and whether a limit cut it.
+_Stored = tuple[int, int | None, str, bool]
 
 
 def draw(seed: int, *keys: object) -> bytes:
@@ -66,28 +86,43 @@ def plan_items(
     """The units of the given items, in their order, for some of the protocol's systems."""
     stored = System.objects.filter(dataset=dataset, name__in=set(systems) & set(protocol.systems))
     names = dict(stored.values_list("id", "name"))
-    for ids in chunks(item_ids, _ITEMS_AT_ONCE):
-        outputs: dict[tuple[int, str], list[tuple[int, int | None, str]]] = defaultdict(list)
+    done, size = 0, _ITEMS_AT_FIRST
+    while ids := item_ids[done : done + size]:
+        outputs: dict[tuple[int, str], list[_Stored]] = defaultdict(list)
         rows = Output.objects.filter(item__in=ids, system__in=names).order_by()
-        for item_id, system_id, rank, id, text in rows.values_list(
-            "item_id", "system_id", "rank", "id", "text"
+        for item_id, system_id, rank, id, text, cut in rows.values_list(
+            "item_id", "system_id", "rank", "id", "text", "cut"
         ):
-            outputs[item_id, names[system_id]].append((rank, id, text))
+            outputs[item_id, names[system_id]].append((rank, id, text, cut))
         items = Item.with_hidden.in_bulk(ids)
+        characters = sum(len(output[2]) for own in outputs.values() for output in own)
+        characters += sum(len(item.text) for item in items.values())
+        done += len(ids)
+        size = min(_CHARACTERS_AT_ONCE * len(ids) // max(characters, 1) + 1, _ITEMS_AT_ONCE)
         for item in map(items.__getitem__, ids):
             if protocol.reference_system and item.reference:
-                outputs[item.pk, protocol.reference_system] = [(1, None, item.reference)]
+                outputs[item.pk, protocol.reference_system] = [(1, None, item.reference, False)]
             sources = [
-                Source(system, rank, id, text, is_copy(item.text, text, protocol.copy_rule))
+                Source(system, rank, id, text, is_copy(item.text, text, protocol.copy_rule), cut)
                 for system in systems
-                for rank, id, text in _pick(protocol, item.key, system, outputs[item.pk, system])
+                for rank, id, text, cut in _pick(
+                    protocol, item.key, system, outputs[item.pk, system]
+                )
             ]
             yield _plan(protocol, item, sources)
 
 
-def _pick(
-    protocol: Protocol, key: str, system: str, ranked: list[tuple[int, int | None, str]]
-) -> list[tuple[int, int | None, str]]:
+def enough_for_a_page(protocol: Protocol, items: Iterable[PlannedItem]) -> Iterator[PlannedItem]:
+    """The first items, until their long texts would keep a page waiting."""
+    left = CHARACTERS_FOR_A_PAGE // (_DETOKENISING_COST if protocol.detokenise else 1)
+    for item in items:
+        yield item
+        left -= sum(max(len(text) - _SENTENCE, 0) for text in item.written_texts)
+        if left < 0:
+            return
+
+
+def _pick(protocol: Protocol, key: str, system: str, ranked: list[_Stored]) -> list[_Stored]:
     if protocol.pick_outputs == "random":
         ranked.sort(key=lambda output: draw(protocol.seed, key, system, output[0]))
     else:
@@ -101,8 +136,13 @@ def _plan(protocol: Protocol, item: Item, sources: list[Source]) -> PlannedItem:
         if protocol.show_fields
         else {}
     )
-    context = [(name, _as_text(fields[name])) for name in protocol.show_fields if fields.get(name)]
-    planned = PlannedItem(item.pk, item.key, protocol.as_shown(item.text), context)
+    context = [
+        (name, _as_text(fields[name]))
+        for name in protocol.show_fields
+        if fields.get(name) not in (None, "")
+    ]
+    shown = protocol.as_shown(item.text)
+    planned = PlannedItem(item.pk, item.key, shown, context, written_input=item.text)
     if protocol.is_labelling:
         planned.units[None] = []
     for source in sources:

@@ -1,13 +1,22 @@
 """How large a round is, or will be."""
 
+import math
 from dataclasses import dataclass
+from statistics import mean
 
 from django.db.models import Count, Sum
 
-from annotation.rounds.launching.sampling import plan_items, shuffled_items
+from annotation.rounds.launching.sampling import (
+    CHARACTERS_FOR_A_PAGE,
+    enough_for_a_page,
+    plan_items,
+    shuffled_items,
+)
 from annotation.rounds.models import Round, SampledOutput, Task, Unit
+from metaphorum.corpora.models import Item
 
 _ITEMS_COUNTED = 20_000
+_ITEMS_MEASURED = 10
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,17 @@ class RoundSize:
 def sampled_items(round: Round) -> list[int]:
     """The IDs of the items that a draft would launch with."""
     return shuffled_items(round.dataset, round.protocol)[: round.protocol.sample_items]
+
+
+def is_slow_to_launch(round: Round) -> bool:
+    """Whether a draft has too many items, or too much text, to launch inside a web request."""
+    protocol, items = round.protocol, Item.objects.filter(dataset=round.dataset)
+    if min(items.count(), protocol.sample_items or math.inf) > _ITEMS_COUNTED:
+        return True
+    item_ids = sampled_items(round)
+    first = plan_items(round.dataset, protocol, item_ids[:_ITEMS_MEASURED], protocol.rated_systems)
+    lengths = [sum(map(len, item.written_texts)) for item in first]
+    return bool(lengths) and mean(lengths) * len(item_ids) > CHARACTERS_FOR_A_PAGE
 
 
 def round_size(round: Round) -> RoundSize:
@@ -56,17 +76,18 @@ def item_keys(round: Round) -> set[str]:
 
 def _planned_size(round: Round) -> RoundSize:
     protocol, item_ids = round.protocol, sampled_items(round)
-    counted = item_ids[:_ITEMS_COUNTED]
-    units, rated, copies = len(counted), 0, 0
-    if not protocol.is_labelling:
-        units = 0
-        for item in plan_items(round.dataset, protocol, counted, protocol.rated_systems):
+    counted = units = rated = copies = 0
+    if protocol.is_labelling:
+        counted = units = len(item_ids)
+    else:
+        first = item_ids[:_ITEMS_COUNTED]
+        items = plan_items(round.dataset, protocol, first, protocol.rated_systems)
+        for item in enough_for_a_page(protocol, items):
+            counted += 1
             units += len(item.units)
             rated += sum(map(len, item.units.values()))
             copies += len(item.unrated_copies)
-    units, rated, copies = (
-        n * len(item_ids) // max(len(counted), 1) for n in (units, rated, copies)
-    )
+    units, rated, copies = (n * len(item_ids) // max(counted, 1) for n in (units, rated, copies))
     tasks = units * len(protocol.screens)
     return RoundSize(
         items=len(item_ids),
@@ -75,5 +96,5 @@ def _planned_size(round: Round) -> RoundSize:
         units=units,
         tasks=tasks,
         places=tasks * protocol.annotators_per_unit,
-        estimated=len(counted) < len(item_ids) and not protocol.is_labelling,
+        estimated=counted < len(item_ids),
     )

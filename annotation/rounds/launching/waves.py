@@ -4,6 +4,7 @@ import json
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -70,15 +71,23 @@ class Wave:
 
     def add_units(self, units: Sequence[tuple[PlannedItem, str | None]]) -> Sequence[int]:
         """Returns their IDs."""
-        rows = [
-            (
-                *(self.round.pk, self.number, f"u{number}", item.id, item.key, item.input, output),
-                json.dumps(item.context),
-            )
-            for number, (item, output) in enumerate(units, self._units + 1)
-        ]
+        frozen = self._frozen_inputs({item.id for item, _output in units})
+        rows = []
+        for number, (item, output) in enumerate(units, self._units + 1):
+            input, context = frozen.get(item.id, (item.input, item.context))
+            place = (self.round.pk, self.number, f"u{number}", item.id, item.key)
+            rows.append((*place, input, output, json.dumps(context)))
         self._units += len(units)
         return insert_rows_with_ids(Unit, UNIT_COLUMNS, rows)
+
+    def _frozen_inputs(self, item_ids: set[int]) -> dict[int, tuple[str, Any]]:
+        """As launched. A later release may tidy an input otherwise, which would mark the units of
+        a late system.
+        """
+        if self.number == 1:
+            return {}
+        units = Unit.objects.of(self.round).filter(item__in=item_ids)
+        return {id: (input, c) for id, input, c in units.values_list("item", "input", "context")}
 
     def add_outputs(self, outputs: Sequence[tuple[int | None, str, Source]]) -> None:
         """Each is a unit's ID, or None for an unrated copy, an item's key, and the output."""
