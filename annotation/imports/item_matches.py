@@ -13,7 +13,7 @@ from metaphorum.errors import InputError
 from metaphorum.tables import JudgmentRecord, Reading
 from metaphorum.tables.findings import listing
 from metaphorum.tables.judgments.rows import unit_of
-from metaphorum.text import comparable, is_copy
+from metaphorum.text import is_copy, look_alike, normalised
 
 _POSITION = re.compile(r"[1-9][0-9]{0,6}")
 
@@ -21,6 +21,11 @@ _POSITION = re.compile(r"[1-9][0-9]{0,6}")
 def differ(given: str | None, stored: str | None) -> bool:
     """Spacing and punctuation do not count, as rounds detokenise; nor does a missing text."""
     return bool(given and stored and given != stored and not is_copy(stored, given))
+
+
+def outputs_differ(given: str | None, stored: str | None) -> bool:
+    """Case and punctuation count here, as they are part of what was rated."""
+    return bool(given and stored and not look_alike(given, stored))
 
 
 def with_stored_keys(
@@ -75,7 +80,7 @@ def _of_dataset(
     keys |= _match(
         {item: text for item, text in texts.items() if item not in keys},
         {key: text for key, text in stored.items() if key not in taken},
-        comparable,
+        normalised,
     )
     if unknown := [text for item, text in texts.items() if item not in keys]:
         raise InputError(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from django.utils.translation import gettext as _
 
 from annotation.imports.answers import FileUnit
-from annotation.imports.item_matches import differ
+from annotation.imports.item_matches import differ, outputs_differ
 from annotation.rounds.launching.waves import SAMPLED_OUTPUT_COLUMNS, UNIT_COLUMNS, Wave
 from annotation.rounds.models import SampledOutput, Unit
 from metaphorum.corpora.bulk import insert_rows, insert_rows_with_ids
@@ -25,13 +25,13 @@ def check_items(dataset: Dataset, units: Sequence[FileUnit], conflicts: Conflict
                 % {"name": dataset.name, "key": quote(unit.item)}
             )
             continue
-        texts = [(unit.input, items[unit.item][1])] + [
-            (unit.output, outputs[place][1])
+        texts = [(unit.input, items[unit.item][1], differ)] + [
+            (unit.output, outputs[place][1], outputs_differ)
             for source in unit.sources
             if (place := (unit.item, *source)) in outputs
         ]
-        for given, stored in texts:
-            if differ(given, stored):
+        for given, stored, are_different in texts:
+            if are_different(given, stored):
                 conflicts.add(
                     _("For item %(key)s the dataset has %(stored)s, but the file has %(given)s.")
                     % {"key": quote(unit.item), "stored": quote(stored), "given": quote(given)}

@@ -1,6 +1,6 @@
 """The share of outputs that repeat a training text, or one whole sentence of it.
 
-Case, spacing and punctuation are ignored.
+Case, spacing and punctuation are ignored, but not in numbers.
 """
 
 import re
@@ -15,7 +15,7 @@ from generation.metrics.identity import content_hash
 from generation.modelling.examples import ExampleFile
 from generation.modelling.options import DatasetName
 from metaphorum.errors import InputError
-from metaphorum.text import fingerprint
+from metaphorum.text import normalised
 
 _SENTENCE_END = re.compile(r"[。！？；!?;]|\.\s")
 
@@ -25,8 +25,8 @@ class CopiedOptions(MetricOptions):
 
 
 def _mark(text: str) -> int:
-    # A number takes half the memory of its digits, which matters for a corpus of millions.
-    return int(fingerprint(text), 16)
+    # A number takes far less memory than its text, which matters for a corpus of millions.
+    return hash(normalised(text.strip()))
 
 
 class Copied(OutputScorer):
@@ -43,8 +43,8 @@ class Copied(OutputScorer):
             for example in ExampleFile(path)
             for text in (example.text, example.reference)
             for part in (text, *_SENTENCE_END.split(text))
-            if part
-        } - {_mark("")}
+            if any(map(str.isalnum, part))
+        }
         self._settings = {"data": content_hash(map(Path, options.data))}
 
     def settings(self) -> Mapping[str, object]:

@@ -189,6 +189,14 @@ def _soon_differ(a: str, b: str) -> bool:
     return first[:shared] != second[:shared]
 
 
+def look_alike(a: str, b: str) -> bool:
+    """Whether two files may mean one text: they differ at most as tokenising would make them."""
+    if a == b:
+        return True
+    first, second = ("".join(detokenise(text).split()) for text in (a, b))
+    return first == second and is_copy(a.strip(), b.strip())
+
+
 def fingerprint(text: str) -> str:
     """A short hash of `comparable`. Databases store these, so what it equates can never change."""
     return hashlib.blake2b(comparable(text).encode(), digest_size=10).hexdigest()

@@ -23,14 +23,14 @@ def read_gold(table: Table, protocol: Protocol) -> list[GoldItem]:
     findings, items = Findings(table.summary), []
     for number, cells in table.rows():
         item = GoldItem(
-            input="" if input_at is None else cells[input_at].strip(),
-            output=None if output_at is None else cells[output_at].strip(),
+            input="" if input_at is None else cells[input_at],
+            output=None if output_at is None else cells[output_at],
             context=[[name, cells[at]] for name, at in context_at.items() if cells[at]],
             feedback="" if feedback_at is None else cells[feedback_at].strip(),
             answers={},
         )
         given = {name: cells[at].strip() for name, at in answers_at.items() if cells[at].strip()}
-        if not (item.input or item.output):
+        if not (item.input + (item.output or "")).strip():
             findings.fault(number, _("it has no text."))
         elif not given:
             findings.fault(number, _("it has no gold value."))

@@ -1,9 +1,10 @@
 """Template filters that every template has without loading them."""
 
+import re
 from typing import Literal
 
 from django import template
-from django.utils.html import format_html
+from django.utils.html import conditional_escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 
@@ -12,11 +13,24 @@ from metaphorum.ui.markdown import render_markdown
 
 register = template.Library()
 
+_LONE_RETURN = re.compile(r"\r(?!\n)")
+
 
 @register.filter
 def user_text(text: str) -> SafeString:
     """A user's text, escaped, with its line breaks and in its own language and direction."""
-    return format_html('<span class="text" lang="{}" dir="auto">{}</span>', language_of(text), text)
+    escaped = str(conditional_escape(text))
+    if "\r" in escaped:
+        # HTML reads a bare carriage return as a line feed, and breaks no line at an escaped one.
+        escaped = _LONE_RETURN.sub("\r<br>", escaped).replace("\r", "&#13;")
+    # Code in a right-to-left text must keep its indentation on the left.
+    has_code = "```" in text or "\n  " in text or "\n\t" in text
+    return format_html(
+        '<span class="{}" lang="{}" dir="auto">{}</span>',
+        "text with-code" if has_code else "text",
+        language_of(text),
+        mark_safe(escaped),
+    )
 
 
 @register.filter

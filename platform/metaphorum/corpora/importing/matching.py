@@ -10,7 +10,7 @@ from metaphorum.corpora.importing.base import Conflicts
 from metaphorum.corpora.models import Item
 from metaphorum.corpora.writing import BatchWriter
 from metaphorum.tables import ReadOptions, Summary
-from metaphorum.text import comparable
+from metaphorum.text import normalised
 
 
 class ItemFinder:
@@ -33,7 +33,8 @@ class ItemFinder:
         if text is None:
             self._last_position = max(self._last_position, position)
             return in_order or key
-        same_text = self._keys_by_text.get(hash(text.strip()))
+        same_text = self._keys_by_text.get(hash(text))
+        same_text = same_text or self._keys_by_trimmed.get(hash(text.strip()))
         # Outputs often come with their inputs tokenised in another way.
         same_text = same_text or self._keys_by_words.get(_words(text))
         if not same_text:
@@ -64,6 +65,10 @@ class ItemFinder:
 
     @cached_property
     def _keys_by_text(self) -> dict[int, list[str]]:
+        return self._keys_by(hash)
+
+    @cached_property
+    def _keys_by_trimmed(self) -> dict[int, list[str]]:
         return self._keys_by(lambda text: hash(text.strip()))
 
     @cached_property
@@ -83,4 +88,4 @@ class ItemFinder:
 
 
 def _words(text: str) -> int:
-    return hash(comparable(text) or text)
+    return hash(normalised(text.strip()))

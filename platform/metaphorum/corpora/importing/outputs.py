@@ -34,6 +34,14 @@ def import_outputs(*, request: Import) -> Imported:
         if not outputs.systems:
             raise InputError(_("%(file)s holds no outputs.") % {"file": reading.summary.file})
         reading.summary.note_lookalikes(outputs.systems)
+        if outputs.respelt:
+            reading.summary.notes.append(
+                _(
+                    "Items that keep their stored text, from which the file's input differs in "
+                    "case, spacing or punctuation: %(keys)s."
+                )
+                % {"keys": listing(sorted(outputs.respelt))}
+            )
         record_import(request, writer, "outputs", reading.summary, outputs.added)
     sentence = _(
         "Outputs added to “%(name)s”: %(count)s, of %(systems)s. New items: %(items)s."
@@ -60,6 +68,7 @@ class _Outputs:
             ),
         )
         self.systems: dict[str, System] = {}
+        self.respelt: set[str] = set()
         self.added = self.unchanged = self.new_items = 0
 
     def add(self, records: list[OutputRecord]) -> None:
@@ -123,7 +132,10 @@ class _Outputs:
             )
             return False
         text = items[key][1]
-        if record.input is None or record.input == text or is_copy(text, record.input):
+        if record.input is None or record.input == text:
+            return True
+        if is_copy(text, record.input):
+            self.respelt.add(key)
             return True
         self.conflicts.add(
             _("Item %(key)s reads %(stored)s, but the file's input for it is %(given)s.")

@@ -17,6 +17,7 @@ from metaphorum.wording import gettext
 
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _MAY_BE_DISARMED = re.compile(r"'[=+\-@＝＋－＠\t\r\n ]")
+_QUOTATION = re.compile(r"'[^']+'(?!\w)")
 
 
 def read_lines(text: Text) -> Iterator[Row]:
@@ -69,7 +70,7 @@ def read_delimited(text: Text, options: ReadOptions, summary: Summary) -> Iterat
         return islice(_quoted_rows(text, separator, spaced, summary.file), bool(hint), None)
 
     if any("'" in line and _MAY_BE_DISARMED.search(line) for line in text.lines()) and (
-        _every_formula_is_disarmed(rows())
+        _every_formula_is_disarmed(rows(), as_exported=not lines[0].endswith("\r\n"))
     ):
         summary.notes.append(
             gettext("Removed the apostrophes that kept cells from running as formulas.")
@@ -107,14 +108,17 @@ def _quoted_rows(text: Text, separator: str, spaced: bool, name: str) -> Iterato
         ) from error
 
 
-def _every_formula_is_disarmed(rows: Iterable[Row]) -> bool:
-    """Otherwise the file is not an export, and its apostrophes are part of the text."""
+def _every_formula_is_disarmed(rows: Iterable[Row], *, as_exported: bool) -> bool:
+    """Otherwise the file is not an export, and its apostrophes are part of the text.
+
+    In a file that another program wrote, a quotation such as `'-' is a sign` proves nothing.
+    """
     found = False
     for _, cells in rows:
         for cell in filter(formulas.is_risky, cells):
             if not formulas.is_disarmed(cell):
                 return False
-            found = True
+            found = found or as_exported or not _QUOTATION.match(cell)
     return found
 
 
