@@ -13,7 +13,8 @@ from django.http import FileResponse, Http404
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from annotation.bundles.models import Repetition, StoredBundle
+from annotation.bundles.models import StoredBundle
+from annotation.reports.models import Repetition
 from annotation.rounds.blinding import labelling_seat
 from annotation.rounds.models import Annotator, Round
 from annotation.stats.options import ReportOptions

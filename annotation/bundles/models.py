@@ -14,11 +14,3 @@ class StoredBundle(models.Model):
     # Whether it holds free-text answers and reasons, as every bundle of 0.1.0 does.
     comments = models.BooleanField(db_default=True)
     created_at = models.DateTimeField(default=timezone.now)
-
-
-class Repetition(models.Model):
-    """A round that repeats a bundle's study, with the results that it is compared to."""
-
-    round = models.OneToOneField(Round, models.CASCADE, related_name="+")
-    # The fields of `annotation.stats.study.Run`.
-    original = models.JSONField()

@@ -10,9 +10,9 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from annotation.bundles.archive import CONDUCT, GUIDELINES, ITEMS, OUTPUTS, PROTOCOL, SYSTEMS
-from annotation.bundles.models import Repetition
 from annotation.bundles.verifying import Verified
 from annotation.recruiting.screening.settings import SECTION
+from annotation.reports.models import Repetition
 from annotation.rounds.drafting import create_round
 from annotation.rounds.models import Round
 from annotation.stats.repetition import summarise_run

@@ -11,7 +11,8 @@ from django.views.decorators.http import require_safe
 
 from annotation.bundles.downloads import part_file, request_account
 from annotation.bundles.jobs import bundle_file, start_export, start_import
-from annotation.bundles.models import Repetition, StoredBundle
+from annotation.bundles.models import StoredBundle
+from annotation.reports.models import Repetition
 from annotation.rounds.models import Round
 from annotation.rounds.views.base import round_view
 from metaphorum.jobs.models import Job

@@ -3,11 +3,11 @@
 import pandas as pd
 from django.db.models import Q
 
-from annotation.bundles.originals import original_run
+from annotation.reports.models import Repetition
 from annotation.reports.scores import with_scores
 from annotation.rounds.models import Annotator, Round, SampledOutput, Unit
 from annotation.rounds.observations import State, judgments_of, observations
-from annotation.stats.study import OUTPUT_KEY, Amendment, Exclusion, Study
+from annotation.stats.study import OUTPUT_KEY, Amendment, Exclusion, Run, Study
 from metaphorum.corpora.models import Item
 from metaphorum.errors import InputError
 
@@ -32,6 +32,7 @@ def study_of_round(round: Round) -> Study:
     exclusions = list(round.exclusions.select_related("annotator"))
     # An import holds only what was rated, so finding no copy there proves nothing.
     copies_known = not round.imported or outputs["copy"].any()
+    repetition = Repetition.objects.filter(round=round).first()
     study = Study(
         judgments=_judgments(round, units, outputs, [e.annotator_id for e in exclusions]),
         criteria=tuple(protocol.criteria.values()),
@@ -50,7 +51,7 @@ def study_of_round(round: Round) -> Study:
             for a in round.amendments.all()
         ),
         simulated=round.simulated,
-        original=original_run(round),
+        original=Run(**repetition.original) if repetition else None,
         agreement_units=frozenset(filter(protocol.adaptive.gets_full_count, units["unit"]))
         if protocol.adaptive
         else None,

@@ -18,3 +18,11 @@ class StoredReport(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["round", "options_hash"], name="one_report")]
+
+
+class Repetition(models.Model):
+    """A round that repeats a bundle's study, with the results that it is compared to."""
+
+    round = models.OneToOneField(Round, models.CASCADE, related_name="+")
+    # The fields of `annotation.stats.study.Run`.
+    original = models.JSONField()

@@ -10,13 +10,18 @@ from contextlib import closing
 
 import pytest
 from django.apps import apps
+from django.core.management import call_command
+from django.db import connection
 
 from annotation.bundles.repeating import repeat_study
 from annotation.bundles.verifying import correction_of, verify_bundle
+from annotation.reports.models import Repetition
 from annotation.rounds.lifecycle import launch_round
 from annotation.rounds.models import Round, Unit
 from metaphorum.operations.backups.restore import restore_backup
 from tests.releases import fixtures
+
+MOVED = {"bundles.repetition": "reports.repetition"}
 
 
 @pytest.fixture(params=sorted(d.parent.name for d in fixtures.FOLDER.glob(f"*/{fixtures.DUMP}")))
@@ -89,7 +94,7 @@ def test_a_releases_backup_restores_every_row_and_file(release, expected, cli, t
     assert files_now == files
     # Restoring and backing up are logged too.
     del tables_now["projects.auditevent"][len(tables["projects.auditevent"]) :]
-    assert_holds(tables_now, tables)
+    assert_holds(tables_now, {MOVED.get(label, label): rows for label, rows in tables.items()})
     for name, content in fixtures.exported(cli, fixtures.BACKUP_EXPORTS).items():
         assert_holds(parsed(name, content), parsed(name, expected["exports"][name]), (name,))
 
@@ -130,3 +135,12 @@ def test_a_releases_checkpoint_writes_what_it_wrote(release, expected, cli, tmp_
     now = parsed("outputs.csv", cli("export", "outputs", "lab/answers").stdout)
     then = parsed("outputs.csv", expected["exports"]["outputs.csv"])
     assert_holds(now, [row for row in then if row["system"] == "tuned"])
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_repeated_study_keeps_its_original_run(make_round):
+    Repetition.objects.create(round=make_round(), original={"name": "first run"})
+    call_command("migrate", "bundles", "0001", verbosity=0)
+    assert "bundles_repetition" in connection.introspection.table_names()
+    call_command("migrate", verbosity=0)
+    assert Repetition.objects.get().original == {"name": "first run"}
