@@ -1,16 +1,40 @@
-"""How a round was really run, as plain data with no personal details."""
+"""How a round was really run, as plain data with no personal details.
 
-from statistics import median
+All of it is counted from what is stored, as settings say only what was meant to happen.
+"""
 
-from django.db.models import Count, Max, Min
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import asdict
+from itertools import groupby
+
+import pandas as pd
+from django.db.models import Count, F, Q, Sum
 
 from annotation.bundles.redaction import Exact
+from annotation.protocol.questions.base import Question
 from annotation.recruiting.facts import recruiting_facts
 from annotation.recruiting.screening.section import GOLD_KEYS
 from annotation.recruiting.screening.settings import SECTION
-from annotation.rounds.launching.size import round_size
-from annotation.rounds.models import Assignment, Round, Task
+from annotation.rounds.launching.sampling import shuffled_items
+from annotation.rounds.launching.size import item_keys
+from annotation.rounds.models import Annotator, Assignment, Round, SampledOutput, Task, Unit
+from annotation.rounds.observations import judgments_of
 from annotation.stats.estimate import Json
+from metaphorum.corpora.models import Item, Output
+
+State = Assignment.State
+
+_WORK = {
+    "annotator": "annotator",
+    "seat": "participant",
+    "task": "task",
+    "unit": "task__unit",
+    "item": "task__unit__item_key",
+    "position": "task__position",
+    "at": "answered_at",
+    "seconds": "seconds",
+}
 
 
 def protocol_of(round: Round) -> Json:
@@ -24,38 +48,185 @@ def protocol_of(round: Round) -> Json:
 
 
 def conduct_of(round: Round) -> Json:
-    counted = Assignment.objects.filter(participant__round=round, state=Assignment.State.COUNTED)
-    seconds = [taken for taken in counted.values_list("seconds", flat=True) if taken is not None]
-    totals = counted.aggregate(
-        first=Min("answered_at"), last=Max("answered_at"), people=Count("annotator", distinct=True)
+    assignments = Assignment.objects.filter(
+        participant__round=round, task__wave__range=(1, round.wave)
     )
-    judged = Task.objects.of(round).filter(done__gt=0)
-    answers = judged.aggregate(Min("done"), Max("done"), units=Count("unit", distinct=True))
-    size = round_size(round)
-    simulated = counted.filter(annotator__simulated=True).values("annotator").distinct()
-    members = counted.exclude(annotator__user=None).values("annotator").distinct()
-    invited = counted.filter(participant__visit=None).values("annotator").distinct()
+    counted = assignments.filter(state=State.COUNTED).order_by("answered_at", "id")
+    work = pd.DataFrame(counted.values_list(*_WORK.values()).iterator(), columns=list(_WORK))
+    answered = assignments.filter(revision__gt=0).order_by("state")
     return {
         "imported": round.imported,
         "status": round.status,
-        "items": size.items,
-        "outputs": size.outputs,
-        "units": size.units,
-        "unjudged_units": size.units - answers["units"],
-        "unrated_copies": size.unrated_copies,
-        "annotators": totals["people"],
-        "simulated_annotators": simulated.count(),
-        "annotators_with_accounts": members.count(),
-        "invited_annotators": invited.count(),
-        "answers_per_task": [answers["done__min"], answers["done__max"]],
-        "first_day": totals["first"] and totals["first"].date().isoformat(),
-        "last_day": totals["last"] and totals["last"].date().isoformat(),
-        "median_seconds": median(seconds) if seconds else None,
-        "guidelines_versions": round.guidelines.exclude(text="").count(),
-        "overrides": round.overrides.filter(current=True).count(),
-        "label_method": round.protocol.label_method,
+        **_items(round, work),
+        **_outputs(round, work),
+        **_annotators(round, work),
+        **_order(round, work),
+        **_display(round),
+        "questions": _questions(round),
+        "tasks": dict(answered.values_list("state").annotate(Count("id"))),
+        "places": Task.objects.of(round).aggregate(all=Sum("quota", default=0))["all"],
+        "settled_early": _settled_early(round),
         "recruiting": recruiting_facts(round),
     }
+
+
+def _span(counts: Iterable[int]) -> list[int] | list[None]:
+    found = set(map(int, counts))
+    return [min(found), max(found)] if found else [None, None]
+
+
+def _items(round: Round, work: pd.DataFrame) -> Json:
+    by_item = Unit.objects.of(round).order_by().values("item_key").annotate(n=Count("id"))
+    sizes = [row["n"] for row in by_item]
+    keys, units = item_keys(round), sum(sizes)
+    return {
+        "items": len(keys),
+        **_draw(round, keys),
+        "judged_items": work["item"].nunique(),
+        "units": units,
+        "most_texts_per_item": max(sizes, default=0),
+        "unjudged_units": units - work["unit"].nunique(),
+    }
+
+
+def _draw(round: Round, keys: set[str]) -> Json:
+    """Whether the items are a random sample, and of how many, unless the dataset has changed."""
+    size = round.protocol.sample_items
+    if round.imported or size is None or len(keys) < size:
+        return {"drawn": False, "drawn_from": None}
+    order = shuffled_items(round.dataset, round.protocol)
+    key_of = dict(Item.objects.filter(dataset=round.dataset).values_list("id", "key"))
+    is_same_draw = {key_of[id] for id in order[: len(keys)]} == keys
+    return {"drawn": len(order) > len(keys), "drawn_from": len(order) if is_same_draw else None}
+
+
+def _outputs(round: Round, work: pd.DataFrame) -> Json:
+    sampled, judged = SampledOutput.objects.of(round), set(work["unit"])
+    taken: dict[str, Counter[str]] = {name: Counter() for name in round.protocol.rated_systems}
+    rated: Counter[str] = Counter()
+    for system, item, unit in sampled.values_list("system", "item_key", "unit").iterator():
+        taken[system][item] += 1
+        rated[system] += unit in judged
+    stored = Output.objects.filter(
+        system__dataset=round.dataset, system__name__in=round.protocol.systems
+    )
+    several = stored.order_by().values_list("system__name", "item__key").annotate(n=Count("id"))
+    chosen = {name for name, item, n in several.filter(n__gt=1) if 0 < taken[name][item] < n}
+    shown = ~Q(unit=None)
+    written = Q(unit__output=F("output__text"))
+    as_referenced = Q(output=None, unit__output=F("unit__item__reference"))
+    totals = sampled.aggregate(
+        outputs=Count("id"),
+        unrated_copies=Count("id", filter=Q(unit=None)),
+        kept_copies=Count("id", filter=shown & Q(is_copy=True)),
+        cut_outputs=Count("id", filter=Q(output__cut=True)),
+        as_written=Count("id", filter=written | as_referenced),
+    )
+    changed = totals["outputs"] - totals["unrated_copies"] - totals.pop("as_written")
+    systems = {
+        name: {
+            "items": len(by_item),
+            "outputs": by_item.total(),
+            "judged_outputs": rated[name],
+            "per_item": _span(by_item.values()),
+            "chosen": name in chosen,
+        }
+        for name, by_item in taken.items()
+    }
+    return totals | {"changed_outputs": None if round.imported else changed, "systems": systems}
+
+
+def _annotators(round: Round, work: pd.DataFrame) -> Json:
+    """Everybody is either simulated, or came by a campaign, an account or an invitation."""
+    seats = round.participants.values_list("id", "annotator", "visit", "guidelines_seen")
+    used, people = set(work["seat"]), set(work["annotator"])
+    recruited = {who for seat, who, visit, _seen in seats if seat in used and visit}
+    readers = {who for _seat, who, _visit, seen in seats if seen} & people
+    known = Annotator.objects.filter(project=round.project)
+    simulated = set(known.filter(simulated=True).values_list("id", flat=True)) & people
+    members = set(known.exclude(user=None).values_list("id", flat=True)) & people
+    versions = judgments_of(round).values("guidelines_version").distinct()
+    days = work["at"].dropna()
+    seconds = work.loc[~work["annotator"].isin(simulated), "seconds"].dropna()
+    return {
+        "annotators": len(people),
+        "simulated_annotators": len(simulated),
+        "annotators_with_accounts": len(members - recruited),
+        "invited_annotators": 0
+        if round.imported
+        else len(people - recruited - simulated - members),
+        "annotators_per_text": _span(work.groupby("unit")["annotator"].nunique()),
+        "answers_per_task": _span(work["task"].value_counts()),
+        "first_day": days.min().date().isoformat() if len(days) else None,
+        "last_day": days.max().date().isoformat() if len(days) else None,
+        "median_seconds": float(seconds.median()) if len(seconds) else None,
+        "guidelines_versions": round.guidelines.exclude(text="")
+        .filter(version__in=versions)
+        .count(),
+        "guidelines_readers": len(readers),
+    }
+
+
+def _order(round: Round, work: pd.DataFrame) -> Json:
+    """Amendments can part an item's texts, and a place that reopens is filled out of turn."""
+    if round.imported:
+        return {"scattered_items": None, "tasks_out_of_turn": None}
+    tasks = Task.objects.of(round).filter(retired=False).order_by("position", "id")
+    items = tasks.values_list("unit__item_key", flat=True).iterator()
+    runs = Counter(item for item, _tasks in groupby(items))
+    position = work["position"].astype(int)
+    return {
+        "scattered_items": sum(count > 1 for count in runs.values()),
+        "tasks_out_of_turn": int((position < position.groupby(work["seat"]).cummax()).sum()),
+    }
+
+
+def _display(round: Round) -> Json:
+    units, fields = Unit.objects.of(round), set()
+    if round.protocol.show_fields:
+        for context in units.values_list("context", flat=True).iterator():
+            fields |= {name for name, _value in context}
+    has_inputs = units.exclude(output=None).exclude(input="").exists()
+    return {
+        "fields_shown": [name for name in round.protocol.show_fields if name in fields],
+        "screens": [
+            {
+                "questions": [question.name for question in screen],
+                "input_shown": has_inputs and any(question.show_input for question in screen),
+            }
+            for screen in round.protocol.screens
+        ],
+    }
+
+
+def _questions(round: Round) -> Json:
+    judgments = judgments_of(round).order_by()
+    by_text = judgments.values("question", "assignment__task__unit").annotate(n=Count("id"))
+    sizes: defaultdict[str, Counter[int]] = defaultdict(Counter)
+    for question, _unit, size in by_text.values_list("question", "assignment__task__unit", "n"):
+        sizes[question][size] += 1
+    overrides = Counter(round.overrides.filter(current=True).values_list("question", flat=True))
+
+    def described(question: Question) -> Json:
+        given = judgments.filter(question=question.name).values_list("value", flat=True).distinct()
+        criteria = [each.name for each in question.criteria() if each.is_measured]
+        return {
+            "instrument": asdict(question.instrument(given if round.imported else None)),
+            "criteria": {name: {"overrides": overrides[name]} for name in criteria},
+            "texts": sizes[question.name].total(),
+            "answers_per_text": _span(sizes[question.name]),
+        }
+
+    return {question.name: described(question) for question in round.protocol.questions}
+
+
+def _settled_early(round: Round) -> int:
+    """The items that an adaptive round has stopped asking about, short of the full count."""
+    if not round.protocol.adaptive:
+        return 0
+    tasks = Task.objects.of(round).filter(retired=False)
+    early = tasks.filter(done=F("quota"), done__lt=round.protocol.annotators_per_unit)
+    return early.values("unit").distinct().count()
 
 
 def _gold(round: Round) -> Json:

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from annotation.protocol.questions.base import QUESTION_TYPES, Question
 from annotation.protocol.settings import parse_protocol
-from annotation.stats.criteria import Criterion, CriterionType
+from annotation.stats.criteria import CriterionType
 from annotation.stats.inferring import infer_criterion
 from annotation.stats.vocabulary import Level
 from metaphorum.errors import InputError
@@ -43,7 +43,7 @@ def questions_for(
         if before and not (type_ or level or scale) and not _misfits(before, given):
             questions.append(before.model_dump(mode="json"))
             continue
-        ends = scale or (before and _given_ends(before.criteria()[0], stored))
+        ends = scale or (before and _given_ends(before, stored))
         question = _question(name, given, ends, type_, level, name in levels)
         if before and stored and not type_:
             # One slip in a further file must not turn a scale into categories or a slider.
@@ -58,12 +58,14 @@ def questions_for(
     return questions
 
 
-def _given_ends(criterion: Criterion, stored: Collection[str]) -> tuple[float, float] | None:
-    """A scale that is wider than its answers was given, not inferred, so it does not grow."""
-    if criterion.minimum is None or criterion.maximum is None or len(stored) < 2:
+def _given_ends(question: Question, stored: Collection[str]) -> tuple[float, float] | None:
+    """A scale that was given does not grow. One that is wider than its answers was given too."""
+    criterion = question.criteria()[0]
+    if criterion.minimum is None or criterion.maximum is None:
         return None
     ends, numbers = (criterion.minimum, criterion.maximum), list(map(float, stored))
-    return None if ends == (min(numbers), max(numbers)) else ends
+    is_wider = len(stored) > 1 and ends != (min(numbers), max(numbers))
+    return ends if is_wider or question.model_dump().get("ends_given") else None
 
 
 def _off_the_scale(name: str, values: Collection[str]) -> InputError:
@@ -176,6 +178,7 @@ def _question(
         "max": high + (low == high and low <= 0),
         "level": level or (inferred.level if type_ == inferred.type else usual_level),
         "copy_value": inferred.copy_value,
+        "ends_given": scale is not None,
     }
     if type_ == "slider":
         places = max(len(value.partition(".")[2]) for value in values)

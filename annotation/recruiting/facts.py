@@ -7,7 +7,15 @@ from django.db.models import Q, Sum
 from annotation.recruiting.channel import channel_of
 from annotation.recruiting.fair_pay import pay_of, top_ups_of
 from annotation.recruiting.ledger import spending_of
-from annotation.recruiting.models import Campaign, GoldItem, Submission, Visit
+from annotation.recruiting.models import (
+    Admission,
+    Bonus,
+    Campaign,
+    GoldAnswer,
+    GoldItem,
+    Submission,
+    Visit,
+)
 from annotation.recruiting.money import from_cents
 from annotation.recruiting.remote import Status
 from annotation.recruiting.screening.pools import has_test, pool_of
@@ -17,12 +25,26 @@ from annotation.rounds.models import Assignment, Round
 
 
 def recruiting_facts(round: Round) -> dict[str, Any]:
-    """Plain JSON, with money as strings."""
+    """Plain JSON, with money as strings. Annotators are those whose answers count."""
     spending, published = spending_of(round), round.campaigns.exclude(state=Campaign.State.DRAFT)
+    work = Assignment.objects.filter(participant__round=round)
+    counted = set(
+        work.filter(state=Assignment.State.COUNTED).values_list("annotator", flat=True).distinct()
+    )
+    admissions = Admission.objects.filter(participant__round=round)
+    consented = set(admissions.values_list("participant__annotator", flat=True))
+    practice = GoldAnswer.objects.filter(
+        admission__in=admissions, item__use=GoldItem.Use.PRACTICE, values__isnull=False
+    ).values_list("admission__participant__annotator", "item")
+    practised = [(annotator, item) for annotator, item in practice if annotator in counted]
+    checks = work.filter(state=Assignment.State.CHECKED)
     return {
-        "screening": _screening_facts(round),
-        "consent": screening_of(round) is not None,
-        "hidden_gold_items": round.gold_items.filter(use=GoldItem.Use.HIDDEN).count(),
+        "screening": _screening_facts(round, counted),
+        "consented": len(consented & counted),
+        "practised": len({annotator for annotator, _item in practised}),
+        "practice_items": len({item for _annotator, item in practised}),
+        "hidden_gold_items": checks.values("task__unit").distinct().count(),
+        "hidden_checks": checks.count(),
         "campaigns": list(map(_campaign_facts, published)),
         "currency": spending.currency,
         "hourly_target": str(spending.hourly_target),
@@ -31,7 +53,7 @@ def recruiting_facts(round: Round) -> dict[str, Any]:
     }
 
 
-def _screening_facts(round: Round) -> dict[str, Any] | None:
+def _screening_facts(round: Round, counted: set[int]) -> dict[str, Any] | None:
     """The counts are the pool's. A round with no test of its own gives the pool's first rule."""
     if (pool := pool_of(round)) is None:
         return None
@@ -53,6 +75,10 @@ def _screening_facts(round: Round) -> dict[str, Any] | None:
         "min_accuracy": rule.min_accuracy if criteria - numeric else None,
         "applied": tested.count(),
         "passed": tested.filter(passed=True).count(),
+        "tested_elsewhere": tested.exclude(admission__participant__round=round).count(),
+        "members": len(
+            counted & set(pool.standings.filter(passed=True).values_list("annotator", flat=True))
+        ),
         "overruled": pool.standings.exclude(manager_reason="").count(),
     }
 
@@ -81,4 +107,5 @@ def _campaign_facts(campaign: Campaign) -> dict[str, Any]:
         "median_seconds": pay and pay.median_seconds,
         "hourly_pay": pay and str(pay.hourly),
         "topped_up": top_ups_of(campaign).exists(),
+        "top_up_owed": top_ups_of(campaign).filter(state__in=Bonus.UNSETTLED).exists(),
     }

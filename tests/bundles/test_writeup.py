@@ -13,24 +13,25 @@ def test_the_write_up_says_what_happened_and_leaves_the_rest_blank(study, bundle
     methods, sheet = files["methods.md"].decode(), files["datasheet.md"].decode()
     alpha = json.loads(files["report.json"])["criteria"]["quality"]["alpha"]["value"]
     for said in (
-        "3 systems (good, poor and human) on 10 items, drawn at random (seed 1)",
+        "3 systems (good, poor and human) on 10 items, drawn at random from 12 (seed 1)",
         "4 annotators took part",
         "3 judged each text.",
-        "4 were simulated",
+        "Each annotator was simulated",
         "There was no screening test",
         "quality (a scale from 1 to 4)",
         f"α was {alpha:.2f} for quality (ordinal",
-        "fixed before launch and corrected only for one another, were good against poor",
+        "fixed before launch and exempt from correction, was good against poor",
         "We excluded 1 further annotator",
-        "[TO FILL IN: what annotators were paid]",
     ):
         assert said in methods
     assert "| 4.3.3 | Size of the scale | 4 |" in sheet
     assert "| 4.3.7 | The prompt, word for word | How good? |" in sheet
     assert "| 5.1 | Approval by an ethics committee | [TO FILL IN] |" in sheet
-    assert "| 3.1.3 | Statistical power | [TO FILL IN] |" in sheet
+    assert "| 3.1.3.2 | Statistical power | [TO FILL IN] |" in sheet
     # A choice among three has no mean and no test, whatever the scale beside it has.
-    assert "| 4.3.9 | Aggregation | Each system's answers were counted. |" in sheet
+    assert "| 4.3.9 | Aggregation | A system's answers were counted. |" in sheet
+    headings = re.findall("(?m)^#+ (.*)", sheet)
+    assert len(headings) == len({heading.removesuffix(" (simulated data)") for heading in headings})
     assert sheet.count("two-sided t-test") == 1
 
 

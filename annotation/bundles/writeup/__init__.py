@@ -2,9 +2,9 @@
 
 from typing import BinaryIO
 
+from annotation.bundles.writeup.account import Account
 from annotation.bundles.writeup.datasheet import datasheet_sections
 from annotation.bundles.writeup.methods import methods_sections
-from annotation.bundles.writeup.statements import Account
 from annotation.reports.document import Document
 from annotation.reports.formats import format_named, write_document
 from metaphorum.errors import InputError

@@ -1,8 +1,8 @@
-"""The Human Evaluation Datasheet of Shimorina and Belz (2022), under its question numbers."""
+"""The Human Evaluation Data Sheet 3.0 (Belz and Thomson, 2025), under its question numbers."""
 
-from annotation.bundles.writeup import statements as said
+from annotation.bundles.writeup import analysis, annotators, procedure, sample
+from annotation.bundles.writeup.account import Account, blank, counted, joined, listed, told
 from annotation.bundles.writeup.power import power
-from annotation.bundles.writeup.statements import Account, blank, joined
 from annotation.reports.document import Section, Table
 from annotation.stats.estimate import Json
 
@@ -10,44 +10,45 @@ Rows = list[tuple[str, str, object]]
 """A question's number, its subject, and the answer. An empty answer is left to the authors."""
 
 _NOT_APPLICABLE = "N/A"
-_CONTROLS = {"choice": "Multiple-choice options", "scale": "Multiple-choice options"}
-_ELICITATION = {
-    "choice": "Output classification or labelling",
-    "text": "Qualitative feedback or post-editing, in a text box",
-}
 
 
 def datasheet_sections(account: Account) -> list[Section]:
     parts = [
         ("Paper and resources", _paper(account)),
         ("Systems", _systems(account)),
-        ("Sample, evaluators and design", _design(account)),
+        ("Sample", _sample(account)),
+        ("Evaluators", _evaluators(account)),
+        ("Design", _design(account)),
         *(
-            (f"Criterion: {q['name']}", _criterion(account, q))
-            for q in account.protocol["questions"]
+            (f"Criterion: {q['name']}", _criterion(account, q) + _analysis(account, q))
+            for q in account.questions
         ),
         ("Ethics", _ethics()),
     ]
     header = ["Question", "Subject", "Answer"]
-    sections = []
+    tables = []
     for place, (title, rows) in enumerate(parts, 1):
         cells = [[number, subject, str(answer or blank())] for number, subject, answer in rows]
-        table = Table(f"sheet-{place}", title, header, cells, text_columns=3)
-        sections.append(Section(f"part-{place}", title, [table]))
-    return sections
+        tables.append(Table(f"sheet-{place}", title, header, cells, text_columns=3))
+    return [Section("sheet", "Answers to HEDS 3.0 (Belz and Thomson, 2025)", tables)]
 
 
 def _paper(account: Account) -> Rows:
-    where = joined(blank("where the bundle is"), f"Its protocol's SHA-256: {account.protocol_hash}")
+    contacts = [
+        (f"1.3.{person}.{detail}", f"{what} of {who}", "")
+        for person, who in enumerate(("whoever filled in this sheet", "the contact author"), 1)
+        for detail, what in enumerate(("Name", "Affiliation", "E-mail address"), 1)
+    ]
     return [
-        ("1.1", "Link to the paper", ""),
-        ("1.2", "Link to the resources", where),
-        ("1.3", "Who filled in this sheet, and whom to contact", ""),
+        ("1.1.1", "Link to the paper", ""),
+        ("1.1.2", "Which experiment this is", told(account, sample.scope, procedure.questions)),
+        ("1.2", "Link to the resources", blank("where the bundle is, and its fingerprint")),
+        *contacts,
     ]
 
 
 def _systems(account: Account) -> Rows:
-    unknown = "" if account.systems else "N/A: items were labelled, and no system was evaluated"
+    unknown = "" if account.systems else "N/A: the round is about items, and has no systems."
     return [
         ("2.1", "Type of input", unknown),
         ("2.2", "Type of output", unknown),
@@ -57,121 +58,185 @@ def _systems(account: Account) -> Rows:
     ]
 
 
-def _design(account: Account) -> Rows:
-    here, conduct = account.ran_here, account.conduct
-    kind = blank("experts or not; known to the authors or not; authors among them or not")
-    members = conduct["annotators_with_accounts"]
-    quality = joined(said.screening(account), said.changes(account))
+def _sample(account: Account) -> Rows:
+    selection = told(
+        account,
+        *(sample.scope, sample.outputs, sample.references, sample.copies),
+        *(sample.cut_outputs, sample.shared_texts),
+    )
+    found = power(account)
     return [
         ("3.1.1", "Outputs evaluated for each system", _evaluated(account)),
-        ("3.1.2", "How they were selected", said.sample(account)),
-        ("3.1.3", "Statistical power", power(account)),
-        ("3.2.1", "Number of evaluators", said.annotators(account)),
-        (
-            "3.2.2",
-            "Kind of evaluators",
-            joined(members and f"Members of the project: {members}.", said.pay(account), kind),
-        ),
-        ("3.2.3", "Recruitment", said.recruiting(account)),
-        ("3.2.4", "Training and practice", here and _training(account)),
-        ("3.2.5", "Other known characteristics", ""),
-        ("3.3.1", "Preregistration", ""),
-        ("3.3.2", "How responses were collected", here and "In Metaphorum's web forms."),
-        ("3.3.3", "Quality assurance", quality),
-        ("3.3.4", "What evaluators saw", said.presentation(account)),
-        ("3.3.5", "Freedom in when and how fast to work", here and _timing(account)),
-        (
-            "3.3.6",
-            "Questions and feedback",
-            joined(
-                here and "Evaluators could flag any text, with a note.",
-                blank("whether they were told that they could ask questions"),
-            ),
-        ),
-        ("3.3.7", "Setting of the evaluation", account.campaigns and "A place of their own choice"),
-        ("3.3.8", "Conditions, if not of their own choice", account.campaigns and _NOT_APPLICABLE),
+        ("3.1.2", "How they were selected", selection),
+        ("3.1.3.1", "Power analysis behind the sample's size", ""),
+        ("3.1.3.2", "Statistical power", found),
+        ("3.1.3.3", "Code for the power analysis", found and "Metaphorum's planner."),
     ]
 
 
 def _evaluated(account: Account) -> str:
-    criteria = account.report["criteria"].values()
     if not account.systems:
-        return said.counted(max(entry["units"] for entry in criteria), "item")
-    return "; ".join(
-        f"{name}: {max(entry['systems'].get(name, {}).get('units', 0) for entry in criteria):,}"
-        for name in account.systems
-    )
+        judged = counted(account.conduct["judged_items"], "item")
+        return joined(f"{judged}.", procedure.progress(account))
+    judged = "; ".join(f"{name}: {s['judged_outputs']:,}" for name, s in account.systems.items())
+    return joined(f"{judged}.", procedure.progress(account))
+
+
+def _evaluators(account: Account) -> Rows:
+    # Nobody has to say whether a program is an expert.
+    unknown = _NOT_APPLICABLE if account.judged and not annotators.has_people(account) else ""
+    turnout = told(account, annotators.turnout, annotators.simulation)
+    return [
+        ("3.2.1", "Number of evaluators", turnout),
+        ("3.2.2.1", "Experts in the domain or not", unknown),
+        ("3.2.2.2", "Payment", annotators.pay(account) or unknown),
+        ("3.2.2.3", "Known to the authors or not", unknown),
+        ("3.2.2.4", "Authors among them or not", unknown),
+        ("3.2.3", "Recruitment", annotators.recruiting(account) or unknown),
+        ("3.2.4", "Training and practice", unknown or _training(account)),
+        ("3.2.5", "Other known characteristics", unknown),
+    ]
 
 
 def _training(account: Account) -> str:
-    versions = account.conduct["guidelines_versions"]
-    practice = len(account.protocol.get("screening", {}).get("practice", []))
+    if not (account.ran_here and account.judged):
+        return ""
+    conduct, facts = account.conduct, account.conduct["recruiting"]
+    versions, readers = conduct["guidelines_versions"], conduct["guidelines_readers"]
     return joined(
-        f"Written guidelines before the first task ({said.counted(versions, 'version')})."
+        f"Answers were given under {counted(versions, 'version')} of written guidelines."
         if versions
-        else "No written guidelines.",
-        practice and f"{said.counted(practice, 'practice item')}, with feedback.",
+        else "There were no written guidelines.",
+        versions and readers and f"{annotators.some_annotators(account, readers)} opened them.",
+        facts["practised"]
+        and f"{annotators.some_annotators(account, facts['practised'])} practised on "
+        f"{counted(facts['practice_items'], 'item')}, with feedback.",
         blank("any training outside the forms"),
     )
 
 
+def _design(account: Account) -> Rows:
+    here, conduct = account.ran_here, account.conduct
+    checks = told(
+        account,
+        *(annotators.screening, annotators.hidden_gold),
+        *(procedure.exclusions, procedure.uncounted_work, procedure.amendments),
+    )
+    shown = told(
+        account, procedure.display, sample.detokenising, procedure.order, procedure.screens
+    )
+    has_others = conduct["invited_annotators"] or conduct["annotators_with_accounts"]
+    remote = account.campaigns and not has_others
+    feedback = joined(
+        here and "The form lets annotators flag any text, with a note.",
+        blank("whether they were told that they could ask questions"),
+    )
+    return [
+        ("3.3.1", "Preregistration", ""),
+        ("3.3.2", "How responses were collected", here and _medium(account)),
+        ("3.3.3.1", "Kinds of quality assurance", _kinds_of_checks(account)),
+        ("3.3.3.2", "Details of the quality assurance", checks),
+        ("3.3.4.1", "Link to the form that evaluators saw", ""),
+        ("3.3.4.2", "What evaluators were shown", shown),
+        ("3.3.5", "Freedom in when and how fast to work", here and _timing(account)),
+        ("3.3.6", "Questions and feedback", feedback),
+        ("3.3.7", "Setting of the evaluation", remote and "A place of their own choice."),
+        ("3.3.8", "Conditions, if not of their own choice", remote and _NOT_APPLICABLE),
+    ]
+
+
+def _medium(account: Account) -> str:
+    if account.judged and not annotators.has_people(account):
+        return "A program gave all answers."
+    return "In Metaphorum's web forms."
+
+
+def _kinds_of_checks(account: Account) -> str:
+    facts = account.conduct["recruiting"]
+    used = {
+        "a screening test": facts["screening"] and facts["screening"]["applied"],
+        "hidden gold items": facts["hidden_checks"],
+        "exclusion of annotators": account.report["exclusions"],
+        "discarding of some work": account.conduct["tasks"].get("discarded"),
+    }
+    kinds = [kind for kind, happened in used.items() if happened]
+    return joined(
+        kinds and f"On record: {listed(kinds)}.",
+        blank("any checks outside Metaphorum, and whether native speakers were required"),
+    )
+
+
 def _timing(account: Account) -> str:
-    if any(campaign["channel"] != "link" for campaign in account.campaigns):
-        return "Each bundle of tasks had to be finished within the marketplace's time limit."
-    minutes = account.protocol["lease_minutes"]
-    return (
-        "Evaluators could stop and come back at any time. A task left for "
-        f"{minutes:g} minutes could go to somebody else."
+    conduct = account.conduct
+    channels = {campaign["channel"] for campaign in account.campaigns}
+    on_marketplace = channels - {"link"}
+    has_others = conduct["invited_annotators"] or conduct["annotators_with_accounts"]
+    return joined(
+        on_marketplace and "On a marketplace, each bundle of tasks had a time limit.",
+        (has_others or "link" in channels or not on_marketplace)
+        and f"{'Other annotators' if on_marketplace else 'Annotators'} are free to stop and come "
+        f"back; a task left for {account.protocol['lease_minutes']:g} minutes can go to another.",
+        annotators.pace(account),
     )
 
 
 def _criterion(account: Account, question: Json) -> Rows:
-    here, name, kind = account.ran_here, question["name"], question["type"]
-    measured = kind != "text"
+    here, described = account.ran_here, question["instrument"]
+    is_rated = bool(question["criteria"])
     labels = "; ".join(f"{value} = {label}" for value, label in question.get("labels", {}).items())
-    alpha = f"Krippendorff's α: {said.agreement(account, name)}."
+    values = procedure.instrument(question)
+    values = joined(f"{values[0].upper()}{values[1:]}.", labels and f"Labels: {labels}.")
     return [
         ("4.1.1", "Correctness, goodness or a feature", ""),
         ("4.1.2", "Form, content or both", ""),
         ("4.1.3", "Frame of reference", here and _frame(account, question)),
         ("4.2.1", "Objective or subjective", ""),
-        ("4.2.2", "Absolute or relative", here and "Absolute"),
+        ("4.2.2", "Absolute or relative", here and described["mode"]),
         ("4.2.3", "Intrinsic or extrinsic", ""),
-        ("4.3.1", "Name shown to evaluators", blank("as in the prompt or the guidelines")),
+        ("4.3.1.1", "Name shown to evaluators", blank("as in the prompt or the guidelines")),
+        ("4.3.1.2", "Standard name", blank("its name in a taxonomy such as QCET")),
         ("4.3.2", "Definition shown to evaluators", here and question["help"]),
-        ("4.3.3", "Size of the scale", _size(question) if measured else _NOT_APPLICABLE),
-        (
-            "4.3.4",
-            "Possible values",
-            joined(f"{said.scale(question)}.", labels) if measured else _NOT_APPLICABLE,
-        ),
+        ("4.3.3", "Size of the scale", described["size"] if is_rated else _NOT_APPLICABLE),
+        ("4.3.4", "Possible values", values if is_rated else _NOT_APPLICABLE),
         (
             "4.3.5",
             "How the scale was presented",
-            here and _CONTROLS.get(kind, kind.capitalize()) if measured else _NOT_APPLICABLE,
+            here and described["control"] if is_rated else _NOT_APPLICABLE,
         ),
-        ("4.3.6", "The task, if there is no scale", _NOT_APPLICABLE if measured else "Writing"),
+        ("4.3.6", "The task, if there is no scale", _NOT_APPLICABLE if is_rated else values),
         ("4.3.7", "The prompt, word for word", here and question["prompt"]),
-        ("4.3.8", "Form of response", _ELICITATION.get(kind, "Direct quality estimation")),
-        ("4.3.9", "Aggregation", said.aggregation(account, [name]) if measured else "No score"),
-        ("4.3.10", "Effect size and significance", said.tests(account, [name]) or "None"),
-        (
-            "4.3.11",
-            "Agreement",
-            joined(alpha, said.adaptive(account), "Intra-annotator agreement was not measured."),
-        ),
+        ("4.3.8", "Form of response", here and described["elicitation"]),
     ]
 
 
 def _frame(account: Account, question: Json) -> str:
-    shown = "the input was shown" if question["show_input"] and account.systems else ""
-    return blank(f"in its own right, or relative to what ({shown or 'no input was shown'})")
+    screens = account.conduct["screens"]
+    is_shown = any(s["input_shown"] and question["name"] in s["questions"] for s in screens)
+    hint = f"; the form {'shows' if is_shown else 'does not show'} the input"
+    return blank(f"in its own right, or relative to what{hint if account.systems else ''}")
 
 
-def _size(question: Json) -> int:
-    if "options" in question:
-        return len(question["options"])
-    return int((question["max"] - question["min"]) / question.get("step", 1) + 1e-9) + 1
+def _analysis(account: Account, question: Json) -> Rows:
+    criteria = account.criteria(question)
+    levels = dict.fromkeys(entry["alpha"]["level"] for entry in criteria.values())
+    method = levels and joined(
+        f"Krippendorff's α at the {listed(levels)} level.",
+        analysis.agreement_sample(account, question),
+    )
+    aggregation = joined(analysis.scores(account, question), analysis.labels(account, question))
+    tests = joined(
+        analysis.tests(account, question), analysis.primary_comparisons(account, question)
+    )
+    # The authors of imported judgments may have measured what the file does not hold.
+    repeated = account.ran_here and "Not assessed."
+    return [
+        ("4.3.9", "Aggregation", aggregation or "None."),
+        ("4.3.10", "Effect size and significance", tests or "None."),
+        ("4.3.11.1", "Measure of agreement between evaluators", method or "Not assessed."),
+        ("4.3.11.2", "Its value", analysis.agreement(account, question) or "Not assessed."),
+        ("4.3.12.1", "Measure of an evaluator's agreement with themselves", repeated),
+        ("4.3.12.2", "Its value", repeated),
+    ]
 
 
 def _ethics() -> Rows:

@@ -1,34 +1,44 @@
 """The paragraph for a paper's section on human evaluation."""
 
-from annotation.bundles.writeup import statements as said
+from annotation.bundles.writeup import analysis, annotators, procedure, sample
+from annotation.bundles.writeup.account import Account, Statement, told
 from annotation.reports.document import Paragraph, Section
-from annotation.stats.estimate import Json
+
+STATEMENTS: list[Statement] = [
+    sample.scope,
+    sample.outputs,
+    sample.references,
+    sample.copies,
+    sample.cut_outputs,
+    sample.detokenising,
+    sample.shared_texts,
+    annotators.turnout,
+    annotators.simulation,
+    procedure.progress,
+    annotators.recruiting,
+    annotators.consent,
+    annotators.screening,
+    annotators.hidden_gold,
+    annotators.pace,
+    annotators.pay,
+    procedure.display,
+    procedure.order,
+    procedure.questions,
+    procedure.screens,
+    procedure.early_stopping,
+    procedure.exclusions,
+    procedure.uncounted_work,
+    procedure.amendments,
+    analysis.agreement,
+    analysis.agreement_sample,
+    analysis.scores,
+    analysis.labels,
+    analysis.tests,
+    analysis.primary_comparisons,
+    procedure.software,
+]
+"""In the paragraph's order. Each stands alone, so that any may be empty."""
 
 
-def methods_sections(account: said.Account) -> list[Section]:
-    questions = account.protocol["questions"]
-    measured = [question["name"] for question in questions if question["type"] != "text"]
-    alphas = [said.agreement(account, name) for name in measured]
-    text = said.joined(
-        said.sample(account),
-        said.annotators(account),
-        said.recruiting(account),
-        said.screening(account),
-        said.pay(account),
-        said.presentation(account),
-        f"We asked about {said.listed(map(_asked, questions))}.",
-        said.adaptive(account),
-        alphas and f"Krippendorff's α was {said.listed(alphas)}.",
-        measured and said.aggregation(account, measured),
-        said.tests(account, measured),
-        said.changes(account),
-        f"We {'ran and ' * account.ran_here}analysed the study with Metaphorum",
-        f"{account.report['version']}.",
-    )
-    return [Section("methods", "Human evaluation", [Paragraph(text)])]
-
-
-def _asked(question: Json) -> str:
-    condition = question["ask_if"]
-    only = condition and f", if {condition['question']} was {' or '.join(condition['answers'])}"
-    return f"{question['name']} ({said.scale(question)}{only or ''})"
+def methods_sections(account: Account) -> list[Section]:
+    return [Section("methods", "Human evaluation", [Paragraph(told(account, *STATEMENTS))])]

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from annotation.bundles.writeup.statements import Account, blank, counted, joined, listed
+from annotation.bundles.writeup.account import Account, counted, joined, listed
 from annotation.planning.document import points
 from annotation.planning.model import Model, model_of
 from annotation.planning.options import PlanOptions
@@ -24,7 +24,6 @@ def power(account: Account) -> str:
     return joined(
         "From the variation in these ratings, the smallest true difference between two systems",
         f"that the test finds {PlanOptions().power:.0%} of the time is {listed(found)}.",
-        blank("any power analysis that was made beforehand"),
     )
 
 

@@ -1,6 +1,7 @@
 """What all types of question share."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Annotated, Any, ClassVar
 
@@ -35,6 +36,20 @@ class Settings(BaseModel):
 class Condition(Settings):
     question: Word
     answers: list[Word] = Field(min_length=1)
+
+
+@dataclass(frozen=True)
+class Instrument:
+    """How a question is answered, in English for a paper, and in the terms of its datasheet."""
+
+    summary: str
+    elicitation: str = ""
+    control: str = ""
+    size: int | None = None
+    """How many answers are possible."""
+    mode: str = "Absolute"
+    unknown: str = ""
+    """What imported answers cannot show, so that their authors have to say it."""
 
 
 class Question(Settings):
@@ -135,6 +150,12 @@ class Question(Settings):
             for answer in dict.fromkeys(votes)
         }
         return min(dissents.items(), key=lambda found: found[1])
+
+    # The write-up
+
+    def instrument(self, imported: Iterable[str] | None = None) -> Instrument:
+        """`imported` holds the distinct answers, where the question was worked out from them."""
+        return Instrument(f"a question of the type {self.type}")
 
     # The managers' pages
 

@@ -1,6 +1,7 @@
 """One of several named options or, with `multiple`, any number of them."""
 
 import json
+import math
 import random
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -14,6 +15,7 @@ from pydantic import Field, model_validator
 
 from annotation.protocol.questions.base import (
     QUESTION_TYPES,
+    Instrument,
     Points,
     Question,
     Sent,
@@ -57,6 +59,12 @@ class _Options(Question):
     @classmethod
     def from_listed(cls, lines: Mapping[str, str], kept: Mapping[str, Any]) -> dict[str, Any]:
         return {"options": list(lines), "labels": {v: label for v, label in lines.items() if label}}
+
+    def _instrument(self, choice: str, control: str, size: int, *, imported: bool) -> Instrument:
+        summary = f"{choice} of {', '.join(f'“{option}”' for option in self.options)}"
+        if imported:
+            return Instrument(summary, unknown="any options that nobody chose")
+        return Instrument(summary, "Classification", control, size)
 
     def _fitting(self, written: str) -> list[str]:
         """A table may give an option in another case, or by its description."""
@@ -102,6 +110,10 @@ class Choice(_Options):
 
     def gold(self, written: str) -> str:
         return self._option_meant(written)
+
+    def instrument(self, imported: Iterable[str] | None = None) -> Instrument:
+        size, is_imported = len(self.options), imported is not None
+        return self._instrument("one", "Multiple-choice options", size, imported=is_imported)
 
     @classmethod
     def from_listed(cls, lines: Mapping[str, str], kept: Mapping[str, Any]) -> dict[str, Any]:
@@ -196,6 +208,13 @@ class MultiSelect(_Options):
         """Jaccard's. Counting the options that both left out would let "none of these" pass."""
         expected, chosen = set(json.loads(gold)), set(json.loads(given))
         return Fraction(len(expected ^ chosen), len(expected | chosen) or 1)
+
+    def instrument(self, imported: Iterable[str] | None = None) -> Instrument:
+        most = min(self.max_choices or len(self.options), len(self.options))
+        size = sum(math.comb(len(self.options), n) for n in range(self.min_choices, most + 1))
+        span = f"{self.min_choices} to {most}" if self.min_choices < most else str(most)
+        choice = span if imported is None else "any"
+        return self._instrument(choice, "Check-boxes", size, imported=imported is not None)
 
     def outline(self) -> str:
         return f"{super().outline()}. {self._how_many()}"

@@ -1,6 +1,6 @@
 """Ratings: a scale of described points, and a slider as in direct assessment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from statistics import median
@@ -12,6 +12,7 @@ from pydantic import Field, model_validator
 
 from annotation.protocol.questions.base import (
     QUESTION_TYPES,
+    Instrument,
     Points,
     Question,
     Sent,
@@ -37,6 +38,8 @@ class _Rating(Question):
     level: Level
     # What an output that copies its input scores where copies get default scores.
     copy_value: float | None = None
+    # An import was told the ends. Otherwise it takes the lowest and highest answer for them.
+    ends_given: bool = Field(False, exclude_if=lambda given: not given)
 
     @model_validator(mode="after")
     def _check_range(self) -> Self:
@@ -74,6 +77,20 @@ class _Rating(Question):
         middle = median(numbers := [float(vote) for vote in votes])
         furthest = max(abs(number - middle) for number in numbers)
         return format_number(middle), furthest / (self.max - self.min)
+
+    def _instrument(self, control: str, step: float, imported: Iterable[str] | None) -> Instrument:
+        span = f"from {_written(self.min)} to {_written(self.max)}"
+        size = int((Decimal(str(self.max)) - Decimal(str(self.min))) / Decimal(str(step))) + 1
+        if imported is None:
+            return Instrument(f"a {self.type} {span}", "Direct quality estimation", control, size)
+        if self.ends_given:
+            return Instrument(f"a scale {span}")
+        given = sorted(map(float, imported))
+        if len(ends := list(dict.fromkeys(map(_written, given[:1] + given[-1:])))) == 2:
+            return Instrument(f"answers ranged from {ends[0]} to {ends[1]}", unknown="the scale")
+        return Instrument(
+            f"every answer was {ends[0]}" if ends else "a rating", unknown="the scale"
+        )
 
     @classmethod
     def from_listed(cls, lines: Mapping[str, str], kept: Mapping[str, Any]) -> dict[str, Any]:
@@ -128,6 +145,9 @@ class Scale(_Rating):
             raise InputError(_("Choose a whole number from %(min)s to %(max)s.") % bounds)
         return answer
 
+    def instrument(self, imported: Iterable[str] | None = None) -> Instrument:
+        return self._instrument("Multiple-choice options", 1, imported)
+
 
 class Slider(_Rating):
     title = gettext_noop("Slider")
@@ -165,6 +185,9 @@ class Slider(_Rating):
     def simulate(self, share: float, shown: Stimulus) -> Sent:
         steps = int(share * (self.max - self.min) / self.step)
         return f"{self.min + steps * self.step:.10g}"
+
+    def instrument(self, imported: Iterable[str] | None = None) -> Instrument:
+        return self._instrument("Slider", self.step, imported)
 
     def outline(self) -> str:
         return "{min}–{max}".format(**self._bounds())

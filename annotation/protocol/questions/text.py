@@ -1,12 +1,20 @@
 """Free text, such as a comment or a rewrite."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 from pydantic import Field
 
-from annotation.protocol.questions.base import ERASED, QUESTION_TYPES, Question, Sent, as_text
+from annotation.protocol.questions.base import (
+    ERASED,
+    QUESTION_TYPES,
+    Instrument,
+    Question,
+    Sent,
+    as_text,
+)
 from annotation.protocol.stimulus import Stimulus
 from annotation.stats.criteria import Criterion
 from metaphorum.errors import InputError
@@ -34,6 +42,9 @@ class Text(Question):
 
     def erased(self, value: str) -> str:
         return ERASED
+
+    def instrument(self, imported: Iterable[str] | None = None) -> Instrument:
+        return Instrument("free text", "Qualitative feedback or post-editing")
 
     def outline(self) -> str:
         return _("Free text")
