@@ -6,7 +6,6 @@ from decimal import Decimal
 from functools import cached_property
 
 from django.db import transaction
-from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
@@ -14,16 +13,15 @@ from django.utils.translation import gettext_lazy as _
 from annotation.recruiting import demand
 from annotation.recruiting.bonuses import mark_paid, mark_refused, mark_sent, report_if_lost
 from annotation.recruiting.marketplace import Marketplace
-from annotation.recruiting.models import Bonus, Campaign, Posting, Submission, Visit
+from annotation.recruiting.models import Bonus, Posting, Submission, Visit
 from annotation.recruiting.money import Quote, QuoteLine
 from annotation.recruiting.mturk import fees
 from annotation.recruiting.mturk.account import Account, worker_origins
-from annotation.recruiting.mturk.client import Hit, MTurkClient
+from annotation.recruiting.mturk.client import MTurkClient
 from annotation.recruiting.mturk.documents import RECEIPT_FIELD
+from annotation.recruiting.mturk.hits import Hits
 from annotation.recruiting.mturk.settings import MTurkSettings
-from annotation.recruiting.mturk.steering import Steering
 from annotation.recruiting.remote import RefusedError, Status
-from annotation.recruiting.submissions import record_submissions
 from annotation.recruiting.task_bundles import fixed_bundles
 from annotation.recruiting.visits import (
     Notice,
@@ -37,7 +35,6 @@ from annotation.rounds.engine.locks import lock_round
 
 _PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
 _ID = re.compile("[A-Z0-9]{1,64}")
-_FEW_HITS = 10
 
 
 class MTurk(Marketplace[MTurkSettings]):
@@ -49,14 +46,13 @@ class MTurk(Marketplace[MTurkSettings]):
     )
     settings_type = MTurkSettings
 
-    def __init__(self, campaign: Campaign) -> None:
-        super().__init__(campaign)
-        self.hits: dict[str, Hit] = {}
-        """As this sync last saw them, by ID."""
-
     @cached_property
     def client(self) -> MTurkClient:
         return MTurkClient(Account.from_environment())
+
+    @cached_property
+    def _hits(self) -> Hits:
+        return Hits(self, self.client)
 
     @cached_property
     def bundle_size(self) -> int:
@@ -118,25 +114,7 @@ class MTurk(Marketplace[MTurkSettings]):
         return render(request, "recruiting/work/hit_done.html", context)
 
     def collect(self) -> None:
-        reviewed = Q(submissions__status__in=[Status.APPROVED, Status.REJECTED])
-        postings = self.watched_postings().annotate(
-            handed_in=Count("submissions"), reviewed=Count("submissions", filter=reviewed)
-        )
-        if len(postings) > _FEW_HITS:
-            self.hits = {hit.id: hit for hit in self.client.hits()}
-        for posting in postings:
-            with self.step():
-                hit = self.hits.get(posting.remote_id) or self.fetch(posting)
-                if (hit.handed_in, hit.reviewed) != (posting.handed_in, posting.reviewed):
-                    self.read_assignments(posting)
-
-    def fetch(self, posting: Posting) -> Hit:
-        hit = self.hits[posting.remote_id] = self.client.hit(posting.remote_id)
-        return hit
-
-    def read_assignments(self, posting: Posting) -> None:
-        found = self.client.assignments(posting.remote_id)
-        record_submissions(channel=self, posting=posting, found=found)
+        self._hits.collect()
 
     def review(self, submission: Submission) -> Status:
         if submission.decision == Submission.Decision.REJECT:
@@ -174,7 +152,7 @@ class MTurk(Marketplace[MTurkSettings]):
         mark_paid(bonus)
 
     def steer(self) -> None:
-        Steering(self).run()
+        self._hits.steer()
 
     def create_group(self, name: str) -> str:
         return self.client.create_qualification(name, "Set by the requester's annotation site.")

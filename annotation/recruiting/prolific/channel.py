@@ -20,9 +20,8 @@ from annotation.recruiting.money import CENT, Quote, QuoteLine, pay_for, to_cent
 from annotation.recruiting.prolific.account import Account, completion_url
 from annotation.recruiting.prolific.client import NotFoundError, ProlificClient
 from annotation.recruiting.prolific.settings import ProlificSettings
-from annotation.recruiting.prolific.steering import Steering
-from annotation.recruiting.prolific.studies import completion_code, person_filters
-from annotation.recruiting.remote import RefusedError, RemoteSubmission, Status
+from annotation.recruiting.prolific.studies import Studies, completion_code, person_filters
+from annotation.recruiting.remote import RefusedError, Status
 from annotation.recruiting.submissions import record_submissions
 from annotation.recruiting.task_bundles import people_needed, personal_bundle
 from annotation.recruiting.visits import (
@@ -56,6 +55,10 @@ class Prolific(Marketplace[ProlificSettings]):
     @cached_property
     def client(self) -> ProlificClient:
         return ProlificClient(Account.from_environment())
+
+    @cached_property
+    def _studies(self) -> Studies:
+        return Studies(self, self.client)
 
     @classmethod
     def connection(cls) -> tuple[str, bool]:
@@ -138,12 +141,7 @@ class Prolific(Marketplace[ProlificSettings]):
     def collect(self) -> None:
         for posting in self.watched_postings():
             with self.step():
-                self.read_submissions(posting)
-
-    def read_submissions(self, posting: Posting) -> list[RemoteSubmission]:
-        found = list(self.client.submissions(posting.remote_id))
-        record_submissions(channel=self, posting=posting, found=found)
-        return found
+                self._studies.read_submissions(posting)
 
     def review(self, submission: Submission) -> Status:
         if submission.decision == Submission.Decision.APPROVE:
@@ -167,7 +165,7 @@ class Prolific(Marketplace[ProlificSettings]):
             bonuses.report_if_lost(bonus)
 
     def steer(self) -> None:
-        Steering(self).run()
+        self._studies.steer(self.minutes)
 
     def create_group(self, name: str) -> str:
         return self.client.create_group(name)
@@ -206,7 +204,7 @@ class Prolific(Marketplace[ProlificSettings]):
 
     def _catch_up(self, posting: Posting) -> None:
         try:
-            self.read_submissions(posting)
+            self._studies.read_submissions(posting)
         except InputError:
             raise TurnedAway(Notice.TRY_AGAIN) from None
 

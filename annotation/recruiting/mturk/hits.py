@@ -1,9 +1,11 @@
-"""Making a campaign's HITs fit it. Each step is stored before it is sent, and safe to repeat."""
+"""A campaign's HITs: reading their assignments, and making them fit the campaign.
+
+Each step is stored before it is sent, and is safe to repeat.
+"""
 
 from datetime import timedelta
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from django.db import transaction
 from django.db.models import Count, Q
@@ -11,35 +13,59 @@ from django.utils import timezone
 
 from annotation.recruiting import demand
 from annotation.recruiting.ledger import over_budget, spending_of, within_budget
+from annotation.recruiting.marketplace import Marketplace
 from annotation.recruiting.models import Posting
 from annotation.recruiting.mturk import documents, fees
-from annotation.recruiting.mturk.client import LONG_AGO, Hit, NewHit
+from annotation.recruiting.mturk.client import LONG_AGO, Hit, MTurkClient, NewHit
+from annotation.recruiting.mturk.settings import MTurkSettings
 from annotation.recruiting.remote import Status
-from annotation.recruiting.submissions import close_posting
+from annotation.recruiting.submissions import close_posting, record_submissions
 from annotation.recruiting.task_bundles import fixed_bundles
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.engine.reservations import reserve
 from annotation.rounds.models import ReservedPlace
 from metaphorum.projects.credentials import digest_of
 
-if TYPE_CHECKING:
-    from annotation.recruiting.mturk.channel import MTurk
-
 # So that reviews and a pause never wait long behind a large round's publishing.
 _NEW_HITS_PER_SYNC = 500
 _HITS_PER_COMMIT = 25
+# With more HITs than this, listing them all takes fewer calls than fetching each.
+_FEW_HITS = 10
 # MTurk remembers a request's token for 24 hours.
 _TOKEN_LIFE = timedelta(hours=23)
 _LISTING_LAG = timedelta(minutes=10)
 
 
-class Steering:
-    def __init__(self, channel: "MTurk") -> None:
-        self.channel, self.client, self.settings = channel, channel.client, channel.settings
+class Hits:
+    def __init__(self, channel: Marketplace[MTurkSettings], client: MTurkClient) -> None:
+        self.channel, self.client, self.settings = channel, client, channel.settings
         self.campaign, self.round = channel.campaign, channel.round
         self.open_postings = self.campaign.postings.filter(closed=False)
+        self._seen: dict[str, Hit] = {}
+        """As this sync last saw them, by ID."""
 
-    def run(self) -> None:
+    def collect(self) -> None:
+        reviewed = Q(submissions__status__in=[Status.APPROVED, Status.REJECTED])
+        postings = self.channel.watched_postings().annotate(
+            handed_in=Count("submissions"), reviewed=Count("submissions", filter=reviewed)
+        )
+        if len(postings) > _FEW_HITS:
+            self._seen = {hit.id: hit for hit in self.client.hits()}
+        for posting in postings:
+            with self.channel.step():
+                hit = self._seen.get(posting.remote_id) or self._fetch(posting)
+                if (hit.handed_in, hit.reviewed) != (posting.handed_in, posting.reviewed):
+                    self._read_assignments(posting)
+
+    def _fetch(self, posting: Posting) -> Hit:
+        hit = self._seen[posting.remote_id] = self.client.hit(posting.remote_id)
+        return hit
+
+    def _read_assignments(self, posting: Posting) -> None:
+        found = self.client.assignments(posting.remote_id)
+        record_submissions(channel=self.channel, posting=posting, found=found)
+
+    def steer(self) -> None:
         self._find_lost_hits()
         for posting in self.open_postings.exclude(remote_id="").annotate(
             rejected=Count("submissions", filter=Q(submissions__status=Status.REJECTED))
@@ -75,17 +101,17 @@ class Steering:
         return {hit.token: hit for hit in self.client.hits()}
 
     def _steer(self, posting: Posting, rejected: int) -> None:
-        hit = self.channel.hits.get(posting.remote_id) or self.channel.fetch(posting)
+        hit = self._seen.get(posting.remote_id) or self._fetch(posting)
         if self.campaign.is_live:
             hit = self._keep_open(posting, hit, rejected)
         elif hit.expires_at > timezone.now():
             posting.store(withdrawn=True)
             self.client.set_expiry(hit.id, LONG_AGO)
-            hit = self.channel.fetch(posting)
+            hit = self._fetch(posting)
         if self._is_over(hit):
             # Counts first and assignments after, so that nothing can arrive unseen in between.
-            hit = self.channel.fetch(posting)
-            self.channel.read_assignments(posting)
+            hit = self._fetch(posting)
+            self._read_assignments(posting)
             if self._is_over(hit) and not self._may_need_replacements(posting, rejected):
                 close_posting(posting=posting)
 
@@ -97,7 +123,7 @@ class Steering:
             size = posting.places + rejected
         if hit.assignments < size:
             self.client.grow(hit, size)
-            hit = self.channel.fetch(posting)
+            hit = self._fetch(posting)
         if posting.withdrawn or posting.expires_at != self.campaign.ends_at:
             assert self.campaign.ends_at is not None
             self.client.set_expiry(hit.id, self.campaign.ends_at)
@@ -129,7 +155,7 @@ class Steering:
                 return
             posting.store(places=wanted)
         if posting.remote_id:
-            self.client.grow(self.channel.fetch(posting), wanted + extra)
+            self.client.grow(self._fetch(posting), wanted + extra)
 
     def _plan_rating(self) -> None:
         """A task is in one open HIT at most, so no worker is offered it twice."""
