@@ -1,27 +1,32 @@
-"""Holding a restored backup's campaigns, whose marketplaces have gone on without it."""
+"""Holding a restored backup's campaigns, whose marketplaces have gone on without it.
+
+This runs in the restore's transaction, so that no sync can come first. The tables are then still
+those of the backup's release. So, like a migration, it spells out its fields and values, and
+imports nothing that today's models could change.
+"""
 
 from datetime import datetime
 from typing import Any
 
 from django.apps.registry import Apps
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
-from annotation.recruiting.bonuses import alike_sent
-from annotation.recruiting.models import Bonus, Campaign
+_UNSETTLED_CAMPAIGN = Q(sync_due=True) | Q(syncing_until__isnull=False)
+_UNPAID = Q(state__in=["pending", "sent", "unconfirmed"])
+_PAID_OR_ON_ITS_WAY = Q(state="paid") | (_UNPAID & Q(alike_before__isnull=False))
 
 
 def hold_campaigns(*, apps: Apps, taken_at: datetime) -> list[str]:
     """No sync then publishes, rejects new work or sends a waiting bonus until a manager says so.
 
-    It runs in the restore's transaction, so that no sync can come first. `apps` therefore has the
-    models of the backup's release. Returns each campaign as commands name it.
+    `apps` has the models of the backup's release. Returns each campaign as commands name it.
     """
     campaigns = apps.get_model("recruiting", "Campaign").objects.exclude(endpoint="")
     bonuses = apps.get_model("recruiting", "Bonus").objects
     held = []
-    for campaign in campaigns.filter(Campaign.UNSETTLED).select_related("round__project"):
-        if campaign.state == Campaign.State.RUNNING:
-            campaign.state = Campaign.State.PAUSED
+    for campaign in campaigns.filter(_UNSETTLED_CAMPAIGN).select_related("round__project"):
+        if campaign.state == "running":
+            campaign.state = "paused"
         if campaign.settings["review"] == "automatic":
             # Work done since has no receipt here, and would be rejected as forged.
             campaign.settings["review"] = "approve-only"
@@ -40,8 +45,9 @@ def _doubt_postings(postings: QuerySet[Any], taken_at: datetime) -> None:
 
 def _doubt_bonuses(bonuses: QuerySet[Any], taken_at: datetime) -> None:
     """Any unpaid one may have been sent since, so a sync only looks for it."""
-    for bonus in bonuses.filter(state__in=Bonus.UNSETTLED).order_by("id"):
-        bonus.state, bonus.sent_at = Bonus.State.UNCONFIRMED, bonus.sent_at or taken_at
+    for bonus in bonuses.filter(_UNPAID).order_by("id"):
+        bonus.state, bonus.sent_at = "unconfirmed", bonus.sent_at or taken_at
         if bonus.alike_before is None:
-            bonus.alike_before = alike_sent(bonus)
+            twins = bonuses.filter(submission=bonus.submission_id, amount_cents=bonus.amount_cents)
+            bonus.alike_before = twins.filter(_PAID_OR_ON_ITS_WAY).count()
         bonus.save(update_fields=["state", "sent_at", "alike_before"])

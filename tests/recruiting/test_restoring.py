@@ -1,15 +1,20 @@
 """A backup that is restored after the marketplace has gone on without it."""
 
+import zipfile
 from decimal import Decimal
 
 import pytest
 from django.core.management import call_command
+from django.db.migrations.loader import MigrationLoader
+from django.db.models import Q
 
+from annotation.recruiting.after_restore import hold_campaigns
 from annotation.recruiting.bonuses import grant_bonus, resend_bonus
 from annotation.recruiting.campaigns import pause_campaign, resume_campaign
 from annotation.recruiting.models import Bonus, Campaign, Submission
 from annotation.recruiting.reviews import approve_submissions
 from annotation.recruiting.sync import sync_campaign
+from metaphorum.operations.backups.layout import read_manifest
 from metaphorum.operations.backups.restore import restore_backup
 from metaphorum.operations.backups.snapshot import write_backup
 from tests.recruiting.simulators.mturk import DAY
@@ -21,6 +26,7 @@ from tests.recruiting.working import (
     let_pass,
     synced,
 )
+from tests.releases import fixtures
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -149,3 +155,19 @@ def test_a_waiting_hit_that_was_published_since_is_found(mturk, make_round, publ
     mturk.advance(2 * DAY)
     resume_campaign(campaign=synced(campaign := restore()))
     assert synced(campaign) and len(mturk.hits) == len(mturk.hits_for(mturk.add_worker())) == 2
+
+
+def test_campaigns_are_held_with_no_field_that_a_later_release_adds(
+    channel, do_work, make_round, publish, monkeypatch
+):
+    campaign = publish(make_round(2, annotators_per_unit=1), channel, reward="2")
+    do_work()
+    grant(synced(campaign))
+    with zipfile.ZipFile(fixtures.FOLDER / "0.1.0" / fixtures.BACKUP) as archive:
+        then = read_manifest(archive)
+    monkeypatch.setattr(Campaign, "UNSETTLED", Q(added_later=True))
+    apps = MigrationLoader(None).project_state(then.migrations).apps
+    assert hold_campaigns(apps=apps, taken_at=then.taken_at) == [f"study/pilot {campaign.name}"]
+    campaign.refresh_from_db()
+    assert (campaign.state, campaign.settings["review"]) == (Campaign.State.PAUSED, "approve-only")
+    assert Bonus.objects.get().state == Bonus.State.UNCONFIRMED

@@ -12,14 +12,17 @@ from django.db.migrations.recorder import MigrationRecorder
 
 
 def bring_up_to_date() -> None:
-    """The caller keeps other processes from doing the same."""
+    """The caller keeps other processes from doing the same.
+
+    A new site skips code that is marked `elidable`, as it has no rows for that code to convert.
+    """
     executor = MigrationExecutor(connection)
     plan = [step for step, _ in executor.migration_plan(executor.loader.graph.leaf_nodes())]
     if not plan:
         return
     own = {name.rpartition(".")[2] for name in settings.OWN_APPS}
     runs_code = any(
-        isinstance(operation, RunPython | RunSQL)
+        isinstance(operation, RunPython | RunSQL) and not operation.elidable
         for migration in plan
         if migration.app_label in own
         for operation in migration.operations
