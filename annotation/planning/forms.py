@@ -12,6 +12,7 @@ from annotation.planning.model import Model
 from annotation.planning.options import PlanOptions
 from annotation.rounds.models import rounds_of
 from metaphorum.projects.models import Project
+from metaphorum.ui.forms import option_field
 
 # Each group runs from the option that it names to the next group's.
 _GROUPS: dict[str, StrOrPromise] = {
@@ -38,13 +39,9 @@ class PlanForm(forms.Form):
         if model and model.pilot:
             self.fields["criterion"].widget.attrs["placeholder"] = model.pilot.criterion
         for name, info in PlanOptions.model_fields.items():
-            field = self.fields[name] = forms.FloatField(
-                label=_(info.title or name),
-                help_text=_(info.description) if info.description else "",
-                required=False,
-            )
-            if model and (value := getattr(model.options, name)) is not None:
-                field.widget.attrs["placeholder"] = shown_value(value)
+            value = getattr(model.options, name) if model else None
+            shown = None if value is None else shown_value(value)
+            self.fields[name] = option_field(name, info, placeholder=shown)
 
     def main_fields(self) -> list[forms.BoundField]:
         return list(self)[: list(self.fields).index(next(iter(_GROUPS)))]

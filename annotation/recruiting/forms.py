@@ -1,12 +1,10 @@
 """The manager's forms. The functions that they feed check the values again."""
 
 from decimal import Decimal
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
 from django import forms
-from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
-from pydantic.fields import FieldInfo
 
 from annotation.recruiting.campaign_settings import MOST_DAYS, MOST_PLACES
 from annotation.recruiting.campaigns import default_settings
@@ -15,22 +13,20 @@ from annotation.recruiting.screening.section import GOLD_KEYS
 from annotation.recruiting.screening.settings import MOST_GOLD_ITEMS, Screening, screening_of
 from annotation.rounds.models import Round, rounds_of
 from metaphorum.tables import open_table
+from metaphorum.ui.forms import option_field
 
 _CHOICE_LABELS = {
     "automatic": _("Automatic"),
     "approve-only": _("Approve automatically, reject by hand"),
     "manual": _("By hand"),
 }
-
-
-def _money(**options: Any) -> forms.DecimalField:
-    return forms.DecimalField(min_value=0, max_digits=10, decimal_places=2, **options)
+_MONEY: dict[str, Any] = {"min_value": 0, "max_digits": 10, "decimal_places": 2}
 
 
 class BudgetForm(forms.Form):
-    limit = _money(label=_("Budget, with fees"))
+    limit = forms.DecimalField(label=_("Budget, with fees"), **_MONEY)
     currency = forms.CharField(label=_("Currency"), min_length=3, max_length=3)
-    hourly_target = _money(label=_("Target for hourly pay"))
+    hourly_target = forms.DecimalField(label=_("Target for hourly pay"), **_MONEY)
 
 
 class CampaignForm(forms.Form):
@@ -40,26 +36,17 @@ class CampaignForm(forms.Form):
         super().__init__(*args)
         described = channel_type(channel).settings_type.model_fields
         for name, default in default_settings(round, channel, purpose).items():
-            self.fields[name] = _field_for(name, described[name])
+            setting, arguments = described[name], dict[str, Any]()
+            if setting.annotation is int:
+                arguments = {"required": True, "min_value": 0}
+            elif setting.annotation is Decimal:
+                arguments = {"required": True, **_MONEY}
+            elif name == "description":
+                arguments = {"widget": forms.Textarea({"rows": 3})}
+            self.fields[name] = option_field(
+                name, setting, choice_labels=_CHOICE_LABELS, **arguments
+            )
             self.initial[name] = ", ".join(default) if isinstance(default, list) else default
-
-
-def _field_for(name: str, setting: FieldInfo) -> forms.Field:
-    words: dict[str, Any] = {
-        "label": gettext(setting.title or name),
-        "help_text": gettext(setting.description) if setting.description else "",
-    }
-    if setting.annotation is bool:
-        return forms.BooleanField(required=False, **words)
-    if setting.annotation is int:
-        return forms.IntegerField(min_value=0, **words)
-    if setting.annotation is Decimal:
-        return _money(**words)
-    if get_origin(setting.annotation) is Literal:
-        choices = [(each, _CHOICE_LABELS.get(each, each)) for each in get_args(setting.annotation)]
-        return forms.ChoiceField(choices=choices, **words)
-    widget = forms.Textarea({"rows": 3}) if name == "description" else None
-    return forms.CharField(required=False, widget=widget, **words)
 
 
 class ExtendForm(forms.Form):

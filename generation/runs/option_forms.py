@@ -1,7 +1,7 @@
 """A form made from an options model."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
 from django import forms
 from django.utils.html import format_html, format_html_join
@@ -13,6 +13,7 @@ from pydantic.fields import FieldInfo
 from generation.modelling.options import Reference, references, takes_list
 from generation.runs.references import reference_choices
 from metaphorum.projects.models import Project
+from metaphorum.ui.forms import option_field
 
 _ALWAYS_SHOWN = {
     *("prompt", "system_prompt", "target", "outputs", "epochs"),
@@ -60,13 +61,7 @@ class OptionsForm(forms.Form):
             for name, info in model.model_fields.items()
         } | dict(defaults or {})
         for name, info in model.model_fields.items():
-            field = self._field(name, info, project)
-            field.label, field.help_text = name, gettext(info.description or name)
-            field.required = field.widget.is_required = info.is_required()
-            if isinstance(field, forms.MultipleChoiceField) and not field.widget.choices:
-                hint = gettext("Nothing to choose yet: import a dataset or upload a file first.")
-                field.help_text = f"{field.help_text} {hint}"
-            self.fields[name] = field
+            self.fields[name] = self._field(name, info, project)
 
     def values(self) -> dict[str, Any]:
         given = {}
@@ -94,37 +89,34 @@ class OptionsForm(forms.Form):
 
     def _field(self, name: str, info: FieldInfo, project: Project) -> forms.Field:
         default, many = self._defaults[name], takes_list(info.annotation)
-        types = (info.annotation, *get_args(info.annotation))
-        field: forms.Field
-        if kind := self._references.get(name):
-            field = _reference_field(kind, reference_choices(kind, project), many)
+        reference = self._references.get(name)
+        arguments: dict[str, Any] = {}
+        if reference and not many:
+            arguments["widget"] = _SuggestingInput(reference_choices(reference, project))
+        elif reference and reference is not Reference.MODEL:
+            return _checkboxes(name, info, reference_choices(reference, project))
         elif many:
-            field = forms.CharField(widget=forms.Textarea({"rows": 3}))
-        elif bool in types and type(None) in types:
-            widget = forms.Select(choices=[("", "auto"), ("True", "true"), ("False", "false")])
-            return forms.NullBooleanField(initial=default, widget=widget)
-        elif bool in types:
-            return forms.BooleanField(initial=bool(default))
-        elif literal := next((each for each in types if get_origin(each) is Literal), None):
-            choices = [(choice, choice) for choice in get_args(literal)]
-            return forms.ChoiceField(choices=choices, initial=default)
-        elif int in types:
-            field = forms.IntegerField()
-        elif float in types:
-            field = forms.FloatField()
-        elif name in ("prompt", "system_prompt"):
-            field = forms.CharField(strip=False, widget=forms.Textarea({"rows": 2}))
-        else:
-            field = forms.CharField()
-        if default not in (None, "", []) and not isinstance(field, forms.ChoiceField):
-            field.widget.attrs["placeholder"] = "\n".join(map(str, default)) if many else default
+            arguments["widget"] = forms.Textarea({"rows": 3})
+        elif name == "prompt":
+            arguments = {"strip": False, "widget": forms.Textarea({"rows": 2})}
+        shown = "\n".join(map(str, default or ())) if many else default
+        field = option_field(name, info, placeholder=None if shown == "" else shown, **arguments)
+        if isinstance(field, forms.BooleanField):
+            field.initial = bool(default)
+        elif isinstance(field, forms.ChoiceField):
+            field.initial = default
         return field
 
 
-def _reference_field(kind: Reference, known: list[str], many: bool) -> forms.Field:
-    choices = [(each, each) for each in known]
-    if many and kind is Reference.MODEL:
-        return forms.CharField(widget=forms.Textarea({"rows": 3}))
-    if many:
-        return forms.MultipleChoiceField(choices=choices, widget=forms.CheckboxSelectMultiple)
-    return forms.CharField(widget=_SuggestingInput(known))
+def _checkboxes(name: str, info: FieldInfo, known: list[str]) -> forms.Field:
+    field = option_field(
+        name,
+        info,
+        kind=forms.MultipleChoiceField,
+        choices=[(each, each) for each in known],
+        widget=forms.CheckboxSelectMultiple,
+    )
+    if not known:
+        hint = gettext("Nothing to choose yet: import a dataset or upload a file first.")
+        field.help_text = f"{field.help_text} {hint}"
+    return field

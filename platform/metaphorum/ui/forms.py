@@ -1,12 +1,24 @@
-"""How forms look, and how a refusal reaches them."""
+"""How forms look, how options become their fields, and how a refusal reaches them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from decimal import Decimal
+from typing import Any, Literal, get_args, get_origin
 
-from django.forms import BaseForm
+from django import forms
 from django.forms.renderers import TemplatesSetting
+from django.utils.translation import gettext
+from django_stubs_ext import StrOrPromise
+from pydantic.fields import FieldInfo
 
 from metaphorum.errors import InputError
+
+_FIELDS: dict[type, type[forms.Field]] = {
+    bool: forms.BooleanField,
+    int: forms.IntegerField,
+    float: forms.FloatField,
+    Decimal: forms.DecimalField,
+}
 
 
 class Renderer(TemplatesSetting):
@@ -14,8 +26,40 @@ class Renderer(TemplatesSetting):
     field_template_name = "ui/field.html"
 
 
+def option_field(
+    name: str,
+    option: FieldInfo,
+    *,
+    kind: type[forms.Field] | None = None,
+    choice_labels: Mapping[str, StrOrPromise] | None = None,
+    placeholder: object = None,
+    **arguments: Any,
+) -> forms.Field:
+    """The field for one option of a pydantic model, which still checks the value.
+
+    The option's type decides the `kind`, and a list is typed as text. `arguments` go to the field.
+    """
+    types = (option.annotation, *get_args(option.annotation))
+    by_origin = {get_origin(each): each for each in types}
+    if kind is None and list not in by_origin:
+        kind = next((field for each, field in _FIELDS.items() if each in types), None)
+        if Literal in by_origin:
+            kind, labels = forms.ChoiceField, choice_labels or {}
+            arguments["choices"] = [(c, labels.get(c, c)) for c in get_args(by_origin[Literal])]
+    arguments = {
+        "label": gettext(option.title) if option.title else name,
+        "help_text": gettext(option.description) if option.description else "",
+        "required": option.is_required(),
+        **arguments,
+    }
+    field = (kind or forms.CharField)(**arguments)
+    if placeholder is not None and isinstance(field, forms.CharField | forms.IntegerField):
+        field.widget.attrs["placeholder"] = placeholder
+    return field
+
+
 @contextmanager
-def errors_into(form: BaseForm) -> Iterator[None]:
+def errors_into(form: forms.BaseForm) -> Iterator[None]:
     """Show a refusal above the form, which keeps what the user typed."""
     try:
         yield
