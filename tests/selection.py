@@ -7,6 +7,7 @@ import pytest
 
 # The fixtures that start other processes or read whole corpora.
 SLOW_FIXTURES = {"browser", "postgres_server", "redis_server", "s3_environment", "shared_data"}
+SLOW_FILES = ("tests/recruiting/test_crashes.py", "tests/routes/test_api_fuzzing.py")
 # Tests of raw SQL, locks, constraints, concurrency, migrations, backups and queries into JSON,
 # and those that send every route values which only one of the databases would refuse.
 DEPEND_ON_THE_DATABASE = (
@@ -40,7 +41,8 @@ def pytest_itemcollected(item):
     if "cli" in fixtures and not marked("process"):
         # A command commits, and its job reports from another thread.
         item.add_marker(pytest.mark.django_db(transaction=True), append=False)
-    if fixtures & SLOW_FIXTURES or marked("process") or marked("long"):
+    is_slow = fixtures & SLOW_FIXTURES or item.nodeid.startswith(SLOW_FILES)
+    if is_slow or marked("process") or marked("long"):
         item.add_marker("slow")
     uses_database = fixtures & {"db", "transactional_db"} or marked("django_db")
     depends_on_it = uses_database and item.nodeid.startswith(DEPEND_ON_THE_DATABASE)

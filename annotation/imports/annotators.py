@@ -48,7 +48,7 @@ def _exported_from_here(project: Project, gathered: Gathered) -> dict[str, int]:
 def new_annotators(
     project: Project, source: str, simulated: Mapping[str, bool]
 ) -> Iterator[dict[str, int]]:
-    """Each one's ID. They go again if the block fails."""
+    """Adds the annotators and gives each one's ID. They are removed again if the block fails."""
     added = _add_annotators(project, source, simulated)
     try:
         yield added

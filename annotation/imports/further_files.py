@@ -13,7 +13,7 @@ from metaphorum.corpora.bulk import chunks
 from metaphorum.corpora.importing.base import Conflicts
 from metaphorum.tables.findings import quote
 
-# An exclusion made since the first import does not make its answers new ones.
+# Excluded answers count as stored, or importing their file again would add them a second time.
 _COUNTS = ("counted", "excluded")
 
 _Said = tuple[int | None, str, str | None]
@@ -32,9 +32,9 @@ class Merger:
         self.unchanged = 0
         nameless = round.participants.filter(annotator__identities=None)
         self._nameless = set(nameless.values_list("annotator", flat=True)) - {*annotators.values()}
-        # Erasure also changes written answers.
+        # Erasure overwrites free text, so only the other answers can show who someone was.
         self._closed_questions = {q.name for q in round.protocol.questions if q.can_be_gold}
-        # Of all that the nameless said, by their IDs, and all that strangers say, by their names.
+        # A digest of each person's answers: erased annotators by ID, the file's new ones by name.
         self._digests: Counter[int | str] = Counter()
         for keys in chunks(list(gathered.units), 500):
             self._compare_units(list(Unit.objects.of(round).filter(key__in=keys)))

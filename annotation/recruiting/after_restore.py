@@ -38,13 +38,13 @@ def hold_campaigns(*, apps: Apps, taken_at: datetime) -> list[str]:
 
 
 def _doubt_postings(postings: QuerySet[Any], taken_at: datetime) -> None:
-    """One that was waiting may have been published since, and an open one taken down."""
+    """Since the backup, a waiting posting may have been published, and an open one taken down."""
     postings.filter(remote_id="", first_sent_at=None).update(first_sent_at=taken_at)
     postings.update(withdrawn=True)
 
 
 def _doubt_bonuses(bonuses: QuerySet[Any], taken_at: datetime) -> None:
-    """Any unpaid one may have been sent since, so a sync only looks for it."""
+    """An unpaid bonus may have been sent since the backup, so a sync only looks for it."""
     for bonus in bonuses.filter(_UNPAID).order_by("id"):
         bonus.state, bonus.sent_at = "unconfirmed", bonus.sent_at or taken_at
         if bonus.alike_before is None:

@@ -1,4 +1,4 @@
-"""Drafting, publishing and steering campaigns. These store a wish; `sync` carries it out."""
+"""Drafting, publishing and steering campaigns. `sync` tells the marketplace afterwards."""
 
 from collections.abc import Mapping
 from datetime import timedelta

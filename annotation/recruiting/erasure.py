@@ -16,7 +16,7 @@ _TIME_TO_HAND_IN = timedelta(days=1)
 
 
 def erase_marketplace_ids(*, annotator: Annotator) -> None:
-    """Submissions' IDs become digests, by which a later sync knows them and stores nothing anew."""
+    """Submissions' IDs become digests, so that a later sync does not store them again as new."""
     visits = Visit.objects.filter(annotator=annotator)
     submissions = Submission.objects.filter(annotator=annotator)
     if _is_owed_money(annotator):
@@ -28,7 +28,7 @@ def erase_marketplace_ids(*, annotator: Annotator) -> None:
         for rows in (visits, submissions):
             for pk, remote_id in list(rows.values_list("pk", "remote_id")):
                 rows.filter(pk=pk).update(remote_id=digest_of(remote_id))
-        # The marketplace keeps receipts too.
+        # The marketplace has a copy of each receipt, which would link the visit to the worker.
         visits.update(receipt="")
     submissions.exclude(reason="").update(reason=_ERASED)
     Bonus.objects.filter(submission__annotator=annotator).update(reason=_ERASED)

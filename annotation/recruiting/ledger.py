@@ -50,7 +50,7 @@ def budget_of(round: Round) -> Budget:
 
 def spending_of(round: Round) -> Spending:
     budget = budget_of(round)
-    # Held money first: a payment that lands in between is then counted twice, never missed.
+    # Read held money before paid: a payment between the two reads counts twice, and is not missed.
     held = _held_by_postings(round) + _held_by_bonuses(round)
     sums = round.ledger.aggregate(
         paid=Sum("amount_cents", default=0), fees=Sum("fee_cents", default=0)

@@ -81,7 +81,7 @@ def record_status(
     if not submission.match:
         _match(channel, submission, receipt)
     elif submission.match == Match.UNFINISHED and submission.visit is not None:
-        # The receipt was compared when the work came in, and a review brings none.
+        # A review carries no receipt. It was checked at submission, so only the extent is new.
         submission.match = _extent_of(submission.visit)
     if status in (*HANDED_IN, Status.REJECTED):
         _cancel_unsent_late_pay(submission)
@@ -175,7 +175,7 @@ def _settle_answers(submission: Submission, visit: Visit) -> None:
     if match == Match.NONE:
         counts = False
     elif status in (Status.REJECTED, Status.RETURNED):
-        # For work that a bonus has paid, these only keep the marketplace from paying again.
+        # If a bonus has paid for the work, this status only prevents a second payment.
         counts = _is_paid_as_late(submission)
     elif match in (Match.UNFINISHED, Match.SKIPPED):
         if status == Status.SUBMITTED:

@@ -72,7 +72,7 @@ class CampaignView(ManagerView):
         body: type[serializers.Serializer[Any]] = serializers.Serializer,
         **arguments: Any,
     ) -> Response:
-        """Store the wish, have it carried out soon, and answer with the campaign."""
+        """Store the change, queue a sync that takes it to the marketplace, and answer."""
         write(campaign=self.campaign, user=self.user, **self.validated(body), **arguments)
         if write is not sync_soon:
             sync_soon(campaign=self.campaign, user=self.user)

@@ -128,7 +128,7 @@ class OpenLink(Channel[LinkSettings]):
             self._close_when_quiet(posting)
 
     def _own_secret(self, request: HttpRequest, posting: Posting, worker: str) -> str:
-        """An ID proves nothing, so only the browser that took a seat finds it again."""
+        """Anyone can type a worker's ID, so only the browser that took a seat can return to it."""
         secret = request.COOKIES.get(_COOKIE, "")
         link = find_link(secret)
         if link is None or not link.is_valid:
@@ -156,7 +156,7 @@ class OpenLink(Channel[LinkSettings]):
             raise TurnedAway(Notice.CLOSED)
         if (pool := pool_of(self.round)) and has_passed(pool, annotator) is False:
             raise TurnedAway(Notice.NOT_QUALIFIED)
-        # Whoever loses their place must not work on, or there would be more to pay than places.
+        # End the visits whose places are given away, or more people could finish than are paid for.
         idle = abandoned.filter(participant__finished=False).exclude(annotator=annotator)
         for visit in idle.order_by("-started_at")[free - 1 :]:
             _reset_seat(visit, finished=True)

@@ -117,7 +117,7 @@ class Bonus(Priced):
     token = models.CharField(max_length=32, unique=True, default=new_secret)
     state = models.CharField(max_length=16, choices=State, default=State.PENDING)
     sent_at = models.DateTimeField(null=True)
-    # Prolific gives a bonus no ID: one more of this amount than before sending is this one.
+    # How many of this amount Prolific listed before sending. It gives no ID, so a rise means paid.
     alike_before = models.PositiveIntegerField(null=True)
 
     class Meta:

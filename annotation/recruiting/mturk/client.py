@@ -164,7 +164,7 @@ class MTurkClient:
         return _hit(self._call("get_hit", HITId=hit_id)["HIT"])
 
     def grow(self, hit: Hit, to: int) -> None:
-        # The token names the size that we start from, so only one step from it can ever apply.
+        # The token holds the present size, so a repeated request cannot add places twice.
         token = f"{hit.token}-from-{hit.assignments}"
         self._call_once(
             token,

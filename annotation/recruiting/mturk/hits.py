@@ -26,7 +26,7 @@ from annotation.rounds.engine.reservations import reserve
 from annotation.rounds.models import ReservedPlace
 from metaphorum.projects.credentials import digest_of
 
-# So that reviews and a pause never wait long behind a large round's publishing.
+# A limit, so that reviews and a pause never wait long behind a large round's publishing.
 _NEW_HITS_PER_SYNC = 500
 _HITS_PER_COMMIT = 25
 # With more HITs than this, listing them all takes fewer calls than fetching each.
@@ -109,7 +109,7 @@ class Hits:
             self.client.set_expiry(hit.id, LONG_AGO)
             hit = self._fetch(posting)
         if self._is_over(hit):
-            # Counts first and assignments after, so that nothing can arrive unseen in between.
+            # Read the counts before the assignments, or work handed in between would be missed.
             hit = self._fetch(posting)
             self._read_assignments(posting)
             if self._is_over(hit) and not self._may_need_replacements(posting, rejected):

@@ -123,7 +123,7 @@ class Prolific(Marketplace[ProlificSettings]):
         if self.bundle_size and not self._can_fill_bundle(submission):
             # Prolific reopens a returned place at once, before a sync has freed its tasks.
             self._catch_up(posting)
-        # Stored first: someone whom we turn away and who submits all the same is no forger.
+        # Store the visit first, or someone turned away who still submits would seem a forger.
         posting.visits.get_or_create(remote_id=session, annotator=submission.annotator)
         return to_work(self._visit(posting, submission))
 
@@ -155,7 +155,7 @@ class Prolific(Marketplace[ProlificSettings]):
         """Paying cannot be repeated safely, so a bonus is sent once and then only looked for."""
         alike, before = self._alike(bonus), bonus.alike_before
         if before is None and bonus.kind == Bonus.Kind.LATE:
-            # A sync promises this one by itself, and after a restore it does so a second time.
+            # After a restore, a sync creates this bonus again, though it may have been paid since.
             before = bonuses.alike_sent(bonus)
         if before is not None and alike > before:
             bonuses.mark_paid(bonus)
@@ -197,7 +197,7 @@ class Prolific(Marketplace[ProlificSettings]):
         return len(free) >= self.bundle_size and self._has_room(submission.annotator)
 
     def _has_room(self, annotator: Annotator) -> bool:
-        """Their unsettled bundles count towards the cap, since the API has proven who took them."""
+        """Whether one more bundle fits the round's cap, counting those that they still hold."""
         unsettled = self.round.participants.filter(annotator=annotator, finished=False)
         held = unsettled.aggregate(tasks=Sum("reservation__size", default=0))["tasks"]
         return not demand.barred_annotators(self.round, held + self.bundle_size, among=annotator)

@@ -76,7 +76,7 @@ class RunningJob:
         self._on_change()
 
     def _has_advanced(self, done: int, total: int | None) -> bool:
-        """Beyond the last attempt. A job that starts anew must get clearly further than it did."""
+        """Whether it has passed the last attempt; by a quarter, if it had to start again."""
         last_done, last_total = self._last_attempt
         if total != last_total:
             return False

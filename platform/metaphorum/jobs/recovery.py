@@ -1,4 +1,4 @@
-"""Putting right what a dead worker or a lost message left behind."""
+"""Requeueing the jobs of dead workers, and resending lost messages."""
 
 from django.conf import settings
 from django.db import transaction

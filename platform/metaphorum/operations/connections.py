@@ -37,7 +37,7 @@ def spare_the_health_check(**_: Any) -> None:
 
 
 def _check_and_renew_plans(database: Any) -> None:
-    """A crowd outgrows the plans for a pilot's small tables long before autovacuum looks."""
+    """Plans made for small tables turn slow as those grow, long before autovacuum renews them."""
     try:
         database.connection.execute("DISCARD PLANS")
     except database.Database.Error:

@@ -192,7 +192,7 @@ def examine_site() -> list[Finding]:
         try:
             for level, message in check():
                 findings.append(Finding(_(topic), level, mask_secrets(message)))
-        except Exception as error:  # Whatever breaks a check is its finding.
+        except Exception as error:  # A check that crashes is reported as a problem.
             cause = mask_secrets(f"{type(error).__name__}: {error}")
             findings.append(Finding(_(topic), "problem", cause))
     return findings

@@ -21,7 +21,7 @@ WEB = "web"
 
 
 def note_start(*parts: str) -> None:
-    """A disagreement stops nothing: when a key is changed, one part has to go first."""
+    """A disagreement is only logged, since a new key always reaches one part before the others."""
     try:
         ours = {"key_fingerprint": secret_key_fingerprint(), "storage": _storage()}
     except OSError as error:
@@ -36,7 +36,7 @@ def note_start(*parts: str) -> None:
 
 
 def disagreements() -> Iterator[str]:
-    """Between this process and the running parts. The newest web server counts as running."""
+    """Where running parts differ from this process. The newest web server counts as running."""
     running = {(row.serves, row.name.rpartition(":")[0]) for row in present()}
     starts = list(Start.objects.order_by("-started_at"))
     newest_web = next((start for start in starts if start.part == WEB), None)

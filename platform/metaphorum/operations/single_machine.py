@@ -53,7 +53,7 @@ def adopt_address(listener: socket.socket) -> None:
     os.environ["METAPHORUM_BASE_URL"] = settings.BASE_URL
     remember_served_address(settings.HOME, settings.BASE_URL)
     if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
-        # Colleagues come under names that we cannot know. No link is built from a Host header.
+        # The machine's names are unknown. Allowing any is safe, as no link uses the Host header.
         settings.ALLOWED_HOSTS += os.environ.setdefault("METAPHORUM_ALLOWED_HOSTS", "*").split(",")
 
 

@@ -46,7 +46,7 @@ def _begin_eagerly(database: sqlite3.Connection) -> bool:
         while time.monotonic() < deadline:
             try:
                 database.execute(_BEGIN)
-            except sqlite3.Error:  # One that lasts is raised by the ordinary attempt.
+            except sqlite3.Error:  # If it persists, the caller's own attempt raises it.
                 time.sleep(0.0005)
             else:
                 return True

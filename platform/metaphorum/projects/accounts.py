@@ -78,7 +78,7 @@ def set_account_active(*, account: User, active: bool, by: User | None = None) -
 
 
 def _end_sessions(account: User) -> None:
-    """Django would only ignore them until the account is enabled again."""
+    """Django only ignores a disabled account's sessions, so enabling it would revive them."""
     for session in Session.objects.filter(expire_date__gt=timezone.now()):
         if session.get_decoded().get(SESSION_KEY) == str(account.pk):
             session.delete()
@@ -106,7 +106,7 @@ def first_administrator() -> User:
 
 
 def first_manager_link() -> str | None:
-    """A way in for as long as no administrator has chosen a password."""
+    """A sign-in link for the first administrator, until one of them has chosen a password."""
     if _administrators().exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX).exists():
         return None
     return issue_sign_in_link(user=first_administrator())
@@ -134,7 +134,7 @@ def owner_of_link(secret: str) -> User | None:
 
 
 def use_sign_in_link(*, secret: str) -> User | None:
-    """The link's owner, for the first caller alone."""
+    """Uses the link up and returns its owner. Of two callers at once, one gets None."""
     owner = owner_of_link(secret)
     used = owner and _links().filter(digest=digest_of(secret)).update(revoked_at=timezone.now())
     return owner if used else None

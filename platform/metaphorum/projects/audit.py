@@ -1,4 +1,4 @@
-"""The record of who did what."""
+"""The audit log: who did what."""
 
 from collections.abc import Iterable
 

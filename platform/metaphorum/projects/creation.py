@@ -26,7 +26,7 @@ def create_project(*, name: str, user: User | None = None) -> Project:
 
 @contextmanager
 def project_for_import(name: str, *, keep: bool = True) -> Iterator[Project]:
-    """The named project. A new one goes again if the block fails, or if `keep` is off."""
+    """The named project. A new one is deleted again if the block fails, or if `keep` is off."""
     existing = Project.objects.filter(name=name).first()
     project = existing or create_project(name=name)
     kept = False

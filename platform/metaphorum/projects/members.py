@@ -47,7 +47,7 @@ def invite_member(
 
 
 def may_renew_invitation(membership: Membership, by: User) -> bool:
-    """Whoever holds a link is that person, so it must open nothing that `by` does not manage."""
+    """`by` could use the link themselves, so the account must be in no project but theirs."""
     account = membership.user
     if account.last_login is not None or account.is_superuser:
         return False

@@ -19,7 +19,7 @@ VOLUME_FOLDER = ".volume"
 # What reading a damaged archive, or a file of another kind, raises.
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError)
 
-# Django makes its own anew, and ours here describe only the site that is running now.
+# Django refills its own tables, and the others describe only the site that is running now.
 _NOT_COPIED = {
     "auth",
     "contenttypes",

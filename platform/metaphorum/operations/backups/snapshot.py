@@ -131,7 +131,7 @@ def named_files() -> set[str]:
 
 
 def _still_named(missing: set[str]) -> list[str]:
-    """A manager may have deleted one during the copy. An outage by now must not cost the backup."""
+    """Leaves out files that were deleted during the copy, unless the database is down by now."""
     if missing:
         with suppress(Error):
             return sorted(missing & named_files())
@@ -154,7 +154,7 @@ def _write_file(archive: zipfile.ZipFile, name: str) -> bool:
         source = default_storage.open(name)
     except FileNotFoundError:  # Deleted since it was listed.
         return False
-    uncompressed = zipfile.ZipInfo(layout.FILES + name)  # Weights do not shrink.
+    uncompressed = zipfile.ZipInfo(layout.FILES + name)  # Weights do not compress.
     with source, archive.open(uncompressed, "w", force_zip64=True) as entry:
         shutil.copyfileobj(source, entry, 1 << 20)
     return True
