@@ -160,7 +160,7 @@ def test_a_waiting_hit_that_was_published_since_is_found(mturk, make_round, publ
 def test_campaigns_are_held_with_no_field_that_a_later_release_adds(
     channel, do_work, make_round, publish, monkeypatch
 ):
-    campaign = publish(make_round(2, annotators_per_unit=1), channel, reward="2")
+    campaign = publish(make_round(1, annotators_per_unit=2), channel, reward="2")
     do_work()
     grant(synced(campaign))
     with zipfile.ZipFile(fixtures.FOLDER / "0.1.0" / fixtures.BACKUP) as archive:
