@@ -15,7 +15,7 @@ class MiningConfig(AppConfig):
         from metaphorum.projects.navigation import register_panel, register_tab
 
         register_job_kind(BUILD, queue="default", run="generation.mining.building:run")
-        register_job_kind(MINE, queue="gpu", run="generation.mining.searching:run")
+        register_job_kind(MINE, queue="gpu", run="generation.mining.mining_job:run")
         # On the queue whose workers have the generation extra, and so the word segmenter.
         register_job_kind(DRAW, queue="gpu", run="generation.mining.drawing:run")
         register_tab("dataset", _("Corpus"), "mining:corpus", order=50)

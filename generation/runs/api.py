@@ -17,7 +17,7 @@ from generation.runs.generating import start_generation
 from generation.runs.models import Checkpoint, Resource
 from generation.runs.resources import add_resource, delete_resource
 from generation.runs.storage import zip_checkpoint
-from generation.runs.trying import start_trial
+from generation.runs.trials import start_trial
 from metaphorum.corpora.models import Dataset
 from metaphorum.jobs.api import JobSerializer
 from metaphorum.projects.api_base import ProjectAPIView

@@ -3,7 +3,7 @@ from typing import Any
 from rest_framework import serializers
 
 from generation.runs.models import Checkpoint, LossPoint, Resource
-from generation.runs.trying import MAX_TEXT
+from generation.runs.trials import MAX_TEXT
 
 
 def _options() -> serializers.DictField:

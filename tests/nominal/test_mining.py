@@ -10,7 +10,7 @@ from django.core.files.base import ContentFile
 
 from annotation.rounds.models import Round
 from generation.generators.nominal.classifier import Classifier
-from generation.mining import searching
+from generation.mining import mining_job
 from generation.mining.starting import start_building, start_drawing, start_mining
 from generation.mining.statistics import corpus_statistics
 from generation.runs.resources import add_resource
@@ -178,7 +178,7 @@ def test_mining_resumes_and_keeps_the_likeliest(train, make_dataset, monkeypatch
         return [chances[text] for text in texts]
 
     monkeypatch.setattr(Classifier, "probabilities", probabilities)
-    monkeypatch.setattr(searching, "_SAVE_SECONDS", 0)
+    monkeypatch.setattr(mining_job, "_SAVE_SECONDS", 0)
     options = {"model": "finder", "count": 3, "batch_size": 1}
     job = start_mining(dataset=make_dataset(list(chances)), name="mined", options=options)
     with pytest.raises(MemoryError):

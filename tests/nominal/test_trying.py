@@ -1,4 +1,4 @@
-from generation.runs.trying import start_trial
+from generation.runs.trials import start_trial
 from tests.jobs.inline import run_job
 
 

@@ -9,7 +9,7 @@ from generation.generators.base import Explanation
 from generation.runs.models import Checkpoint, Resource
 from generation.runs.option_forms import OptionsForm
 from generation.runs.resources import add_resource
-from generation.runs.trying import start_trial
+from generation.runs.trials import start_trial
 from metaphorum.corpora.models import System
 from metaphorum.jobs.models import Job
 from tests.jobs.inline import run_job

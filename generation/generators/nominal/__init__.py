@@ -35,7 +35,7 @@ GENERATORS = [
         "Nominal metaphors from a target word, with self-training and metaphor weighting.",
         options.MethodTraining,
         "method:train_method",
-        "writing:MethodWriter",
+        "writers:MethodWriter",
         weighs=True,
     ),
     _from_target(
@@ -57,14 +57,14 @@ GENERATORS = [
         "Baseline for nominal metaphors: a fine-tuned GPT-2.",
         options.Gpt2Training,
         "finetuned:train_gpt2",
-        "writing:LanguageWriter",
+        "writers:LanguageWriter",
     ),
     _from_target(
         "nominal-bart",
         "Baseline for nominal metaphors: BART from target word to metaphor.",
         options.BartTraining,
         "finetuned:train_bart",
-        "writing:BartWriter",
+        "writers:BartWriter",
     ),
     _from_target(
         "nominal-scope",

@@ -14,7 +14,7 @@ from transformers.modeling_outputs import CausalLMOutput
 from generation.generators.nominal.language import Layout, fine_tuning, language_loss
 from generation.generators.nominal.options import LstmTraining, TargetOptions
 from generation.generators.nominal.sentences import Sentence, read_metaphors
-from generation.generators.nominal.writing import LanguageWriter
+from generation.generators.nominal.writers import LanguageWriter
 from generation.modelling.batching import Batches
 from generation.modelling.devices import best_device
 from generation.modelling.examples import Example, ExampleFile

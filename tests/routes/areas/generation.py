@@ -5,7 +5,7 @@ from django.core.files.storage import default_storage
 
 from generation.runs.models import Checkpoint
 from generation.runs.resources import add_resource
-from generation.runs.trying import start_trial
+from generation.runs.trials import start_trial
 from generation.training.provenance import Manifest
 from metaphorum.jobs.models import Job
 from tests.routes.table import ACCOUNTS, MANAGERS, STAFF, route

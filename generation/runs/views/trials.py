@@ -11,7 +11,7 @@ from generation.generators.base import Choice, TryField
 from generation.runs.apps import TRY
 from generation.runs.references import named_checkpoint
 from generation.runs.storage import local_folder
-from generation.runs.trying import MAX_TEXT, start_trial
+from generation.runs.trials import MAX_TEXT, start_trial
 from generation.runs.views.choices import Selection, offered, selection
 from metaphorum.jobs.models import Job
 from metaphorum.projects.access import MANAGERS, ProjectRequest, project_view
