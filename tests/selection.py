@@ -16,8 +16,10 @@ DEPEND_ON_THE_DATABASE = (
     "tests/jobs/",
     "tests/nominal/test_mining.py",
     "tests/operations/",
+    "tests/paraphrase/test_pairing.py",
     "tests/projects/",
     "tests/recruiting/test_crashes.py",
+    "tests/recruiting/test_link.py",
     "tests/recruiting/test_restoring.py",
     "tests/recruiting/test_scheduling.py",
     "tests/releases/",
@@ -25,8 +27,10 @@ DEPEND_ON_THE_DATABASE = (
     "tests/rounds/",
     "tests/routes/",
     "tests/runs/test_generation_job.py",
+    "tests/runs/test_references.py",
     "tests/scoring/test_job.py",
     "tests/studies/test_running.py",
+    "tests/workbench/",
 )
 
 
