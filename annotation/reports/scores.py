@@ -6,13 +6,15 @@ import pandas as pd
 from django.db.models import Count, Max
 
 from annotation.stats import study as studies
-from metaphorum.corpora.models import Batch, Dataset, Metric, Score
+from metaphorum.corpora.models import Batch, Dataset, Score
+from metaphorum.corpora.scores import metrics_in_use, stale_systems
 
 
 def with_scores(study: studies.Study, dataset: Dataset) -> studies.Study:
-    """The newest scores of each metric, for the systems that the study has."""
+    """The newest scores of each metric, for the study's systems. Stale figures are withheld."""
     systems = {*study.outputs["system"].unique(), *study.judgments["system"].unique()}
-    in_use = {metric.name: metric for metric in Metric.objects.filter(dataset=dataset)}
+    in_use = metrics_in_use(dataset)
+    stale = stale_systems(in_use.values())
     columns, whole = {}, {}
     for name, metric in in_use.items():
         scores = Score.objects.filter(metric=metric, system__name__in=systems)
@@ -21,7 +23,11 @@ def with_scores(study: studies.Study, dataset: Dataset) -> studies.Study:
             "output__item__key", "system__name", "output__rank", "value"
         )
         if newest:
-            whole[name] = {system: value for system, value in newest.items() if value is not None}
+            whole[name] = {
+                system: value
+                for system, value in newest.items()
+                if value is not None and system not in stale[name]
+            }
         elif rows := list(each):
             frame = pd.DataFrame(rows, columns=[*studies.OUTPUT_KEY, "value"])
             columns[name] = frame.set_index(studies.OUTPUT_KEY)["value"].astype(float)
@@ -30,7 +36,11 @@ def with_scores(study: studies.Study, dataset: Dataset) -> studies.Study:
         scores=pd.DataFrame(columns).reset_index() if columns else study.scores,
         system_scores=whole,
         metrics={
-            name: studies.Metric(in_use[name].signature, in_use[name].higher_is_better)
+            name: studies.Metric(
+                in_use[name].signature,
+                in_use[name].higher_is_better,
+                tuple(sorted(stale[name] & systems)),
+            )
             for name in (*columns, *whole)
         },
     )

@@ -38,6 +38,8 @@ class Metric:
 
     signature: str = ""
     higher_is_better: bool | None = None
+    stale: tuple[str, ...] = ()
+    """The systems that gained outputs after they were scored, and so get no figure as a whole."""
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@
 from statistics import fmean
 
 from generation.generators.base import Explanation, Generator
+from generation.languages import LanguageMix, unread_language
 from generation.wordlevel.options import NoveltyTraining, WordTraining, WordTrial
-from generation.words import is_word, split_words, unread_language
+from generation.words import is_word, split_words
 from metaphorum.errors import InputError
 
 _TRAINING = "generation.wordlevel.training"
@@ -20,7 +21,10 @@ class WordExplainer:
 
     def explain(self, text: str) -> Explanation:
         tokens = split_words(text)
-        if reason := unread_language(text, self._model.settings.languages):
+        known = self._model.settings.languages
+        # One short text has no company to be judged in, so the model's own language is presumed.
+        language = LanguageMix([text], known[0] if len(known) == 1 else None).of(text)
+        if reason := unread_language(language, known):
             raise InputError(f"There is no prediction, as {reason}.")
         [values] = self._model.predict([tokens])
         words = [pair for pair in zip(tokens, values, strict=True) if is_word(pair[0])]

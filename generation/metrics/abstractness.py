@@ -9,18 +9,21 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from generation.metrics.base import Metric, MetricOptions, OutputScorer, Sample, Undefined, Value
+from generation.languages import languages_among
+from generation.metrics.base import LanguageOptions, Metric, OutputScorer, Sample, Undefined, Value
 from generation.metrics.identity import content_hash
 from generation.modelling.options import FileName
-from generation.words import lower_words
+from generation.words import jieba_name, lower_words, splitter_name
 from metaphorum.errors import InputError
 
 _SCORE_COLUMNS = ("Conc.M", "concreteness", "abstractness", "rating", "score")
+_ENTRIES_READ = 1_000
+_LANGUAGE_SHARE = 0.1
 
 Pole = Literal["concrete", "abstract"]
 
 
-class AbstractnessOptions(MetricOptions):
+class AbstractnessOptions(LanguageOptions):
     norms: FileName = Field("", description="A table with a column of words and one of ratings.")
     word_column: str = Field("", description="By default: word, or else the first column.")
     score_column: str = Field("", description=f"By default one of: {', '.join(_SCORE_COLUMNS)}.")
@@ -42,13 +45,15 @@ class AbstractnessOptions(MetricOptions):
 
 
 @lru_cache(maxsize=1)
-def _read_norms(options: AbstractnessOptions, content: str) -> tuple[dict[str, float], Pole]:
+def _read_norms(settings: str, content: str) -> tuple[dict[str, float], Pole]:
     """Each word's abstractness, and what a high rating meant in the file.
 
-    `content` is the file's hash: the mean and the SD share one reading, never a stale one.
+    `settings` are the options as JSON and `content` is the file's hash, so that the mean and the SD
+    share one reading, never a stale one.
     """
     from metaphorum.tables import ReadOptions, open_table, parse_number
 
+    options = AbstractnessOptions.model_validate_json(settings)
     table = open_table(Path(options.norms), ReadOptions())
     word = table.find(options.word_column) if options.word_column else table.find("word") or 0
     score = table.find(*([options.score_column] if options.score_column else _SCORE_COLUMNS))
@@ -84,6 +89,7 @@ def _pole_of(column: str) -> Pole:
 
 class _Abstractness(OutputScorer):
     Options = AbstractnessOptions
+    version = 2
     summarise: Callable[[Sequence[float]], float]
 
     def __init__(self, options: Any, language: str) -> None:
@@ -94,7 +100,10 @@ class _Abstractness(OutputScorer):
             raise InputError(f"There is no norms file {options.norms}. Check its name.")
         self._lemmas = getAllLemmas
         self._content = content_hash([Path(options.norms)])
-        self._norms, self._high_means = _read_norms(options, self._content)
+        self._norms, self._high_means = _read_norms(options.model_dump_json(), self._content)
+        # English norms would rate the German words "die" and "Hut".
+        entries = list(self._norms)[:: len(self._norms) // _ENTRIES_READ + 1]
+        self.languages = options.languages or languages_among(entries, _LANGUAGE_SHARE)
 
     def settings(self) -> Mapping[str, object]:
         return {
@@ -104,16 +113,15 @@ class _Abstractness(OutputScorer):
             ),
             "high-means": self._high_means,
             "lookup": "word,lemma",
-            "tok-chinese": "jieba",
+            "tok-chinese": jieba_name(),
+            "tok-unspaced": splitter_name(),
         }
 
     def score(self, samples: Sequence[Sample]) -> list[Value]:
         return [self._score(sample.output) for sample in samples]
 
     def _score(self, text: str) -> Value:
-        rated = [
-            r for word in lower_words(text, segment=True) if (r := self._rate(word)) is not None
-        ]
+        rated = [r for word in lower_words(text, jieba=True) if (r := self._rate(word)) is not None]
         return (
             self.summarise(rated) if rated else Undefined("no word of the output is in the norms")
         )

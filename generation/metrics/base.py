@@ -5,11 +5,15 @@ without the `generation` extra, so it imports torch and its like inside its scor
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
+from pydantic import Field, field_validator
+
+from generation.languages import checked_code
 from generation.modelling.options import Options
+from metaphorum.errors import InputError
 
 Direction = Literal["higher", "lower", "neither"]
 Against = Literal["input", "reference"]
@@ -38,6 +42,23 @@ class MetricOptions(Options):
     """Type an option that names a model or a file as `ModelName`, `FileName` and so on."""
 
 
+class LanguageOptions(MetricOptions):
+    """For a metric whose model or word list knows only some languages."""
+
+    languages: list[str] = Field(
+        [], description="Codes of the languages to score, such as de. By default, those it knows."
+    )
+
+    @field_validator("languages")
+    @classmethod
+    def _are_codes(cls, given: list[str]) -> list[str]:
+        tags = " ".join(given).replace(",", " ").split()
+        try:
+            return sorted({checked_code(tag) for tag in tags})
+        except InputError as error:
+            raise ValueError(str(error).rstrip(".")) from error
+
+
 class Scorer(ABC):
     """Holds what a family of metrics needs. Its constructor loads models and checks resources."""
 
@@ -46,9 +67,17 @@ class Scorer(ABC):
     version: ClassVar[int] = 1
 
     def __init__(self, options: Any, language: str) -> None:
-        """`language` is that of most outputs: "en" or "zh"."""
+        """`language` is the code of the language of most outputs."""
         self.options = options
         self.language = language
+
+    @classmethod
+    def options_for(cls, options: Any, languages: Iterable[frozenset[str]]) -> Any:
+        """The options with the defaults that depend on each sample's `languages` filled in.
+
+        `Undefined` if no default fits; the scorer is then not made, and all scores are blank.
+        """
+        return options
 
     @abstractmethod
     def settings(self) -> Mapping[str, object]:
@@ -57,7 +86,7 @@ class Scorer(ABC):
 
 class OutputScorer(Scorer):
     if_empty: ClassVar[Value] = EMPTY_OUTPUT
-    # Where set, an output in another language is left blank, as its score would mean nothing.
+    # Where set, a text in another language is left blank, as its score would mean nothing.
     languages: Collection[str] = ()
 
     @abstractmethod

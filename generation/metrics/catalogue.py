@@ -1,19 +1,19 @@
 """The metrics by name, and a checked choice of them. Nothing here needs the generation extra."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Any, Literal
+from typing import Any
 
 import generation.metrics
+from generation.languages import checked_code
 from generation.metrics.base import Metric, MetricOptions
 from generation.modelling.options import parse_options
 from metaphorum.errors import InputError
 from metaphorum.registry import Registry
-
-Language = Literal["auto", "en", "zh"]
 
 
 @cache
@@ -41,6 +41,13 @@ def higher_is_better(name: str) -> bool | None:
     return metric.higher_is_better if metric else None
 
 
+def is_outdated(signature: str) -> bool:
+    """Whether a stored score came from a version of its metric that has since been corrected."""
+    found = re.match(r"metric:(\w+)\|version:(\d+)", signature)
+    metric = found and all_metrics().get(found[1])
+    return bool(found and metric and int(found[2]) < metric.scorer.version)
+
+
 def describe_metric(metric: Metric) -> dict[str, Any]:
     return {
         "name": metric.name,
@@ -58,14 +65,15 @@ class Plan:
     metrics: Sequence[Metric]
     options: Mapping[str, MetricOptions]
     """By family."""
-    language: Language = "auto"
+    language: str = "auto"
+    """The code of the outputs' language, unless it is to be identified."""
     detokenise: bool = False
 
 
 def make_plan(
     names: Sequence[str],
     options: Mapping[str, Mapping[str, Any]] | None = None,
-    language: Language = "auto",
+    language: str = "auto",
     detokenise: bool = False,
 ) -> Plan:
     metrics = [get_metric(name) for name in dict.fromkeys(name.lower() for name in names)]
@@ -85,4 +93,6 @@ def make_plan(
             parsed[family] = parse_options(model, options.get(family, {}))
         except InputError as error:
             raise InputError(f"{family}: {error}") from error
+    if language != "auto":
+        language = checked_code(language)
     return Plan(metrics, parsed, language, detokenise)

@@ -12,7 +12,7 @@ from typing import ClassVar, Literal
 from pydantic import Field
 
 from generation.metrics.base import Metric, MetricOptions, Sample, SystemScorer, Undefined, Value
-from generation.words import lower_words
+from generation.words import jieba_name, lower_words, splitter_name
 
 _DRAWS = 20
 
@@ -29,6 +29,7 @@ class DistinctOptions(MetricOptions):
 
 class _Distinct(SystemScorer):
     Options = DistinctOptions
+    version = 2
     order: ClassVar[int]
     _size = 0
 
@@ -36,7 +37,8 @@ class _Distinct(SystemScorer):
         return {
             "size": self._size,
             "tok": "lowercase-words",
-            "tok-chinese": "jieba" if self.options.chinese == "words" else "characters",
+            "tok-chinese": jieba_name() if self.options.chinese == "words" else "characters",
+            "tok-unspaced": splitter_name(),
             "draws": _DRAWS,
             "seed": self.options.seed,
         }
@@ -58,7 +60,9 @@ class _Distinct(SystemScorer):
         return fmean(shares) if shares else Undefined("the system's outputs are too short")
 
     def _grams(self, text: str) -> list[tuple[str, ...]]:
-        words = lower_words(text, segment=self.options.chinese == "words")
+        # A Japanese line may have no kana to tell it from Chinese.
+        japanese = self.language == "ja" or None
+        words = lower_words(text, japanese=japanese, jieba=self.options.chinese == "words")
         return [tuple(words[i : i + self.order]) for i in range(len(words) - self.order + 1)]
 
 

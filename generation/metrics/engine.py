@@ -1,10 +1,12 @@
 """Running metrics over outputs: each distinct text once, in batches, with a signature."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
+from zlib import crc32
 
+from generation.languages import LanguageMix, identifier_name, unread_language
 from generation.metrics.base import (
     Metric,
     OutputScorer,
@@ -16,11 +18,44 @@ from generation.metrics.base import (
 )
 from generation.metrics.catalogue import Plan, make_plan
 from generation.metrics.results import Row, ScoreTable
-from generation.words import main_language, unread_language
 from metaphorum.errors import InputError
 from metaphorum.text import detokenise
 
 CHUNK = 256
+_LANGUAGES_NAMED = 5
+
+
+class _Blank(OutputScorer):
+    """Stands in for a scorer that has no model for the texts' language."""
+
+    def __init__(self, why: Undefined, language: str) -> None:
+        super().__init__(None, language)
+        self._why = why
+
+    def settings(self) -> Mapping[str, object]:
+        return {"model": "none", "language": self.language, "langid": identifier_name()}
+
+    def score(self, samples: Sequence[Sample]) -> list[Value]:
+        return [self._why] * len(samples)
+
+
+class _Mixes(dict[str, LanguageMix]):
+    """The languages of the outputs, the inputs and the references, each found when first needed."""
+
+    def __init__(self, rows: Sequence[Row], language: str) -> None:
+        self._rows = rows
+        self._stated = None if language == "auto" else language
+
+    def __missing__(self, side: str) -> LanguageMix:
+        # An input may be in another language, as in translation.
+        stated = None if side == "input" else self._stated
+        self[side] = LanguageMix((getattr(row, side) for row in self._rows), stated)
+        return self[side]
+
+    def of_samples(self, metric: Metric) -> Iterator[frozenset[str]]:
+        sides = ["output", metric.against] if metric.against else ["output"]
+        for row in self._rows:
+            yield frozenset(self[side].of(getattr(row, side)) for side in sides)
 
 
 @dataclass(frozen=True)
@@ -30,18 +65,37 @@ class Meter:
     metric: Metric
     scorer: Scorer
     detokenise: bool
+    mixes: Mapping[str, LanguageMix]
 
     @property
     def signature(self) -> str:
-        parts: dict[str, object] = {"metric": self.metric.name, "version": self.scorer.version}
+        parts: dict[str, object] = {
+            "metric": self.metric.name,
+            "version": self.metric.scorer.version,
+        }
         parts |= self.scorer.settings()
+        if isinstance(self.scorer, OutputScorer) and (known := sorted(self.scorer.languages)):
+            mix = self.mixes["output"]
+            digest = f"{len(known)}-languages-{crc32(' '.join(known).encode()):08x}"
+            parts["reads"] = ",".join(known) if len(known) <= _LANGUAGES_NAMED else digest
+            parts["language"] = mix.stated or f"auto-{mix.main}"
+            parts["langid"] = identifier_name()
         parts["detokenised"] = "yes" if self.detokenise else "no"
         return "|".join(f"{name}:{value}" for name, value in parts.items())
 
     def sample(self, row: Row) -> Sample:
-        clean = detokenise if self.detokenise else str.strip
-        other = getattr(row, self.metric.against) if self.metric.against else ""
-        return Sample(clean(row.output), clean(other))
+        texts = row.output, getattr(row, self.metric.against) if self.metric.against else ""
+        if self.detokenise:
+            texts = detokenise(texts[0]), detokenise(texts[1])
+        return Sample(*(text if text.strip() else "" for text in texts))
+
+    def _unread(self, sample: Sample, known: Collection[str]) -> str | None:
+        if not known:
+            return None
+        reason = unread_language(self.mixes["output"].of(sample.output), known)
+        if not reason and (side := self.metric.against):
+            reason = unread_language(self.mixes[side].of(sample.other), known, side)
+        return reason
 
     def score_outputs(
         self, rows: Sequence[Row], known: Mapping[Sample, float] | None = None
@@ -55,10 +109,10 @@ class Meter:
         for sample in places:
             if self.metric.against and not sample.other:
                 settled[sample] = Undefined(f"the item has no {self.metric.against}")
+            elif reason := self._unread(sample, scorer.languages):
+                settled[sample] = Undefined(reason)
             elif not sample.output:
                 settled[sample] = scorer.if_empty
-            elif reason := unread_language(sample.output, scorer.languages):
-                settled[sample] = Undefined(reason)
             elif known and sample in known:
                 settled[sample] = known[sample]
         yield [(position, value) for s, value in settled.items() for position in places[s]]
@@ -85,18 +139,25 @@ def load_meters(plan: Plan, rows: Sequence[Row]) -> list[Meter]:
         raise InputError("There are no outputs to score. Import or generate some first.")
     for metric in plan.metrics:
         _check_counterpart(metric, rows)
-    language = _language_of_most(rows) if plan.language == "auto" else plan.language
-    scorers: dict[tuple[str, type[Scorer]], Scorer] = {}
+    mixes = _Mixes(rows, plan.language)
+    scorers: dict[tuple[str, type[Scorer], str], Scorer] = {}
+    meters = []
     for metric in plan.metrics:
-        if (key := (metric.family, metric.scorer)) not in scorers:
-            try:
-                scorers[key] = metric.scorer(plan.options[metric.family], language)
-            except ModuleNotFoundError as error:
-                raise InputError(
-                    f"The metric {metric.name} needs {error.name}. "
-                    "Install it with: pip install 'metaphorum[generation]'"
-                ) from error
-    return [Meter(m, scorers[m.family, m.scorer], plan.detokenise) for m in plan.metrics]
+        try:
+            language = mixes["output"].main
+            options = metric.scorer.options_for(
+                plan.options[metric.family], mixes.of_samples(metric)
+            )
+            if (key := (metric.family, metric.scorer, repr(options))) not in scorers:
+                make = _Blank if isinstance(options, Undefined) else metric.scorer
+                scorers[key] = make(options, language)
+        except ModuleNotFoundError as error:
+            raise InputError(
+                f"The metric {metric.name} needs {error.name}. "
+                "Install it with: pip install 'metaphorum[generation]'"
+            ) from error
+        meters.append(Meter(metric, scorers[key], plan.detokenise, mixes))
+    return meters
 
 
 def _check_counterpart(metric: Metric, rows: Sequence[Row]) -> None:
@@ -107,11 +168,6 @@ def _check_counterpart(metric: Metric, rows: Sequence[Row]) -> None:
         raise InputError(
             f"{metric.name} needs each item's {metric.against}, and none has one. {remedy}."
         )
-
-
-def _language_of_most(rows: Sequence[Row]) -> str:
-    votes = Counter(main_language(row.output) for row in rows)
-    return "zh" if votes["zh"] > votes["en"] else "en"
 
 
 def run_plan(
@@ -139,7 +195,8 @@ def score_rows(
     metrics: Sequence[str],
     options: Mapping[str, Mapping[str, Any]] | None = None,
     *,
+    language: str = "auto",
     detokenise: bool = False,
 ) -> ScoreTable:
     """Score from Python. Options are by family, and name models and files by path or hub name."""
-    return run_plan(make_plan(metrics, options, detokenise=detokenise), rows)
+    return run_plan(make_plan(metrics, options, language, detokenise), rows)

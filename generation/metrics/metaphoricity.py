@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from generation.metrics.base import Metric, OutputScorer, Sample, Undefined, Value
 from generation.metrics.neural import NeuralOptions, model_settings
 from generation.modelling.options import CheckpointName
-from generation.words import is_word, split_words
+from generation.words import is_word, split_words, splitter_name
 from metaphorum.errors import InputError
 
 
@@ -40,7 +40,7 @@ class NoveltyOptions(_WordOptions):
 
 class _WordScorer(OutputScorer):
     task: ClassVar[str]
-    version = 2
+    version = 3
 
     def __init__(self, options: Any, language: str) -> None:
         from generation.wordlevel.model import WordModel
@@ -52,8 +52,8 @@ class _WordScorer(OutputScorer):
                 f"This model predicts {self.model.settings.task}, not {self.task}. "
                 f"Give a checkpoint of {options.trainer}."
             )
-        self.languages = self.model.settings.languages
-        self._settings = model_settings(options.model, options)
+        self.languages = options.languages or self.model.settings.languages
+        self._settings = {**model_settings(options.model, options), "tok-unspaced": splitter_name()}
 
     def settings(self) -> Mapping[str, object]:
         return self._settings

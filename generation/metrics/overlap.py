@@ -15,13 +15,17 @@ from generation.metrics.base import (
     Value,
     against_both,
 )
-from generation.words import is_chinese
+from generation.words import is_chinese, is_japanese, space_punctuation, space_words, splitter_name
 
 
 class _SacreBleu(Scorer):
-    """Holds the metric twice: with its usual tokeniser, and with the one for Chinese."""
+    """Holds the metric twice: with its usual tokeniser, and with the one for Chinese.
+
+    The usual one finds words by their spaces, so other scripts get those first.
+    """
 
     summary: Mapping[str, object]
+    version = 2
 
     def __init__(self, options: Any, language: str) -> None:
         import sacrebleu
@@ -32,8 +36,18 @@ class _SacreBleu(Scorer):
     @abstractmethod
     def build(self, sacrebleu: Any, chinese: bool) -> Any: ...
 
+    def spaced(self, text: str, japanese: bool) -> str:
+        return space_words(text, japanese=japanese)
+
+    def prepared(self, sample: Sample, chinese: bool) -> tuple[str, str]:
+        if chinese:
+            return sample.output, sample.other
+        japanese = is_japanese(sample.output + sample.other)
+        return self.spaced(sample.output, japanese), self.spaced(sample.other, japanese)
+
     def settings(self) -> Mapping[str, object]:
-        return {**self.summary, "sacrebleu": version("sacrebleu")}
+        splitter = {"tok-unspaced": splitter_name()} if "tok" in self.summary else {}
+        return {**self.summary, **splitter, "sacrebleu": version("sacrebleu")}
 
 
 class _Bleu(_SacreBleu):
@@ -46,12 +60,19 @@ class _Bleu(_SacreBleu):
             force=True,  # no warning about tokenised text
         )
 
+    def spaced(self, text: str, japanese: bool) -> str:
+        return space_punctuation(super().spaced(text, japanese))
+
 
 class _Chrf(_SacreBleu):
     summary = {"case": "mixed", "nc": 6, "nw": 0, "beta": 2, "space": "no"}
+    version = 1
 
     def build(self, sacrebleu: Any, chinese: bool) -> Any:
         return sacrebleu.CHRF()
+
+    def spaced(self, text: str, japanese: bool) -> str:
+        return text
 
 
 class _Ter(_SacreBleu):
@@ -65,10 +86,12 @@ class _OfSentence(_SacreBleu, OutputScorer):
     if_empty = 0.0
 
     def score(self, samples: Sequence[Sample]) -> list[Value]:
-        return [
-            self.by_script[is_chinese(s.output + s.other)].sentence_score(s.output, [s.other]).score
-            for s in samples
-        ]
+        return [self._score(sample) for sample in samples]
+
+    def _score(self, sample: Sample) -> float:
+        chinese = is_chinese(sample.output + sample.other)
+        output, other = self.prepared(sample, chinese)
+        return float(self.by_script[chinese].sentence_score(output, [other]).score)
 
 
 class _OfCorpus(_SacreBleu, SystemScorer):
@@ -81,8 +104,9 @@ class _OfCorpus(_SacreBleu, SystemScorer):
     def _score(self, samples: Sequence[Sample]) -> Value:
         if not samples:
             return Undefined("none of the system's items has a text to compare with")
-        outputs, others = [s.output for s in samples], [s.other for s in samples]
-        return float(self.by_script[self.language == "zh"].corpus_score(outputs, [others]).score)
+        chinese = self.language == "zh"
+        outputs, others = zip(*(self.prepared(s, chinese) for s in samples), strict=True)
+        return float(self.by_script[chinese].corpus_score(outputs, [others]).score)
 
 
 class SentenceBleu(_Bleu, _OfSentence):

@@ -42,12 +42,12 @@ class Perplexity(PretrainedScorer):
         if config.is_encoder_decoder or (masked and not getattr(config, "is_decoder", False)):
             raise InputError(
                 f"{name} was not trained to read from left to right, so it has no perplexity. "
-                f"Set perplexity.model to a model such as {_MODELS[language]}."
+                f"Set perplexity.model to a model such as {_MODELS.get(language, _MODELS['en'])}."
             )
         self._model = loading.load_causal_model(name)
-        self._tokenizer = loading.load_tokenizer(name)
-        start = loading.start_token_id(self._tokenizer)
-        self._start = (loading.end_token_id(self._tokenizer) or 0) if start is None else start
+        self.tokenizer = loading.load_tokenizer(name)
+        start = loading.start_token_id(self.tokenizer)
+        self._start = (loading.end_token_id(self.tokenizer) or 0) if start is None else start
         positions = getattr(config, "max_position_embeddings", _LONGEST_WINDOW)
         self._window = min(positions, _LONGEST_WINDOW)
         self._settings = {**model_settings(name, options), "window": self._window}
@@ -55,10 +55,10 @@ class Perplexity(PretrainedScorer):
     def settings(self) -> Mapping[str, object]:
         return self._settings
 
-    def score(self, samples: Sequence[Sample]) -> list[Value]:
+    def score_readable(self, samples: Sequence[Sample]) -> list[Value]:
         from generation.modelling.devices import mixed_precision
 
-        texts = self._tokenizer(
+        texts = self.tokenizer(
             [s.output for s in samples], add_special_tokens=False, verbose=False
         )["input_ids"]
         # A longer text is read in windows; each begins with the last token of the one before.

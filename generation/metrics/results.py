@@ -1,7 +1,7 @@
 """Outputs and their scores, as a table by output or by system."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, Literal
@@ -10,6 +10,7 @@ from generation.metrics.base import Undefined, Value
 from metaphorum.tables.records import OutputRecord
 
 Grouping = Literal["output", "system"]
+STALE = Undefined("the system has gained outputs since it was scored; score it again")
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +57,8 @@ class ScoreTable:
     corpus: dict[str, Mapping[str, Value]] = field(default_factory=dict)
     """For each corpus-level metric, a value for each system."""
     signatures: dict[str, str] = field(default_factory=dict)
+    stale: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """For each metric, the systems whose figure as a whole is out of date, and so left blank."""
 
     def by_system(self) -> dict[str, dict[str, Value]]:
         """By system and then metric. A mean leaves out the outputs that have no score."""
@@ -63,23 +66,31 @@ class ScoreTable:
         for position, row in enumerate(self.rows):
             places[row.system].append(position)
         return {
-            system: {
-                name: self.corpus[name][system]
-                if name in self.corpus
-                else _mean([self.columns[name][position] for position in positions])
-                for name in self.signatures
-            }
+            system: {name: self._of_system(name, system, positions) for name in self.signatures}
             for system, positions in places.items()
         }
+
+    def _of_system(self, name: str, system: str, positions: Sequence[int]) -> Value:
+        if system in self.stale.get(name, ()):
+            return STALE
+        if name in self.corpus:
+            return self.corpus[name][system]
+        return _mean([self.columns[name][position] for position in positions])
 
     def tabulate(self, by: Grouping) -> tuple[list[str], list[list[Any]]]:
         """A header and rows, in which an undefined score is blank."""
         if by == "system":
             counts = Counter(row.system for row in self.rows)
-            return ["system", "outputs", *self.signatures], [
+            header = ["system", "outputs", *self.signatures]
+            rows: list[list[Any]] = [
                 [system, counts[system], *map(number_or_none, values.values())]
                 for system, values in self.by_system().items()
             ]
+            if any(self.stale.values()):
+                header.append("stale")
+                for row in rows:
+                    row.append(" ".join(name for name in self.stale if row[0] in self.stale[name]))
+            return header, rows
         return ["item", "system", "rank", *self.columns], [
             [row.item, row.system, row.rank, *(number_or_none(c[n]) for c in self.columns.values())]
             for n, row in enumerate(self.rows)
@@ -87,7 +98,13 @@ class ScoreTable:
 
     def notes(self) -> list[str]:
         values = {**self.columns, **{name: [*v.values()] for name, v in self.corpus.items()}}
-        return [note for name in values for note in undefined_notes(name, values[name])]
+        notes = [note for name in values for note in undefined_notes(name, values[name])]
+        return notes + [
+            f"{name}: no figure for {system}, as {STALE.reason}."
+            for name, systems in self.stale.items()
+            if name not in self.corpus
+            for system in sorted(systems)
+        ]
 
 
 def _mean(values: Sequence[Value]) -> Value:

@@ -7,9 +7,7 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from generation.metrics.base import MetricOptions, OutputScorer, Sample, Value, against_both
-from generation.words import lower_words
-
-_LAST_LATIN_LETTER = "\u024f"
+from generation.words import is_japanese, letter_runs, space_words, splitter_name
 
 
 class RougeOptions(MetricOptions):
@@ -17,29 +15,39 @@ class RougeOptions(MetricOptions):
 
 
 class _AnyScript:
-    """The library's own tokeniser keeps only a-z and digits, and would score all Chinese 0."""
+    """The library's own tokeniser with all letters: it keeps only a-z and digits."""
 
-    tokenize = staticmethod(lower_words)
+    def __init__(self, stem: bool) -> None:
+        from nltk.stem.porter import PorterStemmer
+
+        self._stemmer = PorterStemmer() if stem else None
+
+    def tokenize(self, text: str) -> list[str]:
+        return [
+            self._stemmer.stem(word) if self._stemmer and len(word) > 3 and word.isascii() else word
+            for word in letter_runs(text)
+        ]
 
 
 class _Rouge(OutputScorer):
     Options = RougeOptions
+    version = 2
     if_empty = 0.0
     variant: ClassVar[str]
 
     def __init__(self, options: Any, language: str) -> None:
         from rouge_score.rouge_scorer import RougeScorer
-        from rouge_score.tokenizers import DefaultTokenizer
 
         super().__init__(options, language)
-        self._latin = RougeScorer([self.variant], tokenizer=DefaultTokenizer(options.stem))
-        self._other = RougeScorer([self.variant], tokenizer=_AnyScript())
+        self._scorer = RougeScorer([self.variant], tokenizer=_AnyScript(options.stem))
 
     def settings(self) -> Mapping[str, object]:
         return {
             "measure": "f1",
             "stem": "yes" if self.options.stem else "no",
+            "tok": "lowercase-letters+digits",
             "tok-chinese": "characters",
+            "tok-unspaced": splitter_name(),
             "rouge-score": version("rouge-score"),
         }
 
@@ -47,9 +55,9 @@ class _Rouge(OutputScorer):
         return [self._score(sample) for sample in samples]
 
     def _score(self, sample: Sample) -> float:
-        foreign = any(c > _LAST_LATIN_LETTER and c.isalpha() for c in sample.output + sample.other)
-        scorer = self._other if foreign else self._latin
-        return float(scorer.score(sample.other, sample.output)[self.variant].fmeasure)
+        japanese = is_japanese(sample.output + sample.other)
+        other, output = (space_words(t, japanese=japanese) for t in (sample.other, sample.output))
+        return float(self._scorer.score(other, output)[self.variant].fmeasure)
 
 
 class Rouge1(_Rouge):

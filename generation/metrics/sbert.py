@@ -1,8 +1,13 @@
-"""The cosine between Sentence-BERT embeddings (Reimers and Gurevych 2019)."""
+"""The cosine between Sentence-BERT embeddings (Reimers and Gurevych 2019).
+
+A text that is longer than the model's window is embedded in parts, which count by their tokens.
+"""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any
 
+import numpy as np
 from pydantic import Field
 
 from generation.metrics.base import Sample, Value, against_both
@@ -14,24 +19,27 @@ from generation.metrics.neural import (
 )
 from generation.modelling.batching import map_by_length
 from generation.modelling.options import ModelName
+from generation.words import split_to_fit
 
-_MODELS = {
-    "en": "sentence-transformers/all-mpnet-base-v2",
-    "zh": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-}
-_TEXTS_KEPT = 50_000
+_ENGLISH = "sentence-transformers/all-mpnet-base-v2"
+_MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_ITS_LANGUAGES = (
+    "ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt lv mk mn mr "
+    "ms my nl no pl pt ro ru sk sl sq sr sv th tr uk ur vi zh"
+)
+_CHARACTERS_KEPT = 5_000_000
 # Equal texts must tie in a rank correlation, whatever float32 makes of their last digits.
 _SAME_FROM = 1 - 1e-6
 
 
 class SbertOptions(NeuralOptions):
     model: ModelName | None = Field(
-        None, description=f"By default {_MODELS['en']}, or {_MODELS['zh']} for Chinese."
+        None, description=f"By default {_ENGLISH}, or {_MULTILINGUAL} for other languages."
     )
 
 
 class SentenceBert(PretrainedScorer):
-    defaults = _MODELS
+    defaults = {"en": _ENGLISH, _ITS_LANGUAGES: _MULTILINGUAL}
     Options = SbertOptions
     if_empty = 0.0
 
@@ -41,20 +49,26 @@ class SentenceBert(PretrainedScorer):
         super().__init__(options, language)
         name = self.model_name
         self._model = load_sentence_encoder(name)
-        self._embeddings = EmbeddingCache(self._embed, _TEXTS_KEPT)
-        self._settings = {**model_settings(name, options), "max-tokens": self._model.max_seq_length}
+        self.tokenizer = self._model.tokenizer
+        self._embeddings = EmbeddingCache(self._embed, _CHARACTERS_KEPT)
+        self._settings = {**model_settings(name, options), "window": self._model.max_seq_length}
 
     def settings(self) -> Mapping[str, object]:
         return self._settings
 
-    def score(self, samples: Sequence[Sample]) -> list[Value]:
+    def score_readable(self, samples: Sequence[Sample]) -> list[Value]:
         cosines = [float(a @ b) for a, b in self._embeddings.pairs(samples)]
         return [1.0 if cosine > _SAME_FROM else cosine for cosine in cosines]
 
     def _embed(self, texts: list[str]) -> list[Any]:
-        ids = self._model.tokenizer(texts, verbose=False)["input_ids"]
-        lengths = [min(len(each), self._model.max_seq_length) for each in ids]
-        return map_by_length(self._embed_batch, texts, lengths, self.options.batch_size)
+        window = self._model.max_seq_length
+        split = [split_to_fit(t, lambda part: len(self.token_ids(part)) <= window) for t in texts]
+        parts = [part for each in split for part in each]
+        lengths = [len(self.token_ids(part)) for part in parts]
+        vectors = map_by_length(self._embed_batch, parts, lengths, self.options.batch_size)
+        weighted = (length * vector for length, vector in zip(lengths, vectors, strict=True))
+        sums = [sum(islice(weighted, len(each))) for each in split]
+        return [vector / np.linalg.norm(vector) for vector in sums]
 
     def _embed_batch(self, texts: list[str]) -> list[Any]:
         import torch

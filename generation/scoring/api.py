@@ -1,4 +1,4 @@
-from typing import Any, get_args
+from typing import Any
 
 from django.shortcuts import get_object_or_404
 from django.urls import path
@@ -8,10 +8,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from generation.metrics.catalogue import Language, all_metrics, describe_metric
+from generation.metrics.catalogue import all_metrics, describe_metric
 from generation.scoring.starting import start_scoring
-from generation.scoring.stored import metrics_in_use, summarise
+from generation.scoring.stored import summarise
 from metaphorum.corpora.models import Dataset, Score
+from metaphorum.corpora.scores import metrics_in_use
 from metaphorum.jobs.api import JobSerializer
 from metaphorum.projects.api_base import ProjectAPIView
 
@@ -29,7 +30,9 @@ class AvailableMetricSerializer(serializers.Serializer[Any]):
 class ScoringRequestSerializer(serializers.Serializer[Any]):
     metrics = serializers.ListField(child=serializers.CharField(), max_length=200)
     options = serializers.DictField(child=serializers.DictField(), required=False)
-    language = serializers.ChoiceField(get_args(Language), default="auto")
+    language = serializers.CharField(
+        default="auto", max_length=35, help_text="auto, or a code such as de."
+    )
     detokenise = serializers.BooleanField(default=False)
 
 
@@ -38,12 +41,17 @@ class SystemScoreSerializer(serializers.Serializer[Any]):
     value = serializers.FloatField(allow_null=True)
     outputs = serializers.IntegerField()
     scored = serializers.IntegerField(allow_null=True, help_text="Null for a corpus-level metric.")
+    stale = serializers.BooleanField(help_text="It has gained outputs since, and has no value.")
+    reasons = serializers.DictField(
+        child=serializers.IntegerField(), help_text="How many scores are blank for each reason."
+    )
 
 
 class MetricSummarySerializer(serializers.Serializer[Any]):
     name = serializers.CharField()
     signature = serializers.CharField()
     higher_is_better = serializers.BooleanField(allow_null=True)
+    outdated = serializers.BooleanField(help_text="The metric has been corrected since.")
     systems = SystemScoreSerializer(many=True)
 
 
@@ -53,6 +61,7 @@ class OutputScoreSerializer(serializers.Serializer[Any]):
     rank = serializers.IntegerField(source="output.rank")
     metric = serializers.CharField(source="metric.name")
     value = serializers.FloatField(allow_null=True)
+    reason = serializers.CharField(allow_blank=True, help_text="Why the value is null.")
 
 
 class OutputScoreFilter(serializers.Serializer[Any]):

@@ -1,12 +1,21 @@
 from typing import Any
 
 from django import forms
-from django.utils.translation import gettext
+from django.utils.translation import get_language, gettext, to_locale
 from django.utils.translation import gettext_lazy as _
 
+from generation.languages import language_names, standard_code
 from generation.metrics.catalogue import all_metrics
 from generation.runs.option_forms import OptionsForm
 from metaphorum.projects.models import Project
+
+
+def _language_choices() -> list[tuple[str, str]]:
+    names = language_names(to_locale(get_language() or "en"))
+    known = [
+        (code, names[code]) for code in names if len(code) == 2 and code == standard_code(code)
+    ]
+    return [("auto", gettext("That of most outputs")), *sorted(known, key=lambda pair: pair[1])]
 
 
 class ScoringForm(forms.Form):
@@ -18,8 +27,10 @@ class ScoringForm(forms.Form):
     )
     language = forms.ChoiceField(
         label=_("Language"),
-        choices=[("auto", _("That of most outputs")), ("en", _("English")), ("zh", _("Chinese"))],
-        help_text=_("Decides the default models."),
+        choices=_language_choices,
+        help_text=_(
+            "Decides the default models. Choose it if the texts are too short to identify."
+        ),
     )
     detokenise = forms.BooleanField(
         label=_("Detokenise all texts first"),

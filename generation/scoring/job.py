@@ -1,5 +1,6 @@
 """The scoring job. Scores are saved a chunk at a time, and become visible together."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -7,16 +8,16 @@ from typing import Any
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from generation.metrics.base import Value
+from generation.metrics.base import Undefined, Value
 from generation.metrics.catalogue import make_plan
 from generation.metrics.engine import Meter, load_meters
-from generation.metrics.results import number_or_none, undefined_notes
+from generation.metrics.results import undefined_notes
 from generation.modelling.batching import derive_seed
 from generation.runs.resolving import resolve_references
 from generation.runs.worker import model_work
 from generation.scoring.stored import StoredOutputs
 from metaphorum.corpora.models import Dataset, Score
-from metaphorum.corpora.writing import BatchWriter, writing_to
+from metaphorum.corpora.writing import COMPUTED_SCORE_COLUMNS, BatchWriter, writing_to
 from metaphorum.errors import InputError
 from metaphorum.jobs.attempt import RunningJob
 
@@ -71,8 +72,8 @@ def _score_outputs(
     }
     left = len(waiting)
     for chunk in meter.score_outputs([outputs.rows[n] for n in waiting], known):
-        writer.add_scores(
-            (metric.pk, *outputs.keys(waiting[place]), number_or_none(value))
+        writer.add_computed_scores(
+            (metric.pk, *outputs.keys(waiting[place]), *_stored(value), None)
             for place, value in chunk
         )
         left -= len(chunk)
@@ -85,11 +86,16 @@ def _score_systems(
     """A system may have gained outputs since it was scored; its newest score is the one in use."""
     values = meter.score_systems(outputs.rows)
     metric = writer.metric(meter.metric.name, meter.signature, meter.metric.higher_is_better)
-    saved = dict(writer.visible(Score).filter(metric=metric).values_list("system_id", "value"))
-    scores = {outputs.systems[name]: number_or_none(value) for name, value in values.items()}
-    writer.add_scores(
-        (metric.pk, system, None, value)
-        for system, value in scores.items()
-        if (system, value) not in saved.items()
+    earlier = writer.visible(Score).filter(metric=metric)
+    saved = {row[1]: row for row in earlier.values_list(*COMPUTED_SCORE_COLUMNS)}
+    sizes = Counter(row.system for row in outputs.rows)
+    scores = (
+        (metric.pk, outputs.systems[name], None, *_stored(value), sizes[name])
+        for name, value in values.items()
     )
+    writer.add_computed_scores(row for row in scores if row != saved.get(row[1]))
     yield list(values.values()), 0
+
+
+def _stored(value: Value) -> tuple[float | None, str]:
+    return (None, value.reason) if isinstance(value, Undefined) else (value, "")

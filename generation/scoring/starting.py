@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from generation.metrics.catalogue import Language, make_plan
+from generation.metrics.catalogue import make_plan
 from generation.runs.references import check_references
 from generation.scoring.apps import SCORE
 from metaphorum.corpora.models import Dataset, Output
@@ -23,7 +23,7 @@ def start_scoring(
     dataset: Dataset,
     metrics: Sequence[str],
     options: Mapping[str, Mapping[str, Any]] | None = None,
-    language: Language = "auto",
+    language: str = "auto",
     detokenise: bool = False,
     user: User | None = None,
     operator: bool = False,
@@ -37,7 +37,12 @@ def start_scoring(
         for family, given in plan.options.items()
     }
     names = [metric.name for metric in plan.metrics]
-    request = {"names": names, "options": checked, "language": language, "detokenise": detokenise}
+    request = {
+        "names": names,
+        "options": checked,
+        "language": plan.language,
+        "detokenise": detokenise,
+    }
     params = {"dataset": dataset.pk, "plan": request}
     with transaction.atomic():
         Dataset.with_hidden.select_for_update().get(pk=dataset.pk)

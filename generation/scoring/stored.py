@@ -1,13 +1,17 @@
 """Reading a dataset's outputs and the scores that they have."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from django.db.models import Avg, Count
+from django.db.models import Avg, Count, QuerySet
 
 from generation.metrics.base import Undefined, Value
-from generation.metrics.results import Row, ScoreTable
+from generation.metrics.catalogue import is_outdated
+from generation.metrics.results import STALE, Row, ScoreTable
 from metaphorum.corpora.models import Dataset, Metric, Output, Score, System
+from metaphorum.corpora.scores import metrics_in_use, stale_systems
 
 _UNSCORED = Undefined("no score is stored")
 
@@ -28,27 +32,30 @@ class StoredOutputs:
         return self.systems[self.rows[position].system], self.ids[position]
 
 
-def metrics_in_use(dataset: Dataset) -> dict[str, Metric]:
-    return {metric.name: metric for metric in Metric.objects.filter(dataset=dataset)}
-
-
 def stored_table(dataset: Dataset, names: Sequence[str] = ()) -> ScoreTable:
     """The scores of the named metrics, or of all."""
     outputs, metrics = StoredOutputs(dataset), metrics_in_use(dataset)
-    table = ScoreTable(outputs.rows)
-    for name in names or metrics:
-        scores = Score.objects.filter(metric=metrics[name])
-        table.signatures[name] = metrics[name].signature
-        if whole := dict(scores.filter(output=None).values_list("system__name", "value")):
-            table.corpus[name] = {system: _value(whole.get(system)) for system in outputs.systems}
+    chosen = [metrics[name] for name in names or metrics]
+    table = ScoreTable(outputs.rows, stale=stale_systems(chosen))
+    for metric in chosen:
+        name, scores = metric.name, Score.objects.filter(metric=metric)
+        table.signatures[name] = metric.signature
+        if whole := _values(scores.filter(output=None), "system__name"):
+            whole |= dict.fromkeys(table.stale[name], STALE)
+            table.corpus[name] = {
+                system: whole.get(system, _UNSCORED) for system in outputs.systems
+            }
         else:
-            each = dict(scores.values_list("output_id", "value"))
-            table.columns[name] = [_value(each.get(output_id)) for output_id in outputs.ids]
+            each = _values(scores, "output_id")
+            table.columns[name] = [each.get(output_id, _UNSCORED) for output_id in outputs.ids]
     return table
 
 
-def _value(stored: float | None) -> Value:
-    return _UNSCORED if stored is None else stored
+def _values(scores: QuerySet[Score], key: str) -> dict[Any, Value]:
+    return {
+        found: Undefined(reason or _UNSCORED.reason) if value is None else value
+        for found, value, reason in scores.values_list(key, "value", "reason")
+    }
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,10 @@ class SystemScore:
     outputs: int
     scored: int | None
     """How many of the outputs the mean is over; None for a corpus-level metric."""
+    stale: bool
+    """The system has gained outputs since it was scored, so it has no value."""
+    reasons: Mapping[str, int]
+    """How many scores are blank for each reason."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +77,18 @@ class MetricSummary:
     signature: str
     higher_is_better: bool | None
     systems: list[SystemScore]
+
+    @property
+    def outdated(self) -> bool:
+        return is_outdated(self.signature)
+
+    @property
+    def stale(self) -> bool:
+        return any(score.stale for score in self.systems)
+
+    @property
+    def reasons(self) -> list[tuple[str, int]]:
+        return sum((Counter(score.reasons) for score in self.systems), Counter()).most_common()
 
 
 def summarise(dataset: Dataset) -> list[MetricSummary]:
@@ -84,15 +107,33 @@ def summarise(dataset: Dataset) -> list[MetricSummary]:
         .annotate(Avg("value"), Count("value"))
         .order_by()
     )
-    whole = scores.filter(output=None).values_list("metric_id", "system__name", "value")
     found: dict[tuple[int, str], tuple[float | None, int | None]] = {
-        **{(metric, system): (mean, count) for metric, system, mean, count in means},
-        **{(metric, system): (value, None) for metric, system, value in whole},
+        (metric, system): (mean, count) for metric, system, mean, count in means
     }
+    reasons: dict[tuple[int, str], dict[str, int]] = defaultdict(dict)
+    blank = scores.exclude(output=None).exclude(reason="").order_by()
+    for metric_id, system, reason, count in blank.values_list(
+        "metric_id", "system__name", "reason"
+    ).annotate(Count("id")):
+        reasons[metric_id, system][reason] = count
+    for metric_id, system, value, reason in scores.filter(output=None).values_list(
+        "metric_id", "system__name", "value", "reason"
+    ):
+        found[metric_id, system] = value, None
+        reasons[metric_id, system] = {reason: 1} if reason else {}
+    stale_by_metric = stale_systems(metrics)
 
     def of_system(metric: Metric, system: str) -> SystemScore:
         value, scored = found.get((metric.pk, system), (None, 0))
-        return SystemScore(system, value, sizes[system], scored)
+        stale = system in stale_by_metric[metric.name]
+        return SystemScore(
+            system,
+            None if stale else value,
+            sizes[system],
+            scored,
+            stale,
+            reasons[metric.pk, system],
+        )
 
     return [
         MetricSummary(m.name, m.signature, m.higher_is_better, [of_system(m, s) for s in sizes])

@@ -19,9 +19,13 @@ def _dataset(request: ProjectRequest, name: str) -> Dataset:
 @require_safe
 def scores(request: ProjectRequest, dataset: str) -> HttpResponseBase:
     found = _dataset(request, dataset)
+    metrics = summarise(found)
     context = {
         "dataset": found,
-        "metrics": summarise(found),
+        "metrics": metrics,
+        "stale": [metric.name for metric in metrics if metric.stale],
+        "outdated": [metric.name for metric in metrics if metric.outdated],
+        "blank": [metric for metric in metrics if metric.reasons],
         "has_systems": System.objects.filter(dataset=found).exists(),
         "jobs": scoring_jobs(found).select_related("project").order_by("-id")[:5],
         "can_score": request.role in MANAGERS,

@@ -2,7 +2,6 @@
 
 import math
 import random
-from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 from torch import Tensor, nn
 from torch.nn import functional
 
+from generation.languages import languages_among
 from generation.modelling.batching import Batches
 from generation.training.freezing import freeze_lowest
 from generation.training.loop import Phase, train
@@ -20,13 +20,9 @@ from generation.wordlevel.corpus import TaggedSentence, Task, read_tagged
 from generation.wordlevel.model import WordModel, WordSettings
 from generation.wordlevel.network import EncodedWords, padded
 from generation.wordlevel.options import WordTraining
-from generation.words import main_language
 from metaphorum.errors import InputError
 
 Part = tuple[EncodedWords, list[float]]
-
-# A few quotations in a corpus do not teach a model their language.
-_LANGUAGE_SHARE = 0.01
 
 
 def train_classifier(options: WordTraining, run: TrainingRun) -> Trained:
@@ -70,9 +66,8 @@ def _fit(
     task: Task, options: WordTraining, run: TrainingRun
 ) -> tuple[WordModel, dict[str, list[TaggedSentence]]]:
     splits = split_sentences(task, options)
-    settings = WordSettings(
-        task=task, max_length=options.max_length, languages=_languages(splits["train"])
-    )
+    languages = languages_among([" ".join(sentence.tokens) for sentence in splits["train"]])
+    settings = WordSettings(task=task, max_length=options.max_length, languages=languages)
     model = WordModel.start(options.model, settings)
     freeze_lowest(model.network.encoder, options.frozen_layers)
     for module in model.network.modules():
@@ -92,12 +87,6 @@ def _fit(
 
     train(model.network, [Phase(task, options.epochs * batches.per_epoch, loss)], options, run)
     return model, splits
-
-
-def _languages(sentences: Sequence[TaggedSentence]) -> list[str]:
-    counts = Counter(main_language(" ".join(sentence.tokens)) for sentence in sentences)
-    fewest = _LANGUAGE_SHARE * len(sentences)
-    return sorted(language for language, count in counts.items() if language and count >= fewest)
 
 
 def _parts(model: WordModel, sentence: TaggedSentence) -> list[Part]:

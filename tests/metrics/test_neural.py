@@ -52,6 +52,11 @@ def test_perplexity_equals_the_models_own_loss(gpt2):
     ]
 
 
+def test_perplexity_reads_indentation(gpt2):
+    indented, flush = scores("perplexity", ["    return x", "return x"], model=gpt2)
+    assert indented != flush
+
+
 def test_chinese_perplexity_starts_from_cls(bert, tmp_path):
     tokenizer = transformers.AutoTokenizer.from_pretrained(bert)
     config = transformers.GPT2Config(vocab_size=len(tokenizer), n_embd=16, n_layer=1, n_head=2)
@@ -108,16 +113,35 @@ def test_moverscore_equals_a_linear_programme(bert):
 
 
 @pytest.mark.parametrize("metric", ["sbert", "moverscore"])
-def test_a_text_longer_than_the_model_is_cut(bert, metric):
-    [found] = scores(metric, [("word " * 400, "word")], model=bert)
-    assert -1 <= found <= 1
+def test_a_text_longer_than_the_window_is_read_to_its_end(bert, metric):
+    start = "The news hit him hard. " * 60  # 360 tokens, and a window holds 256
+    pairs = [(start + "She read the book", start + "Prices climbed"), (start, start)]
+    differing, same = scores(metric, pairs, model=bert)
+    assert differing < same == pytest.approx(1)
+
+
+def test_sbert_averages_a_long_texts_parts(bert):
+    library, parts = (
+        SentenceTransformer(bert),
+        ["The news hit him. " * 30, "She hit the book. " * 30],
+    )
+    mean = library.encode(parts, normalize_embeddings=True).mean(0)
+    expected = library.similarity(mean, library.encode("Prices")).item()
+    assert scores("sbert", [("".join(parts), "Prices")], model=bert) == [
+        pytest.approx(expected, abs=1e-5)
+    ]
+
+
+def test_a_text_too_long_to_move_is_blank_and_not_cut(bert):
+    found = scores("moverscore", [("news " * 5000, "news")], model=bert)
+    assert found == [Undefined("a text has more than 4,096 tokens")]
 
 
 @pytest.mark.parametrize("metric", ["perplexity", "sbert", "moverscore"])
-def test_the_english_default_leaves_chinese_outputs_blank(bert, gpt2, monkeypatch, metric):
+def test_the_english_default_leaves_a_stray_chinese_output_blank(bert, gpt2, monkeypatch, metric):
     model = gpt2 if metric == "perplexity" else bert
     monkeypatch.setitem(get_metric(metric).scorer.defaults, "en", model)
-    *english, chinese = scores(metric, BOTH)
+    *english, chinese = scores(metric, [*PAIRS * 7, CHINESE])
     assert all(isinstance(value, float) for value in english)
     assert chinese == Undefined("the text is in Chinese, which the model was not trained on")
 

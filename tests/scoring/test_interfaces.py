@@ -72,8 +72,38 @@ def test_scoring_through_the_api(dataset, manager, api_of):
     [metric] = api.get(f"{API}metrics/").json()
     assert [each["value"] for each in metric["systems"]] == [0, 50]
     assert api.get(f"{API}scores/?system=free").json()["results"] == [
-        {"item": "1", "system": "free", "rank": 1, "metric": "ter_input", "value": 50}
+        {"item": "1", "system": "free", "rank": 1, "metric": "ter_input", "value": 50, "reason": ""}
     ]
+
+
+def test_a_blank_score_has_its_reason_on_the_page_and_in_the_api(
+    make_dataset, manager, client_of, api_of
+):
+    make_dataset(["Es regnet."], {"a": ["Der Hund schläft."]})
+    api, reason = (
+        api_of(manager),
+        "no default model knows German; name one that does as the option model",
+    )
+    assert (
+        api.post(f"{API}metrics/", {"metrics": ["perplexity"], "language": "?"}).status_code == 400
+    )
+    api.post(f"{API}metrics/", {"metrics": ["perplexity"]})
+    run_job(Job.objects.get())
+    assert reason in client_of(manager).get(PAGE).text
+    [system] = api.get(f"{API}metrics/").json()[0]["systems"]
+    assert (system["value"], system["reasons"]) == (None, {reason: 1})
+    [score] = api.get(f"{API}scores/").json()["results"]
+    assert (score["value"], score["reason"]) == (None, reason)
+
+
+def test_the_command_says_why_a_score_is_blank(cli, tmp_path):
+    (tmp_path / "outputs.csv").write_text("item,system,input,output\n1,a,x,ฉันชอบกินข้าว\n", "utf-8")
+    cli("import", "outputs", "p/d", "outputs.csv")
+    asked = ["--metrics", "perplexity"]
+    for arguments in (["outputs.csv", *asked], ["p/d", *asked], ["p/d"]):
+        result = cli("score", *arguments)
+        assert result.stdout.splitlines()[1] == "1,a,1,"
+        assert "1 left blank, as no default model knows Thai" in result.stderr
 
 
 OUTPUTS = (

@@ -87,6 +87,45 @@ def test_a_corpus_score_follows_a_systems_new_outputs(dataset):
     assert summarise(dataset)[0].systems[0].value == after["a"]
 
 
+@pytest.mark.parametrize("name", ["corpus_bleu_input", "dist_1", "chrf_input"])
+def test_a_figure_is_withheld_from_when_its_system_gains_outputs_until_it_is_scored_again(
+    dataset, name, manager, client_of, api_of
+):
+    def shown():
+        address = "/study/datasets/test/"
+        [metric] = api_of(manager).get(f"/api/v1/projects{address}metrics/").json()
+        header, rows = stored_table(dataset).tabulate("system")
+        assert [row[2] for row in rows] == pytest.approx([s["value"] for s in metric["systems"]])
+        stale = [s["system"] for s in metric["systems"] if s["stale"] and s["value"] is None]
+        assert [row[0] for row in rows if header[-1] == "stale" and row[-1] == name] == stale
+        assert client_of(manager).get(f"/p{address}scores/").text.count("Out of date") == len(stale)
+        assert " ".join(stored_table(dataset).notes()).count("gained outputs") == len(stale)
+        return stale
+
+    score(dataset, name)
+    assert shown() == []
+    add_outputs(dataset, "a", [""], rank=2)  # which leaves some figures as they were
+    assert shown() == ["a"]
+    score(dataset, name)
+    assert shown() == []
+
+
+def test_a_score_without_a_count_is_stale_once_later_outputs_are_published(dataset):
+    score(dataset, "dist_1")
+    Score.with_hidden.update(outputs=None)
+    add_outputs(dataset, "late", ["It weeps."])
+    assert not summarise(dataset)[0].stale
+    add_outputs(dataset, "b", ["It weeps."], rank=2)
+    assert [each.stale for each in summarise(dataset)[0].systems] == [False, True, False]
+
+
+def test_a_score_of_a_corrected_metric_is_marked(dataset, manager, client_of):
+    score(dataset, "rouge_1_input")
+    assert not summarise(dataset)[0].outdated
+    Metric.with_hidden.update(signature="metric:rouge_1_input|version:1|measure:f1")
+    assert "An earlier version" in client_of(manager).get("/p/study/datasets/test/scores/").text
+
+
 def test_a_crash_shows_nothing_and_a_retry_repeats_nothing(dataset, scored, monkeypatch):
     monkeypatch.setattr(engine, "CHUNK", 2)
     job, working = start_scoring(dataset=dataset, metrics=["chrf_input"]), SentenceChrf.score

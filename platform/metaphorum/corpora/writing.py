@@ -22,6 +22,7 @@ from metaphorum.tables.records import ItemRecord
 Fence = Callable[[], AbstractContextManager[Any]]
 # A system's ID, an item's ID, a rank, a text and, optionally, whether a limit cut the text short.
 OutputRow = tuple[int, int, int, str] | tuple[int, int, int, str, bool]
+COMPUTED_SCORE_COLUMNS = ["metric_id", "system_id", "output_id", "value", "reason", "outputs"]
 
 # A writer that has been silent this long has crashed, and its lane may be taken.
 _ABANDONED_AFTER = timedelta(seconds=30)
@@ -110,6 +111,12 @@ class BatchWriter:
     def add_scores(self, rows: Iterable[tuple[int, int, int | None, float | None]]) -> int:
         """Each row is a metric's ID, a system's ID, an output's ID or None, and a value."""
         return self._insert(Score, ["metric_id", "system_id", "output_id", "value"], rows)
+
+    def add_computed_scores(
+        self, rows: Iterable[tuple[int, int, int | None, float | None, str, int | None]]
+    ) -> int:
+        """As `add_scores`, then why a value is blank, and how many outputs a whole system had."""
+        return self._insert(Score, COMPUTED_SCORE_COLUMNS, rows)
 
     def _insert(self, model: type[Model], columns: list[str], rows: Iterable[Sequence[Any]]) -> int:
         count, batch = 0, self.batch.pk

@@ -72,7 +72,7 @@ def score(
         Literal["output", "system"], typer.Option(help="system gives means, Dist-1 and Dist-2.")
     ] = "output",
     language: Annotated[
-        Literal["auto", "en", "zh"], typer.Option(help="Decides the default models.")
+        str, typer.Option(help="The outputs' language, such as de. Decides the default models.")
     ] = "auto",
     detokenise: Annotated[
         bool, typer.Option("--detokenise", help="First undo a tokeniser's spacing in all texts.")
@@ -145,12 +145,9 @@ def _score_file(
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         bar = progress.add_task("Loading the metrics", total=len(rows) * len(plan.metrics))
-        table = run_plan(
+        return run_plan(
             plan, rows, lambda name, n: progress.update(bar, description=name, advance=n)
         )
-    for line in table.notes():
-        note(line)
-    return table
 
 
 def _within_project(plan: "Plan", name: str) -> "Plan":
@@ -198,6 +195,12 @@ def _stored(address: str) -> "ScoreTable":
 def _emit(
     table: "ScoreTable", by: Literal["output", "system"], format: str | None, output: Path | None
 ) -> None:
-    for signature in table.signatures.values():
+    from generation.metrics.catalogue import is_outdated
+
+    for name, signature in table.signatures.items():
         note(signature)
+        if is_outdated(signature):
+            note(f"{name}: an earlier version computed this, and may have erred. Score it again.")
+    for line in table.notes():
+        note(line)
     emit_table(*table.tabulate(by), format=format, output=output)

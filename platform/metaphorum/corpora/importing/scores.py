@@ -12,13 +12,13 @@ from metaphorum.corpora.importing.base import (
 )
 from metaphorum.corpora.importing.matching import ItemFinder
 from metaphorum.corpora.models import Dataset, Metric, Output, Score, System
+from metaphorum.corpora.scores import IMPORTED
 from metaphorum.corpora.writing import BatchWriter
 from metaphorum.errors import InputError
 from metaphorum.projects.names import find_named
 from metaphorum.tables import Reading, ScoreRecord, Summary, read_scores
 from metaphorum.tables.findings import listing, quote
 
-SIGNATURE = "imported"
 MOST_METRICS = 1000
 
 
@@ -45,7 +45,7 @@ def import_scores(*, request: Import) -> Imported:
                 % {"name": quote(min(unknown)), "known": listing(scores.metrics, 30)}
             )
         for name, direction in scores.directions.items():
-            metric = Metric.with_hidden.filter(pk=scores.metrics[name].pk, signature=SIGNATURE)
+            metric = Metric.with_hidden.filter(pk=scores.metrics[name].pk, signature=IMPORTED)
             writer.on_publishing.append(partial(metric.update, higher_is_better=direction))
         record_import(request, writer, "scores", reading.summary, scores.added)
     sentence = _("Scores added to “%(name)s”: %(count)s, for %(metrics)s.") % {
@@ -109,7 +109,7 @@ class _Scores:
             # A spreadsheet keeps 15 digits, so a file that went through one is still the same.
             elif value is not None and math.isclose(value, record.value, rel_tol=1e-12):
                 self.unchanged += 1
-            elif metric.signature != SIGNATURE:
+            elif metric.signature != IMPORTED:
                 self.conflicts.add(
                     _("%(name)s was computed here, and the file's scores differ.")
                     % {"name": quote(metric.name)}
@@ -157,5 +157,5 @@ class _Scores:
                     % {"most": MOST_METRICS}
                 )
             in_use = Metric.objects.filter(dataset=self._writer.dataset, name=name).last()
-            self.metrics[name] = in_use or self._writer.metric(name, SIGNATURE, None)
+            self.metrics[name] = in_use or self._writer.metric(name, IMPORTED, None)
         return self.metrics[name]

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from django.utils.translation import gettext as _
 from pydantic import StringConstraints
 
-from generation.metrics.catalogue import Language, make_plan
+from generation.metrics.catalogue import make_plan
 from generation.modelling.options import Reference
 from generation.runs.checkpoints import start_training, training_options
 from generation.runs.choosing import choose_generator, find_generator
@@ -130,7 +130,7 @@ class Generate(Step):
 class Score(Step):
     dataset: str
     metrics: list[str]
-    language: Language = "auto"
+    language: str = "auto"
     detokenise: bool = False
 
     @property
@@ -148,7 +148,7 @@ class Score(Step):
     def check(self, names: Names) -> dict[str, Any]:
         names.dataset(self.dataset)
         names.builds_on(f"outputs:{self.dataset}")
-        plan = make_plan(self.metrics, self.options)
+        plan = make_plan(self.metrics, self.options, self.language)
         return {
             family: names.options(type(plan.options[family]), given)
             for family, given in self.options.items()
