@@ -1,5 +1,6 @@
 import pytest
 
+from generation.metrics.base import Undefined
 from generation.metrics.engine import score_rows
 from generation.metrics.results import Row
 from generation.modelling.examples import Example
@@ -18,6 +19,14 @@ def test_meta_is_the_share_called_metaphors_and_a_blank_is_none(tmp_path):
     assert table.columns["meta"] == [1, 0, 0, 1]
     assert table.by_system()["a"]["meta"] == 0.5
     assert "model:sha256-" in table.signatures["meta"]
+
+
+def test_meta_reads_a_long_text_to_its_end_and_only_its_own_language(tmp_path):
+    classifier = toy.train_tiny("cmc-classifier", tmp_path)[0]
+    literal = "雨来了。" * 100
+    texts = [literal, literal + "雨像流水。" * 100, "The rain is like a river."]
+    english = Undefined("the text is in English, which the model was not trained on")
+    assert _score("meta", texts, model=classifier).columns["meta"] == [0, 1, english]
 
 
 def test_copied_finds_training_texts_and_their_sentences(tmp_path):

@@ -17,6 +17,7 @@ from generation.generators.nominal.sentences import (
     label_sentences,
     read_labelled,
 )
+from generation.languages import languages_among
 from generation.modelling.batching import Batches, map_batches
 from generation.modelling.devices import mixed_precision
 from generation.modelling.examples import read_examples
@@ -90,6 +91,7 @@ def train_classifier(options: ClassifierTraining, run: TrainingRun) -> Trained:
     tokenizer = load_tokenizer(options.model)
     freeze_lowest(model, options.frozen_layers)
     model.config.pad_token_id = tokenizer.pad_token_id
+    model.config.languages = languages_among([row.text for row in rows])
     limit = tokenizer.model_max_length = token_limit(model, options)
     cut = report_cut(run, _count_cut(tokenizer, [row.text for row in rows]), limit)
     batches = Batches(rows, options.batch_size, seed=options.seed, length=len)
