@@ -84,6 +84,7 @@ def test_an_output_that_was_cut_short_is_marked_everywhere(bring, manager, clien
     header = "item,system,input,output,cut\n"
     with pytest.raises(InputError, match="“Ideal” is neither true nor false"):
         bring("outputs", f"{header}1,a,Why?,Because,Ideal\n")
+    bring("outputs", f"{header}1,a,Why?,Because of,\n")
     bring("outputs", f"{header}1,a,Why?,Because of,TRUE\n2,a,How?,So.,\n3,a,Who?,Me.,false\n")
     assert list(Output.objects.values_list("cut", flat=True)) == [True, False, False]
     assert [row["cut"] for row in rows_of("outputs")] == [True, False, False]

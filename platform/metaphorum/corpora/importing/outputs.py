@@ -91,6 +91,8 @@ class _Outputs:
             place = (system.pk, items[key][0], record.rank)
             if place in stored and stored[place] == record.text:
                 self.unchanged += 1
+                if record.cut:
+                    self._mark_cut(*place)
             elif place in stored:
                 self.conflicts.add(
                     _("For item %(key)s, %(system)s has %(stored)s, but the file has %(given)s.")
@@ -110,6 +112,12 @@ class _Outputs:
                 stored[place] = record.text
                 rows.append((*place, record.text, record.cut))
         self.added += self._writer.add_outputs(rows)
+
+    def _mark_cut(self, system: int, item: int, rank: int) -> None:
+        """A file may bring the mark for an output that was stored without it."""
+        unmarked = Output.with_hidden.filter(system=system, item=item, rank=rank, cut=False)
+        if unmarked.exists():
+            self._writer.on_publishing.append(lambda: unmarked.update(cut=True))
 
     def _find_or_create_items(
         self, keys: list[str], records: list[OutputRecord]
