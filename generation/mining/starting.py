@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from generation.mining.apps import BUILD, DRAW, MINE
 from generation.mining.options import BuildOptions, DrawOptions, MineOptions
 from generation.modelling.options import Options, parse_options
-from generation.runs.choosing import manifest_of
+from generation.runs.generator_choice import manifest_of
 from generation.runs.references import check_references
 from metaphorum.corpora.models import Dataset
 from metaphorum.errors import InputError

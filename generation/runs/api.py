@@ -13,10 +13,10 @@ from rest_framework.views import APIView
 from generation.generators import all_generators
 from generation.runs import serializers as shapes
 from generation.runs.checkpoints import delete_checkpoint, start_training
-from generation.runs.generating import start_generation
 from generation.runs.models import Checkpoint, Resource
 from generation.runs.resources import add_resource, delete_resource
 from generation.runs.storage import zip_checkpoint
+from generation.runs.systems import start_generation
 from generation.runs.trials import start_trial
 from metaphorum.corpora.models import Dataset
 from metaphorum.jobs.api import JobSerializer

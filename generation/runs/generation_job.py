@@ -10,10 +10,10 @@ from generation.generators import get_generator
 from generation.generators.base import Writer, load_generator
 from generation.modelling.batching import derive_seed
 from generation.modelling.examples import CutText, Example
-from generation.runs.choosing import job_options
-from generation.runs.generating import follows_recipe, recipe_of, refuse_other_system
+from generation.runs.generator_choice import job_options
 from generation.runs.overlap import count_trained_on
 from generation.runs.resolving import resolve_references, stream_items
+from generation.runs.systems import follows_recipe, recipe_of, refuse_other_system
 from generation.runs.worker import model_work, storable, worker_facts
 from metaphorum.corpora.bulk import chunks
 from metaphorum.corpora.models import Dataset, Item, Output, System

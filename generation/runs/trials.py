@@ -12,7 +12,7 @@ from generation.generators.base import Explainer, Explanation, Generator, load_g
 from generation.modelling.examples import CutText, Example
 from generation.modelling.options import Options
 from generation.runs.apps import TRY
-from generation.runs.choosing import choose_generator, job_options
+from generation.runs.generator_choice import choose_generator, job_options
 from generation.runs.resolving import resolve_references
 from generation.runs.worker import model_work, storable
 from metaphorum.errors import InputError

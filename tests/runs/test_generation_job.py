@@ -2,7 +2,7 @@ import pytest
 
 from generation.generators._prompted import CausalWriter
 from generation.runs.checkpoints import delete_checkpoint
-from generation.runs.generating import start_generation
+from generation.runs.systems import start_generation
 from metaphorum.corpora.models import Output, System
 from metaphorum.corpora.writing import writing_to
 from metaphorum.errors import InputError

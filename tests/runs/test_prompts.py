@@ -6,7 +6,7 @@ from generation.generators import all_generators
 from generation.modelling.examples import Example
 from generation.modelling.options import parse_options
 from generation.modelling.prompts import fill_prompt
-from generation.runs.choosing import choose_generator
+from generation.runs.generator_choice import choose_generator
 from metaphorum.errors import InputError
 from metaphorum.jobs.models import Job
 from metaphorum.studies.starting import start_study

@@ -8,9 +8,9 @@ from moto.server import ThreadedMotoServer
 from generation.modelling.examples import read_examples
 from generation.modelling.options import Reference
 from generation.runs.checkpoints import delete_checkpoint
-from generation.runs.generating import start_generation
 from generation.runs.resolving import resolve_reference
 from generation.runs.resources import add_resource, delete_resource
+from generation.runs.systems import start_generation
 from generation.training import finetuning
 from metaphorum.jobs.queue import retry_job
 from tests.jobs.inline import run_job

@@ -3,7 +3,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 
-from generation.runs.generating import generation_jobs, start_generation
+from generation.runs.systems import generation_jobs, start_generation
 from generation.runs.views.choices import offered, selection
 from metaphorum.corpora.models import Dataset
 from metaphorum.projects.access import MANAGERS, ProjectRequest, project_view

@@ -78,8 +78,8 @@ def generate(
 ) -> None:
     """Add a system to a dataset. Run the same command again to resume it."""
     found = open_dataset(dataset)
-    from generation.runs.choosing import find_generator
-    from generation.runs.generating import start_generation
+    from generation.runs.generator_choice import find_generator
+    from generation.runs.systems import start_generation
 
     flags = {
         "model": dict(split_settings(settings)).get("model", model),

@@ -13,7 +13,7 @@ from annotation.rounds.models import Round
 from annotation.rounds.people import invite, reissue_link
 from annotation.rounds.progress import round_status
 from annotation.rounds.simulation import simulate_annotators
-from generation.runs.generating import start_generation
+from generation.runs.systems import start_generation
 from metaphorum.corpora.models import Dataset, Item, System
 from metaphorum.corpora.writing import writing_to
 from metaphorum.errors import InputError

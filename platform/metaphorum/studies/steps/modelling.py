@@ -8,9 +8,9 @@ from pydantic import StringConstraints
 from generation.metrics.catalogue import make_plan
 from generation.modelling.options import Reference
 from generation.runs.checkpoints import start_training, training_options
-from generation.runs.choosing import choose_generator, find_generator
-from generation.runs.generating import recipe_of, refuse_other_system, start_generation
+from generation.runs.generator_choice import choose_generator, find_generator
 from generation.runs.models import Checkpoint
+from generation.runs.systems import recipe_of, refuse_other_system, start_generation
 from generation.scoring.starting import start_scoring
 from metaphorum.corpora.models import Metric, System
 from metaphorum.errors import InputError

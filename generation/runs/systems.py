@@ -12,7 +12,7 @@ from generation.generators import get_generator
 from generation.generators.base import Generator
 from generation.modelling.options import Options, Reference, named_references
 from generation.runs.apps import GENERATE
-from generation.runs.choosing import choose_generator, manifest_of, stored_options
+from generation.runs.generator_choice import choose_generator, manifest_of, stored_options
 from generation.runs.models import Resource
 from generation.runs.references import named_checkpoint
 from generation.runs.resolving import ITEMS_CHECKED_AT_ONCE, stream_items
