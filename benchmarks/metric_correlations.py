@@ -14,9 +14,9 @@ from annotation.reports.cells import decimal, estimate
 from annotation.stats.correlation.report import correlation_report
 from annotation.stats.study import OUTPUT_KEY, Study
 from generation.metrics.catalogue import get_metric
-from generation.metrics.engine import score_rows
 from generation.metrics.results import Row
 from metaphorum.text import detokenise
+from tests.metrics.helpers import score_rows
 
 CRITERIA = {"Fluency": "fluency", "Similarity": "ss", "Metaphoricity": "metaphoricity"}
 PAIRED = ["bleu", "chrf", "ter", "meteor", "rouge_1", "rouge_2", "rouge_l", "sbert", "moverscore"]

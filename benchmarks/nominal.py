@@ -17,10 +17,10 @@ from nominal_training import trained
 from generation.generators import get_generator
 from generation.generators.base import load_generator
 from generation.generators.nominal.targets import draw_targets, extract_target
-from generation.metrics.engine import score_rows
 from generation.metrics.results import Row
 from generation.modelling.examples import Example
 from generation.training.provenance import read_manifest
+from tests.metrics.helpers import score_rows
 
 SYSTEMS = ["method", "no-self-training", "no-weighting", "gpt2", "bart", "lstm", "seqgan", "scope"]
 RELEASED = {"MetaGen.tsv": "src", "GPT2.tsv": "src", "SCOPE.tsv": "dst"}

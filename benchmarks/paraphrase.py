@@ -15,10 +15,10 @@ import paraphrase_systems as systems
 from paraphrase_round import rate
 from paraphrase_systems import SYSTEMS, once
 
-from generation.metrics.engine import score_rows
 from generation.metrics.results import Row
 from generation.modelling.examples import read_examples
 from metaphorum.text import is_copy
+from tests.metrics.helpers import score_rows
 
 STEPS = ["metanet", "poetry", "tagger", "train", "copies", "metrics", "speed", "round"]
 METRICS = ["bleu", "sbert_input", "perplexity", "metaphor_share"]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import cast
 from zlib import crc32
 
 from generation.languages import LanguageMix, identifier_name, unread_language
@@ -16,7 +16,7 @@ from generation.metrics.base import (
     Undefined,
     Value,
 )
-from generation.metrics.catalogue import Plan, make_plan
+from generation.metrics.catalogue import Plan
 from generation.metrics.results import Row, ScoreTable
 from metaphorum.errors import InputError
 from metaphorum.text import detokenise
@@ -188,15 +188,3 @@ def run_plan(
             table.columns[name] = [values[position] for position in range(len(rows))]
         table.signatures[name] = meter.signature
     return table
-
-
-def score_rows(
-    rows: Sequence[Row],
-    metrics: Sequence[str],
-    options: Mapping[str, Mapping[str, Any]] | None = None,
-    *,
-    language: str = "auto",
-    detokenise: bool = False,
-) -> ScoreTable:
-    """Score from Python. Options are by family, and name models and files by path or hub name."""
-    return run_plan(make_plan(metrics, options, language, detokenise), rows)

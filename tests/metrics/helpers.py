@@ -1,4 +1,5 @@
-from generation.metrics.engine import score_rows
+from generation.metrics.catalogue import make_plan
+from generation.metrics.engine import run_plan
 from generation.metrics.results import Row
 
 PAIRS = [
@@ -7,6 +8,11 @@ PAIRS = [
     ("Prices climbed", "prices rose sharply last year ."),
 ]
 CHINESE = ("月亮像一个玉盘。", "月亮像一面镜子。")
+
+
+def score_rows(rows, metrics, options=None, *, language="auto", detokenise=False):
+    """Options are by family, and name models and files by path or hub name."""
+    return run_plan(make_plan(metrics, options, language, detokenise), rows)
 
 
 def rows_for(pairs):

@@ -5,12 +5,12 @@ import pytest
 
 from generation.metrics.base import Sample, Undefined
 from generation.metrics.catalogue import higher_is_better, make_plan
-from generation.metrics.engine import score_rows
 from generation.metrics.neural import EmbeddingCache
 from generation.metrics.overlap import SentenceChrf
 from generation.metrics.results import Row
 from generation.modelling.batching import map_by_length
 from metaphorum.errors import InputError
+from tests.metrics.helpers import score_rows
 
 ROWS = [
     Row("1", "a", 1, "Time flies.", "Time passes .", "Time flies."),

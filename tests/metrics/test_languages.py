@@ -8,11 +8,10 @@ import pytest
 from generation.languages import LanguageMix
 from generation.metrics.base import Undefined
 from generation.metrics.catalogue import get_metric, make_plan
-from generation.metrics.engine import score_rows
 from generation.metrics.identity import card_languages, model_identity
 from generation.metrics.results import Row
 from metaphorum.errors import InputError
-from tests.metrics.helpers import rows_for, scores
+from tests.metrics.helpers import rows_for, score_rows, scores
 from tests.tiny_models import tiny_bert
 
 TEXTS = {

@@ -6,11 +6,10 @@ from rouge_score.rouge_scorer import RougeScorer
 
 from generation.metrics._wordnet import load_wordnet
 from generation.metrics.base import Undefined
-from generation.metrics.engine import score_rows
 from generation.metrics.results import Row
 from generation.words import split_words
 from metaphorum.errors import InputError
-from tests.metrics.helpers import CHINESE, PAIRS, rows_for, scores
+from tests.metrics.helpers import CHINESE, PAIRS, rows_for, score_rows, scores
 
 
 @pytest.mark.parametrize("name", ["bleu", "chrf", "ter"])

@@ -11,11 +11,10 @@ from sentence_transformers import SentenceTransformer
 
 from generation.metrics.base import EMPTY_OUTPUT, Undefined
 from generation.metrics.catalogue import get_metric
-from generation.metrics.engine import score_rows
 from generation.metrics.identity import model_identity
 from generation.metrics.moverscore import mover_score
 from metaphorum.errors import InputError
-from tests.metrics.helpers import CHINESE, PAIRS, rows_for, scores
+from tests.metrics.helpers import CHINESE, PAIRS, rows_for, score_rows, scores
 from tests.tiny_models import tiny_bert, tiny_gpt2
 
 BOTH = [*PAIRS, CHINESE]

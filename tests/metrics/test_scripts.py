@@ -6,9 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
-from generation.metrics.engine import score_rows
 from generation.words import split_to_fit, split_words
-from tests.metrics.helpers import rows_for, scores
+from tests.metrics.helpers import rows_for, score_rows, scores
 
 # Five words each, of which only the last differs from the reference's.
 SENTENCES = {

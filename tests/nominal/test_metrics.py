@@ -1,10 +1,10 @@
 import pytest
 
 from generation.metrics.base import Undefined
-from generation.metrics.engine import score_rows
 from generation.metrics.results import Row
 from generation.modelling.examples import Example
 from metaphorum.errors import InputError
+from tests.metrics.helpers import score_rows
 from tests.nominal import toy
 
 
