@@ -112,6 +112,7 @@ OUTPUTS = (
 )
 
 
+@pytest.mark.process
 def test_a_file_is_scored_without_a_project_and_a_dataset_alike(cli, tmp_path):
     (tmp_path / "outputs.csv").write_text(OUTPUTS)
     result = cli("score", "outputs.csv", "--metrics", "bleu,chrf_input")
