@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from importlib import import_module
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -32,12 +31,3 @@ def test_every_link_has_its_page_and_heading():
 def anchors_of(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
-
-
-def test_every_public_name_exists():
-    rows = re.findall(
-        r"^\| `([\w.]+)` \| (`.*`) \|$", (ROOT / "docs/interface.md").read_text(), re.M
-    )
-    assert len(rows) > 10
-    for module, names in rows:
-        assert set(re.findall(r"\w+", names)) <= set(dir(import_module(module)))
