@@ -115,6 +115,7 @@ def test_a_copy_may_differ_in_case_spacing_and_punctuation():
         ("10² m", "102 m"),
         ("١٫٥", "١٥"),
         ("१.५ लाख", "१५ लाख"),
+        ("a\n  b\n    c", "a\n    b\n  c"),
         ("if x:\n    y()\n    z()", "if x:\n    y()\nz()"),
     ],
 )

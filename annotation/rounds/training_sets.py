@@ -22,7 +22,7 @@ from metaphorum.projects.audit import audit
 from metaphorum.projects.models import User
 from metaphorum.projects.names import check_name
 from metaphorum.tables.records import ItemRecord
-from metaphorum.text import fingerprint
+from metaphorum.text import normalised
 
 
 class Selection(Settings):
@@ -129,7 +129,7 @@ def _is_wanted(label: Label, selection: Selection) -> bool:
 def _distinct(records: Iterable[ItemRecord]) -> list[ItemRecord]:
     alike = defaultdict(list)
     for record in records:
-        alike[fingerprint(record.text)].append(record)
+        alike[normalised(record.text)].append(record)
     return [group[0] for group in alike.values() if len({record.label for record in group}) == 1]
 
 

@@ -4,6 +4,7 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal
 
 CopyRule = Literal["normalised", "exact"]
@@ -129,42 +130,51 @@ def _is_spacing_or_punctuation(character: str) -> bool:
 
 _ASCII_MARKS = bytes(code for code in range(128) if _is_spacing_or_punctuation(chr(code)))
 _ASCII = bytes(range(128))
+_NOT_A_LETTER = re.compile(r"\W")
 
 
 def comparable(text: str) -> str:
     """The text without case, spacing and punctuation. It equates too much rather than too little,
     which suits the search for leaked test data. To merge or drop texts, use `normalised`.
     """
+    # NFKC is forty times as quick on a text that needs no change, and Chinese is full of these.
+    for wide, narrow in zip("，！？：；（）\xa0", ",!?:;() ", strict=True):
+        text = text.replace(wide, narrow)
     folded = unicodedata.normalize("NFKC", text).casefold().encode(errors="ignore")
     kept = folded.translate(None, _ASCII_MARKS).decode()
-    for character in set(folded.translate(None, _ASCII).decode()):
+    for character in set(_NOT_A_LETTER.findall(folded.translate(None, _ASCII).decode())):
         if _is_spacing_or_punctuation(character):
             kept = kept.replace(character, "")
     return kept
 
 
-_DASH = "-\u2010-\u2013\uff0d"
+_DASH = "[-\u2010-\u2013\uff0d]"
+# Not digits to `re`, though NFKC turns them into digits.
+_SMALL = "²³¹⁰-⁹₀-₉¼-¾⅐-⅞"
+# It begins with one class of characters and looks back for a sign, which is ten times as quick.
 _SIGNIFICANT = re.compile(
-    rf"""
-      (?:[{_DASH}][ ]?|(?<![\w.])[.,])?                  # a sign, or the point of .5
-      \d+ (?: (?:[.,'’_．٫٬·]|[ ]?[/:*][ ]?) \d+ )* (?:[ ]?[%％٪‰])?
-    | [²³¹⁰-⁹₀-₉¼-¾⅐-⅞]+                                  # which NFKC turns into plain digits
-    | (?<=\n)(?:[ ]{{2,}}|\t)[ \t]*(?=\S)                 # indentation
-    """,
+    rf"""( [\d\n{_SMALL}] (?:
+          (?<=\d) (?: (?<=({_DASH}).) | (?<=({_DASH})[ ].) | (?<=(?<![\w.])([.,]).) | )  # -5, .5
+          \d* (?: (?:[.,'’_．٫٬·]|[ ]?[/:*][ ]?) \d+ )* (?:[ ]?[%％٪‰])?
+        | (?<=[{_SMALL}])
+        | (?<=\n) (?:[ ][ ]|\t) [ \t]* (?=\S)  # indentation
+    ) )""",
     re.VERBOSE,
 )
+_SPACE_IN_NUMBER = re.compile(r" (?<=[\d/:*].)")
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _BLOCK = 500
 
 
+@lru_cache(maxsize=4)  # An input is compared with each of its outputs in turn.
 def normalised(text: str) -> str:
     """Equal for texts that differ only in case, spacing and punctuation, but not in their numbers
     or their indentation.
     """
     if not (letters := comparable(text)):
         return text
-    marks = (mark.replace(" ", "") if mark.strip() else mark for mark in _SIGNIFICANT.findall(text))
-    return "\0".join([letters, *(mark.translate(_NARROW) for mark in marks)])
+    marks = "\0".join(map("".join, _SIGNIFICANT.findall(text)))
+    return f"{letters}\0{_SPACE_IN_NUMBER.sub('', marks).translate(_NARROW)}"
 
 
 def is_copy(input: str, output: str, rule: CopyRule = "normalised") -> bool:

@@ -80,6 +80,9 @@ def _planned_size(round: Round) -> RoundSize:
     if protocol.is_labelling:
         counted = units = len(item_ids)
     else:
+        if protocol.rate_copies:
+            # No count depends on which outputs are copies, and this rule costs nothing.
+            protocol = protocol.model_copy(update={"copy_rule": "exact"})
         first = item_ids[:_ITEMS_COUNTED]
         items = plan_items(round.dataset, protocol, first, protocol.rated_systems)
         for item in enough_for_a_page(protocol, items):
