@@ -43,7 +43,7 @@ class RoundBundle(RoundAPIView):
 
     @extend_schema(operation_id="bundles_download", responses=_FILE)
     def get(self, request: Request, **_: Any) -> HttpResponseBase:
-        """The bundle that was made last."""
+        """The bundle that was made last. `Bundle-Is-Current: false` if the round changed since."""
         return bundle_file(self.round, self.user)
 
     @extend_schema(

@@ -11,11 +11,14 @@ from itertools import groupby
 import pandas as pd
 from django.db.models import Count, F, Q, Sum
 
+from annotation.bundles.archive import sha256
 from annotation.bundles.redaction import Exact
 from annotation.protocol.questions.base import Question
 from annotation.recruiting.facts import recruiting_facts
 from annotation.recruiting.screening.section import GOLD_KEYS
 from annotation.recruiting.screening.settings import SECTION
+from annotation.reports.formats import json_bytes
+from annotation.reports.storing import results_stamp
 from annotation.rounds.launching.sampling import shuffled_items
 from annotation.rounds.launching.size import item_keys
 from annotation.rounds.models import Annotator, Assignment, Round, SampledOutput, Task, Unit
@@ -68,6 +71,13 @@ def conduct_of(round: Round) -> Json:
         "settled_early": _settled_early(round),
         "recruiting": recruiting_facts(round),
     }
+
+
+def stamp_of(round: Round) -> str:
+    """Changes with anything that the round's bundle or write-up holds."""
+    overrides = round.overrides.filter(current=True).order_by("id").values_list("id", "reason")
+    state = [protocol_of(round), conduct_of(round), results_stamp(round), list(overrides)]
+    return sha256(json_bytes(state))
 
 
 def _span(counts: Iterable[int]) -> list[int] | list[None]:

@@ -40,16 +40,19 @@ def start_export(*, round: Round, user: User, comments: bool = False) -> Job:
 
 
 def run_export(job: RunningJob) -> dict[str, Any]:
+    from annotation.bundles.conduct import stamp_of
     from annotation.bundles.exporting import export_bundle
 
     round = Round.objects.get(project=job.project, pk=job.params["round"])
     comments = job.params.get("comments", False)
+    # Taken first, so that an answer that arrives meanwhile marks the bundle as out of date.
+    stamp = stamp_of(round)
     with TemporaryFile() as stream:
         exported = export_bundle(stream, round=round, options=ReportOptions(), comments=comments)
         path = default_storage.save(f"bundles/{secrets.token_hex(16)}.zip", File(stream))
     with job.fenced():
         _forget(StoredBundle.objects.filter(round=round))
-        StoredBundle.objects.create(round=round, path=path, **vars(exported))
+        StoredBundle.objects.create(round=round, path=path, stamp=stamp, **vars(exported))
     page = reverse("bundles:publish", args=[job.project.name, round.name])
     return {"url": page, "summary": _("The bundle is ready."), **vars(exported)}
 
@@ -60,8 +63,14 @@ def bundle_file(round: Round, user: User) -> FileResponse:
     stored = StoredBundle.objects.filter(round=round).first()
     if stored is None or not default_storage.exists(stored.path):
         raise Http404(_("No bundle has been made of this round yet."))
-    name = f"{round.name}{'-simulated' * round.simulated}.zip"
-    return FileResponse(default_storage.open(stored.path), as_attachment=True, filename=name)
+    name = f"{round.name}-simulated" if round.simulated else round.name
+    if not (is_current := stored.is_current()):
+        name += f"-as-of-{stored.created_at:%Y-%m-%d}"
+    response = FileResponse(
+        default_storage.open(stored.path), as_attachment=True, filename=f"{name}.zip"
+    )
+    response["Bundle-Is-Current"] = "true" if is_current else "false"
+    return response
 
 
 def forget_bundles(*, annotator: Annotator) -> None:

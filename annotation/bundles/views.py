@@ -32,9 +32,11 @@ def publish(request: ProjectRequest, round: Round) -> HttpResponse:
     if request.method == "POST":
         comments = "comments" in request.POST
         return redirect(start_export(round=round, user=request.user, comments=comments))
+    stored = StoredBundle.objects.filter(round=round).first()
     context: dict[str, Any] = {
         "round": round,
-        "stored": StoredBundle.objects.filter(round=round).first(),
+        "stored": stored,
+        "is_current": stored and stored.is_current(),
     }
     if isinstance(account := request_account(round, request.user), Job):
         context["job"] = account

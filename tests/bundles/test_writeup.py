@@ -4,7 +4,13 @@ import re
 import pytest
 from scipy.stats import t
 
+from annotation.rounds.amendments import revise_guidelines
+from annotation.rounds.exclusions import exclude_annotator
+from annotation.rounds.labels import override_label
 from annotation.rounds.lifecycle import close_round
+from annotation.rounds.simulation import simulate_annotators
+from metaphorum.jobs.models import Job
+from tests.jobs.inline import run_job
 
 
 def test_the_write_up_says_what_happened_and_leaves_the_rest_blank(study, bundle_of, unzip):
@@ -61,3 +67,46 @@ def test_nothing_is_claimed_of_how_imported_judgments_were_collected(cli, tmp_pa
     fingerprint = cli("export", "bundle", "p/old", "--output", "old.zip").stdout
     assert "Verified" in cli("verify", "old.zip", "--fingerprint", fingerprint).stdout
     assert "lacks the texts" in cli("import", "bundle", "q/new", "old.zip", ok=False).stderr
+
+
+CHANGES = {
+    "answers": lambda round: simulate_annotators(round=round, count=1, seed=2),
+    "exclusion": lambda round: exclude_annotator(
+        round=round, pseudonym="simulated-001", reason="Fast."
+    ),
+    "label": lambda round: override_label(round=round, unit_key="u1", question="ok", value="no"),
+    "guidelines": lambda round: revise_guidelines(round=round, text="New.", reason="Clearer."),
+    "closing": lambda round: close_round(round=round),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_bundle_is_not_offered_for_citing_once_its_round_changes(
+    make_round, manager, client_of, change
+):
+    question = {"name": "ok", "type": "choice", "prompt": "OK?", "options": ["yes", "no"]}
+    round, client = make_round(2, questions=[question]), client_of(manager)
+    simulate_annotators(round=round, count=1)
+    page = f"{round.get_absolute_url()}publish/"
+
+    def is_offered():
+        text, file = client.get(page).text, client.get(f"{page}bundle/")
+        (is_current,) = {
+            "Fingerprint to cite" in text,
+            "out of date" not in text,
+            "as-of" not in file["Content-Disposition"],
+            file["Bundle-Is-Current"] == "true",
+        }
+        assert b"".join(file.streaming_content).startswith(b"PK")
+        return is_current
+
+    def make_bundle():
+        client.post(page)
+        run_job(Job.objects.latest("id"))
+
+    make_bundle()
+    assert is_offered()
+    CHANGES[change](round)
+    assert not is_offered()
+    make_bundle()
+    assert is_offered()
