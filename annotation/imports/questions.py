@@ -43,7 +43,7 @@ def questions_for(
         if before and not (type_ or level or scale) and not _misfits(before, given):
             questions.append(before.model_dump(mode="json"))
             continue
-        ends = scale or (before and _given_ends(before, stored))
+        ends = scale or (_given_ends(before, stored) if before else None)
         question = _question(name, given, ends, type_, level, name in levels)
         if before and stored and not type_:
             # One slip in a further file must not turn a scale into categories or a slider.

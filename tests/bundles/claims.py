@@ -294,7 +294,7 @@ def _screened(r, items, passed, applied):
     return (answered, sum(tested), len(tested)) == (int(items), int(passed), int(applied))
 
 
-@claim(r"Of the annotators, (\d+) (?:was|were) not passed by any screening\.")
+@claim(r"Of the annotators, (\d+) took part without passing a screening test\.")
 def _not_passed(r, count):
     passed = {standing.annotator for standing in Standing.objects.filter(passed=True)}
     return len(r.people - passed) == int(count)
@@ -388,7 +388,7 @@ def _is_instrument(r, question, said):
         return question.type == "text"
     assert ("TO FILL IN" in said) == guessed
     if options := re.findall("“(.*?)”", said):
-        assert said.startswith("one of") != question.multiple
+        assert ("one of “" in said) != question.multiple
         return options == question.options and (not guessed or set(options) == values)
     ends, numbers = [float(n) for n in re.findall(r"[\d.]+", said)], sorted(map(float, values))
     if guessed:
@@ -431,7 +431,7 @@ def _excluded(r, count, tasks, both):
 
 @claim(r"The results leave out (.*?)\.")
 def _uncounted(r, kinds):
-    states = {"free place": "surplus", "afresh": "relabelled", "withdrawn": "discarded"}
+    states = {"free place": "surplus", "replaced": "relabelled", "withdrawn": "discarded"}
     said = {
         states[why]: int(count)
         for count, why in re.findall(rf"(\d+) completed .*?({'|'.join(states)})", kinds)
@@ -445,7 +445,7 @@ def _amended(r, changes):
     words |= {"afresh": "relabel", "reopened": "reopen", "reinstated": "reinstate"}
     said = {
         words[re.search("|".join(words), change)[0]]: int((re.findall(r"\d+", change) or [1])[0])
-        for change in names(changes)
+        for change in names(changes.replace("twice", "2 times"))
     }
     return said == Counter(amendment.kind for amendment in r.round.amendments.all())
 

@@ -173,7 +173,7 @@ def labelling_with_ties(make):
     return round
 
 
-@case("revised the guidelines (2 times), added items, added a system", "in all but", "out of that")
+@case("revised the guidelines twice, added items, added a system", "in all but", "out of that")
 def amended(make):
     round = make.round(9, "ab", sample_items=5, guidelines="First.")
     add_outputs(round.dataset, {"c": [1] * 9})

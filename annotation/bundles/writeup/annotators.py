@@ -108,7 +108,7 @@ def screening(account: Account) -> str:
         test["applied"] and test["gold_items"] and _test(test),
         pooled and f"Annotators came from a pool ({blank('how its members were chosen')}).",
         test["overruled"] and f"A manager decided on {counted(test['overruled'], 'applicant')}.",
-        outside and f"Of the annotators, {outside:,} {was(outside)} not passed by any screening.",
+        outside and f"Of the annotators, {outside:,} took part without passing a screening test.",
     )
 
 

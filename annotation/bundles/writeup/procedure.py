@@ -27,7 +27,7 @@ _NOT_COUNTED = {
     "surplus": "that found no free place",
     "discarded": "that were returned, rejected or withdrawn",
     "provisional": "that a marketplace has yet to confirm",
-    "relabelled": "that were asked afresh",
+    "relabelled": "that relabelling replaced",
 }
 
 
@@ -161,7 +161,8 @@ def uncounted_work(account: Account) -> str:
 def amendments(account: Account) -> str:
     kinds = Counter(amendment["kind"] for amendment in account.report["amendments"])
     done = [
-        _AMENDMENTS.get(kind, f"changed the {kind}") + (f" ({times} times)" if times > 1 else "")
+        _AMENDMENTS.get(kind, f"changed the {kind}")
+        + {1: "", 2: " twice"}.get(times, f" {times} times")
         for kind, times in kinds.items()
     ]
     since = "launch" if account.ran_here else "the import"

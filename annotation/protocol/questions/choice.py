@@ -64,7 +64,7 @@ class _Options(Question):
         summary = f"{choice} of {', '.join(f'“{option}”' for option in self.options)}"
         if imported:
             return Instrument(summary, unknown="any options that nobody chose")
-        return Instrument(summary, "Classification", control, size)
+        return Instrument(f"choose {summary}", "Classification", control, size)
 
     def _fitting(self, written: str) -> list[str]:
         """A table may give an option in another case, or by its description."""

@@ -7,6 +7,8 @@ from annotation.reports.formats.latex_text import CHINESE, escape
 
 _WRAPPED_BEYOND = 40
 _ROWS_ON_A_PAGE = 35
+# As shares of a line.
+_CHARACTER, _GAP = 0.0105, 0.026
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[margin=2cm]{geometry}
@@ -51,22 +53,29 @@ def _cell(cell: Cell) -> str:
     return rf"\textbf{{{escape(cell.text)}}}" if cell.strong else escape(cell.text)
 
 
-def _table(table: Table, document: Document) -> str:
-    rows = table.cells
-    long = [
-        any(len(row[n].text.encode()) > _WRAPPED_BEYOND for row in rows)
-        for n in range(table.text_columns)
+def _columns(table: Table) -> list[str]:
+    """Columns of long text wrap, and share by their length the room that the others leave."""
+    lengths = [
+        max(len(text.encode()) for text in (heading, *(row[n].text for row in table.cells)))
+        for n, heading in enumerate(table.header)
     ]
-    share = max(0.45, 0.95 - 0.15 * (len(table.header) - sum(long))) / max(sum(long), 1)
-    wrapped = rf">{{\raggedright\arraybackslash}}p{{{share:.2f}\linewidth}}"
-    columns = "".join(wrapped if wraps else "l" for wraps in long) + "r" * (
-        len(table.header) - len(long)
-    )
+    long = {n: lengths[n] for n in range(table.text_columns) if lengths[n] > _WRAPPED_BEYOND}
+    taken = _GAP * len(lengths) + _CHARACTER * (sum(lengths) - sum(long.values()))
+    weights = {n: min(length, 3 * _WRAPPED_BEYOND) for n, length in long.items()}
+    columns = ["l" if n < table.text_columns else "r" for n in range(len(lengths))]
+    for n, weight in weights.items():
+        share = max(1 - taken, 0.3) * weight / sum(weights.values())
+        columns[n] = rf">{{\raggedright\arraybackslash}}p{{{share:.2f}\linewidth}}"
+    return columns
+
+
+def _table(table: Table, document: Document) -> str:
+    rows, columns = table.cells, "".join(_columns(table))
     head = [r"\toprule", " & ".join(map(escape, table.header)) + r" \\", r"\midrule"]
     body = [" & ".join(map(_cell, row)) + r" \\" for row in rows]
     caption = rf"\caption{{{escape(document.caption(table))}}}"
     note = [rf"{{\footnotesize {escape(table.note)}\par}}"] * bool(table.note)
-    if any(long) or len(rows) > _ROWS_ON_A_PAGE:
+    if "p{" in columns or len(rows) > _ROWS_ON_A_PAGE:
         opening = [
             rf"{{\small\begin{{longtable}}{{{columns}}}",
             caption + r" \\",

@@ -61,6 +61,9 @@ def escape(text: str) -> str:
     escaped = "".join(
         _in_direction(part, backwards) for part, backwards in _directions(text) if part
     )
+    if not CHINESE.search(text):
+        # `ctex` would set these as wide as a Chinese character.
+        escaped = escaped.replace("“", "{``}").replace("”", "{''}")
     # After a row break or a rule, these would be read as its argument.
     return f"{{}}{escaped}" if escaped.startswith(("[", "*", "(")) else escaped
 
