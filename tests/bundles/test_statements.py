@@ -21,6 +21,7 @@ from annotation.stats.options import ReportOptions
 from annotation.stats.report import build_report
 from metaphorum.corpora.models import Item
 from metaphorum.corpora.writing import writing_to
+from metaphorum.projects.models import User
 from metaphorum.tables.records import ItemRecord
 from tests.bundles.claims import Record, check, check_sheet
 from tests.recruiting.working import GOLD, Person
@@ -39,6 +40,12 @@ def simulated(round, count=3, *, close=True, **options):
     if close:
         close_round(round=round)
     return round
+
+
+def answer(participant, actions):
+    for action in actions:
+        key = next_task(participant=participant).submission_key
+        submit(participant=participant, submission_key=key, sent={"quality": "2"}, action=action)
 
 
 def with_outputs(make, sizes, items=12, **settings):
@@ -166,6 +173,23 @@ def adaptive(make):
     return simulated(round, 5, noise=0.3)
 
 
+@case("estimated probability had reached 0.92", "the Dawid-Skene model")
+def adaptive_with_weights(make):
+    adaptive = {"full_count_share": 0.25}
+    round = make.round(16, questions=[choice("metaphor")], annotators_per_unit=5, adaptive=adaptive)
+    return simulated(round, 5)
+
+
+@case("1 had an account in the project", "what annotators were paid")
+def judged_by_a_member(make):
+    round = make.round(2, "ab", annotators_per_unit=1)
+    (member,) = create_annotators(project=round.project, count=1)
+    member.user = User.objects.get()
+    member.save()
+    answer(seat(round=round, annotator=member), [Action.SKIP, *[Action.ANSWER] * 3])
+    return round
+
+
 @case("which left", "A manager set 1 label.")
 def labelling_with_ties(make):
     round = simulated(make.round(8, questions=[choice("metaphor")], annotators_per_unit=2), noise=1)
@@ -184,10 +208,7 @@ def amended(make):
     amendments.add_system(round=round, system="c", reason="Late.")
     amendments.relabel_units(round=round, unit_keys=["u1"], reason="Misread.")
     (late,) = create_annotators(project=round.project, count=1)
-    participant = seat(round=round, annotator=late)
-    for action in [Action.LATER, *[Action.ANSWER] * 18]:
-        key = next_task(participant=participant).submission_key
-        submit(participant=participant, submission_key=key, sent={"quality": "2"}, action=action)
+    answer(seat(round=round, annotator=late), [Action.LATER, *[Action.ANSWER] * 18])
     return simulated(round)
 
 
