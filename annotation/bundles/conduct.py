@@ -18,12 +18,13 @@ from annotation.recruiting.facts import recruiting_facts
 from annotation.recruiting.screening.section import GOLD_KEYS
 from annotation.recruiting.screening.settings import SECTION
 from annotation.reports.formats import json_bytes
-from annotation.reports.storing import results_stamp
+from annotation.reports.scores import scores_stamp
 from annotation.rounds.launching.sampling import shuffled_items
 from annotation.rounds.launching.size import item_keys
 from annotation.rounds.models import Annotator, Assignment, Round, SampledOutput, Task, Unit
 from annotation.rounds.observations import judgments_of
 from annotation.stats.estimate import Json
+from metaphorum import __version__
 from metaphorum.corpora.models import Item, Output
 
 State = Assignment.State
@@ -75,8 +76,16 @@ def conduct_of(round: Round) -> Json:
 
 def stamp_of(round: Round) -> str:
     """Changes with anything that the round's bundle or write-up holds."""
-    overrides = round.overrides.filter(current=True).order_by("id").values_list("id", "reason")
-    state = [protocol_of(round), conduct_of(round), results_stamp(round), list(overrides)]
+    work = Assignment.objects.filter(participant__round=round, revision__gt=0).order_by("state")
+    logs = (round.overrides.filter(current=True), round.exclusions, round.amendments)
+    state = [
+        __version__,
+        protocol_of(round),
+        conduct_of(round),
+        round.dataset and scores_stamp(round.dataset),
+        list(map(str, work.values_list("state").annotate(Sum("id"), Sum("revision")))),
+        [list(log.order_by("id").values_list("id", "reason")) for log in logs],
+    ]
     return sha256(json_bytes(state))
 
 

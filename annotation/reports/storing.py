@@ -76,12 +76,6 @@ def report_at_hand(round: Round) -> dict[str, Any] | None:
     return last_report(round, options, None)
 
 
-def results_stamp(round: Round) -> str:
-    """Changes whenever the round's report may."""
-    stamps = _stamps(round, ReportOptions())
-    return stamps.protocol + stamps.answers
-
-
 def options_query(options: ReportOptions) -> str:
     return urlencode(options.model_dump(exclude_defaults=True), doseq=True)
 
