@@ -228,9 +228,10 @@ def _questions(round: Round) -> Json:
 
     def described(question: Question) -> Json:
         given = judgments.filter(question=question.name).values_list("value", flat=True).distinct()
+        imported = map(str, given.iterator()) if round.imported else None
         criteria = [each.name for each in question.criteria() if each.is_measured]
         return {
-            "instrument": asdict(question.instrument(given if round.imported else None)),
+            "instrument": asdict(question.instrument(imported)),
             "criteria": {name: {"overrides": overrides[name]} for name in criteria},
             "texts": sizes[question.name].total(),
             "answers_per_text": _span(sizes[question.name]),
