@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from django.utils.translation import gettext as _
 
 from annotation.imports.answers import Answer, FileUnit, Gathered
-from annotation.imports.item_matches import differ
+from annotation.imports.item_matches import differ, outputs_differ
 from annotation.imports.sittings import Sitting, Stored
 from annotation.rounds.models import Assignment, Judgment, Round, SampledOutput, Task, Unit
 from metaphorum.corpora.bulk import chunks
@@ -79,7 +79,9 @@ class Merger:
             sources[unit_id].add(tuple(source))
         for unit in units:
             given = self._gathered.units.pop(unit.key)
-            same_text = not (differ(given.input, unit.input) or differ(given.output, unit.output))
+            same_text = not (
+                differ(given.input, unit.input) or outputs_differ(given.output, unit.output)
+            )
             same_sources = {source for source in given.sources if source[0]} <= sources[unit.pk]
             if given.item != unit.item_key or not same_text or not same_sources:
                 self._conflicts.add(

@@ -28,6 +28,11 @@ def gold_of(round, use="gold"):
     return list(round.gold_items.filter(use=use).values_list("input", "output", "answers"))
 
 
+def test_gold_texts_keep_their_white_space(draft_with):
+    round = draft_with(b'input,output,quality\n" A . ","    return x\n",2\n')
+    assert gold_of(round) == [(" A . ", "    return x\n", {"quality": "2"})]
+
+
 def test_a_file_is_read_as_a_spreadsheet_saved_it(draft_with):
     content = "\ufeffInput;Output; Quality ;note\r\nA.;月亮像船;3,5;x\r\nB.;b;2.0;\r\n".encode()
     assert gold_of(draft_with(content)) == [

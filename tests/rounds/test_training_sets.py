@@ -23,6 +23,11 @@ def test_ties_doubts_and_repeated_texts_are_filtered(labelled):
     assert Dataset.objects.get(name="set").simulated
 
 
+def test_texts_with_different_numbers_or_no_letters_are_no_repeats(labelled):
+    votes = {"It is -5.": "mmm", "It is 5.": "lll", "?!": "mmm", "...": "mmm"}
+    assert publish(labelled(votes))[0].keys() == votes.keys()
+
+
 def test_a_balanced_sample_is_split_by_its_seed(labelled):
     round = labelled({f"Text {n}.": "m" if n < 12 else "l" for n in range(40)})
     selection = {"balanced": True, "size": 20, "dev_share": 0.2, "test_share": 0.1}
