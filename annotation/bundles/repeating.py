@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from django.db import transaction
@@ -23,6 +23,7 @@ from metaphorum.errors import InputError
 from metaphorum.projects.models import Project, User
 from metaphorum.projects.names import check_name
 from metaphorum.tables.records import ItemRecord
+from metaphorum.text import detokenise
 
 
 def check_free(project: Project, name: str) -> str:
@@ -47,6 +48,9 @@ def repeat_study(
         sampled, systems = _lines(files[OUTPUTS]), json.loads(files[SYSTEMS])
         settings = _settings(files, sampled)
         items = [ItemRecord(row.pop("item"), **row) for row in _lines(files[ITEMS])]
+        if _is_tidied_otherwise(settings, sampled, study):
+            items, sampled = _as_first_shown(settings, items, sampled, study)
+            settings["detokenise"] = False
         known = {item.key: item for item in items}
         outputs = [
             (
@@ -60,7 +64,7 @@ def repeat_study(
             if row["system"] in settings["systems"]
         ]
         texts = [text for *_place, text, _cut in outputs] or [item.text for item in items]
-    except (LookupError, TypeError, ValueError) as error:
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"The bundle's files cannot be read as a study: {error!r}.") from None
     if None in texts or not any(texts):
         raise InputError(
@@ -109,6 +113,40 @@ def _settings(files: Mapping[str, bytes], outputs: list[dict[str, Any]]) -> dict
         }
     # The bundle holds just what was sampled, so all of it is asked again.
     return settings | {"sample_items": None}
+
+
+def _is_tidied_otherwise(
+    settings: Mapping[str, Any], outputs: list[dict[str, Any]], study: Study
+) -> bool:
+    """Whether the release that ran the study detokenised an output unlike this one."""
+    return bool(settings.get("detokenise")) and any(
+        row["unit"] in study.texts and detokenise(row["output"]) != study.texts[row["unit"]]
+        for row in outputs
+    )
+
+
+def _as_first_shown(
+    settings: Mapping[str, Any],
+    items: list[ItemRecord],
+    outputs: list[dict[str, Any]],
+    study: Study,
+) -> tuple[list[ItemRecord], list[dict[str, Any]]]:
+    """Both runs must rate the same texts. A bundle holds the inputs only as they were written."""
+    outputs = [
+        row | {"output": study.texts.get(row["unit"]) or detokenise(row["output"])}
+        for row in outputs
+    ]
+    rated = settings.get("reference_system")
+    references = {row["item"]: row["output"] for row in outputs if row["system"] == rated}
+    items = [
+        replace(
+            item,
+            text=detokenise(item.text),
+            reference=references.get(item.key) or detokenise(item.reference),
+        )
+        for item in items
+    ]
+    return items, outputs
 
 
 def _add_scores(writer: BatchWriter, study: Study, system_ids: dict[str, int]) -> None:

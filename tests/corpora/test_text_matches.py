@@ -1,0 +1,30 @@
+"""When a file's text is taken for one that is stored."""
+
+import pytest
+
+from metaphorum.corpora.models import Output
+from metaphorum.errors import InputError
+
+
+def test_an_input_with_another_number_is_another_item(bring):
+    bring("items", "text\nIt is -5 .\nIt is 1.5 .\n")
+    imported = bring("outputs", "input,system,output\nIt is 5.,a,new\nIt is 1.5.,a,known\n")
+    stored = dict(Output.objects.values_list("text", "item__text"))
+    assert stored == {"new": "It is 5.", "known": "It is 1.5 ."}
+    assert any("keep their stored text" in note for note in imported.reading.notes)
+    with pytest.raises(InputError, match="reads"):
+        bring("outputs", "item,input,system,output\n1,It is 5 .,b,wrong\n")
+
+
+def test_an_exact_input_is_preferred_to_one_with_other_indentation(bring):
+    bring("items", 'item,text\n1,return x\n2,"    return x"\n')
+    bring("outputs", "input,system,output\n    return x,a,indented\n")
+    assert Output.objects.get().item.text == "    return x"
+
+
+def test_a_rated_output_may_be_detokenised_but_not_repunctuated(bring):
+    bring("outputs", 'item,input,system,output\n1,Eat,a,"Let \'s eat , Grandma !"\n')
+    ratings = 'item,system,annotator,output,value\n1,a,x,"{}",3\n'
+    bring("judgments", ratings.format("Let's eat, Grandma!"), "tidied", dataset="test")
+    with pytest.raises(InputError, match="the dataset has"):
+        bring("judgments", ratings.format("Let's eat Grandma!"), "other", dataset="test")
