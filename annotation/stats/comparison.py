@@ -6,20 +6,26 @@ annotators as the only ones there are. Two more terms cover the choice of annota
     variance = items + taste * K_taste + leniency * K_leniency
 
 Each K follows from who rated what. Where everyone rates everything, K_leniency is 0 and this is
-the classical quasi-F denominator for crossed random effects. docs/statistics.md has the details.
+the classical quasi-F denominator for crossed random effects. Where items come from documents, the
+first term is clustered by document. docs/statistics.md has the details.
 """
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
+from scipy.optimize import brentq
 from scipy.special import stdtr, stdtrit
 
 from annotation.stats.components import AnnotatorEffects, Component
 from annotation.stats.estimate import (
     CONFIDENCE,
     ONE_ANNOTATOR,
+    SIGNIFICANCE,
     Codes,
     Floats,
     UndefinedError,
@@ -27,6 +33,8 @@ from annotation.stats.estimate import (
 from metaphorum.wording import gettext_noop
 
 TOO_FEW_ITEMS = gettext_noop("A system has ratings for fewer than two items.")
+TOO_FEW_DOCUMENTS = gettext_noop("A system has ratings for fewer than two documents.")
+NO_COMMON_ANNOTATOR = gettext_noop("No annotator rated both systems.")
 NO_VARIATION = gettext_noop("The ratings do not vary enough to estimate an error.")
 ANNOTATORS_CONFOUNDED = gettext_noop(
     "Too few annotators rated each system to tell their habits from the systems' quality."
@@ -39,6 +47,12 @@ NOBODY = -1
 # was set by simulation, to hold the error rate and keep the power.
 _FLOOR = 0.75
 _NEGLIGIBLE = 1e-18
+# How fast trust in the annotator terms falls at levels below 5%. Set by simulation likewise.
+_DOUBT = 0.2
+_SMALLEST_LEVEL, _SMALLEST_P = 1e-8, 1e-300
+# The correlation within a document that the small-sample correction supposes. It matters only
+# where documents differ in length, and then the test holds its level from 0 to 1.
+_WORKING_CORRELATION = 0.2
 
 
 @dataclass(frozen=True)
@@ -49,38 +63,72 @@ class Ratings:
     unit: Codes
     annotator: Codes
     value: Floats
+    document: Codes | None = None
+    """None where items are independent."""
 
     def where(self, keep: npt.NDArray[np.bool_]) -> "Ratings":
-        return Ratings(self.item[keep], self.unit[keep], self.annotator[keep], self.value[keep])
+        document = None if self.document is None else self.document[keep]
+        return Ratings(
+            self.item[keep], self.unit[keep], self.annotator[keep], self.value[keep], document
+        )
+
+    @property
+    def cluster(self) -> Codes:
+        """What counts as one independent observation."""
+        return self.item if self.document is None else self.document
 
 
 @dataclass(frozen=True)
 class Inference:
     estimate: float
-    standard_error: float
-    df: float
+    by_items: float
+    items_df: float
+    components: Sequence[Component] = ()
 
     @property
+    def standard_error(self) -> float:
+        return self._error(SIGNIFICANCE)[0]
+
+    @property
+    def df(self) -> float:
+        return self._error(SIGNIFICANCE)[1]
+
+    @cached_property
     def p(self) -> float:
-        return float(2 * stdtr(self.df, -abs(self.estimate) / self.standard_error))
+        """The smallest level at which the test finds a difference."""
+        p = self._tail(SIGNIFICANCE)
+        if p >= SIGNIFICANCE or self._tail(p) <= p:
+            return p
+        return math.exp(
+            brentq(
+                lambda log_level: math.log(self._tail(math.exp(log_level))) - log_level,
+                math.log(p) - 1,
+                math.log(SIGNIFICANCE),
+            )
+        )
 
     @property
     def ci(self) -> tuple[float, float]:
         margin = float(stdtrit(self.df, (1 + CONFIDENCE) / 2)) * self.standard_error
         return self.estimate - margin, self.estimate + margin
 
+    def _error(self, level: float) -> tuple[float, float]:
+        variance, df = total_error(self.by_items, self.items_df, self.components, level)
+        return float(variance) ** 0.5, float(df)
+
+    def _tail(self, level: float) -> float:
+        error, df = self._error(level)
+        return max(float(2 * stdtr(df, -abs(self.estimate) / error)), _SMALLEST_P)
+
 
 def compare(first: Ratings, second: Ratings) -> Inference:
     """`first` minus `second`, corrected for items and annotators. Raises `UndefinedError`."""
-    item, unit, annotator = (
-        compact(np.concatenate([getattr(first, name), getattr(second, name)]))
-        for name in ("item", "unit", "annotator")
+    item, cluster, unit, annotator = (
+        _joined(first, second, name) for name in ("item", "cluster", "unit", "annotator")
     )
     value = np.concatenate([first.value, second.value])
     system = np.repeat([0, 1], [len(first.value), len(second.value)])
-    items = _ItemContrast(
-        item, system, np.concatenate([rating_shares(first), rating_shares(second)]), value
-    )
+    items = _ItemContrast(first, second)
 
     # A shared unit's ratings are listed for both systems but were given once.
     real = np.flatnonzero(annotator != NOBODY)
@@ -92,7 +140,7 @@ def compare(first: Ratings, second: Ratings) -> Inference:
     rows = real[once]
     side = np.bincount(rating, 0.5 - system[real]).astype(np.float64)
     weight = np.bincount(rating, items.weight[real]).astype(np.float64)
-    item, unit, rater = item[rows], unit[rows], annotator[rows]
+    item, cluster, unit, rater = item[rows], cluster[rows], unit[rows], annotator[rows]
 
     rated_both = (np.bincount(rater, side > 0) > 0) & (np.bincount(rater, side < 0) > 0)
     if rated_both.sum() >= 2 and 2 * np.abs(weight) @ rated_both[rater] >= np.abs(weight).sum():
@@ -102,9 +150,9 @@ def compare(first: Ratings, second: Ratings) -> Inference:
             adjusted = value - np.append(leniency, 0)[annotator]
             variance, df = items.variance(adjusted)
             variance += effects.noise * float(np.sum((balanced - weight) ** 2))
-            components = [taste.times(_exposure(item, rater, balanced * side, balanced * side))]
+            components = [taste.times(_exposure(cluster, rater, balanced * side, balanced * side))]
             if spread := effects.leniency():
-                exposure = _exposure(item, rater, balanced, weight * remaining[rater])
+                exposure = _exposure(cluster, rater, balanced, weight * remaining[rater])
                 components.append(spread.times(exposure))
             return _infer(float(items.weight @ adjusted), variance, df, components)
 
@@ -115,8 +163,21 @@ def compare(first: Ratings, second: Ratings) -> Inference:
     variance, df = items.variance(value)
     if spread is None:
         raise UndefinedError(ANNOTATORS_CONFOUNDED if variance > _NEGLIGIBLE else NO_VARIATION)
-    components = [spread.times(_exposure(item, rater, weight, weight))]
+    components = [spread.times(_exposure(cluster, rater, weight, weight))]
     return _infer(float(items.weight @ value), variance, df, components)
+
+
+def compare_for_panel(first: Ratings, second: Ratings) -> Inference:
+    """`first` minus `second` for new items, with the annotators held fixed.
+
+    It is the paired t-test, or with documents the usual cluster-robust test: the sandwich
+    variance times G / (G - 1), and t with G - 1 degrees of freedom.
+    """
+    items = _ItemContrast(first, second)
+    if np.intersect1d(first.annotator, second.annotator).max(initial=NOBODY) == NOBODY:
+        raise UndefinedError(NO_COMMON_ANNOTATOR)
+    value = np.concatenate([first.value, second.value])
+    return _infer(float(items.weight @ value), *items.variance(value, for_lengths=False), [])
 
 
 def system_mean(ratings: Ratings, *, annotators_fixed: bool = False) -> Inference:
@@ -127,8 +188,12 @@ def system_mean(ratings: Ratings, *, annotators_fixed: bool = False) -> Inferenc
     sizes = np.bincount(unit)
     weight = 1 / (sizes[unit] * len(sizes))
     mean = float(weight @ ratings.value)
-    errors = np.bincount(item, weight * (ratings.value - mean))
-    variance, df = float(errors @ errors) * len(errors) / (len(errors) - 1), len(errors) - 1
+    cluster = compact(ratings.cluster)
+    if cluster.max() < 1:
+        raise UndefinedError(TOO_FEW_DOCUMENTS)
+    factor, df = _correction(np.bincount(cluster, weight), _lengths(cluster, item))
+    errors = np.bincount(cluster, weight * (ratings.value - mean)) * factor
+    variance = float(errors @ errors)
     if annotators_fixed:
         return _infer(mean, variance, df, [])
 
@@ -136,7 +201,7 @@ def system_mean(ratings: Ratings, *, annotators_fixed: bool = False) -> Inferenc
     item, unit, rater = item[real], unit[real], compact(ratings.annotator[real])
     if rater.max(initial=0) < 1:
         raise UndefinedError(ONE_ANNOTATOR)
-    exposure = _exposure(item, rater, weight[real], weight[real])
+    exposure = _exposure(cluster[real], rater, weight[real], weight[real])
     spread = AnnotatorEffects(
         item, unit, rater, np.zeros(len(unit)), ratings.value[real]
     ).leniency()
@@ -163,12 +228,21 @@ class _ItemContrast:
     alike the two systems' results are from item to item (generalised least squares).
     """
 
-    def __init__(self, item: Codes, system: Codes, share: Floats, value: Floats):
+    def __init__(self, first: Ratings, second: Ratings):
+        item, cluster = _joined(first, second, "item"), _joined(first, second, "cluster")
+        system = np.repeat([0, 1], [len(first.value), len(second.value)])
+        share = np.concatenate([rating_shares(first), rating_shares(second)])
+        value = np.concatenate([first.value, second.value])
         self._cell, self._share = item * 2 + system, share
         self._cells = 2 * (int(item.max(initial=0)) + 1)
         self._has = np.bincount(self._cell, minlength=self._cells).reshape(-1, 2) > 0
         if self._has.sum(axis=0).min() < 2:
             raise UndefinedError(TOO_FEW_ITEMS)
+        self._cluster = np.zeros(len(self._has), dtype=np.intp)
+        self._cluster[item] = cluster
+        self._lengths = self._by_cluster(self._has)
+        if np.count_nonzero(self._lengths, axis=0).min() < 2:
+            raise UndefinedError(TOO_FEW_DOCUMENTS)
         both = self._has[:, 0] & self._has[:, 1]
         pairs = self._residuals(value)[both]
         likeness = 0.0
@@ -181,17 +255,26 @@ class _ItemContrast:
         self._weights = np.where(both[:, None], paired @ direction, alone * direction)  # (items, 2)
         self.weight: Floats = self._weights.ravel()[self._cell] * share
 
-    def variance(self, value: Floats) -> tuple[float, float]:
-        """Clustered by item: the paired t-test's if all are paired, and Welch's if none is."""
-        counts = self._has.sum(axis=0)
-        errors = (self._weights * self._residuals(value) * np.sqrt(counts / (counts - 1))).sum(
-            axis=1
-        )
+    def variance(self, value: Floats, *, for_lengths: bool = True) -> tuple[float, float]:
+        """Without documents, the paired t-test's if all items are paired and Welch's if none is."""
+        has = self._lengths > 0
+        counts = has.sum(axis=0)
+        factors, dfs = has * np.sqrt(counts / (counts - 1)), counts - 1.0
+        if for_lengths:
+            shares = self._by_cluster(np.abs(self._weights))
+            for side, own in enumerate(has.T):
+                factors[own, side], dfs[side] = _correction(
+                    shares[own, side], self._lengths[own, side]
+                )
+        errors = (self._by_cluster(self._weights * self._residuals(value)) * factors).sum(axis=1)
         variance = float(errors @ errors)
-        if self._has.all(axis=1).any():
-            return variance, float(counts.min() - 1)
-        parts = errors**2 @ self._has
-        return variance, variance**2 / max(float((parts**2 / (counts - 1)).sum()), _NEGLIGIBLE**2)
+        if has.all(axis=1).any():
+            return variance, float(dfs.min())
+        parts = errors**2 @ has
+        return variance, variance**2 / max(float((parts**2 / dfs).sum()), _NEGLIGIBLE**2)
+
+    def _by_cluster(self, by_item: npt.NDArray[Any]) -> Floats:
+        return np.stack([np.bincount(self._cluster, side) for side in by_item.T], axis=1)
 
     def _residuals(self, value: Floats) -> Floats:
         means = np.bincount(self._cell, self._share * value, self._cells).reshape(-1, 2)
@@ -205,35 +288,79 @@ def rating_shares(ratings: Ratings) -> Floats:
     return np.asarray(within_unit / np.bincount(item, within_unit)[item])
 
 
-def _exposure(item: Codes, rater: Codes, loading: Floats, seen_by_items: Floats) -> float:
+def _joined(first: Ratings, second: Ratings, name: str) -> Codes:
+    return compact(np.concatenate([getattr(first, name), getattr(second, name)]))
+
+
+def _lengths(cluster: Codes, item: Codes) -> Floats:
+    """How many items each cluster has."""
+    return np.bincount(cluster, 1 / np.bincount(item)[item]).round()
+
+
+def _correction(shares: Floats, lengths: Floats) -> tuple[Floats, float]:
+    """Factors for the clusters' errors around a weighted mean, and their degrees of freedom.
+
+    A long document draws the mean towards itself, which hides its error, and a few long ones make
+    most of the variance. This is Bell and McCaffrey's (2002) correction for both. For documents
+    of one length, and for single items, it is sqrt(G / (G - 1)) and G - 1.
+    """
+    count = len(shares)
+    if lengths.max() == 1:
+        return np.full(count, (count / (count - 1)) ** 0.5), count - 1
+    shares = shares / shares.sum()
+    own = shares**2 * (_WORKING_CORRELATION + (1 - _WORKING_CORRELATION) / lengths)
+    # The errors' covariance is diag(own) + basis @ core @ basis.T, too large to write out.
+    basis, core = np.stack([shares, own], axis=1), np.array([[own.sum(), -1], [-1, 0]])
+    lost = ((basis @ core) * basis).sum(axis=1)
+    scale = own / (own + lost)
+    small = core @ (basis.T * scale) @ basis
+    squares = scale**2 @ (own**2 + 2 * own * lost) + np.trace(small @ small)
+    return np.sqrt(scale), float(own.sum() ** 2 / squares)
+
+
+def _exposure(cluster: Codes, rater: Codes, loading: Floats, seen_by_items: Floats) -> float:
     """K: how much of an annotator effect reaches the estimate and is not in the items' variance."""
     totals, seen = np.bincount(rater, loading), np.bincount(rater, seen_by_items)
-    sittings = np.bincount(compact(rater * (item.max() + 1) + item), seen_by_items)
-    items = max(int(np.count_nonzero(np.bincount(item))), 2)
-    counted = (sittings @ sittings - seen @ seen / items) * items / (items - 1)
+    sittings = np.bincount(compact(rater * (cluster.max() + 1) + cluster), seen_by_items)
+    count = max(int(np.count_nonzero(np.bincount(cluster))), 2)
+    counted = (sittings @ sittings - seen @ seen / count) * count / (count - 1)
     return max(float(totals @ totals - counted), 0.0)
 
 
-def total_error(by_items: Any, df: float, components: list[Component]) -> tuple[Any, Any]:
+def total_error(
+    by_items: Any, df: float, components: Sequence[Component], level: float = SIGNIFICANCE
+) -> tuple[Any, Any]:
     """The variance and its Satterthwaite degrees of freedom, for numbers or arrays of them.
 
     Each annotator term enters those at its upper confidence limit. Taken as estimated, a term that
     three annotators made look small by chance would also be trusted as if it came from hundreds
     of items, and the test would be wrong twice as often as it claims.
+
+    At a smaller `level`, as after Holm's correction for many pairs, more of the wrong findings come
+    from such chances. So the limit and the floor rise, and the noise that was subtracted from each
+    term counts towards its uncertainty.
     """
+    trust = min(max(level, _SMALLEST_LEVEL) / SIGNIFICANCE, 1) ** _DOUBT
     # With one rating a unit, a taste as large as what noise gives by chance easily goes unseen.
-    floor = _FLOOR * np.maximum(by_items, sum(c.chance for c in components if c.indirect))
-    variance = np.maximum(by_items + sum(c.variance for c in components), floor)
-    parts = [(by_items, df), *((c.upper_limit, c.df) for c in components)]
-    total = sum(part for part, _ in parts)
-    return variance, 1 / sum((part / total) ** 2 / max(each, _NEGLIGIBLE) for part, each in parts)
+    floor = np.maximum(by_items, sum(c.chance for c in components if c.indirect))
+    variance = np.maximum(
+        by_items + sum(c.variance for c in components), floor * (1 - (1 - _FLOOR) * trust)
+    )
+    return variance, np.minimum(*(_df(by_items, df, components, each) for each in (1, trust)))
+
+
+def _df(by_items: Any, df: float, components: Sequence[Component], trust: float) -> Any:
+    limits = [c.upper_limit(trust) for c in components]
+    total = by_items + sum(limits)
+    parts = [(by_items, df)]
+    parts += [(at + (1 - trust) * c.chance, c.df) for at, c in zip(limits, components, strict=True)]
+    return 1 / sum((part / total) ** 2 / max(each, _NEGLIGIBLE) for part, each in parts)
 
 
 def _infer(estimate: float, by_items: float, df: float, components: list[Component]) -> Inference:
     if max(by_items, by_items + sum(c.variance for c in components)) <= _NEGLIGIBLE:
         raise UndefinedError(NO_VARIATION)
-    variance, df = total_error(by_items, df, components)
-    return Inference(estimate, float(variance) ** 0.5, float(df))
+    return Inference(estimate, by_items, df, components)
 
 
 def compact(codes: Codes) -> Codes:

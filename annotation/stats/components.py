@@ -39,10 +39,10 @@ class Component:
     def variance(self) -> Any:
         return self.spread - self.chance
 
-    @property
-    def upper_limit(self) -> Any:
-        """The variance's one-sided 90% confidence limit."""
-        return np.maximum(self.spread * self.df / chdtri(self.df, _UPPER_LIMIT) - self.chance, 0)
+    def upper_limit(self, trust: float = 1) -> Any:
+        """The variance's one-sided 90% confidence limit, or with less trust a higher one."""
+        lowest = chdtri(self.df, 1 - (1 - _UPPER_LIMIT) * trust)
+        return np.maximum(self.spread * self.df / lowest - self.chance, 0)
 
     def times(self, factor: float) -> "Component":
         return replace(self, spread=self.spread * factor, chance=self.chance * factor)

@@ -54,10 +54,11 @@ def power(size: Size, variation: Variation, difference: float) -> float:
     """The chance of a significant result where the systems' true means differ by this much."""
     by_items, items_df, taste = _terms(size, variation, difference)
     possible = replace(taste, spread=taste.spread * _ratios(taste.df, _TASTE_QUANTILES))
+    level = SIGNIFICANCE / size.comparisons
     variance, df = total_error(
-        by_items * _ratios(items_df, _ITEM_QUANTILES)[:, None], items_df, [possible]
+        by_items * _ratios(items_df, _ITEM_QUANTILES)[:, None], items_df, [possible], level
     )
-    threshold = stdtrit(df, 1 - SIGNIFICANCE / size.comparisons / 2) * np.sqrt(variance)
+    threshold = stdtrit(df, 1 - level / 2) * np.sqrt(variance)
     error = (by_items + taste.variance) ** 0.5
     passes = ndtr((difference - threshold) / error) + ndtr((-difference - threshold) / error)
     return float(passes.mean())

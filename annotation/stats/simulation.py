@@ -1,4 +1,4 @@
-"""Simulated rating studies of two systems, for checking the test and for planning."""
+"""Simulated rating studies, for checking the test and for planning."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from annotation.stats.comparison import Ratings
+from annotation.stats.estimate import Codes
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,20 @@ class Design:
     """The share of items for which both systems gave one text. `difference` is for the others."""
     missing: float = 0.0
     """The share of each system's outputs that go unrated."""
+    systems: int = 2
+    """Any beyond the first two lie midway between them."""
+    documents: int | None = None
+    document_sd: float = 0.0
+    """Document by system: drawn anew for each document and each system."""
+    document_unevenness: float = 0.0
+    """The nth longest document has a share of the items that goes with n ** -this."""
+    whole_documents: bool = False
+    """Whether a system's outputs for a document all go to the same people."""
 
     def expected_means(self) -> tuple[float, float]:
         """The two systems' true means on the scale, which rounding and clipping pull together."""
         common = self.item_sd**2 + self.unit_sd**2 + self.leniency_sd**2 + self.noise_sd**2
+        common += self.document_sd**2
         first, second = (
             (1 - self.shared) * self._expected(self.mean + shift, common + self.taste_sd**2)
             + self.shared * self._expected(self.mean, common)
@@ -51,38 +62,52 @@ class Design:
         return float(self.scale[0] + ndtr((mean - thresholds) / variance**0.5).sum())
 
 
-def simulate(design: Design, random: np.random.Generator) -> tuple[Ratings, Ratings]:
-    """One study's ratings of the first and the second system, with new items and annotators."""
+def simulate(design: Design, random: np.random.Generator) -> tuple[Ratings, ...]:
+    """One study's ratings of each system, with new items and annotators."""
     items, each = design.items, min(design.ratings_per_unit, design.annotators)
+    systems, document = design.systems, _documents(design)
     # Whoever comes first after an exponential wait takes the place; the busy wait less.
-    waits = random.exponential(size=(1 if design.same_annotators else 2, items, design.annotators))
+    waits = random.exponential(
+        size=(1 if design.same_annotators else systems, items, design.annotators)
+    )
     waits *= np.arange(1, design.annotators + 1) ** design.unevenness
-    annotator = np.argpartition(waits, each - 1)[..., :each] * np.ones((2, 1, 1), dtype=np.intp)
+    if design.whole_documents:
+        waits = waits[:, document]
+    annotator = np.argpartition(waits, each - 1)[..., :each] * np.ones((systems, 1, 1), np.intp)
 
     shared = random.random(items) < design.shared
-    taste = random.normal(0, design.taste_sd, (2, design.annotators))
-    by_system = taste + np.array([[0.5], [-0.5]]) * design.difference
+    by_system = random.normal(0, design.taste_sd, (systems, design.annotators))
+    by_system[:2] += np.array([[0.5], [-0.5]]) * design.difference
     value = (  # (systems, items, ratings)
         random.normal(design.mean, design.item_sd, (items, 1))
-        + random.normal(0, design.unit_sd, (2, items, 1))
+        + random.normal(0, design.unit_sd, (systems, items, 1))
         + random.normal(0, design.leniency_sd, design.annotators)[annotator]
-        + by_system[np.arange(2)[:, None, None], annotator] * ~shared[:, None]
+        + by_system[np.arange(systems)[:, None, None], annotator] * ~shared[:, None]
         + random.normal(0, design.noise_sd, annotator.shape)
     )
+    if design.documents:
+        value += random.normal(0, design.document_sd, (systems, design.documents, 1))[:, document]
     if design.scale:
         value = np.clip(np.round(value), *design.scale)
-    unit = np.arange(2 * items).reshape(2, items)
+    unit = np.arange(systems * items).reshape(systems, items)
     for array in (unit, annotator, value):
         array[1, shared] = array[0, shared]
 
-    rated = random.random((2, items)) >= design.missing
-    first, second = (
+    rated = random.random((systems, items)) >= design.missing
+    return tuple(
         Ratings(
             np.repeat(np.flatnonzero(kept), each),
             np.repeat(unit[system, kept], each),
             annotator[system, kept].ravel(),
             value[system, kept].ravel(),
+            np.repeat(document[kept], each) if design.documents else None,
         )
         for system, kept in enumerate(rated)
     )
-    return first, second
+
+
+def _documents(design: Design) -> Codes:
+    """Each item's document."""
+    lengths = np.arange(1.0, (design.documents or design.items) + 1) ** -design.document_unevenness
+    ends = np.cumsum(lengths) / lengths.sum()
+    return np.searchsorted(ends, (np.arange(design.items) + 0.5) / design.items)

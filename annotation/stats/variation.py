@@ -79,6 +79,6 @@ def _variances(first: Ratings, second: Ratings) -> dict[str, float]:
         "leniency_sd": leniency.variance,
         "taste_sd": taste.variance / 2,
         "noise_sd": effects.noise,
-        "high_taste": taste.upper_limit / 2,
+        "high_taste": taste.upper_limit() / 2,
         "evenness": loads.sum() ** 2 / (loads @ loads) / len(loads),
     }
