@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from annotation.stats.comparison import NOBODY, Ratings
-from annotation.stats.estimate import Json
-from annotation.stats.ratings import as_ratings, by_system
+from annotation.stats.estimate import Codes, Json
+from annotation.stats.ratings import as_ratings, by_system, document_codes
 from annotation.stats.study import OUTPUT_KEY, Criterion, Study
 
 _NONE = np.empty(0, dtype=np.intp)
@@ -56,12 +56,14 @@ def treatments(
         reached = _reached(study, copies, rows)
         items = rows["item"].cat.categories
         items = items.append(pd.Index(reached["item"].unique()).difference(items))
+        documents = document_codes(study, items)
         treated["default_scores"] = {
             name: _with_defaults(
                 ratings,
                 items.get_indexer(reached.loc[reached["system"] == name, "item"].unique()),
                 first_unit=len(rows["unit"].cat.categories),
                 value=criterion.copy_value,
+                documents=documents,
             )
             for name, ratings in dropped.items()
         }
@@ -81,11 +83,13 @@ def _reached(study: Study, copies: pd.DataFrame, rows: pd.DataFrame) -> pd.DataF
 
 
 def _with_defaults(
-    ratings: Ratings, items: np.typing.NDArray[np.intp], *, first_unit: int, value: float
+    ratings: Ratings, items: Codes, *, first_unit: int, value: float, documents: Codes | None
 ) -> Ratings:
+    item = np.concatenate([ratings.item, items])
     return Ratings(
-        np.concatenate([ratings.item, items]),
+        item,
         np.concatenate([ratings.unit, first_unit + items]),
         np.concatenate([ratings.annotator, np.full(len(items), NOBODY)]),
         np.concatenate([ratings.value, np.full(len(items), value)]),
+        None if documents is None else documents[item],
     )

@@ -29,6 +29,7 @@ class Criterion:
     """The option whose share serves as a system's mean, such as "metaphor"."""
     copy_value: float | None = None
     """What an output that copies its input scores when copies get default scores."""
+    lower_is_better: bool = False
     option_of: str = ""
     """The multi-select question of which this criterion is one option."""
 

@@ -18,6 +18,8 @@ class ReportOptions(BaseModel):
     z_scores: bool = False
     aggregation: Method | None = None
     """How votes become labels, in place of the study's own method."""
+    document: str | None = None
+    """The item field that names documents, or "none", in place of the study's own."""
 
 
 def report_options(**given: object) -> ReportOptions:

@@ -30,6 +30,8 @@ class Variation:
     taste_sd: float
     """An annotator likes one system's outputs more than other annotators do."""
     noise_sd: float
+    document_sd: float = 0.0
+    """A system does better on some documents than on others."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Size:
     """1 / (annotators * sum of their squared shares of the work): 1 if all do the same."""
     comparisons: int = 1
     """Holm's correction divides the 5% by this many where only one difference is real."""
+    documents: int | None = None
+    """How many documents of one length the items come from; None if they are independent."""
 
 
 def power(size: Size, variation: Variation, difference: float) -> float:
@@ -92,6 +96,10 @@ def _terms(size: Size, sds: Variation, difference: float) -> tuple[float, float,
     by_lone_pair = 2 * (by_output + sds.item_sd**2)
     by_items = 1 / (rated * (1 - size.unrated) / by_pair + rated * size.unrated / by_lone_pair)
 
+    clusters = min(size.documents or rated, rated)
+    if size.documents:
+        by_items += 2 * (sds.document_sd * distinct) ** 2 / clusters
+
     # With one rating a unit, annotators are compared across an item's two outputs instead.
     if each > 1:
         chance = noise / (units / 2 * (each - 1) / (people - 1))
@@ -102,7 +110,7 @@ def _terms(size: Size, sds: Variation, difference: float) -> tuple[float, float,
     chance *= (effective / people) ** (1 - 2 * clarity)
     df = max(effective - 1 + clarity * (people - effective), 1)
     taste = Component(2 * sds.taste_sd**2 + chance, chance, df, indirect=each == 1)
-    return by_items, max(rated - 1, 1), taste.times(distinct**2 / effective)
+    return by_items, max(clusters - 1, 1), taste.times(distinct**2 / effective)
 
 
 def _ratios(df: float, count: int) -> Floats:

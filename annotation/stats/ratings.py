@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from annotation.stats.comparison import Ratings
+from annotation.stats.estimate import Codes
 from annotation.stats.study import OUTPUT_KEY, Criterion, Study
 
 _CODED = ["item", "system", "unit", "annotator", "value"]
@@ -64,7 +65,30 @@ def by_system(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 def as_ratings(rows: pd.DataFrame, column: str = "score") -> Ratings:
     value = rows[column].to_numpy(dtype=float)
-    return Ratings(codes(rows, "item"), codes(rows, "unit"), codes(rows, "annotator"), value)
+    item, unit, annotator = (codes(rows, name) for name in ("item", "unit", "annotator"))
+    document = rows["document_code"].to_numpy() if "document_code" in rows else None
+    return Ratings(item, unit, annotator, value, document)
+
+
+def document_codes(study: Study, items: pd.Index) -> Codes | None:
+    """The document of each of these items. One that has none is a document of its own.
+
+    None where items count as independent. So they do within a single document, as the results can
+    then only be about that one.
+    """
+    if study.document not in study.item_fields:
+        return None
+    names = study.item_fields[study.document]
+    if names.nunique() < 2:
+        return None
+    known = pd.Index(sorted(set(names) - {""}), dtype=object)
+    found = known.get_indexer(names.reindex(items))
+    return np.where(found < 0, len(known) + np.arange(len(items)), found)
+
+
+def with_documents(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
+    documents = document_codes(study, rows["item"].cat.categories)
+    return rows if documents is None else rows.assign(document_code=documents[codes(rows, "item")])
 
 
 def codes(rows: pd.DataFrame, column: str) -> np.typing.NDArray[np.intp]:

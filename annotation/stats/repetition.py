@@ -9,6 +9,7 @@ from scipy.stats import pearsonr, spearmanr
 from annotation.stats.estimate import SIGNIFICANCE, Json
 from annotation.stats.ratings import judgments_of
 from annotation.stats.study import OUTPUT_KEY, Criterion, Run, Study
+from annotation.stats.systems import claimable
 from metaphorum.wording import gettext_noop
 
 TOO_FEW_PAIRS = gettext_noop("A correlation needs three values that vary in both runs.")
@@ -50,7 +51,7 @@ def small_sample_cv(first: float, second: float) -> float:
 
 
 def _headlines(entry: Json) -> Json:
-    pair_keys = ("a", "b", "difference", "adjusted_difference", "p_holm")
+    pair_keys = ("a", "b", "difference", "adjusted_difference")
     return {
         "annotators": entry["annotators"],
         "judgments": entry["judgments"],
@@ -60,7 +61,10 @@ def _headlines(entry: Json) -> Json:
             for name, system in entry["systems"].items()
             if system["mean"] is not None
         },
-        "comparisons": [{key: pair[key] for key in pair_keys} for pair in entry["comparisons"]],
+        "comparisons": [
+            {key: pair[key] for key in pair_keys} | {"p_holm": claimable(pair)["p_holm"]}
+            for pair in entry["comparisons"]
+        ],
     }
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from annotation.stats import agreement, copies
 from annotation.stats.answers import distribution, with_bins
 from annotation.stats.correlation.report import correlation_report
+from annotation.stats.documents import INDEPENDENT, document_field, looks_like_grouping
 from annotation.stats.estimate import NOT_NUMBERS, Json
 from annotation.stats.options import ReportOptions
 from annotation.stats.ratings import (
@@ -17,10 +18,11 @@ from annotation.stats.ratings import (
     has_mean,
     judgments_of,
     output_means,
+    with_documents,
 )
 from annotation.stats.repetition import repetition_entry
 from annotation.stats.study import OUTPUT_KEY, Criterion, Study
-from annotation.stats.systems import UNBOUNDED, Bounds, describe, systems_entry
+from annotation.stats.systems import UNBOUNDED, Bounds, Rules, describe, systems_entry
 from annotation.stats.variation import variation_entry
 from metaphorum import __version__
 from metaphorum.errors import InputError
@@ -45,6 +47,9 @@ def build_report(
     """The same study and options always give the same report."""
     options = options or ReportOptions()
     _check(study, options)
+    if options.document:
+        chosen = document_field(options.document, list(study.item_fields))
+        study = replace(study, document=chosen or INDEPENDENT)
     criteria = {}
     for done, criterion in enumerate(study.criteria):
         if progress:
@@ -65,6 +70,10 @@ def build_report(
         "metrics": _metrics(study),
         "repetition": repetition_entry(study, criteria),
         "breakdown_fields": _breakdown_fields(study.item_fields),
+        "documents": _documents(study),
+        "groupings": _groupings(study),
+        "interim": study.interim
+        and {key: value for key, value in vars(study.interim).items() if key != "shares"},
         "planned_pairs": [list(pair) for pair in study.planned_pairs],
         "exclusions": [asdict(exclusion) for exclusion in study.exclusions],
         "amendments": [asdict(amendment) for amendment in study.amendments],
@@ -75,6 +84,23 @@ def build_report(
 def _breakdown_fields(item_fields: pd.DataFrame) -> list[str]:
     """The item fields that have few enough values to break results down by."""
     return [name for name in item_fields if 1 < item_fields[name].nunique() <= MAX_GROUPS]
+
+
+def _documents(study: Study) -> Json | None:
+    if study.document not in study.item_fields:
+        return None
+    judged = study.item_fields[study.document].reindex(study.judgments["item"].unique()).fillna("")
+    alone = int((judged == "").sum())
+    return {"field": study.document, "count": judged[judged != ""].nunique() + alone}
+
+
+def _groupings(study: Study) -> dict[str, int]:
+    """The fields that may name documents, with their numbers of values, until somebody has said."""
+    return {
+        name: values.nunique()
+        for name, values in study.item_fields.items()
+        if study.document is None and looks_like_grouping(name, values)
+    }
 
 
 def _check(study: Study, options: ReportOptions) -> None:
@@ -107,6 +133,7 @@ def _criterion_entry(study: Study, criterion: Criterion, options: ReportOptions)
         "answer_labels": dict(criterion.labels),
         "positive": criterion.positive,
         "copy_value": criterion.copy_value,
+        "lower_is_better": criterion.lower_is_better,
         "correlations": {},
     }
     if criterion.type == "text":
@@ -114,7 +141,7 @@ def _criterion_entry(study: Study, criterion: Criterion, options: ReportOptions)
         nothing = {"systems": {}, "comparisons": [], "comparisons_reason": FREE_TEXT}
         return _counts(rows) | {"alpha": alpha} | nothing | entry
 
-    rows = with_bins(criterion, rows)
+    rows = with_documents(study, with_bins(criterion, rows))
     entry = _results(study, criterion, rows, options) | entry
     entry["agreement"] = agreement.agreement_entry(study, criterion, rows, options)
     entry |= agreement.annotator_entries(study, criterion, rows, options)
@@ -123,7 +150,9 @@ def _criterion_entry(study: Study, criterion: Criterion, options: ReportOptions)
     }
     if study.exclusions:
         everyone = with_bins(criterion, judgments_of(study, criterion, excluded=True))
-        entry["with_excluded"] = _results(study, criterion, everyone, options)
+        entry["with_excluded"] = _results(
+            study, criterion, with_documents(study, everyone), options
+        )
     if not has_mean(criterion):
         return entry
 
@@ -133,7 +162,7 @@ def _criterion_entry(study: Study, criterion: Criterion, options: ReportOptions)
         _bounds(criterion),
     )
     entry["copy_treatments"] = {
-        name: systems_entry(ratings, study.planned_pairs, _bounds(criterion))
+        name: systems_entry(ratings, _rules(study, criterion))
         for name, ratings in copies.treatments(study, criterion, rows).items()
     }
     if options.z_scores:
@@ -154,7 +183,7 @@ def _results(
     groups = by_system(rows)
     if has_mean(criterion):
         ratings = {name: as_ratings(group) for name, group in groups.items()}
-        compared = systems_entry(ratings, study.planned_pairs, _bounds(criterion))
+        compared = systems_entry(ratings, _rules(study, criterion))
     else:
         no_mean = {"mean": None, "ci": None, "mean_of_ratings": None, "reason": NOT_NUMBERS}
         systems = {
@@ -188,6 +217,11 @@ def _counts(rows: pd.DataFrame) -> Json:
     }
 
 
+def _rules(study: Study, criterion: Criterion) -> Rules:
+    shares = study.interim.shares.get(criterion.name, {}) if study.interim else None
+    return Rules(study.planned_pairs, _bounds(criterion), criterion.lower_is_better, shares)
+
+
 def _bounds(criterion: Criterion) -> Bounds:
     if not criterion.is_numeric:
         return 0.0, 1.0
@@ -201,7 +235,13 @@ def _breakdown(
 ) -> Json:
     group_of = study.item_fields[field].reindex(rows["item"].cat.categories).fillna("").to_numpy()
     groups = rows.groupby(group_of[rows["item"].cat.codes])
-    return {str(name): _results(study, criterion, group, options) for name, group in groups}
+    results = {}
+    for name, group in groups:
+        if "document_code" in group and group["document_code"].nunique() == 1:
+            # The results of a group that is one document are about that document.
+            group = group.drop(columns="document_code")
+        results[str(name)] = _results(study, criterion, group, options)
+    return results
 
 
 def _with_z_scores(rows: pd.DataFrame) -> pd.DataFrame:

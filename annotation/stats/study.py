@@ -43,6 +43,19 @@ class Metric:
 
 
 @dataclass(frozen=True)
+class Interim:
+    """How far a round is that lacks some of its planned judgments, or is still open."""
+
+    is_open: bool
+    done: int
+    planned: int
+    """Tasks, each counted once for every annotator that it needs."""
+    shares: Mapping[str, Mapping[str, float]]
+    """By criterion and then system: the share of the planned judgments that are in."""
+    seconds_per_task: float | None = None
+
+
+@dataclass(frozen=True)
 class Run:
     """The results of an earlier run of the same study, from the bundle with that fingerprint."""
 
@@ -90,3 +103,6 @@ class Study:
     label_method: Method = "majority"
     """How votes become labels, unless a report's options say otherwise."""
     original: Run | None = None
+    document: str | None = None
+    """The column of `item_fields` that names documents, "none", or None if nobody has said."""
+    interim: Interim | None = None

@@ -1,0 +1,38 @@
+"""What may be claimed from a part of the planned judgments, however often somebody looks.
+
+With a share t of the judgments in, z * sqrt(t) moves like Brownian motion if the systems are equal.
+A difference is shown once that passes the lower of two boundaries:
+
+- O'Brien and Fleming's (1979), which is level: 2.39 for a test at 5%.
+- Stochastic curtailment (Lan, Simon and Halperin 1982): the finished round would find the
+  difference nine times in ten, even if the rest showed none. This is the lower one in the last
+  tenth, and meets the ordinary test at t = 1, so a few missing answers cost little.
+
+A finished round keeps its ordinary test and so all its power. The price is that looking adds
+about an eighth to the test's level, at most. Nothing depends on how many looks there were.
+"""
+
+from scipy.special import ndtr, ndtri
+
+from annotation.stats.estimate import SIGNIFICANCE
+
+_LEVEL_BOUNDARY = 3.0
+_CURTAILMENT = float(ndtri(0.9))
+
+
+def interim_p(p: float, share: float) -> float:
+    """The smallest level at which a test with this two-sided p has crossed the boundary."""
+    if share >= 1:
+        return p
+    moved = -ndtri(p / 2) * share**0.5
+    level = _LEVEL_BOUNDARY * 2 * ndtr(-moved)
+    curtailed = 2 * ndtr(_CURTAILMENT * (1 - share) ** 0.5 - moved)
+    return float(min(level, curtailed, 1))
+
+
+def boundary(share: float, level: float = SIGNIFICANCE) -> float:
+    """The ordinary p below which `interim_p` is below `level`."""
+    needed = min(
+        -ndtri(level / _LEVEL_BOUNDARY / 2), -ndtri(level / 2) + _CURTAILMENT * (1 - share) ** 0.5
+    )
+    return float(2 * ndtr(-needed / share**0.5)) if share else 0.0
