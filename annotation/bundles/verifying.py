@@ -6,13 +6,13 @@ figures cannot be checked, so those that differ are named with both values. All 
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import IO, Any
 
 from annotation.bundles.archive import REPORT, Bundle, read_archive
 from annotation.bundles.study_files import study_of
-from annotation.stats.estimate import Json
+from annotation.stats.estimate import SIGNIFICANCE, Json
 from annotation.stats.options import ReportOptions
 from annotation.stats.report import REVISION, build_report
 from annotation.stats.study import Study
@@ -39,13 +39,29 @@ class Correction:
     why: str
     places: tuple[str, ...]
     """Keys joined by dots, with `*` for any one key or position. All below a place is included."""
+    explains: Callable[[Any, Any], bool] = lambda _stated, _found: True
+    """Whether the correction can have turned one value into the other."""
+    dependants: tuple[str, ...] = ()
+    """Figures that are computed from those, and may differ only if one of those does."""
 
-    def covers(self, place: Place) -> bool:
-        return any(
-            len(place) >= len(keys)
-            and all(key in ("*", part) for key, part in zip(keys, place, strict=False))
-            for keys in (pattern.split(".") for pattern in self.places)
-        )
+
+def _is_among(place: Place, patterns: tuple[str, ...]) -> bool:
+    return any(
+        len(place) >= len(keys)
+        and all(key in ("*", part) for key, part in zip(keys, place, strict=False))
+        for keys in (pattern.split(".") for pattern in patterns)
+    )
+
+
+def _was_widened(stated: Any, found: Any) -> bool:
+    if found is None:
+        return True
+    is_interval = _same_length(stated, found) and _is_interval(stated)
+    return is_interval and _agree([min(stated[0], found[0]), max(stated[1], found[1])], found)
+
+
+def _small_p_was_raised(stated: Any, found: Any) -> bool:
+    return type(stated) is type(found) is float and stated < found < SIGNIFICANCE
 
 
 def _under(parents: tuple[str, ...], *keys: str) -> tuple[str, ...]:
@@ -56,11 +72,24 @@ CORRECTIONS = (
     Correction(
         2,
         "The interval of a system's mean now allows for ratings that are piled at one end of the "
-        "scale, and is never narrower for new annotators than for the same ones.",
+        "scale, is never narrower for new annotators than for the same ones, and needs three units.",
         (
             *_under(COMPARED, "systems.*.ci", "systems.*.ci_items"),
             "criteria.*.systems.*.z.ci",
             "repetition.criteria.*.systems.*.repeated.ci",
+        ),
+        _was_widened,
+    ),
+    Correction(
+        2,
+        "A p far below 0.05 was too small, so Holm's correction for many pairs found too much.",
+        _under(COMPARED, "comparisons.*.p"),
+        _small_p_was_raised,
+        (
+            *_under(COMPARED, "comparisons.*.p_holm", "comparisons.*.p_holm_planned"),
+            *_under(COMPARED, "systems.*.rank_range"),
+            "repetition.criteria.*.comparisons.*.repeated.p_holm",
+            "repetition.criteria.*.comparisons.*.same_finding",
         ),
     ),
 )
@@ -87,9 +116,10 @@ class Verified:
     corrected: tuple[Corrected, ...] = ()
 
 
-def correction_of(place: Place, revision: int) -> Correction | None:
-    """What has changed the method of this figure since a report of that revision was made."""
-    return next((c for c in CORRECTIONS if c.revision > revision and c.covers(place)), None)
+def correction_of(place: Place, revision: int, stated: Any, found: Any) -> Correction | None:
+    """What can have changed this figure so, since a report of that revision was made."""
+    later = (each for each in CORRECTIONS if each.revision > revision)
+    return next((c for c in later if _is_among(place, c.places) and c.explains(stated, found)), None)
 
 
 def verify_bundle(stream: IO[bytes], *, fingerprint: str = "") -> Verified:
@@ -104,14 +134,19 @@ def verify_bundle(stream: IO[bytes], *, fingerprint: str = "") -> Verified:
         report = json.loads(json.dumps(build_report(study, ReportOptions(**stated["options"]))))
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"The bundle's files cannot be read as a study: {error!r}.") from None
-    figures, faults, corrected = 0, [], []
+    figures, differing = 0, []
     for place, was, now in _paired(stated | {"version": __version__}, report, ()):
-        name = "report" + "".join(f"[{k}]" if isinstance(k, int) else f".{k}" for k in place)
         if _agree(was, now):
             figures += sum(type(n) in (int, float) for n in (was if type(was) is list else [was]))
-        elif correction := correction_of(place, revision):
-            corrected.append(Corrected(name, was, now, correction.why))
         elif revision >= REVISION or not _is_explanation(place, was):
+            differing.append((place, was, now, correction_of(place, revision, was, now)))
+    applied = {correction for *_figure, correction in differing if correction}
+    faults, corrected = [], []
+    for place, was, now, own in differing:
+        name = "report" + "".join(f"[{k}]" if isinstance(k, int) else f".{k}" for k in place)
+        if correction := own or next((c for c in applied if _is_among(place, c.dependants)), None):
+            corrected.append(Corrected(name, was, now, correction.why))
+        else:
             faults.append(f"{name} is stated as {str(was)[:60]} but comes out as {str(now)[:60]}")
     if faults:
         made_by = bundle.manifest.version

@@ -33,6 +33,15 @@ def p_value(p: float | None) -> Cell:
     return Cell("< 0.001" if p < 0.001 else f"{p:.{4 if 0.0495 <= p < 0.0505 else 3}f}", p)
 
 
+def threshold(p: float) -> str:
+    """A level that a p must get below, to two figures however small."""
+    return f"{p:.2g}".replace("e-0", "e-").replace("e-", " × 10^−")
+
+
+def ranks(places: Sequence[int] | None) -> Cell:
+    return Cell("–".join(map(str, dict.fromkeys(places)))) if places else number(None)
+
+
 def interval(ci: Sequence[float] | None, digits: int = 2) -> Cell:
     if ci is None:
         return number(None)

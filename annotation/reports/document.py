@@ -87,15 +87,16 @@ class Document:
     signature: str
     """The levels, method, seed and version behind the figures."""
     simulated: bool = False
+    interim: str = ""
+    """Where planned judgments are missing, what the reader must know of that."""
 
     def blocks(self) -> Iterator[Block]:
         return (block for section in self.sections for block in section.blocks)
 
     def caption(self, block: Table | Figure) -> str:
-        """Tables and figures get pasted elsewhere, so each says for itself that it is simulated."""
-        if self.simulated:
-            return _("%(title)s (simulated data)") % {"title": block.title}
-        return block.title
+        """Tables and figures get pasted elsewhere, so each says for itself what it rests on."""
+        title = _("%(title)s (interim)") % {"title": block.title} if self.interim else block.title
+        return _("%(title)s (simulated data)") % {"title": title} if self.simulated else title
 
     def only(self, key: str) -> "Document":
         """The document cut down to one section, table or figure."""
@@ -113,4 +114,5 @@ class Document:
 
     def preface(self) -> list[Paragraph]:
         warning = _("Simulated data: these judgments were made by a program, not by people.")
-        return [Paragraph(warning, warning=True)] if self.simulated else []
+        said = (warning if self.simulated else "", self.interim)
+        return [Paragraph(text, warning=True) for text in said if text]

@@ -9,6 +9,7 @@ from annotation.reports.sections.breakdowns import breakdowns_section
 from annotation.reports.sections.changes import changes_section
 from annotation.reports.sections.comparisons import comparisons_section
 from annotation.reports.sections.correlations import correlations_section
+from annotation.reports.sections.interim import interim_notice
 from annotation.reports.sections.papers import papers_section
 from annotation.reports.sections.repetition import repetition_section
 from annotation.reports.sections.results import results_section
@@ -32,7 +33,7 @@ SECTIONS: list[Callable[[Json], Section | None]] = [
 def document_of(report: Json) -> Document:
     sections = [section for make in SECTIONS if (section := make(report))]
     title = _("Results of %(name)s") % {"name": report["name"]} if report["name"] else _("Results")
-    return Document(title, sections, _signature(report), report["simulated"])
+    return Document(title, sections, _signature(report), report["simulated"], interim_notice(report))
 
 
 def _signature(report: Json) -> str:

@@ -1,6 +1,7 @@
 """Words and joiners that several parts of a report share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from metaphorum.wording import current_language
 from metaphorum.wording import gettext as _
@@ -14,6 +15,13 @@ def sentences(parts: Iterable[str]) -> str:
     """Join sentences, each once, leaving out empty ones."""
     gap = "" if current_language().startswith("zh") else " "
     return gap.join(dict.fromkeys(part for part in parts if part))
+
+
+def directed(name: str, entry: Mapping[str, Any]) -> str:
+    """A criterion's name as a heading."""
+    if entry["lower_is_better"]:
+        return _("%(criterion)s (lower is better)") % {"criterion": name}
+    return name
 
 
 def level_name(level: str) -> str:

@@ -72,8 +72,7 @@ def build_report(
         "breakdown_fields": _breakdown_fields(study.item_fields),
         "documents": _documents(study),
         "groupings": _groupings(study),
-        "interim": study.interim
-        and {key: value for key, value in vars(study.interim).items() if key != "shares"},
+        "interim": _interim(study),
         "planned_pairs": [list(pair) for pair in study.planned_pairs],
         "exclusions": [asdict(exclusion) for exclusion in study.exclusions],
         "amendments": [asdict(amendment) for amendment in study.amendments],
@@ -84,6 +83,14 @@ def build_report(
 def _breakdown_fields(item_fields: pd.DataFrame) -> list[str]:
     """The item fields that have few enough values to break results down by."""
     return [name for name in item_fields if 1 < item_fields[name].nunique() <= MAX_GROUPS]
+
+
+def _interim(study: Study) -> Json | None:
+    if study.interim is None:
+        return None
+    entry = asdict(study.interim)
+    systems = {system for shares in entry.pop("shares").values() for system in shares}
+    return entry | {"systems": sorted(systems)}
 
 
 def _documents(study: Study) -> Json | None:

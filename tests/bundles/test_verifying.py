@@ -117,17 +117,22 @@ def test_only_an_earlier_release_s_corrected_figures_may_differ(study, bundle_of
         return verify_bundle(stream)
 
     figures = verify().figures
-    system["ci"] = [0.5, 9.5]
-    with pytest.raises(InputError, match=r"in 1 places.*ci is stated as \[0.5, 9.5\]"):
+    middle = round(system["mean"], 2)
+    system["ci"] = [middle, middle]
+    with pytest.raises(InputError, match=r"in 1 places.*ci is stated as"):
         verify()
     del report["revision"]
     earlier = verify()
     assert earlier.figures == figures - 2
     assert describe_corrected(earlier).endswith(
-        f"report.criteria.quality.systems.{name}.ci: stated [0.5, 9.5], now [{low:.4g}, {high:.4g}]"
+        f"report.criteria.quality.systems.{name}.ci: stated [{middle:g}, {middle:g}], "
+        f"now [{low:.4g}, {high:.4g}]"
     )
+    # No correction changes a mean or narrows an interval, and Holm's p changes only with a p.
     system["mean"] += 0.01
-    with pytest.raises(InputError, match=r"in 1 places.*mean is stated as"):
+    system["ci"] = [low - 1, high]
+    report["criteria"]["quality"]["comparisons"][0]["p_holm"] /= 2
+    with pytest.raises(InputError, match=r"in 3 places.*mean is stated as"):
         verify()
 
 

@@ -36,7 +36,8 @@ def expected(release):
 
 def assert_holds(now, then, place=()):
     """A later release may add keys and columns, reword its sentences and correct a method."""
-    if place and str(place[0]).endswith(".json") and correction_of(("criteria", *place[1:]), 1):
+    in_report = place and str(place[0]).endswith(".json")
+    if in_report and correction_of(("criteria", *place[1:]), 1, then, now):
         return
     if isinstance(then, dict):
         for key, value in then.items():

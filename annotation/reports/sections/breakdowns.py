@@ -3,7 +3,7 @@
 from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Section, Table
 from annotation.reports.sections.findings import findings
-from annotation.reports.sections.selecting import measured, rated
+from annotation.reports.sections.selecting import documents_count, measured, ranked, rated
 from annotation.reports.wording import sentences
 from annotation.stats.estimate import Json
 from metaphorum.wording import gettext as _
@@ -13,14 +13,14 @@ def breakdowns_section(report: Json) -> Section | None:
     blocks: list[Block] = []
     with_means = rated(report)
     for field in report["options"]["by"]:
+        by_document = documents_count(report) and field != report["documents"]["field"]
         for name, entry in measured(report).items():
             groups = entry["breakdowns"][field]
-            blocks.append(
-                _table(name, field, groups, list(entry["systems"]) * (name in with_means))
-            )
+            blocks.append(_table(name, field, groups, ranked(entry) if name in with_means else []))
             for value, group in groups.items():
                 if group["comparisons"]:
-                    blocks += findings(f"{name}, {field} = {value or _('(blank)')}", group)
+                    title = f"{name}, {field} = {value or _('(blank)')}"
+                    blocks += findings(title, group, entry["lower_is_better"], by_document)
     return Section("breakdowns", _("Breakdowns"), blocks) if blocks else None
 
 

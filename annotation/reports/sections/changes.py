@@ -50,9 +50,8 @@ def _figures(entry: Json) -> dict[str, Cell]:
             name = _("Mean of %(system)s") % {"system": system}
             figures[name] = cells.estimate(found["mean"], found["ci"])
     for pair in entry["comparisons"]:
-        figures[_("Holm’s p for %(pair)s") % {"pair": pair_name(pair)}] = cells.p_value(
-            corrected_p(pair)
-        )
+        name = _("Sequential p for %(pair)s") if "interim" in pair else _("Holm’s p for %(pair)s")
+        figures[name % {"pair": pair_name(pair)}] = cells.p_value(corrected_p(pair))
     return figures
 
 

@@ -4,18 +4,21 @@ from dataclasses import replace
 
 from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Section, Table
-from annotation.reports.sections.selecting import measured, rated
-from annotation.reports.wording import sentences, variation_names
+from annotation.reports.sections.findings import for_panel
+from annotation.reports.sections.selecting import documents_count, measured, ranked, rated
+from annotation.reports.wording import directed, sentences, variation_names
 from annotation.stats.estimate import SIGNIFICANCE, Json
+from annotation.stats.systems import claimable
 from metaphorum.wording import gettext as _
 
 
 def comparisons_section(report: Json) -> Section | None:
     blocks: list[Block] = []
-    with_means = rated(report)
+    with_means, by_document = rated(report), documents_count(report)
     for name, entry in measured(report).items():
         if entry["comparisons"]:
-            blocks.append(_differences_table(name, entry))
+            blocks.append(_differences_table(name, entry, by_document))
+            blocks.append(_panel_table(name, entry, by_document))
             blocks.append(_classical_table(name, entry))
         if name in with_means:
             blocks.append(_systems_table(name, entry))
@@ -26,35 +29,82 @@ def comparisons_section(report: Json) -> Section | None:
     return Section("systems", _("Systems"), blocks) if blocks else None
 
 
-def _differences_table(name: str, entry: Json) -> Table:
-    pairs = entry["comparisons"]
-    planned = any(pair["planned"] for pair in pairs)
-    rows: list[list[Cell | str]] = []
-    for pair in pairs:
-        row: list[Cell | str] = [
+def _in_rank_order(entry: Json) -> list[Json]:
+    place = {system: number for number, system in enumerate(ranked(entry))}
+    return sorted(entry["comparisons"], key=lambda pair: sorted(place[pair[s]] for s in "ab"))
+
+
+def _differences_table(name: str, entry: Json, by_document: bool) -> Table:
+    pairs = _in_rank_order(entry)
+    tests, p_values, explained = _p_columns(pairs)
+    rows = [
+        [
             *_systems(name, pair),
             cells.number(pair["difference"]),
             cells.estimate(pair["adjusted_difference"], pair["ci"]),
             cells.number(pair["cohen_d"]["value"]),
-            cells.p_value(pair["p"]),
-            _corrected(pair["p_holm"]),
+            *own,
         ]
-        if planned:
-            row.append(_corrected(pair["p_holm_planned"]) if pair["planned"] else "")
-        rows.append(row)
-    header = ["A", "B", "A − B", _("Adjusted"), _("Cohen’s d"), "p", _("Holm’s p")]
+        for pair, own in zip(pairs, p_values, strict=True)
+    ]
     note = [
+        _("Would the difference hold for new documents and new annotators?")
+        if by_document
+        else _("Would the difference hold for new items and new annotators?"),
         _(
-            # xgettext:no-python-format
             "A − B is the difference of the means. The adjusted difference corrects it for which "
-            "items were rated and by whom; its 95% interval and p allow for items and annotators."
+            "items were rated and by whom."
         ),
-        _("The last column corrects only for the primary comparisons.") if planned else "",
+        *explained,
         cells.reasons([*pairs, *(pair["cohen_d"] for pair in pairs)]),
     ]
-    header += [_("Primary")] if planned else []
-    title = _("%(criterion)s: differences between systems") % {"criterion": name}
+    header = ["A", "B", "A − B", _("Adjusted"), _("Cohen’s d"), *tests]
+    title = _("%(criterion)s: differences between systems") % {"criterion": directed(name, entry)}
     return Table(f"differences-{name}", title, header, rows, sentences(note), text_columns=2)
+
+
+def _panel_table(name: str, entry: Json, by_document: bool) -> Table:
+    pairs = [for_panel(pair) for pair in _in_rank_order(entry)]
+    tests, p_values, explained = _p_columns(pairs)
+    rows = [
+        [*_systems(name, pair), cells.estimate(pair["difference"], pair["ci"]), *own]
+        for pair, own in zip(pairs, p_values, strict=True)
+    ]
+    note = [
+        _("Would the difference hold for new documents, judged by these same annotators?")
+        if by_document
+        else _("Would the difference hold for new items, judged by these same annotators?"),
+        _("That suits a panel whose verdict is what counts. It says nothing of other people."),
+        *explained,
+        cells.reasons(pairs),
+    ]
+    title = _("%(criterion)s: differences for these annotators (panel)") % {
+        "criterion": directed(name, entry)
+    }
+    header = ["A", "B", "A − B", *tests]
+    return Table(f"panel-{name}", title, header, rows, sentences(note), text_columns=2)
+
+
+def _p_columns(pairs: list[Json]) -> tuple[list[str], list[list[Cell]], list[str]]:
+    """Their headings, their cells for each pair, and what a note must say of them."""
+    interim, planned = "interim" in pairs[0], any(pair["planned"] for pair in pairs)
+    header, note, rows = ["p", _("Holm’s p")], [], []
+    if interim:
+        header.append(_("Sequential p"))
+        note.append(_("The sequential p is Holm’s p, corrected also for looking before the end."))
+    if planned:
+        header.append(_("Primary"))
+        note.append(_("The last column corrects only for the primary comparisons."))
+    for pair in pairs:
+        row = [cells.p_value(pair["p"])]
+        if interim:
+            row.append(cells.p_value(pair["p_holm"]))
+        row.append(_corrected(claimable(pair)["p_holm"]))
+        if planned:
+            own = claimable(pair).get("p_holm_planned")
+            row.append(_corrected(own) if pair["planned"] else Cell(""))
+        rows.append(row)
+    return header, rows, note
 
 
 def _corrected(p: float | None) -> Cell:
@@ -66,27 +116,30 @@ def _systems(name: str, pair: Json) -> list[Cell]:
 
 
 def _classical_table(name: str, entry: Json) -> Table:
-    pairs = entry["comparisons"]
+    pairs = _in_rank_order(entry)
+    is_final = "interim" not in pairs[0]
+
+    def p_value(pair: Json, test: str) -> Cell:
+        disagrees = is_final and test in pair["disagrees_with"]
+        return replace(cells.p_value(pair[test]["p"]), strong=disagrees)
+
     rows = [
         [
             *_systems(name, pair),
             cells.count(pair["paired_t"]["n"]),
             cells.number(pair["paired_t"]["t"], 3),
-            replace(
-                cells.p_value(pair["paired_t"]["p"]), strong="paired_t" in pair["disagrees_with"]
-            ),
+            p_value(pair, "paired_t"),
             cells.number(pair["wilcoxon"]["w"], 1),
-            replace(
-                cells.p_value(pair["wilcoxon"]["p"]), strong="wilcoxon" in pair["disagrees_with"]
-            ),
+            p_value(pair, "wilcoxon"),
         ]
         for pair in pairs
     ]
     note = [
         _(
             "On unit means, for items that both systems have, without correction. These tests "
-            "hold only for these annotators. Bold: disagrees with the test that allows for them."
+            "take items as independent, and hold only for these annotators."
         ),
+        _("Bold: disagrees with the test that allows for annotators.") if is_final else "",
         cells.reasons(pair[test] for pair in pairs for test in ("paired_t", "wilcoxon")),
     ]
     return Table(
@@ -100,12 +153,14 @@ def _classical_table(name: str, entry: Json) -> Table:
 
 
 def _systems_table(name: str, entry: Json) -> Table:
-    systems = entry["systems"]
+    systems = {system: entry["systems"][system] for system in ranked(entry)}
     with_z = all("z" in found for found in systems.values())
     rows = [
         [
             cells.linked(system, criterion=name, system=system),
-            _rank(found["rank_range"]),
+            cells.ranks(found["rank_range"]),
+            cells.ranks(found["panel"]["rank_range"]),
+            cells.number(found["panel"]["cluster"], 0),
             cells.estimate(found["mean"], found["ci"]),
             cells.number(found["sd"]),
             cells.number(found["mean_of_ratings"]),
@@ -113,11 +168,13 @@ def _systems_table(name: str, entry: Json) -> Table:
             cells.count(found["ratings"]),
             *([cells.estimate(found["z"]["mean"], found["z"]["ci"])] if with_z else []),
         ]
-        for system, found in sorted(systems.items(), key=lambda each: -each[1]["mean"])
+        for system, found in systems.items()
     ]
     header = [
         _("System"),
         _("Rank"),
+        _("Panel’s rank"),
+        _("Panel’s cluster"),
         _("Mean"),
         _("SD"),
         _("Mean of ratings"),
@@ -126,6 +183,10 @@ def _systems_table(name: str, entry: Json) -> Table:
     ]
     note = [
         _("The rank is the range of places that the Holm-corrected tests leave open."),
+        _(
+            "The panel’s rank holds for these annotators alone. For them, each system in a cluster "
+            "is better than every system in the clusters after it."
+        ),
         _("z standardises each annotator’s ratings by their own mean and SD.") if with_z else "",
         cells.reasons(
             {"reason": found.get(key)}
@@ -133,19 +194,15 @@ def _systems_table(name: str, entry: Json) -> Table:
             for key in ("reason", "rank_reason")
         ),
     ]
-    title = _("%(criterion)s: each system") % {"criterion": name}
+    title = _("%(criterion)s: each system") % {"criterion": directed(name, entry)}
     return Table(f"systems-{name}", title, header + ["z"] * with_z, rows, sentences(note))
-
-
-def _rank(places: list[int] | None) -> Cell:
-    return Cell("–".join(map(str, dict.fromkeys(places)))) if places else cells.number(None)
 
 
 def _distribution_table(name: str, entry: Json) -> Table:
     rows = [
         [cells.linked(system, criterion=name, system=system)]
-        + [cells.count(n) for n in found["distribution"].values()]
-        for system, found in entry["systems"].items()
+        + [cells.count(n) for n in entry["systems"][system]["distribution"].values()]
+        for system in ranked(entry)
     ]
     title = _("%(criterion)s: how often each answer was given") % {"criterion": name}
     return Table(f"distribution-{name}", title, [_("System"), *entry["distribution"]], rows)
@@ -162,4 +219,9 @@ def _variation_table(criteria: dict[str, Json]) -> Table:
         cells.reasons(entry["variation"] for entry in criteria.values()),
     ]
     header = [_("Criterion"), *sources.values()]
+    by_document = [entry["variation"].get("document_sd") for entry in criteria.values()]
+    if any(sd is not None for sd in by_document):
+        header.append(_("A system’s outputs for one document"))
+        for row, sd in zip(rows, by_document, strict=True):
+            row.append(cells.number(sd))
     return Table("variation", _("Where the ratings vary"), header, rows, sentences(note))

@@ -4,6 +4,7 @@ from annotation.reports import cells
 from annotation.reports.document import Paragraph
 from annotation.reports.wording import listed, sentences
 from annotation.stats.estimate import SIGNIFICANCE, Json
+from annotation.stats.systems import claimable
 from metaphorum.wording import gettext as _
 
 _SPELLED_OUT = 3
@@ -12,7 +13,7 @@ _FEW_ANNOTATORS = 5
 
 def corrected_p(pair: Json) -> float | None:
     """A primary comparison is corrected among the primary ones, and any other among all pairs."""
-    p: float | None = pair["p_holm_planned" if pair["planned"] else "p_holm"]
+    p: float | None = claimable(pair)["p_holm_planned" if pair["planned"] else "p_holm"]
     return p
 
 
@@ -20,19 +21,33 @@ def differs(pair: Json) -> bool:
     return (p := corrected_p(pair)) is not None and p < SIGNIFICANCE
 
 
+def for_panel(pair: Json) -> Json:
+    """The pair's result for these annotators, in the shape of the headline one."""
+    panel: Json = pair["panel"]
+    named = {key: pair[key] for key in ("a", "b", "planned")}
+    return panel | named | {"adjusted_difference": panel["difference"]}
+
+
 def pair_name(pair: Json) -> str:
     return _("%(a)s and %(b)s") % pair
 
 
-def findings(name: str, entry: Json) -> list[Paragraph]:
+def findings(name: str, entry: Json, lower_is_better: bool, by_document: bool) -> list[Paragraph]:
     pairs = entry["comparisons"]
     tested = [pair for pair in pairs if pair["p"] is not None]
     primary = [pair for pair in tested if pair["planned"]]
     others = [pair for pair in tested if not pair["planned"]]
-    said = [_("Primary comparison: %(finding)s") % {"finding": _spelled_out(p)} for p in primary]
+    said = [_("Lower is better.")] if lower_is_better and tested else []
+    said += [
+        _("Primary comparison: %(finding)s") % {"finding": _spelled_out(pair, lower_is_better)}
+        for pair in primary
+    ]
     if primary and others:
         said.append(_("The other comparisons are exploratory."))
-    said += map(_spelled_out, others) if len(pairs) <= _SPELLED_OUT else _summary(others)
+    if len(pairs) <= _SPELLED_OUT:
+        said += (_spelled_out(pair, lower_is_better) for pair in others)
+    else:
+        said += _summary(others, lower_is_better)
     if not pairs:
         said.append(_(entry["comparisons_reason"]))
     for reason in dict.fromkeys(pair["reason"] for pair in pairs if pair["p"] is None):
@@ -44,7 +59,10 @@ def findings(name: str, entry: Json) -> list[Paragraph]:
     if entry["annotators"] < _FEW_ANNOTATORS and not all(differs(pair) for pair in tested):
         said.append(_("With so few annotators, only a large difference can be shown."))
     paragraphs = [Paragraph(_on(name, said))]
-    if disagreements := _disagreements(tested):
+    if panel := _panel(entry, lower_is_better):
+        paragraphs.append(Paragraph(_on(name, panel)))
+    final = [pair for pair in tested if "interim" not in pair]
+    if disagreements := _disagreements(final, by_document):
         paragraphs.append(Paragraph(_on(name, disagreements), warning=True))
     return paragraphs
 
@@ -53,53 +71,80 @@ def _on(name: str, said: list[str]) -> str:
     return _("%(criterion)s: %(findings)s") % {"criterion": name, "findings": sentences(said)}
 
 
-def _ordered(pair: Json) -> tuple[str, str]:
-    return (pair["a"], pair["b"]) if pair["adjusted_difference"] > 0 else (pair["b"], pair["a"])
-
-
-def _spelled_out(pair: Json) -> str:
-    higher, lower = _ordered(pair)
-    low, high = sorted(end if higher == pair["a"] else -end for end in pair["ci"])
-    p = cells.p_value(corrected_p(pair)).text
-    figures = {
-        "higher": higher,
-        "lower": lower,
-        "difference": cells.decimal(abs(pair["adjusted_difference"])),
-        "low": cells.decimal(low),
-        "high": cells.decimal(high),
-        "p": p if p.startswith("<") else f"= {p}",
-    }
-    if differs(pair):
-        return (
-            _(
-                "%(higher)s is rated higher than %(lower)s, by %(difference)s "
-                "(95%% interval %(low)s to %(high)s; Holm’s p %(p)s)."
-            )
-            % figures
-        )
-    return (
-        _(
-            "No difference is shown between %(higher)s and %(lower)s "
-            "(%(difference)s, 95%% interval %(low)s to %(high)s; Holm’s p %(p)s)."
-        )
-        % figures
-    )
-
-
-def _summary(tested: list[Json]) -> list[str]:
-    beaten: dict[str, list[str]] = {}
-    for higher, lower in (_ordered(pair) for pair in tested if differs(pair)):
-        beaten.setdefault(higher, []).append(lower)
+def _panel(entry: Json, lower_is_better: bool) -> list[str]:
+    """The result for these annotators, where it says something that the headline does not."""
+    pairs = [pair for pair in entry["comparisons"] if pair["panel"]["p"] is not None]
+    tested = [for_panel(pair) for pair in pairs]
     said = [
-        _("%(higher)s is rated higher than %(others)s.")
-        % {"higher": higher, "others": listed(lower)}
-        for higher, lower in sorted(beaten.items(), key=lambda each: -len(each[1]))
+        _(
+            "For these annotators alone, the question is only whether a difference would hold on "
+            "new texts; the result above asks whether it would hold with new annotators too."
+        )
+    ]
+    if list(map(differs, pairs)) != list(map(differs, tested)):
+        return said + _summary(tested, lower_is_better)
+    near = [p for p in tested if not differs(p) and claimable(p)["p"] < SIGNIFICANCE]
+    if not near or "interim" in near[0]:
+        return []
+    return [
+        *said,
+        _("Both give the same findings."),
+        _("Before Holm’s correction, p for these annotators is also below 0.05 for %(pairs)s.")
+        % {"pairs": _some(near)},
+    ]
+
+
+def _ordered(pair: Json, lower_is_better: bool) -> tuple[str, str]:
+    """The better system first."""
+    first_is_better = (pair["adjusted_difference"] > 0) != lower_is_better
+    return (pair["a"], pair["b"]) if first_is_better else (pair["b"], pair["a"])
+
+
+def _spelled_out(pair: Json, lower_is_better: bool) -> str:
+    better, worse = _ordered(pair, lower_is_better)
+    low, high = sorted(end if pair["adjusted_difference"] > 0 else -end for end in pair["ci"])
+    p = cells.p_value(corrected_p(pair)).text
+    named = _("sequential p %(p)s") if "interim" in pair else _("Holm’s p %(p)s")
+    figures = {
+        "better": better,
+        "worse": worse,
+        "difference": cells.decimal(abs(pair["adjusted_difference"])),
+        "evidence": _("95%% interval %(low)s to %(high)s; %(p)s")
+        % {
+            "low": cells.decimal(low),
+            "high": cells.decimal(high),
+            "p": named % {"p": p if p.startswith("<") else f"= {p}"},
+        },
+    }
+    if not differs(pair):
+        said = _("No difference is shown between %(better)s and %(worse)s (%(difference)s, %(evidence)s).")
+    elif lower_is_better:
+        said = _("%(better)s is rated lower than %(worse)s, by %(difference)s (%(evidence)s).")
+    else:
+        said = _("%(better)s is rated higher than %(worse)s, by %(difference)s (%(evidence)s).")
+    return said % figures
+
+
+def _summary(tested: list[Json], lower_is_better: bool) -> list[str]:
+    beaten: dict[str, list[str]] = {}
+    for better, worse in (_ordered(pair, lower_is_better) for pair in tested if differs(pair)):
+        beaten.setdefault(better, []).append(worse)
+    beats = (
+        _("%(lower)s is rated lower than %(others)s.")
+        if lower_is_better
+        else _("%(higher)s is rated higher than %(others)s.")
+    )
+    said = [
+        beats % {"higher": better, "lower": better, "others": listed(worse)}
+        for better, worse in sorted(beaten.items(), key=lambda each: -len(each[1]))
     ]
     if level := [pair for pair in tested if not differs(pair)]:
-        said.append(
-            _("After Holm’s correction, no difference is shown for %(pairs)s.")
-            % {"pairs": _some(level)}
+        undecided = (
+            _("The boundary has not been crossed for %(pairs)s.")
+            if "interim" in level[0]
+            else _("After Holm’s correction, no difference is shown for %(pairs)s.")
         )
+        said.append(undecided % {"pairs": _some(level)})
     return said
 
 
@@ -109,7 +154,7 @@ def _some(pairs: list[Json]) -> str:
     return _("; ").join(pair_name(pair) for pair in pairs)
 
 
-def _disagreements(tested: list[Json]) -> list[str]:
+def _disagreements(tested: list[Json], by_document: bool) -> list[str]:
     names = {
         ("paired_t", "wilcoxon"): _("the paired t-test and Wilcoxon’s test"),
         ("paired_t",): _("the paired t-test"),
@@ -119,13 +164,18 @@ def _disagreements(tested: list[Json]) -> list[str]:
     for tests, words in names.items():
         disputed = [pair for pair in tested if tuple(pair["disagrees_with"]) == tests]
         if only_classical := [pair for pair in disputed if pair["p"] >= SIGNIFICANCE]:
-            said.append(
+            doubt = (
                 _(
+                    "For %(pairs)s, %(tests)s would report a difference, but the test that allows "
+                    "for documents and annotators disagrees: it may not hold with others of either."
+                )
+                if by_document
+                else _(
                     "For %(pairs)s, %(tests)s would report a difference, but the test that allows "
                     "for annotators disagrees: it may not hold with other annotators."
                 )
-                % {"pairs": _some(only_classical), "tests": words}
             )
+            said.append(doubt % {"pairs": _some(only_classical), "tests": words})
         if only_headline := [pair for pair in disputed if pair["p"] < SIGNIFICANCE]:
             said.append(
                 _(

@@ -6,8 +6,9 @@ from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Section, Table
 from annotation.reports.sections.findings import pair_name
 from annotation.reports.sections.selecting import rated, system_names
-from annotation.reports.wording import level_name, listed, sentences
+from annotation.reports.wording import directed, level_name, listed, sentences
 from annotation.stats.estimate import SIGNIFICANCE, Json
+from annotation.stats.systems import claimable
 from metaphorum.wording import gettext as _
 
 
@@ -37,7 +38,7 @@ def _li_table(report: Json, criteria: dict[str, Json]) -> Table:
         heading = (
             _("%% not %(option)s") % {"option": _subject(name, entry)}
             if entry["positive"]
-            else name
+            else directed(name, entry)
         )
         columns.append((heading, _rating_column(name, entry, systems)))
     levels = {entry["alpha"]["level"] for entry in criteria.values() if not entry["positive"]}
@@ -46,7 +47,9 @@ def _li_table(report: Json, criteria: dict[str, Json]) -> Table:
         % {"levels": listed(map(level_name, sorted(levels)))}
         * bool(levels),
         *(_scope_explained(metric, systems) for metric in metrics.values()),
-        _("Bold marks the best figure, whether or not it differs from the next."),
+        _("Bold marks the best metric, and a rating only if it is shown to be the best.")
+        if report["interim"]
+        else _("Bold marks the best figure, whether or not it differs from the next."),
         cells.reasons(s["alpha"] for entry in criteria.values() for s in entry["systems"].values()),
     ]
     return Table(
@@ -124,7 +127,13 @@ def _rating_column(name: str, entry: Json, systems: list[str]) -> list[Cell]:
             alpha = cells.number(found["alpha"]["value"]).text
             cell = Cell(f"{cells.decimal(found['mean'])} ({alpha})", found["mean"])
         column.append(cells.linked(cell, criterion=name, system=system))
-    return _best_in_bold(column, higher=not entry["positive"])
+    if any("interim" in pair for pair in entry["comparisons"]):
+        return [
+            replace(cell, strong=entry["systems"].get(system, {}).get("rank_range") == [1, 1])
+            for system, cell in zip(systems, column, strict=True)
+        ]
+    # A share is shown as its complement.
+    return _best_in_bold(column, higher=bool(entry["positive"]) == entry["lower_is_better"])
 
 
 def _best_in_bold(column: list[Cell], higher: bool | None) -> list[Cell]:
@@ -137,7 +146,7 @@ def _best_in_bold(column: list[Cell], higher: bool | None) -> list[Cell]:
 
 def _stowe_table(report: Json, criteria: dict[str, Json], treatment: str) -> Table:
     treated = {
-        name: entry["copy_treatments"].get(treatment, entry) for name, entry in criteria.items()
+        name: entry | entry["copy_treatments"].get(treatment, {}) for name, entry in criteria.items()
     }
     systems = system_names(treated)
     rows: list[list[Cell | str]] = []
@@ -166,7 +175,7 @@ def _stowe_table(report: Json, criteria: dict[str, Json], treatment: str) -> Tab
     else:
         note.append(_("The texts are not known, so no output is taken for a copy."))
     for name, entry in treated.items():
-        rows.append([name, *(_marked_mean(name, entry, system) for system in systems)])
+        rows.append([directed(name, entry), *(_marked_mean(name, entry, system) for system in systems)])
     if treatment == "default_scores":
         scores = listed(f"{name} {entry['copy_value']:g}" for name, entry in criteria.items())
         note.append(_("Default scores: %(scores)s.") % {"scores": scores})
@@ -189,10 +198,12 @@ def _marked_mean(name: str, entry: Json, system: str) -> Cell:
         return Cell(_("not rated"))
     marks = ""
     for pair in _marked_pairs(entry):
-        p, difference = pair["p"], pair["adjusted_difference"]
-        if p is None:
+        p, difference = claimable(pair)["p"], pair["adjusted_difference"]
+        if p is None and "interim" not in pair:
             p, difference = pair["paired_t"]["p"], pair["paired_t"]["t"]
-        if p is not None and p < SIGNIFICANCE and system == pair["a" if difference > 0 else "b"]:
+        if p is None or p >= SIGNIFICANCE:
+            continue
+        if system == pair["a" if (difference > 0) != entry["lower_is_better"] else "b"]:
             marks += "‡" if p < 0.01 else "†"
     return cells.linked(Cell(cells.decimal(mean, 3) + marks, mean), criterion=name, system=system)
 
@@ -201,8 +212,11 @@ def _marks_explained(pairs: list[Json]) -> list[str]:
     if not pairs:
         return [_("No primary comparison was named, so none is marked † or ‡.")]
     names = _("; ").join(dict.fromkeys(pair_name(pair) for pair in pairs))
+    if "interim" in pairs[0]:
+        said = _("† (p < 0.05) and ‡ (p < 0.01) mark the better of %(pairs)s, by the sequential p.")
+        return [said % {"pairs": names}]
     return [
-        _("† (p < 0.05) and ‡ (p < 0.01) mark the higher of %(pairs)s, without correction.")
+        _("† (p < 0.05) and ‡ (p < 0.01) mark the better of %(pairs)s, without correction.")
         % {"pairs": names},
         _("The marks come from the test that allows for annotators.")
         * any(pair["p"] is not None for pair in pairs),

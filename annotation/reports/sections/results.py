@@ -6,8 +6,15 @@ from functools import partial
 from annotation.reports import cells, charts
 from annotation.reports.document import Block, Cell, Figure, Paragraph, Section, Table
 from annotation.reports.sections.findings import findings
-from annotation.reports.sections.selecting import measured, rated, system_names
-from annotation.reports.wording import level_name, method_name, sentences
+from annotation.reports.sections.interim import stopping_advice
+from annotation.reports.sections.selecting import (
+    documents_count,
+    measured,
+    ranked,
+    rated,
+    system_names,
+)
+from annotation.reports.wording import directed, level_name, listed, method_name, sentences
 from annotation.stats.estimate import Json
 from metaphorum.wording import gettext as _
 
@@ -16,9 +23,11 @@ def results_section(report: Json) -> Section:
     criteria = rated(report)
     blocks: list[Block] = []
     if criteria:
-        blocks += [_means_table(criteria), _plot(criteria)]
+        by_document = documents_count(report)
+        blocks += [_means_table(criteria, report), _plot(criteria, by_document)]
+        blocks += [*stopping_advice(report), *_independence(report)]
         for name, entry in criteria.items():
-            blocks += findings(name, entry)
+            blocks += findings(name, entry, entry["lower_is_better"], by_document)
     if report["exclusions"]:
         blocks.append(
             Paragraph(
@@ -35,28 +44,62 @@ def results_section(report: Json) -> Section:
     return Section("results", _("Results"), blocks)
 
 
-def _means_table(criteria: dict[str, Json]) -> Table:
-    rows: list[list[Cell | str]] = [
-        [system, *(_mean(name, entry, system) for name, entry in criteria.items())]
-        for system in system_names(criteria)
-    ]
+def _independence(report: Json) -> list[Paragraph]:
+    if documents := report["documents"]:
+        said = (
+            _(
+                "The items come from %(count)s documents, by the field “%(field)s”. Intervals and "
+                "tests count documents, so they ask what would hold for new ones."
+            )
+            if documents["count"] > 1
+            else _("The judged items come from one document, so the results say nothing of others.")
+        )
+        return [Paragraph(said % (documents | {"count": f"{documents['count']:,}"}))]
+    if not (groupings := report["groupings"]):
+        return []
+    question = _(
+        "Do the items come from documents? These fields put them into groups: %(fields)s. If a "
+        "system can do well or badly on a whole group, these results overstate the evidence. "
+        "Choose the field under “Options” or with --document FIELD, or “none” if the items are "
+        "independent."
+    )
+    fields = listed(f"{name} ({count:,})" for name, count in groupings.items())
+    return [Paragraph(question % {"fields": fields}, warning=True)]
+
+
+def _means_table(criteria: dict[str, Json], report: Json) -> Table:
+    header, systems = [_("System")], system_names(criteria)
+    rows: list[list[Cell | str]] = [[system] for system in systems]
+    for name, entry in criteria.items():
+        header.append(directed(name, entry))
+        for row, system in zip(rows, systems, strict=True):
+            row.append(_mean(name, entry, system))
+        if any(found["rank_range"] for found in entry["systems"].values()):
+            several = len(criteria) > 1
+            header.append(_("Rank in %(criterion)s") % {"criterion": name} if several else _("Rank"))
+            for row, system in zip(rows, systems, strict=True):
+                found = entry["systems"].get(system)
+                row.append(cells.ranks(found["rank_range"]) if found else "")
     shares = [
         _("For %(criterion)s it is the share of answers “%(option)s”.")
         % {"criterion": name, "option": entry["positive"]}
         for name, entry in criteria.items()
         if entry["positive"]
     ]
-    note = sentences(
-        [
-            # xgettext:no-python-format
-            _("Mean of unit means, with a 95% interval that allows for items and annotators."),
-            _("Bold: higher than every other system, after Holm’s correction for all pairs.")
-            * any(isinstance(cell, Cell) and cell.strong for row in rows for cell in row),
-            *shares,
-            cells.reasons(s for entry in criteria.values() for s in entry["systems"].values()),
-        ]
-    )
-    return Table("means", _("Mean rating of each system"), [_("System"), *criteria], rows, note)
+    note = [
+        # xgettext:no-python-format
+        _("Mean of unit means, with a 95% interval that allows for documents and annotators.")
+        if documents_count(report)
+        # xgettext:no-python-format
+        else _("Mean of unit means, with a 95% interval that allows for items and annotators.")
+    ]
+    if len(header) > 1 + len(criteria):
+        note.append(_("The rank is the range of places that the Holm-corrected tests leave open."))
+    if any(isinstance(cell, Cell) and cell.strong for row in rows for cell in row):
+        note.append(_("Bold: better than every other system, after Holm’s correction for all pairs."))
+    note += shares
+    note.append(cells.reasons(s for entry in criteria.values() for s in entry["systems"].values()))
+    return Table("means", _("Mean rating of each system"), header, rows, sentences(note))
 
 
 def _mean(name: str, entry: Json, system: str) -> Cell:
@@ -67,15 +110,22 @@ def _mean(name: str, entry: Json, system: str) -> Cell:
     return replace(cell, strong=found["rank_range"] == [1, 1])
 
 
-def _plot(criteria: dict[str, Json]) -> Figure:
+def _plot(criteria: dict[str, Json], by_document: bool) -> Figure:
     systems = system_names(criteria)
+    panels = {directed(name, entry): entry for name, entry in criteria.items()}
     return Figure(
         "means-plot",
         # xgettext:no-python-format
         _("Means with 95% intervals"),
-        partial(charts.draw_means, criteria=criteria, systems=systems),
+        partial(charts.draw_means, criteria=panels, systems=systems),
         charts.means_size(len(criteria), len(systems)),
         _(
+            "Thin lines allow for other documents and other annotators; thick lines for other "
+            "documents only. Intervals can overlap where systems do differ, as a lenient annotator "
+            "raises every system alike."
+        )
+        if by_document
+        else _(
             "Thin lines allow for other items and other annotators; thick lines for other items "
             "only. Intervals can overlap where systems do differ, as a lenient annotator raises "
             "every system alike."
@@ -105,7 +155,7 @@ def _overview(report: Json) -> Table:
 
 
 def _distribution_plot(name: str, entry: Json) -> Figure:
-    counts = {system: found["distribution"] for system, found in entry["systems"].items()}
+    counts = {system: entry["systems"][system]["distribution"] for system in ranked(entry)}
     return Figure(
         f"distribution-plot-{name}",
         _("%(criterion)s: the answers that each system got") % {"criterion": name},

@@ -17,5 +17,21 @@ def rated(report: Json) -> dict[str, Json]:
     }
 
 
+def ranked(entry: Json) -> list[str]:
+    """A criterion's systems, the best first: by the places left open, and then by mean."""
+    sign = 1 if entry["lower_is_better"] else -1
+    found = {name: s for name, s in entry["systems"].items() if s["mean"] is not None}
+    by_mean = sorted(found, key=lambda name: sign * found[name]["mean"])
+    if all(system["rank_range"] for system in found.values()):
+        by_mean.sort(key=lambda name: sum(found[name]["rank_range"]))
+    return by_mean + [name for name in entry["systems"] if name not in found]
+
+
 def system_names(criteria: dict[str, Json]) -> list[str]:
-    return sorted({system for entry in criteria.values() for system in entry["systems"]})
+    """In the order of the first criterion on which each was rated."""
+    return list(dict.fromkeys(name for entry in criteria.values() for name in ranked(entry)))
+
+
+def documents_count(report: Json) -> bool:
+    """Whether documents, and not items, are what errors are computed over."""
+    return bool(report["documents"] and report["documents"]["count"] > 1)
