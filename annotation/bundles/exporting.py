@@ -23,6 +23,7 @@ from annotation.bundles.writeup import PARTS, Account, write_part
 from annotation.reports.formats import json_bytes, write_report
 from annotation.reports.loading import study_of_round
 from annotation.rounds.models import AnnotatorIdentity, Round, SampledOutput, Unit
+from annotation.stats.documents import DOCUMENT
 from annotation.stats.estimate import Json
 from annotation.stats.options import ReportOptions
 from annotation.stats.report import build_report
@@ -105,14 +106,17 @@ def _items(round: Round) -> Iterator[tuple[Any, ...]]:
     shown |= {key: "" for key in copied.values_list("item_key", flat=True) if key not in shown}
     stored = Item.objects.filter(dataset=round.dataset)
     columns = ("key", "text", "reference", "label", "fields")
+    imported = {
+        key: {DOCUMENT: name} for key, name in round.documents.values_list("item_key", "name")
+    }
     for key, text, reference, label, fields in stored.values_list(*columns).iterator():
         if (seen := shown.pop(key, None)) is not None:
             for name in round.protocol.show_fields:
                 if isinstance(fields.get(name), str):
                     fields[name] = Exact(fields[name])
             text = (seen or text) if round.imported else text
-            yield key, Exact(text), Exact(reference), label, fields
-    yield from ((key, Exact(text), "", "", {}) for key, text in shown.items())
+            yield key, Exact(text), Exact(reference), label, fields | imported.get(key, {})
+    yield from ((key, Exact(text), "", "", imported.get(key, {})) for key, text in shown.items())
 
 
 def _outputs(round: Round) -> Iterator[tuple[Any, ...]]:

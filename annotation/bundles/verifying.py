@@ -119,7 +119,9 @@ class Verified:
 def correction_of(place: Place, revision: int, stated: Any, found: Any) -> Correction | None:
     """What can have changed this figure so, since a report of that revision was made."""
     later = (each for each in CORRECTIONS if each.revision > revision)
-    return next((c for c in later if _is_among(place, c.places) and c.explains(stated, found)), None)
+    return next(
+        (c for c in later if _is_among(place, c.places) and c.explains(stated, found)), None
+    )
 
 
 def verify_bundle(stream: IO[bytes], *, fingerprint: str = "") -> Verified:

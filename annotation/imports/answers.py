@@ -56,12 +56,15 @@ class Gathered:
         self.annotators: dict[str, bool] = {}
         self.values: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.systems: dict[str, None] = {}
+        self.documents: dict[str, str] = {}
         self.newest_guidelines = 1
         self._is_timed = False
         numbers: defaultdict[str | None, int] = defaultdict(lambda: len(numbers))
         known_sources: dict[Sources, Sources] = {}
         for record in records:
             unit = self._unit_of(record, conflicts)
+            if record.document:
+                self.documents[unit.item] = record.document
             source = (record.system, record.rank)
             if source not in unit.sources:
                 sources = (*unit.sources, source)

@@ -22,6 +22,7 @@ from annotation.rounds.models import (
     Assignment,
     Exclusion,
     Guidelines,
+    ImportedDocument,
     Judgment,
     Participant,
     Round,
@@ -29,6 +30,7 @@ from annotation.rounds.models import (
     Task,
     Unit,
 )
+from annotation.stats.documents import grouping_columns
 from metaphorum.corpora.bulk import CHUNK, chunks, delete_rows
 from metaphorum.corpora.importing.base import Conflicts, Import, Imported, with_unchanged
 from metaphorum.corpora.models import Dataset
@@ -36,6 +38,7 @@ from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
 from metaphorum.projects.names import check_name, find_named
 from metaphorum.tables import JudgmentRecord, Reading, read_judgments
+from metaphorum.tables.findings import listing, quote
 
 
 def preview_judgments(*, request: Import) -> Reading[JudgmentRecord]:
@@ -43,7 +46,10 @@ def preview_judgments(*, request: Import) -> Reading[JudgmentRecord]:
 
 
 def import_judgments(*, request: Import) -> Imported:
-    """Into a new round, or one that was imported before. Settings: `type`, `level`, `dataset`."""
+    """Into a new round, or one that was imported before.
+
+    Settings: `type`, `level`, `lower_is_better` and `dataset`.
+    """
     earlier = _earlier_round(request)
     dataset = _dataset(request, earlier)
     reading = preview_judgments(request=request)
@@ -63,6 +69,7 @@ def import_judgments(*, request: Import) -> Imported:
     if dataset:
         for units in chunks(gathered.units.values()):
             check_items(dataset, units, conflicts)
+    documents = _new_documents(gathered, earlier, conflicts)
     conflicts.raise_any()
 
     added = sum(len(answers) for _unit, answers in further)
@@ -82,6 +89,10 @@ def import_judgments(*, request: Import) -> Imported:
             # Answers to units that are visible already cannot be hidden, so they go in here.
             for chunk in chunks(further, 500):
                 writer.write(chunk, stored_about([unit for unit, _answers in chunk]))
+            ImportedDocument.objects.bulk_create(
+                (ImportedDocument(round=wave.round, item_key=k, name=n) for k, n in documents),
+                CHUNK,
+            )
             _finish_round(wave.round, protocol, dataset, gathered)
             _finish_participants(wave.round, writer, request)
             if added:
@@ -91,6 +102,14 @@ def import_judgments(*, request: Import) -> Imported:
         _("Questions, which --type, --level and --scale change: %(questions)s.")
         % {"questions": "; ".join(map(describe, protocol.questions))}
     )
+    if gathered.systems and (groupings := grouping_columns(reading)):
+        reading.summary.notes.append(
+            _(
+                "Do the items come from documents? These columns put them into groups: "
+                "%(columns)s. If so, import the file again with --map document=COLUMN."
+            )
+            % {"columns": listing(groupings)}
+        )
     if earlier:
         reading.summary.notes += [
             _("The file changed this question, which was %(question)s.") % {"question": describe(q)}
@@ -148,8 +167,30 @@ def _protocol(request: Import, gathered: Gathered, earlier: Round | None) -> Pro
     settings["questions"] = questions_for(
         values, request.table.options.scale, request.settings, before
     )
+    lower = set(request.settings.get("lower_is_better") or ())
+    if unknown := lower - values.keys():
+        raise InputError(
+            _("The file has no criterion %(name)s. It has %(known)s.")
+            % {"name": quote(min(unknown)), "known": listing(values, 30)}
+        )
+    lower |= {question.name for question, _stored in before if question.lower_is_better}
+    for question in settings["questions"]:
+        question["lower_is_better"] = question["name"] in lower
     settings["systems"] = list(dict.fromkeys([*settings["systems"], *gathered.systems]))
     return parse_protocol(settings)
+
+
+def _new_documents(
+    gathered: Gathered, earlier: Round | None, conflicts: Conflicts
+) -> list[tuple[str, str]]:
+    stored = dict(earlier.documents.values_list("item_key", "name")) if earlier else {}
+    for item, name in gathered.documents.items():
+        if stored.get(item, name) != name:
+            conflicts.add(
+                _("Item %(key)s is in the document %(stored)s, but the file has %(given)s.")
+                % {"key": quote(item), "stored": quote(stored[item]), "given": quote(name)}
+            )
+    return [(item, name) for item, name in gathered.documents.items() if item not in stored]
 
 
 @contextmanager

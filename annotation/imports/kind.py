@@ -19,6 +19,7 @@ JUDGMENTS = ImportKind(
         "input": _("Input"),
         "output": _("Output"),
         "unit": _("Unit"),
+        "document": _("Document"),
         "status": _("Status"),
         "guidelines_version": _("Version of the guidelines"),
         "submitted_at": _("Time of submission"),
@@ -29,7 +30,7 @@ JUDGMENTS = ImportKind(
     shown=("item", "system", "criterion", "annotator", "value", "input", "output"),
     wide={"criterion": _("Answers to one criterion"), "annotator": _("Answers of one annotator")},
     options=(
-        *("criterion", "annotator", "type", "level", "scale"),
+        *("criterion", "annotator", "type", "level", "scale", "lower_is_better"),
         *("missing", "repeats", "values_as_text", "dataset", "key_prefix"),
     ),
     route="rounds:overview",

@@ -7,6 +7,7 @@ from typing import Literal
 
 from django.utils.translation import gettext as _
 
+from annotation.planning.documents import effective_documents, possible_documents
 from annotation.planning.leaks import items_in_dataset, items_trained_on
 from annotation.planning.survey import Survey, survey_of
 from annotation.planning.typography import TELLS, Change, changes_in, telltales
@@ -16,6 +17,7 @@ from metaphorum.corpora.models import Dataset
 from metaphorum.text import normalised
 
 ENOUGH_ANNOTATORS = 10
+_ENOUGH_DOCUMENTS = 10
 _EXAMPLES = 5
 # Copies, gaps and repeats below this share are listed as notes.
 _WORRYING = 0.05
@@ -53,6 +55,7 @@ def check_draft(survey: Survey, training: Dataset | None = None) -> list[Finding
         *_each_system(survey),
         *(_detokenised(survey) if survey.protocol.detokenise else _typography(survey)),
         *_repeated_items(survey),
+        *_documents(survey),
         *_pairs(survey),
         *_leaks(survey, training),
         *_people(survey),
@@ -185,6 +188,25 @@ def _repeated_items(survey: Survey) -> Iterator[Finding]:
         "for independent items."
     )
     return _on_items(survey, "duplicated_items", message, keys)
+
+
+def _documents(survey: Survey) -> Iterator[Finding]:
+    if not survey.overlaps:
+        return
+    if fields := possible_documents(survey):
+        message = _(
+            "Do the items come from documents? These fields put them into groups: %(fields)s. If "
+            "a system can do well or badly on a whole group, the tests must count groups. Set "
+            "“document” in the draft to that field, or to “none” if the items are independent."
+        )
+        named = ", ".join(f"{name} ({count:,})" for name, count in fields.items())
+        yield Finding("grouping", "warning", message % {"fields": named})
+    elif (count := effective_documents(survey)) and count < _ENOUGH_DOCUMENTS:
+        message = _(
+            "The tests count documents, and these tell as much as %(count)s of one length. Only a "
+            "large difference between systems can be shown. Take fewer items from more documents."
+        )
+        yield Finding("few_documents", "warning", message % {"count": count}, count=count)
 
 
 def _pairs(survey: Survey) -> Iterator[Finding]:

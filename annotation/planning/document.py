@@ -84,6 +84,9 @@ def _findings(plan: Json) -> list[Paragraph]:
         if design["smallest_difference"]
         else _(design["reason"]),
     ]
+    if documents := plan["options"]["documents"]:
+        counted = _("The test counts documents, and every mix here has at most %(count)s of them.")
+        said.append(counted % {"count": f"{documents:,}"})
     advice = (
         _(
             "The cheapest way to reach %(wanted)s is %(items)s items, %(annotators)s annotators "

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from annotation.planning.documents import effective_documents
 from annotation.planning.model import Model, model_of
 from annotation.planning.options import MOST_ITEMS
 from annotation.planning.pilots import Pilot, pilot_of
@@ -73,6 +74,7 @@ def design_of(survey: Survey, criterion: str = "") -> Json:
         "scale_min": low,
         "scale_max": high,
         "systems": len(protocol.rated_systems),
+        "documents": effective_documents(survey),
         "comparisons": len(survey.main_overlaps) if protocol.planned_pairs else None,
         "outputs_per_item": protocol.outputs_per_item,
         "tasks_per_unit": len(protocol.screens),

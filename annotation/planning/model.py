@@ -18,6 +18,8 @@ _TYPICAL_SDS = {
     "taste_sd": 0.05,
     "noise_sd": 0.2,
 }
+# As large as the typical taste. It is a guess, which a pilot with documents replaces.
+_TYPICAL_DOCUMENT_SD = 0.05
 # Yes-or-no answers lie at the scale's ends. This brings their variance near its largest, 1/4.
 _WIDER_IF_BINARY = 1.5
 # A draft's own count of units holds only while these are the draft's too.
@@ -106,8 +108,11 @@ def model_of(
         pilot,
         filled["difference"],
         filled["units_per_item"],
-        powers.Size(**{field.name: filled[field.name] for field in fields(powers.Size)}),
-        powers.Variation(**{name: filled[name] for name in _TYPICAL_SDS}),
+        powers.Size(**{field.name: filled.get(field.name) for field in fields(powers.Size)}),
+        powers.Variation(
+            **{name: filled[name] for name in _TYPICAL_SDS},
+            document_sd=filled.get("document_sd", 0),
+        ),
     )
 
 
@@ -115,7 +120,10 @@ def _dependent_defaults(options: PlanOptions) -> Json:
     is_binary = options.span == 1
     spread = options.span * (_WIDER_IF_BINARY if is_binary else 1)
     texts = 1 + (options.systems - 1) * (1 - options.shared)
-    return {name: share * spread for name, share in _TYPICAL_SDS.items()} | {
+    sds = {name: share * spread for name, share in _TYPICAL_SDS.items()}
+    if options.documents:
+        sds["document_sd"] = _TYPICAL_DOCUMENT_SD * spread
+    return sds | {
         "difference": options.span / 10,
         "comparisons": comb(options.systems, 2),
         "units_per_item": texts * options.outputs_per_item * (1 - options.unrated),

@@ -40,6 +40,13 @@ class PlanOptions(BaseModel):
     scale_min: float = Field(1, ge=-_LARGEST, le=_LARGEST, title=_("Lowest rating"))
     scale_max: float = Field(5, ge=-_LARGEST, le=_LARGEST, title=_("Highest rating"))
     systems: int = Field(2, ge=2, le=1000, title=_("Systems"))
+    documents: int | None = Field(
+        None,
+        ge=2,
+        le=MOST_ITEMS,
+        title=_("Documents"),
+        description=_("How many the items come from, if they are not independent."),
+    )
     comparisons: int | None = Field(
         None,
         ge=1,
@@ -79,6 +86,11 @@ class PlanOptions(BaseModel):
 
     item_sd: Spread = Field(None, title=_("SD between items"))
     output_sd: Spread = Field(None, title=_("SD between outputs for one item"))
+    document_sd: Spread = Field(
+        None,
+        title=_("SD of a system’s quality between documents"),
+        description=_("Only more documents make up for this."),
+    )
     leniency_sd: Spread = Field(None, title=_("SD of annotators’ leniency"))
     taste_sd: Spread = Field(
         None,

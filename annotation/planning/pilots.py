@@ -45,6 +45,8 @@ def pilot_of(report: Json, criterion: str = "") -> Pilot:
     values = {**variation["sds"], "scale_min": low, "scale_max": high}
     values["evenness"] = min(max(variation["evenness"], 0.01), 1)
     values["systems"] = len(entry["systems"])
+    if variation["documents"]:
+        values |= {key: variation[key] for key in ("documents", "document_sd")}
     if report["planned_pairs"]:
         values["comparisons"] = len(report["planned_pairs"])
     return Pilot(

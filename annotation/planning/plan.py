@@ -12,6 +12,10 @@ OUT_OF_REACH = gettext_noop(
     "No mix within the limits reaches that power. Allow more items or annotators, name fewer "
     "primary comparisons, or look for a larger difference."
 )
+TOO_FEW_DOCUMENTS = gettext_noop(
+    "No mix within the limits reaches that power with these documents. Take the items from more "
+    "documents, allow more annotators, or look for a larger difference."
+)
 
 
 def build_plan(model: Model) -> Json:
@@ -31,7 +35,8 @@ def build_plan(model: Model) -> Json:
         "cheapest": min(mixes, key=lambda mix: mix["cost"], default=None),
         "mixes": mixes,
     }
-    return plan if mixes else plan | {"cheapest_reason": OUT_OF_REACH}
+    reason = TOO_FEW_DOCUMENTS if model.options.documents else OUT_OF_REACH
+    return plan if mixes else plan | {"cheapest_reason": reason}
 
 
 def mix_entry(model: Model, mix: Mix) -> Json:

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any, Literal, Self
 
@@ -41,6 +42,8 @@ class Protocol(Settings):
     max_tasks_per_annotator: int | None = Field(None, ge=1, lt=2**31)
     lease_minutes: float = Field(30, gt=0, le=7 * 24 * 60)
     planned_pairs: list[tuple[str, str]] = []
+    # The item field that names documents, or "none". Without it, a field named `document` does.
+    document: Word | None = None
     # Settings that other apps define; see `annotation.rounds.sections`.
     sections: dict[str, dict[str, Any]] = {}
 
@@ -111,7 +114,11 @@ class Protocol(Settings):
 
     @cached_property
     def criteria(self) -> dict[str, Criterion]:
-        return {each.name: each for question in self.questions for each in question.criteria()}
+        return {
+            each.name: replace(each, lower_is_better=True) if question.lower_is_better else each
+            for question in self.questions
+            for each in question.criteria()
+        }
 
     @cached_property
     def askers(self) -> dict[str, Question]:

@@ -40,6 +40,8 @@ class ReportView(ProjectAPIView):
             OpenApiParameter("only", description="One section, table or plot, such as li-4."),
             OpenApiParameter("level", enum=get_args(Level)),
             OpenApiParameter("by", many=True, description="Item fields to break down by."),
+            OpenApiParameter("document", description="The item field naming documents, or none."),
+            OpenApiParameter("lower_is_better", many=True, description="Criteria."),
             OpenApiParameter("z_scores", bool),
             OpenApiParameter("resamples", int, default=1000),
             *_AGGREGATION,

@@ -6,18 +6,24 @@ from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
+from annotation.stats.documents import INDEPENDENT
 from annotation.stats.options import ReportOptions, report_options
 
 
 def options_from(query: QueryDict) -> ReportOptions:
     given: dict[str, Any] = {name: query.get(name) or None for name in ReportOptions.model_fields}
-    return report_options(**given | {"by": [name for name in query.getlist("by") if name]})
+    lists = {key: list(filter(None, query.getlist(key))) for key in ("by", "lower_is_better")}
+    return report_options(**given | lists)
 
 
 class OptionsForm(forms.Form):
     """Only shown: `options_from` reads what it sends, as it does for the API."""
 
     by = forms.ChoiceField(label=_("Break down by"), required=False)
+    document = forms.ChoiceField(label=_("Documents are named by"), required=False)
+    lower_is_better = forms.MultipleChoiceField(
+        label=_("Lower is better in"), required=False, widget=forms.CheckboxSelectMultiple
+    )
     level = forms.ChoiceField(
         label=_("Level of α"),
         required=False,
@@ -43,12 +49,28 @@ class OptionsForm(forms.Form):
     resamples = forms.IntegerField(label=_("Bootstrap samples"), min_value=100, max_value=10_000)
     z_scores = forms.BooleanField(label=_("Add z-scores"), required=False)
 
-    def __init__(self, options: ReportOptions, item_fields: list[str]) -> None:
+    def __init__(self, options: ReportOptions, report: dict[str, Any]) -> None:
         super().__init__(initial=options.model_dump())
-        if item_fields:
-            self.fields["by"].widget.choices = [("", _("Nothing")), *((f, f) for f in item_fields)]
-        else:
-            del self.fields["by"]
+        open_direction = [
+            name
+            for name, entry in report["criteria"].items()
+            if entry["comparisons"]
+            and (name in options.lower_is_better or not entry["lower_is_better"])
+        ]
+        defaults = {
+            "by": [("", _("Nothing"))],
+            "document": [("", _("As in the protocol")), (INDEPENDENT, _("Items are independent"))],
+            "lower_is_better": [],
+        }
+        for name, values in (
+            ("by", report["breakdown_fields"]),
+            ("document", report["document_fields"]),
+            ("lower_is_better", open_direction),
+        ):
+            if values:
+                self.fields[name].widget.choices = [*defaults[name], *((v, v) for v in values)]
+            else:
+                del self.fields[name]
 
 
 class JudgmentFilters(forms.Form):

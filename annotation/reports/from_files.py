@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from annotation.stats.criteria import Criterion, option_answers, option_criteria
+from annotation.stats.documents import DOCUMENT, grouping_columns
 from annotation.stats.inferring import infer_criterion
 from annotation.stats.study import OUTPUT_KEY, Exclusion, Metric, Study
 from metaphorum.errors import InputError
@@ -65,6 +66,11 @@ def study_of_file(
         ),
         simulated=bool(rows["simulated"].any()),
     )
+    named = rows[rows[DOCUMENT] != ""].drop_duplicates("item").set_index("item")[[DOCUMENT]]
+    if not named.empty:
+        study = replace(study, item_fields=named.rename_axis(None), document=DOCUMENT)
+    elif rows["system"].any() and (groupings := grouping_columns(reading)):
+        study = replace(study, item_fields=pd.DataFrame(groupings))
     shown = rows[rows["system"] != ""].drop_duplicates(OUTPUT_KEY)
     known = _with_copies(study, shown, copy_rule)
     # Copies are often left unrated, so finding none among the rated outputs proves nothing.
@@ -164,7 +170,8 @@ def with_fields(
         )
     _matching(study, pd.DataFrame({"item": values.index.unique()}), ["item"], path, note)
     values = values[~values.index.duplicated() & values.index.isin(study.judgments["item"])]
-    return replace(study, item_fields=values)
+    kept = study.item_fields.drop(columns=list(fields), errors="ignore")
+    return replace(study, item_fields=values.join(kept, how="outer").fillna(""))
 
 
 def _require_one_text_each(rows: pd.DataFrame, path: Path) -> None:

@@ -1,14 +1,14 @@
 """A round, read from the database as a study."""
 
 import pandas as pd
-from django.db.models import Q
+from django.db.models import Avg, Count, Q
 
 from annotation.reports.models import Repetition
 from annotation.reports.scores import with_scores
-from annotation.rounds.models import Annotator, Round, SampledOutput, Unit
+from annotation.rounds.documents import chosen_field, item_fields
+from annotation.rounds.models import Annotator, Assignment, Round, SampledOutput, Task, Unit
 from annotation.rounds.observations import State, judgments_of, observations
-from annotation.stats.study import OUTPUT_KEY, Amendment, Exclusion, Run, Study
-from metaphorum.corpora.models import Item
+from annotation.stats.study import OUTPUT_KEY, Amendment, Exclusion, Interim, Run, Study
 from metaphorum.errors import InputError
 
 
@@ -33,6 +33,8 @@ def study_of_round(round: Round) -> Study:
     # An import holds only what was rated, so finding no copy there proves nothing.
     copies_known = not round.imported or outputs["copy"].any()
     repetition = Repetition.objects.filter(round=round).first()
+    fields = item_fields(round)
+    table = pd.DataFrame(list(fields.values()), index=list(fields), dtype=object)
     study = Study(
         judgments=_judgments(round, units, outputs, [e.annotator_id for e in exclusions]),
         criteria=tuple(protocol.criteria.values()),
@@ -40,7 +42,9 @@ def study_of_round(round: Round) -> Study:
         outputs=outputs[[*OUTPUT_KEY, "copy"]].iloc[: None if copies_known else 0],
         copy_rule=protocol.copy_rule,
         texts=dict(zip(units["unit"], units["text"], strict=True)),
-        item_fields=_item_fields(round),
+        item_fields=table.fillna("").astype(str).sort_index(axis="columns"),
+        document=chosen_field(protocol.document, fields),
+        interim=None if round.imported else _interim(round, outputs),
         planned_pairs=tuple(protocol.planned_pairs),
         exclusions=tuple(
             Exclusion(e.annotator.pseudonym, e.reason, e.created_at.isoformat(timespec="seconds"))
@@ -60,15 +64,39 @@ def study_of_round(round: Round) -> Study:
     return with_scores(study, round.dataset) if round.dataset else study
 
 
-def _item_fields(round: Round) -> pd.DataFrame:
-    """The extra fields of the round's items, and their labels where they have any."""
-    items = Item.objects.filter(pk__in=Unit.objects.of(round).values("item_id"))
-    rows = {
-        key: fields | ({"label": label} if label else {})
-        for key, label, fields in items.values_list("key", "label", "fields").iterator()
+def _interim(round: Round, outputs: pd.DataFrame) -> Interim | None:
+    """None once every planned judgment is in."""
+    tasks = pd.DataFrame(
+        Task.objects.of(round)
+        .filter(retired=False)
+        .values_list("id", "unit_id", "screen", "quota", "done")
+        .iterator(),
+        columns=["id", "unit_id", "screen", "quota", "done"],
+    ).set_index("id")
+    is_open = round.status != Round.Status.CLOSED
+    assignments = Assignment.objects.filter(participant__round=round)
+    if not is_open:
+        # Excluding somebody afterwards does not mean that the round was stopped early.
+        later = round.exclusions.filter(created_at__gt=round.closed_at).values("annotator")
+        theirs = assignments.filter(state=State.EXCLUDED, annotator__in=later)
+        lost = pd.Series(dict(theirs.values_list("task").annotate(Count("id"))), dtype=int)
+        tasks["done"] += lost.reindex(tasks.index, fill_value=0)
+        tasks["done"] = tasks["done"].clip(upper=tasks["quota"])
+    done, planned = int(tasks["done"].sum()), int(tasks["quota"].sum())
+    if done == planned:
+        return None
+    sources = outputs[["unit_id", "system"]].dropna().drop_duplicates().astype({"unit_id": int})
+    totals = tasks.merge(sources).groupby(["screen", "system"])[["done", "quota"]].sum()
+    by_screen: dict[int, dict[str, float]] = {}
+    for (screen, system), own_done, own_quota in totals.itertuples():
+        by_screen.setdefault(screen, {})[system] = own_done / own_quota
+    protocol = round.protocol
+    shares = {
+        name: by_screen.get(protocol.screen_numbers[question.name], {})
+        for name, question in protocol.askers.items()
     }
-    table = pd.DataFrame(list(rows.values()), index=list(rows), dtype=object)
-    return table.fillna("").astype(str).sort_index(axis="columns")
+    timed = assignments.filter(state=State.COUNTED, seconds__gt=0, annotator__simulated=False)
+    return Interim(is_open, done, planned, shares, timed.aggregate(mean=Avg("seconds"))["mean"])
 
 
 def _judgments(

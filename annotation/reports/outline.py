@@ -33,7 +33,9 @@ SECTIONS: list[Callable[[Json], Section | None]] = [
 def document_of(report: Json) -> Document:
     sections = [section for make in SECTIONS if (section := make(report))]
     title = _("Results of %(name)s") % {"name": report["name"]} if report["name"] else _("Results")
-    return Document(title, sections, _signature(report), report["simulated"], interim_notice(report))
+    return Document(
+        title, sections, _signature(report), report["simulated"], interim_notice(report)
+    )
 
 
 def _signature(report: Json) -> str:

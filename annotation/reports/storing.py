@@ -152,10 +152,12 @@ def _with_job(
 
 
 def _outcome(stored: StoredReport, user: User | None, job: Job | None = None) -> Outcome:
+    from annotation.stats.report import REVISION
+
     if not stored.content:
         return Outcome(None, None, job)
     report = json.loads(stored.content)
-    if report["version"] != __version__:
+    if (report["version"], report.get("revision")) != (__version__, REVISION):
         return Outcome(None, None, job)
     if hidden := units_ahead(stored.round, user):
         for entry in report["criteria"].values():
@@ -173,6 +175,7 @@ def _is_recent(stored: StoredReport) -> bool:
 def _stamps(round: Round, options: ReportOptions) -> _Stamps:
     """Taken before the data are read, so that a report is never newer in name than in fact."""
     from annotation.reports.scores import scores_stamp
+    from annotation.stats.report import REVISION
 
     counted = Assignment.objects.filter(
         participant__round=round, state__in=(State.COUNTED, State.EXCLUDED)
@@ -181,6 +184,9 @@ def _stamps(round: Round, options: ReportOptions) -> _Stamps:
     answers = sorted(totals)
     protocol = [
         __version__,
+        REVISION,
+        round.closed_at,
+        round.status == Round.Status.CLOSED,
         round.settings,
         round.wave,
         round.simulated,

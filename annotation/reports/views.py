@@ -41,7 +41,7 @@ def results(request: ProjectRequest, round: Round, section: str = "results") -> 
             "document": document,
             "section": sections[section],
             "blocks": [shown_block(block, _linker(round)) for block in sections[section].blocks],
-            "form": OptionsForm(options, report["breakdown_fields"]),
+            "form": OptionsForm(options, report),
             "is_labelling": labelling_seat(round, request.user) is not None,
         }
     return render(request, "reports/results.html", context)

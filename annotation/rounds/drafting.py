@@ -14,6 +14,7 @@ from annotation.protocol.settings import parse_protocol
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.models import Guidelines, Round
 from annotation.rounds.sections import SECTIONS, attach_sections
+from annotation.stats.documents import INDEPENDENT, document_field
 from metaphorum.corpora.models import Dataset, Item, System
 from metaphorum.errors import InputError, describe_toml_fault
 from metaphorum.projects.audit import audit
@@ -147,6 +148,9 @@ def _apply(round: Round, given: Mapping[str, Any], folder: Path | None) -> None:
     protocol = parse_protocol(settings)
     check_systems(round.dataset, protocol.systems)
     _check_fields(round.dataset, protocol.show_fields)
+    if protocol.document not in (None, INDEPENDENT):
+        stored = Item.objects.filter(dataset=round.dataset).values_list("fields", flat=True)
+        document_field(protocol.document, {name for own in stored.iterator() for name in own})
     round.settings = protocol.model_dump(mode="json")
     # A new writer's name stops a launch that began with the old settings.
     round.writer = ""

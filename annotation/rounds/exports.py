@@ -6,6 +6,7 @@ from typing import Any
 from django.http import FileResponse
 
 from annotation.rounds.blinding import labelling_seat, units_ahead
+from annotation.rounds.documents import documents_of
 from annotation.rounds.labels import labelled_criteria, labels_of
 from annotation.rounds.models import Round, Unit
 from annotation.rounds.observations import judgments_of, sources_by_unit
@@ -26,7 +27,10 @@ _NO_SYSTEM = [("", None)]
 
 def judgments_table(round: Round, *, everything: bool = False, viewer: User | None = None) -> Table:
     """Counted answers. `everything` adds all that are stored, each with its `status`."""
-    return JUDGMENT_COLUMNS, _judgment_rows(round, everything, units_ahead(round, viewer))
+    rows = _judgment_rows(round, everything, units_ahead(round, viewer))
+    if documents := documents_of(round):
+        return JUDGMENT_COLUMNS, ((*row, documents.get(row[0], "")) for row in rows)
+    return JUDGMENT_COLUMNS[:-1], rows
 
 
 def _judgment_rows(round: Round, everything: bool, hidden: set[str]) -> Iterator[tuple[Any, ...]]:

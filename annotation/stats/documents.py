@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 
 from metaphorum.errors import InputError
-from metaphorum.tables import parse_number
-from metaphorum.tables.findings import listing
+from metaphorum.tables import JudgmentRecord, Reading, parse_number
+from metaphorum.tables.findings import NOT_USED, listing
 from metaphorum.wording import gettext as _
 
 DOCUMENT = "document"
@@ -50,3 +50,24 @@ def looks_like_grouping(name: str, values: Iterable[str]) -> bool:
         name.casefold().endswith("id") or len(set(sizes.values())) == 1
     )
     return len(sizes) >= _FEWEST_GROUPS and not is_measure
+
+
+def grouping_columns(reading: Reading[JudgmentRecord]) -> dict[str, dict[str, str]]:
+    """The unused columns of a table of judgments that may name its items' documents.
+
+    Each has its value for every item.
+    """
+    if "item" not in reading.mapping or "document" in reading.mapping:
+        return {}
+    header, prefix = reading.table.header, reading.table.options.key_prefix
+    key = header.index(reading.mapping["item"])
+    unused = (name for name in header if reading.summary.columns.get(name) == NOT_USED)
+    by_item: dict[int, dict[str, str]] = {header.index(name): {} for name in unused}
+    for _number, cells in reading.table.rows():
+        for index, values in list(by_item.items()):
+            if values.setdefault(prefix + cells[key].strip(), cell := cells[index].strip()) != cell:
+                del by_item[index]
+        if not by_item:
+            break
+    named = {header[index]: values for index, values in by_item.items()}
+    return {name: own for name, own in named.items() if looks_like_grouping(name, own.values())}

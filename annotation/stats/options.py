@@ -18,6 +18,8 @@ class ReportOptions(BaseModel):
     z_scores: bool = False
     aggregation: Method | None = None
     """How votes become labels, in place of the study's own method."""
+    lower_is_better: tuple[str, ...] = Field((), max_length=200)
+    """Criteria in which lower is better, besides those that the study says so of."""
     document: str | None = None
     """The item field that names documents, or "none", in place of the study's own."""
 

@@ -56,6 +56,8 @@ def build_report(
             progress(done, len(study.criteria))
         if options.level and criterion.is_numeric:
             criterion = replace(criterion, level=options.level)
+        if {criterion.name, criterion.option_of} & set(options.lower_is_better):
+            criterion = replace(criterion, lower_is_better=True)
         criteria[criterion.name] = _criterion_entry(study, criterion, options)
     return {
         "format_version": FORMAT_VERSION,
@@ -71,6 +73,9 @@ def build_report(
         "repetition": repetition_entry(study, criteria),
         "breakdown_fields": _breakdown_fields(study.item_fields),
         "documents": _documents(study),
+        "document_fields": [
+            name for name, own in study.item_fields.items() if 1 < own.nunique() < len(own)
+        ],
         "groupings": _groupings(study),
         "interim": _interim(study),
         "planned_pairs": [list(pair) for pair in study.planned_pairs],
@@ -120,6 +125,12 @@ def _check(study: Study, options: ReportOptions) -> None:
                 f"There are {count:,} {what}, and a report takes at most {limit}. "
                 "Check that the right column names them, or analyse fewer at a time."
             )
+    names = {name for each in study.criteria for name in (each.name, each.option_of) if name}
+    if unknown := set(options.lower_is_better) - names:
+        raise InputError(
+            f"There is no criterion “{min(unknown)}” in which lower could be better. "
+            f"The criteria: {', '.join(sorted(names))}."
+        )
     for name in options.by:
         if name not in study.item_fields:
             known = ", ".join(_breakdown_fields(study.item_fields)) or "none"

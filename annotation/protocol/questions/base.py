@@ -73,6 +73,7 @@ class Question(Settings):
     show_input: bool = True
     required: bool = True
     ask_if: Condition | None = None
+    lower_is_better: bool = False
 
     @classmethod
     def variant(cls, settings: Mapping[str, Any]) -> "type[Question]":

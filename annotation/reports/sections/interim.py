@@ -16,7 +16,9 @@ def interim_notice(report: Json) -> str:
     state = (
         _("Interim results: the round is still open, with %(done)s of %(planned)s tasks done.")
         if interim["is_open"]
-        else _("Interim results: the round was closed early, with %(done)s of %(planned)s tasks done.")
+        else _(
+            "Interim results: the round was closed early, with %(done)s of %(planned)s tasks done."
+        )
     )
     said = [state % {key: f"{interim[key]:,}" for key in ("done", "planned")}]
     if any(entry["comparisons"] for entry in report["criteria"].values()):

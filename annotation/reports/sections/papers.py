@@ -146,7 +146,8 @@ def _best_in_bold(column: list[Cell], higher: bool | None) -> list[Cell]:
 
 def _stowe_table(report: Json, criteria: dict[str, Json], treatment: str) -> Table:
     treated = {
-        name: entry | entry["copy_treatments"].get(treatment, {}) for name, entry in criteria.items()
+        name: entry | entry["copy_treatments"].get(treatment, {})
+        for name, entry in criteria.items()
     }
     systems = system_names(treated)
     rows: list[list[Cell | str]] = []
@@ -175,7 +176,9 @@ def _stowe_table(report: Json, criteria: dict[str, Json], treatment: str) -> Tab
     else:
         note.append(_("The texts are not known, so no output is taken for a copy."))
     for name, entry in treated.items():
-        rows.append([directed(name, entry), *(_marked_mean(name, entry, system) for system in systems)])
+        rows.append(
+            [directed(name, entry), *(_marked_mean(name, entry, system) for system in systems)]
+        )
     if treatment == "default_scores":
         scores = listed(f"{name} {entry['copy_value']:g}" for name, entry in criteria.items())
         note.append(_("Default scores: %(scores)s.") % {"scores": scores})

@@ -76,7 +76,9 @@ def _means_table(criteria: dict[str, Json], report: Json) -> Table:
             row.append(_mean(name, entry, system))
         if any(found["rank_range"] for found in entry["systems"].values()):
             several = len(criteria) > 1
-            header.append(_("Rank in %(criterion)s") % {"criterion": name} if several else _("Rank"))
+            header.append(
+                _("Rank in %(criterion)s") % {"criterion": name} if several else _("Rank")
+            )
             for row, system in zip(rows, systems, strict=True):
                 found = entry["systems"].get(system)
                 row.append(cells.ranks(found["rank_range"]) if found else "")
@@ -96,7 +98,9 @@ def _means_table(criteria: dict[str, Json], report: Json) -> Table:
     if len(header) > 1 + len(criteria):
         note.append(_("The rank is the range of places that the Holm-corrected tests leave open."))
     if any(isinstance(cell, Cell) and cell.strong for row in rows for cell in row):
-        note.append(_("Bold: better than every other system, after Holm’s correction for all pairs."))
+        note.append(
+            _("Bold: better than every other system, after Holm’s correction for all pairs.")
+        )
     note += shares
     note.append(cells.reasons(s for entry in criteria.values() for s in entry["systems"].values()))
     return Table("means", _("Mean rating of each system"), header, rows, sentences(note))

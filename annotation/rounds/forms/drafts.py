@@ -136,6 +136,15 @@ class ProtocolForm(_SampleForm):
         help_text=_("Column names, separated by commas."),
         required=False,
     )
+    document = forms.CharField(
+        label=_("Documents are named by"),
+        help_text=_(
+            "An item field, or “none” if the items are independent. Left empty, a field called "
+            "“document” is used."
+        ),
+        required=False,
+        empty_value=None,
+    )
     max_tasks_per_annotator = forms.IntegerField(
         label=_("Most tasks for one annotator"),
         help_text=_("Leave empty for no limit."),

@@ -36,6 +36,7 @@ class QuestionForm(forms.Form):
         help_text=_("An earlier question's name and answers, as “metaphor = yes, maybe”."),
         required=False,
     )
+    lower_is_better = forms.BooleanField(label=_("Lower is better"), required=False)
     show_input = forms.BooleanField(label=_("Show the input"), initial=True, required=False)
     required = forms.BooleanField(label=_("An answer is required"), initial=True, required=False)
 

@@ -8,7 +8,14 @@ from annotation.rounds.models.people import (
 )
 from annotation.rounds.models.review import Flag, Override
 from annotation.rounds.models.rounds import Amendment, Guidelines, Round, Snapshot, rounds_of
-from annotation.rounds.models.units import Reservation, ReservedPlace, SampledOutput, Task, Unit
+from annotation.rounds.models.units import (
+    ImportedDocument,
+    Reservation,
+    ReservedPlace,
+    SampledOutput,
+    Task,
+    Unit,
+)
 from annotation.rounds.models.work import Assignment, Judgment
 
 __all__ = [
@@ -19,6 +26,7 @@ __all__ = [
     "Exclusion",
     "Flag",
     "Guidelines",
+    "ImportedDocument",
     "Judgment",
     "Link",
     "Override",

@@ -73,6 +73,17 @@ class SampledOutput(models.Model):
     objects = WaveQuerySet.as_manager()
 
 
+class ImportedDocument(models.Model):
+    """The document that a file of judgments gave for an item, which may be in no dataset."""
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="documents", db_index=False)
+    item_key = models.TextField()
+    name = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["round", "item_key"], name="one_document")]
+
+
 class Task(models.Model):
     """A unit and one screen of questions. `taken` counts leased, reserved and done places."""
 

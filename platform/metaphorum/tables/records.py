@@ -54,6 +54,7 @@ class JudgmentRecord(NamedTuple):
     input: str = ""
     output: str = ""
     applicable: bool = True
+    document: str = ""
 
 
 JUDGMENT_COLUMNS = JudgmentRecord._fields

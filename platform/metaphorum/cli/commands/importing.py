@@ -80,6 +80,7 @@ def import_judgments(
         list[str] | None,
         repeatable("[CRITERION=]LEVEL", "nominal, ordinal, interval or ratio."),
     ] = None,
+    lower_is_better: Annotated[list[str] | None, repeatable("CRITERION", "Its direction.")] = None,
     dataset: Annotated[
         str | None, typer.Option(help="The dataset that was judged, for its texts and scores.")
     ] = None,
@@ -87,7 +88,12 @@ def import_judgments(
     read_options: ReadOptions,
 ) -> None:
     """Judgments collected elsewhere: a table, MTurk's batch results or Label Studio's JSON."""
-    settings = {"type": type, "level": level, "dataset": dataset}
+    settings = {
+        "type": type,
+        "level": level,
+        "lower_is_better": lower_is_better,
+        "dataset": dataset,
+    }
     _import("judgments", split_address(address, "round"), file, read_options, settings)
 
 

@@ -1,5 +1,6 @@
 """`analyze`, `aggregate` and `export report`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -20,7 +21,7 @@ from metaphorum.cli.reading import reads_judgments
 from metaphorum.cli.settings import repeatable
 from metaphorum.cli.store import RoundArgument, open_round
 from metaphorum.errors import InputError
-from metaphorum.tables import ReadOptions
+from metaphorum.tables import ReadOptions, open_table
 from metaphorum.text import CopyRule
 
 JudgmentsFile = Annotated[Path, typer.Argument(metavar="FILE", help="A table of judgments.")]
@@ -45,6 +46,13 @@ ResamplesOption = Annotated[int, typer.Option(help="Bootstrap samples for the in
 OnlyOption = Annotated[
     str, typer.Option(metavar="PART", help="One section, table or plot, such as li-4 or stowe-3.")
 ]
+DocumentOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FIELD",
+        help="The item field that names documents, or none. Default: the field “document”.",
+    ),
+]
 LanguageOption = Annotated[Language, typer.Option(help="The language of headings and notes.")]
 
 
@@ -61,10 +69,14 @@ def analyze(
         Path | None, typer.Option(help="Automatic scores: item, system and a column per metric.")
     ] = None,
     higher_is_better: Annotated[list[str] | None, repeatable("METRIC", "Its direction.")] = None,
-    lower_is_better: Annotated[list[str] | None, repeatable("METRIC", "Its direction.")] = None,
+    lower_is_better: Annotated[
+        list[str] | None, repeatable("NAME", "The direction of a criterion or a metric.")
+    ] = None,
+    document: DocumentOption = None,
     by: ByOption = None,
     items: Annotated[
-        Path | None, typer.Option(help="The fields for --by, if FILE does not have them.")
+        Path | None,
+        typer.Option(help="The fields for --by and --document, if FILE does not have them."),
     ] = None,
     outputs: Annotated[
         Path | None, typer.Option(help="Texts, to find copies: item, system, input, output.")
@@ -89,10 +101,14 @@ def analyze(
 ) -> None:
     """Report agreement and compare systems, from a file of judgments. Needs no database."""
     from annotation.reports import choices, from_files
+    from annotation.stats.documents import DOCUMENT, INDEPENDENT
     from annotation.stats.options import report_options
     from annotation.stats.report import build_report
 
     chosen = format_named(format_for(output, format, "json"))
+    study = from_files.study_of_file(file, read_options, note, copy_rule)
+    criteria = {name for each in study.criteria for name in (each.name, each.option_of)}
+    lower = lower_is_better or []
     options = report_options(
         level=level,
         by=by,
@@ -100,8 +116,9 @@ def analyze(
         aggregation=aggregation,
         seed=seed,
         resamples=resamples,
+        lower_is_better=[name for name in lower if name in criteria or not scores],
+        document=document,
     )
-    study = from_files.study_of_file(file, read_options, note, copy_rule)
     if level not in (None, "nominal") and not any(c.is_numeric for c in study.criteria):
         raise InputError(
             f"The {level} level needs numbers, and the answers in {file.name} are not all numbers. "
@@ -113,14 +130,19 @@ def analyze(
     companion = ReadOptions(encoding=read_options.encoding)
     if outputs:
         study = from_files.with_outputs(study, outputs, companion, copy_rule, note)
-    if by:
-        study = from_files.with_fields(study, by, file, read_options, items, note)
+    fields = list(by or ())
+    if document and document != INDEPENDENT:
+        fields.append(document)
+    if fields := [name for name in dict.fromkeys(fields) if name != study.document]:
+        study = from_files.with_fields(study, fields, file, read_options, items, note)
+    unsaid = not (document or study.document)
+    if items and unsaid and DOCUMENT in open_table(items, companion).header:
+        study = from_files.with_fields(study, [DOCUMENT], file, read_options, items, note)
+        study = replace(study, document=DOCUMENT)
     if scores:
         from generation.metrics import catalogue
 
-        stated = dict.fromkeys(higher_is_better or (), True) | dict.fromkeys(
-            lower_is_better or (), False
-        )
+        stated = dict.fromkeys(higher_is_better or (), True) | dict.fromkeys(lower, False)
         study = from_files.with_scores(
             study,
             scores,
@@ -128,7 +150,7 @@ def analyze(
             lambda name: stated.get(name, catalogue.higher_is_better(name)),
             note,
         )
-        if unknown := stated.keys() - study.metrics.keys():
+        if unknown := stated.keys() - study.metrics.keys() - set(options.lower_is_better):
             raise InputError(
                 f"{scores.name} has no metric “{min(unknown)}”. It has: {', '.join(study.metrics)}."
             )
@@ -174,6 +196,10 @@ def export_report(
     language: LanguageOption = "en",
     level: LevelOption = None,
     by: ByOption = None,
+    lower_is_better: Annotated[
+        list[str] | None, repeatable("CRITERION", "Its direction, if the round does not give it.")
+    ] = None,
+    document: DocumentOption = None,
     z_scores: ZScoresOption = False,
     aggregation: AggregationOption = None,
     seed: SeedOption = 0,
@@ -190,6 +216,8 @@ def export_report(
         aggregation=aggregation,
         seed=seed,
         resamples=resamples,
+        lower_is_better=lower_is_better,
+        document=document,
     )
     round = open_round(address)
     from annotation.reports.loading import study_of_round

@@ -41,7 +41,7 @@ _OF_SOME_KINDS = {
     "key_prefix": Option(_("Key prefix"), _("Is put before every item's key.")),
     "skip_empty": Option(_("Leave out rows with no text"), type="flag"),
     "higher_is_better": Option(_("Higher is better"), _("Names of metrics."), "list"),
-    "lower_is_better": Option(_("Lower is better"), _("Names of metrics."), "list"),
+    "lower_is_better": Option(_("Lower is better"), _("Names of metrics or criteria."), "list"),
     "missing": Option(_("Missing values"), _("Values that mean that none was given."), "list"),
     "repeats": Option(
         _("Repeated answers"), _("When an annotator answers a question twice."), choices=REPEATS

@@ -124,6 +124,9 @@ def _release_misfits(columns: Columns) -> None:
         columns.release("criterion")
     if guessed("value", "response", "answer") and not _holds_answers(columns, roles["value"]):
         columns.release("value")
+    names_items = {"item", "unit", "input", "output"} & set(roles)
+    if "document" in roles and not names_items and not columns.is_mapped("document"):
+        columns.release("document")
     if "unit" in roles and "item" not in roles:
         index = roles["unit"]
         columns.release("unit")

@@ -78,11 +78,15 @@ def answers_in(columns: Columns, layout: list[AnswerColumn]) -> Answers:
     name_cells = itemgetter(*named) if named else lambda cells: None
     details = _detail_readers(columns)
     defaults = list(JudgmentRecord._field_defaults.values())
+    applicable, document = map(
+        list(JudgmentRecord._field_defaults).index, ("applicable", "document")
+    )
 
     def answers(findings: Findings) -> Iterator[tuple[int, JudgmentRecord]]:
         read_item = item_reader()
         # The same few names come again and again, so each combination is read once.
         known: dict[object, tuple[str, int, str, str]] = {}
+        documents: dict[str, str] = {}
         for number, cells in _without_footer(columns, findings):
             item = read_item(number, cells, findings)
             if (names := known.get(typed := name_cells(cells))) is None:
@@ -99,9 +103,20 @@ def answers_in(columns: Columns, layout: list[AnswerColumn]) -> Answers:
             rest = defaults.copy()
             for place, read in details:
                 rest[place] = read(number, cells, findings)
+            if (own := rest[document]) and documents.setdefault(item, own) != own:
+                findings.fault(
+                    number,
+                    gettext(
+                        "item {item} is in two documents, {first} and {second}. If the numbers "
+                        "start again in each document, give each item a key of its own.",
+                        item=quote(item),
+                        first=quote(documents[item]),
+                        second=quote(own),
+                    ),
+                )
             for column in layout:
                 value = cells[column.index]
-                if not value.strip() and rest[-1] and "applicable" not in roles:
+                if not value.strip() and rest[applicable] and "applicable" not in roles:
                     if is_long:
                         findings.remark(
                             number, gettext("Rows left out because they hold no answer")
@@ -204,6 +219,7 @@ def _detail_readers(columns: Columns) -> list[tuple[int, CellReader[Any]]]:
         "seconds": parse_seconds,
         "simulated": lambda cell: FLAGS.get(cell.casefold()),
         "applicable": lambda cell: FLAGS.get(cell.casefold()),
+        "document": str,
     }
     return [
         (place, _detail_reader(role, columns.roles[role], parsers.get(role), default))
