@@ -45,15 +45,20 @@ GRID: list[tuple[int, int, int, float, float, dict[str, float]]] = [
     (100, 10, 3, 0.1, 0.4, {"comparisons": 6}),
     (150, 20, 3, 0, 0.18, {"unevenness": 1}),
     (150, 8, 2, 0.1, 0.27, {"unevenness": 1.5}),
+    (250, 10, 3, 0.1, 0.35, {"documents": 10, "document_sd": 0.2}),
+    (120, 20, 2, 0, 0.3, {"documents": 30, "document_sd": 0.3}),
 ]
 
 
 @cache
-def pilot_sds(taste_sd: float) -> dict[str, float]:
+def pilot_sds(taste_sd: float, document_sd: float) -> dict[str, float]:
     random = np.random.default_rng(0)
     design = Design(items=10_000, annotators=50, taste_sd=taste_sd)
+    if document_sd:
+        design = replace(design, documents=500, document_sd=document_sd)
     studies = (dict(zip("ab", simulate(design, random), strict=True)) for _ in range(PILOTS))
-    found = [variation_entry(study, (), (1, 4))["sds"] for study in studies]
+    entries = (variation_entry(study, (), (1, 4)) for study in studies)
+    found = [entry["sds"] | {"document_sd": entry["document_sd"] or 0} for entry in entries]
     return {name: float(np.mean([sds[name] ** 2 for sds in found]) ** 0.5) for name in found[0]}
 
 
@@ -67,10 +72,9 @@ def planned_power(design: Design, comparisons: int, random: np.random.Generator)
         "unrated": design.missing,
         "evenness": min(loads.sum() ** 2 / (loads @ loads) / design.annotators, 1),
     }
-    sizes = ("items", "annotators", "ratings_per_unit", "shared")
-    model = model_of(
-        given | {name: getattr(design, name) for name in sizes} | pilot_sds(design.taste_sd)
-    )
+    sizes = ("items", "annotators", "ratings_per_unit", "shared", "documents")
+    sds = pilot_sds(design.taste_sd, design.document_sd)
+    model = model_of(given | {name: getattr(design, name) for name in sizes} | sds)
     return model.power(model.mix)
 
 

@@ -72,7 +72,7 @@ CORRECTIONS = (
     Correction(
         2,
         "The interval of a system's mean now allows for ratings that are piled at one end of the "
-        "scale, is never narrower for new annotators than for the same ones, and needs three units.",
+        "scale, is never narrowed by allowing for annotators, and needs three units.",
         (
             *_under(COMPARED, "systems.*.ci", "systems.*.ci_items"),
             "criteria.*.systems.*.z.ci",

@@ -110,6 +110,7 @@ def test_a_figure_leads_to_exactly_its_judgments(rated, client_of, api_of, resea
 
 
 def test_an_exclusion_is_reported_without_and_with(rated, api_of, researcher):
+    close_round(round=rated)
     before = api_of(researcher).get(f"{API}report/").json()["criteria"]["quality"]
     exclude_annotator(round=rated, pseudonym="simulated-002", reason="Too fast")
     after = api_of(researcher).get(f"{API}report/").json()["criteria"]["quality"]

@@ -36,7 +36,9 @@ def simulated_rows(random, names=("a", "b"), **design):
     return [
         (item, name, f"A{who}", int(value), unit)
         for name, ratings in zip(names, simulate(Design(**design), random), strict=True)
-        for item, unit, who, value in zip(*vars(ratings).values(), strict=True)
+        for item, unit, who, value in zip(
+            ratings.item, ratings.unit, ratings.annotator, ratings.value, strict=True
+        )
     ]
 
 

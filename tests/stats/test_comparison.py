@@ -87,8 +87,9 @@ def test_easier_items_do_not_make_a_system_win():
 def test_shared_units_dilute_a_difference_but_add_no_evidence():
     first, second = draw(replace(CROSSED, items=60, difference=0.5))
     extra = replace(first, item=first.item + 60, unit=first.unit + 120)
+    columns = ("item", "unit", "annotator", "value")
     both = [
-        Ratings(*map(np.concatenate, zip(vars(r).values(), vars(extra).values(), strict=True)))
+        Ratings(*(np.append(getattr(r, name), getattr(extra, name)) for name in columns))
         for r in (first, second)
     ]
     alone, diluted = compare(first, second), compare(*both)

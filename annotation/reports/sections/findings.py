@@ -118,7 +118,8 @@ def _spelled_out(pair: Json, lower_is_better: bool) -> str:
     }
     if not differs(pair):
         said = _(
-            "No difference is shown between %(better)s and %(worse)s (%(difference)s, %(evidence)s)."
+            "No difference is shown between %(better)s and %(worse)s "
+            "(%(difference)s, %(evidence)s)."
         )
     elif lower_is_better:
         said = _("%(better)s is rated lower than %(worse)s, by %(difference)s (%(evidence)s).")
