@@ -178,6 +178,8 @@ def test_an_import_keeps_documents_and_directions(project, cli, tmp_path):
     bundle = verified(round)
     assert first_pair(bundle.report)["panel"]["df"] == 5
     assert bundle.report["criteria"]["errors"]["systems"]["b"]["rank_range"] == [1, 1]
-    assert json.loads(bundle.bundle.files["items.jsonl"].splitlines()[0])["document"] == "d0"
+    assert json.loads(bundle.bundle.files["items.jsonl"].splitlines()[0])["fields"] == {
+        "document": "d0"
+    }
     (tmp_path / "j.csv").write_text(table("document").replace(",d0", ",other"))
     assert "is in the document “d0”" in cli(*arguments, ok=False).stderr

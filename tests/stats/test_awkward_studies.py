@@ -139,7 +139,7 @@ def test_a_panel_finds_what_its_members_tastes_hide_from_the_headline_test():
         for n, (who, taste) in enumerate({"A1": 0.1, "A2": 2, "A3": 0.2}.items())
     ]
     rows += [(item, "twin", who, v + (-1) ** item / 10) for item, s, who, v in rows if s == "best"]
-    entry = entry_of(rows)
+    entry = entry_of(rows, criteria=(Criterion("q", "slider"),))
     assert all(pair["p"] > 0.05 for pair in entry["comparisons"])
     for pair in entry["comparisons"]:
         assert pair["panel"]["p"] == pytest.approx(pair["paired_t"]["p"])
