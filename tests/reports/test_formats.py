@@ -161,7 +161,7 @@ def test_markdown_and_html_show_names_as_text(report):
 def test_a_workbook_holds_unrounded_numbers_and_no_formula(report):
     book = openpyxl.load_workbook(io.BytesIO(written(report, "xlsx")))
     system = report["criteria"]["q"]["systems"][AWKWARD]
-    assert [cell.value for cell in book["1 means"][2]] == [AWKWARD, system["mean"], *system["ci"]]
+    assert [cell.value for cell in book["1 means"][2]] == [AWKWARD, system["mean"], *system["ci"], "1"]
     assert not any(cell.data_type == "f" for sheet in book for row in sheet for cell in row)
 
 

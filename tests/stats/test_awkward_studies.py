@@ -133,7 +133,7 @@ def test_a_pilot_gives_back_the_sd_between_documents_and_the_planner_uses_it():
 
 def test_a_panel_finds_what_its_members_tastes_hide_from_the_headline_test():
     rows = [
-        (item, system, who, 3 + taste * step + (item * 7 + n + step) % 3 / 10)
+        (item, system, who, 3 + taste * step + item * (1 + n + step) % 7 / 10)
         for item in range(30)
         for step, system in enumerate(["worst", "best"])
         for n, (who, taste) in enumerate({"A1": 0.1, "A2": 2, "A3": 0.2}.items())
