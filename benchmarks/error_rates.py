@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from annotation.stats.alpha import alpha
 from annotation.stats.classical import paired_differences
@@ -213,14 +213,16 @@ def looks(run: Run) -> Iterator[Row]:
         ("10 annotators, side by side", Design(), 0.145, False),
         ("10 annotators, taste SD 0.2", Design(taste_sd=0.2), 0.35, False),
         ("40 annotators, one after another", Design(annotators=40, taste_sd=0.1), 0.165, True),
-        ("10 annotators, twice the difference", Design(), 0.29, False),
     ):
         if run.only not in name:
             continue
         random = run.random(name)
         equal, unequal = (
-            np.mean([_looked_at(each, by_annotator, random) for _ in range(run.studies)], axis=0)
-            for each in (design, replace(design, difference=difference))
+            np.mean([_looked_at(each, by_annotator, random) for _ in range(studies)], axis=0)
+            for each, studies in (
+                (design, run.studies),
+                (replace(design, difference=difference), run.studies // 4),
+            )
         )
         kept = unequal[0] / unequal[2]
         figures = [equal[0], equal[1], unequal[2], kept, unequal[3]]
@@ -262,13 +264,14 @@ def many_systems(run: Run) -> Iterator[Row]:
 
 
 def _any_finding(systems: tuple[Ratings, ...]) -> bool:
-    """Holm's first step. To save time, a pair whose plain t is below 1.8 is not tested."""
+    """Holm's first step. To save time, a pair whose plain t falls short by 1 is not tested."""
     pairs = list(combinations(range(len(systems)), 2))
+    needed = -ndtri(SIGNIFICANCE / len(pairs) / 2)
     means = [np.bincount(each.item, each.value) for each in systems]
     for a, b in pairs:
         differences = means[a] - means[b]
         t = differences.mean() / differences.std(ddof=1) * len(differences) ** 0.5
-        if abs(t) > 1.8 and compare(systems[a], systems[b]).p * len(pairs) < SIGNIFICANCE:
+        if abs(t) > needed - 1 and compare(systems[a], systems[b]).p * len(pairs) < SIGNIFICANCE:
             return True
     return False
 

@@ -84,6 +84,7 @@ class Inference:
     by_items: float
     items_df: float
     components: Sequence[Component] = ()
+    by_document: bool = False
 
     @property
     def standard_error(self) -> float:
@@ -113,7 +114,9 @@ class Inference:
         return self.estimate - margin, self.estimate + margin
 
     def _error(self, level: float) -> tuple[float, float]:
-        variance, df = total_error(self.by_items, self.items_df, self.components, level)
+        variance, df = total_error(
+            self.by_items, self.items_df, self.components, level, by_document=self.by_document
+        )
         return float(variance) ** 0.5, float(df)
 
     def _tail(self, level: float) -> float:
@@ -129,6 +132,7 @@ def compare(first: Ratings, second: Ratings) -> Inference:
     value = np.concatenate([first.value, second.value])
     system = np.repeat([0, 1], [len(first.value), len(second.value)])
     items = _ItemContrast(first, second)
+    by_document = bool(cluster.max() < item.max())
 
     # A shared unit's ratings are listed for both systems but were given once.
     real = np.flatnonzero(annotator != NOBODY)
@@ -154,7 +158,7 @@ def compare(first: Ratings, second: Ratings) -> Inference:
             if spread := effects.leniency():
                 exposure = _exposure(cluster, rater, balanced, weight * remaining[rater])
                 components.append(spread.times(exposure))
-            return _infer(float(items.weight @ adjusted), variance, df, components)
+            return _infer(float(items.weight @ adjusted), variance, df, components, by_document)
 
     # The systems had mostly different annotators. Counting one who rated both as two people
     # errs on the safe side, and makes taste a part of leniency.
@@ -164,7 +168,7 @@ def compare(first: Ratings, second: Ratings) -> Inference:
     if spread is None:
         raise UndefinedError(ANNOTATORS_CONFOUNDED if variance > _NEGLIGIBLE else NO_VARIATION)
     components = [spread.times(_exposure(cluster, rater, weight, weight))]
-    return _infer(float(items.weight @ value), variance, df, components)
+    return _infer(float(items.weight @ value), variance, df, components, by_document)
 
 
 def compare_for_panel(first: Ratings, second: Ratings) -> Inference:
@@ -189,6 +193,7 @@ def system_mean(ratings: Ratings, *, annotators_fixed: bool = False) -> Inferenc
     weight = 1 / (sizes[unit] * len(sizes))
     mean = float(weight @ ratings.value)
     cluster = compact(ratings.cluster)
+    by_document = bool(cluster.max() < item.max())
     if cluster.max() < 1:
         raise UndefinedError(TOO_FEW_DOCUMENTS)
     factor, df = _correction(np.bincount(cluster, weight), _lengths(cluster, item))
@@ -207,7 +212,7 @@ def system_mean(ratings: Ratings, *, annotators_fixed: bool = False) -> Inferenc
     ).leniency()
     if spread is None:
         raise UndefinedError(ANNOTATORS_CONFOUNDED)
-    return _infer(mean, variance, df, [spread.times(exposure)])
+    return _infer(mean, variance, df, [spread.times(exposure)], by_document)
 
 
 def item_means(ratings: Ratings) -> tuple[Codes, Floats]:
@@ -328,7 +333,12 @@ def _exposure(cluster: Codes, rater: Codes, loading: Floats, seen_by_items: Floa
 
 
 def total_error(
-    by_items: Any, df: float, components: Sequence[Component], level: float = SIGNIFICANCE
+    by_items: Any,
+    df: float,
+    components: Sequence[Component],
+    level: float = SIGNIFICANCE,
+    *,
+    by_document: bool = False,
 ) -> tuple[Any, Any]:
     """The variance and its Satterthwaite degrees of freedom, for numbers or arrays of them.
 
@@ -339,6 +349,8 @@ def total_error(
     At a smaller `level`, as after Holm's correction for many pairs, more of the wrong findings come
     from such chances. So the limit and the floor rise, and the noise that was subtracted from each
     term counts towards its uncertainty.
+
+    Nor may an annotator term that is only an upper limit make a few documents count as more.
     """
     trust = min(max(level, _SMALLEST_LEVEL) / SIGNIFICANCE, 1) ** _DOUBT
     # With one rating a unit, a taste as large as what noise gives by chance easily goes unseen.
@@ -346,7 +358,8 @@ def total_error(
     variance = np.maximum(
         by_items + sum(c.variance for c in components), floor * (1 - (1 - _FLOOR) * trust)
     )
-    return variance, np.minimum(*(_df(by_items, df, components, each) for each in (1, trust)))
+    together = np.minimum(*(_df(by_items, df, components, each) for each in (1, trust)))
+    return variance, np.minimum(together, df) if by_document else together
 
 
 def _df(by_items: Any, df: float, components: Sequence[Component], trust: float) -> Any:
@@ -357,10 +370,16 @@ def _df(by_items: Any, df: float, components: Sequence[Component], trust: float)
     return 1 / sum((part / total) ** 2 / max(each, _NEGLIGIBLE) for part, each in parts)
 
 
-def _infer(estimate: float, by_items: float, df: float, components: list[Component]) -> Inference:
+def _infer(
+    estimate: float,
+    by_items: float,
+    df: float,
+    components: list[Component],
+    by_document: bool = False,
+) -> Inference:
     if max(by_items, by_items + sum(c.variance for c in components)) <= _NEGLIGIBLE:
         raise UndefinedError(NO_VARIATION)
-    return Inference(estimate, by_items, df, components)
+    return Inference(estimate, by_items, df, components, by_document)
 
 
 def compact(codes: Codes) -> Codes:

@@ -60,7 +60,11 @@ def power(size: Size, variation: Variation, difference: float) -> float:
     possible = replace(taste, spread=taste.spread * _ratios(taste.df, _TASTE_QUANTILES))
     level = SIGNIFICANCE / size.comparisons
     variance, df = total_error(
-        by_items * _ratios(items_df, _ITEM_QUANTILES)[:, None], items_df, [possible], level
+        by_items * _ratios(items_df, _ITEM_QUANTILES)[:, None],
+        items_df,
+        [possible],
+        level,
+        by_document=bool(size.documents),
     )
     threshold = stdtrit(df, 1 - level / 2) * np.sqrt(variance)
     error = (by_items + taste.variance) ** 0.5

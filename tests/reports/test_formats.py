@@ -161,7 +161,12 @@ def test_markdown_and_html_show_names_as_text(report):
 def test_a_workbook_holds_unrounded_numbers_and_no_formula(report):
     book = openpyxl.load_workbook(io.BytesIO(written(report, "xlsx")))
     system = report["criteria"]["q"]["systems"][AWKWARD]
-    assert [cell.value for cell in book["1 means"][2]] == [AWKWARD, system["mean"], *system["ci"], "1"]
+    assert [cell.value for cell in book["1 means"][2]] == [
+        AWKWARD,
+        system["mean"],
+        *system["ci"],
+        "1",
+    ]
     assert not any(cell.data_type == "f" for sheet in book for row in sheet for cell in row)
 
 
@@ -214,9 +219,10 @@ def test_stowes_tables_mark_the_higher_of_a_pair(report):
 def test_only_planned_pairs_are_marked_among_three_systems():
     rows = simulated_rows(np.random.default_rng(0), items=30, difference=1)
     study = study_of(rows + [(i, "c", who, v, f"c{u}") for i, s, who, v, u in rows if s == "a"])
-    for planned, marks in (((), ["", "", ""]), ((("b", "c"),), ["", "", "‡"])):
-        _, shown = table(report_of(replace(study, planned_pairs=planned)), "stowe-3")
+    for planned, marks in (((), ["", "", ""]), ((("b", "c"),), ["", "‡", ""])):
+        header, shown = table(report_of(replace(study, planned_pairs=planned)), "stowe-3")
         assert [text[5:] for text in shown["q"]] == marks
+        assert list(header[1:]) == ["a", "c", "b"]
 
 
 def test_the_report_says_when_the_t_test_disagrees():
