@@ -220,9 +220,9 @@ def test_only_planned_pairs_are_marked_among_three_systems():
     rows = simulated_rows(np.random.default_rng(0), items=30, difference=1)
     study = study_of(rows + [(i, "c", who, v, f"c{u}") for i, s, who, v, u in rows if s == "a"])
     for planned, marks in (((), ["", "", ""]), ((("b", "c"),), ["", "‡", ""])):
-        header, shown = table(report_of(replace(study, planned_pairs=planned)), "stowe-3")
+        found, shown = table(report_of(replace(study, planned_pairs=planned)), "stowe-3")
         assert [text[5:] for text in shown["q"]] == marks
-        assert list(header[1:]) == ["a", "c", "b"]
+        assert found.header[1:] == ["a", "c", "b"]
 
 
 def test_the_report_says_when_the_t_test_disagrees():
