@@ -21,6 +21,7 @@ from annotation.stats.ratings import (
     with_documents,
 )
 from annotation.stats.repetition import repetition_entry
+from annotation.stats.sets import sets_entry
 from annotation.stats.study import OUTPUT_KEY, Criterion, Study
 from annotation.stats.systems import UNBOUNDED, Bounds, Rules, describe, systems_entry
 from annotation.stats.variation import variation_entry
@@ -68,6 +69,7 @@ def build_report(
         "revision": REVISION,
         "options": options.model_dump(mode="json"),
         "criteria": criteria,
+        "sets": sets_entry(study),
         "copies": copies.copies_entry(study),
         "metrics": _metrics(study),
         "repetition": repetition_entry(study, criteria),
