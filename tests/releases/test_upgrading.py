@@ -115,7 +115,11 @@ def test_a_restored_round_goes_on_and_a_draft_keeps_its_settings(
     assert "How good is it?" in client.get(expected["link"]).text
     draft = Round.objects.get(name="draft")
     launch_round(round=draft)
-    assert texts_of(draft) == texts_of(Round.objects.get(name="rated"))
+    frozen, now = (set(texts_of(each)) for each in (Round.objects.get(name="rated"), draft))
+    assert "The prices soared, didn't they?" in frozen & now
+    # Detokenising no longer touches code, but a launched round keeps what annotators saw.
+    assert "def f(x):\nreturn x + 1" in frozen
+    assert now - frozen == {"def f(x):\n    return x + 1", "```python\nf = lambda x: x + 1\n```"}
 
 
 def test_a_releases_bundle_verifies_and_repeats_with_the_same_texts(release, expected, project):
