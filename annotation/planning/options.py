@@ -5,8 +5,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from annotation.stats.estimate import gettext_noop as _
 from metaphorum.errors import InputError, describe_faults
+from metaphorum.wording import gettext_noop as _
 
 MOST_ITEMS = 1_000_000
 _LARGEST = 1e9

@@ -70,7 +70,8 @@ def set_alpha(units: Codes, chosen: npt.NDArray[np.bool_]) -> Estimate:
     """`chosen` has a row for each judgment and a column for each option."""
     pairable = np.bincount(units)[units] > 1
     units = np.unique(units[pairable], return_inverse=True)[1]
-    sets, which = np.unique(chosen[pairable], axis=0, return_inverse=True)
+    distinct, which = np.unique(chosen[pairable], axis=0, return_inverse=True)
+    sets = distinct.astype(np.float64)
     if not len(units):
         return undefined(NO_OVERLAP)
     if units.max() == 0:
@@ -79,7 +80,6 @@ def set_alpha(units: Codes, chosen: npt.NDArray[np.bool_]) -> Estimate:
         return undefined(ONE_VALUE)
     counts = sparse.csr_array((np.ones(len(units)), (units, which)))  # (units, sets)
     sizes, totals = counts.sum(axis=1), counts.sum(axis=0)
-    sets = sets.astype(float)
     sizes_of_sets = sets.sum(axis=1)
 
     # Each set's summed distance to all judgments, a block of the table of distances at a time.

@@ -1,3 +1,3 @@
 """Metaphorum: human evaluation of generated text, from outputs to a published result."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"

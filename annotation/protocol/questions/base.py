@@ -76,7 +76,7 @@ class Question(Settings):
     lower_is_better: bool = False
 
     @classmethod
-    def variant(cls, settings: Mapping[str, Any]) -> "type[Question]":
+    def variant(cls, settings: Mapping[str, Any]) -> "QuestionType":
         """The class for these settings, where one `type` has several."""
         return cls
 
@@ -174,6 +174,10 @@ class Question(Settings):
         return {}
 
 
+# Inside the class, `type` is the field.
+QuestionType = type[Question]
+
+
 def as_text(sent: Sent) -> str:
     if not isinstance(sent, str):
         raise InputError(_("This question takes one answer."))
@@ -188,6 +192,4 @@ def with_keys(points: Points, *, numbered: bool) -> list[tuple[str, str, str]]:
     return [(keys[place : place + 1], *point) for place, point in enumerate(points)]
 
 
-QUESTION_TYPES: Registry[type[Question]] = Registry(
-    "question type", "annotation.protocol.questions"
-)
+QUESTION_TYPES: Registry[QuestionType] = Registry("question type", "annotation.protocol.questions")

@@ -18,6 +18,7 @@ from annotation.protocol.questions.base import (
     Instrument,
     Points,
     Question,
+    QuestionType,
     Sent,
     Word,
     as_text,
@@ -42,7 +43,7 @@ class _Options(Question):
     labels: dict[str, str] = {}
 
     @classmethod
-    def variant(cls, settings: Mapping[str, Any]) -> "Variant":
+    def variant(cls, settings: Mapping[str, Any]) -> QuestionType:
         return MultiSelect if settings.get("multiple") else Choice
 
     @model_validator(mode="after")
@@ -219,7 +220,5 @@ class MultiSelect(_Options):
     def outline(self) -> str:
         return f"{super().outline()}. {self._how_many()}"
 
-
-Variant = type[Choice] | type[MultiSelect]
 
 QUESTION_TYPES.register("choice", Choice)
