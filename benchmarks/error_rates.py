@@ -19,8 +19,8 @@ from annotation.stats.classical import paired_differences
 from annotation.stats.comparison import Ratings, compare, compare_for_panel
 from annotation.stats.estimate import SIGNIFICANCE, Estimate
 from annotation.stats.sequential import interim_p
-from annotation.stats.simulation import Design, simulate
 from annotation.stats.systems import describe
+from tests.stats.simulation import Design, simulate
 
 MOST_WRONG, LEAST_COVERED, LEAST_POWER_KEPT = 0.07, 0.92, 0.90
 MOST_WRONG_AMONG_MANY = 0.06

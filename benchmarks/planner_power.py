@@ -17,8 +17,8 @@ import numpy as np
 from annotation.planning.model import model_of
 from annotation.stats.comparison import compare
 from annotation.stats.estimate import SIGNIFICANCE
-from annotation.stats.simulation import Design, simulate
 from annotation.stats.variation import variation_entry
+from tests.stats.simulation import Design, simulate
 
 MOST_OFF = 0.05
 PILOTS = 20

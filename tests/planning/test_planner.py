@@ -17,11 +17,11 @@ from annotation.planning.pilots import pilot_of
 from annotation.planning.plan import OUT_OF_REACH, build_plan, mix_entry
 from annotation.stats.comparison import compare
 from annotation.stats.power import Size, Variation, power, smallest_difference
-from annotation.stats.simulation import Design, simulate
 from annotation.stats.systems import UNBOUNDED
 from annotation.stats.variation import variation_entry
 from metaphorum.cli.main import app
 from metaphorum.errors import InputError
+from tests.stats.simulation import Design, simulate
 from tests.stats.studies import report_of, simulated_rows, study_of
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -6,9 +6,9 @@ from annotation.reports.from_files import study_of_file
 from annotation.stats.inferring import infer_criterion
 from annotation.stats.options import ReportOptions
 from annotation.stats.report import build_report
-from annotation.stats.simulation import Design, simulate
 from annotation.stats.study import Study
 from metaphorum.tables import ReadOptions
+from tests.stats.simulation import Design, simulate
 
 
 def study_of(rows, **more):

@@ -14,9 +14,9 @@ from annotation.stats.criteria import Criterion
 from annotation.stats.documents import looks_like_grouping
 from annotation.stats.power import Size, Variation, power
 from annotation.stats.sequential import boundary, interim_p
-from annotation.stats.simulation import Design, simulate
 from annotation.stats.systems import TOO_FEW_UNITS, UNBOUNDED, Rules, describe, systems_entry
 from annotation.stats.variation import variation_entry
+from tests.stats.simulation import Design, simulate
 from tests.stats.studies import entry_of, read_study, report_of, simulated_rows, study_of
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

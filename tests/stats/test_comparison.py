@@ -18,7 +18,7 @@ from annotation.stats.comparison import (
     unit_means,
 )
 from annotation.stats.estimate import UndefinedError
-from annotation.stats.simulation import Design, simulate
+from tests.stats.simulation import Design, simulate
 
 CROSSED = Design(items=12, annotators=5, ratings_per_unit=5, taste_sd=0.4, scale=None)
 

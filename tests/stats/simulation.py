@@ -1,4 +1,4 @@
-"""Simulated rating studies, for checking the test and for planning."""
+"""Simulated rating studies, against which tests and benchmarks check the test and the planner."""
 
 from dataclasses import dataclass
 
