@@ -52,7 +52,7 @@ class FileUnit:
 class Gathered:
     def __init__(self, records: Iterable[JudgmentRecord], conflicts: Conflicts) -> None:
         self.units: dict[str, FileUnit] = {}
-        # Whether each is simulated.
+        # By annotator's name, whether they are simulated.
         self.annotators: dict[str, bool] = {}
         self.values: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.systems: dict[str, None] = {}
@@ -97,7 +97,7 @@ class Gathered:
         if unit is None:
             unit, last = FileUnit(record), next(reversed(self.units.values()), None)
             if last and (last.item, last.input) == (unit.item, unit.input):
-                unit.item, unit.input = last.item, last.input  # One copy for an item's units.
+                unit.item, unit.input = last.item, last.input  # Shared, to save memory.
             self.units[record.unit] = unit
         unit.input, unit.output = unit.input or record.input, unit.output or record.output
         if unit.item != record.item:

@@ -195,7 +195,7 @@ def _new_documents(
 
 @contextmanager
 def _hidden_wave(request: Import, earlier: Round | None, protocol: Protocol) -> Iterator[Wave]:
-    """After an error nothing stays; what a crash leaves, the next import clears."""
+    """An error removes the hidden rows. After a crash, the next import removes them."""
     round, _created = Round.objects.get_or_create(
         project=request.project,
         name=request.name,
@@ -203,7 +203,7 @@ def _hidden_wave(request: Import, earlier: Round | None, protocol: Protocol) -> 
     )
     if not round.imported:
         raise _name_taken(request)
-    # The file was compared with the round as it was, so another import since then voids that.
+    # The file was compared with the round before this. Refuse if another import has come between.
     as_compared = Round.objects.filter(pk=round.pk, wave=earlier.wave if earlier else 0)
     if not as_compared.update(writer=""):
         raise InputError(_("The round was changed meanwhile. Look at it, then try again."))
