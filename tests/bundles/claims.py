@@ -525,16 +525,42 @@ def _overrides(r, count):
 
 @claim(
     r"(?:We|For ([^.]*?), we) compared systems with a two-sided t-test whose standard error treats "
-    r"both items and annotators as random samples(, with Holm's correction over each criterion's "
-    r"pairs)?, and give Cohen's d as the effect size\."
+    r"both (?:items|the (\d+) documents) and annotators as random samples(, with Holm's correction "
+    r"over each criterion's pairs)?, and give Cohen's d as the effect size\."
     r"(?: The test was undefined for (\d+) of (\d+) comparisons\.)?"
 )
-def _tests(r, only, holm, undefined, total):
+def _tests(r, only, documents, holm, undefined, total):
+    assert number(documents) == (len(found) if len(found := _judged_documents(r)) > 1 else 0)
     pairs = [pair for name in r.about for pair in r.criteria[name]["comparisons"]]
     tested = [pair for pair in pairs if pair["p"] is not None]
     assert (names(only) if only else r.about) == [name for name in r.tested() if name in r.about]
     assert holm or all(pair["p_holm"] == pair["p"] for pair in tested)
     return number(undefined) == len(pairs) - len(tested) and number(total) in (0, len(pairs))
+
+
+def _judged_documents(r):
+    judged = Item.objects.filter(pk__in={each.task.unit.item_id for each in r.counted})
+    return {item.fields.get(r.protocol.document or "document") for item in judged} - {None}
+
+
+@claim(r"All judged items come from one document\.")
+def _one_document(r):
+    return len(_judged_documents(r)) == 1
+
+
+@claim(
+    r"As planned judgments are missing, a difference counts only if it crosses a sequential .*?\."
+)
+def _sequential(r):
+    pairs = [pair for name in r.about for pair in r.criteria[name]["comparisons"]]
+    assert all("interim" in pair for pair in pairs)
+    return len(r.counted) < sum(task.quota for task in r.tasks)
+
+
+@claim(r"(?:Lower|For ([^.]*?), lower) is better\.")
+def _direction(r, only):
+    lower = [name for name in r.about if r.protocol.askers[name].lower_is_better]
+    return lower == (names(only) if only else r.about)
 
 
 @claim(r"The answers did not allow a test of any difference between systems\.")

@@ -107,6 +107,19 @@ def closed_early_with_one_annotator(make):
     return simulated(make.round(4, "ab"), 1, tasks_each=3)
 
 
+@case("both the 3 documents and annotators", "For effort, lower is better", "sequential boundary")
+def documents_and_a_direction_closed_early(make):
+    items = [ItemRecord(str(n), f"In {n}.", fields={"talk": f"t{n % 3}"}) for n in range(9)]
+    questions = [scale("fluency"), scale("effort", lower_is_better=True)]
+    return simulated(make.round(items, "ab", questions=questions, document="talk"), tasks_each=16)
+
+
+@case("both items and annotators", "come from one document")
+def one_document(make):
+    items = [ItemRecord(str(n), f"In {n}.", fields={"document": "only"}) for n in range(4)]
+    return simulated(make.round(items, "ab"))
+
+
 @case("6 judged each text (2 for each question)", "beside its input for adequacy only")
 def separate_screens(make):
     questions = [

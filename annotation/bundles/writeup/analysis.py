@@ -39,8 +39,10 @@ def scores(account: Account, question: Json | None = None) -> str:
     names = defaultdict(list)
     for name, entry in (criteria := account.criteria(question)).items():
         names[_score(entry)].append(name)
+    lower = [name for name, entry in criteria.items() if entry["lower_is_better"]]
     return joined(
-        *(f"{_on(theirs, criteria, 'a')} system's {score}." for score, theirs in names.items())
+        *(f"{_on(theirs, criteria, 'a')} system's {score}." for score, theirs in names.items()),
+        lower and f"{_on(lower, criteria, 'lower')} is better.",
     )
 
 
@@ -83,15 +85,23 @@ def tests(account: Account, question: Json | None = None) -> str:
         return (
             "The answers did not allow a test of any difference between systems." if pairs else ""
         )
+    documents = account.report["documents"]
+    count = documents["count"] if documents else 0
+    sampled = f"the {count:,} documents" if count > 1 else "items"
     is_corrected = any(len(_tested(criteria[name]["comparisons"])) > 1 for name in tested)
     return joined(
         sentence(
             f"{_on(tested, criteria, 'we')} compared systems with a two-sided t-test whose ",
-            "standard error treats both items and annotators as random samples",
+            f"standard error treats both {sampled} and annotators as random samples",
             is_corrected and ", with Holm's correction over each criterion's pairs",
             ", and give Cohen's d as the effect size",
         ),
         undefined and f"The test was undefined for {undefined:,} of {len(pairs):,} comparisons.",
+        count == 1 and "All judged items come from one document.",
+        account.report["interim"]
+        and "As planned judgments are missing, a difference counts only if it crosses a sequential "
+        "boundary (O'Brien-Fleming, with stochastic curtailment), which allows for any number of "
+        "looks.",
     )
 
 
