@@ -9,7 +9,7 @@ import pytest
 SLOW_FIXTURES = {"browser", "postgres_server", "redis_server", "s3_environment", "shared_data"}
 SLOW_FILES = ("tests/recruiting/test_crashes.py", "tests/routes/test_api_fuzzing.py")
 # Tests of raw SQL, locks, constraints, concurrency, migrations, backups and queries into JSON,
-# and those that send every route values which only one of the databases would refuse.
+# and the fuzzer, which sends values which only one of the databases would refuse.
 DEPEND_ON_THE_DATABASE = (
     "tests/corpora/",
     "tests/engine/",
@@ -17,7 +17,7 @@ DEPEND_ON_THE_DATABASE = (
     "tests/nominal/test_mining.py",
     "tests/operations/",
     "tests/paraphrase/test_pairing.py",
-    "tests/projects/",
+    "tests/projects/test_members.py",
     "tests/recruiting/test_crashes.py",
     "tests/recruiting/test_link.py",
     "tests/recruiting/test_restoring.py",
@@ -25,7 +25,7 @@ DEPEND_ON_THE_DATABASE = (
     "tests/releases/",
     "tests/reports/test_pages.py",
     "tests/rounds/",
-    "tests/routes/",
+    "tests/routes/test_api_fuzzing.py",
     "tests/runs/test_generation_job.py",
     "tests/runs/test_references.py",
     "tests/scoring/test_job.py",
