@@ -24,7 +24,7 @@ from metaphorum.tables.columns import Columns
 from metaphorum.tables.findings import Findings, listing
 from metaphorum.tables.lists import labels_in, parse_list
 from metaphorum.tables.names import JUDGMENTS
-from metaphorum.text import CopyRule, comparable, is_copy
+from metaphorum.text import CopyRule, is_copy, normalised
 
 Notes = Callable[[str], None]
 
@@ -174,14 +174,17 @@ def with_fields(
     return replace(study, item_fields=values.join(kept, how="outer").fillna(""))
 
 
+def _with_punctuation(output: str) -> str:
+    """One row's copy may be tokenised or in lower case. Its punctuation is what was rated."""
+    return normalised(output) + "".join(output.casefold().split())
+
+
 def _require_one_text_each(rows: pd.DataFrame, path: Path) -> None:
     """Ratings of different texts must not be taken for disagreement about one."""
-    for column in ("output", "input"):
+    for column, plain in (("output", _with_punctuation), ("input", normalised)):
         texts = rows.loc[rows[column] != "", ["unit", "item", column]].drop_duplicates()
         texts = texts[texts.duplicated("unit", keep=False)]
-        distinct = texts.assign(text=texts[column].map(comparable)).drop_duplicates(
-            ["unit", "text"]
-        )
+        distinct = texts.assign(text=texts[column].map(plain)).drop_duplicates(["unit", "text"])
         if len(items := distinct["item"][distinct.duplicated("unit")]):
             raise InputError(
                 f"Item “{items.iloc[0]}” of {path.name} has two different {column}s that nothing "

@@ -2,8 +2,10 @@
 
 import pytest
 
+from annotation.reports.from_files import study_of_file
 from metaphorum.corpora.models import Output
 from metaphorum.errors import InputError
+from metaphorum.tables import ReadOptions
 
 
 def test_an_input_with_another_number_is_another_item(bring):
@@ -28,3 +30,11 @@ def test_a_rated_output_may_be_detokenised_but_not_repunctuated(bring):
     bring("judgments", ratings.format("Let's eat, Grandma!"), "tidied", dataset="test")
     with pytest.raises(InputError, match="the dataset has"):
         bring("judgments", ratings.format("Let's eat Grandma!"), "other", dataset="test")
+
+
+@pytest.mark.parametrize("second", ["Eat Grandma: 1.5", "Eat, Grandma: 15"])
+def test_analyze_does_not_take_two_outputs_for_one(tmp_path, second):
+    file = tmp_path / "ratings.csv"
+    file.write_text(f'item,annotator,output,value\n1,x,"Eat, Grandma: 1.5",3\n1,y,"{second}",1\n')
+    with pytest.raises(InputError, match="two different outputs"):
+        study_of_file(file, ReadOptions(), print)
