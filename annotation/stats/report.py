@@ -22,7 +22,7 @@ from annotation.stats.ratings import (
 )
 from annotation.stats.repetition import repetition_entry
 from annotation.stats.sets import sets_entry
-from annotation.stats.study import OUTPUT_KEY, Criterion, Study
+from annotation.stats.study import OUTPUT_KEY, Criterion, Metric, Study
 from annotation.stats.systems import UNBOUNDED, Bounds, Rules, describe, systems_entry
 from annotation.stats.variation import variation_entry
 from metaphorum import __version__
@@ -280,13 +280,17 @@ def _metrics(study: Study) -> Json:
         return {}
     excluded = study.judgments["annotator"].isin([each.annotator for each in study.exclusions])
     rated = study.judgments.loc[~excluded, OUTPUT_KEY].drop_duplicates()
+    described = {name: study.metrics.get(name, Metric()) for name in figures}
     return {
         name: {
-            "signature": study.metrics[name].signature if name in study.metrics else "",
-            "higher_is_better": study.metrics[name].higher_is_better
-            if name in study.metrics
-            else None,
-            "systems": {system: float(value) for system, value in values.items() if system},
+            "signature": described[name].signature,
+            "higher_is_better": described[name].higher_is_better,
+            "systems": {
+                system: float(value)
+                for system, value in values.items()
+                if system and system not in described[name].stale
+            },
+            "stale": list(described[name].stale),
             "outputs": None if name in study.system_scores else _overlap(study, name, rated),
         }
         for name, values in figures.items()

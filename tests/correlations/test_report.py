@@ -9,12 +9,14 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from annotation.bundles.study_files import files_of, study_of
+from annotation.reports.loading import study_of_round
 from annotation.reports.scores import scores_stamp
 from annotation.rounds.simulation import simulate_annotators
 from annotation.stats.correlation import reasons
 from annotation.stats.report import build_report
 from annotation.stats.study import JUDGMENT_COLUMNS, OUTPUT_KEY, Criterion, Study
-from metaphorum.corpora.models import Output
+from metaphorum.corpora.models import Output, System
 from metaphorum.corpora.writing import writing_to
 
 PAGE = "/p/study/rounds/pilot/metrics/"
@@ -116,6 +118,28 @@ def test_new_scores_reach_the_exported_report(scored_round, manager, client_of):
     add_scores(scored_round.dataset, "latecomer", True, len)
     assert scores_stamp(scored_round.dataset) != stamp
     assert "latecomer ↑" in exported()
+
+
+def test_stale_figures_are_withheld_and_named_in_the_report_the_tab_and_a_bundle(
+    scored_round, manager, client_of
+):
+    dataset, client = scored_round.dataset, client_of(manager)
+    systems = dict(System.objects.filter(dataset=dataset).values_list("name", "id"))
+    with writing_to(dataset.project, dataset.name, lane="scores") as writer:
+        whole = writer.metric("dist_1", "made up", True).pk
+        writer.add_computed_scores((whole, id, None, 0.5, "", 20) for id in systems.values())
+    address = "/p/study/rounds/pilot/results/export/?format=html"
+    assert b"out of date" not in client.get(address).getvalue()
+
+    with writing_to(dataset.project, dataset.name) as writer:
+        writer.add_outputs([(systems["a"], Output.objects.first().item_id, 2, "One more.")])
+    assert b"dist_1 is out of date for a," in client.get(address).getvalue()
+    assert "errors is out of date for a," in client.get(PAGE).text
+    study = study_of_round(scored_round)
+    for each in (study, study_of(files_of(study, lambda value: value))):
+        metrics = build_report(each)["metrics"]
+        for name in ("dist_1", "errors"):
+            assert (list(metrics[name]["systems"]), metrics[name]["stale"]) == (["b"], ["a"])
 
 
 def test_an_empty_tab_says_what_to_do_and_is_for_staff(

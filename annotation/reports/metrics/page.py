@@ -29,7 +29,7 @@ def page_context(round: Round, query: QueryDict) -> dict[str, Any]:
     criterion = answer["criterion"]
     directions = {name: metric.higher_is_better for name, metric in study.metrics.items()}
 
-    blocks: list[Block] = []
+    blocks = parts.stale_notes({name: metric.stale for name, metric in study.metrics.items()})
     if test := answer["comparison"]:
         blocks += [*_verdict(test), parts.comparisons_table(criterion, [test])]
     blocks += [parts.scatter_plot(criterion, points, directions) for points in answer["scatter"]]

@@ -5,7 +5,7 @@ from functools import partial
 
 from annotation.reports import cells, correlation_charts
 from annotation.reports.document import Block, Cell, Figure, Paragraph, Section, Table
-from annotation.reports.wording import sentences
+from annotation.reports.wording import listed, sentences
 from annotation.stats.correlation.coefficients import METHODS, Method
 from annotation.stats.correlation.combination import CLIP
 from annotation.stats.correlation.report import strongest_first
@@ -24,6 +24,7 @@ def correlations_section(report: Json) -> Section | None:
     directions = {name: metric["higher_is_better"] for name, metric in report["metrics"].items()}
     tables = {name: entry["correlations"] for name, entry in criteria.items()}
     blocks: list[Block] = [finding(name, table) for name, table in tables.items()]
+    blocks += stale_notes({name: m.get("stale", ()) for name, m in report["metrics"].items()})
     if any(map(strongest_first, tables.values())):
         blocks.append(heat_map(tables, directions))
     for name, entry in criteria.items():
@@ -40,6 +41,18 @@ def correlations_section(report: Json) -> Section | None:
         header = [_("Metric"), _("Signature")]
         blocks.append(Table("metric-signatures", _("Signatures"), header, signed, text_columns=2))
     return Section("correlations", _("Metrics"), blocks)
+
+
+def stale_notes(stale: Mapping[str, Sequence[str]]) -> list[Block]:
+    text = _(
+        "%(metric)s is out of date for %(systems)s, which gained outputs after the scoring, so "
+        "no figure is given for the whole system. Score the dataset again."
+    )
+    return [
+        Paragraph(text % {"metric": metric, "systems": listed(systems)})
+        for metric, systems in stale.items()
+        if systems
+    ]
 
 
 def coefficient_names() -> dict[Method, str]:
