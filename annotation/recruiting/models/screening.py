@@ -46,6 +46,8 @@ class Admission(models.Model):
     consented_at = models.DateTimeField(default=timezone.now)
     tested_at = models.DateTimeField(null=True)
     findings = models.JSONField(default=list)
+    # A `Draft` for their next step.
+    draft = models.TextField(null=True)  # noqa: DJ001
 
     @property
     def passed(self) -> bool:

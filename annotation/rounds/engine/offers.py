@@ -13,7 +13,7 @@ from annotation.rounds.models import Assignment, Participant
 
 # Of an assignment `a`, its task `t` and their unit `u`.
 OFFER_COLUMNS = (
-    "a.id, a.revision, a.state, a.leased_at, t.id, t.screen, t.retired,"
+    "a.id, a.revision, a.state, a.leased_at, a.draft, t.id, t.screen, t.retired,"
     " u.id, u.gold IS NOT NULL, u.input, u.output, u.context"
 )
 
@@ -36,6 +36,7 @@ class Offer:
     revision: int
     state: Assignment.State
     leased_at: datetime
+    draft: str | None
     task_id: int
     screen: int
     retired: bool
@@ -66,13 +67,14 @@ def offer_source(participant: Participant, assignment_id: int) -> sql.Statement:
 
 
 def offer_from(row: Sequence[Any]) -> Offer:
-    assignment_id, revision, state, leased_at, task_id, screen, retired = row[:7]
-    unit_id, gold, input, output, context = row[7:]
+    assignment_id, revision, state, leased_at, draft, task_id, screen, retired = row[:8]
+    unit_id, gold, input, output, context = row[8:]
     return Offer(
         assignment_id=assignment_id,
         revision=revision,
         state=Assignment.State(state),
         leased_at=sql.aware(leased_at),
+        draft=draft,
         task_id=task_id,
         screen=screen,
         retired=bool(retired),

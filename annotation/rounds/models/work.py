@@ -35,6 +35,8 @@ class Assignment(models.Model):
     expires_at = models.DateTimeField(null=True)
     answered_at = models.DateTimeField(null=True)
     seconds = models.FloatField(null=True)
+    # A `Draft` of the next revision.
+    draft = models.TextField(null=True)  # noqa: DJ001
 
     class Meta:
         constraints = [

@@ -8,8 +8,9 @@ from django.utils.translation import gettext as _
 
 from annotation.bundles.jobs import forget_bundles
 from annotation.recruiting.erasure import erase_marketplace_ids
+from annotation.recruiting.models import Admission
 from annotation.reports.storing import forget_reports
-from annotation.rounds.models import Annotator, Flag, Judgment, Link, Round
+from annotation.rounds.models import Annotator, Assignment, Flag, Judgment, Link, Round
 from metaphorum.errors import InputError
 from metaphorum.projects.accounts import set_account_active
 from metaphorum.projects.audit import audit
@@ -51,6 +52,8 @@ def erase_annotator(
     erase_marketplace_ids(annotator=annotator)
     forget_reports(annotator=annotator)
     forget_bundles(annotator=annotator)
+    Assignment.objects.filter(participant__annotator=annotator).update(draft=None)
+    Admission.objects.filter(participant__annotator=annotator).update(draft=None)
     flags = Flag.objects.filter(participant__annotator=annotator).exclude(note="")
     erasure = Erasure(
         annotator=annotator.pseudonym,
