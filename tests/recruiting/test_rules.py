@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from annotation.protocol.questions.choice import Choice
 from annotation.protocol.questions.numeric import Scale
-from annotation.recruiting import flags, money, task_bundles
+from annotation.recruiting import careless_work, money, task_bundles
 from annotation.recruiting.screening.rule import Rule
 from metaphorum.errors import InputError
 
@@ -59,20 +59,20 @@ def test_choices_need_a_share_of_right_answers(right, passed):
 
 def test_fast_is_judged_against_the_others_or_a_floor():
     seconds = {"a": [9] * 5, "b": [12] * 5, "rushed": [2] * 4 + [600], "new": [1]}
-    assert [flag.annotator for flag in flags.too_fast(seconds)] == ["rushed"]
-    assert [flag.annotator for flag in flags.too_fast(seconds, 10)] == ["a", "rushed"]
+    assert [flag.annotator for flag in careless_work.too_fast(seconds)] == ["rushed"]
+    assert [flag.annotator for flag in careless_work.too_fast(seconds, 10)] == ["a", "rushed"]
 
 
 def test_alike_is_flagged_only_where_others_vary():
     same = {"same": Counter(no=20)}
-    [flag] = flags.always_alike("q", same | {"other": Counter(no=50, yes=50)})
+    [flag] = careless_work.always_alike("q", same | {"other": Counter(no=50, yes=50)})
     assert (flag.annotator, flag.value, flag.count) == ("same", "no", 20)
-    assert not list(flags.always_alike("q", same | {"other": Counter(no=97, yes=3)}))
+    assert not list(careless_work.always_alike("q", same | {"other": Counter(no=97, yes=3)}))
 
 
 def test_one_slip_on_hidden_gold_is_not_flagged():
     marks = {"new": [False], "good": [False] + [True] * 4, "poor": [False, False, True]}
-    assert [flag.annotator for flag in flags.missed_gold(marks, 0.8)] == ["poor"]
+    assert [flag.annotator for flag in careless_work.missed_gold(marks, 0.8)] == ["poor"]
 
 
 FREE = st.dictionaries(st.integers(), st.integers(1, 6), max_size=30)

@@ -1,11 +1,11 @@
 import pytest
 from django.test import Client
 
+from annotation.recruiting.careless_work import suspicions_of
 from annotation.recruiting.facts import recruiting_facts
 from annotation.recruiting.models import Admission, GoldAnswer
 from annotation.recruiting.screening.pools import overrule_standing, pool_of
 from annotation.recruiting.screening.results import results_of_round
-from annotation.recruiting.watching import flags_of
 from annotation.rounds.exports import judgments_table
 from annotation.rounds.lifecycle import launch_round, pause_round
 from annotation.rounds.models import Assignment
@@ -65,6 +65,8 @@ def test_a_later_round_reuses_the_pool_and_a_manager_can_overrule(round, make_ro
     overrule_standing(pool=pool_of(later), pseudonym=failed, passed=True, reason="A bad gold item.")
     assert Person().work(link_for(later, failed)).notice == "finished"
     assert recruiting_facts(later)["screening"] == {
+        "members": 2,
+        "tested_elsewhere": 2,
         "pool": "raters",
         "gold_items": 10,
         "applied": 2,
@@ -154,7 +156,7 @@ def test_hidden_gold_is_mixed_in_and_flagged_but_rejects_nobody(make_round):
         runs = [person.seen[start : start + 4] for start in range(0, 12, 4)]
         assert [sum(text.startswith("Hidden") for text in run) for run in runs] == [1, 1, 1]
         assert len(set(person.seen)) == len(person.seen)
-    missed = [flag.annotator for flag in flags_of(round) if flag.sign == "missed_gold"]
+    missed = [flag.annotator for flag in suspicions_of(round) if flag.sign == "missed_gold"]
     assert missed == ["simulated-002"]
     assert ratings_per_task(round) == {2: 12}
     assert not any("Hidden" in str(row) for row in judgments_table(round, everything=True)[1])
@@ -169,7 +171,7 @@ def test_speed_and_sameness_are_flagged_from_stored_answers(make_round):
         person.work(link_for(round))
     Assignment.objects.update(seconds=20)
     Assignment.objects.filter(annotator__pseudonym="simulated-001").update(seconds=2)
-    assert [(flag.annotator, flag.sign) for flag in flags_of(round)] == [
+    assert [(flag.annotator, flag.sign) for flag in suspicions_of(round)] == [
         ("simulated-001", "too_fast"),
         ("simulated-003", "always_alike"),
     ]

@@ -16,12 +16,12 @@ from annotation.recruiting.api.serializers import (
     PoolSerializer,
     ScreeningResultSerializer,
 )
+from annotation.recruiting.careless_work import suspicions_of
 from annotation.recruiting.models import Pool
 from annotation.recruiting.screening.pools import overrule_standing, pools_of
 from annotation.recruiting.screening.results import results_of_pool, results_of_round
 from annotation.recruiting.screening.section import set_screening
 from annotation.recruiting.screening.settings import SECTION
-from annotation.recruiting.watching import flags_of
 from metaphorum.projects.access import MANAGERS
 from metaphorum.projects.api_base import ProjectAPIView
 
@@ -65,7 +65,7 @@ class Results(ManagerView):
 class Flags(ManagerView):
     @extend_schema(operation_id="screening_flags", responses=AnnotatorFlagSerializer(many=True))
     def get(self, request: Request, **_: Any) -> Response:
-        return self.paged(flags_of(self.round), AnnotatorFlagSerializer)
+        return self.paged(suspicions_of(self.round), AnnotatorFlagSerializer)
 
 
 class _PoolView(ProjectAPIView):

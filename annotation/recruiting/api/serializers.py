@@ -4,10 +4,9 @@ from typing import Any
 
 from rest_framework import serializers
 
-from annotation.recruiting.flags import Flag
+from annotation.recruiting.careless_work import Suspicion, describe_suspicion
 from annotation.recruiting.listings import public_url
 from annotation.recruiting.models import Bonus, Campaign, GoldItem, Submission
-from annotation.recruiting.watching import describe_flag
 
 
 def money(**options: Any) -> serializers.DecimalField:
@@ -126,8 +125,8 @@ class AnnotatorFlagSerializer(serializers.Serializer[Any]):
     sign = serializers.CharField()
     description = serializers.SerializerMethodField()
 
-    def get_description(self, flag: Flag) -> str:
-        return describe_flag(flag)
+    def get_description(self, flag: Suspicion) -> str:
+        return describe_suspicion(flag)
 
 
 class PoolSerializer(serializers.Serializer[Any]):

@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
+from annotation.recruiting.careless_work import describe_suspicion, suspicions_of
 from annotation.recruiting.forms import OverruleForm, ScreeningForm
 from annotation.recruiting.models import Admission, GoldItem
 from annotation.recruiting.screening.admissions import answers_by_item
@@ -19,7 +20,6 @@ from annotation.recruiting.screening.results import (
 )
 from annotation.recruiting.screening.section import GOLD_KEYS, set_screening
 from annotation.recruiting.screening.settings import screening_of
-from annotation.recruiting.watching import describe_flag, flags_of
 from annotation.rounds.models import Annotator, Round
 from annotation.rounds.views.base import round_view
 from metaphorum.projects.access import MANAGERS, ProjectRequest, project_view
@@ -57,7 +57,7 @@ def screening_page(request: ProjectRequest, round: Round) -> HttpResponse:
         return render(request, "recruiting/screening_setup.html", context)
     context |= {
         "page": page_of(request, results_of_round(round)),
-        "flags": [(flag.annotator, describe_flag(flag)) for flag in flags_of(round)],
+        "flags": [(flag.annotator, describe_suspicion(flag)) for flag in suspicions_of(round)],
     }
     return render(request, "recruiting/screening.html", context)
 

@@ -32,9 +32,9 @@ def results(address: RoundArgument) -> None:
 def flags(address: RoundArgument) -> None:
     """List annotators who answer very fast, always alike, or miss hidden gold."""
     round = open_round(address)
-    from annotation.recruiting.watching import describe_flag, flags_of
+    from annotation.recruiting.careless_work import describe_suspicion, suspicions_of
 
-    rows = [(flag.annotator, flag.sign, describe_flag(flag)) for flag in flags_of(round)]
+    rows = [(flag.annotator, flag.sign, describe_suspicion(flag)) for flag in suspicions_of(round)]
     print_rows(["annotator", "sign", "description"], rows)
 
 
