@@ -176,6 +176,7 @@ def documents(run: Run) -> Iterator[Row]:
         "10, taste SD 0.2": {"taste_sd": 0.2},
         "5, SD 0.4": {"documents": 5, "document_sd": 0.4},
         "10 of uneven length": {"document_unevenness": 1},
+        "10 of uneven length, taste SD 0.3": {"document_unevenness": 1, "taste_sd": 0.3},
         "40 of uneven length, 30% of outputs unrated": {
             "documents": 40,
             "document_unevenness": 1,

@@ -35,7 +35,7 @@ def p_value(p: float | None) -> Cell:
 
 def threshold(p: float) -> str:
     """A level that a p must get below, to two figures however small."""
-    return f"{p:.2g}".replace("e-0", "e-").replace("e-", " × 10^−")
+    return f"{p:.2g}"
 
 
 def ranks(places: Sequence[int] | None) -> Cell:

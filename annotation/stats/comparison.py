@@ -154,9 +154,12 @@ def compare(first: Ratings, second: Ratings) -> Inference:
             adjusted = value - np.append(leniency, 0)[annotator]
             variance, df = items.variance(adjusted)
             variance += effects.noise * float(np.sum((balanced - weight) ** 2))
-            components = [taste.times(_exposure(cluster, rater, balanced * side, balanced * side))]
+            tasted = balanced * side
+            components = [taste.times(_exposure(cluster, rater, tasted, tasted, by_document))]
             if spread := effects.leniency():
-                exposure = _exposure(cluster, rater, balanced, weight * remaining[rater])
+                exposure = _exposure(
+                    cluster, rater, balanced, weight * remaining[rater], by_document
+                )
                 components.append(spread.times(exposure))
             return _infer(float(items.weight @ adjusted), variance, df, components, by_document)
 
@@ -167,7 +170,7 @@ def compare(first: Ratings, second: Ratings) -> Inference:
     variance, df = items.variance(value)
     if spread is None:
         raise UndefinedError(ANNOTATORS_CONFOUNDED if variance > _NEGLIGIBLE else NO_VARIATION)
-    components = [spread.times(_exposure(cluster, rater, weight, weight))]
+    components = [spread.times(_exposure(cluster, rater, weight, weight, by_document))]
     return _infer(float(items.weight @ value), variance, df, components, by_document)
 
 
@@ -206,7 +209,7 @@ def system_mean(ratings: Ratings, *, annotators_fixed: bool = False) -> Inferenc
     item, unit, rater = item[real], unit[real], compact(ratings.annotator[real])
     if rater.max(initial=0) < 1:
         raise UndefinedError(ONE_ANNOTATOR)
-    exposure = _exposure(cluster[real], rater, weight[real], weight[real])
+    exposure = _exposure(cluster[real], rater, weight[real], weight[real], by_document)
     spread = AnnotatorEffects(
         item, unit, rater, np.zeros(len(unit)), ratings.value[real]
     ).leniency()
@@ -305,30 +308,35 @@ def _lengths(cluster: Codes, item: Codes) -> Floats:
 def _correction(shares: Floats, lengths: Floats) -> tuple[Floats, float]:
     """Factors for the clusters' errors around a weighted mean, and their degrees of freedom.
 
-    A long document draws the mean towards itself, which hides its error, and a few long ones make
-    most of the variance. This is Bell and McCaffrey's (2002) correction for both. For documents
-    of one length, and for single items, it is sqrt(G / (G - 1)) and G - 1.
+    A long document draws the mean towards itself, which hides its error; the factors undo that, as
+    Bell and McCaffrey's (2002) do. The degrees of freedom count how many documents of one length
+    would be as even. For those, and for single items, this gives sqrt(G / (G - 1)) and G - 1.
     """
     count = len(shares)
     if lengths.max() == 1:
         return np.full(count, (count / (count - 1)) ** 0.5), count - 1
     shares = shares / shares.sum()
     own = shares**2 * (_WORKING_CORRELATION + (1 - _WORKING_CORRELATION) / lengths)
-    # The errors' covariance is diag(own) + basis @ core @ basis.T, too large to write out.
-    basis, core = np.stack([shares, own], axis=1), np.array([[own.sum(), -1], [-1, 0]])
-    lost = ((basis @ core) * basis).sum(axis=1)
-    scale = own / (own + lost)
-    small = core @ (basis.T * scale) @ basis
-    squares = scale**2 @ (own**2 + 2 * own * lost) + np.trace(small @ small)
-    return np.sqrt(scale), float(own.sum() ** 2 / squares)
+    seen = own * (1 - 2 * shares) + shares**2 * own.sum()
+    return np.sqrt(own / seen), max(float(1 / (shares @ shares)) - 1, 1)
 
 
-def _exposure(cluster: Codes, rater: Codes, loading: Floats, seen_by_items: Floats) -> float:
+def _exposure(
+    cluster: Codes, rater: Codes, loading: Floats, seen_by_items: Floats, by_document: bool
+) -> float:
     """K: how much of an annotator effect reaches the estimate and is not in the items' variance."""
     totals, seen = np.bincount(rater, loading), np.bincount(rater, seen_by_items)
     sittings = np.bincount(compact(rater * (cluster.max() + 1) + cluster), seen_by_items)
-    count = max(int(np.count_nonzero(np.bincount(cluster))), 2)
-    counted = (sittings @ sittings - seen @ seen / count) * count / (count - 1)
+    sizes = np.bincount(cluster)
+    count: float = max(int(np.count_nonzero(sizes)), 2)
+    # Each cluster's error lacks its share of the annotator's total. Items have equal shares.
+    lacking = seen @ seen / count
+    if by_document:
+        shares = sizes / sizes.sum()
+        lacking = 2 * (seen_by_items * shares[cluster]) @ seen[rater]
+        lacking -= (shares @ shares) * (seen @ seen)
+        count = max(1 / (shares @ shares), 2)
+    counted = (sittings @ sittings - lacking) * count / (count - 1)
     return max(float(totals @ totals - counted), 0.0)
 
 

@@ -103,6 +103,11 @@ def describe(ratings: Ratings, bounds: Bounds = UNBOUNDED, seen: Sequence[float]
     if len(means) < 3:
         return entry | {"reason": TOO_FEW_UNITS if len(means) else NO_JUDGMENTS}
     known = [ratings.value.min(), ratings.value.max(), *seen, *filter(np.isfinite, bounds)]
+    # Most ratings lie at an extreme only if the scale ends there, as a count of errors does at 0.
+    low, high = (
+        seen_end if np.mean(ratings.value == seen_end) >= 0.5 else end
+        for seen_end, end in zip((min(known), max(known)), bounds, strict=True)
+    )
     ends: list[float] = []
     for key, fixed in (("ci_items", True), ("ci", False)):
         try:
@@ -112,7 +117,7 @@ def describe(ratings: Ratings, bounds: Bounds = UNBOUNDED, seen: Sequence[float]
             continue
         # The first interval's ends stay in: new annotators cannot make a mean more certain.
         ends += [*found.ci, _end_away_from_pile(found, ratings, min(known), max(known))]
-        entry[key] = np.clip([min(ends), max(ends)], *bounds).tolist()
+        entry[key] = np.clip([min(ends), max(ends)], low, high).tolist()
     return entry
 
 

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 from annotation.stats import comparison
-from annotation.stats.comparison import compare, compare_for_panel
+from annotation.stats.comparison import compare, compare_for_panel, system_mean
 from annotation.stats.criteria import Criterion
 from annotation.stats.documents import looks_like_grouping
 from annotation.stats.power import Size, Variation, power
@@ -74,8 +74,8 @@ def test_documents_of_one_item_change_nothing():
     assert compare(*both).ci == pytest.approx(alone.ci)
 
 
-def test_the_correction_for_lengths_is_bell_and_mccaffreys():
-    lengths = np.array([1.0, 2, 3, 10, 40])
+def test_the_correction_for_lengths_leaves_each_error_unbiased():
+    lengths = np.array([1.0, 2, 13, 20, 20])
     shares = lengths / lengths.sum()
     errors = np.diag(shares) @ (np.eye(5) - shares)
     own = 0.2 + 0.8 / lengths
@@ -83,7 +83,7 @@ def test_the_correction_for_lengths_is_bell_and_mccaffreys():
     factors, df = comparison._correction(shares, lengths)
     scaled = covariance * np.outer(factors, factors)
     assert scaled.diagonal() == pytest.approx(shares**2 * own)
-    assert df == pytest.approx(scaled.trace() ** 2 / (scaled @ scaled).trace())
+    assert df == pytest.approx(56**2 / (lengths @ lengths) - 1)
     factors, df = comparison._correction(np.full(5, 0.2), np.full(5, 7.0))
     assert (*factors, df) == pytest.approx((*[1.25**0.5] * 5, 4))
 
@@ -207,6 +207,11 @@ def test_intervals_cover_piled_ratings_and_annotators_never_narrow_them():
             assert 1 <= low <= inner_low < inner_high <= high <= 5
             covered.append(low <= truth <= high)
     assert len(covered) > 280 and np.mean(covered) > 0.93
+
+
+def test_an_interval_stops_at_the_pile_where_the_scale_is_not_known():
+    ratings = draw(Design(items=20, annotators=3, mean=-0.8, scale=(0, 9), leniency_sd=0.6))[0]
+    assert system_mean(ratings).ci[0] < describe(ratings)["ci"][0] == 0
 
 
 def test_two_units_give_no_interval():

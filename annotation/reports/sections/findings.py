@@ -8,6 +8,7 @@ from annotation.stats.systems import claimable
 from metaphorum.wording import gettext as _
 
 _SPELLED_OUT = 3
+_NEAR_MISSES_NAMED = 10
 _FEW_ANNOTATORS = 5
 
 
@@ -90,7 +91,7 @@ def _panel(entry: Json, lower_is_better: bool) -> list[str]:
         *said,
         _("Both give the same findings."),
         _("Before Holm’s correction, p for these annotators is also below 0.05 for %(pairs)s.")
-        % {"pairs": _some(near)},
+        % {"pairs": _some(near, _NEAR_MISSES_NAMED)},
     ]
 
 
@@ -151,8 +152,8 @@ def _summary(tested: list[Json], lower_is_better: bool) -> list[str]:
     return said
 
 
-def _some(pairs: list[Json]) -> str:
-    if len(pairs) > _SPELLED_OUT:
+def _some(pairs: list[Json], most: int = _SPELLED_OUT) -> str:
+    if len(pairs) > most:
         return _("%(count)s pairs") % {"count": f"{len(pairs):,}"}
     return _("; ").join(pair_name(pair) for pair in pairs)
 

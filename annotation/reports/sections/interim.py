@@ -67,16 +67,15 @@ def stopping_advice(report: Json) -> list[Paragraph]:
             if primary
             else _("The round can stop once the comparisons you need have crossed the boundary.")
         )
-        said = [
-            state,
-            _("So far %(crossed)s of %(total)s have.") % figures,
-            _("A first finding now needs p below %(now)s; in the finished round, %(end)s.")
-            % {
+        said = [state, _("So far %(crossed)s of %(total)s have.") % figures]
+        if not crossed:
+            needed = {
                 "now": cells.threshold(boundary(share, SIGNIFICANCE / each)),
                 "end": cells.threshold(SIGNIFICANCE / each),
-            },
-            _("Stopping now would save %(left)s tasks, %(share)s of the round.") % figures,
-        ]
+            }
+            first = _("A first finding now needs p below %(now)s; in the finished round, %(end)s.")
+            said.append(first % needed)
+        said.append(_("Stopping now would save %(left)s tasks, %(share)s of the round.") % figures)
     if seconds := interim["seconds_per_task"]:
         hours = cells.decimal(left * seconds / 3600, 1)
         said.append(_("At the pace so far, they take %(hours)s hours.") % {"hours": hours})
