@@ -3,9 +3,18 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Self
 
 from annotation.protocol.questions.base import Sent
+
+
+class Button(StrEnum):
+    """What a screen's form can send as `do`, besides the engine's actions."""
+
+    DRAFT = "draft"  # from the page's script, which wants no page back
+    KEEP = "keep"  # "Save a draft", where there is no script
+    SKIP_ANYWAY = "skip-anyway"
 
 
 @dataclass(frozen=True)

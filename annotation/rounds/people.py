@@ -105,6 +105,8 @@ class WorkRequest(HttpRequest):
 
     participant: Participant
     work_url: str
+    notice: str
+    """Stands above whichever page they get."""
 
 
 def find_link(secret: str) -> Link | None:
@@ -126,6 +128,11 @@ def note_guidelines_seen(participant: Participant, version: int) -> None:
     if version > participant.guidelines_seen:
         participant.guidelines_seen = version
         participant.save(update_fields=["guidelines_seen"])
+
+
+def draft_key(participant: Participant, screen: str) -> str:
+    """Names a draft in the browser, where it must outlive a link and never meet another seat."""
+    return f"{participant.pk}.{participant.created_at.timestamp():.0f}.{screen}"
 
 
 def link_path(secret: str) -> str:

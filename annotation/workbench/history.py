@@ -8,13 +8,13 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
 from annotation.protocol.stimulus import Stimulus
-from annotation.rounds.engine.answering import can_change, stored_answers
+from annotation.rounds.engine.answering import can_change
 from annotation.rounds.engine.leasing import barred
 from annotation.rounds.engine.offers import Idle, find_offer
 from annotation.rounds.models import Assignment, Judgment, Participant
 from annotation.rounds.people import WorkRequest
 from annotation.workbench.entry import through_link
-from annotation.workbench.views import task_page
+from annotation.workbench.views import described_answers, task_page
 from metaphorum.errors import InputError
 from metaphorum.ui.responses import page_of
 
@@ -50,11 +50,9 @@ def history(request: WorkRequest) -> HttpResponse:
         {
             "assignment": assignment,
             "stimulus": Stimulus(Truncator(assignment.task.unit.stimulus.text).chars(300)),
-            "answers": [
-                (judgment.question, protocol.question(judgment.question).describe(judgment.value))
-                for judgment in assignment.judgments.all()
-                if judgment.value is not None
-            ],
+            "answers": described_answers(
+                protocol, {j.question: j.value for j in assignment.judgments.all()}, brief=True
+            ),
             "can_open": _can_open(participant, assignment),
         }
         for assignment in page
@@ -76,7 +74,7 @@ def revisit(request: WorkRequest, assignment_id: int | None = None) -> HttpRespo
         return HttpResponseRedirect(request.work_url + "history/")
     if not _can_open(participant, assignment):
         raise InputError(_("This task can no longer be answered or changed."))
-    return task_page(request, offer, values=stored_answers(assignment.pk).get(offer.revision))
+    return task_page(request, offer)
 
 
 def _can_open(participant: Participant, assignment: Assignment) -> bool:

@@ -1,22 +1,35 @@
 """The page that annotators work on: guidelines, then one task at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
+from urllib.parse import urlencode
 
 from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_http_methods, require_safe
 
-from annotation.protocol.answers import FaultyAnswers
-from annotation.protocol.questions.base import Sent
+from annotation.protocol.answers import Answers, FaultyAnswers
+from annotation.protocol.drafts import Button, Draft
 from annotation.protocol.screens import screen_context, sent_answers
+from annotation.protocol.settings import Protocol
 from annotation.recruiting.visits import visit_ending
-from annotation.rounds.engine.answering import Action, Outcome, offer_for_key, submit
+from annotation.rounds.engine.answering import (
+    Action,
+    Outcome,
+    flag_unit,
+    keep_draft,
+    offer_for_key,
+    stored_answers,
+    submit,
+)
 from annotation.rounds.engine.leasing import barred, next_task
 from annotation.rounds.engine.offers import Idle, Offer
+from annotation.rounds.launching.ordering import ITEM_GAP, TASK_GAP
 from annotation.rounds.models import Assignment, Participant
-from annotation.rounds.people import WorkRequest, note_guidelines_seen
+from annotation.rounds.people import WorkRequest, draft_key, note_guidelines_seen
 from annotation.workbench.entry import admit, through_link
 from metaphorum.errors import InputError
 from metaphorum.ui.stencils import fill
@@ -24,7 +37,14 @@ from metaphorum.ui.tags import count
 
 _SECONDS_BETWEEN_TRIES = 20
 
-_NOTICES = {
+_NOTICES: dict[str, object] = {
+    "incomplete": gettext_lazy("Your answers are not complete. Finish them, or skip the task."),
+    "kept": gettext_lazy("Your draft is saved."),
+    "last": gettext_lazy("This is the only task left for you. Answer it, or skip it."),
+    "put-off": gettext_lazy("The task that you put off keeps your answers so far."),
+    Outcome.CONFLICT: gettext_lazy(
+        "You have answered this one before. Save to replace that answer with this one."
+    ),
     Outcome.CORRECTED: gettext_lazy("Your correction is saved."),
     Outcome.FLAGGED: gettext_lazy("Thank you. The manager will see your flag."),
     Outcome.SUPERSEDED: gettext_lazy(
@@ -43,12 +63,16 @@ def work(request: WorkRequest) -> HttpResponse:
         return gate
     if request.method == "POST":
         return _receive(request) if was_admitted else _see_other(request)
+    notices = request.GET.getlist("notice")[:3]
+    request.notice = _worded(notices)
     if (idle := barred(participant)) is not None:
         return _idle_page(request, idle)
     if _has_guidelines_to_read(participant):
         return _guidelines_page(request)
     found = next_task(participant=participant)
-    return task_page(request, found) if isinstance(found, Offer) else _idle_page(request, found)
+    if isinstance(found, Offer):
+        return task_page(request, found, notices=notices)
+    return _idle_page(request, found)
 
 
 @through_link
@@ -61,15 +85,20 @@ def task_page(
     request: WorkRequest,
     offer: Offer,
     *,
-    values: Mapping[str, Sent | None] | None = None,
+    draft: Draft | None = None,
     faults: Mapping[str, str] | None = None,
-    notice: object = "",
+    notices: Sequence[str] = (),
+    asks_before_skipping: bool = False,
     submission_key: str = "",
     status: int = 200,
 ) -> HttpResponse:
+    """The questions hold `draft`, or else the stored draft, or else the saved answer."""
     participant, round = request.participant, request.participant.round
+    request.notice = _worded(notices)
+    saved = stored_answers(offer.assignment_id)[offer.revision] if offer.revision else {}
+    draft = draft or (Draft.from_stored(offer.draft) if offer.draft else Draft(saved))
     screen = screen_context(
-        round.protocol.screens[offer.screen], offer.stimulus, values=values, faults=faults
+        round.protocol.screens[offer.screen], offer.stimulus, values=draft.sent, faults=faults
     )
     fixed = {
         "round.protocol.title": round.protocol.title,
@@ -77,16 +106,30 @@ def task_page(
         "request.participant.admitted": participant.admitted,
         "has_answered": participant.answered > 0,
         "is_correction": offer.revision > 0,
+        "asks_before_skipping": asks_before_skipping,
     }
     holes = screen | {
         "request.work_url": request.work_url,
+        "request.notice": request.notice,
         "submission_key": submission_key or offer.submission_key,
+        "assignment": str(offer.assignment_id),
+        "draft_key": draft_key(participant, f"{offer.task_id}.{offer.revision}"),
         "guidelines_seen": str(participant.guidelines_seen),
         "done": count(participant.answered),
         "percent": str(_percent_done(participant)),
-        "notice": str(notice),
+        "note": draft.note,
+        "earlier": described_answers(round.protocol, saved) if saved else "",
     }
     return HttpResponse(fill("workbench/task.html", fixed=fixed, holes=holes), status=status)
+
+
+def described_answers(protocol: Protocol, answers: Answers, *, brief: bool = False) -> str:
+    described = [
+        (question.prompt, question.describe(value))
+        for question in protocol.questions
+        if (value := answers.get(question.name)) is not None
+    ]
+    return render_to_string("workbench/answers.html", {"answers": described, "brief": brief})
 
 
 def _receive(request: WorkRequest) -> HttpResponse:
@@ -96,36 +139,82 @@ def _receive(request: WorkRequest) -> HttpResponse:
     if "submission" not in form:
         note_guidelines_seen(participant, version or 0)
         return _see_other(request)
-    if form.get("do", Action.ANSWER) not in list(Action):
+    sent = sent_answers(participant.round.protocol.questions, form)
+    draft, button = Draft(sent, form.get("note", "")), form.get("do", Action.ANSWER)
+    if button == Button.DRAFT:
+        _keep(request, draft)
+        return HttpResponse(status=204)
+    if button == Button.KEEP:
+        return _same_page(request, draft, notices=["kept"])
+    if button == Action.SKIP and draft.has_answers:
+        return _same_page(request, draft, asks_before_skipping=True)
+    if button not in (*Action, Button.SKIP_ANYWAY):
         raise InputError(_("This form does not belong to your link. Open your link again."))
-    key, sent = form.get("submission", ""), sent_answers(participant.round.protocol.questions, form)
+    action = Action.SKIP if button == Button.SKIP_ANYWAY else Action(button)
+    return _act(request, action, draft, version)
+
+
+def _act(request: WorkRequest, action: Action, draft: Draft, version: int | None) -> HttpResponse:
+    participant, key = request.participant, request.POST.get("submission", "")
+    notices = ["flagged"] if action is Action.FLAG or draft.note.strip() else []
+    is_flag_with_answers = action is Action.FLAG and draft.has_answers
+    if is_flag_with_answers:
+        # The flag stands even if the answers, which are checked like any others, are incomplete.
+        offer, _revision = offer_for_key(participant, key)
+        flag_unit(participant=participant, unit_id=offer.unit_id, note=draft.note)
+        action, draft = Action.ANSWER, Draft(draft.sent)
     try:
         receipt = submit(
             participant=participant,
             submission_key=key,
-            sent=sent,
-            action=Action(form.get("do", Action.ANSWER)),
-            note=form.get("note", ""),
+            sent=draft.sent,
+            action=action,
+            note=draft.note,
             guidelines_version=version,
             go_on=participant.guidelines_seen >= participant.round.guidelines_version,
         )
     except FaultyAnswers as error:
-        offer, _revision = offer_for_key(participant, key)
-        return task_page(
-            request, offer, values=sent, faults=error.faults, submission_key=key, status=400
-        )
-    if receipt.outcome is Outcome.CONFLICT:
-        notice = _("You have answered this one before. Save to replace that answer with this one.")
-        return task_page(request, receipt.offer, values=sent, notice=notice, status=409)
+        notices = [*notices, "incomplete"] if is_flag_with_answers else []
+        return _same_page(request, draft, faults=error.faults, notices=notices, status=400)
     if receipt.outcome is Outcome.LOCKED:
         raise InputError(_("This answer can no longer be changed. Your earlier answer stands."))
-    if isinstance(receipt.next, Offer):
-        return task_page(request, receipt.next, notice=_NOTICES.get(receipt.outcome, ""))
-    return _see_other(request)
+    if receipt.outcome is Outcome.REPEATED and action is Action.ANSWER and not key.endswith(".0"):
+        notices.append(Outcome.CORRECTED)
+    elif receipt.outcome in _NOTICES and receipt.outcome not in notices:
+        notices.append(receipt.outcome)
+    if receipt.outcome is Outcome.CONFLICT:
+        keep_draft(offer=receipt.offer, draft=(draft := Draft(draft.sent)))
+        return task_page(request, receipt.offer, draft=draft, notices=notices, status=409)
+    if not isinstance(receipt.next, Offer):
+        return _see_other(request, notices)
+    if receipt.next.assignment_id == receipt.offer.assignment_id:
+        notices.append("last")
+    elif action is Action.LATER and draft.has_answers:
+        notices.append("put-off")
+    return task_page(request, receipt.next, notices=notices)
 
 
-def _see_other(request: WorkRequest) -> HttpResponse:
-    return HttpResponseRedirect(request.work_url, status=303)
+def _keep(request: WorkRequest, draft: Draft) -> Offer:
+    offer, revision = offer_for_key(request.participant, request.POST.get("submission", ""))
+    # A draft that arrives after its answer must not pass for a correction.
+    if revision == offer.revision:
+        keep_draft(offer=offer, draft=draft)
+    return offer
+
+
+def _same_page(request: WorkRequest, draft: Draft, **shown: Any) -> HttpResponse:
+    key = request.POST.get("submission", "")
+    return task_page(request, _keep(request, draft), draft=draft, submission_key=key, **shown)
+
+
+def _see_other(request: WorkRequest, notices: Sequence[str] = ()) -> HttpResponse:
+    """With no cookie to carry them, the notices go in the address."""
+    query = urlencode({"notice": notices}, doseq=True)
+    return HttpResponseRedirect(request.work_url + (query and f"?{query}"), status=303)
+
+
+def _worded(notices: Sequence[str]) -> str:
+    return " ".join(str(_NOTICES[name]) for name in notices if name in _NOTICES)
 
 
 def _has_guidelines_to_read(participant: Participant) -> bool:
@@ -173,6 +262,12 @@ def _percent_done(participant: Participant) -> int:
         share = 0.0
     else:
         limit = round.protocol.max_tasks_per_annotator
-        share = participant.cursor / (round.last_position + 1) if participant.answered else 0.0
+        share = _share_before(participant.cursor, round.last_position)
     share = max(share, participant.answered / limit if limit else 0)
-    return min(int(share * 100), 99)
+    return min(int(share * 100), 99) if participant.answered else 0
+
+
+def _share_before(position: int, last: int) -> float:
+    """Items begin at 1, 2, … times the gap, and each has about as many tasks as the last one."""
+    (item, within), (items, last_within) = divmod(position, ITEM_GAP), divmod(last, ITEM_GAP)
+    return max(item - 1 + min(within / (last_within + TASK_GAP), 1), 0) / max(items, 1)

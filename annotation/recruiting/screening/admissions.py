@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
 from django.db import transaction
+from django.db.models import Exists
 from django.utils import timezone
 
 from annotation.protocol.answers import parse_answers
+from annotation.protocol.drafts import Draft
 from annotation.protocol.questions.base import Question, Sent
 from annotation.protocol.stimulus import Stimulus
 from annotation.recruiting.models import Admission, GoldItem
@@ -91,9 +93,18 @@ def answer_step(
     stored, is_new = admission.answers.get_or_create(
         item=step.item, screen=step.screen, defaults={"values": values}
     )
+    if is_new:
+        admission.draft = None
+        admission.save(update_fields=["draft"])
     if is_new and not step.is_practice and not steps_ahead(admission):
         _mark(admission, screening)
     return dict(stored.values or {})
+
+
+def keep_step_draft(*, admission: Admission, draft: Draft, step: Step) -> None:
+    """Does nothing if another request has answered the step meanwhile."""
+    answered = admission.answers.filter(item=step.item, screen=step.screen)
+    Admission.objects.filter(~Exists(answered), pk=admission.pk).update(draft=draft.as_stored())
 
 
 def answers_by_item(admission: Admission) -> list[tuple[GoldItem, dict[str, str] | None]]:

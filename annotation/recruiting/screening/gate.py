@@ -1,22 +1,32 @@
 """The pages that stand before a round's tasks: consent, guidelines, practice and the test."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
+from django.utils.translation import gettext as _
 
 from annotation.protocol.answers import FaultyAnswers
+from annotation.protocol.drafts import Button, Draft
 from annotation.protocol.screens import screen_context, sent_answers
 from annotation.recruiting.models import Admission
-from annotation.recruiting.screening.admissions import Step, answer_step, steps_ahead
+from annotation.recruiting.screening.admissions import (
+    Step,
+    answer_step,
+    keep_step_draft,
+    steps_ahead,
+    steps_of,
+)
 from annotation.recruiting.screening.hidden import place_hidden_gold
 from annotation.recruiting.screening.pools import has_passed, has_test, pool_of
 from annotation.recruiting.screening.settings import Screening, screening_of
 from annotation.recruiting.visits import Notice, last_page, notice_page, visit_of
+from annotation.rounds.engine.answering import Action
 from annotation.rounds.engine.leasing import barred
 from annotation.rounds.engine.offers import Idle
 from annotation.rounds.models import Round
-from annotation.rounds.people import WorkRequest, note_guidelines_seen
+from annotation.rounds.people import WorkRequest, draft_key, note_guidelines_seen
 
 _SECONDS_BETWEEN_TRIES = 20
 
@@ -43,6 +53,8 @@ def screening_gate(request: WorkRequest) -> HttpResponse | None:
     if admission is None:
         return _consent(request, screening)
     admission.participant = participant
+    if (page := _feedback_again(request, admission, screening)) is not None:
+        return page
     # Members of the pool go straight to work. Without a pool, everyone practises once.
     is_new = passed is None or (pool is None and not _has_worked_before(request))
     if is_new and (steps := steps_ahead(admission)):
@@ -105,26 +117,60 @@ def _step(
     request: WorkRequest, admission: Admission, screening: Screening, step: Step, *later: Step
 ) -> HttpResponse:
     if request.method != "POST":
-        return _step_page(request, step)
+        return _step_page(request, step, Draft.from_stored(admission.draft))
     if request.POST.get("step") != step.key:
         return _onward(request)
-    sent = None if request.POST.get("do") == "skip" else sent_answers(step.questions, request.POST)
+    draft, button = Draft(sent_answers(step.questions, request.POST)), request.POST.get("do")
+    keep_step_draft(admission=admission, step=step, draft=draft)
+    if button == Button.DRAFT:
+        return HttpResponse(status=204)
+    if button == Button.KEEP:
+        request.notice = _("Your draft is saved.")
+        return _step_page(request, step, draft)
+    if button == Action.SKIP and draft.has_answers:
+        return _step_page(request, step, draft, asks_before_skipping=True)
+    sent = None if button in (Action.SKIP, Button.SKIP_ANYWAY) else draft.sent
     try:
         given = answer_step(admission=admission, screening=screening, step=step, sent=sent)
     except FaultyAnswers as error:
-        return _step_page(request, step, status=400, values=sent, faults=error.faults)
+        return _step_page(request, step, draft, faults=error.faults)
     if step.is_practice and sent is not None:
         return _feedback(request, screening, step, given)
-    if later and sent is not None:
-        return _step_page(request, later[0])
+    # A skipped item takes its other screens with it.
+    if later := tuple(each for each in later if sent is not None or each.item != step.item):
+        return _step_page(request, later[0], Draft())
     if admission.passed and not request.participant.is_visit:
         return notice_page(request, Notice.PASSED)
     return _onward(request)
 
 
-def _step_page(request: WorkRequest, step: Step, status: int = 200, **filled: Any) -> HttpResponse:
-    context = _context(request.participant.round, step, **filled)
-    return render(request, "recruiting/work/step.html", context, status=status)
+def _step_page(
+    request: WorkRequest,
+    step: Step,
+    draft: Draft,
+    *,
+    faults: Mapping[str, str] | None = None,
+    asks_before_skipping: bool = False,
+) -> HttpResponse:
+    context = _context(request.participant.round, step, values=draft.sent, faults=faults) | {
+        "draft_key": draft_key(request.participant, f"step-{step.key}"),
+        "asks_before_skipping": asks_before_skipping,
+    }
+    return render(request, "recruiting/work/step.html", context, status=400 if faults else 200)
+
+
+def _feedback_again(
+    request: WorkRequest, admission: Admission, screening: Screening
+) -> HttpResponse | None:
+    """For a practice answer that is sent again because its reply was lost."""
+    if "step" not in request.POST or request.POST.get("do", Action.ANSWER) != Action.ANSWER:
+        return None
+    for step in steps_of(request.participant.round):
+        if step.is_practice and step.key == request.POST["step"]:
+            stored = admission.answers.filter(item=step.item, screen=step.screen).first()
+            if stored is not None and stored.values is not None:
+                return _feedback(request, screening, step, stored.values)
+    return None
 
 
 def _feedback(

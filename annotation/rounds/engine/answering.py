@@ -11,6 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from annotation.protocol.answers import Answers, FaultyAnswers, parse_answers
+from annotation.protocol.drafts import Draft
 from annotation.protocol.questions.base import Sent
 from annotation.rounds.engine import sql
 from annotation.rounds.engine.leasing import at_cap, barred, lease, next_task
@@ -82,26 +83,54 @@ def submit(
     guidelines_version: int | None = None,
     go_on: bool = True,
 ) -> Receipt:
-    """Raises FaultyAnswers, and then stores nothing. A flag keeps answers that are complete."""
+    """Raises FaultyAnswers, and then stores nothing.
+
+    A note flags the unit, whatever the action. What is sent with a task that is set aside stays
+    as its draft; so do a flag's answers, unless they are complete.
+    """
     with transaction.atomic():
         offer, revision = offer_for_key(participant, submission_key, lock_with_offer)
         answers = _answers(participant, offer, sent, action)
         if answers is None:
             outcome = _set_aside(participant, offer, action)
+            if (draft := Draft(sent)).has_answers or offer.draft:
+                keep_draft(offer=offer, draft=draft)
         else:
             outcome = _record(participant, offer, revision, answers, guidelines_version)
+            # They began a correction, and then kept their answer after all.
+            if offer.draft and outcome is Outcome.REPEATED and revision == offer.revision:
+                keep_draft(offer=offer, draft=Draft())
+        if action is Action.FLAG or note.strip():
+            flag_unit(participant=participant, unit_id=offer.unit_id, note=note)
         if action is Action.FLAG:
-            Flag.objects.update_or_create(
-                unit_id=offer.unit_id,
-                participant=participant,
-                defaults={"note": note.replace("\0", "")[:LONGEST_NOTE], "resolved": False},
-            )
             outcome = Outcome.FLAGGED if outcome in (Outcome.STORED, Outcome.SET_ASIDE) else outcome
         go_on = go_on and outcome is not Outcome.CONFLICT
         following = lease(participant) if go_on else None
     if go_on and following is None:
         following = next_task(participant=participant)
     return Receipt(outcome, offer, following)
+
+
+def keep_draft(*, offer: Offer, draft: Draft) -> None:
+    """Does nothing if the task has been answered since the offer was read."""
+    sql.change(
+        "UPDATE rounds_assignment SET draft = %s WHERE id = %s AND revision = %s",
+        draft.as_stored(),
+        offer.assignment_id,
+        offer.revision,
+    )
+
+
+@transaction.atomic
+def flag_unit(*, participant: Participant, unit_id: int, note: str) -> None:
+    """A further note is added to the earlier ones, unless it repeats one, as a retry does."""
+    note = note.replace("\0", "").replace("\r\n", "\n").strip()[:LONGEST_NOTE]
+    flags = Flag.objects.select_for_update()
+    flag, _is_new = flags.get_or_create(unit_id=unit_id, participant=participant)
+    if f"\n\n{note}\n\n" not in f"\n\n{flag.note}\n\n":
+        flag.note = f"{flag.note}\n\n{note}".strip()
+    flag.resolved = False
+    flag.save()
 
 
 def can_change(participant: Participant, state: str, *, retired: bool) -> bool:
@@ -190,7 +219,7 @@ def _supersede(offer: Offer) -> list[sql.Statement]:
         "UPDATE rounds_judgment SET current = FALSE WHERE assignment_id = %s AND current",
         offer.assignment_id,
     )
-    count_it = "UPDATE rounds_assignment SET revision = revision + 1 WHERE id = %s"
+    count_it = "UPDATE rounds_assignment SET revision = revision + 1, draft = NULL WHERE id = %s"
     return [(count_it, (offer.assignment_id,))]
 
 
@@ -204,8 +233,8 @@ def _first_answer(participant: Participant, offer: Offer, now: datetime) -> list
     on_screen = offer.state in (State.LEASED, State.OFFERED, State.EXPIRED)
     seconds = round((now - offer.leased_at).total_seconds(), 3) if on_screen else None
     mark_answered = (
-        "UPDATE rounds_assignment SET state = %s, revision = 1, answered_at = %s, seconds = %s"
-        " WHERE id = %s"
+        "UPDATE rounds_assignment SET state = %s, revision = 1, answered_at = %s, seconds = %s,"
+        " draft = NULL WHERE id = %s"
     )
     return [*changes, (mark_answered, (state.value, sql.stamp(now), seconds, offer.assignment_id))]
 
