@@ -1,9 +1,10 @@
 """Balanced and frozen: what a launch writes, in which order, and what amendments add."""
 
 from collections import Counter
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import pytest
+from scipy.stats import binomtest
 
 from annotation.rounds.amendments import add_items, add_system, relabel_units
 from annotation.rounds.launching import building, waves
@@ -24,12 +25,43 @@ def order_of(round):
     return list(tasks.values_list("unit__item_key", "unit__sources__system"))
 
 
+def rows_of(round):
+    return [[s for _, s in row] for _, row in groupby(order_of(round), lambda task: task[0])]
+
+
 def test_an_items_systems_stand_together_and_take_each_place_equally_often(make_round):
-    order = order_of(make_round(30, SYSTEMS))
-    rows = [[system for _, system in row] for _, row in groupby(order, lambda task: task[0])]
+    rows = rows_of(make_round(30, SYSTEMS))
     assert [sorted(row) for row in rows] == [sorted(SYSTEMS)] * 30
     assert set(Counter(pair for row in rows for pair in enumerate(row)).values()) == {10}
     assert len({tuple(row) for row in rows}) == 6
+
+
+@pytest.mark.parametrize("count", [2, 3, 4, 5, 6])
+def test_the_order_of_systems_is_balanced_and_follows_no_pattern(make_round, count):
+    rows = rows_of(make_round(422, [f"system-{n}" for n in range(count)], seed=count))
+    places = Counter(pair for row in rows for pair in enumerate(row)).values()
+    assert (len(places), max(places) - min(places) <= 1) == (count**2, True)
+
+    def is_chance(hits, chance=1 / count):
+        return binomtest(sum(hits), len(hits), chance).pvalue > 0.001
+
+    first = [row[0] for row in rows]
+    for lag in range(1, 7):
+        assert is_chance([a == b for a, b in zip(first, first[lag:], strict=False)])
+    # In a Latin square, nobody is first twice; in a cyclic one, a system keeps its neighbour.
+    assert is_chance([a == b for a, b in zip(first[::count], first[1::count], strict=False)])
+    after = [dict(pairwise([*row, row[0]]))["system-0"] for row in rows]
+    assert is_chance([a == b for a, b in pairwise(after)], 1 / (count - 1))
+
+
+def test_several_outputs_of_each_system_do_not_alternate(make_round, make_dataset):
+    dataset = make_dataset(60, ["A", "B"])
+    for output in Output.objects.all():
+        output.pk, output.rank, output.text = None, 2, f"Another. {output.text}"
+        output.save()
+    rows = rows_of(make_round(dataset=dataset, outputs_per_item=2))
+    assert {"".join(row) for row in rows} == {"AABB", "ABAB", "ABBA", "BAAB", "BABA", "BBAA"}
+    assert set(Counter(pair for row in rows for pair in enumerate(row)).values()) == {30}
 
 
 def test_annotators_in_lockstep_each_see_all_systems_equally_often(make_round):
@@ -57,7 +89,9 @@ def test_the_seed_alone_decides_the_order_and_a_larger_sample_holds_the_smaller(
         order_of(make_round(name=f"round-{n}", dataset=dataset, seed=seed, sample_items=size))
         for n, (seed, size) in enumerate([(1, 10), (1, 10), (2, 10), (1, 20)])
     )
-    assert first == again == larger[:30] != other
+    assert first == again != other
+    assert [item for item, _ in first] == [item for item, _ in larger[:30]]
+    assert sorted(first) == sorted(larger[:30])
 
 
 def test_typography_neither_splits_a_unit_nor_shows(make_round):

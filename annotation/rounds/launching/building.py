@@ -11,6 +11,7 @@ from annotation.rounds.launching.ordering import (
     TASK_GAP,
     latin_rows,
     ordered_units,
+    shuffled_rows,
     start_among_remaining,
 )
 from annotation.rounds.launching.sampling import PlannedItem, Source
@@ -36,18 +37,18 @@ def rng_for(wave: Wave) -> random.Random:
 def add_items(wave: Wave, items: Iterable[PlannedItem], progress: Progress) -> int:
     """Returns the number of new units. Items of a later wave are mixed among those that remain."""
     round, rng = wave.round, rng_for(wave)
-    rows = latin_rows(round.protocol.rated_systems, rng)
+    rows = latin_rows(round.protocol.rated_systems * round.protocol.outputs_per_item, rng)
     screens = range(len(round.protocol.screens))
     frontier = frontier_of(round)
     done = units = 0
     for chunk in chunks(items, _ITEMS_PER_STEP):
-        placed = []
+        placed, orders = [], shuffled_rows(rows, len(chunk), rng)
         for done, item in enumerate(chunk, done + 1):  # noqa: B020
             if wave.number == 1:
                 start = done * ITEM_GAP
             else:
                 start = start_among_remaining(frontier, round.last_position, rng)
-            texts = ordered_units(item, next(rows), rng)
+            texts = ordered_units(item, orders.pop(), rng)
             placed += [
                 (
                     item,

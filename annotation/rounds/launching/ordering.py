@@ -1,12 +1,15 @@
 """The order of a round's tasks.
 
 An item's tasks stand together, so a round that stops early has rated all systems on a random
-sample of items. Within an item the systems follow the rows of random Latin squares, so each is
-first, second and so on equally often, in no pattern that an annotator could learn.
+sample of items. Within an item the systems follow a row of a random Latin square, so each is
+first, second and so on equally often. The rows of many squares are shuffled together, so that one
+item's order says nothing of the next.
 """
 
 import random
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from annotation.rounds.launching.sampling import PlannedItem
 
@@ -16,22 +19,35 @@ TASK_GAP = 2
 
 
 def latin_rows(systems: Sequence[str], rng: random.Random) -> Iterator[list[str]]:
+    size = len(systems)
     while True:
-        square = rng.sample(systems, len(systems))
-        for shift in rng.sample(range(len(square)), len(square)) or [0]:
-            yield square[shift:] + square[:shift]
+        symbols, columns = rng.sample(systems, size), rng.sample(range(size), size)
+        for shift in rng.sample(range(size), size) or [0]:
+            yield [symbols[(column + shift) % size] for column in columns]
+
+
+def shuffled_rows(rows: Iterator[list[str]], count: int, rng: random.Random) -> list[list[str]]:
+    """The next rows, with their squares mixed.
+
+    Within a square the last row follows from the others, so whoever recognised one output of two
+    systems would know the three next to it.
+    """
+    return rng.sample(list(islice(rows, count)), count)
 
 
 def ordered_units(item: PlannedItem, row: Sequence[str], rng: random.Random) -> list[str | None]:
-    """The item's units in the row's order; a shared unit follows one of its systems, at random."""
-    slots = {}
-    turns = dict.fromkeys(row, 0)
-    for text in rng.sample(list(item.units), len(item.units)):
-        if sources := item.units[text]:
-            system = rng.choice(sources).system
-            slots[text] = (turns[system], row.index(system))
-            turns[system] += 1
-    return sorted(item.units, key=lambda text: slots.get(text, (0, 0)))
+    """The item's units in the order of a row, which names a system once for each of its outputs.
+
+    A shared unit takes a place of one of its systems, at random.
+    """
+    free = defaultdict(list)
+    for place in rng.sample(range(len(row)), len(row)):
+        free[row[place]].append(place)
+    places = {
+        text: free[rng.choice(sources).system].pop() if sources else 0
+        for text, sources in item.units.items()
+    }
+    return sorted(item.units, key=places.__getitem__)
 
 
 def start_among_remaining(frontier: int, last: int, rng: random.Random) -> int:
