@@ -30,6 +30,7 @@ from annotation.stats.estimate import (
     Floats,
     UndefinedError,
 )
+from annotation.stats.threads import one_blas_thread
 from metaphorum.wording import gettext_noop
 
 TOO_FEW_ITEMS = gettext_noop("A system has ratings for fewer than two items.")
@@ -124,6 +125,7 @@ class Inference:
         return max(float(2 * stdtr(df, -abs(self.estimate) / error)), _SMALLEST_P)
 
 
+@one_blas_thread()
 def compare(first: Ratings, second: Ratings) -> Inference:
     """`first` minus `second`, corrected for items and annotators. Raises `UndefinedError`."""
     item, cluster, unit, annotator = (
@@ -174,6 +176,7 @@ def compare(first: Ratings, second: Ratings) -> Inference:
     return _infer(float(items.weight @ value), variance, df, components, by_document)
 
 
+@one_blas_thread()
 def compare_for_panel(first: Ratings, second: Ratings) -> Inference:
     """`first` minus `second` for new items, with the annotators held fixed.
 
@@ -187,6 +190,7 @@ def compare_for_panel(first: Ratings, second: Ratings) -> Inference:
     return _infer(float(items.weight @ value), *items.variance(value, for_lengths=False), [])
 
 
+@one_blas_thread()
 def system_mean(ratings: Ratings, *, annotators_fixed: bool = False) -> Inference:
     """The mean of unit means. Its error covers new annotators too, unless they are held fixed."""
     item, unit = compact(ratings.item), compact(ratings.unit)

@@ -24,6 +24,7 @@ from annotation.stats.repetition import repetition_entry
 from annotation.stats.sets import sets_entry
 from annotation.stats.study import OUTPUT_KEY, Criterion, Metric, Study
 from annotation.stats.systems import UNBOUNDED, Bounds, Rules, describe, systems_entry
+from annotation.stats.threads import one_blas_thread
 from annotation.stats.variation import variation_entry
 from metaphorum import __version__
 from metaphorum.errors import InputError
@@ -40,6 +41,7 @@ MAX_GROUPS = 50
 FREE_TEXT = gettext_noop("The answers are free text.")
 
 
+@one_blas_thread()
 def build_report(
     study: Study,
     options: ReportOptions | None = None,

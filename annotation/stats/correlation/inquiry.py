@@ -15,6 +15,7 @@ from annotation.stats.correlation.report import (
 from annotation.stats.estimate import Json
 from annotation.stats.ratings import has_mean, output_means
 from annotation.stats.study import OUTPUT_KEY, Study
+from annotation.stats.threads import one_blas_thread
 from metaphorum.errors import InputError
 
 
@@ -30,6 +31,7 @@ class Inquiry:
     def tables(self) -> dict[str, dict[str, Json]]:
         return {name: correlation_table(paired) for name, paired in self.paired.items()}
 
+    @one_blas_thread()
     def answer(
         self,
         criterion: str = "",

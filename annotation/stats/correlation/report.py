@@ -12,6 +12,7 @@ from annotation.stats.correlation.comparison import compare_metrics
 from annotation.stats.correlation.data import Paired
 from annotation.stats.estimate import Json
 from annotation.stats.study import Study
+from annotation.stats.threads import one_blas_thread
 
 _POINTS_KEPT = 1000
 
@@ -29,6 +30,7 @@ def correlation_report(study: Study, means: pd.DataFrame, *, seed: int) -> Json:
     }
 
 
+@one_blas_thread()
 def correlation_table(paired: Paired) -> dict[str, Json]:
     correlations = {}
     for name in paired.metrics:
@@ -46,6 +48,7 @@ def strongest_first(correlations: dict[str, Json], method: Method = "pearson") -
     return sorted(defined, key=lambda name: (-round(abs(correlations[name][method]), 12), name))
 
 
+@one_blas_thread()
 def compare_pair(paired: Paired, a: str, b: str, method: Method = "pearson") -> Json:
     columns = paired.columns[a], paired.columns[b]
     return {"a": a, "b": b, **compare_metrics(*columns, paired.ratings, paired.items, method)}
