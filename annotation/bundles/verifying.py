@@ -43,6 +43,8 @@ class Correction:
     """Whether the correction can have turned one value into the other."""
     dependants: tuple[str, ...] = ()
     """Figures that are computed from those, and may differ only if one of those does."""
+    applies: Callable[[Json, Place], bool] = lambda _report, _place: True
+    """Whether the report used the corrected method for that figure."""
 
 
 def _is_among(place: Place, patterns: tuple[str, ...]) -> bool:
@@ -90,6 +92,28 @@ CORRECTIONS = (
             *_under(COMPARED, "systems.*.rank_range"),
             "repetition.criteria.*.comparisons.*.repeated.p_holm",
             "repetition.criteria.*.comparisons.*.same_finding",
+        ),
+    ),
+    Correction(
+        2,
+        "The interval of α was too narrow for rare answers and few units. It now needs five.",
+        (
+            *_under(RESULTS, "alpha.ci", "systems.*.alpha.ci"),
+            *_under(("criteria.*.agreement",), "by_week.*.alpha.ci"),
+            *_under(("criteria.*.agreement",), "by_guidelines_version.*.alpha.ci"),
+            "repetition.criteria.*.alpha.repeated.ci",
+        ),
+    ),
+    Correction(
+        2,
+        "Dawid-Skene and MACE trusted annotators too much on the strength of a few votes.",
+        (
+            "criteria.*.labels.counts",
+            "criteria.*.labels.ties",
+            "criteria.*.by_annotator.*.competence",
+        ),
+        applies=lambda report, place: (
+            report["criteria"][place[1]]["labels"]["method"] != "majority"
         ),
     ),
 )
@@ -141,7 +165,8 @@ def verify_bundle(stream: IO[bytes], *, fingerprint: str = "") -> Verified:
         if _agree(was, now):
             figures += sum(type(n) in (int, float) for n in (was if type(was) is list else [was]))
         elif revision >= REVISION or not _is_explanation(place, was):
-            differing.append((place, was, now, correction_of(place, revision, was, now)))
+            own = correction_of(place, revision, was, now)
+            differing.append((place, was, now, own if own and own.applies(report, place) else None))
     applied = {correction for *_figure, correction in differing if correction}
     faults, corrected = [], []
     for place, was, now, own in differing:

@@ -8,7 +8,7 @@ distinct patterns with weights, and a resample or a left-out annotator is only o
 """
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import krippendorff
@@ -28,22 +28,28 @@ from annotation.stats.estimate import (
     Floats,
     undefined,
 )
+from annotation.stats.threads import one_blas_thread
 from annotation.stats.vocabulary import Level
 from metaphorum.wording import gettext_noop
 
 NEGATIVE_RATIO = gettext_noop("The ratio level needs values of zero or more.")
+FEW_UNITS = gettext_noop("An interval needs five units that were judged by two annotators.")
 
 # The package builds several arrays of units x values x values.
 _PACKAGE_CELLS = 6_000_000
 _CHUNK_CELLS = 1_000_000
+# Both were set by simulation: benchmarks/agreement_errors.py.
+_FEWEST_UNITS = 5
+_UNSEEN_WEIGHT = 0.75
 
 
+@one_blas_thread()
 def alpha(
     units: npt.ArrayLike, values: npt.ArrayLike, level: Level, *, resamples: int = 0, seed: int = 0
 ) -> Estimate:
     """Alpha of judgments given as parallel sequences; all levels but nominal need numbers.
 
-    With `resamples`, the interval is the percentile bootstrap over units.
+    With `resamples`, there is an interval for new units with the same annotators.
     """
     unit_codes, value_codes, domain = _encode(units, values)
     counts, pattern_of_unit = _distinct_rows(_count(unit_codes, value_codes, len(domain)))
@@ -52,6 +58,7 @@ def alpha(
     )
 
 
+@one_blas_thread()
 def alpha_without_each(
     units: npt.ArrayLike, annotators: npt.ArrayLike, values: npt.ArrayLike, level: Level
 ) -> dict[Hashable, Estimate]:
@@ -66,9 +73,8 @@ def alpha_without_each(
     before = pattern_of_unit[unit_codes]
     removals, removal = np.unique(before * len(domain) + value_codes, return_inverse=True)
     removed = _count(np.arange(len(removals)), removals % len(domain), len(domain))
-    stacked = sparse.vstack([counts, counts[removals // len(domain)] - removed], format="csr")
-    patterns = _Patterns(stacked, domain, level)
-    size = stacked.shape[0]
+    patterns = _Patterns(counts, domain, level).and_also(counts[removals // len(domain)] - removed)
+    size = patterns.counts.shape[0]
     moves = _count(annotator_codes, counts.shape[0] + removal, size) - _count(
         annotator_codes, before, size
     )
@@ -102,6 +108,9 @@ class _Patterns:
     @cached_property
     def _pair_weight(self) -> Floats:
         return self.pairable / np.maximum(self.sizes - 1, 1)
+
+    def and_also(self, counts: sparse.csr_array) -> "_Patterns":
+        return replace(self, counts=sparse.vstack([self.counts, counts], format="csr"))
 
     def alphas(self, weights: Floats) -> Floats:
         """Alpha for each column of weights (patterns, samples); NaN where it is undefined."""
@@ -172,13 +181,60 @@ def _estimate(patterns: _Patterns, weights: Codes, resamples: int, seed: int) ->
     value = _point_value(patterns, weights)
     if not resamples:
         return Estimate(value)
-    if weights.sum() < 2:
-        return Estimate(value, reason=ONE_UNIT)
-    draws = np.concatenate([patterns.alphas(w) for w in _resample(weights, resamples, seed)])
-    if np.isnan(draws).all():
-        return Estimate(value, reason=ONE_VALUE)
-    low, high = np.nanquantile(draws, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
-    return Estimate(value, (float(low), float(high)))
+    if weights.sum() < _FEWEST_UNITS:
+        return Estimate(value, reason=FEW_UNITS if weights.sum() > 1 else ONE_UNIT)
+    low, high = _interval(patterns, weights, resamples, seed)
+    return Estimate(value, (min(low, value), min(max(high, value), 1)))
+
+
+def _interval(
+    patterns: _Patterns, weights: Codes, resamples: int, seed: int
+) -> tuple[float, float]:
+    """Rubin's (1981) Bayesian bootstrap, with an unseen unit that pulls each limit outwards.
+
+    A plain bootstrap knows only the units that were seen. With a rare answer, a study often has no
+    unit on which all gave it, or none on which they split over it, and every resample then repeats
+    that accident. Clopper and Pearson's limits for a share come about in the same way.
+    """
+    random = np.random.default_rng(seed)
+    widened = patterns.and_also(_unseen(patterns, weights))
+    lows, highs = [], []
+    for chunk in _chunks(resamples, len(weights)):
+        drawn = np.zeros((len(weights) + 2, chunk.stop - chunk.start))  # (patterns, samples)
+        drawn[:-2] = random.standard_gamma(weights[:, None], drawn[:-2].shape)
+        unseen = random.standard_gamma(_UNSEEN_WEIGHT, drawn.shape[1])
+        scale = weights.sum() / (drawn.sum(axis=0) + unseen)
+        drawn *= scale
+        drawn[-2] = unseen * scale
+        lows.append(widened.alphas(drawn))
+        drawn[[-2, -1]] = drawn[[-1, -2]]
+        highs.append(widened.alphas(drawn))
+    return (
+        float(np.quantile(np.concatenate(lows), (1 - CONFIDENCE) / 2)),
+        float(np.quantile(np.concatenate(highs), (1 + CONFIDENCE) / 2)),
+    )
+
+
+def _unseen(patterns: _Patterns, weights: Codes) -> sparse.csr_array:
+    """Of units that mix the usual value and an unusual one, those that lower and raise alpha most.
+
+    An unusual value is the rarest category, or an end of the range.
+    """
+    totals = patterns.counts.T @ weights
+    given = np.flatnonzero(totals)
+    if patterns.level == "nominal":
+        rarest, usual = given[np.argsort(totals[given], kind="stable")[[0, -1]]]
+        unusual = [rarest]
+    else:
+        usual, unusual = np.searchsorted(totals.cumsum(), totals.sum() / 2), [given[0], given[-1]]
+    size = round(patterns.sizes @ weights / weights.sum())
+    mixes = np.array(
+        [[value] * n + [usual] * (size - n) for value in unusual for n in (1, size // 2, size)]
+    )
+    candidates = _count(np.arange(mixes.size) // size, mixes.ravel(), len(totals))
+    each_added = np.vstack([np.outer(weights, np.ones(len(mixes))), np.eye(len(mixes))])
+    found = patterns.and_also(candidates).alphas(each_added).round(9)
+    return candidates[[found.argmin(), found.argmax()]]
 
 
 def _point_value(patterns: _Patterns, weights: Codes) -> float:
@@ -191,22 +247,6 @@ def _point_value(patterns: _Patterns, weights: Codes) -> float:
             level_of_measurement=patterns.level,
         )
     )
-
-
-def _resample(weights: Codes, resamples: int, seed: int) -> Iterator[Floats]:
-    """Draw units with replacement, as weights (patterns, samples) a chunk at a time."""
-    random = np.random.default_rng(seed)
-    units, size = int(weights.sum()), len(weights)
-    pattern_of_unit = np.repeat(np.arange(size), weights)
-    for chunk in _chunks(resamples, size):
-        samples = chunk.stop - chunk.start
-        # One binomial draw for a pattern costs about as much as eight draws of a unit.
-        if units > 8 * size:
-            drawn = random.multinomial(units, weights / units, size=samples)
-        else:
-            picks = (pattern_of_unit[random.integers(units, size=units)] for _ in range(samples))
-            drawn = np.stack([np.bincount(pick, minlength=size) for pick in picks])
-        yield np.ascontiguousarray(drawn.T, dtype=float)
 
 
 def _level_problem(domain: npt.NDArray[np.generic], level: Level) -> str | None:

@@ -136,6 +136,23 @@ def test_only_an_earlier_release_s_corrected_figures_may_differ(study, bundle_of
         verify()
 
 
+@pytest.mark.parametrize("method", ["majority", "mace"])
+def test_an_earlier_release_s_labels_may_differ_only_if_a_model_made_them(
+    study, bundle_of, unzip, method
+):
+    files = unzip(bundle_of(study, aggregation=method))
+    del files["manifest.json"]
+    report = json.loads(files["report.json"])
+    del report["revision"]
+    report["criteria"]["quality"]["labels"]["ties"] += 1
+    write_archive(stream := io.BytesIO(), files | {"report.json": json.dumps(report).encode()})
+    if method == "majority":
+        with pytest.raises(InputError, match=r"in 1 places.*ties is stated as"):
+            verify_bundle(stream)
+    else:
+        assert "labels.ties" in describe_corrected(verify_bundle(stream))
+
+
 def test_damage_to_any_byte_of_the_zip_is_harmless_or_explained():
     files = {"protocol.json": b"{}" * 50}
     write_archive(stream := io.BytesIO(), files)

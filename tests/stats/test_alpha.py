@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from annotation.stats import alpha as module
-from annotation.stats.alpha import NEGATIVE_RATIO, alpha, alpha_without_each
+from annotation.stats.alpha import FEW_UNITS, NEGATIVE_RATIO, alpha, alpha_without_each
 from annotation.stats.estimate import NO_OVERLAP, NOT_NUMBERS, ONE_UNIT, ONE_VALUE
 
 LEVELS = ["nominal", "ordinal", "interval", "ratio"]
@@ -52,7 +52,9 @@ def test_leaving_each_annotator_out_equals_the_package_without_them(level, table
 
 
 @pytest.mark.parametrize(("level", "highest"), [("nominal", 2), ("ordinal", 12), ("ratio", 12)])
-def test_the_interval_matches_a_plain_bootstrap_of_the_package(level, highest):
+def test_the_interval_is_a_plain_bootstrap_of_the_package_widened_by_the_unseen_unit(
+    level, highest, monkeypatch
+):
     random = np.random.default_rng(1)
     table = np.clip(
         np.round((random.random((150, 1)) + random.normal(0, 0.2, (150, 3))) * highest), 0, highest
@@ -62,8 +64,32 @@ def test_the_interval_matches_a_plain_bootstrap_of_the_package(level, highest):
         for _ in range(600)
     ]
     units, _, values = long(table)
-    found = alpha(units, values, level, resamples=4000)
-    assert found.ci == pytest.approx(np.quantile(draws, [0.025, 0.975]), abs=0.02)
+    low, high = alpha(units, values, level, resamples=4000).ci
+    monkeypatch.setattr(module, "_UNSEEN_WEIGHT", 0)
+    plain = alpha(units, values, level, resamples=4000).ci
+    assert plain == pytest.approx(np.quantile(draws, [0.025, 0.975]), abs=0.02)
+    assert plain[0] - 0.02 < low < plain[0] < plain[1] < high < plain[1] + 0.03
+
+
+@pytest.mark.parametrize("votes", [2, 3, 5])
+def test_the_interval_covers_the_truth_where_a_label_is_rare(votes):
+    """An annotator copies the unit's label 75% of the time, or else draws one. Alpha is 0.75²."""
+    random = np.random.default_rng(votes)
+    intervals = []
+    for _ in range(100):
+        own, drawn = random.random((100, 1)) < 0.03, random.random((100, votes)) < 0.03
+        values = np.where(random.random((100, votes)) < 0.75, own, drawn).ravel()
+        intervals.append(
+            alpha(np.arange(values.size) // votes, values, "nominal", resamples=300).ci
+        )
+    covered = [low <= 0.75**2 <= high for low, high in filter(None, intervals)]
+    assert len(covered) > 95 and np.mean(covered) >= 0.92
+
+
+def test_perfect_agreement_on_few_units_is_not_certain():
+    found = alpha(np.arange(20) // 2, np.arange(20) // 10, "nominal", resamples=1000)
+    assert (found.value, found.ci[1]) == pytest.approx((1, 1))
+    assert found.ci[0] < 0.7
 
 
 def test_the_interval_depends_on_the_seed_and_not_on_the_order_of_rows():
@@ -100,3 +126,9 @@ def test_an_undefined_alpha_says_why(units, values, level, reason):
 def test_one_unit_has_no_interval():
     found = alpha([1, 1], [1, 2], "ordinal", resamples=100)
     assert (found.ci, found.reason) == (None, ONE_UNIT)
+
+
+@pytest.mark.parametrize("count", [2, 4])
+def test_a_few_units_have_a_value_and_no_interval(count):
+    found = alpha(np.arange(2 * count) // 2, np.arange(2 * count), "ordinal", resamples=100)
+    assert (found.value > 0, found.ci, found.reason) == (True, None, FEW_UNITS)
