@@ -57,6 +57,7 @@ class Gathered:
         self.values: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.systems: dict[str, None] = {}
         self.documents: dict[str, str] = {}
+        self.adaptive_rules: set[str] = set()
         self.newest_guidelines = 1
         self._is_timed = False
         numbers: defaultdict[str | None, int] = defaultdict(lambda: len(numbers))
@@ -65,6 +66,7 @@ class Gathered:
             unit = self._unit_of(record, conflicts)
             if record.document:
                 self.documents[unit.item] = record.document
+            self.adaptive_rules.add(record.adaptive_labelling)
             source = (record.system, record.rank)
             if source not in unit.sources:
                 sources = (*unit.sources, source)

@@ -16,6 +16,7 @@ from annotation.imports.item_matches import with_stored_keys
 from annotation.imports.questions import describe, questions_for
 from annotation.imports.sittings import AnswerWriter, Stored
 from annotation.imports.units import check_items, store_units
+from annotation.protocol.adaptive import exported_rule
 from annotation.protocol.settings import Protocol, parse_protocol
 from annotation.rounds.launching.waves import Wave
 from annotation.rounds.models import (
@@ -31,6 +32,7 @@ from annotation.rounds.models import (
     Unit,
 )
 from annotation.stats.documents import grouping_columns
+from annotation.stats.inferring import infer_criterion
 from metaphorum.corpora.bulk import CHUNK, chunks, delete_rows
 from metaphorum.corpora.importing.base import Conflicts, Import, Imported, with_unchanged
 from metaphorum.corpora.models import Dataset
@@ -164,9 +166,15 @@ def _protocol(request: Import, gathered: Gathered, earlier: Round | None) -> Pro
     before = [(q, values[q.name]) for q in earlier.protocol.questions] if earlier else []
     for criterion, given in gathered.values.items():
         values[criterion] = values.get(criterion, Counter()) + given
-    settings["questions"] = questions_for(
-        values, request.table.options.scale, request.settings, before
-    )
+    rules, chosen = set(gathered.adaptive_rules), dict(request.settings)
+    if earlier:
+        rules.add(rule.model_dump_json() if (rule := earlier.protocol.adaptive) else "")
+    if adaptive := exported_rule(rules, gathered.units):
+        settings |= {"adaptive": adaptive, "annotators_per_unit": adaptive.min_annotators + 1}
+        # Such a round has no scales, so numbers are the names of options.
+        numeric = [name for name in values if infer_criterion(name, values[name]).is_numeric]
+        chosen["type"] = [*(f"{name}=choice" for name in numeric), *(chosen.get("type") or ())]
+    settings["questions"] = questions_for(values, request.table.options.scale, chosen, before)
     lower = set(request.settings.get("lower_is_better") or ())
     if unknown := lower - values.keys():
         raise InputError(
@@ -248,6 +256,8 @@ def _finish_round(
     round: Round, protocol: Protocol, dataset: Dataset | None, gathered: Gathered
 ) -> None:
     per_unit = Task.objects.filter(round=round).aggregate(most=Max("quota"))["most"] or 1
+    if protocol.adaptive:
+        per_unit = max(per_unit, protocol.annotators_per_unit)
     round.settings = protocol.model_dump(mode="json") | {"annotators_per_unit": min(per_unit, 1000)}
     round.dataset, round.status = dataset, Round.Status.CLOSED
     round.closed_at = timezone.now()

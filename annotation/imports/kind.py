@@ -26,6 +26,7 @@ JUDGMENTS = ImportKind(
         "seconds": _("Seconds taken"),
         "simulated": _("Simulated"),
         "applicable": _("Applicable"),
+        "adaptive_labelling": _("Adaptive labelling"),
     },
     shown=("item", "system", "criterion", "annotator", "value", "input", "output"),
     wide={"criterion": _("Answers to one criterion"), "annotator": _("Answers of one annotator")},

@@ -1,18 +1,21 @@
 """How many votes a label needs, given the votes that it has."""
 
 import math
+import re
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from annotation.protocol.questions.base import Settings
+from annotation.stats.vocabulary import ASSUMED_ACCURACY, Method
+from metaphorum.errors import InputError, describe_faults
+from metaphorum.wording import gettext
 
 MOST_WEIGHTED_OPTIONS = 20
-_ASSUMED_ACCURACY = 0.7
 
 Confusion = list[list[float]]
 """The probability of each given label (row) under each true label (column)."""
@@ -22,9 +25,9 @@ Vote = tuple[Hashable, int]
 
 def assumed_confusion(labels: int) -> Confusion:
     """That of somebody about whom nothing is known."""
-    wrong = (1 - _ASSUMED_ACCURACY) / max(labels - 1, 1)
+    wrong = (1 - ASSUMED_ACCURACY) / max(labels - 1, 1)
     return [
-        [_ASSUMED_ACCURACY if given == true else wrong for true in range(labels)]
+        [ASSUMED_ACCURACY if given == true else wrong for true in range(labels)]
         for given in range(labels)
     ]
 
@@ -52,6 +55,10 @@ class Adaptive(Settings):
     confidence: float = Field(0.92, gt=0.5, lt=1)
     full_count_share: float = Field(0.1, ge=0.01, le=1)
 
+    @property
+    def label_method(self) -> Method:
+        return "dawid-skene" if self.rule == "weighted" else "majority"
+
     def gets_full_count(self, unit_key: str) -> bool:
         """Units are numbered in a random order, so evenly spaced ones are a random sample."""
         number, share = int(unit_key.removeprefix("u")), Fraction(str(self.full_count_share))
@@ -72,3 +79,27 @@ class Adaptive(Settings):
             # Each vote for the leader widens its lead by one, and leaves one fewer to catch it.
             more = max(0, (full_count - len(votes) - (first - second)) // 2 + 1)
         return min(len(votes) + more, full_count)
+
+
+def exported_rule(cells: Collection[str], unit_keys: Iterable[str]) -> Adaptive | None:
+    """The rule that a file's rows name, from the distinct cells of `adaptive_labelling`."""
+    if not any(cells):
+        return None
+    try:
+        rules = [Adaptive.model_validate_json(cell) if cell else None for cell in cells]
+    except ValidationError as error:
+        fault = describe_faults(error).removesuffix(".") + "."
+    else:
+        if any(rule != rules[0] for rule in rules):
+            fault = gettext("Its rows come from rounds with different settings.")
+        elif not all(re.fullmatch("u[0-9]{1,15}", key) for key in unit_keys):
+            fault = gettext("It needs the column “unit” as it was exported.")
+        else:
+            return rules[0]
+    raise InputError(
+        gettext(
+            "The column “adaptive_labelling” cannot be used. {fault} Export the round again, or "
+            "ignore the column with --map adaptive_labelling=, which lets early stopping bias α.",
+            fault=fault,
+        )
+    )

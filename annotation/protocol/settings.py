@@ -105,7 +105,7 @@ class Protocol(Settings):
     @property
     def label_method(self) -> Method:
         """How votes become labels, unless somebody asks for another way."""
-        return "dawid-skene" if self.adaptive and self.adaptive.rule == "weighted" else "majority"
+        return self.adaptive.label_method if self.adaptive else "majority"
 
     @property
     def fewest_annotators(self) -> int:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from annotation.protocol.adaptive import Adaptive, exported_rule
 from annotation.stats.criteria import Criterion, option_answers, option_criteria
 from annotation.stats.documents import DOCUMENT, grouping_columns
 from annotation.stats.inferring import infer_criterion
@@ -71,10 +72,26 @@ def study_of_file(
         study = replace(study, item_fields=named.rename_axis(None), document=DOCUMENT)
     elif rows["system"].any() and (groupings := grouping_columns(reading)):
         study = replace(study, item_fields=pd.DataFrame(groupings))
+    if adaptive := exported_rule(set(rows["adaptive_labelling"]), units["unit"]):
+        study = _as_adaptive(study, adaptive, note)
     shown = rows[rows["system"] != ""].drop_duplicates(OUTPUT_KEY)
     known = _with_copies(study, shown, copy_rule)
     # Copies are often left unrated, so finding none among the rated outputs proves nothing.
     return known if known.outputs["copy"].any() else study
+
+
+def _as_adaptive(study: Study, adaptive: Adaptive, note: Notes) -> Study:
+    rows = study.judgments
+    full = frozenset(filter(adaptive.gets_full_count, rows["unit"].unique()))
+    note(f"The round was adaptive, so agreement comes from its {len(full):,} full-count units.")
+    # Such a round has no scales, so numbers are the names of options.
+    criteria = tuple(
+        Criterion(each.name, "choice", "nominal") if each.is_numeric else each
+        for each in study.criteria
+    )
+    return replace(
+        study, criteria=criteria, agreement_units=full, label_method=adaptive.label_method
+    )
 
 
 def _by_criterion(

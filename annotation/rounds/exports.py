@@ -28,9 +28,13 @@ _NO_SYSTEM = [("", None)]
 def judgments_table(round: Round, *, everything: bool = False, viewer: User | None = None) -> Table:
     """Counted answers. `everything` adds all that are stored, each with its `status`."""
     rows = _judgment_rows(round, everything, units_ahead(round, viewer))
+    columns = JUDGMENT_COLUMNS[: JUDGMENT_COLUMNS.index("document")]
     if documents := documents_of(round):
-        return JUDGMENT_COLUMNS, ((*row, documents.get(row[0], "")) for row in rows)
-    return JUDGMENT_COLUMNS[:-1], rows
+        columns, rows = (*columns, "document"), ((*row, documents.get(row[0], "")) for row in rows)
+    if round.protocol.adaptive:
+        rule = round.protocol.adaptive.model_dump_json()
+        columns, rows = (*columns, "adaptive_labelling"), ((*row, rule) for row in rows)
+    return columns, rows
 
 
 def _judgment_rows(round: Round, everything: bool, hidden: set[str]) -> Iterator[tuple[Any, ...]]:

@@ -95,6 +95,7 @@ JUDGMENTS: Aliases = {
     "input": _tiers(_INPUT_NAMES, "prompt", f"text {_TEXT_NAMES}"),
     "output": _tiers(_OUTPUT_NAMES),
     "applicable": [],
+    "adaptive_labelling": [],
     "document": _tiers("文档"),
 }
 

@@ -55,6 +55,8 @@ class JudgmentRecord(NamedTuple):
     output: str = ""
     applicable: bool = True
     document: str = ""
+    # The settings by which an adaptive round stopped asking, as JSON.
+    adaptive_labelling: str = ""
 
 
 JUDGMENT_COLUMNS = JudgmentRecord._fields

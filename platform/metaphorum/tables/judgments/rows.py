@@ -220,6 +220,7 @@ def _detail_readers(columns: Columns) -> list[tuple[int, CellReader[Any]]]:
         "simulated": lambda cell: FLAGS.get(cell.casefold()),
         "applicable": lambda cell: FLAGS.get(cell.casefold()),
         "document": str,
+        "adaptive_labelling": str,
     }
     return [
         (place, _detail_reader(role, columns.roles[role], parsers.get(role), default))
