@@ -8,8 +8,11 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 from django.utils.translation import get_language
 
+from annotation.protocol.panes import panes_of
 from annotation.protocol.questions.base import Question, Sent
+from annotation.protocol.settings import Protocol
 from annotation.protocol.stimulus import Stimulus
+from metaphorum.ui.writing_systems import tag_of
 
 _PREFIX = "q_"
 _BLANKS_KEPT = 512
@@ -29,6 +32,7 @@ def as_asked(questions: Sequence[Question], stimulus: Stimulus) -> Stimulus:
 
 
 def screen_context(
+    protocol: Protocol,
     questions: Sequence[Question],
     stimulus: Stimulus,
     *,
@@ -37,30 +41,41 @@ def screen_context(
 ) -> dict[str, str]:
     """What `protocol/screen.html` needs, as text that can fill a stencil's holes."""
     blank = not values and not faults
-    shown = {"stimulus": as_asked(questions, stimulus), "headings": True}
+    stimulus, languages = as_asked(questions, stimulus), protocol.wording_languages
+    plain = any(question.needs_source for question in questions)
+    panes = panes_of(protocol, stimulus, headings=True, plain=plain)
+    shown = {"panes": panes, "surroundings": stimulus.surroundings}
     return {
         "stimulus": render_to_string("protocol/stimulus.html", shown),
-        "questions": _blank(questions) if blank else _draw(questions, values or {}, faults or {}),
+        "questions": _blank(questions, languages)
+        if blank
+        else _draw(questions, languages, values or {}, faults or {}),
         "has_faults": "yes" if faults else "",
     }
 
 
-def _blank(questions: Sequence[Question]) -> SafeString:
-    key = (get_language(), *map(id, questions))
+def _blank(questions: Sequence[Question], languages: tuple[str, ...]) -> SafeString:
+    key = (get_language(), languages, *map(id, questions))
     if (drawn := _blank_screens.get(key)) is None:
         if len(_blank_screens) >= _BLANKS_KEPT:
             _blank_screens.clear()
-        drawn = _blank_screens[key] = (tuple(questions), _draw(questions, {}, {}))
+        drawn = _blank_screens[key] = (tuple(questions), _draw(questions, languages, {}, {}))
     return drawn[1]
 
 
 def _draw(
-    questions: Sequence[Question], values: Mapping[str, Sent | None], faults: Mapping[str, str]
+    questions: Sequence[Question],
+    languages: Sequence[str],
+    values: Mapping[str, Sent | None],
+    faults: Mapping[str, str],
 ) -> SafeString:
     by_name = {question.name: question for question in questions}
     entries = []
     for question in questions:
+        tag = tag_of(question.prompt, likely=languages)
         entry: dict[str, Any] = {
+            "language": tag.lang,
+            "dir": tag.dir,
             "question": question,
             "field": _PREFIX + question.name,
             "widget": question.widget(values.get(question.name)),

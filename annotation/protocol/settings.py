@@ -5,16 +5,19 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, SerializeAsAny, ValidationError, field_validator, model_validator
 
 from annotation.protocol.adaptive import MOST_WEIGHTED_OPTIONS, Adaptive
+from annotation.protocol.display import Display, Language
 from annotation.protocol.questions.base import QUESTION_TYPES, Question, Settings, Word
 from annotation.stats.criteria import Criterion
 from annotation.stats.vocabulary import Method
+from metaphorum.conversations import conversation_text, turns_of
 from metaphorum.errors import InputError, describe_faults
 from metaphorum.text import CopyRule, detokenise
+from metaphorum.ui.displays import Format
 
 MOST_CRITERIA = 200
 _LONGEST_NAME = 200
@@ -39,6 +42,13 @@ class Protocol(Settings):
     rate_copies: bool = True
     detokenise: bool = False
     show_fields: list[Word] = []
+    display: Display = Display()
+    # Of the judged texts; of the inputs, and of the guidelines and questions, where they differ.
+    language: Language | None = None
+    input_language: Language | None = None
+    guidelines_language: Language | None = None
+    # Only items whose fields have these values, or one of them.
+    where: dict[Word, Annotated[list[str], Field(min_length=1)]] = {}
     max_tasks_per_annotator: int | None = Field(None, ge=1, lt=2**31)
     lease_minutes: float = Field(30, gt=0, le=7 * 24 * 60)
     planned_pairs: list[tuple[str, str]] = []
@@ -51,6 +61,25 @@ class Protocol(Settings):
     @classmethod
     def _build_questions(cls, questions: Any) -> Any:
         return list(map(_question, questions)) if isinstance(questions, list) else questions
+
+    @field_validator("where", mode="before")
+    @classmethod
+    def _list_values(cls, where: Any) -> Any:
+        if not isinstance(where, dict):
+            return where
+        return {
+            name: list(map(field_text, values if isinstance(values, list) else [values]))
+            for name, values in where.items()
+        }
+
+    @model_validator(mode="after")
+    def _check_display(self) -> Self:
+        display = self.display
+        if stray := display.fields.keys() - set(self.show_fields):
+            raise ValueError(f"display.fields names {min(stray)!r}, which is not in show_fields")
+        if self.detokenise and not self.is_labelling and "code" in (display.input, display.output):
+            raise ValueError("detokenise would change code. Set detokenise = false")
+        return self
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:
@@ -164,8 +193,45 @@ class Protocol(Settings):
         """By the name of a question."""
         return {q.name: number for number, screen in enumerate(self.screens) for q in screen}
 
+    def selects(self, fields: Mapping[str, object]) -> bool:
+        """Whether an item with these fields meets `where`."""
+        return all(
+            name in fields and field_text(fields[name]) in values
+            for name, values in self.where.items()
+        )
+
     def as_shown(self, text: str) -> str:
-        return detokenise(text) if self.detokenise and not self.is_labelling else text
+        if not self.detokenise or self.is_labelling:
+            return text
+        if not (turns := turns_of(text)):
+            return detokenise(text)
+        for turn in turns:
+            if isinstance(turn.get("content"), str):
+                turn["content"] = detokenise(turn["content"])
+        return conversation_text(turns)
+
+    @property
+    def judged_format(self) -> Format:
+        """A labelling round judges its inputs, and takes a display under either name."""
+        display = self.display
+        return display.input if self.is_labelling and display.input != "text" else display.output
+
+    @property
+    def judged_language(self) -> str | None:
+        return self.language or (self.input_language if self.is_labelling else None)
+
+    @cached_property
+    def languages(self) -> tuple[str, ...]:
+        """Those that an input or a shown field may be in."""
+        return tuple(filter(None, (self.input_language, self.language)))
+
+    @cached_property
+    def wording_languages(self) -> tuple[str, ...]:
+        """Those that guidelines and questions may be in.
+
+        Latin letters count as English, as studies of German or Czech texts are often worded in it.
+        """
+        return tuple(filter(None, (self.guidelines_language, "en", self.language, *self.languages)))
 
     def question(self, name: str) -> Question:
         for question in self.questions:
@@ -184,6 +250,11 @@ class Protocol(Settings):
         if value is None:
             return [(criterion.name, None) for criterion in asked.criteria()]
         return list(asked.observations(value))
+
+
+def field_text(value: object) -> str:
+    """An item's field as it is shown, and as `where` compares it."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _question(settings: Any) -> Any:

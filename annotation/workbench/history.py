@@ -3,11 +3,9 @@
 from django.db.models import Prefetch, Q, QuerySet
 from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
-from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
-from annotation.protocol.stimulus import Stimulus
 from annotation.rounds.engine.answering import can_change
 from annotation.rounds.engine.leasing import barred
 from annotation.rounds.engine.offers import Idle, find_offer
@@ -49,7 +47,6 @@ def history(request: WorkRequest) -> HttpResponse:
     rows = [
         {
             "assignment": assignment,
-            "stimulus": Stimulus(Truncator(assignment.task.unit.stimulus.text).chars(300)),
             "answers": described_answers(
                 protocol, {j.question: j.value for j in assignment.judgments.all()}, brief=True
             ),

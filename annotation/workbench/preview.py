@@ -27,7 +27,7 @@ def preview(request: ProjectRequest, round: Round) -> HttpResponse:
     protocol = round.protocol
     items = plan_items(round.dataset, protocol, sampled_items(round)[:200], protocol.rated_systems)
     screens = (
-        screen_context(questions, Stimulus.of(item.input, output, item.context))
+        screen_context(protocol, questions, Stimulus.of(item.input, output, item.context))
         for item in items
         for output in item.units
         for questions in protocol.screens

@@ -98,10 +98,15 @@ def task_page(
     saved = stored_answers(offer.assignment_id)[offer.revision] if offer.revision else {}
     draft = draft or (Draft.from_stored(offer.draft) if offer.draft else Draft(saved))
     screen = screen_context(
-        round.protocol.screens[offer.screen], offer.stimulus, values=draft.sent, faults=faults
+        round.protocol,
+        round.protocol.screens[offer.screen],
+        offer.stimulus,
+        values=draft.sent,
+        faults=faults,
     )
     fixed = {
         "round.protocol.title": round.protocol.title,
+        "round.protocol.display.renders": round.protocol.display.renders,
         "round.simulated": round.simulated,
         "request.participant.admitted": participant.admitted,
         "has_answered": participant.answered > 0,

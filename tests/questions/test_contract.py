@@ -133,7 +133,8 @@ def test_screening_tells_right_answers_from_wrong(asked, is_right, make_round, c
     client.post(link, {"consent": "yes"})
     step = Form(client.get(link).text).fields["step"]
     values = {"it": right if is_right else wrong, "check": "yes"}
-    filled = screen_context(round.protocol.questions, SHOWN, values=values)["questions"]
+    protocol = round.protocol
+    filled = screen_context(protocol, protocol.questions, SHOWN, values=values)["questions"]
     client.post(link, Form(filled).fields | {"step": step})
     (result,) = results_of_round(round)
     assert result.passed is (is_right or not question.can_be_gold)

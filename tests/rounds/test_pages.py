@@ -57,7 +57,7 @@ def test_a_manager_settles_a_tie_and_makes_a_training_set(labelled, manager, sig
     page = sign_in(manager)
     page.goto(round.get_absolute_url())
     page.get_by_role("link", name="Ties to adjudicate: 1").click()
-    expect(page.locator(".lead")).to_have_text("<b>Tied</b>")
+    expect(page.locator(".judged")).to_have_text("<b>Tied</b>")
     page.get_by_role("button", name="Metaphor (votes: 1)").click()
     expect(page.locator(".empty")).to_contain_text("No tie is waiting")
     assert [label.value for label in choice_labels(round)] == ["metaphor", "literal"]

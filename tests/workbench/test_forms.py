@@ -151,4 +151,7 @@ def test_later_tasks_draw_only_their_texts(make_round, link_to, client):
     second = answer(client, link, client.get(link), 2)
     third = answer(client, link, second, 3)
     assert judged_text(third) != judged_text(second)
-    assert {template.name for template in third.templates} <= {"protocol/stimulus.html"}
+    assert {template.name for template in third.templates} <= {
+        "protocol/stimulus.html",
+        "protocol/pane.html",
+    }

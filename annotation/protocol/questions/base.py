@@ -65,6 +65,8 @@ class Question(Settings):
     """Renders the inputs from `question`, `field` (their name), `required` and `widget`."""
     distance_in_points: ClassVar[bool] = False
     """Whether `distance` counts a scale's points. Otherwise it runs from 0 to 1."""
+    needs_source: ClassVar[bool] = False
+    """Whether its screen shows the judged texts as they are written, whatever their display."""
 
     name: Word
     type: str

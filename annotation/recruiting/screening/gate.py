@@ -197,7 +197,7 @@ def _feedback(
 
 
 def _context(round: Round, step: Step, **filled: Any) -> dict[str, Any]:
-    screen = screen_context(step.questions, step.stimulus, **filled)
+    screen = screen_context(round.protocol, step.questions, step.stimulus, **filled)
     return screen | {"round": round, "step": step, "guidelines": round.current_guidelines()}
 
 

@@ -100,6 +100,7 @@ def standing_page(request: ProjectRequest, pool: str, pseudonym: str) -> HttpRes
 
 def _test(admission: Admission) -> dict[str, Any]:
     return {
+        "round": admission.participant.round,
         "findings": [(describe_finding(each), each["passed"]) for each in admission.findings],
         "answers": [
             (item, given and [(name, given.get(name), gold) for name, gold in item.answers.items()])

@@ -2,19 +2,20 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from annotation.protocol.stimulus import Stimulus
+from annotation.protocol.stimulus import Stimulus, Surroundings
 from annotation.rounds.engine import sql
 from annotation.rounds.models import Assignment, Participant
 
 # Of an assignment `a`, its task `t` and their unit `u`.
 OFFER_COLUMNS = (
     "a.id, a.revision, a.state, a.leased_at, a.draft, t.id, t.screen, t.retired,"
-    " u.id, u.gold IS NOT NULL, u.input, u.output, u.context"
+    " u.id, u.gold IS NOT NULL, u.input, u.output, u.context, u.segment,"
+    " (SELECT v.segments FROM rounds_documentversion v WHERE v.id = u.version_id)"
 )
 
 
@@ -68,7 +69,10 @@ def offer_source(participant: Participant, assignment_id: int) -> sql.Statement:
 
 def offer_from(row: Sequence[Any]) -> Offer:
     assignment_id, revision, state, leased_at, draft, task_id, screen, retired = row[:8]
-    unit_id, gold, input, output, context = row[8:]
+    unit_id, gold, input, output, context, segment, document = row[8:]
+    stimulus = Stimulus.of(input, output, json.loads(context))
+    if document:
+        stimulus = replace(stimulus, surroundings=Surroundings.of(json.loads(document), segment))
     return Offer(
         assignment_id=assignment_id,
         revision=revision,
@@ -80,5 +84,5 @@ def offer_from(row: Sequence[Any]) -> Offer:
         retired=bool(retired),
         unit_id=unit_id,
         is_gold=bool(gold),
-        stimulus=Stimulus.of(input, output, json.loads(context)),
+        stimulus=stimulus,
     )

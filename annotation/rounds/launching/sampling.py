@@ -5,14 +5,13 @@ sample always contains the smaller one.
 """
 
 import hashlib
-import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from annotation.protocol.settings import Protocol
+from annotation.protocol.settings import Protocol, field_text
 from metaphorum.corpora.models import Dataset, Item, Output, System
 from metaphorum.text import is_copy
 
@@ -75,9 +74,18 @@ def shuffled_items(
         systems = System.objects.filter(dataset=dataset, name__in=protocol.systems)
         rated = Q(Exists(Output.objects.filter(item=OuterRef("pk"), system__in=list(systems))))
         items = items.filter(rated | ~Q(reference="") if protocol.reference_system else rated)
-    keyed = items.values_list("key", "id").iterator()
+    keyed = _matching(items, protocol)
     drawn = sorted((draw(protocol.seed, key), id) for key, id in keyed if key not in without)
     return [id for _, id in drawn]
+
+
+def _matching(items: QuerySet[Item], protocol: Protocol) -> Iterator[tuple[str, int]]:
+    if not protocol.where:
+        yield from items.values_list("key", "id").iterator()
+        return
+    for key, id, label, fields in items.values_list("key", "id", "label", "fields").iterator():
+        if protocol.selects({"label": label, **fields}):
+            yield key, id
 
 
 def plan_items(
@@ -137,7 +145,7 @@ def _plan(protocol: Protocol, item: Item, sources: list[Source]) -> PlannedItem:
         else {}
     )
     context = [
-        (name, _as_text(fields[name]))
+        (name, field_text(fields[name]))
         for name in protocol.show_fields
         if fields.get(name) not in (None, "")
     ]
@@ -151,7 +159,3 @@ def _plan(protocol: Protocol, item: Item, sources: list[Source]) -> PlannedItem:
         else:
             planned.units.setdefault(protocol.as_shown(source.text), []).append(source)
     return planned
-
-
-def _as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

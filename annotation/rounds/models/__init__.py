@@ -9,6 +9,7 @@ from annotation.rounds.models.people import (
 from annotation.rounds.models.review import Flag, Override
 from annotation.rounds.models.rounds import Amendment, Guidelines, Round, Snapshot, rounds_of
 from annotation.rounds.models.units import (
+    DocumentVersion,
     ImportedDocument,
     Reservation,
     ReservedPlace,
@@ -23,6 +24,7 @@ __all__ = [
     "Annotator",
     "AnnotatorIdentity",
     "Assignment",
+    "DocumentVersion",
     "Exclusion",
     "Flag",
     "Guidelines",

@@ -1,10 +1,11 @@
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 from django.db import models
 from django.db.models import F, Q
 
-from annotation.protocol.stimulus import Stimulus
+from annotation.protocol.stimulus import Stimulus, Surroundings
 from annotation.rounds.models.rounds import Round
 from metaphorum.corpora.models import Item, Output
 
@@ -39,6 +40,18 @@ class UnitQuerySet(WaveQuerySet):
             yield (*values, Stimulus.of(input, output))
 
 
+class DocumentVersion(models.Model):
+    """A document as annotators see it around a unit: its inputs, with one system's outputs."""
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="+")
+    wave = models.PositiveIntegerField()
+    name = models.TextField()
+    # Each segment's item key, input and output.
+    segments = models.JSONField()
+
+    objects = WaveQuerySet.as_manager()
+
+
 class Unit(Shown):
     """What is judged, with the texts exactly as annotators see them."""
 
@@ -50,11 +63,26 @@ class Unit(Shown):
     item = models.ForeignKey(Item, models.PROTECT, null=True, related_name="+")
     item_key = models.TextField()
     gold = models.JSONField(null=True)
+    # The document that is shown around it, and its place there.
+    version = models.ForeignKey(
+        DocumentVersion, models.CASCADE, null=True, related_name="+", db_index=False
+    )
+    segment = models.PositiveIntegerField(null=True)
 
     objects = UnitQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["round", "key"], name="unit_key")]
+        indexes = [
+            models.Index(
+                fields=["version"], condition=Q(version__isnull=False), name="units_of_version"
+            )
+        ]
+
+    @property
+    def stimulus_in_document(self) -> Stimulus:
+        around = self.version and Surroundings.of(self.version.segments, self.segment or 0)
+        return replace(self.stimulus, surroundings=around)
 
 
 class SampledOutput(models.Model):

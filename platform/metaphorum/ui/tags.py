@@ -1,40 +1,29 @@
 """Template filters that every template has without loading them."""
 
-import re
+from collections.abc import Sequence
 from typing import Literal
 
 from django import template
-from django.utils.html import conditional_escape, format_html
+from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 
-from metaphorum.text import language_of
-from metaphorum.ui.markdown import render_markdown
+from metaphorum.ui.displays import as_written
+from metaphorum.ui.writing_systems import tag_of
 
 register = template.Library()
 
-_LONE_RETURN = re.compile(r"\r(?!\n)")
-
 
 @register.filter
-def user_text(text: str) -> SafeString:
+def user_text(text: object, language: str | None = None) -> SafeString:
     """A user's text, escaped, with its line breaks and in its own language and direction."""
-    escaped = str(conditional_escape(text))
-    if "\r" in escaped:
-        # HTML reads a bare carriage return as a line feed, and breaks no line at an escaped one.
-        escaped = _LONE_RETURN.sub("\r<br>", escaped).replace("\r", "&#13;")
-    # Code in a right-to-left text must keep its indentation on the left.
-    has_code = "```" in text or "\n  " in text or "\n\t" in text
-    return format_html(
-        '<span class="{}" lang="{}" dir="auto">{}</span>',
-        "text with-code" if has_code else "text",
-        language_of(text),
-        mark_safe(escaped),
-    )
+    return as_written(str(text), tag_of(str(text), language))
 
 
 @register.filter
 def markdown(source: str) -> SafeString:
+    from metaphorum.ui.markdown import render_markdown
+
     return mark_safe(render_markdown(source))
 
 
@@ -67,5 +56,6 @@ def duration(seconds: float | None) -> str:
 
 
 @register.filter
-def language(text: str) -> str:
-    return language_of(text or "")
+def language(text: str, likely: Sequence[str] = ()) -> SafeString:
+    """The attributes `lang` and `dir` for an element that holds the text."""
+    return format_html('lang="{}" dir="{}"', *tag_of(text or "", likely=likely))

@@ -1,0 +1,1 @@
+"""Tags for the templates that draw a stimulus."""

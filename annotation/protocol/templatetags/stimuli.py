@@ -1,0 +1,29 @@
+from django import template
+from django.template.loader import render_to_string
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+from django.utils.text import Truncator
+from django.utils.translation import gettext as _
+
+from annotation.protocol.panes import panes_of
+from annotation.protocol.settings import Protocol
+from annotation.protocol.stimulus import Stimulus
+from metaphorum.ui.displays import as_written, readable
+from metaphorum.ui.writing_systems import tag_of
+
+register = template.Library()
+
+
+@register.filter
+def drawn(stimulus: Stimulus, protocol: Protocol) -> SafeString:
+    """A unit's or a gold item's texts in a list or a table."""
+    context = {"panes": panes_of(protocol, stimulus), "surroundings": stimulus.surroundings}
+    return render_to_string("protocol/stimulus.html", context)
+
+
+@register.filter
+def excerpt(stimulus: Stimulus, protocol: Protocol) -> SafeString:
+    """Enough of the judged text to know it again."""
+    if not (text := Truncator(readable(stimulus.text)).chars(300)):
+        return format_html('<em class="muted">{}</em>', _("(This text is empty.)"))
+    return as_written(text, tag_of(text, protocol.judged_language))
