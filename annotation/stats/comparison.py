@@ -203,7 +203,7 @@ def system_mean(ratings: Ratings, *, annotators_fixed: bool = False) -> Inferenc
     by_document = bool(cluster.max() < item.max())
     if cluster.max() < 1:
         raise UndefinedError(TOO_FEW_DOCUMENTS)
-    factor, df = _correction(np.bincount(cluster, weight), _lengths(cluster, item))
+    factor, df = cluster_correction(np.bincount(cluster, weight), _lengths(cluster, item))
     errors = np.bincount(cluster, weight * (ratings.value - mean)) * factor
     variance = float(errors @ errors)
     if annotators_fixed:
@@ -275,7 +275,7 @@ class _ItemContrast:
         if for_lengths:
             shares = self._by_cluster(np.abs(self._weights))
             for side, own in enumerate(has.T):
-                factors[own, side], dfs[side] = _correction(
+                factors[own, side], dfs[side] = cluster_correction(
                     shares[own, side], self._lengths[own, side]
                 )
         errors = (self._by_cluster(self._weights * self._residuals(value)) * factors).sum(axis=1)
@@ -309,7 +309,7 @@ def _lengths(cluster: Codes, item: Codes) -> Floats:
     return np.bincount(cluster, 1 / np.bincount(item)[item]).round()
 
 
-def _correction(shares: Floats, lengths: Floats) -> tuple[Floats, float]:
+def cluster_correction(shares: Floats, lengths: Floats) -> tuple[Floats, float]:
     """Factors for the clusters' errors around a weighted mean, and their degrees of freedom.
 
     A long document draws the mean towards itself, which hides its error; the factors undo that, as

@@ -63,10 +63,10 @@ def systems_entry(ratings: Mapping[str, Ratings], rules: Rules) -> Json:
         for a, b in pairs
     ]
     panels = [pair["panel"] for pair in comparisons]
-    _adjust(comparisons, comparisons, rules.shares)
-    _adjust(comparisons, panels, rules.shares)
-    outcomes = _outcomes(pairs, comparisons, "adjusted_difference", rules.lower_is_better)
-    for_panel = _outcomes(pairs, panels, "difference", rules.lower_is_better)
+    adjust(comparisons, comparisons, rules.shares)
+    adjust(comparisons, panels, rules.shares)
+    outcomes = outcomes_of(pairs, comparisons, "adjusted_difference", rules.lower_is_better)
+    for_panel = outcomes_of(pairs, panels, "difference", rules.lower_is_better)
     order = sorted(rated, key=lambda name: systems[name]["mean"], reverse=not rules.lower_is_better)
     clusters = _clusters(order, for_panel)
     for name, system in systems.items():
@@ -182,7 +182,7 @@ def _comparison(first: Ratings, second: Ratings, bounds: Bounds) -> Json:
     return entry | {"note": TESTS_DISAGREE} if entry["disagrees_with"] else entry
 
 
-def _adjust(
+def adjust(
     pairs: Sequence[Json], tests: Sequence[Json], shares: Mapping[str, float] | None
 ) -> None:
     """Add the corrections for making several tests, and for looking early, to each pair's test."""
@@ -200,7 +200,7 @@ def _adjust(
                 test[key] = p
 
 
-def _outcomes(
+def outcomes_of(
     pairs: Sequence[tuple[str, str]], tests: Sequence[Json], key: str, lower_is_better: bool
 ) -> Outcomes:
     outcomes: Outcomes = {}
