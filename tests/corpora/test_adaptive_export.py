@@ -1,12 +1,17 @@
 """An adaptive round's figures survive its export."""
 
+import io
+
 import pytest
 
+from annotation.bundles.exporting import export_bundle
+from annotation.bundles.verifying import verify_bundle
 from annotation.reports.from_files import study_of_file
 from annotation.reports.loading import study_of_round
 from annotation.rounds.exports import judgments_table
 from annotation.rounds.models import Round
 from annotation.rounds.simulation import simulate_annotators
+from annotation.stats.options import ReportOptions
 from annotation.stats.report import build_report
 from metaphorum.errors import InputError
 from metaphorum.tables import ReadOptions, write_table
@@ -33,7 +38,7 @@ def figures(study):
     [("weighted", ["a", "b", "c"], "csv"), ("majority", ["1", "2", "3"], "jsonl")],
 )
 def test_the_file_and_its_import_give_the_rounds_figures(
-    make_round, bring, tmp_path, rule, options, format
+    make_round, bring, tmp_path, manager, client_of, rule, options, format
 ):
     questions = [{"name": "kind", "type": "choice", "prompt": "Which?", "options": options}]
     adaptive = {"rule": rule, "full_count_share": 0.3}
@@ -53,6 +58,10 @@ def test_the_file_and_its_import_give_the_rounds_figures(
     assert figures(study_of_round(copy)) == expected
     assert copy.protocol.adaptive == collected.protocol.adaptive
     assert bring("judgments", path, "copy").added == 0
+    for page in ("", "protocol/", "export/"):
+        assert client_of(manager).get(f"/p/study/rounds/copy/{page}").status_code == 200
+    export_bundle(stream := io.BytesIO(), round=copy, options=ReportOptions())
+    assert figures(verify_bundle(stream).study) == expected
 
 
 @pytest.mark.parametrize(
