@@ -80,11 +80,11 @@ def test_the_correction_for_lengths_leaves_each_error_unbiased():
     errors = np.diag(shares) @ (np.eye(5) - shares)
     own = 0.2 + 0.8 / lengths
     covariance = errors @ np.diag(own) @ errors.T
-    factors, df = comparison._correction(shares, lengths)
+    factors, df = comparison.cluster_correction(shares, lengths)
     scaled = covariance * np.outer(factors, factors)
     assert scaled.diagonal() == pytest.approx(shares**2 * own)
     assert df == pytest.approx(56**2 / (lengths @ lengths) - 1)
-    factors, df = comparison._correction(np.full(5, 0.2), np.full(5, 7.0))
+    factors, df = comparison.cluster_correction(np.full(5, 0.2), np.full(5, 7.0))
     assert (*factors, df) == pytest.approx((*[1.25**0.5] * 5, 4))
 
 
