@@ -21,7 +21,7 @@ from annotation.rounds.lifecycle import launch_round
 from annotation.rounds.models import Judgment, Round, Task
 from annotation.rounds.people import invite
 from annotation.rounds.progress import take_snapshot
-from benchmarks.load.texts import CRITERIA, QUOTA, SYSTEMS, output_text, source_text
+from benchmarks.load.texts import CRITERIA, QUOTA, SYSTEMS, long_answer, output_text, source_text
 from metaphorum.corpora.models import Item, Output, System
 from metaphorum.corpora.writing import writing_to
 from metaphorum.projects.creation import create_project
@@ -43,18 +43,28 @@ def create(rounds: dict[str, dict[str, int]]) -> dict[str, Any]:
     }
 
 
-def _launch(project: Project, name: str, units: int, annotators: int) -> list[str]:
+def _launch(
+    project: Project,
+    name: str,
+    units: int,
+    annotators: int,
+    rendered: bool = False,
+    quota: int = QUOTA,
+) -> list[str]:
+    text_of = long_answer if rendered else output_text
     with writing_to(project, name) as writer:
         writer.add_items(ItemRecord(str(n), source_text(n)) for n in range(units // len(SYSTEMS)))
         ids = list(writer.visible(Item).filter(dataset=writer.dataset).values_list("id", flat=True))
         for version, system in enumerate(SYSTEMS):
             system_id = writer.system(system).pk
-            writer.add_outputs((system_id, id, 1, output_text(id, version)) for id in ids)
+            writer.add_outputs((system_id, id, 1, text_of(id, version)) for id in ids)
     questions = [
         {"name": criterion, "type": "scale", "prompt": f"Rate its {criterion}.", "min": 1, "max": 4}
         for criterion in CRITERIA
     ]
-    settings = {"questions": questions, "annotators_per_unit": QUOTA}
+    settings = {"questions": questions, "annotators_per_unit": quota}
+    if rendered:
+        settings["display"] = {"output": "markdown"}
     round = create_round(project=project, name=name, dataset=name, settings=settings)
     launch_round(round=round)
     links = invite(round=round, count=annotators, simulated=True).values()

@@ -1,9 +1,13 @@
 """A conversation is stored as one text: a JSON list of turns, each with `role` and `content`."""
 
+import ast
 import json
+import re
 from typing import Any
 
 Turn = dict[str, Any]
+
+_OPENING = re.compile(r"""\s*\[\s*\{\s*(["'])""")
 
 
 def is_conversation(value: object) -> bool:
@@ -17,13 +21,14 @@ def is_conversation(value: object) -> bool:
 
 def turns_of(text: str) -> list[Turn]:
     """Empty for a text that is no conversation."""
-    if '"role"' not in text or not text.lstrip().startswith("["):
+    if not (opening := _OPENING.match(text)) or "role" not in text:
         return []
     try:
-        turns: list[Turn] = json.loads(text)
-        # An escaped half of a surrogate pair is valid JSON, which no page could be sent with.
+        # pandas writes a list into a CSV file in Python's notation.
+        turns: list[Turn] = json.loads(text) if opening[1] == '"' else ast.literal_eval(text)
+        # An escaped half of a surrogate pair is valid in both, but no page could be sent with it.
         conversation_text(turns).encode()
-    except (ValueError, RecursionError):
+    except (MemoryError, RecursionError, SyntaxError, TypeError, ValueError):
         return []
     return turns if is_conversation(turns) else []
 

@@ -127,7 +127,7 @@ def test_a_conversation_shows_its_speakers_and_all_that_its_turns_hold():
     assert {"class": "rendered", "lang": "he", "dir": "rtl"} in shown.named("div")
     for part in ("User", "critic", "cat.png", '"look"', "(This text is empty.)"):
         assert part in shown.text
-    assert readable(json.dumps(turns)) == "Be **brief**.\nשלום"
+    assert readable(json.dumps(turns)) == "system: Be **brief**.\nuser: שלום"
 
 
 @pytest.mark.parametrize("text", ["Hi", '[{"role": "user"', '[{"role":"a","content":"\\ud800"}]'])

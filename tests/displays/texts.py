@@ -33,3 +33,51 @@ HOSTILE = [
     r"$$\begin{align} x \label{payload} \end{align}$$",
     r"$\newcommand{\a}{payload} x$",
 ]
+
+CONVERSATION = [
+    {"role": "system", "content": "You are a patient tutor."},
+    {"role": "user", "content": "How do I solve $x^2 - 5x + 6 = 0$?"},
+    {"role": "assistant", "content": r"Factor it: \((x - 2)(x - 3) = 0\), so **2** and **3**."},
+    {"role": "user", "content": "And in general? Show me in Python, please."},
+]
+
+ANSWER = r"""## The quadratic formula
+
+For $ax^2 + bx + c = 0$ with $a \ne 0$, complete the square:
+
+\[
+\begin{aligned}
+\left(x + \frac{b}{2a}\right)^2 &= \frac{b^2 - 4ac}{4a^2} \\
+x &= \boxed{\frac{-b \pm \sqrt{b^2 - 4ac}}{2a}}
+\end{aligned}
+\]
+
+The **discriminant** $D = b^2 - 4ac$ says what kind of roots there are:
+
+| Discriminant | Roots | Example | Its `D` |
+|:--|:--|:--|--:|
+| $D > 0$ | Two real roots | $x^2 - 5x + 6$ | 1 |
+| $D = 0$ | One repeated root | $x^2 - 2x + 1$ | 0 |
+| $D < 0$ | Two complex roots | $x^2 + 1$ | -4 |
+
+### In Python
+
+```python
+import cmath
+
+def roots(a: float, b: float, c: float) -> tuple[complex, complex]:
+    if a == 0:  # not a quadratic, and this comment is long enough to need a second line on a phone
+        raise ValueError("a must not be zero")
+    d = cmath.sqrt(b**2 - 4 * a * c)
+    return (-b + d) / (2 * a), (-b - d) / (2 * a)
+```
+
+1. Use `cmath`, so that a negative discriminant raises no error.
+2. Mind the rounding when $b^2 \gg 4ac$:
+   - work out the larger root first;
+   - get the other from $x_1 x_2 = c/a$.
+
+> A calculator costs $5 or $10, and <b>cannot</b> explain itself.
+
+See [the derivation](/maths/quadratic_formula) and ![a parabola](/parabola.png).
+"""

@@ -36,6 +36,7 @@ _INPUT_NAMES = (
     "input_text in_sent source source_text source_sentence src original literal 输入 原文 原句"
 )
 _TEXT_NAMES = "sentence sent content utterance satz texte texto phrase 文本 句子 内容"
+_TURNS_NAMES = "messages conversation conversations dialogue dialog chat turns 对话"
 _REFERENCE = _tiers("ref reference_text references 参考 参考答案", "out_sent", "gold target tgt")
 _SYSTEM = _tiers(
     "system_name system_id sys model model_name model_id 系统 模型",
@@ -50,7 +51,7 @@ _VALUE_NAMES = "score rating judgment judgement annotation 分数 评分 得分 
 
 ITEMS: Aliases = {
     "item": _ITEM,
-    "text": _tiers(_TEXT_NAMES, "input", _INPUT_NAMES, "prompt", "word 词"),
+    "text": _tiers(_TEXT_NAMES, "input", _INPUT_NAMES, "prompt", _TURNS_NAMES, "word 词"),
     "reference": _REFERENCE,
     "label": _tiers("class category gold_label 标签 类别"),
 }
@@ -59,7 +60,7 @@ OUTPUTS: Aliases = {
     "system": _SYSTEM,
     "rank": _RANK,
     "output": _tiers(_OUTPUT_NAMES, "response paraphrase translation summary"),
-    "input": _tiers(_INPUT_NAMES, "prompt", f"text {_TEXT_NAMES}"),
+    "input": _tiers(_INPUT_NAMES, "prompt", f"text {_TEXT_NAMES}", "messages"),
     "reference": _REFERENCE,
     "cut": [],
 }

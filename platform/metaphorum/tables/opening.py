@@ -7,6 +7,7 @@ from pathlib import Path, PurePath
 from tempfile import TemporaryFile
 from typing import IO
 
+from metaphorum.conversations import is_conversation
 from metaphorum.errors import InputError
 from metaphorum.tables import limits
 from metaphorum.tables.findings import Findings, Summary
@@ -155,7 +156,7 @@ def _parse(
         if summary.format == "json"
         else documents.read_json_lines(text, findings)
     )
-    if isinstance(first, list):
+    if isinstance(first, list) and not is_conversation(first):
         return split_header(documents.rows_of_lists(records, findings), options, summary, findings)
     return [], documents.rows_of_objects(records, keys, findings)
 

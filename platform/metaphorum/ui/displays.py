@@ -56,9 +56,9 @@ def rendered(
 
 
 def readable(text: str) -> str:
-    """A conversation's words without its JSON, or else the text itself."""
-    turns = turns_of(text)
-    return "\n".join(words for turn in turns for words in _parts(turn)[0]) if turns else text
+    """A conversation's speakers and words without its JSON, or else the text itself."""
+    lines = (f"{turn['role']}: {words}" for turn in turns_of(text) for words in _parts(turn)[0])
+    return "\n".join(lines) or text
 
 
 @lru_cache(maxsize=256)

@@ -8,10 +8,11 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 
-from metaphorum.ui.displays import as_written
+from metaphorum.ui.displays import as_written, readable
 from metaphorum.ui.writing_systems import tag_of
 
 register = template.Library()
+register.filter(readable)
 
 
 @register.filter

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
+from metaphorum.conversations import is_conversation
 from metaphorum.errors import InputError
 from metaphorum.tables import limits
 from metaphorum.tables.findings import Findings, listing
@@ -126,6 +127,8 @@ def _records_in(document: Any, name: str) -> Iterable[Any]:
     tables = [
         k for k, v in document.items() if isinstance(v, list) and v and isinstance(v[0], dict)
     ]
+    if any(is_conversation(document.get(key)) for key in ("messages", "conversation")):
+        return [document]
     tables = [key for key in tables if key in _LIST_NAMES] or tables
     if len(tables) > 1:
         raise InputError(
@@ -166,7 +169,7 @@ def rows_of_objects(
 ) -> Iterator[Row]:
     """`columns` gains each key when it is first seen."""
     for number, record in records:
-        if isinstance(record, str):
+        if isinstance(record, str) or is_conversation(record):
             record = {"text": record}
         if not isinstance(record, dict):
             findings.fault(
