@@ -13,6 +13,9 @@ _HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002ebef"
 _WIDE = f"{_HAN}\u3001-\u303f\u3040-\u30ff\uff01-\uff65"
 _WIDE_OR_QUOTE = f"{_WIDE}“”‘’…—"
 
+# These begin like a mark, but no tokeniser wrote them: an image, a path, a C++ name, a smiley.
+_NOT_A_MARK = r"!\[|!important|\.\.?/|::|[:;]-?[()DP](?!\w)"
+
 # Where it can, a pattern begins with a plain character, which `re` finds many times sooner.
 _REWRITES = [
     (re.compile(pattern), replacement)
@@ -33,7 +36,7 @@ _REWRITES = [
         (r"’(?<=[A-Za-z ].)(?=[A-Za-z])", "'"),
         (rf" (?<=[{_WIDE}].)(?=[{_WIDE_OR_QUOTE}0-9A-Za-z])", ""),
         (rf" (?=[{_WIDE}])(?<=[{_WIDE_OR_QUOTE}0-9A-Za-z,!?;:].)", ""),
-        (r" (?=[,;:!?%)\]}]|\.(?!\w))", ""),
+        (rf" (?=[,;:!?%)\]}}]|\.(?!\w))(?!{_NOT_A_MARK})", ""),
         (r" (?:(?<=[(\[{].)|(?<=[$£€].)(?=\d))", ""),
         (r" (?=(?i:n't|'(?:s|re|ve|ll|d|m))\b)(?<=\w.)", ""),
         (r" ' (?<=\w...)(?=(?i:s|t|re|ve|ll|d|m)\b)", "'"),
@@ -58,20 +61,40 @@ _CODE = re.compile(
     """,
     re.VERBOSE,
 )
-_CODE_OPENS = re.compile(r"\||\$ [a-z]|#include|>>> |from [\w.]+ import |\} ")
-# Inline code, a character class or a check box, and a German quotation.
-_VERBATIM = re.compile(
-    r"(`(?<!``)[^`\s](?:[^`]*[^`\s])?`(?!`)|``[^`\s](?:(?!'')[^`])*(?<!\s)``"
-    r"|\[(?:[^\w\s\]][^\w\]]{0,20})? \]|„[^„“”]*[“”])"
+_CODE_OPENS = re.compile(
+    r"""
+      \| | :?-+:?[ ]\|[-:| ]+$   # a table's row, or the rule of one with no outer bars
+    | \$[ ][a-z] | (?:cd|git|ls|npm|pip|sudo)[ ] | (?:echo|print|return|yield)[ ]['"]
+    | \#include | >>>[ ] | from[ ][\w.]+[ ]import[ ] | \}[ ] | SELECT[ ].*[ ]FROM[ ]
+    """,
+    re.VERBOSE,
 )
+# Inline code, a character class or a check box, and a German quotation.
+_KEPT = (
+    r"`(?<!``)[^`\s](?:[^`]*[^`\s])?`(?!`)|``[^`\s](?:(?!'')[^`])*(?<!\s)``"
+    r"|\[(?:[^\w\s\]][^\w\]]{0,20})? \]|„[^„“”]*[“”]"
+)
+_VERBATIM = re.compile(f"({_KEPT})")
+# French has a space before these marks, and few people type it as a no-break one.
+_FRENCH_SPACE = re.compile(r" (?=[;:!?%])(?<=\S.)")
+_VERBATIM_IN_FRENCH = re.compile(f"({_KEPT}|{_FRENCH_SPACE.pattern})")
+_FRENCH_WORD = re.compile(
+    r"(?i)\b(?:(?:oui|merci|bonjour|est|et(?! al\b)|elles?|nous|vous|une|pas|avec|dans|aux|sont"
+    r"|suis|cette|quoi|pourquoi|vraiment|très|ça|être|où|voilà)\b|(?:[cj]|qu)['’]\w)|« "
+)
+_ENGLISH_WORD = re.compile(r"(?i)\b(?:the|and|is|was|of|to|it|he|she|you|what|that|my)\b")
 _HELD = "\0"
 
 
 def detokenise(text: str) -> str:
     """Undo a tokeniser's spacing, which would otherwise tell annotators where a text came from.
 
-    Code, tables, indentation and line breaks stay as they are.
+    Code, tables, indentation, line breaks and French spacing stay as they are.
     """
+    is_french = (
+        _FRENCH_SPACE.search(text) and not _ENGLISH_WORD.search(text) and _FRENCH_WORD.search(text)
+    )
+    verbatim = _VERBATIM_IN_FRENCH if is_french else _VERBATIM
     tidied, padded = [], True
     for line, is_prose in _lines(text):
         if not is_prose:
@@ -87,7 +110,7 @@ def detokenise(text: str) -> str:
         if end and body.endswith("  "):
             end = body[len(body.rstrip(" ")) :] + end  # Markdown's line break
         margin = body[: match.end()] if (match := _MARGIN.match(body)) else ""
-        tidied += [margin, _tidy(body[len(margin) :]), end]
+        tidied += [margin, _tidy(body[len(margin) :], verbatim), end]
     return "".join(tidied)
 
 
@@ -108,8 +131,8 @@ def _lines(text: str) -> Iterator[tuple[str, bool]]:
             yield line, not is_code and _HELD not in line
 
 
-def _tidy(line: str) -> str:
-    parts = _VERBATIM.split(line)
+def _tidy(line: str, verbatim: re.Pattern[str]) -> str:
+    parts = verbatim.split(line)
     line = _HELD.join(parts[::2])
     for pattern, replacement in _REWRITES:
         line = pattern.sub(replacement, line)
@@ -148,13 +171,14 @@ def comparable(text: str) -> str:
     return kept
 
 
-_DASH = "[-\u2010-\u2013\uff0d]"
+_DASH = "[-\u2010-\u2013\ufe63\uff0d]"
 # Not digits to `re`, though NFKC turns them into digits.
 _SMALL = "²³¹⁰-⁹₀-₉¼-¾⅐-⅞"
 # It begins with one class of characters and looks back for a sign, which is ten times as quick.
 _SIGNIFICANT = re.compile(
     rf"""( [\d\n{_SMALL}] (?:
-          (?<=\d) (?: (?<=({_DASH}).) | (?<=({_DASH})[ ].) | (?<=(?<![\w.])([.,]).) | )  # -5, .5
+          (?<=\d) (?: (?<=({_DASH}).) | (?<=({_DASH})[ $£€¥₹].)                  # -5, -$5
+                    | (?<=({_DASH}[.,]).) | (?<=(?<![\w.])([.,]).) | )           # -.5, .5
           \d* (?: (?:[.,'’_．٫٬·]|[ ]?[/:*][ ]?) \d+ )* (?:[ ]?[%％٪‰])?
         | (?<=[{_SMALL}])
         | (?<=\n) (?:[ ][ ]|\t) [ \t]* (?=\S)  # indentation
@@ -197,6 +221,12 @@ def _soon_differ(a: str, b: str) -> bool:
         return first != second
     shared = max(min(len(first), len(second)) - 4, 0)
     return first[:shared] != second[:shared]
+
+
+def trimmed(text: str) -> str:
+    """Without the outer white space that a spreadsheet's cells pick up. Indentation is meant."""
+    text = text.rstrip().lstrip("\r\n")
+    return text if _INDENTED.match(text) else text.lstrip()
 
 
 def look_alike(a: str, b: str) -> bool:
