@@ -13,6 +13,7 @@ from annotation.imports.item_matches import differ
 from metaphorum.corpora.importing.base import Conflicts
 from metaphorum.tables import JudgmentRecord
 from metaphorum.tables.findings import quote
+from metaphorum.text import trimmed
 
 # The place of the output among the unit's, then an `Answer` with its words as numbers.
 _PACKED = struct.Struct("<IIIIIiqd")
@@ -107,7 +108,7 @@ class Gathered:
                 _("The unit %(unit)s is given for two items, %(first)s and %(second)s.")
                 % {"unit": quote(unit.key), "first": quote(unit.item), "second": quote(record.item)}
             )
-        elif record.output and record.output.strip() != unit.output.strip():
+        elif record.output and trimmed(record.output) != trimmed(unit.output):
             conflicts.add(
                 _(
                     "Item %(key)s has two outputs, %(first)s and %(second)s. Tell them apart with "

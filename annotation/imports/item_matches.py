@@ -13,7 +13,7 @@ from metaphorum.errors import InputError
 from metaphorum.tables import JudgmentRecord, Reading
 from metaphorum.tables.findings import listing
 from metaphorum.tables.judgments.rows import unit_of
-from metaphorum.text import is_copy, look_alike, normalised
+from metaphorum.text import is_copy, look_alike, normalised, trimmed
 
 _POSITION = re.compile(r"[1-9][0-9]{0,6}")
 
@@ -74,14 +74,8 @@ def _of_dataset(
     reading: Reading[JudgmentRecord], stored: dict[str, str]
 ) -> Iterator[JudgmentRecord]:
     texts = _texts_in(reading)
-    keys = _match(texts, stored, str.strip)
     # Annotators often saw the texts detokenised.
-    taken = set(keys.values())
-    keys |= _match(
-        {item: text for item, text in texts.items() if item not in keys},
-        {key: text for key, text in stored.items() if key not in taken},
-        normalised,
-    )
+    keys = _match(texts, stored, trimmed, lambda text: normalised(text.strip()))
     if unknown := [text for item, text in texts.items() if item not in keys]:
         raise InputError(
             _("These texts match no item of the dataset: %(texts)s. Add a column “item”.")
@@ -93,7 +87,7 @@ def _of_dataset(
 def _of_round(reading: Reading[JudgmentRecord], stored: dict[str, str]) -> Iterator[JudgmentRecord]:
     """A text that differs only in punctuation may be a further item, so it is not merged."""
     texts = _texts_in(reading)
-    keys = _match(texts, stored, str.strip)
+    keys = _match(texts, stored, trimmed)
     new = {item: text for item, text in texts.items() if item not in keys}
     unused = (key for key in map(str, count(1)) if key not in stored)
     keys.update(zip(new, unused, strict=False))
@@ -106,18 +100,29 @@ def _of_round(reading: Reading[JudgmentRecord], stored: dict[str, str]) -> Itera
 
 
 def _texts_in(records: Iterable[JudgmentRecord]) -> dict[str, str]:
-    return {r.item: text for r in records if (text := (r.input or r.output).strip())}
+    return {r.item: text for r in records if (text := r.input or r.output).strip()}
 
 
 def _match(
-    texts: dict[str, str], stored: dict[str, str], plain: Callable[[str], str]
+    texts: dict[str, str], stored: dict[str, str], *looser: Callable[[str], str]
 ) -> dict[str, str]:
-    """The stored key of each that has one. A text that several items have is given in order."""
-    waiting: defaultdict[str, deque[str]] = defaultdict(deque)
-    for key, text in stored.items() if texts else ():
-        waiting[plain(text) or text].append(key)
-    found = ((item, waiting.get(plain(text) or text)) for item, text in texts.items())
-    return {item: keys.popleft() for item, keys in found if keys}
+    """The stored key of each that has one: by its exact text, or else by each looser form in turn.
+
+    A text that several items have is given in order.
+    """
+    keys: dict[str, str] = {}
+    for plain in (str, *looser):
+        if len(keys) == len(texts):
+            break
+        taken = set(keys.values())
+        waiting: defaultdict[str, deque[str]] = defaultdict(deque)
+        for key, text in stored.items():
+            if key not in taken:
+                waiting[plain(text)].append(key)
+        for item, text in texts.items():
+            if item not in keys and (alike := waiting.get(plain(text))):
+                keys[item] = alike.popleft()
+    return keys
 
 
 def _with_keys(records: Iterable[JudgmentRecord], keys: dict[str, str]) -> Iterator[JudgmentRecord]:

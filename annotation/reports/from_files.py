@@ -25,7 +25,7 @@ from metaphorum.tables.columns import Columns
 from metaphorum.tables.findings import Findings, listing
 from metaphorum.tables.lists import labels_in, parse_list
 from metaphorum.tables.names import JUDGMENTS
-from metaphorum.text import CopyRule, is_copy, normalised
+from metaphorum.text import CopyRule, is_copy, normalised, trimmed
 
 Notes = Callable[[str], None]
 
@@ -191,21 +191,17 @@ def with_fields(
     return replace(study, item_fields=values.join(kept, how="outer").fillna(""))
 
 
-def _with_punctuation(output: str) -> str:
-    """One row's copy may be tokenised or in lower case. Its punctuation is what was rated."""
-    return normalised(output) + "".join(output.casefold().split())
-
-
 def _require_one_text_each(rows: pd.DataFrame, path: Path) -> None:
     """Ratings of different texts must not be taken for disagreement about one."""
-    for column, plain in (("output", _with_punctuation), ("input", normalised)):
+    for column, plain in (("output", trimmed), ("input", normalised)):
         texts = rows.loc[rows[column] != "", ["unit", "item", column]].drop_duplicates()
         texts = texts[texts.duplicated("unit", keep=False)]
         distinct = texts.assign(text=texts[column].map(plain)).drop_duplicates(["unit", "text"])
         if len(items := distinct["item"][distinct.duplicated("unit")]):
             raise InputError(
                 f"Item “{items.iloc[0]}” of {path.name} has two different {column}s that nothing "
-                "tells apart. Give each its own item, system or rank."
+                "tells apart. Give each its own item, system or rank. If they are one text, "
+                f"ignore the column with --map {column}="
             )
 
 

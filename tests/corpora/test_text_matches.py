@@ -3,6 +3,7 @@
 import pytest
 
 from annotation.reports.from_files import study_of_file
+from annotation.rounds.models import Judgment
 from metaphorum.corpora.models import Output
 from metaphorum.errors import InputError
 from metaphorum.tables import ReadOptions
@@ -32,9 +33,31 @@ def test_a_rated_output_may_be_detokenised_but_not_repunctuated(bring):
         bring("judgments", ratings.format("Let's eat Grandma!"), "other", dataset="test")
 
 
-@pytest.mark.parametrize("second", ["Eat Grandma: 1.5", "Eat, Grandma: 15"])
-def test_analyze_does_not_take_two_outputs_for_one(tmp_path, second):
+@pytest.mark.parametrize(
+    "second",
+    [
+        *("Eat Grandma: 1.5", "Eat, Grandma: 15", "eat, grandma: 1.5"),
+        *("Eat, Grand ma: 1.5", "    Eat, Grandma: 1.5"),
+    ],
+)
+def test_two_outputs_are_not_taken_for_one(tmp_path, bring, second):
     file = tmp_path / "ratings.csv"
     file.write_text(f'item,annotator,output,value\n1,x,"Eat, Grandma: 1.5",3\n1,y,"{second}",1\n')
     with pytest.raises(InputError, match="two different outputs"):
         study_of_file(file, ReadOptions(), print)
+    with pytest.raises(InputError, match="two outputs"):
+        bring("judgments", file.read_text(), "rated")
+
+
+def test_keyless_texts_are_told_apart_by_indentation_but_not_by_a_stray_space(tmp_path):
+    file = tmp_path / "ratings.csv"
+    file.write_text('text,annotator,value\nx = 1,a,1\n" x = 1 ",b,1\n"    x = 1",c,5\n')
+    assert list(study_of_file(file, ReadOptions(), print).judgments["item"]) == ["1", "1", "2"]
+
+
+def test_keyless_ratings_go_to_the_item_with_their_own_indentation(bring):
+    bring("items", 'item,text\nflat,return x\ndeep,"    return x"\n')
+    ratings = 'text,annotator,value\n"    return x",x,5\nreturn x ,y,1\n'
+    bring("judgments", ratings, "rated", dataset="test")
+    given = Judgment.objects.values_list("assignment__task__unit__item_key", "value")
+    assert dict(given) == {"deep": "5", "flat": "1"}

@@ -171,7 +171,7 @@ def test_comments_are_free_text_and_get_no_alpha(run):
 
 
 def test_ratings_of_two_texts_are_not_merged_into_one_unit(run):
-    table = "item,output,annotator,value\n1,Go on.,x,1\n1,go on .,y,2\n2,Stop,x,1\n"
+    table = "item,output,annotator,value\n1,Go on.,x,1\n1,Go on. ,y,2\n2,Stop,x,1\n"
     assert json.loads(run("analyze t.csv", t=table))["criteria"]["label"]["units"] == 2
     with pytest.raises(InputError, match=r"Item “2” of t.csv has two different outputs"):
         run("aggregate t.csv", t=f"{table}2,Halt,y,3\n")

@@ -14,6 +14,7 @@ from metaphorum.tables.names import normalise
 from metaphorum.tables.numbers import FLAGS, parse_number
 from metaphorum.tables.records import JUDGMENT_STATUSES, JudgmentRecord
 from metaphorum.tables.table import Row
+from metaphorum.text import trimmed
 from metaphorum.wording import gettext
 
 # Makes one pass through the table, giving each answer as typed, with its row's number.
@@ -194,7 +195,7 @@ def _item_reader(columns: Columns, layout: list[AnswerColumn]) -> Callable[[], C
 
         def read(number: int, cells: list[str], findings: Findings) -> str:
             identity: str | int = number
-            if spans_rows and text is not None and not (identity := cells[text].strip()):
+            if spans_rows and text is not None and not (identity := trimmed(cells[text])):
                 findings.fault(
                     number,
                     gettext(
