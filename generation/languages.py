@@ -17,8 +17,10 @@ from numpy.typing import NDArray
 
 from generation.words import pattern, split_words
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext_noop
 
 UNKNOWN = "und"
+UNREAD = gettext_noop("the {side} is in {language}, which the model was not trained on")
 # Varieties that a model of the standard language reads, and that short texts are mistaken for.
 _STANDARD = {
     "wuu": "zh", "yue": "zh", "cmn": "zh", "ary": "ar", "arz": "ar", "pcm": "en", "hbo": "he",
@@ -154,5 +156,5 @@ def languages_among(texts: Collection[str], share: float = 0.01) -> list[str]:
 def unread_language(language: str, known: Collection[str], text: str = "text") -> str | None:
     """Why a model of the `known` languages cannot read this one, if so. With none named, it can."""
     if known and language not in known:
-        return f"the {text} is in {language_name(language)}, which the model was not trained on"
+        return UNREAD.format(side=text, language=language_name(language))
     return None

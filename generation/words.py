@@ -100,7 +100,12 @@ def split_words(text: str, *, japanese: bool | None = None, jieba: bool = False)
 def letter_runs(text: str) -> list[str]:
     """Runs of letters and digits in lower case. In ASCII these are rouge-score's words."""
     runs = pattern(rf"[\p{{L}}\d][\p{{L}}\d{_WITHIN}]*")
-    return list(runs.findall(unicodedata.normalize("NFC", text).lower()))
+    return list(runs.findall(lower_case(unicodedata.normalize("NFC", text))))
+
+
+def lower_case(text: str) -> str:
+    """Python gives the Turkish İ a second dot, so that no word in lower case would match it."""
+    return text.replace("İ", "i").lower()
 
 
 def is_word(token: str) -> bool:
@@ -110,7 +115,7 @@ def is_word(token: str) -> bool:
 def lower_words(text: str, *, japanese: bool | None = None, jieba: bool = False) -> list[str]:
     """Without punctuation."""
     tokens = split_words(text, japanese=japanese, jieba=jieba)
-    return [token.lower() for token in tokens if is_word(token)]
+    return [lower_case(token) for token in tokens if is_word(token)]
 
 
 def split_to_fit(text: str, fits: Callable[[str], bool]) -> list[str]:

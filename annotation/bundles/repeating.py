@@ -18,6 +18,7 @@ from annotation.rounds.models import Round
 from annotation.stats.repetition import summarise_run
 from annotation.stats.study import OUTPUT_KEY, Study
 from metaphorum.corpora.models import Dataset, Item, Output
+from metaphorum.corpora.scores import STALE_IN_BUNDLE
 from metaphorum.corpora.writing import BatchWriter, Fence, writing_to
 from metaphorum.errors import InputError
 from metaphorum.projects.models import Project, User
@@ -78,6 +79,8 @@ def repeat_study(
 
     with writing_to(project, check_free(project, name), fence=fence, owner=owner) as writer:
         writer.dataset.provenance = {"bundle": original.fingerprint, "study": original.name}
+        if stale := {name: list(each.stale) for name, each in study.metrics.items() if each.stale}:
+            writer.dataset.provenance[STALE_IN_BUNDLE] = stale
         writer.add_items(items)
         item_ids = dict(
             writer.visible(Item).filter(dataset=writer.dataset).values_list("key", "id")

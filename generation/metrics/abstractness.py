@@ -13,8 +13,9 @@ from generation.languages import languages_among
 from generation.metrics.base import LanguageOptions, Metric, OutputScorer, Sample, Undefined, Value
 from generation.metrics.identity import content_hash
 from generation.modelling.options import FileName
-from generation.words import jieba_name, lower_words, splitter_name
+from generation.words import jieba_name, lower_case, lower_words, splitter_name
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext_noop
 
 _SCORE_COLUMNS = ("Conc.M", "concreteness", "abstractness", "rating", "score")
 _ENTRIES_READ = 1_000
@@ -66,8 +67,8 @@ def _read_norms(settings: str, content: str) -> tuple[dict[str, float], Pole]:
     for _, cells in table.rows():
         entry, value = cells[word].strip(), parse_number(cells[score])
         # "march" keeps its own rating where the file also has "March".
-        if value is not None and (entry.islower() or entry.lower() not in ratings):
-            ratings[entry.lower()] = value
+        if value is not None and (entry.islower() or lower_case(entry) not in ratings):
+            ratings[lower_case(entry)] = value
     if not ratings:
         raise InputError(f"The norms file has no numbers in its column {table.header[score]}.")
     high_means = options.high_means or _pole_of(table.header[score])
@@ -123,7 +124,9 @@ class _Abstractness(OutputScorer):
     def _score(self, text: str) -> Value:
         rated = [r for word in lower_words(text, jieba=True) if (r := self._rate(word)) is not None]
         return (
-            self.summarise(rated) if rated else Undefined("no word of the output is in the norms")
+            self.summarise(rated)
+            if rated
+            else Undefined(gettext_noop("no word of the output is in the norms"))
         )
 
     def _rate(self, word: str) -> float | None:

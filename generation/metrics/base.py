@@ -14,6 +14,7 @@ from pydantic import Field, field_validator
 from generation.languages import checked_code
 from generation.modelling.options import Options
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext_noop
 
 Direction = Literal["higher", "lower", "neither"]
 Against = Literal["input", "reference"]
@@ -27,7 +28,12 @@ class Undefined:
 
 
 Value = float | Undefined
-EMPTY_OUTPUT = Undefined("the output is empty")
+EMPTY_OUTPUT = Undefined(gettext_noop("the output is empty"))
+# The reasons that hold values. They are stored in English, and recognised again to be translated.
+NO_COUNTERPART = gettext_noop("the item has no {side}")
+NO_MODEL = gettext_noop("no default model knows {language}; name one that does as the option model")
+TOO_FEW = gettext_noop("the system has fewer than {count} outputs")
+TOO_LONG = gettext_noop("a text has more than {count} tokens")
 
 
 @dataclass(frozen=True)

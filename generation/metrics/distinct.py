@@ -11,8 +11,17 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from generation.metrics.base import Metric, MetricOptions, Sample, SystemScorer, Undefined, Value
+from generation.metrics.base import (
+    TOO_FEW,
+    Metric,
+    MetricOptions,
+    Sample,
+    SystemScorer,
+    Undefined,
+    Value,
+)
 from generation.words import jieba_name, lower_words, splitter_name
+from metaphorum.wording import gettext_noop
 
 _DRAWS = 20
 
@@ -49,7 +58,7 @@ class _Distinct(SystemScorer):
 
     def _score(self, texts: Sequence[str]) -> Value:
         if len(texts) < self._size:
-            return Undefined(f"the system has fewer than {self._size} outputs")
+            return Undefined(TOO_FEW.format(count=self._size))
         grams = [self._grams(text) for text in texts]
         chance = random.Random(self.options.seed)
         shares = []
@@ -57,7 +66,11 @@ class _Distinct(SystemScorer):
             drawn = [gram for output in chance.sample(grams, self._size) for gram in output]
             if drawn:
                 shares.append(len(set(drawn)) / len(drawn))
-        return fmean(shares) if shares else Undefined("the system's outputs are too short")
+        return (
+            fmean(shares)
+            if shares
+            else Undefined(gettext_noop("the system's outputs are too short"))
+        )
 
     def _grams(self, text: str) -> list[tuple[str, ...]]:
         # A Japanese line may have no kana to tell it from Chinese.

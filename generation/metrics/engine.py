@@ -8,6 +8,7 @@ from zlib import crc32
 
 from generation.languages import LanguageMix, identifier_name, unread_language
 from generation.metrics.base import (
+    NO_COUNTERPART,
     Metric,
     OutputScorer,
     Sample,
@@ -108,7 +109,7 @@ class Meter:
         settled: dict[Sample, Value] = {}
         for sample in places:
             if self.metric.against and not sample.other:
-                settled[sample] = Undefined(f"the item has no {self.metric.against}")
+                settled[sample] = Undefined(NO_COUNTERPART.format(side=self.metric.against))
             elif reason := self._unread(sample, scorer.languages):
                 settled[sample] = Undefined(reason)
             elif not sample.output:

@@ -11,6 +11,7 @@ from generation.metrics.neural import NeuralOptions, model_settings
 from generation.modelling.options import CheckpointName
 from generation.words import is_word, split_words, splitter_name
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext_noop
 
 
 class _WordOptions(NeuralOptions):
@@ -89,7 +90,7 @@ class Novelty(_WordScorer):
 
     def score(self, samples: Sequence[Sample]) -> list[Value]:
         return [
-            fmean(values) if values else Undefined("the output has no words")
+            fmean(values) if values else Undefined(gettext_noop("the output has no words"))
             for values in self.word_values(samples)
         ]
 

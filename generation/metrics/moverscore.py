@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from generation.metrics.base import Sample, Undefined, Value, against_both
+from generation.metrics.base import TOO_LONG, Sample, Undefined, Value, against_both
 from generation.metrics.neural import (
     EmbeddingCache,
     NeuralOptions,
@@ -97,7 +97,7 @@ class MoverScore(PretrainedScorer):
     def refusal(self, text: str) -> Undefined | None:
         text = _with_spaces(text)
         if len(self.token_ids(text)) > _MOST_TOKENS:
-            return Undefined(f"a text has more than {_MOST_TOKENS:,} tokens")
+            return Undefined(TOO_LONG.format(count=f"{_MOST_TOKENS:,}"))
         return super().refusal(text)
 
     def score_readable(self, samples: Sequence[Sample]) -> list[Value]:

@@ -8,17 +8,25 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from generation.languages import language_name
-from generation.metrics.base import LanguageOptions, OutputScorer, Sample, Undefined, Value
+from generation.metrics.base import (
+    NO_MODEL,
+    LanguageOptions,
+    OutputScorer,
+    Sample,
+    Undefined,
+    Value,
+)
 from generation.metrics.identity import card_languages, model_identity
 from generation.modelling.options import Precision
 from generation.words import pattern
+from metaphorum.wording import gettext_noop
 
 # A model of one language is kept for texts that nearly all are in it: it reads them best.
 _NEARLY_ALL = 0.95
 # A mean over fewer of the texts would say nothing about a system.
 _FEWEST = 0.1
 _UNKNOWN_TOKENS = 1 / 3
-_UNREADABLE = Undefined("much of the text is outside the model's vocabulary")
+_UNREADABLE = Undefined(gettext_noop("much of the text is outside the model's vocabulary"))
 
 
 class NeuralOptions(LanguageOptions):
@@ -58,7 +66,7 @@ class PretrainedScorer(OutputScorer):
         [(commonest, _count)] = counts.most_common(1)
         unknown = commonest - {*" ".join(cls.defaults).split()} or commonest
         names = " and ".join(map(language_name, sorted(unknown)))
-        return Undefined(f"no default model knows {names}; name one that does as the option model")
+        return Undefined(NO_MODEL.format(language=names))
 
     def __init__(self, options: Any, language: str) -> None:
         super().__init__(options, language)

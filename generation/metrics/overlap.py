@@ -16,6 +16,7 @@ from generation.metrics.base import (
     against_both,
 )
 from generation.words import is_chinese, is_japanese, space_punctuation, space_words, splitter_name
+from metaphorum.wording import gettext_noop
 
 
 class _SacreBleu(Scorer):
@@ -103,7 +104,7 @@ class _OfCorpus(_SacreBleu, SystemScorer):
 
     def _score(self, samples: Sequence[Sample]) -> Value:
         if not samples:
-            return Undefined("none of the system's items has a text to compare with")
+            return Undefined(gettext_noop("none of the system's items has a text to compare with"))
         chinese = self.language == "zh"
         outputs, others = zip(*(self.prepared(s, chinese) for s in samples), strict=True)
         return float(self.by_script[chinese].corpus_score(outputs, [others]).score)

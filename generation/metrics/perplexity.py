@@ -15,6 +15,7 @@ from generation.metrics.neural import NeuralOptions, PretrainedScorer, model_set
 from generation.modelling.batching import map_by_length
 from generation.modelling.options import ModelName
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext_noop
 
 _MODELS = {"en": "openai-community/gpt2", "zh": "uer/gpt2-chinese-cluecorpussmall"}
 _LONGEST_WINDOW = 1024
@@ -76,7 +77,7 @@ class Perplexity(PretrainedScorer):
         return [
             math.exp(sum(islice(losses, len(parts))) / len(ids))
             if ids
-            else Undefined("the output has no tokens")
+            else Undefined(gettext_noop("the output has no tokens"))
             for ids, parts in zip(texts, windows, strict=True)
         ]
 

@@ -3,6 +3,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
 from generation.scoring.forms import ScoringForm
+from generation.scoring.reasons import translated
 from generation.scoring.starting import scoring_jobs, start_scoring
 from generation.scoring.stored import stored_table, summarise
 from metaphorum.corpora.models import Dataset, System
@@ -25,7 +26,11 @@ def scores(request: ProjectRequest, dataset: str) -> HttpResponseBase:
         "metrics": metrics,
         "stale": [metric.name for metric in metrics if metric.stale],
         "outdated": [metric.name for metric in metrics if metric.outdated],
-        "blank": [metric for metric in metrics if metric.reasons],
+        "blank": [
+            (metric.name, translated(reason), count)
+            for metric in metrics
+            for reason, count in metric.reasons
+        ],
         "has_systems": System.objects.filter(dataset=found).exists(),
         "jobs": scoring_jobs(found).select_related("project").order_by("-id")[:5],
         "can_score": request.role in MANAGERS,

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
-from generation.words import split_to_fit, split_words
+from generation.words import letter_runs, lower_words, split_to_fit, split_words
 from tests.metrics.helpers import rows_for, score_rows, scores
 
 # Five words each, of which only the last differs from the reference's.
@@ -91,3 +91,7 @@ def test_parts_fit_and_lose_nothing(text, limit):
 def test_a_text_is_parted_between_sentences():
     parts = split_to_fit("It rains a lot here. He left early.", lambda part: len(part) < 25)
     assert parts == ["It rains a lot here.", " He left early."]
+
+
+def test_a_turkish_capital_is_the_same_word_in_lower_case():
+    assert letter_runs("İstanbul") == lower_words("İstanbul") == ["istanbul"]

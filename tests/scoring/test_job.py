@@ -1,14 +1,21 @@
 import pytest
+from django.utils import translation
 
+from annotation.rounds.simulation import simulate_annotators
+from generation.languages import unread_language
 from generation.metrics import engine
+from generation.metrics.base import EMPTY_OUTPUT
 from generation.metrics.overlap import SentenceChrf
+from generation.scoring.reasons import translated
 from generation.scoring.starting import start_scoring
 from generation.scoring.stored import stored_table, summarise
-from metaphorum.corpora.models import Item, Metric, Score
+from metaphorum.corpora.models import Dataset, Item, Metric, Score
 from metaphorum.corpora.writing import writing_to
 from metaphorum.errors import InputError
 from metaphorum.jobs.queue import retry_job
+from metaphorum.tables.records import ItemRecord
 from tests.jobs.inline import run_job
+from tests.metrics.helpers import score_rows
 
 
 @pytest.fixture
@@ -45,7 +52,7 @@ def test_stored_scores_equal_direct_ones_and_keep_their_signatures(dataset):
     names = ["chrf_input", "ter_input", "dist_1"]
     score(dataset, *names)
     stored = stored_table(dataset)
-    direct = engine.score_rows(stored.rows, names)
+    direct = score_rows(stored.rows, names)
     for by in ("output", "system"):
         assert stored.tabulate(by) == direct.tabulate(by)
     assert stored.signatures == direct.signatures
@@ -165,3 +172,29 @@ def test_asking_twice_gives_one_job(dataset):
 def test_a_dataset_without_outputs_is_refused(make_dataset):
     with pytest.raises(InputError, match="no outputs"):
         start_scoring(dataset=make_dataset(), metrics=["chrf_input"])
+
+
+def test_the_reasons_for_blank_scores_are_in_the_reader_s_language(
+    make_dataset, manager, client_of
+):
+    items = [ItemRecord("1", "It rains.", "It pours."), ItemRecord("2", "He left.")]
+    dataset = make_dataset(items, {"a": ["It pours.", "He fled."]})
+    score(dataset, "chrf")
+    client, page = client_of(manager), "/p/study/datasets/test/scores/"
+    assert "the item has no reference" in client.get(page).text
+    assert "该条目没有参考文本" in client.get(page, headers={"Accept-Language": "zh-hans"}).text
+    with translation.override("zh-hans"):
+        assert translated(unread_language("th", ["en"], "input")).startswith("输入的语言是泰语，")
+        assert translated(EMPTY_OUTPUT.reason) == "输出为空"
+
+
+def test_a_mean_that_was_stale_in_a_bundle_is_stale_in_its_repeat(dataset, make_round, cli):
+    score(dataset, "chrf_input")
+    add_outputs(dataset, "b", ["Time runs."], rank=2)
+    simulate_annotators(round=make_round(dataset=dataset, outputs_per_item=2), count=3)
+    cli("export", "bundle", "study/pilot", "--output", "study.zip")
+    cli("import", "bundle", "study/again", "study.zip")
+    again = Dataset.objects.get(name="again")
+    assert {s.system: s.stale for s in summarise(again)[0].systems} == {"a": False, "b": True}
+    score(again, "chrf_input")
+    assert not summarise(again)[0].stale

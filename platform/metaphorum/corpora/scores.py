@@ -2,15 +2,17 @@
 
 from collections.abc import Collection
 
-from django.db.models import Count, Exists, Max, OuterRef
+from django.db.models import Count, Exists, Max, OuterRef, Q
 
 from metaphorum.corpora.models import Dataset, Metric, Output, Score
 
 IMPORTED = "imported"
+STALE_IN_BUNDLE = "stale_in_bundle"
 
 
 def metrics_in_use(dataset: Dataset) -> dict[str, Metric]:
-    return {metric.name: metric for metric in Metric.objects.filter(dataset=dataset)}
+    metrics = Metric.objects.filter(dataset=dataset).select_related("dataset")
+    return {metric.name: metric for metric in metrics}
 
 
 def stale_systems(metrics: Collection[Metric]) -> dict[str, set[str]]:
@@ -37,8 +39,12 @@ def _stale(metric: Metric) -> set[str]:
             if changed_at > scored_at if count is None else size != count:
                 stale.add(system)
         return stale
-    # A bundle brings outputs and scores in one batch, and has no rows for the blank scores.
-    unscored = outputs.exclude(batch=metric.batch_id).filter(
-        ~Exists(scores.filter(output=OuterRef("pk"))), system__in=scores.values("system")
+    # A bundle brings outputs and scores in one batch, and has no rows for the blank scores. It
+    # names the systems whose gaps are not blanks.
+    came_stale = metric.dataset.provenance.get(STALE_IN_BUNDLE, {}).get(metric.name, ())
+    unscored = outputs.filter(
+        ~Q(batch=metric.batch_id) | Q(system__name__in=came_stale),
+        ~Exists(scores.filter(output=OuterRef("pk"))),
+        system__in=scores.values("system"),
     )
     return set(unscored.values_list("system__name", flat=True).distinct())
