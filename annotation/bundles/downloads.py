@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from django.http import FileResponse
 
+from annotation.reports.downloads import file_name
 from annotation.reports.formats import FORMATS, format_named
 from annotation.reports.storing import request_report
 from annotation.rounds.models import Round
@@ -31,5 +32,5 @@ def part_file(round: Round, account: "Account", part: str, format: str) -> FileR
     from annotation.bundles.writeup import write_part
 
     extension = FORMATS[format_named(format)].extension
-    name = f"{round.name}-{part}{'-simulated' * round.simulated}.{extension}"
+    name = file_name(round, part, extension)
     return download(name, lambda stream: write_part(stream, account, part, format))

@@ -28,7 +28,7 @@ class Exact(str):
 def without_comments(study: Study) -> Study:
     """No pattern finds a name or an opinion of someone, so the whole of each comment goes."""
     rows = study.judgments
-    typed = [criterion.name for criterion in study.criteria if criterion.type == "text"]
+    typed = [criterion.name for criterion in study.criteria if not criterion.is_measured]
     is_comment = rows["criterion"].isin(typed) & rows["value"].ne("")
     amendments = (
         # A reinstatement's detail names the annotator, and goes on to quote their exclusion.

@@ -177,7 +177,9 @@ def verify_bundle(stream: IO[bytes], *, fingerprint: str = "") -> Verified:
             faults.append(f"{name} is stated as {str(was)[:60]} but comes out as {str(now)[:60]}")
     if faults:
         made_by = bundle.manifest.version
-        advice = f" Metaphorum {made_by} made it; try that version." * (made_by != __version__)
+        advice = (
+            f" Metaphorum {made_by} made it; try that version." if made_by != __version__ else ""
+        )
         raise InputError(
             f"The report does not follow from the bundle's data, in {len(faults):,} places: "
             f"{'; '.join(faults[:_FAULTS_SHOWN])}.{advice}"

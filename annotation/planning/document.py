@@ -118,7 +118,7 @@ def _mixes(plan: Json) -> Table:
     rows = []
     for name, mix in named:
         smallest = mix["smallest_difference"]
-        powers = [mix["power"], *[mix["cautious_power"]] * cautious]
+        powers = [mix["power"], mix["cautious_power"]] if cautious else [mix["power"]]
         row = [
             Cell(name),
             *(cells.count(mix[key]) for key in ("items", "annotators", "ratings_per_unit")),
@@ -130,17 +130,20 @@ def _mixes(plan: Json) -> Table:
         is_cheapest = name == _("Cheapest")
         rows.append([replace(cell, strong=is_cheapest) for cell in row])
     header = [_("Mix"), _("Items"), _("Annotators"), _("Ratings per unit"), _("Power")]
-    header += [_("Cautious power")] * cautious
+    if cautious:
+        header.append(_("Cautious power"))
     header += [_("Smallest difference"), _("Tasks"), _("Cost")]
     note = [
         _("An alternative is the cheapest mix with its number of ratings per unit.")
-        * (len(named) > 2),
+        if len(named) > 2
+        else "",
         _(
             # xgettext:no-python-format
             "Cautious power takes the annotators’ taste at the upper 90% limit that the pilot "
             "leaves open."
         )
-        * cautious,
+        if cautious
+        else "",
         _("Cost is in the currency of the hourly pay, with the fee."),
     ]
     return Table("mixes", _("Mixes and their cost"), header, rows, sentences(note))

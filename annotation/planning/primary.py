@@ -17,4 +17,5 @@ def set_primary(*, round: Round, pair: tuple[str, str], primary: bool, user: Use
         raise InputError(_("Choose two different systems."))
     lock_round(round)
     others = [each for each in round.protocol.planned_pairs if set(each) != set(pair)]
-    edit_draft(round=round, changes={"planned_pairs": others + [pair] * primary}, user=user)
+    pairs = [*others, pair] if primary else others
+    edit_draft(round=round, changes={"planned_pairs": pairs}, user=user)

@@ -17,7 +17,7 @@ from metaphorum.ui.responses import download
 
 def report_file(round: Round, report: dict[str, Any], format: str, only: str = "") -> FileResponse:
     format = format_named(format)
-    name = _file_name(
+    name = file_name(
         round, slugify(only, allow_unicode=True) or "report", FORMATS[format].extension
     )
     response = download(
@@ -42,10 +42,10 @@ def aggregation_file(
     header, rows = list(table.columns), table.astype(object).itertuples(index=False)
     what = f"{'competence' if competence else 'labels'}-{method}"
     return download(
-        _file_name(round, what, format),
+        file_name(round, what, format),
         lambda stream: write_table(stream, header, rows, format, bom=format == "csv"),
     )
 
 
-def _file_name(round: Round, what: str, extension: str) -> str:
-    return f"{round.name}-{what}{'-simulated' * round.simulated}.{extension}"
+def file_name(round: Round, what: str, extension: str) -> str:
+    return f"{round.name}-{what}{'-simulated' if round.simulated else ''}.{extension}"

@@ -52,8 +52,10 @@ def aggregate_study(
 def without_idle_columns(table: pd.DataFrame, study: Study) -> pd.DataFrame:
     """Drop what tells no rows apart, so that plain labels are item, label and confidence."""
     idle = ["unit", "votes"]
-    idle += ["system", "rank"] * (not study.judgments["system"].any())
-    idle += ["criterion"] * (len(study.criteria) == 1)
+    if not study.judgments["system"].any():
+        idle += ["system", "rank"]
+    if len(study.criteria) == 1:
+        idle.append("criterion")
     return table.drop(columns=idle, errors="ignore")
 
 

@@ -74,7 +74,7 @@ def _table(table: Table, document: Document) -> str:
     head = [r"\toprule", " & ".join(map(escape, table.header)) + r" \\", r"\midrule"]
     body = [" & ".join(map(_cell, row)) + r" \\" for row in rows]
     caption = rf"\caption{{{escape(document.caption(table))}}}"
-    note = [rf"{{\footnotesize {escape(table.note)}\par}}"] * bool(table.note)
+    note = [rf"{{\footnotesize {escape(table.note)}\par}}"] if table.note else []
     if "p{" in columns or len(rows) > _ROWS_ON_A_PAGE:
         opening = [
             rf"{{\small\begin{{longtable}}{{{columns}}}",

@@ -50,7 +50,8 @@ def _table(name: str, field: str, groups: dict[str, Json], systems: list[str]) -
     ]
     note = [
         _("Tests are corrected within each group, not across groups: read them as exploratory.")
-        * bool(systems),
+        if systems
+        else "",
         cells.reasons(shown),
     ]
     title = _("%(criterion)s by %(field)s") % {"criterion": name, "field": field}

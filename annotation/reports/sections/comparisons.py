@@ -195,7 +195,9 @@ def _systems_table(name: str, entry: Json) -> Table:
         ),
     ]
     title = _("%(criterion)s: each system") % {"criterion": directed(name, entry)}
-    return Table(f"systems-{name}", title, header + ["z"] * with_z, rows, sentences(note))
+    return Table(
+        f"systems-{name}", title, [*header, "z"] if with_z else header, rows, sentences(note)
+    )
 
 
 def _distribution_table(name: str, entry: Json) -> Table:

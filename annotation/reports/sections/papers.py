@@ -45,7 +45,8 @@ def _li_table(report: Json, criteria: dict[str, Json]) -> Table:
     note = [
         _("Mean rating, with Krippendorff’s α (%(levels)s) in brackets.")
         % {"levels": listed(map(level_name, sorted(levels)))}
-        * bool(levels),
+        if levels
+        else "",
         *(_scope_explained(metric, systems) for metric in metrics.values()),
         _("Bold marks the best metric, and a rating only if it is shown to be the best.")
         if report["interim"]

@@ -83,8 +83,9 @@ def verify(file: BundleArgument, fingerprint: FingerprintOption = "") -> None:
     with file.open("rb") as stream:
         verified = verify_bundle(stream, fingerprint=fingerprint)
     bundle, study = verified.bundle, verified.study
+    mark = " (simulated data)" if study.simulated else ""
     typer.echo(
-        f"Verified {study.name}{' (simulated data)' * study.simulated}: {len(bundle.files)} files "
+        f"Verified {study.name}{mark}: {len(bundle.files)} files "
         f"are unchanged, and {verified.figures:,} figures come out as stated.\n"
         f"Fingerprint: {bundle.fingerprint}\nProtocol:    {bundle.manifest.protocol_sha256}"
     )
