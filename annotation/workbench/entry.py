@@ -8,16 +8,15 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.utils import translation
 from django.views.decorators.csrf import csrf_exempt
 
 from annotation.recruiting.screening.gate import screening_gate
 from annotation.recruiting.visits import let_marketplace_frame
 from annotation.rounds.people import WorkRequest, find_link, link_path
 from metaphorum.errors import InputError
+from metaphorum.ui.languages import chosen_language, speak
 
 View = Callable[..., HttpResponse]
 
@@ -30,6 +29,7 @@ def through_link(view: View) -> View:
     def entered(request: Any, token: str, **arguments: Any) -> HttpResponse:
         link = find_link(token)
         if link is None or not link.is_valid:
+            speak(request, chosen_language(request) or (link.participant.language if link else ""))
             return render(request, "workbench/bad_link.html", {"link": link}, status=404)
         request.participant, request.work_url = link.participant, link_path(token)
         _speak_their_language(request)
@@ -60,8 +60,7 @@ def admit(request: WorkRequest) -> HttpResponse | None:
 
 def _speak_their_language(request: WorkRequest) -> None:
     participant = request.participant
-    if (chosen := request.GET.get("lang")) in dict(settings.LANGUAGES):
-        participant.language = str(chosen)
+    if chosen := chosen_language(request):
+        participant.language = chosen
         participant.save(update_fields=["language"])
-    if participant.language:
-        translation.activate(participant.language)
+    speak(request, participant.language)

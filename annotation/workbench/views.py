@@ -33,7 +33,6 @@ from annotation.rounds.people import WorkRequest, draft_key, note_guidelines_see
 from annotation.workbench.entry import admit, through_link
 from metaphorum.errors import InputError
 from metaphorum.ui.stencils import fill
-from metaphorum.ui.tags import count
 
 _SECONDS_BETWEEN_TRIES = 20
 
@@ -120,7 +119,7 @@ def task_page(
         "assignment": str(offer.assignment_id),
         "draft_key": draft_key(participant, f"{offer.task_id}.{offer.revision}"),
         "guidelines_seen": str(participant.guidelines_seen),
-        "done": count(participant.answered),
+        "done": str(participant.answered),
         "percent": str(_percent_done(participant)),
         "note": draft.note,
         "earlier": described_answers(round.protocol, saved) if saved else "",

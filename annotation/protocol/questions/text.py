@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_noop
+from django.utils.translation import gettext_noop, ngettext
 from pydantic import Field
 
 from annotation.protocol.questions.base import (
@@ -31,7 +31,12 @@ class Text(Question):
         # Browsers send a line break as two characters, and PostgreSQL cannot store NUL.
         answer = as_text(sent).replace("\r\n", "\n").replace("\0", "")
         if len(answer) > self.max_length:
-            raise InputError(_("Write at most %(limit)d characters.") % {"limit": self.max_length})
+            fault = ngettext(
+                "Write at most %(limit)d character.",
+                "Write at most %(limit)d characters.",
+                self.max_length,
+            )
+            raise InputError(fault % {"limit": self.max_length})
         return answer
 
     def simulate(self, share: float, shown: Stimulus) -> Sent:

@@ -10,12 +10,14 @@ from annotation.recruiting.address import proof_for
 from annotation.recruiting.channel import channel_of
 from annotation.recruiting.models import Posting
 from annotation.recruiting.visits import TurnedAway, allow_framing, notice_page
+from metaphorum.ui.languages import chosen_language, speak
 
 
 @csrf_exempt
 @never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
 def join(request: HttpRequest, token: str) -> HttpResponse:
+    speak(request, language := chosen_language(request))
     posting = Posting.objects.select_related("campaign__round__project").filter(token=token).first()
     if posting is None:
         return render(request, "workbench/bad_link.html", status=404)
@@ -24,6 +26,8 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
         response = channel.arrive(request, posting)
     except TurnedAway as refusal:
         response = notice_page(request, refusal.notice, posting)
+    if language and response.get("Location", "").startswith("/w/"):
+        response["Location"] += f"?lang={language}"
     allow_framing(response, channel.frame_origins())
     return response
 

@@ -117,6 +117,7 @@ TEMPLATES = [
                 "django.templatetags.i18n",
                 "django.templatetags.static",
                 "metaphorum.projects.navigation",
+                "metaphorum.ui.languages",
                 "metaphorum.ui.tags",
             ],
         },
@@ -160,6 +161,19 @@ LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
+# Annotators' pages only. Each further one has its catalogue in annotation/workbench/locale/.
+ANNOTATOR_LANGUAGES = dict(LANGUAGES) | {
+    "ar": "العربية",
+    "de": "Deutsch",
+    "es": "Español",
+    "fr": "Français",
+    "he": "עברית",
+    "hi": "हिन्दी",
+    "ja": "日本語",
+    "ko": "한국어",
+    "pt": "Português",
+    "ru": "Русский",
+}
 # The table reader is no Django app, so its catalogue is not found by itself.
 LOCALE_PATHS = [Path(__file__).parents[1] / "tables" / "locale"]
 TIME_ZONE = "UTC"
