@@ -14,7 +14,8 @@ from annotation.reports.formats import json_bytes
 from metaphorum import __version__
 from metaphorum.errors import InputError, describe_faults
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""A bundle with no answers but judgments is of format 1."""
 LARGEST_UNPACKED = 2 << 30
 MANIFEST, PROTOCOL, REPORT = "manifest.json", "protocol.json", "report.json"
 ITEMS, OUTPUTS, SYSTEMS, CONDUCT = "items.jsonl", "outputs.jsonl", "systems.json", "conduct.json"
@@ -46,10 +47,10 @@ def sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def write_archive(stream: IO[bytes], files: Mapping[str, bytes]) -> str:
+def write_archive(stream: IO[bytes], files: Mapping[str, bytes], format_version: int = 1) -> str:
     """Returns the fingerprint. The same files always give the same bytes."""
     manifest = Manifest(
-        format_version=FORMAT_VERSION,
+        format_version=format_version,
         version=__version__,
         protocol_sha256=sha256(files[PROTOCOL]),
         files={name: sha256(files[name]) for name in sorted(files)},

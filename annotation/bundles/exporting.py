@@ -9,6 +9,7 @@ from typing import IO, Any
 from annotation.bundles import study_files
 from annotation.bundles.archive import (
     CONDUCT,
+    FORMAT_VERSION,
     GUIDELINES,
     ITEMS,
     OUTPUTS,
@@ -79,7 +80,8 @@ def export_bundle(
         files[f"{part}.md"] = written.getvalue()
     write_report(written := io.BytesIO(), account.report, "md")
     files["report.md"] = written.getvalue()
-    return Exported(write_archive(stream, files), redact.count, comments)
+    format_version = FORMAT_VERSION if len(study.answer_tables) > 1 else 1
+    return Exported(write_archive(stream, files, format_version), redact.count, comments)
 
 
 def account_of(round: Round, report: Json) -> Account:

@@ -5,24 +5,26 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, get_type_hints
 
+import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter
 
 from annotation.bundles.redaction import Exact, Redactor
 from annotation.reports.formats import json_bytes
-from annotation.stats.study import OUTPUT_KEY, Study
+from annotation.stats.study import ANSWER_TABLES, OUTPUT_KEY, Study, answer_table
 from metaphorum.tables import write_table
 from metaphorum.tables.formulas import restore
 
 STUDY, JUDGMENTS, UNITS, COPIES = "study.json", "judgments.csv", "units.csv", "copies.csv"
 SCORES, ITEM_FIELDS = "scores.csv", "item_fields.csv"
 
-_IN_TABLES = {"judgments", "texts", "outputs", "scores", "item_fields"}
+_IN_TABLES = {"judgments", "texts", "outputs", "scores", "item_fields", *ANSWER_TABLES}
 _IN_JSON: dict[str, TypeAdapter[Any]] = {
     name: TypeAdapter(kind)
     for name, kind in get_type_hints(Study).items()
     if name not in _IN_TABLES
 }
+ANSWER_FILES = {name: f"{name}.csv" for name in ANSWER_TABLES}
 _FIRST_COLUMNS = [*OUTPUT_KEY, "criterion", "annotator", "value", "unit"]
 
 
@@ -48,6 +50,13 @@ def files_of(study: Study, redact: Redactor) -> dict[str, bytes]:
             names="item", allow_duplicates=True
         ),
     }
+    for name, answers in study.answer_tables.items():
+        if name in ANSWER_FILES:
+            counted = answers.index.isin(study.counted(answers).index)
+            marked = answers.assign(status=np.where(counted, "counted", "excluded"))
+            tables[ANSWER_FILES[name]] = marked.assign(simulated=study.simulated).sort_values(
+                list(answers.columns)
+            )
     files = {STUDY: json_bytes(redact(described))}
     for name, table in tables.items():
         cells = table.astype(object).where(table.notna(), None).itertuples(index=False, name=None)
@@ -65,6 +74,9 @@ def study_of(files: Mapping[str, bytes]) -> Study:
     outputs, scores, item_fields = (_table(files[name]) for name in (COPIES, SCORES, ITEM_FIELDS))
     metrics = scores.columns.difference(OUTPUT_KEY)
     scores[metrics] = scores[metrics].map(lambda cell: float(cell or "nan"))
+    answers: dict[str, Any] = {
+        name: _answers(name, files[file]) for name, file in ANSWER_FILES.items() if file in files
+    }
     return Study(
         judgments=judgments.astype({"rank": int}),
         texts=dict(_table(files[UNITS]).itertuples(index=False)),
@@ -72,7 +84,18 @@ def study_of(files: Mapping[str, bytes]) -> Study:
         scores=scores.astype({"rank": int}),
         item_fields=item_fields.iloc[:, 1:].set_axis(list(item_fields.iloc[:, 0])),
         **{name: _IN_JSON[name].validate_python(value) for name, value in described.items()},
+        **answers,
     )
+
+
+def _answers(name: str, content: bytes) -> pd.DataFrame:
+    rows = _table(content)
+    for column, kind in ANSWER_TABLES[name].items():
+        if kind is bool:
+            rows[column] = rows[column] == "true"
+        elif kind is float:
+            rows[column] = rows[column].replace("", "nan")
+    return answer_table(name, rows)
 
 
 def table_bytes(header: Sequence[str], rows: Iterable[Sequence[Any]], format: str) -> bytes:

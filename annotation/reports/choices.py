@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from typing import Any
 
 from annotation.stats.study import Exclusion, Study
 from metaphorum.errors import InputError
@@ -20,7 +21,7 @@ def with_choices(
     """Apply `NAME[=REASON]` exclusions, `A,B` planned pairs and `CRITERION=NUMBER` copy scores."""
     exclusions = {exclusion.annotator: exclusion for exclusion in study.exclusions}
     for name, _, reason in (given.partition("=") for given in exclude):
-        _require_known(name, set(study.judgments["annotator"]), "annotator")
+        _require_known(name, study.named("annotator"), "annotator")
         exclusions[name] = Exclusion(name, reason or "No reason was given.")
     planned = []
     for first, _, second in (given.partition(",") for given in pairs):
@@ -29,7 +30,7 @@ def with_choices(
                 "Give a planned pair as two systems and a comma: --pair free,controlled."
             )
         for system in (first, second):
-            _require_known(system, set(study.judgments["system"]), "system")
+            _require_known(system, study.systems, "system")
         planned.append((first, second))
     criteria = {criterion.name: criterion for criterion in study.criteria}
     for name, _, score in (given.rpartition("=") for given in copy_scores):
@@ -47,16 +48,20 @@ def with_choices(
 
 def pseudonymised(study: Study, note: Callable[[str], None]) -> Study:
     """Reports get published, so names, addresses and marketplace IDs give way to numbers."""
-    names = sorted(set(study.judgments["annotator"]))
+    names = sorted(study.named("annotator"))
     if all(_PSEUDONYM.fullmatch(name) for name in names):
         return study
     pseudonyms = {name: f"A{n:0{len(str(len(names)))}}" for n, name in enumerate(names, 1)}
     note(
         "Annotators appear by pseudonym, numbered in alphabetical order; --keep-names keeps theirs."
     )
+    tables: dict[str, Any] = {
+        name: rows.assign(annotator=rows["annotator"].map(pseudonyms | {"": ""}).astype(object))
+        for name, rows in study.answer_tables.items()
+    }
     return replace(
         study,
-        judgments=study.judgments.assign(annotator=study.judgments["annotator"].map(pseudonyms)),
+        **tables,
         exclusions=tuple(replace(e, annotator=pseudonyms[e.annotator]) for e in study.exclusions),
     )
 

@@ -53,7 +53,7 @@ class OptionsForm(forms.Form):
         super().__init__(initial=options.model_dump())
         open_direction = [
             name
-            for name, entry in report["criteria"].items()
+            for name, entry in (report["criteria"] | report["preferences"]).items()
             if entry["comparisons"]
             and (name in options.lower_is_better or not entry["lower_is_better"])
         ]

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -10,17 +12,25 @@ from annotation.protocol.adaptive import Adaptive, exported_rule
 from annotation.stats.criteria import Criterion, option_answers, option_criteria
 from annotation.stats.documents import DOCUMENT, grouping_columns
 from annotation.stats.inferring import infer_criterion
-from annotation.stats.study import OUTPUT_KEY, Exclusion, Metric, Study
+from annotation.stats.study import (
+    ANSWER_TABLES,
+    OUTPUT_KEY,
+    Exclusion,
+    Metric,
+    Study,
+    answer_table,
+)
 from metaphorum.errors import InputError
 from metaphorum.tables import (
     JUDGMENT_COLUMNS,
+    Reading,
     ReadOptions,
     ScoreRecord,
     open_table,
-    read_judgments,
     read_outputs,
     read_scores,
 )
+from metaphorum.tables.answer_tables import read_answers
 from metaphorum.tables.columns import Columns
 from metaphorum.tables.findings import Findings, listing
 from metaphorum.tables.lists import labels_in, parse_list
@@ -28,24 +38,20 @@ from metaphorum.tables.names import JUDGMENTS
 from metaphorum.text import CopyRule, is_copy, normalised, trimmed
 
 Notes = Callable[[str], None]
+_BATCH = 50_000
 
 
 def study_of_file(
     path: Path, options: ReadOptions, note: Notes, copy_rule: CopyRule = "normalised"
 ) -> Study:
-    reading = read_judgments(path, options, everything=True)
+    kind, reading = read_answers(path, options)
+    if kind in ANSWER_TABLES:
+        return _study_of_answers(kind, reading, path, note)
     every_row = pd.DataFrame(list(reading), columns=JUDGMENT_COLUMNS, dtype=object)
     for line in reading.summary.lines():
         note(line)
     every_row = every_row[every_row["applicable"].astype(bool)].astype({"rank": int})
-    counted, excluded = (every_row["status"] == status for status in ("counted", "excluded"))
-    excluded &= ~every_row["annotator"].isin(every_row["annotator"][counted])
-    rows = every_row[counted | excluded]
-    if not counted.any():
-        raise InputError(f"{path.name} holds no judgments that count: see its column “status”.")
-    if left_out := len(every_row) - len(rows):
-        note(f"Answers left out because their status is not “counted”: {left_out:,}.")
-
+    rows, exclusions = _that_count(every_row, path, note)
     _require_one_text_each(rows, path)
 
     rows, criteria = _by_criterion(rows, options.scale)
@@ -61,10 +67,7 @@ def study_of_file(
                 strict=True,
             )
         ),
-        exclusions=tuple(
-            Exclusion(name, "Marked as excluded in the file.")
-            for name in sorted(set(every_row["annotator"][excluded]))
-        ),
+        exclusions=exclusions,
         simulated=bool(rows["simulated"].any()),
     )
     named = rows[rows[DOCUMENT] != ""].drop_duplicates("item").set_index("item")[[DOCUMENT]]
@@ -78,6 +81,55 @@ def study_of_file(
     known = _with_copies(study, shown, copy_rule)
     # Copies are often left unrated, so finding none among the rated outputs proves nothing.
     return known if known.outputs["copy"].any() else study
+
+
+def _that_count(
+    every_row: pd.DataFrame, path: Path, note: Notes
+) -> tuple[pd.DataFrame, tuple[Exclusion, ...]]:
+    """With the rows of excluded annotators, which a report also has a use for."""
+    counted, excluded = (every_row["status"] == status for status in ("counted", "excluded"))
+    excluded &= ~every_row["annotator"].isin(every_row["annotator"][counted])
+    rows = every_row[counted | excluded]
+    if not counted.any():
+        raise InputError(f"{path.name} holds no judgments that count: see its column “status”.")
+    if left_out := len(every_row) - len(rows):
+        note(f"Answers left out because their status is not “counted”: {left_out:,}.")
+    names = sorted(set(every_row["annotator"][excluded]))
+    return rows, tuple(Exclusion(name, "Marked as excluded in the file.") for name in names)
+
+
+def _study_of_answers(kind: str, reading: Reading[Any], path: Path, note: Notes) -> Study:
+    wanted = {*ANSWER_TABLES[kind], "status", "simulated", DOCUMENT}
+    records, parts = iter(reading), []
+    while batch := list(islice(records, _BATCH)):
+        part = pd.DataFrame(batch, columns=batch[0]._fields, dtype=object)
+        part = part[[name for name in part if name in wanted]]
+        parts.append(part.astype({n: t for n, t in ANSWER_TABLES[kind].items() if n in part}))
+    for line in reading.summary.lines():
+        note(line)
+    rows, exclusions = _that_count(pd.concat(parts, ignore_index=True), path, note)
+    if kind == "best_worst":
+        rows = rows.assign(member=rows["item"], unit=rows["item"], system="")
+    table: dict[str, Any] = {kind: answer_table(kind, rows)}
+    study = Study(
+        pd.DataFrame(columns=JUDGMENT_COLUMNS),
+        (),
+        name=path.name,
+        exclusions=exclusions,
+        simulated=bool(rows["simulated"].any()),
+        **table,
+    )
+    named = rows.loc[rows[DOCUMENT] != "", ["item", DOCUMENT]].drop_duplicates()
+    if kind != "best_worst" and len(twice := named["item"][named.duplicated("item")]):
+        raise InputError(
+            f"Item “{twice.iloc[0]}” of {path.name} is in two documents. If the numbers start "
+            "again in each document, give each item a key of its own."
+        )
+    if named.empty:
+        groupings = grouping_columns(reading) if study.systems else {}
+        return replace(study, item_fields=pd.DataFrame(groupings))
+    fields = named.drop_duplicates("item").set_index("item").rename_axis(None)
+    return replace(study, item_fields=fields, document=DOCUMENT)
 
 
 def _as_adaptive(study: Study, adaptive: Adaptive, note: Notes) -> Study:
@@ -122,11 +174,31 @@ def with_outputs(
     records = [(r.item, r.system, r.rank, r.input or "", r.text) for r in reading]
     note(reading.summary.lines()[0])
     outputs = pd.DataFrame(records, columns=[*OUTPUT_KEY, "input", "output"])
+    if len(study.preferences):
+        return _with_lengths(study, outputs, path, note)
     matched = _matching(study, outputs, OUTPUT_KEY, path, note)
     if not outputs["input"].any():
         raise InputError(f"{path.name} needs a column “input”, to tell which outputs copy it.")
     texts = dict(zip(matched["unit"], matched["output"], strict=True))
     return _with_copies(replace(study, texts={**study.texts, **texts}), outputs, copy_rule)
+
+
+def _with_lengths(study: Study, outputs: pd.DataFrame, path: Path, note: Notes) -> Study:
+    """A vote does not say which of a system's outputs it saw, so several give no length."""
+    only = outputs.drop_duplicates(["item", "system"], keep=False).set_index(["item", "system"])
+    votes, lengths = study.preferences.copy(), only["output"].str.len()
+    for side in "ab":
+        wanted = pd.MultiIndex.from_frame(votes[["item", f"system_{side}"]])
+        votes[f"length_{side}"] = lengths.reindex(wanted).to_numpy(dtype=float)
+    unknown = int(votes[["length_a", "length_b"]].isna().any(axis=1).sum())
+    if unknown == len(votes):
+        raise InputError(
+            f"No vote has both its outputs in {path.name}, by item and system. Use the same names "
+            "in both files, with one output for each."
+        )
+    if unknown:
+        note(f"{path.name} lacks an output of {unknown:,} votes, which count as of equal length.")
+    return replace(study, preferences=votes)
 
 
 def with_scores(
@@ -156,11 +228,15 @@ def with_fields(
     note: Notes,
 ) -> Study:
     """Take item fields from `items`, or else from the judgments' file, keyed as they were."""
+    keys: dict[int, str] = {}
     if items:
         table, key = open_table(items, ReadOptions(encoding=options.encoding)), {}
     else:
-        reading = read_judgments(judgments, options)
+        kind, reading = read_answers(judgments, options)
         table, key = reading.table, {"item": reading.mapping.get("item", "")}
+        if kind == "preferences":
+            # Their items may be known by a text, or by the row alone.
+            keys, key = {each.row: each.item for each in reading}, {"item": table.header[0]}
     path = items or judgments
     keyed = ReadOptions(mapping=key, key_prefix=options.key_prefix)
     columns = Columns(table, keyed, {"item": JUDGMENTS["item"]})
@@ -173,10 +249,14 @@ def with_fields(
                 "A file with the items’ fields can be given with --items."
             )
     read_key, findings = columns.key_reader("item"), Findings(columns.summary)
-    rows = pd.DataFrame([cells for _, cells in table.rows()], columns=range(len(table.header)))
+    keys = keys or {number: read_key(number, cells, findings) for number, cells in table.rows()}
+    rows = pd.DataFrame(
+        [cells for number, cells in table.rows() if number in keys],
+        columns=range(len(table.header)),
+    )
     values = pd.DataFrame(
         {name: rows[place].str.strip().to_numpy() for name, place in places.items()},
-        index=[read_key(number, cells, findings) for number, cells in table.rows()],
+        index=list(keys.values()),
     )
     findings.conclude()
     varying = values.groupby(level=0).nunique().gt(1)
@@ -186,7 +266,7 @@ def with_fields(
             "values of it. Choose a column that is the same in all of an item’s rows."
         )
     _matching(study, pd.DataFrame({"item": values.index.unique()}), ["item"], path, note)
-    values = values[~values.index.duplicated() & values.index.isin(study.judgments["item"])]
+    values = values[~values.index.duplicated() & values.index.isin(study.named("item"))]
     kept = study.item_fields.drop(columns=list(fields), errors="ignore")
     return replace(study, item_fields=values.join(kept, how="outer").fillna(""))
 
@@ -214,8 +294,11 @@ def _with_copies(study: Study, outputs: pd.DataFrame, rule: CopyRule) -> Study:
 def _matching(
     study: Study, table: pd.DataFrame, key: list[str], path: Path, note: Notes
 ) -> pd.DataFrame:
-    """The table's rows that were judged, each with its `unit`."""
-    judged = study.judgments[[*key, "unit"]].drop_duplicates(key)
+    """The table's rows that were judged. Those of outputs gain their `unit`."""
+    if key == ["item"]:
+        judged = pd.DataFrame({"item": sorted(study.named("item"))}, dtype=object)
+    elif (judged := study.judgments[[*key, "unit"]].drop_duplicates(key)).empty:
+        raise InputError(f"{path.name} can only be set beside ratings or labels of single outputs.")
     matched = judged.merge(table, on=key, suffixes=("", " in the table"))
     if matched.empty:
         theirs, ours = (listing(map(str, rows[key].iloc[0])) for rows in (table, judged))

@@ -1,8 +1,10 @@
 """The sections of a report, in order."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from annotation.reports.document import Document, Section
+from annotation.reports.sections import best_worst, leaderboard
 from annotation.reports.sections.agreement import agreement_section
 from annotation.reports.sections.annotators import annotators_section
 from annotation.reports.sections.breakdowns import breakdowns_section
@@ -14,24 +16,39 @@ from annotation.reports.sections.papers import papers_section
 from annotation.reports.sections.repetition import repetition_section
 from annotation.reports.sections.results import results_section
 from annotation.reports.wording import level_name, listed
+from annotation.stats import preferences
 from annotation.stats.estimate import Json
 from metaphorum.wording import gettext as _
 
+# Those with one key are joined into one section.
 SECTIONS: list[Callable[[Json], Section | None]] = [
+    leaderboard.leaderboard_section,
+    best_worst.best_worst_section,
     results_section,
+    leaderboard.head_to_head_section,
+    leaderboard.biases_section,
+    best_worst.item_scores_section,
     comparisons_section,
+    leaderboard.vote_breakdowns_section,
+    best_worst.score_breakdowns_section,
     breakdowns_section,
     agreement_section,
+    leaderboard.voters_section,
     annotators_section,
     correlations_section,
     papers_section,
     repetition_section,
     changes_section,
+    leaderboard.vote_changes_section,
 ]
 
 
 def document_of(report: Json) -> Document:
-    sections = [section for make in SECTIONS if (section := make(report))]
+    joined: dict[str, Section] = {}
+    for section in filter(None, (make(report) for make in SECTIONS)):
+        earlier = joined[section.key].blocks if section.key in joined else ()
+        joined[section.key] = replace(section, blocks=[*earlier, *section.blocks])
+    sections = list(joined.values())
     title = _("Results of %(name)s") % {"name": report["name"]} if report["name"] else _("Results")
     return Document(
         title, sections, _signature(report), report["simulated"], interim_notice(report)
@@ -40,13 +57,19 @@ def document_of(report: Json) -> Document:
 
 def _signature(report: Json) -> str:
     levels = {c["alpha"]["level"] for c in report["criteria"].values() if c["type"] != "text"}
+    methods = [report["method"]] if report["criteria"] else []
+    if report["preferences"]:
+        levels.add("nominal")
+        methods.append(preferences.METHOD)
+    if not methods:
+        return _("Metaphorum %(version)s; seed %(seed)s.") % (report | report["options"])
     return _(
         "Metaphorum %(version)s; level of α: %(levels)s; test: %(method)s; "
         "%(resamples)s bootstrap samples; seed %(seed)s."
     ) % {
         "version": report["version"],
         "levels": listed(level_name(level) for level in sorted(levels)),
-        "method": report["method"],
+        "method": listed(methods),
         "resamples": f"{report['options']['resamples']:,}",
         "seed": report["options"]["seed"],
     }

@@ -165,6 +165,8 @@ def _outcome(stored: StoredReport, user: User | None, job: Job | None = None) ->
                 agreement["disputed"] = [
                     u for u in agreement["disputed"] if u["unit"] not in hidden
                 ]
+        for entry in report["best_worst"].values():
+            entry["items"] = {}
     return Outcome(report, stored.computed_at, job)
 
 

@@ -26,13 +26,15 @@ from metaphorum.ui.responses import page_of
 
 @round_view()
 def results(request: ProjectRequest, round: Round, section: str = "results") -> HttpResponse:
+    from annotation.reports.sections.selecting import has_answers
+
     try:
         options = options_from(request.GET)
         outcome = request_report(round=round, options=options, user=request.user)
     except InputError as error:
         return render(request, "reports/results.html", {"round": round, "error": error}, status=400)
     context: dict[str, Any] = {"round": round, "outcome": outcome, "query": options_query(options)}
-    if (report := outcome.report) and any(c["judgments"] for c in report["criteria"].values()):
+    if (report := outcome.report) and has_answers(report):
         document = _document(report)
         sections = {each.key: each for each in document.sections}
         if section not in sections:

@@ -4,9 +4,12 @@ import numpy as np
 import pandas as pd
 
 from annotation.stats.aggregation import aggregate
+from annotation.stats.best_worst import item_scores
+from annotation.stats.preferences import pair_labels
 from annotation.stats.ratings import given_once, judgments_of
 from annotation.stats.study import OUTPUT_KEY, Study
 from annotation.stats.vocabulary import Method
+from metaphorum.errors import InputError
 
 
 def aggregate_study(
@@ -47,6 +50,19 @@ def aggregate_study(
     outputs = study.judgments[[*OUTPUT_KEY, "criterion", "unit"]].drop_duplicates()
     rows = outputs.merge(pd.concat(labels), on=["criterion", "unit"])
     return _plain(rows[label_columns]), _plain(pd.concat(competence)[competence_columns])
+
+
+def aggregate_votes(study: Study, method: Method, seed: int, *, competence: bool) -> pd.DataFrame:
+    """Best-worst scores where there are any, or else each pair's winner or the competence."""
+    if len(study.best_worst) and not (competence or method != "majority"):
+        return _plain(item_scores(study)[["item", "score", "criterion"]])
+    if study.counted(study.preferences).empty:
+        raise InputError(
+            "These answers are not labels, so no method weighs them and annotators get no "
+            "competence. Best-worst answers are counted as they are."
+        )
+    labels, people = pair_labels(study, method, seed)
+    return _plain(people if competence else labels)
 
 
 def without_idle_columns(table: pd.DataFrame, study: Study) -> pd.DataFrame:

@@ -7,10 +7,12 @@ import pandas as pd
 
 from annotation.stats import agreement, copies
 from annotation.stats.answers import distribution, with_bins
+from annotation.stats.best_worst import best_worst_entry
 from annotation.stats.correlation.report import correlation_report
 from annotation.stats.documents import INDEPENDENT, document_field, looks_like_grouping
 from annotation.stats.estimate import NOT_NUMBERS, Json
 from annotation.stats.options import ReportOptions
+from annotation.stats.preferences import preferences_entry
 from annotation.stats.ratings import (
     as_ratings,
     by_system,
@@ -35,6 +37,7 @@ METHOD = "crossed-items-annotators-1"
 REVISION = 2
 """Raised by a release that corrects a method; `bundles.verifying.CORRECTIONS` says which."""
 MAX_SYSTEMS = 100
+MAX_SYSTEMS_IN_VOTES = 500
 MAX_CRITERIA = 200
 MAX_GROUPS = 50
 
@@ -71,6 +74,8 @@ def build_report(
         "revision": REVISION,
         "options": options.model_dump(mode="json"),
         "criteria": criteria,
+        "preferences": preferences_entry(study, options),
+        "best_worst": best_worst_entry(study, options),
         "sets": sets_entry(study),
         "copies": copies.copies_entry(study),
         "metrics": _metrics(study),
@@ -105,7 +110,7 @@ def _interim(study: Study) -> Json | None:
 def _documents(study: Study) -> Json | None:
     if study.document not in study.item_fields:
         return None
-    judged = study.item_fields[study.document].reindex(study.judgments["item"].unique()).fillna("")
+    judged = study.item_fields[study.document].reindex(list(study.named("item"))).fillna("")
     alone = int((judged == "").sum())
     return {"field": study.document, "count": judged[judged != ""].nunique() + alone}
 
@@ -122,7 +127,8 @@ def _groupings(study: Study) -> dict[str, int]:
 def _check(study: Study, options: ReportOptions) -> None:
     for what, count, limit in (
         ("systems", study.judgments["system"].nunique(), MAX_SYSTEMS),
-        ("criteria", len(study.criteria), MAX_CRITERIA),
+        ("systems", len(study.systems), MAX_SYSTEMS_IN_VOTES),
+        ("criteria", max(len(study.criteria), len(study.named("criterion"))), MAX_CRITERIA),
     ):
         if count > limit:
             raise InputError(
@@ -130,6 +136,7 @@ def _check(study: Study, options: ReportOptions) -> None:
                 "Check that the right column names them, or analyse fewer at a time."
             )
     names = {name for each in study.criteria for name in (each.name, each.option_of) if name}
+    names |= study.named("criterion")
     if unknown := set(options.lower_is_better) - names:
         raise InputError(
             f"There is no criterion “{min(unknown)}” in which lower could be better. "

@@ -1,6 +1,6 @@
 """Everything that a report is computed from, with no tie to a database."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,26 @@ from annotation.stats.vocabulary import Method
 
 OUTPUT_KEY = ["item", "system", "rank"]
 JUDGMENT_COLUMNS = [*OUTPUT_KEY, "unit", "criterion", "annotator", "value"]
+
+_ABOUT_AN_ANSWER = dict.fromkeys(("item", "criterion", "annotator"), object)
+ANSWER_TABLES: dict[str, Mapping[str, type]] = {
+    "preferences": {
+        **_ABOUT_AN_ANSWER,
+        **dict.fromkeys(("system_a", "system_b", "winner", "lineup"), object),
+        **dict.fromkeys(("position_a", "position_b", "length_a", "length_b", "grade"), float),
+        "unpaid": bool,
+    },
+    "best_worst": {
+        **_ABOUT_AN_ANSWER,
+        **dict.fromkeys(("lineup", "member", "unit", "system"), object),
+        "row": int,
+        "choice": int,
+    },
+}
+"""The fields of `Study` that hold answers other than judgments, with their columns' types.
+
+Files are read into them by `metaphorum.tables.answer_tables`, and bundles carry those with rows.
+"""
 
 
 @dataclass(frozen=True)
@@ -69,6 +89,12 @@ def _no_rows(*columns: str) -> pd.DataFrame:
     return pd.DataFrame(columns=list(columns))
 
 
+def answer_table(name: str, rows: pd.DataFrame | None = None) -> pd.DataFrame:
+    """One of `ANSWER_TABLES`, from rows that have its columns, and perhaps more."""
+    columns = ANSWER_TABLES[name]
+    return (_no_rows(*columns) if rows is None else rows[list(columns)]).astype(columns)
+
+
 @dataclass(frozen=True, eq=False)
 class Study:
     """Judgments and their context. The order of rows never changes a figure."""
@@ -106,3 +132,42 @@ class Study:
     document: str | None = None
     """The column of `item_fields` that names documents, "none", or None if nobody has said."""
     interim: Interim | None = None
+    preferences: pd.DataFrame = field(default_factory=lambda: answer_table("preferences"))
+    """A row for each vote; `winner` is `a`, `b` or `tie`. Unknown names are empty, numbers NaN."""
+    best_worst: pd.DataFrame = field(default_factory=lambda: answer_table("best_worst"))
+    """A row for each `member` that an answer chose from, and for each system that wrote it.
+
+    Those of one answer have the same `row`. `choice` is 1 for the best, -1 for the worst, or 0.
+    """
+    lower_is_better: tuple[str, ...] = ()
+    """The criteria of `preferences` in which the chosen text is the worse one."""
+
+    @property
+    def answer_tables(self) -> dict[str, pd.DataFrame]:
+        """`judgments`, and those of `ANSWER_TABLES` that have rows."""
+        others = {name: rows for name in ANSWER_TABLES if len(rows := getattr(self, name))}
+        return {"judgments": self.judgments} | others
+
+    def named(self, *columns: str) -> set[str]:
+        """The names in these columns of any table of answers."""
+        found = (rows[c] for rows in self.answer_tables.values() for c in columns if c in rows)
+        return set().union(*(column.unique() for column in found)) - {""}
+
+    @property
+    def systems(self) -> set[str]:
+        return self.named("system", "system_a", "system_b")
+
+    @property
+    def documents(self) -> pd.Series | None:
+        """By item, where documents are named."""
+        return self.item_fields.get(self.document)
+
+    def counted(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Without the excluded annotators' rows."""
+        excluded = [exclusion.annotator for exclusion in self.exclusions]
+        return rows[~rows["annotator"].isin(excluded)] if excluded else rows
+
+    def groups(self, rows: pd.DataFrame, name: str) -> Iterator[tuple[str, pd.DataFrame]]:
+        """The rows for each value of an item field."""
+        values = self.item_fields[name].reindex(rows["item"]).fillna("").to_numpy()
+        return ((str(value), own) for value, own in rows.groupby(values))

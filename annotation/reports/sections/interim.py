@@ -21,7 +21,7 @@ def interim_notice(report: Json) -> str:
         )
     )
     said = [state % {key: f"{interim[key]:,}" for key in ("done", "planned")}]
-    if any(entry["comparisons"] for entry in report["criteria"].values()):
+    if report["preferences"] or any(entry["comparisons"] for entry in report["criteria"].values()):
         said.append(
             _(
                 "Words, ranks and bold type claim only the differences that have crossed a "
@@ -33,7 +33,7 @@ def interim_notice(report: Json) -> str:
 
 def stopping_advice(report: Json) -> list[Paragraph]:
     """A round has done its job once its primary comparisons, or else all, show a difference."""
-    interim, criteria = report["interim"], rated(report)
+    interim, criteria = report["interim"], rated(report) | report["preferences"]
     primary = bool(report["planned_pairs"])
     wanted = {
         name: [pair for pair in entry["comparisons"] if pair["planned"] or not primary]
@@ -45,7 +45,7 @@ def stopping_advice(report: Json) -> list[Paragraph]:
     systems = len(interim["systems"])
     each = len(report["planned_pairs"]) or systems * (systems - 1) // 2
     crossed = sum(differs(pair) for pairs in wanted.values() for pair in pairs)
-    total = each * sum(map(_has_mean, report["criteria"].values()))
+    total = each * (sum(map(_has_mean, report["criteria"].values())) + len(report["preferences"]))
     left = interim["planned"] - interim["done"]
     figures = {
         "crossed": f"{crossed:,}",

@@ -28,6 +28,8 @@ def results_section(report: Json) -> Section:
         blocks += [*stopping_advice(report), *_independence(report)]
         for name, entry in criteria.items():
             blocks += findings(name, entry, entry["lower_is_better"], by_document)
+    elif report["preferences"]:
+        blocks += [*stopping_advice(report), *_independence(report)]
     if report["exclusions"]:
         blocks.append(
             Paragraph(
@@ -35,7 +37,8 @@ def results_section(report: Json) -> Section:
                 warning=True,
             )
         )
-    blocks.append(_overview(report))
+    if report["criteria"]:
+        blocks.append(_overview(report))
     for name, entry in measured(report).items():
         if entry["systems"]:
             blocks.append(_distribution_plot(name, entry))

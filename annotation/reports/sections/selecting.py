@@ -1,6 +1,12 @@
 """Picking parts of a report that several sections show."""
 
 from annotation.stats.estimate import Json
+from annotation.stats.study import ANSWER_TABLES
+
+
+def has_answers(report: Json) -> bool:
+    judged = any(entry["judgments"] for entry in report["criteria"].values())
+    return judged or any(report[table] for table in ANSWER_TABLES)
 
 
 def measured(report: Json) -> dict[str, Json]:

@@ -99,6 +99,33 @@ JUDGMENTS: Aliases = {
     "adaptive_labelling": [],
     "document": _tiers("文档"),
 }
+ROW_NUMBERS = _ITEM[2] | _ITEM[3]
+_ABOUT_A_VOTE: Aliases = {
+    "criterion": JUDGMENTS["criterion"][:1],
+    **{role: JUDGMENTS[role] for role in ("annotator", "status", "simulated", "document")},
+}
+PREFERENCES: Aliases = {
+    "system_a": _tiers("model_a sys_a system_1 model_1 model_x left_model model_left", "left"),
+    "system_b": _tiers("model_b sys_b system_2 model_2 model_y right_model model_right", "right"),
+    "winner": _tiers("preference preferred better 胜者", "verdict vote choice outcome", "label"),
+    "winner_a": _tiers("winner_model_a"),
+    "winner_b": _tiers("winner_model_b"),
+    "winner_tie": [],
+    "item": [_ITEM[0], *_tiers("prompt_id"), *_ITEM[1:]],
+    **_ABOUT_A_VOTE,
+    "input": _tiers("prompt question instruction", _INPUT_NAMES),
+    "output_a": _tiers("response_a answer_a text_a completion_a output_1 response_1"),
+    "output_b": _tiers("response_b answer_b text_b completion_b output_2 response_2"),
+    **{role: [] for role in ("lineup", "position_a", "position_b", "length_a", "length_b")},
+    "grade": [],
+    "unpaid": [],
+}
+BEST_WORST: Aliases = {
+    "best": _tiers("best_item most 最好"),
+    "worst": _tiers("worst_item least 最差"),
+    "tuple": _tiers("tuple_id lineup block"),
+    **_ABOUT_A_VOTE,
+}
 
 
 def names_of(aliases: Aliases, *roles: str) -> frozenset[str]:

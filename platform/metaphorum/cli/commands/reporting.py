@@ -24,7 +24,10 @@ from metaphorum.errors import InputError
 from metaphorum.tables import ReadOptions, open_table
 from metaphorum.text import CopyRule
 
-JudgmentsFile = Annotated[Path, typer.Argument(metavar="FILE", help="A table of judgments.")]
+JudgmentsFile = Annotated[
+    Path,
+    typer.Argument(metavar="FILE", help="A table of judgments, preferences or best-worst answers."),
+]
 FormatOption = Annotated[
     str | None,
     typer.Option("--format", help=f"{', '.join(FORMATS)}. Default: as --output ends, else json."),
@@ -79,7 +82,8 @@ def analyze(
         typer.Option(help="The fields for --by and --document, if FILE does not have them."),
     ] = None,
     outputs: Annotated[
-        Path | None, typer.Option(help="Texts, to find copies: item, system, input, output.")
+        Path | None,
+        typer.Option(help="Texts, for copies and lengths: item, system, input, output."),
     ] = None,
     copy_rule: Annotated[CopyRule, typer.Option(help="When an output is a copy.")] = "normalised",
     copy_score: Annotated[
@@ -108,6 +112,7 @@ def analyze(
     chosen = format_named(format_for(output, format, "json"))
     study = from_files.study_of_file(file, read_options, note, copy_rule)
     criteria = {name for each in study.criteria for name in (each.name, each.option_of)}
+    criteria |= study.named("criterion")
     lower = lower_is_better or []
     options = report_options(
         level=level,
@@ -173,11 +178,20 @@ def aggregate(
     *,
     read_options: ReadOptions,
 ) -> None:
-    """Give each item one label, empty on a tie, with its confidence. Needs no database."""
+    """Give each item one label, empty on a tie, with its confidence. Needs no database.
+
+    Best-worst answers give each item a score, and preferences give each pair a winner.
+    """
     from annotation.reports.from_files import study_of_file
-    from annotation.stats.labelling import aggregate_study, without_idle_columns
+    from annotation.stats.labelling import aggregate_study, aggregate_votes, without_idle_columns
 
     study = study_of_file(file, read_options, note)
+    if not study.criteria:
+        table = aggregate_votes(study, method, seed, competence=competence)
+        if len(study.named("criterion")) == 1:
+            table = table.drop(columns="criterion")
+        emit_table(list(table.columns), table.itertuples(index=False), format, output)
+        return
     labels, people = aggregate_study(study, method, seed)
     if labels.empty:
         raise InputError(

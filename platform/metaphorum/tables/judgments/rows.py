@@ -20,7 +20,7 @@ from metaphorum.wording import gettext
 # Makes one pass through the table, giving each answer as typed, with its row's number.
 Answers = Callable[[Findings], Iterator[tuple[int, JudgmentRecord]]]
 
-_STATUSES = {status: status for status in (*JUDGMENT_STATUSES, "rejected")} | dict.fromkeys(
+STATUSES = {status: status for status in (*JUDGMENT_STATUSES, "rejected")} | dict.fromkeys(
     ("approved", "accepted", "submitted", "awaiting review", "done", "complete", "completed", "ok"),
     "counted",
 )
@@ -214,7 +214,7 @@ def _item_reader(columns: Columns, layout: list[AnswerColumn]) -> Callable[[], C
 def _detail_readers(columns: Columns) -> list[tuple[int, CellReader[Any]]]:
     """A reader for each optional column that the table has, with its place among the details."""
     parsers: dict[str, Callable[[str], Any]] = {
-        "status": lambda cell: _STATUSES.get(cell.casefold()),
+        "status": lambda cell: STATUSES.get(cell.casefold()),
         "guidelines_version": _parse_version,
         "submitted_at": _parse_time,
         "seconds": parse_seconds,
