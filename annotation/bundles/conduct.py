@@ -14,6 +14,8 @@ from django.db.models import Count, F, Q, Sum
 from annotation.bundles.archive import sha256
 from annotation.bundles.redaction import Exact
 from annotation.protocol.questions.base import Question
+from annotation.protocol.settings import Protocol
+from annotation.protocol.stimulus import Stimulus
 from annotation.recruiting.facts import recruiting_facts
 from annotation.recruiting.screening.section import GOLD_KEYS
 from annotation.recruiting.screening.settings import SECTION
@@ -249,6 +251,13 @@ def _settled_early(round: Round) -> int:
     return early.values("unit").distinct().count()
 
 
+def _gold_lineup(shown: Stimulus, protocol: Protocol) -> Json:
+    cells = {f"output_{slot}": Exact(shown.outputs[slot - 1]) for slot in shown.slots}
+    if protocol.is_labelling:
+        cells |= {f"{name}_{n}": Exact("") for name in protocol.show_fields for n in shown.slots}
+    return cells | {f"{name}_{slot}": Exact(text) for name, text, slot in shown.own_context}
+
+
 def _gold(round: Round) -> Json:
     questions = dict.fromkeys((question.name for question in round.protocol.questions), "")
     shown = dict.fromkeys(round.protocol.show_fields, "")
@@ -256,9 +265,10 @@ def _gold(round: Round) -> Json:
         key: [
             {"input": Exact(item.input)}
             | ({} if item.output is None else {"output": Exact(item.output)})
+            | _gold_lineup(item.stimulus, round.protocol)
             | (
                 shown
-                | {name: Exact(text) for name, text in item.context}
+                | {name: Exact(text) for name, text in item.stimulus.context}
                 | questions
                 | item.answers
             )

@@ -103,7 +103,7 @@ def _redactor(round: Round) -> Redactor:
 
 def _items(round: Round) -> Iterator[tuple[Any, ...]]:
     """As they were imported. An imported round's judgments say best what its annotators saw."""
-    shown = dict(Unit.objects.of(round).order_by("id").values_list("item_key", "input"))
+    shown = dict(Unit.objects.of(round).texts().order_by("id").values_list("item_key", "input"))
     copied = SampledOutput.objects.of(round).filter(unit=None).order_by("id")
     shown |= {key: "" for key in copied.values_list("item_key", flat=True) if key not in shown}
     stored = Item.objects.filter(dataset=round.dataset)

@@ -18,7 +18,7 @@ from annotation.imports.sittings import AnswerWriter, Stored
 from annotation.imports.units import check_items, store_units
 from annotation.protocol.adaptive import exported_rule
 from annotation.protocol.settings import Protocol, parse_protocol
-from annotation.rounds.launching.waves import Wave
+from annotation.rounds.launching.waves import WAVE_MODELS, Wave
 from annotation.rounds.models import (
     Assignment,
     Exclusion,
@@ -27,9 +27,7 @@ from annotation.rounds.models import (
     Judgment,
     Participant,
     Round,
-    SampledOutput,
     Task,
-    Unit,
 )
 from annotation.stats.documents import grouping_columns
 from annotation.stats.inferring import infer_criterion
@@ -224,7 +222,7 @@ def _hidden_wave(request: Import, earlier: Round | None, protocol: Protocol) -> 
         if as_compared.filter(writer=token).exists():
             round.refresh_from_db()
             _delete_hidden_answers(round)
-            for model in (Task, SampledOutput, Unit):
+            for model in WAVE_MODELS:
                 delete_rows(model.objects.filter(round=round, wave__gt=round.wave))
             if not round.wave:
                 round.delete()

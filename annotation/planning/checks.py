@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from annotation.planning.documents import effective_documents, possible_documents
 from annotation.planning.leaks import items_in_dataset, items_trained_on
+from annotation.planning.lineups import check_lineups
 from annotation.planning.survey import Survey, survey_of
 from annotation.planning.typography import TELLS, Change, changes_in, telltales
 from annotation.rounds.launching.sampling import Source
@@ -57,6 +58,7 @@ def check_draft(survey: Survey, training: Dataset | None = None) -> list[Finding
         *_repeated_items(survey),
         *_documents(survey),
         *_pairs(survey),
+        *(Finding(*remark) for remark in check_lineups(survey)),
         *_leaks(survey, training),
         *_people(survey),
     ]

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from annotation.protocol.settings import Protocol
 from annotation.rounds.launching.sampling import PlannedItem, Source, enough_for_a_page, plan_items
-from annotation.rounds.launching.size import sampled_items
+from annotation.rounds.launching.size import round_size, sampled_items
 from annotation.rounds.models import Round
 from metaphorum.errors import InputError
 
@@ -76,6 +76,8 @@ class Survey:
         protocol = self.protocol
         each, cap = protocol.annotators_per_unit, protocol.max_tasks_per_annotator
         tasks = round(self.item_count * self.units_per_item) * len(protocol.screens)
+        if cap and protocol.lineup:
+            tasks = round_size(self.round).tasks
         return max(each, ceil(tasks * each / cap)) if cap else each
 
     @cached_property

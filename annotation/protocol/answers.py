@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from django.utils.translation import gettext as _
 
-from annotation.protocol.questions.base import Question, Sent
+from annotation.protocol.questions.base import Question, Sent, is_blank
 from annotation.protocol.stimulus import Stimulus
 from metaphorum.errors import InputError
 
@@ -25,13 +25,15 @@ def parse_answers(
     faults: dict[str, str] = {}
     for question in questions:
         answers[question.name] = None
+        if not question.applies_to(shown):
+            continue
         if condition := question.ask_if:
             earlier = next(each for each in questions if each.name == condition.question)
             value = answers[earlier.name]
             if value is None or not earlier.meets(value, condition.answers):
                 continue
         answer = sent.get(question.name)
-        if answer is None or (isinstance(answer, str) and not answer.strip()):
+        if answer is None or is_blank(answer):
             if question.required:
                 faults[question.name] = _("This question needs an answer.")
             continue

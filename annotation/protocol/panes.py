@@ -29,7 +29,7 @@ class Pane:
     """The text as it is written, where the body differs from that."""
     is_judged: bool = False
     slot: int = 0
-    """A judged text's place in the stimulus."""
+    """A judged text's slot in a line-up, or 0."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +48,8 @@ class Panes:
     given: list[Pane]
     """The original and the shown fields."""
     judged: list[Pane]
+    lineup: list[tuple[str, Pane, list[Pane]]]
+    """In place of `judged`: each text's letter, pane and own fields, in the order shown."""
     is_sentence: bool
     is_long: bool
     """Too long to stand above the questions."""
@@ -65,14 +67,21 @@ def panes_of(
     if stimulus.original:
         heading = (display.input_heading or _("Original")) if headings else ""
         given.append(_original(protocol, stimulus.original, heading))
-    for name, value in stimulus.context:
-        language = protocol.language if name == "reference" else None
-        given.append(_pane(protocol, value, display.of_field(name), language, heading=name))
+    given += [_field(protocol, name, value) for name, value in stimulus.context]
     heading = display.output_heading or (_("Text to judge") if given else "") if headings else ""
     texts = stimulus.outputs or (stimulus.input,)
     judged = [
-        _judged(protocol, text, plain, heading=heading, is_judged=True, slot=slot)
-        for slot, text in enumerate(texts)
+        _judged(protocol, text, plain, heading=heading, is_judged=True)
+        for text in texts
+        if not stimulus.order
+    ]
+    lineup = [
+        (
+            letter,
+            _judged(protocol, text, plain, is_judged=True, slot=slot),
+            [_field(protocol, name, value) for name, value in fields],
+        )
+        for letter, slot, text, fields in stimulus.lineup
     ]
     shown = [stimulus.original, *(value for _name, value in stimulus.context), *texts]
     lengths = [len(text) + _LINE * text.count("\n") for text in shown]
@@ -80,6 +89,7 @@ def panes_of(
     return Panes(
         given=given,
         judged=judged,
+        lineup=lineup,
         is_sentence=max(lengths) <= _LONGEST_SENTENCE and not (before or after),
         is_long=sum(lengths) > _LONGEST_ABOVE_QUESTIONS or bool(before or after),
         earlier=before[:-_NEAR_BEFORE],
@@ -106,6 +116,11 @@ def _rows(protocol: Protocol, stimulus: Stimulus, plain: bool) -> tuple[list[Row
         [row(number, *segment) for number, segment in enumerate(around.before, first)],
         [row(number, *segment) for number, segment in enumerate(around.after, around.number + 1)],
     )
+
+
+def _field(protocol: Protocol, name: str, value: str) -> Pane:
+    language = protocol.language if name == "reference" else None
+    return _pane(protocol, value, protocol.display.of_field(name), language, heading=name)
 
 
 def _original(protocol: Protocol, text: str, heading: str) -> Pane:

@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import get_language
 
 from annotation.protocol.panes import panes_of
-from annotation.protocol.questions.base import Question, Sent
+from annotation.protocol.questions.base import Question, Sent, part_field
 from annotation.protocol.settings import Protocol
 from annotation.protocol.stimulus import Stimulus
 from metaphorum.ui.writing_systems import tag_of
@@ -41,30 +41,34 @@ def screen_context(
 ) -> dict[str, str]:
     """What `protocol/screen.html` needs, as text that can fill a stencil's holes."""
     blank = not values and not faults
+    questions = [question for question in questions if question.applies_to(stimulus)]
     stimulus, languages = as_asked(questions, stimulus), protocol.wording_languages
-    plain = any(question.needs_source for question in questions)
+    plain = any(question.single.needs_source for question in questions)
     panes = panes_of(protocol, stimulus, headings=True, plain=plain)
     shown = {"panes": panes, "surroundings": stimulus.surroundings}
     return {
         "stimulus": render_to_string("protocol/stimulus.html", shown),
-        "questions": _blank(questions, languages)
+        "questions": _blank(questions, stimulus, languages)
         if blank
-        else _draw(questions, languages, values or {}, faults or {}),
+        else _draw(questions, stimulus, languages, values or {}, faults or {}),
         "has_faults": "yes" if faults else "",
     }
 
 
-def _blank(questions: Sequence[Question], languages: tuple[str, ...]) -> SafeString:
-    key = (get_language(), languages, *map(id, questions))
+def _blank(
+    questions: Sequence[Question], shown: Stimulus, languages: tuple[str, ...]
+) -> SafeString:
+    key = (get_language(), languages, shown.order, *map(id, questions))
     if (drawn := _blank_screens.get(key)) is None:
         if len(_blank_screens) >= _BLANKS_KEPT:
             _blank_screens.clear()
-        drawn = _blank_screens[key] = (tuple(questions), _draw(questions, languages, {}, {}))
+        drawn = _blank_screens[key] = (tuple(questions), _draw(questions, shown, languages, {}, {}))
     return drawn[1]
 
 
 def _draw(
     questions: Sequence[Question],
+    shown: Stimulus,
     languages: Sequence[str],
     values: Mapping[str, Sent | None],
     faults: Mapping[str, str],
@@ -73,12 +77,14 @@ def _draw(
     entries = []
     for question in questions:
         tag = tag_of(question.prompt, likely=languages)
+        field, value = _PREFIX + question.name, values.get(question.name)
         entry: dict[str, Any] = {
             "language": tag.lang,
             "dir": tag.dir,
             "question": question,
-            "field": _PREFIX + question.name,
-            "widget": question.widget(values.get(question.name)),
+            "field": field,
+            "widget": question.widget_for(value, shown),
+            "parts": [(part_field(field, p.key), p) for p in question.parts(value, shown)],
             "fault": faults.get(question.name),
             "required": question.required and question.ask_if is None,
         }
@@ -87,7 +93,7 @@ def _draw(
             points = dict(asked.points())
             entry["condition"] = {
                 "field": _PREFIX + asked.name,
-                "places": " ".join(str(list(points).index(each)) for each in condition.answers),
+                "places": " ".join(map(str, asked.places(condition.answers))),
                 "prompt": asked.prompt,
                 "answers": " / ".join(points[each] or each for each in condition.answers),
             }

@@ -7,11 +7,20 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SerializeAsAny, ValidationError, field_validator, model_validator
+from pydantic import (
+    Field,
+    SerializeAsAny,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from annotation.protocol.adaptive import MOST_WEIGHTED_OPTIONS, Adaptive
 from annotation.protocol.display import Display, Language
+from annotation.protocol.lineup import Lineup
 from annotation.protocol.questions.base import QUESTION_TYPES, Question, Settings, Word
+from annotation.protocol.questions.each import Each
 from annotation.stats.criteria import Criterion
 from annotation.stats.vocabulary import Method
 from metaphorum.conversations import conversation_text, turns_of
@@ -27,6 +36,7 @@ class Protocol(Settings):
     title: str = Field("", max_length=200)
     preset: str | None = None
     questions: list[SerializeAsAny[Question]] = Field(min_length=1, max_length=200)
+    lineup: Lineup | None = Field(None, validate_default=True, exclude_if=lambda own: own is None)
     layout: Literal["together", "separate"] = "together"
     # Empty in a labelling round, whose units are the items themselves.
     systems: list[str] = []
@@ -79,6 +89,20 @@ class Protocol(Settings):
             raise ValueError(f"display.fields names {min(stray)!r}, which is not in show_fields")
         if self.detokenise and not self.is_labelling and "code" in (display.input, display.output):
             raise ValueError("detokenise would change code. Set detokenise = false")
+        return self
+
+    @field_validator("lineup")
+    @classmethod
+    def _lineup_by_questions(cls, lineup: Lineup | None, info: ValidationInfo) -> Lineup | None:
+        """Without `[lineup]`, a question that needs one gets its usual design."""
+        needed = {question.design for question in info.data.get("questions", ())}
+        usual = [design for design in ("pairs", "all", "blocks") if design in needed]
+        return lineup or (Lineup.model_validate({"design": usual[0]}) if usual else None)
+
+    @model_validator(mode="after")
+    def _check_lineup(self) -> Self:
+        if self.lineup:
+            self.lineup.check(self)
         return self
 
     @model_validator(mode="after")
@@ -173,6 +197,10 @@ class Protocol(Settings):
     def is_labelling(self) -> bool:
         return not self.rated_systems
 
+    @property
+    def lineup_outline(self) -> str:
+        return self.lineup.outline(self) if self.lineup else ""
+
     @cached_property
     def screens(self) -> list[list[Question]]:
         """The questions of each of a unit's tasks. A conditional one joins its condition."""
@@ -246,7 +274,7 @@ class Protocol(Settings):
 
     def observations(self, question: str, value: str | None) -> list[tuple[str, str | None]]:
         """What an answer says on each criterion. No answer is none on any of them."""
-        asked = self.question(question)
+        asked = self.question(question).single
         if value is None:
             return [(criterion.name, None) for criterion in asked.criteria()]
         return list(asked.observations(value))
@@ -264,9 +292,10 @@ def _question(settings: Any) -> Any:
     if "type" not in settings:
         raise ValueError(f"{name} needs a type: {', '.join(QUESTION_TYPES.all())}")
     try:
-        return QUESTION_TYPES.get(str(settings["type"])).variant(settings).model_validate(settings)
+        asked = QUESTION_TYPES.get(str(settings["type"])).variant(settings).model_validate(settings)
     except ValidationError as error:
         raise ValueError(f"{name}: {describe_faults(error)}") from None
+    return Each.of(asked) if asked.each else asked
 
 
 def _check_condition(question: Question, earlier: Mapping[str, Question]) -> None:
@@ -274,6 +303,8 @@ def _check_condition(question: Question, earlier: Mapping[str, Question]) -> Non
         return
     if condition.question not in earlier:
         raise ValueError(f"{question.name}: ask_if must name a question that comes before it")
+    if earlier[condition.question].each:
+        raise ValueError(f"{question.name}: ask_if cannot name a question with each = true")
     if stray := set(condition.answers) - dict(earlier[condition.question].points()).keys():
         raise ValueError(
             f"{question.name}: {min(stray)!r} is no option or scale point of {condition.question}"

@@ -8,10 +8,11 @@ from statistics import median
 
 from django.utils.translation import gettext as _
 
+from annotation.protocol.stimulus import shown_order
 from annotation.recruiting.models import Submission
 from annotation.recruiting.screening.settings import Screening, screening_of
 from annotation.rounds.models import Assignment, Judgment, Round, Task, Unit
-from annotation.rounds.observations import answers, judgments_of
+from annotation.rounds.observations import answers, judgments_of, members_by_lineup
 
 State = Assignment.State
 
@@ -109,7 +110,16 @@ def _answer_counts(round: Round) -> dict[str, dict[str, Counter[str]]]:
     names = [question.name for question in round.protocol.questions if question.can_be_gold]
     given = judgments_of(round, _THEIR_OWN).filter(question__in=names)
     counts: dict[str, dict[str, Counter[str]]] = {name: defaultdict(Counter) for name in names}
-    for name, value, who in answers(given, "pseudonym"):
+    members = members_by_lineup(round)
+    for name, value, who, unit_id, turn in answers(given, "pseudonym", "unit", "turn"):
+        if unit_id in members:
+            # Somebody who always takes the left text chooses every slot equally often.
+            order, question = (
+                shown_order(len(members[unit_id]), turn),
+                round.protocol.question(name),
+            )
+            places = {slot: place for place, slot in enumerate(order, 1)}
+            value = question.describe(question.moved(value, places))
         counts[name][who][value] += 1
     return counts
 

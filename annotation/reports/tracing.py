@@ -28,9 +28,11 @@ def judgments_behind(round: Round, filters: Mapping[str, Any], user: User) -> Qu
     if asked := round.protocol.askers.get(given.get("criterion", "")):
         given["criterion"] = asked.name
     found = judgments_of(round).filter(**{_DIRECT[n]: v for n, v in given.items() if n in _DIRECT})
+    has_lineups = round.protocol.lineup is not None
     wanted: list[Any] = []
     if "system" in given:
-        wanted.append(SampledOutput.objects.of(round).filter(system=given["system"]).values("unit"))
+        outputs = SampledOutput.objects.of(round).filter(system=given["system"])
+        wanted.append(outputs.values("unit__memberships__lineup" if has_lineups else "unit"))
     if "field" in given:
         wanted.append(_units_in_group(round, given["field"], given.get("group", "")))
     if "week" in given:

@@ -77,7 +77,7 @@ def add_items(
     if not item_ids:
         raise InputError(_("The round has all of the dataset's items. Import more first."))
     items = plan_items(round.dataset, protocol, item_ids, protocol.rated_systems)
-    units = building.add_items(wave, items, lambda done: None)
+    units = building.add_items(wave, items, len(item_ids), lambda done: None)
     with wave.publishing():
         return log_amendment(
             round, Kind.ITEMS, reason, f"{len(item_ids)} items, {units} units", user
@@ -92,6 +92,10 @@ def add_system(*, round: Round, system: str, reason: str, user: User | None = No
         raise InputError(_("A labelling round judges items, not systems. Create a rating round."))
     if system in round.protocol.rated_systems:
         raise InputError(_("The round rates “%(name)s” already.") % {"name": system})
+    if (lineup := round.protocol.lineup) and not lineup.is_paired:
+        raise InputError(
+            _("A late system can join a round of pairs only. Here, every line-up would change.")
+        )
     check_systems(round.dataset, [system])
     protocol = parse_protocol(round.settings | {"systems": [*round.protocol.systems, system]})
     keys = item_keys(round)
@@ -104,7 +108,7 @@ def add_system(*, round: Round, system: str, reason: str, user: User | None = No
     ]
     if not items:
         raise InputError(_("“%(name)s” has no output for this round's items.") % {"name": system})
-    units = building.add_system(wave, items, lambda done: None)
+    units = building.add_system(wave, protocol, items, lambda done: None)
     with wave.publishing():
         round.settings["systems"] = protocol.systems
         return log_amendment(round, Kind.SYSTEM, reason, f"{system}: {units} new units", user)
@@ -116,18 +120,21 @@ def relabel_units(
     """Ask about these units afresh. Their old answers stay in the history and no longer count."""
     _require_running(round, reason)
     wave = Wave(round)
-    ids = dict(Unit.objects.of(round).values_list("key", "id"))
+    ids = dict(Unit.objects.asked(round).values_list("key", "id"))
     if unknown := set(unit_keys) - ids.keys():
         raise InputError(_("The round has no unit “%(key)s”.") % {"key": min(unknown)})
-    unit_ids = sorted({ids[key] for key in unit_keys})
+    # A line-up that an adaptive design has left out has no answers to replace.
+    spared = Task.objects.of(round).filter(retired=False, quota=0).values_list("unit", flat=True)
+    unit_ids = sorted({ids[key] for key in unit_keys}.difference(spared))
     if not unit_ids:
         raise InputError(_("No unit matches that choice."))
     rng, frontier = building.rng_for(wave), building.frontier_of(round)
-    screens = range(len(round.protocol.screens))
     for chunk in chunks(unit_ids):
+        tasks = Task.objects.of(round).filter(unit__in=chunk, retired=False)
+        screens = list(tasks.order_by("unit", "screen").values_list("unit", "screen"))
         starts = {id: start_among_remaining(frontier, round.last_position, rng) for id in chunk}
         with wave.step():
-            wave.add_tasks([(id, s, start + s) for id, start in starts.items() for s in screens])
+            wave.add_tasks([(id, screen, starts[id] + screen) for id, screen in screens])
     with wave.publishing():
         for chunk in chunks(unit_ids):
             _retire(round, chunk, before_wave=wave.number)

@@ -24,6 +24,7 @@ class RoundsConfig(AppConfig):
         register_periodic(
             "rounds.weights", 10, "annotation.rounds.adaptive.refitting:refit_open_rounds"
         )
+        register_periodic("rounds.pairs", 10, "annotation.rounds.adaptive.pairs:review_open_rounds")
 
         register_panel("dataset-actions", new_round_button, order=10)
         register_tab("project", _("Rounds"), "rounds:list", order=10, roles=MEMBERS)

@@ -2,7 +2,7 @@
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from annotation.rounds.models import Assignment, Participant, Round, Task
+from annotation.rounds.models import Assignment, Member, Participant, Round, Task
 from metaphorum.projects.models import User
 
 
@@ -25,4 +25,6 @@ def tasks_ahead(round: Round, user: User | None) -> QuerySet[Task]:
 
 def units_ahead(round: Round, user: User | None) -> set[str]:
     """The keys of the units whose votes this user must not see."""
-    return set(tasks_ahead(round, user).values_list("unit__key", flat=True))
+    tasks = tasks_ahead(round, user)
+    members = Member.objects.filter(lineup__in=tasks.values("unit"))
+    return {key for rows in (tasks, members) for key in rows.values_list("unit__key", flat=True)}

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from annotation.rounds.blinding import units_ahead
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.models import Assignment, Override, Round, Task, Unit
-from annotation.rounds.observations import observations_by_criterion
+from annotation.rounds.observations import members_by_lineup, observations_by_criterion
 from annotation.stats.criteria import Criterion
 from annotation.stats.vocabulary import Method
 from metaphorum.errors import InputError
@@ -135,7 +135,12 @@ def stalled_tasks(round: Round) -> set[tuple[int, int]]:
 def _unfinished_tasks(round: Round) -> tuple[set[tuple[int, int]], set[tuple[int, int]]]:
     tasks = Task.objects.of(round).filter(done__lt=F("quota"))
     short = set(tasks.values_list("unit_id", "screen"))
-    return short, set() if round.status == Round.Status.CLOSED else short - stalled_tasks(round)
+    awaited = set() if round.status == Round.Status.CLOSED else short - stalled_tasks(round)
+    # A text that is rated in a line-up waits for that line-up's task.
+    members = members_by_lineup(round) if any(q.each for q in round.protocol.questions) else {}
+    for unfinished in (short, awaited):
+        unfinished |= {(id, screen) for own, screen in unfinished for id in members.get(own, ())}
+    return short, awaited
 
 
 @transaction.atomic

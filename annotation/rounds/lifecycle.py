@@ -32,17 +32,20 @@ def launch_round(*, round: Round, user: User | None = None, job: RunningJob | No
         return
     protocol, item_ids = round.protocol, sampled_items(round)
     items = plan_items(round.dataset, protocol, item_ids, protocol.rated_systems)
-    if not add_items(wave, items, lambda done: job.progress(done, len(item_ids)) if job else None):
-        raise InputError(
-            _("Every sampled output copies its input. Set rate_copies to rate them all the same.")
-            if item_ids
-            else _(
-                "There is nothing to judge: the dataset has no items with these systems' outputs."
-            )
-        )
+    total = len(item_ids)
+    if not add_items(wave, items, total, lambda done: job.progress(done, total) if job else None):
+        raise InputError(_why_nothing(round, has_items=bool(item_ids)))
     with wave.publishing():
         round.status, round.launched_at = Status.OPEN, timezone.now()
         audit("round.launched", project=round.project, user=user, round=round.name)
+
+
+def _why_nothing(round: Round, *, has_items: bool) -> str:
+    if not has_items:
+        return _("There is nothing to judge: the dataset has no items with these systems' outputs.")
+    if round.protocol.lineup:
+        return _("There is nothing to compare: no line-up would have two different texts.")
+    return _("Every sampled output copies its input. Set rate_copies to rate them all the same.")
 
 
 def launch_soon(*, round: Round, user: User) -> Job | None:

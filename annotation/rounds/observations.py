@@ -1,17 +1,28 @@
 """Reading a round's answers: as they were given, or as observations on its criteria."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, Literal
 
 from django.db.models import QuerySet
 
-from annotation.rounds.models import Assignment, Judgment, Round, SampledOutput
+from annotation.rounds.models import Assignment, Judgment, Member, Round, SampledOutput, Unit
 
 State = Assignment.State
 
-Column = Literal["unit", "unit_key", "task", "annotator", "pseudonym", "submitted_at", "guidelines"]
+Column = Literal[
+    "unit",
+    "unit_key",
+    "task",
+    "annotator",
+    "pseudonym",
+    "submitted_at",
+    "guidelines",
+    "turn",
+    "state",
+    "current",
+]
 _COLUMNS: dict[Column, str] = {
     "unit": "assignment__task__unit",
     "unit_key": "assignment__task__unit__key",
@@ -20,6 +31,9 @@ _COLUMNS: dict[Column, str] = {
     "pseudonym": "assignment__annotator__pseudonym",
     "submitted_at": "created_at",
     "guidelines": "guidelines_version",
+    "turn": "assignment__turn",
+    "state": "assignment__state",
+    "current": "current",
 }
 
 
@@ -55,7 +69,8 @@ def observations(
 ) -> Iterator[tuple[Any, ...]]:
     """Like `answers`, but with a criterion and a plain value in each row.
 
-    `judgments` are the counted ones, unless they are given.
+    `judgments` are the counted ones, unless they are given. An answer about each text of a
+    line-up gives rows with those texts' own units.
     """
     protocol = round.protocol
     judgments = judgments_of(round) if judgments is None else judgments
@@ -67,9 +82,36 @@ def observations(
         found = protocol.observations(question, value)
         return [each for each in found if criteria is None or each[0] in criteria]
 
+    if for_each := {question.name for question in protocol.questions if question.each}:
+        for row in _of_members(round, judgments.filter(question__in=for_each), columns):
+            for observation in observed(row[0], row[1]):
+                yield observation + row[2:]
+        judgments = judgments.exclude(question__in=for_each)
     for row in answers(judgments, *columns):
         for observation in observed(row[0], row[1]):
             yield observation + row[2:]
+
+
+def _of_members(
+    round: Round, judgments: QuerySet[Judgment], columns: Sequence[Column]
+) -> Iterator[tuple[Any, ...]]:
+    members = members_by_lineup(round)
+    keys = dict(Unit.objects.of(round).texts().values_list("id", "key").iterator())
+    for name, value, lineup_id, *cells in answers(judgments, "unit", *columns):
+        for slot, answer in round.protocol.question(name).by_slot(value) if value else ():
+            if answer is not None:
+                unit_id = members[lineup_id][slot - 1]
+                own = {"unit": unit_id, "unit_key": keys[unit_id]}
+                yield (name, answer, *map(own.get, columns, cells))
+
+
+def members_by_lineup(round: Round) -> dict[int, list[int]]:
+    """For each line-up's ID, the IDs of its texts' units by slot."""
+    members = defaultdict(list)
+    rows = Member.objects.of(round).order_by("lineup", "slot").values_list("lineup", "unit")
+    for lineup_id, unit_id in rows.iterator():
+        members[lineup_id].append(unit_id)
+    return dict(members)
 
 
 def observations_by_criterion(

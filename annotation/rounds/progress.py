@@ -10,6 +10,7 @@ from django.db.models import BigIntegerField, Count, F, Max, Q, QuerySet, Sum
 from django.db.models.functions import Cast
 from django.utils import timezone
 
+from annotation.rounds.comparisons import pairwise_outcomes
 from annotation.rounds.labels import stalled_tasks
 from annotation.rounds.models import Assignment, Judgment, Round, Snapshot, Task, Unit
 from annotation.rounds.observations import judgments_of, observations_by_criterion
@@ -29,7 +30,9 @@ def round_status(round: Round) -> dict[str, Any]:
     """Exact counts, at the price of a pass over the round."""
     tasks = Task.objects.of(round).filter(retired=False)
     totals = tasks.aggregate(tasks=Count("id"), places=Sum("quota"), answered_places=Sum("done"))
-    units = Unit.objects.of(round).count()
+    units = Unit.objects.asked(round).count()
+    if (lineup := round.protocol.lineup) and lineup.adaptive:
+        units = tasks.filter(quota__gt=0).values("unit").distinct().count()
     unfinished = tasks.filter(done__lt=F("quota")).values("unit_id").distinct().count()
     return {
         "project": round.project.name,
@@ -136,7 +139,7 @@ def _figures(round: Round) -> dict[str, Any]:
 def _judgment_count(round: Round) -> int:
     """Where every answer holds every question of its screen, no judgment need be read."""
     protocol = round.protocol
-    if round.imported or any(q.ask_if or not q.required for q in protocol.questions):
+    if round.imported or any(q.ask_if or q.each or not q.required for q in protocol.questions):
         return judgments_of(round).count()
     answers = Task.objects.of(round).values_list("screen").annotate(Sum("done"))
     return sum(done * len(protocol.screens[screen]) for screen, done in answers)
@@ -180,6 +183,13 @@ def _agreement(
             answers, units, annotators = ([row[column] for row in rows] for column in range(3))
             for id, share in aggregate(units, annotators, answers).competence.dropna().items():
                 shares[int(id)].append(share)
+    for name, rows in pairwise_outcomes(round, sampled):
+        answers, units, annotators = ([row[column] for row in rows] for column in range(3))
+        estimate = alpha(units, [("a", "b", "tie").index(each) for each in answers], "nominal")
+        found = {"value": estimate.value, "reason": estimate.reason}
+        alphas.append({"question": name, "level": "nominal", **found})
+        for id, share in aggregate(units, annotators, answers).competence.dropna().items():
+            shares[int(id)].append(share)
     return alphas, {id: statistics.fmean(values) for id, values in shares.items()}
 
 

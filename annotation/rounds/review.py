@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from annotation.rounds.labels import Label, labelled_criteria, labels_of
-from annotation.rounds.models import Flag, Round, Unit
+from annotation.rounds.models import Flag, Member, Round, Unit
 from annotation.rounds.observations import judgments_of
 from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
@@ -34,14 +34,19 @@ def choice_labels(round: Round, viewer: User | None = None) -> list[Label]:
 
 def chosen_units(round: Round, group: UnitGroup | None, item_keys: list[str]) -> set[str]:
     """The keys of a group's units, and of all units of the named items."""
-    units = Unit.objects.of(round)
+    units = Unit.objects.of(round).texts()
     wanted = set(item_keys)
     named = (
         [row for row in units.values_list("key", "item_key") if row[1] in wanted] if wanted else []
     )
     if unknown := wanted - {item_key for _key, item_key in named}:
         raise InputError(_("The round has no item “%(key)s”.") % {"key": min(unknown)})
-    return {key for key, _item_key in named} | _group(round, group)
+    keys = {key for key, _item_key in named} | _group(round, group)
+    if round.protocol.lineup is None:
+        return keys
+    # A text is asked about in the line-ups that it stands in.
+    members = Member.objects.of(round).values_list("lineup__key", "unit__key").iterator()
+    return {lineup for lineup, text in members if lineup in keys or text in keys}
 
 
 def _group(round: Round, group: UnitGroup | None) -> set[str]:

@@ -2,9 +2,11 @@
 
 import random
 from collections.abc import Callable
+from functools import partial
 
 from annotation.protocol.questions.base import Question
 from annotation.protocol.stimulus import Stimulus
+from annotation.rounds.adaptive.pairs import review_if_due
 from annotation.rounds.engine.answering import submit
 from annotation.rounds.engine.leasing import next_task
 from annotation.rounds.engine.offers import Offer
@@ -34,18 +36,24 @@ def simulate_annotators(
     annotators = create_annotators(project=round.project, count=count, simulated=True)
     participants = [seat(round=round, annotator=annotator) for annotator in annotators]
     leniency = {participant: rng.gauss(0, noise / 3) for participant in participants}
+
+    def share(participant: Participant, question: Question, shown: Stimulus) -> float:
+        return min(max(opinion(shown, question) + rng.gauss(leniency[participant], noise), 0), 1)
+
     working = list(participants)
     while working:
+        review_if_due(round)
         for participant in list(working):
             spent = tasks_each is not None and participant.answered >= tasks_each
             offer = None if spent else next_task(participant=participant)
             if not isinstance(offer, Offer):
                 working.remove(participant)
                 continue
-            sent = {}
-            for question in round.protocol.screens[offer.screen]:
-                share = opinion(offer.stimulus, question) + rng.gauss(leniency[participant], noise)
-                sent[question.name] = question.simulate(min(max(share, 0), 1), offer.stimulus)
+            sent = {
+                each.name: each.simulate_from(partial(share, participant, each), offer.stimulus)
+                for each in round.protocol.screens[offer.screen]
+                if each.applies_to(offer.stimulus)
+            }
             submit(
                 participant=participant,
                 submission_key=offer.submission_key,

@@ -16,7 +16,10 @@ _of_round = [
     path("review/", review.review, name="review"),
     path("protocol/", amending.protocol, name="protocol"),
     path("export/", exporting.export, name="export"),
-    path("export/judgments/", exporting.judgments, name="export-judgments"),
+    *(
+        path(f"export/{name}/", exporting.answers, {"subject": name}, name=f"export-{name}")
+        for name in exporting.TABLES
+    ),
     path("export/labels/", exporting.labels, name="export-labels"),
 ]
 

@@ -13,6 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.protocol.screens import as_asked
+from annotation.protocol.stimulus import Stimulus
 from annotation.rounds.engine.answering import LONGEST_NOTE, Action, Outcome, submit
 from annotation.rounds.engine.leasing import next_task
 from annotation.rounds.engine.offers import Idle, Offer
@@ -45,10 +46,25 @@ class _LinkScheme(OpenApiAuthenticationExtension):
         return {"type": "http", "scheme": "bearer", "description": "The secret in /w/SECRET/."}
 
 
+class WorkOutputSerializer(serializers.Serializer[Any]):
+    slot = serializers.IntegerField(help_text="Answers name a text by this.")
+    letter = serializers.CharField(help_text="What to call it on the screen.")
+    text = serializers.CharField()
+    item_fields = serializers.DictField(child=serializers.CharField())
+
+
+def _outputs(shown: Stimulus) -> list[dict[str, Any]]:
+    return [
+        {"slot": slot, "letter": letter, "text": text, "item_fields": dict(fields)}
+        for letter, slot, text, fields in shown.lineup
+    ]
+
+
 class WorkTaskSerializer(serializers.Serializer[Any]):
     submission = serializers.CharField(help_text="Send it back with the answers.")
     input = serializers.CharField(help_text="Empty where the questions are about the text alone.")
-    text = serializers.CharField()
+    text = serializers.CharField(help_text="Empty for a line-up.")
+    outputs = WorkOutputSerializer(many=True, help_text="A line-up's texts. Keep their order.")
     item_fields = serializers.DictField(child=serializers.CharField())
     questions = serializers.ListField(child=serializers.DictField())
 
@@ -87,7 +103,12 @@ class WorkAnswerSerializer(serializers.Serializer[Any]):
 class WorkHistorySerializer(serializers.Serializer[Any]):
     submission = serializers.SerializerMethodField(help_text="Send it to correct the answers.")
     text = serializers.CharField(source="task.unit.stimulus.text")
+    outputs = serializers.SerializerMethodField()
     answers = serializers.SerializerMethodField()
+
+    @extend_schema_field(WorkOutputSerializer(many=True))
+    def get_outputs(self, assignment: Any) -> list[dict[str, Any]]:
+        return _outputs(assignment.stimulus)
 
     def get_submission(self, assignment: Any) -> str:
         return f"{assignment.pk}.{assignment.revision}"
@@ -111,12 +132,14 @@ class _WorkView(AccountAPIView):
     def state(self, found: Offer | Idle | None) -> dict[str, Any]:
         round, task = self.participant.round, None
         if isinstance(found, Offer):
-            questions = round.protocol.screens[found.screen]
+            screen = round.protocol.screens[found.screen]
+            questions = [question for question in screen if question.applies_to(found.stimulus)]
             shown = as_asked(questions, found.stimulus)
             task = {
                 "submission": found.submission_key,
                 "input": shown.original,
-                "text": shown.text,
+                "text": "" if shown.order else shown.text,
+                "outputs": _outputs(shown),
                 "item_fields": dict(shown.context),
                 "questions": [q.model_dump(exclude={"copy_value", "positive"}) for q in questions],
             }

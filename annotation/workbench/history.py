@@ -1,6 +1,6 @@
 """An annotator's own answers, and the tasks that they put off or skipped."""
 
-from django.db.models import Prefetch, Q, QuerySet
+from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
 from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.utils.translation import gettext as _
@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 from annotation.rounds.engine.answering import can_change
 from annotation.rounds.engine.leasing import barred
 from annotation.rounds.engine.offers import Idle, find_offer
-from annotation.rounds.models import Assignment, Judgment, Participant
+from annotation.rounds.models import Assignment, Judgment, Member, Participant
 from annotation.rounds.people import WorkRequest
 from annotation.workbench.entry import through_link
 from annotation.workbench.views import described_answers, task_page
@@ -40,15 +40,22 @@ def history(request: WorkRequest) -> HttpResponse:
     if set_aside := request.GET.get("show") == "set-aside":
         assignments = assignments.filter(_SET_ASIDE)
     if search := request.GET.get("search", "").replace("\0", "").strip():
+        members = Member.objects.filter(lineup=OuterRef("task__unit"))
         assignments = assignments.filter(
-            Q(task__unit__output__icontains=search) | Q(task__unit__input__icontains=search)
+            Q(task__unit__output__icontains=search)
+            | Q(task__unit__input__icontains=search)
+            | Exists(members.filter(unit__output__icontains=search))
+            | Exists(members.filter(unit__input__icontains=search))
         )
     page = page_of(request, assignments, 25)
     rows = [
         {
             "assignment": assignment,
             "answers": described_answers(
-                protocol, {j.question: j.value for j in assignment.judgments.all()}, brief=True
+                protocol,
+                {j.question: j.value for j in assignment.judgments.all()},
+                assignment.stimulus,
+                brief=True,
             ),
             "can_open": _can_open(participant, assignment),
         }

@@ -7,7 +7,7 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from annotation.protocol.screens import screen_context
-from annotation.protocol.stimulus import Stimulus
+from annotation.rounds.launching.designs import screens_of, shown_units
 from annotation.rounds.launching.sampling import plan_items
 from annotation.rounds.launching.size import sampled_items
 from annotation.rounds.models import Round
@@ -25,12 +25,13 @@ def preview(request: ProjectRequest, round: Round) -> HttpResponse:
         guidelines = round.guidelines.filter(version=round.guidelines_version).first()
         return render(request, "workbench/preview.html", {"round": round, "guidelines": guidelines})
     protocol = round.protocol
-    items = plan_items(round.dataset, protocol, sampled_items(round)[:200], protocol.rated_systems)
+    item_ids = sampled_items(round)
+    items = plan_items(round.dataset, protocol, item_ids[:200], protocol.rated_systems)
     screens = (
-        screen_context(protocol, questions, Stimulus.of(item.input, output, item.context))
-        for item in items
-        for output in item.units
-        for questions in protocol.screens
+        screen_context(protocol, protocol.screens[screen], stimulus)
+        for _item, units in shown_units(protocol, items, len(item_ids))
+        for stimulus in units
+        for screen in screens_of(protocol, stimulus)
     )
     if not (shown := list(islice(screens, _SCREENS_SHOWN))):
         raise InputError(

@@ -15,6 +15,7 @@ from annotation.protocol.answers import Answers, FaultyAnswers
 from annotation.protocol.drafts import Button, Draft
 from annotation.protocol.screens import screen_context, sent_answers
 from annotation.protocol.settings import Protocol
+from annotation.protocol.stimulus import Stimulus
 from annotation.recruiting.visits import visit_ending
 from annotation.rounds.engine.answering import (
     Action,
@@ -122,14 +123,16 @@ def task_page(
         "done": str(participant.answered),
         "percent": str(_percent_done(participant)),
         "note": draft.note,
-        "earlier": described_answers(round.protocol, saved) if saved else "",
+        "earlier": described_answers(round.protocol, saved, offer.stimulus) if saved else "",
     }
     return HttpResponse(fill("workbench/task.html", fixed=fixed, holes=holes), status=status)
 
 
-def described_answers(protocol: Protocol, answers: Answers, *, brief: bool = False) -> str:
+def described_answers(
+    protocol: Protocol, answers: Answers, shown: Stimulus, *, brief: bool = False
+) -> str:
     described = [
-        (question.prompt, question.describe(value))
+        (question.prompt, question.describe_as_seen(value, shown))
         for question in protocol.questions
         if (value := answers.get(question.name)) is not None
     ]

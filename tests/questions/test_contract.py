@@ -8,11 +8,13 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
+from django.utils.html import escape
 
 from annotation.protocol.questions.base import QUESTION_TYPES
 from annotation.protocol.screens import screen_context
 from annotation.protocol.stimulus import Stimulus
 from annotation.recruiting.screening.results import results_of_round
+from annotation.rounds.launching.sampling import draw
 from annotation.rounds.models import Judgment, Round, Unit
 from annotation.rounds.people import invite
 from annotation.rounds.simulation import simulate_annotators
@@ -26,7 +28,15 @@ EXAMPLES = {
     "text": {"type": "text"},
     "stars": {"type": "stars"},
 }
-SHOWN = Stimulus("An input.", ("An output.",))
+EXAMPLES |= {f"each-{name}": example | {"each": True} for name, example in EXAMPLES.items()}
+RATINGS = list(EXAMPLES)
+EXAMPLES |= {
+    "preference": {"type": "preference"},
+    "graded": {"type": "preference", "ties": False, "grades": ["Better", "Much better"]},
+    "ranking": {"type": "ranking"},
+    "best-worst": {"type": "best-worst"},
+}
+SYSTEMS = ["first", "second"]
 
 
 @pytest.fixture(autouse=True)
@@ -44,7 +54,7 @@ def asked(request):
 
 @pytest.fixture
 def answered(asked, make_round):
-    round = make_round(6, ["first", "second"], questions=[asked])
+    round = make_round(6, SYSTEMS, questions=[asked])
     simulate_annotators(round=round, count=3, noise=0.3)
     return round
 
@@ -74,10 +84,19 @@ def link_to(round):
     return "/" + link.split("/", 3)[3]
 
 
+def shown_with(question):
+    if question.design:
+        # The order in which a round with the usual seed stores these as gold.
+        texts = sorted(["An output.", "Another."], key=lambda text: draw(1, text))
+        return Stimulus.of("An input.", None, outputs=texts)
+    return Stimulus("An input.", ("An output.",))
+
+
 def two_answers(question):
     """The first and the last that it simulates, as they are sent."""
-    first, last = (question.simulate(share, SHOWN) for share in (0, 1))
-    return first, last if last != first else "Something else"
+    first, last = (question.simulate(share, shown_with(question)) for share in (0, 1))
+    other = ["Something", "else"] if question.each else "Something else"
+    return first, last if last != first else other
 
 
 def rows_of(result):
@@ -93,8 +112,12 @@ def test_every_type_has_an_example():
 
 
 def test_an_answer_is_stored_shown_again_and_corrected(asked, make_round, client):
-    round = make_round(1, ["first"], questions=[asked])
+    round = make_round(1, SYSTEMS, questions=[asked], max_tasks_per_annotator=1)
     question, link = round.protocol.question("it"), link_to(round)
+    shown = shown_with(question)
+    if question.design:
+        # The second annotator sees the texts in another order than that of their slots.
+        client.get(link_to(round))
     first, second = two_answers(question)
     assert "What about it?" in (page := client.get(link).text)
     assert client.post(link, Form(page).fields).status_code == 400
@@ -114,27 +137,30 @@ def test_an_answer_is_stored_shown_again_and_corrected(asked, make_round, client
         # The page shows the answer, so sending it back changes nothing.
         page = client.get(f"{link}history/last/").text
         assert client.post(link, Form(page).fields).status_code in (200, 303)
-    stored = [question.parse(answer, SHOWN) for answer in (first, second)]
+    stored = [question.parse(answer, shown) for answer in (first, second)]
     history = Judgment.objects.order_by("revision").values_list("value", "current")
     assert list(history) == [(stored[0], False), (stored[1], True)]
-    assert [question.parse(value, SHOWN) for value in stored] == stored
-    assert question.describe(stored[1]) in client.get(f"{link}history/").text
+    assert [question.parse(value, shown) for value in stored] == stored
+    described = question.describe_as_seen(stored[1], shown.in_turn(1))
+    assert escape(described) in client.get(f"{link}history/").text
 
 
 @pytest.mark.parametrize("is_right", [True, False])
 def test_screening_tells_right_answers_from_wrong(asked, is_right, make_round, client):
     check = {"name": "check", "type": "choice", "prompt": "Read it?", "options": ["yes", "no"]}
-    draft = make_round(1, ["first"], name="draft", questions=[asked], launch=False)
+    draft = make_round(1, SYSTEMS, name="draft", questions=[asked], launch=False)
     question = draft.protocol.question("it")
-    right, wrong = (question.parse(answer, SHOWN) for answer in two_answers(question))
-    gold = {"input": SHOWN.input, "output": SHOWN.text, "it": right, "check": "yes"}
-    round = make_round(1, ["first"], questions=[asked, check], screening={"gold": [gold]})
+    shown = shown_with(question)
+    right, wrong = (question.parse(answer, shown) for answer in two_answers(question))
+    gold = {"input": shown.input, "output": shown.text, "it": right, "check": "yes"}
+    gold |= {f"output_{slot}": shown.outputs[slot - 1] for slot in shown.slots}
+    round = make_round(1, SYSTEMS, questions=[asked, check], screening={"gold": [gold]})
     link = link_to(round)
     client.post(link, {"consent": "yes"})
     step = Form(client.get(link).text).fields["step"]
     values = {"it": right if is_right else wrong, "check": "yes"}
     protocol = round.protocol
-    filled = screen_context(protocol, protocol.questions, SHOWN, values=values)["questions"]
+    filled = screen_context(protocol, protocol.questions, shown, values=values)["questions"]
     client.post(link, Form(filled).fields | {"step": step})
     (result,) = results_of_round(round)
     assert result.passed is (is_right or not question.can_be_gold)
@@ -142,8 +168,10 @@ def test_screening_tells_right_answers_from_wrong(asked, is_right, make_round, c
 
 def test_the_report_and_the_managers_pages_have_each_criterion(answered, cli, client_of, manager):
     criteria = report_of(cli, "pilot")["criteria"]
-    assert list(criteria) == list(answered.protocol.criteria)
-    for name, criterion in answered.protocol.criteria.items():
+    question = answered.protocol.question("it")
+    rated = {} if question.compares else answered.protocol.criteria
+    assert rated.keys() <= criteria.keys() <= answered.protocol.criteria.keys()
+    for name, criterion in rated.items():
         assert (criteria[name]["type"], criteria[name]["judgments"]) == (criterion.type, 36)
         if criterion.is_measured:
             assert criteria[name]["alpha"]["value"] > 0
@@ -155,12 +183,18 @@ def test_the_report_and_the_managers_pages_have_each_criterion(answered, cli, cl
     client = client_of(manager)
     for page in ("", "results/", "results/agreement/", "review/?show=all", "protocol/", "export/"):
         assert client.get(answered.get_absolute_url() + page, follow=True).status_code == 200
-    traced = client.get(f"{answered.get_absolute_url()}results/judgments/", {"criterion": name})
-    assert "Judgments: 36" in traced.text
+    behind = {"criterion": next(iter(rated), "it"), "system": "first"}
+    assert (
+        "Judgments: 18"
+        in client.get(f"{answered.get_absolute_url()}results/judgments/", behind).text
+    )
+    if question.compares:
+        assert len(rows_of(cli("export", "preferences", "study/pilot"))) == 18
     labelled = {name for name, each in answered.protocol.criteria.items() if each.points}
     assert {row["criterion"] for row in rows_of(cli("export", "labels", "study/pilot"))} == labelled
 
 
+@pytest.mark.parametrize("asked", RATINGS, indirect=True)
 def test_an_export_imports_with_the_same_answers_and_figures(asked, answered, cli):
     cli("export", "judgments", "study/pilot", "--output", "judgments.csv")
     cli("import", "judgments", "study/again", "judgments.csv", "--type", asked["type"])
@@ -210,5 +244,6 @@ def test_erasure_takes_their_words_and_keeps_every_figure(answered, cli):
     with_words = Judgment.objects.filter(value__contains="simulated")
     assert not with_words.filter(assignment__annotator=annotator).exists()
     has_text = not all(each.is_measured for each in answered.protocol.criteria.values())
-    assert with_words.count() == (24 if has_text else 0)
+    others = 12 if answered.protocol.lineup else 24
+    assert with_words.count() == (others if has_text else 0)
     assert figures() == before

@@ -1,6 +1,6 @@
 import pytest
 
-from annotation.protocol.presets import preset_names
+from annotation.protocol.presets import load_preset, preset_names
 from annotation.rounds.drafting import create_round, delete_draft, edit_draft, read_round_file
 from annotation.rounds.launching.size import round_size
 from annotation.rounds.lifecycle import launch_round
@@ -16,8 +16,10 @@ SCALE = {"name": "q", "type": "scale", "prompt": "How?", "min": 1, "max": 4}
 @pytest.mark.parametrize("preset", preset_names())
 def test_every_preset_launches_with_guidelines(make_round, preset):
     items = [ItemRecord(key, f"Item {key}.", f"Reference {key}.") for key in "123"]
-    round = make_round(items, ["a"], preset=preset)
-    assert round_size(round).units == 3
+    round = make_round(
+        items, ["a", "b"] if "lineup" in load_preset(preset) else ["a"], preset=preset
+    )
+    assert round_size(round).units == (1 if preset == "novelty-best-worst" else 3)
     assert round.guidelines.get().text
 
 

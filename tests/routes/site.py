@@ -115,4 +115,7 @@ def _add_rounds(site):
     }
     labels = site.add_round("labels", "sentences", preset="cmc-labelling", annotators_per_unit=2)
     simulate_annotators(round=labels, count=2, noise=0.6)
+    ends = {"name": "ends", "type": "best-worst", "prompt": f"Best and worst?{site.mark}"}
+    lineups = site.add_round("lineups", questions=[ends, _QUESTIONS[0] | {"each": True}])
+    simulate_annotators(round=lineups, count=3)
     site.add_round("draft", launch=False)

@@ -1,15 +1,16 @@
 """What all types of question share."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import json
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 from django.utils.datastructures import MultiValueDict
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from annotation.protocol.stimulus import Stimulus
+from annotation.protocol.stimulus import LETTERS, Stimulus
 from annotation.stats.criteria import Criterion
 from metaphorum.errors import InputError
 from metaphorum.registry import Registry
@@ -19,6 +20,7 @@ Sent = str | list[Any] | dict[str, Any]
 """An answer as a form or the API gives it. Its stored text is a valid one too."""
 Points = list[tuple[str, str]]
 """Answers, each with its description."""
+Design = Literal["pairs", "baseline", "all", "blocks"]
 
 ERASED = "[erased]"
 
@@ -52,6 +54,18 @@ class Instrument:
     """What imported answers cannot show, so that their authors have to say it."""
 
 
+@dataclass(frozen=True)
+class Part:
+    """One row of a question that takes several answers, such as a rank for each text."""
+
+    key: str
+    question: "Question"
+    widget: dict[str, Any]
+    letter: str = ""
+    """That of the text which it is about."""
+    label: str = ""
+
+
 class Question(Settings):
     """Owns what its answers mean. An answer is stored as one text, which only its question reads.
 
@@ -67,6 +81,12 @@ class Question(Settings):
     """Whether `distance` counts a scale's points. Otherwise it runs from 0 to 1."""
     needs_source: ClassVar[bool] = False
     """Whether its screen shows the judged texts as they are written, whatever their display."""
+    design: ClassVar[Design | None] = None
+    """For a question that needs a line-up: the one that it gets if the round names none."""
+    compares: ClassVar[bool] = False
+    most_texts: ClassVar[int] = len(LETTERS)
+    scores_items: ClassVar[bool] = False
+    """Whether it can compare items themselves, and not only the outputs for one."""
 
     name: Word
     type: str
@@ -76,13 +96,23 @@ class Question(Settings):
     required: bool = True
     ask_if: Condition | None = None
     lower_is_better: bool = False
+    each: bool = Field(False, exclude_if=lambda each: not each)
 
     @classmethod
     def variant(cls, settings: Mapping[str, Any]) -> "QuestionType":
         """The class for these settings, where one `type` has several."""
         return cls
 
+    @property
+    def single(self) -> "Question":
+        """What is asked about one text, where this asks it about each of a line-up's."""
+        return self
+
     # Asking
+
+    def applies_to(self, shown: Stimulus) -> bool:
+        """Where all systems wrote one text, there is nothing to compare or to give reasons for."""
+        return len(shown.order) != 1
 
     def points(self) -> Points:
         """The answers that the page lists and that `ask_if` can name, if they can be listed."""
@@ -91,6 +121,18 @@ class Question(Settings):
     def widget(self, value: Sent | None) -> dict[str, Any]:
         """What the template needs to show an answer, which may be a faulty one."""
         return {"value": value or ""}
+
+    def widget_for(self, value: Sent | None, shown: Stimulus) -> dict[str, Any]:
+        """Blank screens are drawn once for each `shown.order`, so this may not read the texts."""
+        return self.widget(value)
+
+    def parts(self, value: Sent | None, shown: Stimulus) -> list[Part]:
+        """Rows that take the place of the question's own inputs."""
+        return []
+
+    def hint(self) -> str:
+        """How the rows are answered."""
+        return ""
 
     def read_form(self, form: MultiValueDict[str, str], field: str) -> Sent | None:
         return form.get(field)
@@ -106,6 +148,14 @@ class Question(Settings):
         """Whether a question that is asked after these `answers` follows this one."""
         return value in answers
 
+    def places(self, answers: Collection[str]) -> list[int]:
+        """Which of the question's boxes, in the page's order, meet a condition."""
+        return [place for place, point in enumerate(self.points()) if point[0] in answers]
+
+    def simulate_from(self, share_of: Callable[[Stimulus], float], shown: Stimulus) -> Sent:
+        """Like `simulate`, for somebody with an opinion of any text."""
+        return self.simulate(share_of(shown), shown)
+
     def simulate(self, share: float, shown: Stimulus) -> Sent:
         """A made-up answer. `share` runs from 0, for the first answer, to 1."""
         points = self.points()
@@ -120,8 +170,23 @@ class Question(Settings):
         """What an answer says on each criterion, by the criterion's name."""
         return [(self.name, value)]
 
+    def by_slot(self, value: str) -> list[tuple[int, str | None]]:
+        """With `each`: what `single` was answered for each text."""
+        return []
+
     def describe(self, value: str) -> str:
         return value
+
+    def moved(self, value: str, to: Mapping[int, int]) -> str:
+        """The same answer after each slot's text has gone `to` another slot.
+
+        Raises LookupError if the answer is about another number of texts.
+        """
+        return value
+
+    def describe_as_seen(self, value: str, shown: Stimulus) -> str:
+        """With the letters that the texts had in this order."""
+        return self.describe(self.moved(value, shown.places))
 
     def erased(self, value: str) -> str:
         """The answer without anything that the annotator wrote in their own words."""
@@ -145,6 +210,10 @@ class Question(Settings):
 
     def distance(self, gold: str, given: str) -> Fraction:
         return Fraction(gold != given)
+
+    def distances(self, gold: str, given: str) -> list[Fraction]:
+        """One for each judgment that the answer holds."""
+        return [self.distance(gold, given)]
 
     def consensus(self, votes: Sequence[str]) -> tuple[str, float]:
         """The answer that is nearest to all votes, and their dissent from it, from 0 to 1."""
@@ -184,6 +253,23 @@ def as_text(sent: Sent) -> str:
     if not isinstance(sent, str):
         raise InputError(_("This question takes one answer."))
     return sent
+
+
+def is_blank(sent: Sent | None) -> bool:
+    return sent is None or (isinstance(sent, str) and not sent.strip())
+
+
+def decoded(sent: Sent | None) -> Any:
+    """A list or an object, also from its stored text. None for anything else."""
+    try:
+        found = json.loads(sent) if isinstance(sent, str) else sent
+    except (ValueError, RecursionError):
+        return None
+    return found if isinstance(found, list | dict) else None
+
+
+def part_field(field: str, key: object) -> str:
+    return f"{field}@{key}"
 
 
 def with_keys(points: Points, *, numbered: bool) -> list[tuple[str, str, str]]:

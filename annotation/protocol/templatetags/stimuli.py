@@ -1,6 +1,6 @@
 from django import template
 from django.template.loader import render_to_string
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
@@ -24,6 +24,17 @@ def drawn(stimulus: Stimulus, protocol: Protocol) -> SafeString:
 @register.filter
 def excerpt(stimulus: Stimulus, protocol: Protocol) -> SafeString:
     """Enough of the judged text to know it again."""
-    if not (text := Truncator(readable(stimulus.text)).chars(300)):
+    if stimulus.order:
+        texts = (
+            (letter, _start(text, protocol, 120)) for letter, _slot, text, _own in stimulus.lineup
+        )
+        return format_html_join(
+            "", '<span class="lettered"><b class="letter">{}</b>{}</span>', texts
+        )
+    return _start(stimulus.text, protocol, 300)
+
+
+def _start(whole: str, protocol: Protocol, length: int) -> SafeString:
+    if not (text := Truncator(readable(whole)).chars(length)):
         return format_html('<em class="muted">{}</em>', _("(This text is empty.)"))
     return as_written(text, tag_of(text, protocol.judged_language))

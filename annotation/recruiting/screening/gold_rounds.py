@@ -8,6 +8,7 @@ from itertools import chain, islice, zip_longest
 from django.utils.translation import gettext as _
 
 from annotation.protocol.questions.base import Question
+from annotation.protocol.settings import Protocol
 from annotation.protocol.stimulus import Stimulus
 from annotation.recruiting.demand import lacks_answers
 from annotation.recruiting.models import GoldItem
@@ -29,8 +30,9 @@ def gold_from_round(
     _require_finished(source)
     if source.protocol.is_labelling != round.protocol.is_labelling:
         raise InputError(_("Gold must come from a round of the same kind: labelling or rating."))
-    theirs = {question.name for question in source.protocol.questions}
-    questions = {q.name: q for q in round.protocol.questions if q.name in theirs and q.can_be_gold}
+    theirs = {(question.name, question.design) for question in source.protocol.questions}
+    alike = (q for q in round.protocol.questions if (q.name, q.design) in theirs)
+    questions = {question.name: question for question in alike if question.can_be_gold}
     if not questions:
         raise InputError(
             _("“%(name)s” asks none of this round's choices or scales.") % {"name": source.name}
@@ -44,13 +46,21 @@ def gold_from_round(
         for unit_id, agreed in in_turn
     )
     used = {replace(stimulus, context=()) for stimulus in taken}
-    chosen = list(islice((i for i in items if replace(i.stimulus, context=()) not in used), count))
+    unused = (item for item in items if replace(item.stimulus, context=()) not in used)
+    chosen = list(islice((item for item in unused if fits(item.stimulus, round.protocol)), count))
     if len(chosen) < count:
         raise InputError(
             _("“%(name)s” has %(found)d unused units with agreed answers; %(count)d are wanted.")
             % {"name": source.name, "found": len(chosen), "count": count}
         )
     return chosen
+
+
+def fits(shown: Stimulus, protocol: Protocol) -> bool:
+    """Whether the round's questions can be asked about that many texts."""
+    if protocol.lineup is None:
+        return not shown.order
+    return 2 <= len(shown.order) <= min(question.most_texts for question in protocol.questions)
 
 
 def _require_finished(source: Round) -> None:
@@ -73,7 +83,7 @@ def _agreed_units(
     overrides = source.overrides.filter(current=True)
     for unit_id, criterion, label in overrides.values_list("unit", "question", "value"):
         asked = source.protocol.askers[criterion]
-        if asked.name in questions:
+        if asked.name in questions and not asked.each:
             # Where a label is only part of an answer, the votes that fit it give the rest.
             cast = [label] if criterion == asked.name else votes[unit_id][asked.name]
             fitting = [vote for vote in cast if (criterion, label) in asked.observations(vote)]

@@ -53,14 +53,15 @@ class Rule:
         by_name = {question.name: question for question in questions}
         for name in dict.fromkeys(name for gold, _ in test for name in gold):
             distances = [
-                by_name[name].distance(gold[name], given[name])
+                distance
                 for gold, given in done
                 if name in gold and name in given
+                for distance in by_name[name].distances(gold[name], given[name])
             ]
             if not distances:
                 # No criterion may be passed by avoiding it.
                 findings.append(Finding(Check.ANSWERED, name, 0, 1, passed=False))
-            elif by_name[name].distance_in_points:
+            elif by_name[name].single.distance_in_points:
                 findings += self._errors(name, distances)
             else:
                 findings.append(self._accuracy(name, distances))
@@ -69,7 +70,7 @@ class Rule:
     def is_close(self, question: Question, gold: str, given: str) -> bool:
         """Whether a single answer is acceptable, for practice and hidden gold."""
         distance = question.distance(gold, given)
-        if question.distance_in_points:
+        if question.single.distance_in_points:
             return distance <= _exact(self.max_error)
         return distance < Fraction(1, 2)
 

@@ -12,7 +12,7 @@ from pydantic import Field, ValidationError
 
 from annotation.protocol.questions.base import Settings, Word
 from annotation.recruiting.models import GoldItem, Pool
-from annotation.recruiting.screening.gold_rounds import gold_from_round
+from annotation.recruiting.screening.gold_rounds import fits, gold_from_round
 from annotation.recruiting.screening.gold_tables import read_gold
 from annotation.recruiting.screening.pools import find_pool
 from annotation.recruiting.screening.settings import MOST_GOLD_ITEMS, SECTION, Screening
@@ -76,7 +76,7 @@ def _gold_items(round: Round, key: str, source: object, folder: Path | None) -> 
             count=wanted.items,
             taken={item.stimulus for item in round.gold_items.all()},
         )
-    return read_gold(_table(key, source, folder), round.protocol)
+    return read_gold(_table(key, source, folder), round.protocol, is_practice=key == "practice")
 
 
 def _table(key: str, source: object, folder: Path | None) -> Table:
@@ -103,15 +103,17 @@ def _table(key: str, source: object, folder: Path | None) -> Table:
 
 def _require_fit(round: Round) -> None:
     """The draft's questions may have changed since its gold items were read."""
-    for answers in round.gold_items.values_list("answers", flat=True):
-        for name, value in answers.items():
-            try:
+    for item in round.gold_items.all():
+        try:
+            if not fits(item.stimulus, round.protocol):
+                raise InputError(_("They show another number of texts than the round does."))
+            for name, value in item.answers.items():
                 round.protocol.question(name).gold(value)
-            except InputError as fault:
-                raise InputError(
-                    _("The gold items no longer fit. Remove or replace them first. %(why)s")
-                    % {"why": fault}
-                ) from None
+        except InputError as fault:
+            raise InputError(
+                _("The gold items no longer fit. Remove or replace them first. %(why)s")
+                % {"why": fault}
+            ) from None
 
 
 def _set_up_pool(round: Round, screening: Screening) -> None:

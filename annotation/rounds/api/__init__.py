@@ -18,6 +18,8 @@ _of_round = [
     path("annotators/<slug:pseudonym>/exclude/", annotators.Exclude.as_view()),
     path("annotators/<slug:pseudonym>/reinstate/", annotators.Reinstate.as_view()),
     path("judgments/", results.Judgments.as_view()),
+    path("preferences/", results.Preferences.as_view()),
+    path("best-worst/", results.BestWorst.as_view()),
     path("labels/", results.Labels.as_view()),
     path("overrides/", results.Overrides.as_view()),
     path("flags/", results.Flags.as_view()),

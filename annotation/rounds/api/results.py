@@ -11,7 +11,14 @@ from rest_framework.response import Response
 
 from annotation.rounds.api.base import RoundAPIView
 from annotation.rounds.blinding import labelling_seat, tasks_ahead
-from annotation.rounds.exports import Table, download_table, judgments_table, labels_table
+from annotation.rounds.exports import (
+    Table,
+    best_worst_table,
+    download_table,
+    judgments_table,
+    labels_table,
+    preferences_table,
+)
 from annotation.rounds.labels import override_label
 from annotation.rounds.models import Flag
 from annotation.rounds.review import flags_of, resolve_flag
@@ -79,6 +86,22 @@ class Judgments(_TableView):
         query = self.validated(JudgmentsQuery, request.query_params.dict())
         table = judgments_table(self.round, everything=query["all"], viewer=self.user)
         return self.send("judgments", table, query)
+
+
+class Preferences(_TableView):
+    @extend_schema(operation_id="preferences_export", parameters=[JudgmentsQuery], responses=_FILE)
+    def get(self, request: Request, **_: Any) -> HttpResponseBase:
+        query = self.validated(JudgmentsQuery, request.query_params.dict())
+        table = preferences_table(self.round, everything=query["all"], viewer=self.user)
+        return self.send("preferences", table, query)
+
+
+class BestWorst(_TableView):
+    @extend_schema(operation_id="best_worst_export", parameters=[JudgmentsQuery], responses=_FILE)
+    def get(self, request: Request, **_: Any) -> HttpResponseBase:
+        query = self.validated(JudgmentsQuery, request.query_params.dict())
+        table = best_worst_table(self.round, everything=query["all"], viewer=self.user)
+        return self.send("best-worst", table, query)
 
 
 class Labels(_TableView):

@@ -26,7 +26,14 @@ _IDLE_BY_STATUS: dict[str, Idle] = {
 }
 _NEW_ASSIGNMENT = (
     "INSERT INTO rounds_assignment"
-    " (task_id, participant_id, annotator_id, state, revision, leased_at, expires_at)"
+    " (task_id, participant_id, annotator_id, state, revision, leased_at, expires_at, turn)"
+)
+# The first turn that nobody holds, so that the answers which count end up even over the orders.
+_FREE_TURN = (
+    "(SELECT MIN(free.turn) FROM (SELECT 0 AS turn UNION ALL SELECT turn + 1"
+    " FROM rounds_assignment WHERE task_id = t.id) free WHERE NOT EXISTS (SELECT 1"
+    " FROM rounds_assignment held WHERE held.task_id = t.id AND held.turn = free.turn"
+    " AND held.state IN ('leased', 'offered', 'counted', 'provisional', 'checked')))"
 )
 _TRIES = 5
 _SLOWEST_COMMIT = timedelta(seconds=2)
@@ -166,7 +173,8 @@ def _lease_next_at_once(participant: Participant) -> Offer | None:
         "WITH t AS (UPDATE rounds_task SET taken = taken + 1"
         f" WHERE id = (SELECT t.id {search}{sql.locking('t', skip_locked=True)})"
         f" RETURNING id, screen, retired, unit_id, (SELECT t.position {search}) AS first_free),"
-        f" a AS ({_NEW_ASSIGNMENT} SELECT id, %s, %s, 'leased', 0, %s, %s FROM t RETURNING *),"
+        f" a AS ({_NEW_ASSIGNMENT} SELECT id, %s, %s, 'leased', 0, %s, %s,"
+        f" {_turn(participant)} FROM t RETURNING *),"
         " moved AS (UPDATE rounds_participant p SET cursor = first_free, reopened_cursor = %s"
         " FROM t WHERE p.id = %s)"
         f" SELECT first_free, {OFFER_COLUMNS} FROM a, t JOIN rounds_unit u ON u.id = t.unit_id",
@@ -218,14 +226,20 @@ def _take_place(task_id: int) -> None:
 
 def _assign(participant: Participant, task_id: int, state: State) -> int:
     assignment_id: int = sql.first(
-        f"{_NEW_ASSIGNMENT} VALUES (%s, %s, %s, %s, 0, %s, %s) RETURNING id",
-        task_id,
+        f"{_NEW_ASSIGNMENT} SELECT t.id, %s, %s, %s, 0, %s, %s, {_turn(participant)}"
+        " FROM rounds_task t WHERE t.id = %s RETURNING id",
         participant.pk,
         participant.annotator_id,
         state.value,
         *_lease_times(participant),
+        task_id,
     )[0]
     return assignment_id
+
+
+def _turn(participant: Participant) -> str:
+    """For a task `t`."""
+    return _FREE_TURN if participant.round.protocol.lineup else "NULL"
 
 
 def _renew(participant: Participant, assignment_id: int, state: State) -> int:

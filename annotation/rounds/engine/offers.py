@@ -14,7 +14,7 @@ from annotation.rounds.models import Assignment, Participant
 # Of an assignment `a`, its task `t` and their unit `u`.
 OFFER_COLUMNS = (
     "a.id, a.revision, a.state, a.leased_at, a.draft, t.id, t.screen, t.retired,"
-    " u.id, u.gold IS NOT NULL, u.input, u.output, u.context, u.segment,"
+    " u.id, u.gold IS NOT NULL, u.input, u.output, u.context, u.outputs, a.turn, u.segment,"
     " (SELECT v.segments FROM rounds_documentversion v WHERE v.id = u.version_id)"
 )
 
@@ -69,8 +69,8 @@ def offer_source(participant: Participant, assignment_id: int) -> sql.Statement:
 
 def offer_from(row: Sequence[Any]) -> Offer:
     assignment_id, revision, state, leased_at, draft, task_id, screen, retired = row[:8]
-    unit_id, gold, input, output, context, segment, document = row[8:]
-    stimulus = Stimulus.of(input, output, json.loads(context))
+    unit_id, gold, input, output, context, outputs, turn, segment, document = row[8:]
+    stimulus = Stimulus.of(input, output, json.loads(context), outputs and json.loads(outputs))
     if document:
         stimulus = replace(stimulus, surroundings=Surroundings.of(json.loads(document), segment))
     return Offer(
@@ -84,5 +84,5 @@ def offer_from(row: Sequence[Any]) -> Offer:
         retired=bool(retired),
         unit_id=unit_id,
         is_gold=bool(gold),
-        stimulus=stimulus,
+        stimulus=stimulus.in_turn(turn),
     )

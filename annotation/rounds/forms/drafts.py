@@ -16,6 +16,10 @@ _PRESET_SUMMARIES: dict[str, StrOrPromise] = {
         "Any text task: fluency and overall quality from 1 to 5. A start for your own questions."
     ),
     "quality-1-5-zh": _("The same questions in Chinese."),
+    "preference": _("Side by side: which of two systems' answers is better? Gives a leaderboard."),
+    "ranking": _("Side by side: rank all of an item's outputs, with ties."),
+    "best-worst": _("Side by side: the best and the worst of four outputs, for many systems."),
+    "novelty-best-worst": _("Score the items themselves: the most and least novel of four."),
     "paraphrase-1-4": _(
         "Paraphrases: fluency, similarity and metaphoricity from 1 to 4, each a task of its own."
     ),

@@ -21,11 +21,16 @@ class QuestionForm(forms.Form):
         initial="scale",
     )
     multiple = forms.BooleanField(label=_("Several options of a choice may apply"), required=False)
+    ties = forms.BooleanField(
+        label=_("A preference or ranking may have ties"), initial=True, required=False
+    )
+    each = forms.BooleanField(label=_("Ask it about each text of a line-up"), required=False)
     answers = forms.CharField(
         label=_("Answers"),
         help_text=_(
             "One a line, as “value = description”. A scale or slider runs from the lowest number "
-            "to the highest. A text question has none."
+            "to the highest. A text question has none. A preference may have grades, such as "
+            "“Slightly better” and “Much better”."
         ),
         widget=forms.Textarea(attrs={"rows": 5, "placeholder": "1 = Poor\n2 = Fair\n3 = Good"}),
         required=False,
@@ -108,7 +113,7 @@ def initial_of(question: Question) -> dict[str, Any]:
     condition = question.ask_if
     return settings | {
         "settings": settings,
-        "kind": type(question),
+        "kind": type(question.single),
         "points": points,
         "answers": "\n".join(_line(*point) for point in points),
         "ask_if": f"{condition.question} = {', '.join(condition.answers)}" if condition else "",

@@ -6,6 +6,9 @@ from collections.abc import Callable, Iterable
 
 from django.db.models import Max
 
+from annotation.protocol.settings import Protocol
+from annotation.rounds.launching.designs import Draw, rng_of
+from annotation.rounds.launching.lineups import LineupWriter
 from annotation.rounds.launching.ordering import (
     ITEM_GAP,
     TASK_GAP,
@@ -16,7 +19,7 @@ from annotation.rounds.launching.ordering import (
 )
 from annotation.rounds.launching.sampling import PlannedItem, Source
 from annotation.rounds.launching.waves import Wave
-from annotation.rounds.models import Round, Task
+from annotation.rounds.models import Round, Task, Unit
 from metaphorum.corpora.bulk import chunks
 
 Progress = Callable[[int], object]
@@ -31,12 +34,18 @@ def frontier_of(round: Round) -> int:
 
 
 def rng_for(wave: Wave) -> random.Random:
-    return random.Random(f"{wave.round.protocol.seed}/{wave.number}")
+    return rng_of(wave.round.protocol, wave.number)
 
 
-def add_items(wave: Wave, items: Iterable[PlannedItem], progress: Progress) -> int:
-    """Returns the number of new units. Items of a later wave are mixed among those that remain."""
+def add_items(wave: Wave, items: Iterable[PlannedItem], count: int, progress: Progress) -> int:
+    """Returns the number of new units with tasks. A later wave's are mixed among those ahead."""
     round, rng = wave.round, rng_for(wave)
+    if lineup := round.protocol.lineup:
+        writer = LineupWriter(wave, lineup, rng, frontier_of(round))
+        if round.protocol.is_labelling:
+            return writer.add_plain_items(items, progress)
+        draw = Draw(round.protocol, lineup, rng, _items_at_launch(round) or count)
+        return writer.add_outputs(items, draw, progress)
     rows = latin_rows(round.protocol.rated_systems * round.protocol.outputs_per_item, rng)
     screens = range(len(round.protocol.screens))
     frontier = frontier_of(round)
@@ -62,9 +71,23 @@ def add_items(wave: Wave, items: Iterable[PlannedItem], progress: Progress) -> i
     return units
 
 
-def add_system(wave: Wave, items: Iterable[PlannedItem], progress: Progress) -> int:
-    """A text that the round has already shares that unit. Others hide among the tasks ahead."""
+def _items_at_launch(round: Round) -> int:
+    """A budget is spread over these, and later additions are asked about as densely."""
+    return Unit.objects.of(round).filter(wave=1).values("item").distinct().count()
+
+
+def add_system(
+    wave: Wave, protocol: Protocol, items: Iterable[PlannedItem], progress: Progress
+) -> int:
+    """A text that the round has already shares that unit. Others hide among the tasks ahead.
+
+    `protocol` has the late system last among its `systems`.
+    """
     round, rng = wave.round, rng_for(wave)
+    if lineup := protocol.lineup:
+        draw = Draw(protocol, lineup, rng, _items_at_launch(round), late=protocol.systems[-1])
+        writer = LineupWriter(wave, lineup, rng, frontier_of(round))
+        return writer.add_outputs(items, draw, progress, late=True)
     screens = range(len(round.protocol.screens))
     frontier = frontier_of(round)
     done = units = 0

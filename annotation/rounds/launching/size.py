@@ -6,6 +6,7 @@ from statistics import mean
 
 from django.db.models import Count, Sum
 
+from annotation.rounds.launching.designs import count_blocks, screens_of, shown_units
 from annotation.rounds.launching.sampling import (
     CHARACTERS_FOR_A_PAGE,
     enough_for_a_page,
@@ -44,7 +45,11 @@ def is_slow_to_launch(round: Round) -> bool:
     item_ids = sampled_items(round)
     first = plan_items(round.dataset, protocol, item_ids[:_ITEMS_MEASURED], protocol.rated_systems)
     lengths = [sum(map(len, item.written_texts)) for item in first]
-    return bool(lengths) and mean(lengths) * len(item_ids) > CHARACTERS_FOR_A_PAGE
+    # A text is written again for each line-up that it stands in.
+    copies = max(len(protocol.rated_systems), 4) if protocol.lineup else 1
+    if protocol.lineup and len(item_ids) * copies**2 > 4 * _ITEMS_COUNTED:
+        return True
+    return bool(lengths) and mean(lengths) * len(item_ids) * copies > CHARACTERS_FOR_A_PAGE
 
 
 def round_size(round: Round) -> RoundSize:
@@ -58,7 +63,7 @@ def round_size(round: Round) -> RoundSize:
         items=len(item_keys(round)),
         outputs=outputs.count(),
         unrated_copies=outputs.filter(unit=None).count(),
-        units=Unit.objects.of(round).count(),
+        units=Unit.objects.asked(round).count(),
         tasks=tasks["n"],
         places=tasks["places"] or 0,
     )
@@ -69,29 +74,33 @@ def item_keys(round: Round) -> set[str]:
     copies = SampledOutput.objects.of(round).filter(unit=None)
     return {
         key
-        for rows in (Unit.objects.of(round), copies)
+        for rows in (Unit.objects.of(round).texts(), copies)
         for key in rows.values_list("item_key", flat=True).iterator()
     }
 
 
 def _planned_size(round: Round) -> RoundSize:
     protocol, item_ids = round.protocol, sampled_items(round)
-    counted = units = rated = copies = 0
+    counted = units = tasks = rated = copies = 0
     if protocol.is_labelling:
-        counted = units = len(item_ids)
+        counted = len(item_ids)
+        units = count_blocks(protocol, protocol.lineup, counted) if protocol.lineup else counted
+        tasks = units * len(protocol.screens)
     else:
         if protocol.rate_copies:
             # No count depends on which outputs are copies, and this rule costs nothing.
             protocol = protocol.model_copy(update={"copy_rule": "exact"})
         first = item_ids[:_ITEMS_COUNTED]
         items = plan_items(round.dataset, protocol, first, protocol.rated_systems)
-        for item in enough_for_a_page(protocol, items):
+        for item, shown in shown_units(protocol, enough_for_a_page(protocol, items), len(item_ids)):
             counted += 1
-            units += len(item.units)
+            units += len(shown)
+            tasks += sum(len(screens_of(protocol, stimulus)) for stimulus in shown)
             rated += sum(map(len, item.units.values()))
             copies += len(item.unrated_copies)
-    units, rated, copies = (n * len(item_ids) // max(counted, 1) for n in (units, rated, copies))
-    tasks = units * len(protocol.screens)
+    units, tasks, rated, copies = (
+        n * len(item_ids) // max(counted, 1) for n in (units, tasks, rated, copies)
+    )
     return RoundSize(
         items=len(item_ids),
         outputs=rated + copies,

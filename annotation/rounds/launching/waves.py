@@ -4,15 +4,17 @@ import json
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from annotation.protocol.stimulus import Stimulus
 from annotation.rounds.engine import sql
 from annotation.rounds.engine.locks import lock_everyone
 from annotation.rounds.launching.sampling import PlannedItem, Source
-from annotation.rounds.models import Round, SampledOutput, Task, Unit
+from annotation.rounds.models import Member, Pairing, Round, SampledOutput, Task, Unit
 from metaphorum.corpora.bulk import (
     chunks,
     delete_rows,
@@ -39,6 +41,29 @@ _TASK_COLUMNS = [
     *("taken", "done", "retired"),
 ]
 _UNITS_THAT_CHANGE_PLANS = 2000
+WAVE_MODELS = (Task, SampledOutput, Pairing, Member, Unit)
+"""What a wave writes, in an order in which it can be deleted."""
+
+
+class NewPairing(NamedTuple):
+    """Its fields are columns of `Pairing`."""
+
+    item_key: str
+    system_a: str
+    system_b: str
+    unit_a_id: int
+    unit_b_id: int
+
+
+@dataclass(frozen=True)
+class NewLineup:
+    item_id: int | None
+    item_key: str
+    """Empty for a line-up of several items."""
+    shown: Stimulus
+    units: Sequence[int]
+    """The IDs of its texts' own units, by slot."""
+    pairings: Sequence[NewPairing] = field(default_factory=list)
 
 
 class Wave:
@@ -52,13 +77,14 @@ class Wave:
         self.round = round
         self.number = round.wave + 1
         self._last_position = round.last_position
-        for model in (Task, SampledOutput, Unit):
+        for model in WAVE_MODELS:
             left = model.objects.filter(round=round, wave__gte=self.number)
             # Listed once and deleted in steps, so that a newer writer's rows are never touched.
             for ids in chunks(list(left.values_list("id", flat=True))):
                 with self.step():
                     delete_rows(model.objects.filter(pk__in=ids))
-        self._units = Unit.objects.of(round).count()
+        self._units = Unit.objects.of(round).texts().count()
+        self._lineups = Unit.objects.of(round).filter(outputs__isnull=False).count()
 
     @contextmanager
     def step(self) -> Iterator[None]:
@@ -79,6 +105,32 @@ class Wave:
             rows.append((*place, input, output, json.dumps(context)))
         self._units += len(units)
         return insert_rows_with_ids(Unit, UNIT_COLUMNS, rows)
+
+    def add_lineups(self, lineups: Sequence[NewLineup]) -> Sequence[int]:
+        """With their members and pairings, but no tasks. Returns their IDs."""
+        frozen = self._frozen_inputs({each.item_id for each in lineups if each.item_id})
+        owner, rows = (self.round.pk, self.number), []
+        for number, each in enumerate(lineups, self._lineups + 1):
+            own = each.shown.columns()
+            input, context = frozen.get(each.item_id or 0, (own["input"], own["context"]))
+            texts = json.dumps(own["outputs"], ensure_ascii=False)
+            place = (*owner, f"l{number}", each.item_id, each.item_key)
+            rows.append((*place, input, None, json.dumps(context), texts))
+        self._lineups += len(lineups)
+        ids = insert_rows_with_ids(Unit, [*UNIT_COLUMNS, "outputs"], rows)
+        stored = list(zip(ids, lineups, strict=True))
+        insert_rows(
+            Member,
+            ["round_id", "wave", "lineup_id", "slot", "unit_id"],
+            [(*owner, id, *member) for id, each in stored for member in enumerate(each.units, 1)],
+        )
+        self.add_pairings([(id, pairing) for id, each in stored for pairing in each.pairings])
+        return ids
+
+    def add_pairings(self, pairings: Sequence[tuple[int | None, NewPairing]]) -> None:
+        """Each with the ID of a stored line-up, or with None for a tie that nobody is shown."""
+        rows = [(self.round.pk, self.number, id, *pairing) for id, pairing in pairings]
+        insert_rows(Pairing, ["round_id", "wave", "lineup_id", *NewPairing._fields], rows)
 
     def _frozen_inputs(self, item_ids: set[int]) -> dict[int, tuple[str, Any]]:
         """As launched. A later release may tidy an input otherwise, which would mark the units of
@@ -115,7 +167,7 @@ class Wave:
     @contextmanager
     def publishing(self) -> Iterator[None]:
         """What the block changes, on `self.round` too, appears together with the wave."""
-        if self._units >= _UNITS_THAT_CHANGE_PLANS:
+        if self._units + self._lineups >= _UNITS_THAT_CHANGE_PLANS:
             sql.plan_afresh(Unit, Task)
         with self.step():
             lock_everyone(self.round)

@@ -11,6 +11,8 @@ from annotation.rounds.models.rounds import Amendment, Guidelines, Round, Snapsh
 from annotation.rounds.models.units import (
     DocumentVersion,
     ImportedDocument,
+    Member,
+    Pairing,
     Reservation,
     ReservedPlace,
     SampledOutput,
@@ -31,7 +33,9 @@ __all__ = [
     "ImportedDocument",
     "Judgment",
     "Link",
+    "Member",
     "Override",
+    "Pairing",
     "Participant",
     "Reservation",
     "ReservedPlace",

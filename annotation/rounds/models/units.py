@@ -22,6 +22,8 @@ class Shown(models.Model):
     input = models.TextField(blank=True)
     # None where the item itself is judged; an empty text is an output.
     output = models.TextField(null=True)  # noqa: DJ001
+    # A line-up's texts by slot, in place of `output`.
+    outputs = models.JSONField(null=True)
     # Pairs of a field's name and value, shown beside the texts.
     context = models.JSONField(default=list)
 
@@ -30,14 +32,23 @@ class Shown(models.Model):
 
     @property
     def stimulus(self) -> Stimulus:
-        return Stimulus.of(self.input, self.output, self.context)
+        return Stimulus.of(self.input, self.output, self.context, self.outputs)
 
 
 class UnitQuerySet(WaveQuerySet):
+    def texts(self) -> Self:
+        """Without line-ups."""
+        return self.filter(outputs__isnull=True)
+
+    def asked(self, round: Round) -> Self:
+        """The round's units that have tasks. In a round of line-ups, single texts have none."""
+        return self.of(round).filter(outputs__isnull=round.protocol.lineup is None)
+
     def stimuli(self, *fields: str) -> Iterator[tuple[Any, ...]]:
         """Streams each unit's `fields` and then its stimulus, without the context."""
-        for *values, input, output in self.values_list(*fields, "input", "output").iterator():
-            yield (*values, Stimulus.of(input, output))
+        rows = self.values_list(*fields, "input", "output", "outputs")
+        for *values, input, output, outputs in rows.iterator():
+            yield (*values, Stimulus.of(input, output, outputs=outputs))
 
 
 class DocumentVersion(models.Model):
@@ -81,7 +92,7 @@ class Unit(Shown):
 
     @property
     def stimulus_in_document(self) -> Stimulus:
-        around = self.version and Surroundings.of(self.version.segments, self.segment or 0)
+        around = Surroundings.of(self.version.segments, self.segment or 0) if self.version else None
         return replace(self.stimulus, surroundings=around)
 
 
@@ -97,6 +108,43 @@ class SampledOutput(models.Model):
     system = models.TextField()
     rank = models.PositiveIntegerField(default=1)
     is_copy = models.BooleanField(default=False)
+
+    objects = WaveQuerySet.as_manager()
+
+
+class Member(models.Model):
+    """One text of a line-up. Its systems are those of its own unit."""
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="+")
+    wave = models.PositiveIntegerField()
+    lineup = models.ForeignKey(Unit, models.CASCADE, related_name="members", db_index=False)
+    # From 1. It is drawn at launch, and says nothing of the system.
+    slot = models.PositiveSmallIntegerField()
+    unit = models.ForeignKey(Unit, models.CASCADE, related_name="memberships")
+
+    objects = WaveQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["lineup", "slot"], name="one_per_slot")]
+
+
+class Pairing(models.Model):
+    """Two systems that the design compares on an item.
+
+    A line-up's answers count for these pairs alone, though other systems may share its texts.
+    Systems with one text have one unit and tie; if they meet no other, they have no line-up.
+    """
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="+")
+    wave = models.PositiveIntegerField()
+    lineup = models.ForeignKey(Unit, models.CASCADE, null=True, related_name="pairings")
+    item_key = models.TextField()
+    system_a = models.TextField()
+    system_b = models.TextField()
+    unit_a = models.ForeignKey(Unit, models.CASCADE, related_name="+")
+    unit_b = models.ForeignKey(Unit, models.CASCADE, related_name="+")
+    # An adaptive design has left it out.
+    spared = models.BooleanField(db_default=False)
 
     objects = WaveQuerySet.as_manager()
 

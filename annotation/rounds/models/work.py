@@ -2,6 +2,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from annotation.protocol.stimulus import Stimulus
 from annotation.rounds.models.people import Annotator, Participant
 from annotation.rounds.models.units import Task
 
@@ -35,6 +36,8 @@ class Assignment(models.Model):
     expires_at = models.DateTimeField(null=True)
     answered_at = models.DateTimeField(null=True)
     seconds = models.FloatField(null=True)
+    # On a line-up, it decides the order of the texts; see `shown_order`.
+    turn = models.PositiveIntegerField(null=True)
     # A `Draft` of the next revision.
     draft = models.TextField(null=True)  # noqa: DJ001
 
@@ -51,6 +54,11 @@ class Assignment(models.Model):
             models.Index(fields=["participant", "state", "leased_at"], name="own_assignments"),
             models.Index(fields=["expires_at"], condition=Q(state="leased"), name="running_leases"),
         ]
+
+    @property
+    def stimulus(self) -> Stimulus:
+        """In the order that its annotator sees."""
+        return self.task.unit.stimulus.in_turn(self.turn)
 
 
 class Judgment(models.Model):

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from annotation.rounds import drafting
 from annotation.rounds.forms.adaptive import AdaptiveForm
 from annotation.rounds.forms.drafts import NewRoundForm, ProtocolForm, RoundFileForm
+from annotation.rounds.forms.lineup import LineupForm
 from annotation.rounds.forms.questions import QuestionFormSet, initial_of, questions_of
 from annotation.rounds.models import Round
 from annotation.rounds.views.base import round_view
@@ -58,14 +59,20 @@ def edit(request: ProjectRequest, round: Round) -> HttpResponse:
     questions = QuestionFormSet(data, initial=list(map(initial_of, round.protocol.questions)))
     full_count = form.cleaned_data["annotators_per_unit"] if form.is_valid() else None
     adaptive = AdaptiveForm(data, round.protocol.adaptive, full_count)
-    if form.is_valid() and questions.is_valid() and adaptive.is_valid():
+    systems = [*round.protocol.rated_systems, *drafting.system_names(round.dataset)]
+    lineup = LineupForm(data, round.protocol.lineup, list(dict.fromkeys(systems)))
+    if form.is_valid() and questions.is_valid() and adaptive.is_valid() and lineup.is_valid():
         with errors_into(form):
-            changes = {"questions": questions_of(questions), "adaptive": adaptive.settings()}
+            changes: dict[str, object] = {
+                "questions": questions_of(questions),
+                "adaptive": adaptive.settings(),
+            }
+            changes["lineup"] = lineup.settings()
             drafting.edit_draft(round=round, changes=form.cleaned_data | changes, user=request.user)
             messages.success(request, _("The draft is saved."))
             return redirect(request.path if "another" in request.POST else round)
     context = {"round": round, "form": form, "questions": questions, "adaptive": adaptive}
-    return render(request, "rounds/edit.html", context)
+    return render(request, "rounds/edit.html", context | {"lineup": lineup})
 
 
 @round_view()

@@ -1,5 +1,6 @@
 """Downloads, and labels as a training dataset."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from django.contrib import messages
@@ -9,7 +10,14 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
 from annotation.rounds.blinding import labelling_seat
-from annotation.rounds.exports import download_table, judgments_table, labels_table
+from annotation.rounds.comparisons import best_worst_questions, comparing_questions
+from annotation.rounds.exports import (
+    best_worst_table,
+    download_table,
+    judgments_table,
+    labels_table,
+    preferences_table,
+)
 from annotation.rounds.forms.running import METHODS, TrainingSetForm
 from annotation.rounds.labels import labelled_criteria
 from annotation.rounds.models import Round
@@ -18,6 +26,12 @@ from annotation.rounds.views.base import round_view
 from metaphorum.projects.access import ProjectRequest
 from metaphorum.tables import WRITE_FORMATS
 from metaphorum.ui.forms import errors_into
+
+TABLES = {
+    "judgments": judgments_table,
+    "preferences": preferences_table,
+    "best-worst": best_worst_table,
+}
 
 
 @round_view()
@@ -36,6 +50,7 @@ def export(request: ProjectRequest, round: Round) -> HttpResponse:
     context = {
         "round": round,
         "form": form,
+        "tables": _tables_of(round),
         "formats": WRITE_FORMATS,
         "methods": METHODS,
         "has_labels": bool(labelled_criteria(round)),
@@ -44,11 +59,25 @@ def export(request: ProjectRequest, round: Round) -> HttpResponse:
     return render(request, "rounds/export.html", context)
 
 
+def _tables_of(round: Round) -> Iterator[tuple[str, str, str]]:
+    """The route, title and description of each table that the round has rows for."""
+    comparing = comparing_questions(round)
+    if comparing and not round.protocol.is_labelling:
+        about = _("One row per vote between two systems, with the sides that they were shown on.")
+        yield "rounds:export-preferences", _("Preferences"), about
+    if best_worst_questions(round):
+        about = _("One row per answer, with the texts in the order shown.")
+        yield "rounds:export-best-worst", _("Best and worst"), about
+    if len(comparing) < len(round.protocol.questions):
+        about = _("One row per answer, with annotators by pseudonym.")
+        yield "rounds:export-judgments", _("Judgments"), about
+
+
 @round_view()
 @require_safe
-def judgments(request: ProjectRequest, round: Round) -> FileResponse:
-    table = judgments_table(round, everything="all" in request.GET, viewer=request.user)
-    return download_table(round, "judgments", table, request.GET.get("format", "csv"), request.user)
+def answers(request: ProjectRequest, round: Round, subject: str) -> FileResponse:
+    table = TABLES[subject](round, everything="all" in request.GET, viewer=request.user)
+    return download_table(round, subject, table, request.GET.get("format", "csv"), request.user)
 
 
 @round_view()

@@ -11,6 +11,9 @@ from metaphorum.cli.settings import given_flags
 from metaphorum.cli.store import RoundArgument, open_round
 
 QuestionOption = Annotated[str, typer.Option(help="A question's name.")]
+AllOption = Annotated[
+    bool, typer.Option("--all", help="Also answers that do not count or did not apply.")
+]
 
 
 @export_app.command()
@@ -18,15 +21,44 @@ def judgments(
     address: RoundArgument,
     format: TableFormatOption = None,
     output: OutputOption = None,
-    everything: Annotated[
-        bool, typer.Option("--all", help="Also answers that do not count or did not apply.")
-    ] = False,
+    everything: AllOption = False,
 ) -> None:
     """One row per answer."""
     round = open_round(address)
     from annotation.rounds.exports import judgments_table
 
     emit_table(*judgments_table(round, everything=everything), format, output)
+    if any(question.compares for question in round.protocol.questions):
+        subject = "best-worst" if round.protocol.is_labelling else "preferences"
+        note(f"The comparisons have a table of their own: metaphorum export {subject} {address}")
+
+
+@export_app.command()
+def preferences(
+    address: RoundArgument,
+    format: TableFormatOption = None,
+    output: OutputOption = None,
+    everything: AllOption = False,
+) -> None:
+    """One row per vote between two systems, from preferences, rankings and best-worst answers."""
+    round = open_round(address)
+    from annotation.rounds.exports import preferences_table
+
+    emit_table(*preferences_table(round, everything=everything), format, output)
+
+
+@export_app.command()
+def best_worst(
+    address: RoundArgument,
+    format: TableFormatOption = None,
+    output: OutputOption = None,
+    everything: AllOption = False,
+) -> None:
+    """One row per best-worst answer."""
+    round = open_round(address)
+    from annotation.rounds.exports import best_worst_table
+
+    emit_table(*best_worst_table(round, everything=everything), format, output)
 
 
 @export_app.command()

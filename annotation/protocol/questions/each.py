@@ -1,0 +1,165 @@
+"""`each = true`: a question of any type, asked about every text of a line-up."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any, Self
+
+from django.utils.datastructures import MultiValueDict
+from django.utils.translation import gettext as _
+from pydantic import SerializationInfo, model_serializer
+
+from annotation.protocol.questions.base import (
+    Instrument,
+    Part,
+    Points,
+    Question,
+    Sent,
+    decoded,
+    is_blank,
+    part_field,
+)
+from annotation.protocol.stimulus import LETTERS, Stimulus
+from annotation.stats.criteria import Criterion
+from metaphorum.errors import InputError
+
+
+class Each(Question):
+    """Stored as a list by slot of what `asked` stores, with null where a text has no answer.
+
+    Its criteria are those of `asked`, and are observed on the members' own units.
+    """
+
+    design = "all"
+
+    asked: Question
+
+    @classmethod
+    def of(cls, asked: Question) -> Self:
+        if asked.compares:
+            raise ValueError(f"{asked.name} compares the texts, so it cannot have each = true")
+        return cls(asked=asked, **{name: getattr(asked, name) for name in Question.model_fields})
+
+    @model_serializer
+    def _as_written(self, info: SerializationInfo) -> dict[str, Any]:
+        options: dict[str, Any] = {"mode": info.mode, "exclude": info.exclude}
+        return self.asked.model_dump(**options)
+
+    @property
+    def single(self) -> Question:
+        return self.asked
+
+    def applies_to(self, shown: Stimulus) -> bool:
+        """A text that stands alone is not asked the question that a condition names."""
+        return self.ask_if is None or super().applies_to(shown)
+
+    def by_slot(self, value: str) -> list[tuple[int, str | None]]:
+        return list(enumerate(json.loads(value), 1))
+
+    def parts(self, value: Sent | None, shown: Stimulus) -> list[Part]:
+        given = _by_slot(value)
+        return [
+            Part(
+                str(slot),
+                self.asked,
+                self.asked.widget_for(given.get(str(slot)), shown.member(slot)),
+                letter,
+            )
+            for letter, slot in zip(LETTERS, shown.order, strict=False)
+        ]
+
+    def read_form(self, form: MultiValueDict[str, str], field: str) -> Sent | None:
+        slots = range(1, len(LETTERS) + 1)
+        given = {str(slot): self.asked.read_form(form, part_field(field, slot)) for slot in slots}
+        return {slot: sent for slot, sent in given.items() if not is_blank(sent)} or None
+
+    def parse(self, sent: Sent, shown: Stimulus | None = None) -> str:
+        """Takes a list in the order of the slots, or an object with an answer for each slot."""
+        given = _by_slot(sent)
+        slots = shown.slots if shown else range(1, len(given) + 1)
+        answered = {slot for slot, answer in given.items() if not is_blank(answer)}
+        wanted = set(map(str, slots))
+        if not answered or not given.keys() <= wanted or (self.required and answered != wanted):
+            raise InputError(_("Answer for every text."))
+        return _stored(
+            self.asked.parse(given[str(slot)], shown.member(slot) if shown else None)
+            if str(slot) in answered
+            else None
+            for slot in slots
+        )
+
+    def simulate(self, share: float, shown: Stimulus) -> Sent:
+        return self.simulate_from(lambda _member: share, shown)
+
+    def simulate_from(self, share_of: Callable[[Stimulus], float], shown: Stimulus) -> Sent:
+        return [self.asked.simulate_from(share_of, shown.member(slot)) for slot in shown.slots]
+
+    def criteria(self) -> list[Criterion]:
+        return self.asked.criteria()
+
+    def observations(self, value: str) -> Iterable[tuple[str, str]]:
+        """Those of all texts. `by_slot` tells them apart."""
+        given = filter(None, json.loads(value))
+        return [found for answer in given for found in self.asked.observations(answer)]
+
+    def describe(self, value: str) -> str:
+        return "; ".join(
+            f"{LETTERS[slot - 1]}: {self.asked.describe(answer)}"
+            for slot, answer in self.by_slot(value)
+            if answer is not None
+        )
+
+    def erased(self, value: str) -> str:
+        return _stored(answer and self.asked.erased(answer) for answer in json.loads(value))
+
+    def moved(self, value: str, to: Mapping[int, int]) -> str:
+        answers = {to[slot]: answer for slot, answer in self.by_slot(value)}
+        return _stored(answers[slot] for slot in sorted(to.values()))
+
+    def gold(self, written: str) -> str:
+        """A list, or the answers by slot between bars or semicolons."""
+        listed = list(_by_slot(written).values()) or re.split(r"\s*[;|]\s*", written)
+        cells = [json.dumps(cell) if isinstance(cell, list | dict) else cell for cell in listed]
+        return _stored(self.asked.gold(cell) if cell else None for cell in cells)
+
+    def distances(self, gold: str, given: str) -> list[Fraction]:
+        return [
+            self.asked.distance(expected, answer)
+            for expected, answer in zip(json.loads(gold), json.loads(given), strict=True)
+            if expected is not None and answer is not None
+        ]
+
+    def distance(self, gold: str, given: str) -> Fraction:
+        """The worst of the texts'."""
+        return max(self.distances(gold, given), default=Fraction(1))
+
+    def consensus(self, votes: Sequence[str]) -> tuple[str, float]:
+        by_slot = zip(*map(json.loads, votes), strict=True)
+        cast = [[vote for vote in own if vote is not None] for own in by_slot]
+        found = [self.asked.consensus(own) if own else (None, 0.0) for own in cast]
+        return _stored(answer for answer, _dissent in found), max(d for _answer, d in found)
+
+    def instrument(self, imported: Iterable[str] | None = None) -> Instrument:
+        single = self.asked.instrument(imported)
+        return replace(single, summary=f"for each text shown, {single.summary}")
+
+    def outline(self) -> str:
+        return _("For each text: %(answers)s") % {"answers": self.asked.outline()}
+
+    def listed(self) -> Points:
+        return self.asked.listed()
+
+
+def _by_slot(sent: Sent | None) -> dict[str, Any]:
+    given = decoded(sent)
+    answers = enumerate(given, 1) if isinstance(given, list) else (given or {}).items()
+    return {
+        str(slot): answer if isinstance(answer, list | dict | None) else str(answer)
+        for slot, answer in answers
+    }
+
+
+def _stored(answers: Iterable[str | None]) -> str:
+    return json.dumps(list(answers), ensure_ascii=False, separators=(",", ":"))
