@@ -56,16 +56,15 @@ def study_of_file(
 
     rows, criteria = _by_criterion(rows, options.scale)
     units = rows.drop_duplicates("unit")
+    # Where the file gives outputs, an empty one is what its system wrote.
+    written = units["output"] != ""
+    is_output = written | ((units["system"] != "") & written.any())
     study = Study(
         rows,
         tuple(criteria),
         name=path.name,
         texts=dict(
-            zip(
-                units["unit"],
-                units["output"].where(units["output"] != "", units["input"]),
-                strict=True,
-            )
+            zip(units["unit"], units["output"].where(is_output, units["input"]), strict=True)
         ),
         exclusions=exclusions,
         simulated=bool(rows["simulated"].any()),

@@ -61,3 +61,9 @@ def test_keyless_ratings_go_to_the_item_with_their_own_indentation(bring):
     bring("judgments", ratings, "rated", dataset="test")
     given = Judgment.objects.values_list("assignment__task__unit__item_key", "value")
     assert dict(given) == {"deep": "5", "flat": "1"}
+
+
+def test_analyze_does_not_show_the_input_for_an_empty_output(tmp_path):
+    file = tmp_path / "ratings.csv"
+    file.write_text("item,system,annotator,input,output,value\n1,a,x,Hi,Hello,5\n1,b,x,Hi,,1\n")
+    assert list(study_of_file(file, ReadOptions(), print).texts.values()) == ["Hello", ""]
