@@ -42,7 +42,7 @@ class Finding:
     """The draft's settings that would remove the finding."""
 
     def __str__(self) -> str:
-        more = ", …" * (len(self.examples) < (self.count or 0))
+        more = ", …" if len(self.examples) < (self.count or 0) else ""
         items = f" Items: {', '.join(self.examples)}{more}" if self.examples else ""
         changes = "".join(f"\n  {c['written']!r} → {c['shown']!r}" for c in self.changes)
         return f"{self.severity.capitalize()}: {self.message}{items}{changes}"

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from annotation.protocol.settings import parse_protocol
 from annotation.recruiting.screening.rule import Rule
 from annotation.rounds.engine.answering import submit
+from annotation.rounds.forms.questions import QuestionForm
 from annotation.rounds.labels import override_label
 from annotation.rounds.lifecycle import close_round
 from annotation.rounds.models import Judgment, Round, Task
@@ -220,6 +221,12 @@ def test_a_manager_turns_a_choice_into_a_multi_select(make_round, sign_in, manag
     expect(page.locator("main")).to_contain_text("Choose all that apply.")
     round.refresh_from_db()
     assert round.protocol.question("faults") == faults()
+
+
+def test_the_form_does_not_make_a_scale_of_several_numbered_options():
+    sent = {"prompt": "Faults?", "name": "faults", "multiple": "on", "answers": "1 = a\n2 = b"}
+    assert list(QuestionForm(sent | {"type": "scale"}).errors) == ["multiple"]
+    assert QuestionForm(sent | {"type": "choice"}).is_valid()
 
 
 def test_keys_tick_options_and_none_excludes_the_others(make_round, browser_page):

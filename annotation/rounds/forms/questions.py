@@ -70,6 +70,11 @@ class QuestionForm(forms.Form):
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
+        if not self.errors and data["multiple"]:
+            # A new question is a scale, which numbered options would fit without complaint.
+            kind = QUESTION_TYPES.get(data["type"]).variant(data)
+            if "multiple" not in kind.model_fields:
+                self.add_error("multiple", _("Set the type to Choice, or untick this."))
         if not self.errors:
             try:
                 data["settings"] = self._settings()
