@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field, field_validator
 
 from annotation.protocol.questions.base import Settings, Word
 from metaphorum.ui.displays import Format
+from metaphorum.ui.highlighting import code_languages
 from metaphorum.ui.writing_systems import check_language
 
 Language = Annotated[str, AfterValidator(check_language)]
@@ -25,14 +26,11 @@ class Display(Settings):
     @field_validator("code_language")
     @classmethod
     def _check_code_language(cls, name: str) -> str:
-        if name:
-            from metaphorum.ui.highlighting import code_languages
-
-            if name.lower() not in code_languages():
-                raise ValueError(
-                    f"{name!r} cannot be highlighted. Leave it out, or choose one of "
-                    + ", ".join(sorted(code_languages()))
-                )
+        if name and name.lower() not in code_languages():
+            raise ValueError(
+                f"{name!r} cannot be highlighted. Leave it out, or choose one of "
+                + ", ".join(sorted(code_languages()))
+            )
         return name.lower()
 
     def of_field(self, name: str) -> Format:

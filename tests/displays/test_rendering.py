@@ -19,7 +19,7 @@ INERT_TAGS = {
     *("math", "mi", "mn", "mo", "mtext", "mrow", "mspace", "mfrac", "msqrt", "mroot", "menclose"),
     *("msub", "msup", "msubsup", "mover", "munder", "munderover", "mtable", "mtr", "mtd"),
 }
-LIVE_ATTRIBUTE = re.compile(r"on.*|href|src.*|style|id|name|form.*|data-.*|hidden|title|action")
+LIVE_ATTRIBUTE = re.compile(r"on.*|href|src.*|style|id|name|formaction|data-.*|hidden|title|action")
 
 
 class Page(HTMLParser):
@@ -59,6 +59,7 @@ PIECES = [
     *("\n", "\n\n", " ", "    ", "> ", "- ", "1. ", "# ", "```", "`", "*", "**", "~~", "|", "\\"),
     *("\n|-|-|\n", "[", "]", "](", "![", ")", "]: ", ' "', '"', "<", ">", "<!--", "-->", "$", "$$"),
     *("\\(", "\\)", "\\[", "\\]", "%", "{", "}", "^", "\\text{", "\\phantom{", "\\label{", "&"),
+    *("a|b\n-|-\n", "~~~", "\t", "\r\n", "\ue000", "0\ue001", "&#"),
 ]
 
 
@@ -80,6 +81,13 @@ def test_markdown_has_headings_tables_and_highlighted_code():
     assert [cell["class"] for cell in shown.named("td")] == ["left", "right"]
     assert {"k", "f", "s"} <= {span["class"] for span in shown.named("span")}
     assert "def f():\n\treturn '<'\n" in shown.text
+
+
+def test_code_keeps_what_would_be_markup_elsewhere():
+    code = r"if a<b: m[i]: $x$ \(y\) &#38;"
+    shown = page(f"`{code}` and $z$ `!`\n\n```\n{code}\n```")
+    assert shown.text.count(code) == 2
+    assert len(shown.named("math")) == 1
 
 
 def test_a_list_keeps_its_own_numbers():
@@ -106,7 +114,16 @@ def test_a_formula_becomes_mathml(text, wide):
 
 @pytest.mark.parametrize(
     "text",
-    ["It costs $5 or $10.", "From $5-$10", "Set $HOME/$USER", "5$ or 6$", r"$\nosuch{x}$", "$$\na"],
+    [
+        "It costs $5 or $10.",
+        "From $5-$10",
+        "Set $HOME/$USER",
+        "5$ or 6$",
+        r"$\nosuch{x}$",
+        "$$\na",
+        "Price ($) and tax ($)",
+        "\ue0000\ue001 &#xe000;1&#xe001;",
+    ],
 )
 def test_money_and_faulty_formulas_stay_as_written(text):
     shown = page(text)

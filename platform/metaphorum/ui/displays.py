@@ -13,6 +13,8 @@ from django.utils.translation import get_language, pgettext_lazy
 from django.utils.translation import gettext as _
 
 from metaphorum.conversations import Turn, turns_of
+from metaphorum.ui.highlighting import code_block
+from metaphorum.ui.inert_markdown import render_inert
 from metaphorum.ui.writing_systems import Tag, has_right_to_left, tag_of
 
 Format = Literal["text", "markdown", "code", "chat"]
@@ -70,9 +72,6 @@ def _render(
     code_language: str,
     _interface: str,
 ) -> SafeString | None:
-    # The parsers take a tenth of a second to import, which a plain round need not wait for.
-    from metaphorum.ui.markdown import code_block
-
     if format == "code":
         return mark_safe(f'<div class="rendered">{code_block(text, code_language)}</div>')
     if format == "chat" and (turns := turns_of(text)):
@@ -82,8 +81,6 @@ def _render(
 
 
 def _markdown(text: str, tag: Tag) -> SafeString | None:
-    from metaphorum.ui.markdown import render_inert
-
     if not (body := render_inert(text, tag.lang)):
         return None
     return mark_safe(
@@ -92,8 +89,6 @@ def _markdown(text: str, tag: Tag) -> SafeString | None:
 
 
 def _turn(turn: Turn, language: str | None, likely: Sequence[str]) -> str:
-    from metaphorum.ui.markdown import code_block
-
     (texts, others), role = _parts(turn), turn["role"]
     tags = [tag_of(text, language, likely=likely) for text in texts]
     drawn: list[str] = [

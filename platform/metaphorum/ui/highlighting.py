@@ -43,7 +43,12 @@ def code_languages() -> frozenset[str]:
     return frozenset(alias for name, aliases, *_ in lexers if name in _LEXERS for alias in aliases)
 
 
-def highlighted(code: str, language: str) -> str:
+def code_block(code: str, language: str, label: str = "") -> str:
+    caption = f'<span class="info">{escape(label)}</span>' if label else ""
+    return f'<pre dir="ltr">{caption}<code>{_highlighted(code, language)}</code></pre>'
+
+
+def _highlighted(code: str, language: str) -> str:
     """Escaped, with every character kept."""
     if len(code) > _LONGEST or (language := language.lower()) not in code_languages():
         return escape(code, quote=False)

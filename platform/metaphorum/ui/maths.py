@@ -4,25 +4,19 @@ import re
 from functools import cache
 from html import escape
 
-from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock
-from markdown_it.rules_inline import StateInline
 from math_core import LatexError, LatexToMathML
 
-_LONGEST = 4000
-_MOST_LINES = 100
-_INLINE = re.compile(
-    rf"""\$\$ (?P<wide>[^`]{{1,{_LONGEST}}}?) \$\$
-    | \\\( (?P<round>[^`]{{1,{_LONGEST}}}?) \\\)
+_ACROSS_LINES = r"(?: [^`\n$\\] | \\[^`\n()\[\]] | \\?\n(?![ \t>]*\r?\n) ){1,4000}+"
+FORMULA = rf"""
+      \$\$ (?P<wide>{_ACROSS_LINES}) \$\$
+    | \\\( (?P<round>{_ACROSS_LINES}) \\\)
     # Markdown escapes a bracket in the same way, so "\[1\]" and "\[sic\]" are no formulas.
-    | \\\[ (?![\w,-]*\\\]) (?P<square>[^`]{{1,{_LONGEST}}}?) \\\]
-    # Pandoc's rule, under which "$5 or $10" is money. Nor is "$HOME/$USER" a formula.
-    | (?<![A-Za-z0-9$]) \$ (?P<dollar>(?!\s) (?:\\.|[^$\\`\n]){{1,{_LONGEST}}}) (?<!\s)
-      \$ (?![A-Za-z0-9{{])
-    """,
-    re.VERBOSE,
-)
-_CLOSING = {"$$": "$$", "\\[": "\\]"}
+    | \\\[ (?![\w,-]*\\\]) (?P<square>{_ACROSS_LINES}) \\\]
+    # Pandoc's rule, under which "$5 or $10" is money. Nor are "$HOME/$USER" and "($)" formulas.
+    | (?<![A-Za-z0-9$]) \$ (?![\s),:;\]]) (?P<dollar> (?:\\[^`\n] | [^$\\`\n]){{1,4000}}+ )
+      (?<![\s(]) \$ (?![A-Za-z0-9{{])
+"""
+"""A verbose pattern for `$…$`, `$$…$$`, `\\(…\\)` and `\\[…\\]`."""
 # A comment, a label or a macro that is never used would vanish from the formula.
 _UNSEEN = re.compile(
     r"(?<!\\)(?:\\\\)*%|\\(?:label|(?:re)?newcommand|providecommand|[gex]?def|let)\b"
@@ -44,14 +38,13 @@ _CLASSES = {
 }
 
 
-def add_maths(parser: MarkdownIt) -> None:
-    """Reads `$…$`, `$$…$$`, `\\(…\\)` and `\\[…\\]` as tokens of the type `maths`."""
-    parser.inline.ruler.before("escape", "maths", _inline)
-    parser.block.ruler.before("table", "maths", _block, {"alt": ["paragraph"]})
-
-
-def formula(latex: str, written: str, *, wide: bool) -> str:
-    """What cannot be drawn in full is shown as it was written."""
+def formula(found: re.Match[str]) -> str:
+    """For a match of `FORMULA`. What cannot be drawn in full is shown as it was written."""
+    latex, written, wide = (
+        found[str(found.lastgroup)],
+        found[0],
+        found.lastgroup in ("wide", "square"),
+    )
     try:
         drawn = _converter().convert_with_local_state(latex, displaystyle=wide)
     except LatexError:
@@ -70,39 +63,3 @@ def _converter() -> LatexToMathML:
 def _as_classes(attribute: re.Match[str]) -> str:
     names = [name for style, name in _CLASSES.items() if style in attribute[2]]
     return f' class="{" ".join(names)}"' if names else ""
-
-
-def _inline(state: StateInline, silent: bool) -> bool:
-    if state.src[state.pos] not in "$\\":
-        return False
-    if not (found := _INLINE.match(state.src, state.pos, state.posMax)):
-        return False
-    if not silent:
-        token = state.push("maths", "math", 0)
-        token.content, token.markup = found[str(found.lastgroup)], found[0]
-        token.meta["wide"] = found.lastgroup in ("wide", "square")
-    state.pos = found.end()
-    return True
-
-
-def _block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A formula of several lines, any of which Markdown might take for a list or a heading."""
-    first = state.src[state.bMarks[start] + state.tShift[start] : state.eMarks[start]]
-    closing = _CLOSING.get(first[:2])
-    if closing is None or closing in first[2:] or state.is_code_block(start):
-        return False
-    for last in range(start + 1, min(end, start + _MOST_LINES)):
-        if state.isEmpty(last):
-            return False
-        if closing in state.src[state.bMarks[last] : state.eMarks[last]]:
-            break
-    else:
-        return False
-    written = state.getLines(start, last + 1, state.blkIndent, False).strip()
-    if not written.endswith(closing) or len(written) > _LONGEST:
-        return False
-    if not silent:
-        token = state.push("maths", "math", 0)
-        token.content, token.markup, token.meta["wide"] = written[2:-2], written, True
-        state.line = last + 1
-    return True

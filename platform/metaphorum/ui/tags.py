@@ -9,6 +9,7 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 
 from metaphorum.ui.displays import as_written, readable
+from metaphorum.ui.markdown import render_markdown
 from metaphorum.ui.writing_systems import tag_of
 
 register = template.Library()
@@ -23,8 +24,6 @@ def user_text(text: object, language: str | None = None) -> SafeString:
 
 @register.filter
 def markdown(source: str) -> SafeString:
-    from metaphorum.ui.markdown import render_markdown
-
     return mark_safe(render_markdown(source))
 
 
