@@ -199,7 +199,7 @@ def documents(run: Run) -> Iterator[Row]:
             counts += [
                 compare(*both).p < SIGNIFICANCE,
                 compare(*(replace(each, document=None) for each in both)).p < SIGNIFICANCE,
-                compare_for_panel(*both).p < SIGNIFICANCE,
+                compare_for_panel(*both, for_lengths=True).p < SIGNIFICANCE,
                 low <= design.expected_means()[0] <= high,
             ]
         wrong, ignored, panel, covered = counts / run.studies

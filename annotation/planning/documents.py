@@ -35,7 +35,8 @@ def possible_documents(survey: Survey) -> dict[str, int]:
 
 
 def _fields(survey: Survey) -> Fields:
-    items, found = Item.objects.filter(dataset=survey.round.dataset), {}
+    items = Item.objects.filter(dataset=survey.round.dataset)
+    found: Fields = {}
     for keys in chunks(item.key for item in survey.items):
         found |= dict(items.filter(key__in=keys).values_list("key", "fields"))
     return found

@@ -108,7 +108,7 @@ def model_of(
         pilot,
         filled["difference"],
         filled["units_per_item"],
-        powers.Size(**{field.name: filled.get(field.name) for field in fields(powers.Size)}),
+        powers.Size(**{field.name: filled[field.name] for field in fields(powers.Size)}),
         powers.Variation(
             **{name: filled[name] for name in _TYPICAL_SDS},
             document_sd=filled.get("document_sd", 0),
@@ -125,6 +125,7 @@ def _dependent_defaults(options: PlanOptions) -> Json:
         sds["document_sd"] = _TYPICAL_DOCUMENT_SD * spread
     return sds | {
         "difference": options.span / 10,
+        "documents": None,
         "comparisons": comb(options.systems, 2),
         "units_per_item": texts * options.outputs_per_item * (1 - options.unrated),
     }

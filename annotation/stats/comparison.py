@@ -177,17 +177,18 @@ def compare(first: Ratings, second: Ratings) -> Inference:
 
 
 @one_blas_thread()
-def compare_for_panel(first: Ratings, second: Ratings) -> Inference:
+def compare_for_panel(first: Ratings, second: Ratings, *, for_lengths: bool = False) -> Inference:
     """`first` minus `second` for new items, with the annotators held fixed.
 
     It is the paired t-test, or with documents the usual cluster-robust test: the sandwich
-    variance times G / (G - 1), and t with G - 1 degrees of freedom.
+    variance times G / (G - 1), and t with G - 1 degrees of freedom. That finds too much where
+    documents differ in length, unless it is corrected `for_lengths`.
     """
     items = _ItemContrast(first, second)
     if np.intersect1d(first.annotator, second.annotator).max(initial=NOBODY) == NOBODY:
         raise UndefinedError(NO_COMMON_ANNOTATOR)
     value = np.concatenate([first.value, second.value])
-    return _infer(float(items.weight @ value), *items.variance(value, for_lengths=False), [])
+    return _infer(float(items.weight @ value), *items.variance(value, for_lengths=for_lengths), [])
 
 
 @one_blas_thread()
@@ -306,7 +307,7 @@ def _joined(first: Ratings, second: Ratings, name: str) -> Codes:
 
 def _lengths(cluster: Codes, item: Codes) -> Floats:
     """How many items each cluster has."""
-    return np.bincount(cluster, 1 / np.bincount(item)[item]).round()
+    return np.bincount(cluster, 1 / np.bincount(item)[item]).astype(float).round()
 
 
 def cluster_correction(shares: Floats, lengths: Floats) -> tuple[Floats, float]:

@@ -77,8 +77,8 @@ def systems_entry(ratings: Mapping[str, Ratings], rules: Rules) -> Json:
 
 
 def claimable(test: Json) -> Json:
-    """The p-values that a finding rests on: in an interim report, those of the boundary."""
-    found: Json = test.get("interim", test)
+    """The p-values that a finding rests on: the last that `_adjust` has corrected further."""
+    found: Json = test.get("interim", test.get("for_lengths", test))
     return found
 
 
@@ -163,6 +163,10 @@ def _comparison(first: Ratings, second: Ratings, bounds: Bounds) -> Json:
             result |= {key: None, "ci": None, "p": None, "reason": str(error)}
         else:
             result |= {key: found.estimate} | _tested(found, bounds)
+    if first.document is not None:
+        panel = entry["panel"]
+        p = None if panel["p"] is None else compare_for_panel(first, second, for_lengths=True).p
+        panel["for_lengths"] = {"p": p}
 
     pooled = ((a.var() * len(a) + b.var() * len(b)) / max(len(a) + len(b) - 2, 1)) ** 0.5
     spread = pooled > 1e-9
@@ -186,13 +190,14 @@ def adjust(
     pairs: Sequence[Json], tests: Sequence[Json], shares: Mapping[str, float] | None
 ) -> None:
     """Add the corrections for making several tests, and for looking early, to each pair's test."""
-    families = [tests]
     if shares is not None:
         for pair, test in zip(pairs, tests, strict=True):
-            share = min(shares.get(pair[side], 0) for side in "ab")
-            p = None if test["p"] is None else interim_p(test["p"], share)
-            test["interim"] = {"share": share, "p": p}
-        families.append([test["interim"] for test in tests])
+            share, p = min(shares.get(pair[side], 0) for side in "ab"), claimable(test)["p"]
+            test["interim"] = {"share": share, "p": None if p is None else interim_p(p, share)}
+    families = [tests]
+    for key in ("for_lengths", "interim"):
+        if tests and key in tests[0]:
+            families.append([test[key] for test in tests])
     for family in families:
         planned = [test for pair, test in zip(pairs, family, strict=True) if pair["planned"]]
         for key, some in (("p_holm", family), ("p_holm_planned", planned)):

@@ -78,7 +78,7 @@ def _variances(first: Ratings, second: Ratings) -> dict[str, float]:
     from_ratings = by_rating * (share @ share) / len(items)
     document = np.zeros(len(items), dtype=np.intp)
     document[item] = cluster
-    differences = means[:, 0] - means[:, 1]
+    differences = (means[:, 0] - means[:, 1]).astype(float)
     between, documents = _between_documents(differences, document)
     # A sample of few documents shows only a part of the variance between them.
     seen = between * (1 - 1 / documents) if documents else 0

@@ -152,6 +152,15 @@ def test_a_panel_finds_what_its_members_tastes_hide_from_the_headline_test():
     assert errors["comparisons"] == entry["comparisons"]
 
 
+def test_a_panels_ranks_allow_for_documents_of_uneven_length():
+    design, random = replace(IN_DOCUMENTS, document_unevenness=1.3), np.random.default_rng(0)
+    studies = [simulate(design, random) for _ in range(300)]
+    fooled = [both for both in studies if compare_for_panel(*both).p < 0.05]
+    entries = (systems_entry(dict(zip("ab", both, strict=True)), Rules()) for both in fooled)
+    ranked = sum(entry["systems"]["a"]["panel"]["rank_range"] != [1, 2] for entry in entries)
+    assert ranked / 300 < 0.07 < 0.1 < len(fooled) / 300
+
+
 def test_no_panel_compares_systems_that_had_different_annotators():
     first, second = draw(Design(items=20))
     apart = {"a": first, "b": replace(second, annotator=second.annotator + 10)}

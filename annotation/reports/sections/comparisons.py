@@ -1,6 +1,7 @@
 """Each system in detail, and every pairwise test."""
 
 from dataclasses import replace
+from math import isclose
 
 from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Section, Table
@@ -89,6 +90,18 @@ def _p_columns(pairs: list[Json]) -> tuple[list[str], list[list[Cell]], list[str
     """Their headings, their cells for each pair, and what a note must say of them."""
     interim, planned = "interim" in pairs[0], any(pair["planned"] for pair in pairs)
     header, note, rows = ["p", _("Holm’s p")], [], []
+    uneven = any(
+        pair["p"] is not None and not isclose(pair["p"], pair.get("for_lengths", pair)["p"])
+        for pair in pairs
+    )
+    if uneven:
+        header.append(_("For lengths"))
+        note.append(
+            _(
+                "The usual p is too small where documents differ in length, so findings rest on "
+                "Holm’s p corrected for that."
+            )
+        )
     if interim:
         header.append(_("Sequential p"))
         note.append(_("The sequential p is Holm’s p, corrected also for looking before the end."))
@@ -97,8 +110,10 @@ def _p_columns(pairs: list[Json]) -> tuple[list[str], list[list[Cell]], list[str
         note.append(_("The last column corrects only for the primary comparisons."))
     for pair in pairs:
         row = [cells.p_value(pair["p"])]
-        if interim:
+        if interim or uneven:
             row.append(cells.p_value(pair["p_holm"]))
+        if interim and uneven:
+            row.append(cells.p_value(pair["for_lengths"]["p_holm"]))
         row.append(_corrected(claimable(pair)["p_holm"]))
         if planned:
             own = claimable(pair).get("p_holm_planned")

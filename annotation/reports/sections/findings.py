@@ -90,7 +90,7 @@ def _panel(entry: Json, lower_is_better: bool) -> list[str]:
     return [
         *said,
         _("Both give the same findings."),
-        _("Before Holm’s correction, p for these annotators is also below 0.05 for %(pairs)s.")
+        _("Without Holm’s correction, these annotators would also set apart %(pairs)s.")
         % {"pairs": _some(near, _NEAR_MISSES_NAMED)},
     ]
 
