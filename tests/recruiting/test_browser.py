@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from annotation.recruiting.models import GoldAnswer
 from annotation.recruiting.screening.pools import pool_of
 from annotation.recruiting.sync_schedule import sync_due_campaigns
 from annotation.rounds.lifecycle import launch_round
@@ -85,6 +86,38 @@ def test_a_worker_qualifies_and_rates_in_a_cross_site_frame_without_cookies(
     synced(rating)
     assert (test.status, work.status, ratings_per_task(round)) == ("Approved", "Approved", {1: 2})
     assert page.context.cookies() == [] and complaints == []
+
+
+def test_the_test_keeps_drafts_and_retries_in_a_frame_without_storage(
+    mturk, make_round, live_publish, page_without_cookies
+):
+    practice = [{"input": "Practice text.", "quality": 1}]
+    round = make_round(guidelines="Be fair.", screening={"gold": GOLD[:2], "practice": practice})
+    live_publish(round, "mturk", "screening")
+    worker, page = mturk.add_worker(), page_without_cookies
+    work, frame = mturk.accept(worker, mturk.hits_for(worker)[0]), page.frame_locator("iframe")
+    page.goto(address := f"{mturk.origin}/work/{work.hit.id}/{work.id}")
+    consent_and_start(frame)
+    rate(frame, "Practice text.", 1)
+    expect(frame.get_by_text("as we expected")).to_be_visible()
+    frame.get_by_role("button", name="Next").click()
+    assert page.frames[1].evaluate("() => { try { localStorage } catch { return true } }")
+
+    with page.expect_response(lambda response: response.status == 204):
+        frame.get_by_role("radio", name="3").check()
+    page.close()
+    page = page.context.new_page()
+    page.goto(address)
+    frame = page.frame_locator("iframe")
+    expect(frame.get_by_role("radio", name="3")).to_be_checked()
+
+    page.context.set_offline(True)
+    rate(frame, GOLD[0]["input"], 1)
+    expect(frame.get_by_text("being sent again")).to_be_visible()
+    page.context.set_offline(False)
+    expect(frame.get_by_text("Test item 2 of 2")).to_be_visible()
+    assert frame.get_by_role("radio", checked=True).count() == 0
+    assert [answer.values for answer in GoldAnswer.objects.all()] == [{"quality": "1"}] * 2
 
 
 def test_a_participant_completes_a_prolific_study(prolific, make_round, live_publish, browser_page):

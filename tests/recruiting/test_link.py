@@ -128,3 +128,22 @@ def test_a_test_that_was_begun_cannot_be_started_afresh(make_round, publish):
         page = person.step(page)
     let_pass(hours=1)
     assert Person().work(url).notice == "id-in-use"
+
+
+def test_a_language_chosen_on_the_welcome_page_stays(make_round, publish):
+    url, person = public_url(publish(make_round(), "link")), Person()
+    assert 'href="?worker=7&amp;lang=ko"' in person.open(f"{url}?worker=7").html
+    page = person.work(f"{url}?worker=7&lang=ko")
+    assert page.code and "완료 코드" in page.html
+
+
+def test_practice_asks_before_skipping_and_repeats_lost_feedback(make_round, publish):
+    practice = [{"input": "Practice text.", "quality": 1}]
+    url, person = (
+        public_url(publish(make_round(screening={"practice": practice}), "link")),
+        Person(),
+    )
+    step = person.send(person.send(person.open(url)))
+    assert "Skip it anyway" in person.send(step, do="skip", q_quality=2).html
+    for _try in range(2):
+        assert "You answered 2" in person.send(step, q_quality=2).html
