@@ -241,7 +241,6 @@ def test_a_plain_task_takes_under_40_kB(make_round, link_to, browser_page):
     browser_page.goto(link_to(make_round()), wait_until="networkidle")
     sizes = [response.request.sizes() for response in responses]
     total = sum(size["responseHeadersSize"] + size["responseBodySize"] for size in sizes)
-    print(total)
     assert len(sizes) > 3 and total < 40_000
 
 
