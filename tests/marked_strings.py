@@ -20,6 +20,8 @@ ANNOTATORS_FILES = (
     "annotation/recruiting/screening/gate.py",
     "annotation/recruiting/templates/recruiting/work/*",
     "annotation/rounds/engine/answering.py",
+    "platform/metaphorum/ui/displays.py",
+    "platform/metaphorum/ui/inert_markdown.py",
     "platform/metaphorum/ui/templates/ui/pager.html",
 )
 # What only managers see among those. A new string counts as annotators' until it is listed here.

@@ -115,7 +115,8 @@ def test_typing_fires_no_shortcut(make_round, link_to, browser_page):
     page = browser_page
     page.goto(link_to(make_round(6, questions=[QUESTIONS[0], QUESTIONS[3]])))
     page.wait_for_selector(".question.active")
-    page.keyboard.type("loses details", delay=30)
+    page.keyboard.type("loses 2 details", delay=30)
+    assert page.get_by_role("radio", checked=True).count() == 0
     page.get_by_role("radio", name="yes").click()
     page.keyboard.type("loses details")
     expect(page.locator("[name=q_comment]")).to_have_value("loses details")

@@ -25,6 +25,8 @@ async function prepare() {
   busy = false;
   const faulty = stops().find((stop) => stop.closest(".faulty"));
   focusOn(faulty ?? stops().find((stop) => !isAnswered(stop)) ?? stops()[0], { scroll: !!faulty });
+  // A screen reader would otherwise pass over the text.
+  if (current) document.activeElement.setAttribute("aria-describedby", "unit");
   one(".notice [autofocus]")?.focus();
 }
 
@@ -86,20 +88,23 @@ document.addEventListener("toggle", ({ target }) => target.matches(".flag[open]:
 
 let shortcut, typedAt = -Infinity;
 
-// A letter among other letters is a word that missed its box.
-function pressLetter(key, time) {
-  if (shortcut?.key === key) return;
-  const isAlone = !shortcut && time - typedAt > 1000;
-  const control = isAlone && one(`[data-key="${CSS.escape(key)}"]:not(.question *)`);
-  clearTimeout(shortcut?.timer);
-  shortcut = null;
-  if (!control) return (typedAt = time);
+// A shortcut waits a moment, as a letter among others is a word that missed its box.
+function pressLetter(key) {
+  const control = one(`[data-key="${CSS.escape(key)}"]:not(.question *)`);
+  if (!control) return (typedAt = performance.now());
   const fire = () => {
     shortcut = null;
     control.focus({ preventScroll: true });
     control.click();
   };
-  shortcut = { key, timer: setTimeout(fire, 300) };
+  shortcut ??= { key, timer: setTimeout(fire, 300) };
+}
+
+function isInWord(key) {
+  if (performance.now() - typedAt > 1000 && (shortcut?.key ?? key) === key) return false;
+  clearTimeout(shortcut?.timer);
+  [shortcut, typedAt] = [null, performance.now()];
+  return true;
 }
 
 function answerWith(control) {
@@ -116,13 +121,17 @@ function scrollText(pages) {
 on("keydown", (event) => {
   pointer = null;
   const { target, key: name } = event;
-  if (event.defaultPrevented || event.isComposing || event.altKey) return;
+  if (!name || event.defaultPrevented || event.isComposing || event.altKey) return;
   if (event.ctrlKey || event.metaKey) {
     if (name === "Enter" && !event.repeat) target.closest(".flag") ? one(".flag button").click() : goOn();
     return;
   }
   const stop = target.closest(".part, .question");
   const writing = target.matches("textarea, select, [contenteditable], input:not([type=radio], [type=checkbox], [type=range])");
+  // By position, since some layouts type digits only with Shift, or have no Latin letters.
+  const place = event.code.match(/^(?:Digit|Key)(.)$/)?.[1];
+  const key = (/\d/.test(place) || name > "~" ? (place ?? name) : name).toLowerCase();
+  if (!writing && name.length === 1 && isInWord(key)) return event.preventDefault();
   const pages = { PageUp: -1, PageDown: 1, " ": target === stop && (event.shiftKey ? -1 : 1) }[name];
   const step = { ArrowUp: -1, ArrowDown: 1 }[name];
   if (stop && pages) {
@@ -138,9 +147,6 @@ on("keydown", (event) => {
   if (name === "Escape" && writing) return (stop ?? one(".flag summary"))?.focus();
   if (writing && !(stop && name === "Enter" && target.matches("input"))) return;
   if (name === "Enter" ? target.matches("a, button, summary") : name.length > 1 || name === " ") return;
-  // By position, since some layouts type digits only with Shift, or have no Latin letters.
-  const place = event.code.match(/^(?:Digit|Key)(.)$/)?.[1];
-  const key = (/\d/.test(place) || name > "~" ? (place ?? name) : name).toLowerCase();
   // A key that is held or pressed early must not answer a text that nobody has read.
   if (busy || event.repeat) return event.preventDefault();
   const number = /^[\d-]$/.test(key) && current && one("[type=number]", current);
@@ -151,8 +157,8 @@ on("keydown", (event) => {
   event.preventDefault();
   const control = current && one(`[data-key="${CSS.escape(key)}"]`, current);
   if (name === "Enter") shortcut || goOn();
-  else if (control) shortcut || answerWith(control);
-  else if (!/\d/.test(key)) pressLetter(key, event.timeStamp);
+  else if (control) answerWith(control);
+  else if (!/\d/.test(key)) pressLetter(key);
 });
 
 // Drafts. The browser keeps each change; the server gets them when the page is left.
