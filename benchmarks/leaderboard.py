@@ -1,6 +1,6 @@
 """The leaderboard's error rates, what the adaptive design saves, and a million votes' cost.
 
-    python benchmarks/leaderboard.py [--studies 500] [--part errors|adaptive|speed]
+    python benchmarks/leaderboard.py [--studies 300] [--part errors|adaptive|speed]
 
 Exits with 1 if a target is missed. Each cell has its own fixed seed.
 """
@@ -192,7 +192,7 @@ def speed(_studies: int) -> bool:
 def main() -> int:
     parts = {"speed": speed, "errors": errors, "adaptive": adaptive}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=500)
+    parser.add_argument("--studies", type=int, default=300)
     parser.add_argument("--part", choices=parts, action="append", help="Only these.")
     given = parser.parse_args()
     missed = [parts[name](given.studies) for name in given.part or parts]

@@ -23,8 +23,16 @@ from annotation.reports.formats import json_bytes
 from annotation.reports.scores import scores_stamp
 from annotation.rounds.launching.sampling import shuffled_items
 from annotation.rounds.launching.size import item_keys
-from annotation.rounds.models import Annotator, Assignment, Round, SampledOutput, Task, Unit
-from annotation.rounds.observations import judgments_of
+from annotation.rounds.models import (
+    Annotator,
+    Assignment,
+    Pairing,
+    Round,
+    SampledOutput,
+    Task,
+    Unit,
+)
+from annotation.rounds.observations import judgments_of, members_by_lineup
 from annotation.stats.estimate import Json
 from metaphorum import __version__
 from metaphorum.corpora.models import Item, Output
@@ -68,6 +76,7 @@ def conduct_of(round: Round) -> Json:
         **_annotators(round, work),
         **_order(round, work),
         **_display(round),
+        "lineups": _lineups(round),
         "questions": _questions(round),
         "tasks": dict(answered.values_list("state").annotate(Count("id"))),
         "places": Task.objects.of(round).aggregate(all=Sum("quota", default=0))["all"],
@@ -97,16 +106,36 @@ def _span(counts: Iterable[int]) -> list[int] | list[None]:
 
 
 def _items(round: Round, work: pd.DataFrame) -> Json:
-    by_item = Unit.objects.of(round).order_by().values("item_key").annotate(n=Count("id"))
-    sizes = [row["n"] for row in by_item]
-    keys, units = item_keys(round), sum(sizes)
+    """In a round of line-ups those are the units, and one of plain items has no item itself."""
+    by_item = Unit.objects.asked(round).order_by().values_list("item_key").annotate(Count("id"))
+    sizes, keys = dict(by_item), item_keys(round)
+    units, texts = sum(sizes.values()), Unit.objects.of(round).texts().values_list("id", "item_key")
+    judged = _judged_texts(round, work)
     return {
         "items": len(keys),
         **_draw(round, keys),
-        "judged_items": work["item"].nunique(),
+        "judged_items": len({item for id, item in texts.iterator() if id in judged}),
+        "texts": texts.count(),
         "units": units,
-        "most_texts_per_item": max(sizes, default=0),
+        "most_texts_per_item": max((n for item, n in sizes.items() if item), default=0),
         "unjudged_units": units - work["unit"].nunique(),
+    }
+
+
+def _judged_texts(round: Round, work: pd.DataFrame) -> set[int]:
+    members = members_by_lineup(round)
+    return {text for unit in set(work["unit"]) for text in members.get(unit, [unit])}
+
+
+def _lineups(round: Round) -> Json | None:
+    if not round.protocol.lineup:
+        return None
+    pairings = Pairing.objects.of(round)
+    met = pairings.values_list("system_a", "system_b").distinct()
+    return {
+        "sizes": _span(map(len, members_by_lineup(round).values())),
+        "pairs_of_systems": len(set(map(frozenset, met))),
+        "spared": Task.objects.of(round).filter(quota=0).values("unit").distinct().count(),
     }
 
 
@@ -122,7 +151,7 @@ def _draw(round: Round, keys: set[str]) -> Json:
 
 
 def _outputs(round: Round, work: pd.DataFrame) -> Json:
-    sampled, judged = SampledOutput.objects.of(round), set(work["unit"])
+    sampled, judged = SampledOutput.objects.of(round), _judged_texts(round, work)
     taken: dict[str, Counter[str]] = {name: Counter() for name in round.protocol.rated_systems}
     rated: Counter[str] = Counter()
     for system, item, unit in sampled.values_list("system", "item_key", "unit").iterator():
@@ -234,6 +263,7 @@ def _questions(round: Round) -> Json:
         criteria = [each.name for each in question.criteria() if each.is_measured]
         return {
             "instrument": asdict(question.instrument(imported)),
+            "compares": question.compares,
             "criteria": {name: {"overrides": overrides[name]} for name in criteria},
             "texts": sizes[question.name].total(),
             "answers_per_text": _span(sizes[question.name]),

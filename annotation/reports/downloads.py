@@ -32,12 +32,17 @@ def aggregation_file(
     round: Round, options: ReportOptions, format: str, user: User, *, competence: bool
 ) -> FileResponse:
     from annotation.reports.loading import study_of_round
-    from annotation.stats.labelling import aggregate_study
+    from annotation.stats.labelling import aggregate_study, aggregate_votes
 
     format = check_format(format)
     method = options.aggregation or round.protocol.label_method
-    labels, people = aggregate_study(study_of_round(round), method, options.seed)
-    table = people if competence else labels[~labels["unit"].isin(units_ahead(round, user))]
+    study, hidden = study_of_round(round), units_ahead(round, user)
+    if any(each.is_measured for each in study.criteria) or not round.protocol.lineup:
+        labels, people = aggregate_study(study, method, options.seed)
+        table = people if competence else labels[~labels["unit"].isin(hidden)]
+    else:
+        table = aggregate_votes(study, method, options.seed, competence=competence)
+        table = table[:0] if hidden and not competence else table
     table = table.assign(method=method, simulated=round.simulated)
     header, rows = list(table.columns), table.astype(object).itertuples(index=False)
     what = f"{'competence' if competence else 'labels'}-{method}"

@@ -1,14 +1,32 @@
 """A round, read from the database as a study."""
 
 import pandas as pd
-from django.db.models import Avg, Count, Q
+from django.db.models import Avg, Count, Q, QuerySet
 
 from annotation.reports.models import Repetition
 from annotation.reports.scores import with_scores
+from annotation.rounds import comparisons
 from annotation.rounds.documents import chosen_field, item_fields
-from annotation.rounds.models import Annotator, Assignment, Round, SampledOutput, Task, Unit
-from annotation.rounds.observations import State, judgments_of, observations
-from annotation.stats.study import OUTPUT_KEY, Amendment, Exclusion, Interim, Run, Study
+from annotation.rounds.models import (
+    Annotator,
+    Assignment,
+    Judgment,
+    Member,
+    Round,
+    SampledOutput,
+    Task,
+    Unit,
+)
+from annotation.rounds.observations import State, judgments_of, observations, sources_by_unit
+from annotation.stats.study import (
+    OUTPUT_KEY,
+    Amendment,
+    Exclusion,
+    Interim,
+    Run,
+    Study,
+    answer_table,
+)
 from metaphorum.errors import InputError
 
 
@@ -35,9 +53,22 @@ def study_of_round(round: Round) -> Study:
     repetition = Repetition.objects.filter(round=round).first()
     fields = item_fields(round)
     table = pd.DataFrame(list(fields.values()), index=list(fields), dtype=object)
+    stored = judgments_of(round, (State.COUNTED, State.EXCLUDED)).filter(
+        Q(assignment__state=State.COUNTED)
+        | Q(
+            assignment__annotator_id__in=[each.annotator_id for each in exclusions],
+            assignment__task__retired=False,
+        )
+    )
+    # Their answers name slots, which mean nothing until they are read as votes between systems.
+    comparing = comparisons.comparing_questions(round)
+    votes = pd.DataFrame(comparisons.votes(round, stored), columns=comparisons.Vote._fields)
     study = Study(
-        judgments=_judgments(round, units, outputs, [e.annotator_id for e in exclusions]),
-        criteria=tuple(protocol.criteria.values()),
+        judgments=_judgments(round, units, outputs, stored.exclude(question__in=list(comparing))),
+        criteria=tuple(each for name, each in protocol.criteria.items() if name not in comparing),
+        preferences=answer_table("preferences", votes),
+        best_worst=_best_worst(round, units, stored),
+        lower_is_better=tuple(name for name, each in comparing.items() if each.lower_is_better),
         name=f"{round.project.name}/{round.name}",
         outputs=outputs[[*OUTPUT_KEY, "copy"]].iloc[: None if copies_known else 0],
         copy_rule=protocol.copy_rule,
@@ -86,26 +117,50 @@ def _interim(round: Round, outputs: pd.DataFrame) -> Interim | None:
     if done == planned:
         return None
     sources = outputs[["unit_id", "system"]].dropna().drop_duplicates().astype({"unit_id": int})
+    if round.protocol.lineup:
+        members = Member.objects.of(round).values_list("unit", "lineup").iterator()
+        lineups = pd.DataFrame(members, columns=["unit_id", "lineup"]).merge(sources)
+        sources = lineups[["lineup", "system"]].rename(columns={"lineup": "unit_id"})
     totals = tasks.merge(sources).groupby(["screen", "system"])[["done", "quota"]].sum()
     by_screen: dict[int, dict[str, float]] = {}
     for (screen, system), own_done, own_quota in totals.itertuples():
-        by_screen.setdefault(screen, {})[system] = own_done / own_quota
+        by_screen.setdefault(screen, {})[system] = own_done / own_quota if own_quota else 1.0
     protocol = round.protocol
     shares = {
         name: by_screen.get(protocol.screen_numbers[question.name], {})
-        for name, question in protocol.askers.items()
+        for name, question in (protocol.askers | comparisons.comparing_questions(round)).items()
     }
     timed = assignments.filter(state=State.COUNTED, seconds__gt=0, annotator__simulated=False)
     return Interim(is_open, done, planned, shares, timed.aggregate(mean=Avg("seconds"))["mean"])
 
 
-def _judgments(
-    round: Round, units: pd.DataFrame, outputs: pd.DataFrame, excluded: list[int]
-) -> pd.DataFrame:
-    stored = judgments_of(round, (State.COUNTED, State.EXCLUDED)).filter(
-        Q(assignment__state=State.COUNTED)
-        | Q(assignment__annotator_id__in=excluded, assignment__task__retired=False)
+def _best_worst(round: Round, units: pd.DataFrame, stored: QuerySet[Judgment]) -> pd.DataFrame:
+    if not comparisons.best_worst_questions(round):
+        return answer_table("best_worst")
+    sources, known = sources_by_unit(round), units.set_index("unit_id")
+    members = pd.DataFrame(
+        (
+            (name, known.at[id, "unit"], known.at[id, "item"], system)
+            for id, name in comparisons.member_names(round).items()
+            for system in dict.fromkeys(source[0] for source in sources.get(id, [("", 1)]))
+        ),
+        columns=["member", "unit", "item", "system"],
     )
+    answers = comparisons.best_worst_rows(round, stored.order_by("id"))
+    rows = pd.DataFrame(
+        (
+            (n, a.lineup, a.criterion, a.annotator, name, (name == a.best) - (name == a.worst))
+            for n, a in enumerate(answers, 1)
+            for name in a.items
+        ),
+        columns=["row", "lineup", "criterion", "annotator", "member", "choice"],
+    )
+    return answer_table("best_worst", rows.merge(members))
+
+
+def _judgments(
+    round: Round, units: pd.DataFrame, outputs: pd.DataFrame, stored: QuerySet[Judgment]
+) -> pd.DataFrame:
     rows = pd.DataFrame(
         observations(round, "unit", "annotator", "submitted_at", "guidelines", judgments=stored),
         columns=[

@@ -40,7 +40,7 @@ def draw_matrix(figure: "Figure", *, names: list[str], shares: Floats, shown: Fl
     from matplotlib import colormaps
 
     panel, count = figure.subplots(), len(names)
-    colours = colormaps["RdBu"].with_extremes(bad="#eeeeee")
+    colours = colormaps["coolwarm_r"].with_extremes(bad="white")
     gap = 2 if count <= WITH_FIGURES_UP_TO else 0
     mesh = panel.pcolormesh(shares, cmap=colours, vmin=0, vmax=1, ec="white", lw=gap)
     for row, column in zip(*np.nonzero(~np.isnan(shares) & bool(gap)), strict=True):
@@ -51,7 +51,7 @@ def draw_matrix(figure: "Figure", *, names: list[str], shares: Floats, shown: Fl
             f"{share:.0%}",
             ha="center",
             va="center",
-            color="white" if abs(share - 0.5) > 0.3 else "black",
+            color="white" if abs(share - 0.5) > 0.35 else "black",
             fontweight="bold" if shown[row, column] else "normal",
         )
     size, middles = min(9, 350 / count), np.arange(count) + 0.5

@@ -143,7 +143,7 @@ def best_worst_rows(
     """Streams a row for each best-worst answer among `judgments`, or among the counted ones."""
     if not (questions := best_worst_questions(round)):
         return
-    members, names = members_by_lineup(round), _member_names(round)
+    members, names = members_by_lineup(round), member_names(round)
     for name, value, lineup_id, lineup, who, turn, status in _answers(round, judgments, questions):
         by_slot = dict(enumerate((names[unit] for unit in members[lineup_id]), 1))
         shown = tuple(by_slot[slot] for slot in shown_order(len(by_slot), turn))
@@ -183,7 +183,7 @@ def _lengths(round: Round) -> dict[int, int]:
     return lengths if any(lengths.values()) else {}
 
 
-def _member_names(round: Round) -> dict[int, str]:
+def member_names(round: Round) -> dict[int, str]:
     sources, names = sources_by_unit(round), {}
     has_ranks = round.protocol.outputs_per_item > 1
     for unit_id, item in Unit.objects.of(round).texts().values_list("id", "item_key").iterator():

@@ -14,6 +14,7 @@ from scipy.special import chdtri, ndtr, stdtrit
 from annotation.stats.comparison import total_error
 from annotation.stats.components import SHRINKAGE, Component
 from annotation.stats.estimate import SIGNIFICANCE, Floats
+from annotation.stats.two_way import combined
 
 _ITEM_QUANTILES, _TASTE_QUANTILES = 7, 25
 
@@ -52,10 +53,18 @@ class Size:
     """Holm's correction divides the 5% by this many where only one difference is real."""
     documents: int | None = None
     """How many documents of one length the items come from; None if they are independent."""
+    lineup_size: int | None = None
+    """How many texts one answer compares; None for ratings."""
+    opponents: int = 1
+    """How many systems each one meets at all."""
+    meetings: float = 1.0
+    """With how many of those it is compared on an item."""
 
 
 def power(size: Size, variation: Variation, difference: float) -> float:
     """The chance of a significant result where the systems' true means differ by this much."""
+    if size.lineup_size:
+        return _power_of_votes(size, size.lineup_size, variation, difference)
     by_items, items_df, taste = _terms(size, variation, difference)
     possible = replace(taste, spread=taste.spread * _ratios(taste.df, _TASTE_QUANTILES))
     level = SIGNIFICANCE / size.comparisons
@@ -68,6 +77,41 @@ def power(size: Size, variation: Variation, difference: float) -> float:
     )
     threshold = stdtrit(df, 1 - level / 2) * np.sqrt(variance)
     error = (by_items + taste.variance) ** 0.5
+    passes = ndtr((difference - threshold) / error) + ndtr((-difference - threshold) / error)
+    return float(passes.mean())
+
+
+def _power_of_votes(size: Size, texts: int, sds: Variation, difference: float) -> float:
+    """For the leaderboard's test. `difference` is the chance to win a vote, less a half.
+
+    A vote is 1, 0.5 or 0, and is taken as linear in the two systems' qualities, fits and tastes.
+    """
+    each, distinct = size.ratings_per_unit, 1 - size.shared
+    items = size.items * (1 - size.unrated) ** 2
+    people = max(size.annotators * size.evenness, each)
+    # What an error of each line-up adds, when votes against third systems count as well.
+    spread = 2 * size.opponents / ((size.opponents + 1) * items * size.meetings)
+    spread /= size.outputs_per_item
+    # A third of the noise in a ranking's pair is its own, and the rest its two texts'.
+    noise = sds.noise_sd**2 * (1 + texts) / 3 + sds.taste_sd**2 * texts * (1 - each / people)
+    noise *= spread * distinct / each
+    unmet = max(1 - size.meetings / size.opponents, 0)
+    fit = 2 * sds.output_sd**2 * distinct * (1 / (items * size.outputs_per_item) + spread * unmet)
+    clusters = min(size.documents or items, items)
+    if size.documents:
+        fit += 2 * (sds.document_sd * distinct) ** 2 / clusters
+    taste = 2 * (sds.taste_sd * distinct) ** 2 / people
+    # The items' fits are noise among annotators too, as far as they do not all see the same.
+    sittings = noise + fit * (1 - each / people) / (each * max(size.meetings / (texts - 1), 1))
+    dfs = max(clusters - 1, 1), max(people - 1, 1)
+    terms = [
+        (fit + noise) * _ratios(dfs[0], _ITEM_QUANTILES)[:, None],
+        (taste + sittings) * _ratios(dfs[1], _TASTE_QUANTILES),
+        np.array(sittings),
+    ]
+    variance, df = combined(terms, [np.array(each) for each in dfs])
+    threshold = stdtrit(df, 1 - SIGNIFICANCE / size.comparisons / 2) * np.sqrt(variance)
+    error = (fit + noise + taste) ** 0.5
     passes = ndtr((difference - threshold) / error) + ndtr((-difference - threshold) / error)
     return float(passes.mean())
 

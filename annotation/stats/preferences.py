@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
+from scipy.special import chdtri, expit
 
 from annotation.stats.aggregation import aggregate
 from annotation.stats.alpha import alpha
@@ -39,10 +40,12 @@ ONE_SIDED = gettext_noop(
 )
 SIDES_FIXED = gettext_noop("No pair of systems is known to have been shown in both orders.")
 NO_LENGTHS = gettext_noop("The outputs’ lengths are not known, or do not differ.")
+TOO_SMALL = gettext_noop("This needs votes by two annotators or more, on at least ten items.")
 NO_SCALE = gettext_noop("The systems have no strengths to set it against.")
 
 METHOD = "bradley-terry-two-way-1"
 MAX_ANNOTATORS_LISTED = 1000
+_FEWEST_PILOT_ITEMS = 10
 
 
 def preferences_entry(study: Study, options: ReportOptions) -> Json:
@@ -64,6 +67,7 @@ def _criterion_entry(
     votes = votes_of(rows, study.documents)
     entry = results(rows, votes) | _biases(rows, votes, rules)
     entry |= {"method": METHOD, "lower_is_better": lower_is_better}
+    entry["variation"] = _variation(rows, votes, entry["systems"])
     entry["by_annotator"] = _by_annotator(rows, votes)
     entry["breakdowns"] = {
         field: {value: results(own) for value, own in study.groups(rows, field)}
@@ -230,6 +234,56 @@ def _biases(rows: pd.DataFrame, votes: Votes, rules: Rules) -> Json:
     for pair in controlled["comparisons"]:
         del pair["panel"]
     return {"effects": effects, "controlled": controlled}
+
+
+def _variation(rows: pd.DataFrame, votes: Votes, systems: Json) -> Json:
+    """For the planner: the SDs of a vote between equal systems, by the method of moments.
+
+    Two votes that share a system and an item, but no annotator, go together by the system's fit to
+    the item. Two that share a system and an annotator, but no item, go together by taste.
+    """
+    strength = np.array([system["strength"] for system in systems.values()], dtype=float)
+    expected = expit(strength[votes.a] - strength[votes.b])
+    keep = ~np.isnan(expected) & ~rows["unpaid"].to_numpy(dtype=bool)
+    keep &= votes.clusters.annotator != NOBODY
+    ways = votes.clusters.where(keep).ways
+    if len(ways) < 3 or ways[0].max() + 1 < _FEWEST_PILOT_ITEMS:
+        return {"sds": None, "reason": TOO_SMALL}
+    residual, slope = (votes.outcome - expected)[keep], (4 * expected * (1 - expected))[keep]
+
+    a, b, count = votes.a[keep], votes.b[keep], len(systems)
+
+    def products(way: Codes) -> Floats:
+        """For votes with one cluster and system: summed products, and those at a variance of 1."""
+        cell = compact(np.r_[way * count + a, way * count + b])
+        pair = compact((way * count + np.minimum(a, b)) * count + np.maximum(a, b))
+        residuals, slopes = (
+            np.bincount(cell, np.r_[residual, -residual]),
+            np.bincount(cell, np.r_[slope, slope]),
+        )
+        # Votes that share both systems go together twice as much.
+        again = np.bincount(pair, slope)
+        return np.array([residuals @ residuals, slopes @ slopes + 2 * again @ again])
+
+    def variance(way: Codes) -> tuple[float, float]:
+        """With what was taken off for noise. Fitting has hidden one cluster's worth."""
+        together, pairs = products(way) * [1 + 1 / way.max(), 1] - own
+        pairs = max(pairs, 1)
+        return max(together / pairs, 0), own[0] / pairs
+
+    own = products(ways[2])
+    (fit, _), (taste, chance) = variance(ways[0]), variance(ways[1])
+    loads = np.bincount(ways[1])
+    highest = (taste + chance) * (len(loads) - 1) / chdtri(len(loads) - 1, 0.9) - chance
+    noise = max(residual @ residual / slope.sum() - 2 * (fit + taste), 1e-4)
+    variances = {"output_sd": fit, "taste_sd": taste, "noise_sd": noise}
+    return {
+        "scale": [0, 1],
+        "sds": {name: float(value**0.5) for name, value in variances.items()},
+        "high_taste_sd": float(highest**0.5),
+        "evenness": float(loads.sum() ** 2 / (loads @ loads) / len(loads)),
+        "documents": None,
+    }
 
 
 def _meetings(rows: pd.DataFrame, votes: Votes, order: Codes) -> pd.DataFrame:

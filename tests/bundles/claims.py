@@ -8,6 +8,7 @@ import re
 from collections import Counter, defaultdict
 from decimal import Decimal
 from itertools import groupby
+from math import comb
 from statistics import mean, median
 
 import pytest
@@ -20,7 +21,15 @@ from annotation.recruiting.models import (
     Standing,
     Submission,
 )
-from annotation.rounds.models import Assignment, Judgment, SampledOutput, Task, Unit
+from annotation.rounds.models import (
+    Assignment,
+    Judgment,
+    Member,
+    Pairing,
+    SampledOutput,
+    Task,
+    Unit,
+)
 from metaphorum import __version__
 from metaphorum.corpora.models import Item, Output
 
@@ -40,9 +49,14 @@ class Record:
         self.counted = self.in_state("counted")
         self.people = {each.annotator for each in self.counted}
         self.units = list(Unit.objects.filter(round=round, gold__isnull=True))
+        self.texts = [unit for unit in self.units if unit.outputs is None]
+        self.members = defaultdict(list)
+        for member in Member.objects.filter(round=round):
+            self.members[member.lineup_id].append(member.unit_id)
+        self.units = [unit for unit in self.units if unit.outputs] or self.texts
         self.tasks = list(Task.objects.filter(unit__gold__isnull=True, round=round, retired=False))
         self.outputs = list(SampledOutput.objects.filter(round=round))
-        self.items = {row.item_key for row in [*self.units, *self.outputs]}
+        self.items = {row.item_key for row in [*self.texts, *self.outputs]}
         self.judges = defaultdict(set)
         for each in self.counted:
             self.judges[each.task.unit_id].add(each.annotator)
@@ -194,7 +208,7 @@ def _detokenised(r, count):
 
 @claim(rf"Identical outputs for an item count as one text, which leaves {N} texts?\.")
 def _shared(r, count):
-    return len(r.units) == number(count) < sum(bool(output.unit) for output in r.outputs)
+    return len(r.texts) == number(count) < sum(bool(output.unit) for output in r.outputs)
 
 
 # Annotators
@@ -207,8 +221,8 @@ def _nothing(r, verb):
 
 @claim(
     rf"In all, {N} annotators? took part(?: (?:on|from) ([\d-]+)(?: to ([\d-]+))?)?, and {SPAN} "
-    rf"judged each (?:text|item)(?: \({SPAN} for each question\))?"
-    rf"(?:, apart from {N} of the {N} \w+ that nobody judged)?\."
+    rf"judged each (?:text|item|line-up)(?: \({SPAN} for each question\))?"
+    rf"(?:, apart from {N} of the {N} \S+ that nobody judged)?\."
 )
 def _turnout(r, count, first, last, each_text, each_question, unjudged, units):
     days = sorted(str(each.answered_at.date()) for each in r.counted if each.answered_at)
@@ -226,7 +240,7 @@ def _simulated(r, count):
     return sum(person.simulated for person in r.people) == r.some(count)
 
 
-@claim(r"The protocol asks for (up to )?(\d+) annotators? to judge each (?:text|item)\.")
+@claim(r"The protocol asks for (up to )?(\d+) annotators? to judge each (?:text|item|line-up)\.")
 def _planned(r, at_most, count):
     return int(count) == max(task.quota for task in r.tasks) and bool(at_most) == bool(
         r.protocol.adaptive
@@ -347,7 +361,8 @@ def _display(r, verb, what, beside, only, fields):
 
 @claim(
     r"Items came in one random order, the same for all annotators"
-    r"(, with an item's texts shuffled and next to one another)?(?: in all but (\d+) items?)?\."
+    r"(, with an item's (?:text|line-up)s shuffled and next to one another)?"
+    r"(?: in all but (\d+) items?)?\."
     r"(?: Of the tasks, (\d+) (?:was|were) done out of that order\.)?"
 )
 def _order(r, together, scattered, out_of_turn):
@@ -357,7 +372,8 @@ def _order(r, together, scattered, out_of_turn):
     for each in r.counted:
         late += each.task.position < reached[each.participant]
         reached[each.participant] = max(reached[each.participant], each.task.position)
-    assert bool(together) == (len(r.units) > len(runs)) and r.counted and not r.round.imported
+    assert r.counted and not r.round.imported
+    assert bool(together) == (len(r.units) > len(runs) and "" not in runs)
     assert not together or number(scattered) == sum(count > 1 for count in runs.values())
     return number(out_of_turn) == late
 
@@ -371,7 +387,7 @@ def _questions(r, verb, asked):
         instrument, *others = details.split("; ")
         assert _is_instrument(r, question, instrument), instrument
         for detail in others:
-            if counts := re.fullmatch(rf"{SPAN} answers? each for {N} \w+", detail):
+            if counts := re.fullmatch(rf"{SPAN} answers? each for {N} \S+", detail):
                 sizes = [len(values) for values in by_text.values() if values]
                 assert (counts[1], number(counts[2])) == (span(sizes), len(sizes))
             elif condition := re.fullmatch("only if the answer on (.*) was “(.*)”", detail):
@@ -386,6 +402,13 @@ def _is_instrument(r, question, said):
     guessed = r.round.imported and not getattr(question, "ends_given", False)
     if said == "free text":
         return question.type == "text"
+    if question.compares:
+        start = {
+            "preference": "choose one of two",
+            "ranking": "rank",
+            "best-worst": "choose one text",
+        }
+        return said.startswith(start[question.type])
     assert ("TO FILL IN" in said) == guessed
     if options := re.findall("“(.*?)”", said):
         assert ("one of “" in said) != question.multiple
@@ -424,7 +447,8 @@ def _stopped(r, count, full, majority, confidence):
 )
 def _excluded(r, count, tasks, both):
     excluded = {exclusion.annotator for exclusion in r.round.exclusions.all()}
-    assert not both or any("with_excluded" in entry for entry in r.criteria.values())
+    entries = r.criteria | r.report["preferences"]
+    assert not both or any("with_excluded" in entry for entry in entries.values())
     assert not excluded & r.people
     return (len(excluded), len(r.in_state("excluded"))) == (int(count), int(tasks))
 
@@ -463,7 +487,7 @@ def _software(r, verb, version):
 def _alpha(r, values):
     found = re.findall(r"(\S+) for (\S+) \((.*?)\)(?:, | and |$)", values.replace("−", "-"))
     for value, name, details in found:
-        alpha = r.criteria[name]["alpha"]
+        alpha = (r.criteria.get(name) or r.report["preferences"][name]["agreement"])["alpha"]
         if value == "undefined":
             assert alpha["value"] is None and details.lower() in alpha["reason"].lower()
         else:
@@ -655,6 +679,89 @@ def _evaluated(r, items, systems):
         return not r.outputs and number(items) == len(r.judges)
     judged = Counter(output.system for output in r.outputs if output.unit_id in r.judges)
     return +Counter({s: number(n) for s, n in re.findall(rf"(\S+): {N}", systems)}) == judged
+
+
+# Line-ups
+
+
+@claim(
+    rf"Annotators saw a line-up of {SPAN} (text|item)s at a time"
+    r"(, beside its input and without the name of any system)?\."
+)
+def _lineup_display(r, sizes, what, beside):
+    assert (what == "text") == bool(beside) == bool(r.outputs)
+    return sizes == span(len(unit.outputs) for unit in r.units) and not r.round.imported
+
+
+@claim(rf"There (?:was|were) {N} line-ups?(?:, in which {N} of the {N} pairs of systems met)?\.")
+def _lineups(r, count, met, pairs):
+    systems = len({output.system for output in r.outputs})
+    found = {frozenset((p.system_a, p.system_b)) for p in Pairing.objects.filter(round=r.round)}
+    assert not met or (number(met), number(pairs)) == (len(found), systems * (systems - 1) // 2)
+    return number(count) == len(r.members)
+
+
+@claim(r"The order of a line-up's texts was drawn at random and rotated between annotators\.")
+def _rotated(r):
+    turns = Counter((each.task_id, each.turn) for each in r.counted)
+    return not r.round.imported and set(turns.values()) == {1}
+
+
+@claim(rf"An adaptive design left out {N} line-ups? between systems whose .*? beyond doubt\.")
+def _spared(r, count):
+    return r.protocol.lineup.adaptive and number(count) == sum(not t.quota for t in r.tasks)
+
+
+@claim(
+    rf"For (\S+) we fitted Bradley-Terry strengths to {N} pairwise votes?, counting a tie as half "
+    rf"a win each way(?:, with {N} ties? between identical outputs)?(; lower is better)?\."
+)
+def _strengths(r, name, votes, unpaid, lower):
+    question = r.protocol.question(name)
+    # Best and worst order every pair but those in between.
+    pairs = (lambda n: 2 * n - 3) if question.type == "best-worst" else (lambda n: comb(n, 2))
+    given = sum(len(own) * pairs(len(r.members[unit])) for unit, own in r.answers[name].items())
+    assert bool(lower) == question.lower_is_better
+    assert number(unpaid) == r.report["preferences"][name]["unpaid_ties"]
+    return number(votes) == given + number(unpaid)
+
+
+@claim(
+    r"For (\S+) we compared strengths by two-sided t-tests with sandwich errors clustered by items "
+    r"and annotators(, with Holm's correction)?(?:, for (\d+) of the \d+ pairs)?"
+    r"(, and with a sequential boundary, as planned votes are missing)?\."
+)
+def _strength_tests(r, name, holm, some, interim):
+    pairs = r.report["preferences"][name]["comparisons"]
+    tested = sum(pair["p"] is not None for pair in pairs)
+    assert bool(interim) == bool(r.report["interim"])
+    return (
+        len(r.people) > 1 and bool(holm) == (tested > 1) and (number(some) or len(pairs)) == tested
+    )
+
+
+@claim(r"The votes on (\S+) did not allow a test of any difference\.")
+def _no_strength_tests(r, name):
+    return all(pair["p"] is None for pair in r.report["preferences"][name]["comparisons"])
+
+
+@claim(r"The effect on (\S+), in log odds, was (.*?\))\.")
+def _effects(r, name, said):
+    effects = [own for own in r.report["preferences"][name]["effects"].values() if own.get("ci")]
+    numbers = list(map(float, re.findall(r"-?\d+\.\d+", said.replace("−", "-"))))
+    return numbers == pytest.approx(
+        [n for e in effects for n in (e["value"], *e["ci"])], abs=0.0051
+    )
+
+
+@claim(
+    r"For (\S+), a text's score is the share of its appearances as best less that as worst, from "
+    rf"{N} answers?(?:; split-half reliability was r = (\S+))?\."
+)
+def _best_worst(r, name, answers, reliability):
+    pearson = r.report["best_worst"][name]["split_half"]["pearson"]
+    assert (reliability and float(reliability)) == (pearson and pytest.approx(pearson, abs=0.0051))
+    return number(answers) == sum(map(len, r.answers[name].values()))
 
 
 def check_sheet(tables, record):

@@ -35,7 +35,7 @@ class Account:
     @property
     def text(self) -> str:
         """What one judged thing is called."""
-        return "text" if self.systems else "item"
+        return "line-up" if self.conduct["lineups"] else "text" if self.systems else "item"
 
     @property
     def questions(self) -> list[Json]:
@@ -45,8 +45,18 @@ class Account:
     def criteria(self, question: Json | None = None) -> dict[str, Json]:
         """The report's entries for what a question, or the whole round, measured."""
         questions = [question] if question else self.questions
-        entries = {n: self.report["criteria"][n] for q in questions for n in q["criteria"]}
+        names = (name for q in questions if not q["compares"] for name in q["criteria"])
+        entries = {name: self.report["criteria"][name] for name in names}
         return {name: entry for name, entry in entries.items() if entry["judgments"]}
+
+    def compared(self, table: str, question: Json | None = None) -> dict[str, Json]:
+        """The same for `preferences` or `best_worst`."""
+        return {
+            name: entry
+            for name, entry in self.report[table].items()
+            if (question is None or name == question["name"])
+            and entry.get("votes", entry.get("answers"))
+        }
 
     @property
     def campaigns(self) -> list[Json]:

@@ -10,7 +10,9 @@ _METHODS = {"majority": "majority vote", "dawid-skene": "the Dawid-Skene model",
 
 
 def agreement(account: Account, question: Json | None = None) -> str:
-    alphas = [_alpha(name, entry["alpha"]) for name, entry in account.criteria(question).items()]
+    votes = account.compared("preferences", question)
+    entries = account.criteria(question) | {name: own["agreement"] for name, own in votes.items()}
+    alphas = [_alpha(name, entry["alpha"]) for name, entry in entries.items()]
     return f"Krippendorff's α was {listed(alphas)}." if alphas else ""
 
 
@@ -41,8 +43,11 @@ def scores(account: Account, question: Json | None = None) -> str:
         names[_score(entry)].append(name)
     lower = [name for name, entry in criteria.items() if entry["lower_is_better"]]
     return joined(
-        *(f"{_on(theirs, criteria, 'a')} system's {score}." for score, theirs in names.items()),
-        lower and f"{_on(lower, criteria, 'lower')} is better.",
+        *(
+            f"{_on(account, theirs, question, 'a')} system's {score}."
+            for score, theirs in names.items()
+        ),
+        lower and f"{_on(account, lower, question, 'lower')} is better.",
     )
 
 
@@ -54,11 +59,10 @@ def _score(entry: Json) -> str:
     return "score is the mean over its texts of their mean ratings"
 
 
-def _on(names: list[str], criteria: dict[str, Json], first_word: str) -> str:
+def _on(account: Account, names: list[str], question: Json | None, first_word: str) -> str:
     """The start of a sentence that may hold for only some of the criteria."""
-    return (
-        first_word.title() if len(names) == len(criteria) else f"For {listed(names)}, {first_word}"
-    )
+    every = account.criteria(question) | account.compared("preferences", question)
+    return first_word.title() if len(names) == len(every) else f"For {listed(names)}, {first_word}"
 
 
 def labels(account: Account, question: Json | None = None) -> str:
@@ -91,8 +95,8 @@ def tests(account: Account, question: Json | None = None) -> str:
     is_corrected = any(len(_tested(criteria[name]["comparisons"])) > 1 for name in tested)
     return joined(
         sentence(
-            f"{_on(tested, criteria, 'we')} compared systems with a two-sided t-test whose ",
-            f"standard error treats both {sampled} and annotators as random samples",
+            f"{_on(account, tested, question, 'we')} compared systems with a two-sided t-test ",
+            f"whose standard error treats both {sampled} and annotators as random samples",
             is_corrected and ", with Holm's correction over each criterion's pairs",
             ", and give Cohen's d as the effect size",
         ),
@@ -112,7 +116,8 @@ def _tested(pairs: list[Json]) -> list[Json]:
 def primary_comparisons(account: Account, question: Json | None = None) -> str:
     if not (planned := [f"{a} against {b}" for a, b in account.report["planned_pairs"]]):
         return ""
-    if question and not any(entry["comparisons"] for entry in account.criteria(question).values()):
+    entries = account.criteria(question) | account.compared("preferences", question)
+    if question and not any(entry["comparisons"] for entry in entries.values()):
         return ""
     if len(planned) == 1:
         opening = "The primary comparison, fixed before launch and exempt from correction,"

@@ -1,6 +1,6 @@
 """The Human Evaluation Data Sheet 3.0 (Belz and Thomson, 2025), under its question numbers."""
 
-from annotation.bundles.writeup import analysis, annotators, procedure, sample
+from annotation.bundles.writeup import analysis, annotators, comparing, procedure, sample
 from annotation.bundles.writeup.account import Account, blank, counted, joined, listed, told
 from annotation.bundles.writeup.power import power
 from annotation.reports.document import Section, Table
@@ -123,7 +123,9 @@ def _design(account: Account) -> Rows:
         *(procedure.exclusions, procedure.uncounted_work, procedure.amendments),
     )
     shown = told(
-        account, procedure.display, sample.detokenising, procedure.order, procedure.screens
+        account,
+        *(procedure.display, sample.detokenising, comparing.design),
+        *(procedure.order, procedure.screens),
     )
     has_others = conduct["invited_annotators"] or conduct["annotators_with_accounts"]
     remote = account.campaigns and not has_others
@@ -182,7 +184,7 @@ def _timing(account: Account) -> str:
 
 def _criterion(account: Account, question: Json) -> Rows:
     here, described = account.ran_here, question["instrument"]
-    is_rated = bool(question["criteria"])
+    is_rated = bool(question["criteria"] or question["compares"])
     labels = "; ".join(f"{value} = {label}" for value, label in question.get("labels", {}).items())
     values = procedure.instrument(question)
     values = joined(f"{values[0].upper()}{values[1:]}.", labels and f"Labels: {labels}.")
@@ -219,13 +221,22 @@ def _frame(account: Account, question: Json) -> str:
 def _analysis(account: Account, question: Json) -> Rows:
     criteria = account.criteria(question)
     levels = dict.fromkeys(entry["alpha"]["level"] for entry in criteria.values())
+    if account.compared("preferences", question):
+        levels["nominal"] = None
     method = levels and joined(
         f"Krippendorff's α at the {listed(levels)} level.",
         analysis.agreement_sample(account, question),
     )
-    aggregation = joined(analysis.scores(account, question), analysis.labels(account, question))
+    aggregation = joined(
+        analysis.scores(account, question),
+        analysis.labels(account, question),
+        comparing.strengths(account, question),
+        comparing.best_worst(account, question),
+    )
     tests = joined(
-        analysis.tests(account, question), analysis.primary_comparisons(account, question)
+        analysis.tests(account, question),
+        comparing.tests(account, question),
+        analysis.primary_comparisons(account, question),
     )
     # The authors of imported judgments may have measured what the file does not hold.
     repeated = account.ran_here and "Not assessed."

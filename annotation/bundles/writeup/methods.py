@@ -1,6 +1,6 @@
 """The paragraph for a paper's section on human evaluation."""
 
-from annotation.bundles.writeup import analysis, annotators, procedure, sample
+from annotation.bundles.writeup import analysis, annotators, comparing, procedure, sample
 from annotation.bundles.writeup.account import Account, Statement, told
 from annotation.reports.document import Paragraph, Section
 
@@ -22,6 +22,7 @@ STATEMENTS: list[Statement] = [
     annotators.pace,
     annotators.pay,
     procedure.display,
+    comparing.design,
     procedure.order,
     procedure.questions,
     procedure.screens,
@@ -34,6 +35,10 @@ STATEMENTS: list[Statement] = [
     analysis.scores,
     analysis.labels,
     analysis.tests,
+    comparing.strengths,
+    comparing.tests,
+    comparing.effects,
+    comparing.best_worst,
     analysis.primary_comparisons,
     procedure.software,
 ]

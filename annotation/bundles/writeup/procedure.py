@@ -62,10 +62,14 @@ def display(account: Account) -> str:
     beside = "beside its input" if with_input else "without its input"
     if with_input and not all(screen["input_shown"] for screen in screens):
         beside += f" for {listed(with_input)} only"
+    shown = f"one {account.text}"
+    if lineups := account.conduct["lineups"]:
+        shown = f"a line-up of {ranged(lineups['sizes'], 'text' if account.systems else 'item')}"
     return sentence(
         "Annotators saw" if account.judged else "Under the protocol, annotators see",
-        f" one {account.text} at a time",
-        account.systems and f", {beside} and without the name of its system",
+        f" {shown} at a time",
+        account.systems
+        and f", {beside} and without the name of {'any' if lineups else 'its'} system",
         fields and f", with the item's {listed(fields)}",
     )
 
@@ -91,7 +95,7 @@ def order(account: Account) -> str:
     return joined(
         sentence(
             "Items came in one random order, the same for all annotators",
-            has_several and ", with an item's texts shuffled and next to one another",
+            has_several and f", with an item's {account.text}s shuffled and next to one another",
             has_several and scattered and f" in all but {counted(scattered, 'item')}",
         ),
         out_of_turn and f"Of the tasks, {out_of_turn:,} {was(out_of_turn)} done out of that order.",
@@ -144,7 +148,9 @@ def exclusions(account: Account) -> str:
     return sentence(
         f"We excluded {counted(excluded, 'further annotator' if account.judged else 'annotator')}",
         f", with {counted(tasks, 'completed task')} {blank('why')}",
-        tasks and account.criteria() and "; the report also gives the results with those answers",
+        tasks
+        and (account.criteria() or account.compared("preferences"))
+        and "; the report also gives the results with those answers",
     )
 
 

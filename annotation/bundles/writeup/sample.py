@@ -106,9 +106,9 @@ def cut_outputs(account: Account) -> str:
 
 def shared_texts(account: Account) -> str:
     conduct = account.conduct
-    if conduct["units"] >= conduct["outputs"] - conduct["unrated_copies"]:
+    if conduct["texts"] >= conduct["outputs"] - conduct["unrated_copies"]:
         return ""
-    texts = counted(conduct["units"], "text")
+    texts = counted(conduct["texts"], "text")
     return f"Identical outputs for an item count as one text, which leaves {texts}."
 
 

@@ -1,0 +1,88 @@
+"""From a round's stored answers to its report, bundle and write-up."""
+
+import json
+import zipfile
+
+import pytest
+
+from annotation.bundles.exporting import account_of
+from annotation.bundles.writeup import document_of
+from annotation.reports.loading import study_of_round
+from annotation.rounds.exclusions import exclude_annotator
+from annotation.rounds.lifecycle import close_round
+from annotation.rounds.simulation import simulate_annotators
+from annotation.stats.report import build_report
+from tests.bundles.claims import Record, check
+from tests.lineups.rounds import BETTER, ENDS, RANKING, REASON, SYSTEMS
+
+DESIGNS = {
+    "pairs": (SYSTEMS, [BETTER, REASON]),
+    "ranking": (SYSTEMS, [RANKING]),
+    "best-worst of outputs": (SYSTEMS, [ENDS]),
+    "best-worst of items": ([], [ENDS]),
+}
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(params=DESIGNS)
+def answered(request, make_round):
+    systems, questions = DESIGNS[request.param]
+    round = make_round(12, systems, questions=questions, annotators_per_unit=2)
+    simulate_annotators(round=round, count=4, noise=0.3)
+    close_round(round=round)
+    annotator = round.participants.first().annotator.pseudonym
+    exclude_annotator(round=round, pseudonym=annotator, reason="Careless.", user=None)
+    return round
+
+
+def report_of(cli, round="pilot"):
+    return json.loads(cli("export", "report", f"study/{round}", "--format", "json").stdout)
+
+
+def figures(report):
+    """Of the one question that compares."""
+    if votes := next(iter(report["preferences"].values()), None):
+        own = [n for each in votes["systems"].values() for n in (each["strength"], *each["ci"])]
+        return [votes["votes"], votes["effects"]["position"]["value"], *own]
+    (scores,) = report["best_worst"].values()
+    return {item: found["score"] for item, found in scores["items"].items()}
+
+
+def test_a_round_is_reported_bundled_and_written_up(answered, cli, client_of, manager):
+    report, name = report_of(cli), answered.protocol.questions[0].name
+    assert name not in report["criteria"]
+    assert (name in report["preferences"]) == bool(answered.protocol.systems)
+    if name == "ends":
+        assert set(report["best_worst"][name]["systems"]) == set(answered.protocol.systems)
+    table = "preferences" if report["preferences"] else "best-worst"
+    cli("export", table, "study/pilot", "--output", "votes.csv")
+    assert figures(json.loads(cli("analyze", "votes.csv").stdout)) == pytest.approx(figures(report))
+
+    client, address = client_of(manager), f"{answered.get_absolute_url()}results/"
+    assert ("Leaderboard" if report["preferences"] else "Split-half") in client.get(address).text
+    assert "Careless." in client.get(f"{address}changes/").text
+
+    cli("export", "bundle", "study/pilot", "--output", "bundle.zip")
+    cli("verify", "bundle.zip")
+    with zipfile.ZipFile("bundle.zip") as bundle:
+        assert json.loads(bundle.read("manifest.json"))["format_version"] == 2
+        assert figures(json.loads(bundle.read("report.json"))) == pytest.approx(figures(report))
+    (paragraph,) = document_of(account_of(answered, report), "methods").blocks()
+    assert "line-up" in paragraph.text
+    check(paragraph.text, Record(answered, report))
+
+
+def test_an_open_round_claims_only_what_the_boundary_allows(make_round):
+    round = make_round(40, SYSTEMS[:3], questions=[BETTER], max_tasks_per_annotator=30)
+    simulate_annotators(round=round, count=6, noise=0.5)
+    report = build_report(study_of_round(round))
+    pairs = report["preferences"]["better"]["comparisons"]
+    assert [pair["interim"]["share"] for pair in pairs] == pytest.approx([0.5] * 3, abs=0.03)
+    assert all(pair["interim"]["p_holm"] >= pair["p_holm"] for pair in pairs)
+    (paragraph,) = document_of(account_of(round, report), "methods").blocks()
+    assert "sequential boundary" in paragraph.text
+    check(paragraph.text, Record(round, report))
