@@ -204,7 +204,8 @@ def system_mean(ratings: Ratings, *, annotators_fixed: bool = False) -> Inferenc
     by_document = bool(cluster.max() < item.max())
     if cluster.max() < 1:
         raise UndefinedError(TOO_FEW_DOCUMENTS)
-    factor, df = cluster_correction(np.bincount(cluster, weight), _lengths(cluster, item))
+    shares = np.bincount(cluster, weight).astype(float)
+    factor, df = cluster_correction(shares, _lengths(cluster, item))
     errors = np.bincount(cluster, weight * (ratings.value - mean)) * factor
     variance = float(errors @ errors)
     if annotators_fixed:

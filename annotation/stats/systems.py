@@ -78,7 +78,7 @@ def systems_entry(ratings: Mapping[str, Ratings], rules: Rules) -> Json:
 
 def claimable(test: Json) -> Json:
     """The p-values that a finding rests on: the last that `_adjust` has corrected further."""
-    found: Json = test.get("interim", test.get("for_lengths", test))
+    found: Json = test.get("interim") or test.get("for_lengths") or test
     return found
 
 
