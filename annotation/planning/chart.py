@@ -16,7 +16,7 @@ _POINTS = 40
 
 def draw_power(figure: "Figure", *, model: Model) -> None:
     by_difference, by_items = figure.subplots(1, 2, sharey=True)
-    mix, span = model.mix, model.options.span
+    mix, span = model.mix, model.options.largest
     reach = min(1.5 * max(model.smallest_difference(mix) or span, model.difference), span)
     differences = np.linspace(0, reach, _POINTS)
     by_difference.plot(differences, [model.power(mix, d) for d in differences], color=ACCENT)

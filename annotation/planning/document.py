@@ -7,13 +7,12 @@ from typing import BinaryIO
 from annotation.planning.chart import draw_power
 from annotation.planning.model import Model
 from annotation.planning.options import PlanOptions
-from annotation.planning.plan import build_plan
+from annotation.planning.plan import build_plan, method_of
 from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Document, Figure, Paragraph, Section, Table
 from annotation.reports.formats import format_named, write_document, write_json
 from annotation.reports.wording import sentences
 from annotation.stats.estimate import Json
-from annotation.stats.report import METHOD
 from metaphorum import __version__
 from metaphorum.wording import gettext as _
 from metaphorum.wording import in_language
@@ -53,7 +52,7 @@ def chance(power: float) -> str:
 def _document(model: Model, blocks: list[Block]) -> Document:
     signature = _("Metaphorum %(version)s; test: %(method)s, two-sided at 5%%.") % {
         "version": __version__,
-        "method": METHOD,
+        "method": method_of(model),
     }
     sections = [Section("plan", _("Power and cost"), blocks)]
     return Document(
@@ -84,6 +83,12 @@ def _findings(plan: Json) -> list[Paragraph]:
         if design["smallest_difference"]
         else _(design["reason"]),
     ]
+    if plan["options"]["lineup_size"]:
+        votes = _(
+            "Here a unit is a line-up, and a difference is one system’s chance to win a vote "
+            "against another, less a half: 0.1 means winning six votes in ten."
+        )
+        said.append(votes)
     if documents := plan["options"]["documents"]:
         counted = _("The test counts documents, and every mix here has at most %(count)s of them.")
         said.append(counted % {"count": f"{documents:,}"})

@@ -12,8 +12,10 @@ from annotation.planning.model import Model, model_of
 from annotation.planning.options import MOST_ITEMS
 from annotation.planning.pilots import Pilot, pilot_of
 from annotation.planning.survey import Survey, survey_of
+from annotation.protocol.lineup import Lineup
 from annotation.protocol.settings import Protocol
 from annotation.reports.storing import report_at_hand
+from annotation.rounds.launching.designs import Draw, entries_of, rng_of
 from annotation.rounds.launching.sampling import shuffled_items
 from annotation.rounds.models import Assignment, Round, rounds_of
 from annotation.stats.estimate import Json
@@ -21,16 +23,20 @@ from metaphorum.errors import InputError
 
 Scale = tuple[float, float]
 
-_PILOTS_TRIED = 3
+_PILOTS_TRIED, _ITEMS_DRAWN = 3, 200
 
 
 def scales_of(protocol: Protocol) -> dict[str, Scale]:
-    """The questions on which systems get a mean. That of a choice is a share, from 0 to 1."""
-    return {
+    """The questions on which systems get a mean. A choice or a vote gives a share, from 0 to 1."""
+    return dict.fromkeys(_comparing(protocol), (0.0, 1.0)) | {
         name: (each.minimum or 0, 1 if each.maximum is None else each.maximum)
         for name, each in protocol.criteria.items()
         if each.is_numeric or each.positive
     }
+
+
+def _comparing(protocol: Protocol) -> list[str]:
+    return [question.name for question in protocol.questions if question.compares]
 
 
 def model_for(
@@ -65,9 +71,9 @@ def design_of(survey: Survey, criterion: str = "") -> Json:
             _("The draft has no scale named “%(criterion)s”. Choose one of: %(criteria)s.")
             % {"criterion": criterion, "criteria": ", ".join(scales)}
         )
-    low, high = scales[criterion or next(iter(scales))]
+    low, high = scales[criterion := criterion or next(iter(scales))]
     paired = min(each.paired for each in overlaps) / len(survey.items)
-    return {
+    design = {
         "items": min(survey.item_count, MOST_ITEMS),
         "annotators": min(max(survey.fewest_annotators, survey.invited, 2), 100_000),
         "ratings_per_unit": protocol.annotators_per_unit,
@@ -82,6 +88,29 @@ def design_of(survey: Survey, criterion: str = "") -> Json:
         "shared": min(*(each.identical / each.paired for each in overlaps), 0.99),
         "unrated": min(1 - paired**0.5, 0.99),
         "max_tasks_per_annotator": protocol.max_tasks_per_annotator,
+    }
+    if protocol.lineup:
+        drawn = _drawn(survey, protocol.lineup)
+        design |= (
+            drawn
+            if criterion in _comparing(protocol)
+            else {"units_per_item": drawn["units_per_item"]}
+        )
+    return design
+
+
+def _drawn(survey: Survey, lineup: Lineup) -> Json:
+    """What the launch's own draw gives on the first items."""
+    protocol, items = survey.protocol, survey.items[:_ITEMS_DRAWN]
+    draw = Draw(protocol, lineup, rng_of(protocol, 1), survey.item_count)
+    meetings = [meeting for item in items for meeting in draw.meetings(entries_of(item))]
+    pairs = sum(len(each.pairs) for each in meetings) / len(items) / protocol.outputs_per_item
+    systems, has_baseline = len(protocol.rated_systems), lineup.design == "baseline"
+    return {
+        "lineup_size": lineup.most_shown(protocol),
+        "opponents": 1 if has_baseline else systems - 1,
+        "meetings": max(pairs / (systems - 1 if has_baseline else systems / 2), 0.001),
+        "units_per_item": max(sum(len(each.texts) > 1 for each in meetings), 1) / len(items),
     }
 
 
@@ -120,6 +149,8 @@ def latest_pilots(draft: Round) -> dict[str, tuple[Round, Pilot]]:
 def _same_range(design: Json, pilot: Pilot) -> bool:
     """Where the pilot's scale is unknown, its ratings need only fit the draft's."""
     low, high = pilot.values["scale_min"], pilot.values["scale_max"]
+    if ("lineup_size" in design) != ("lineup_size" in pilot.values):
+        return False
     if pilot.scale_is_known:
         return bool((design["scale_min"], design["scale_max"]) == (low, high))
     return bool(design["scale_min"] <= low and high <= design["scale_max"])

@@ -18,12 +18,18 @@ _TYPICAL_SDS = {
     "taste_sd": 0.05,
     "noise_sd": 0.2,
 }
+# Of a vote of 0, 0.5 or 1, rounded likewise from a crowd's preferences among chat models.
+_TYPICAL_VOTE_SDS = dict.fromkeys(_TYPICAL_SDS, 0.0) | {
+    "output_sd": 0.1,
+    "taste_sd": 0.1,
+    "noise_sd": 0.3,
+}
 # As large as the typical taste. It is a guess, which a pilot with documents replaces.
 _TYPICAL_DOCUMENT_SD = 0.05
 # Yes-or-no answers lie at the scale's ends. This brings their variance near its largest, 1/4.
 _WIDER_IF_BINARY = 1.5
 # A draft's own count of units holds only while these are the draft's too.
-_COUNTED_FROM = {"systems", "outputs_per_item", "shared", "unrated"}
+_COUNTED_FROM = {"systems", "outputs_per_item", "shared", "unrated", "lineup_size", "meetings"}
 
 
 class Mix(NamedTuple):
@@ -53,7 +59,7 @@ class Model:
         return powers.power(self._size(mix), self.variation, difference)
 
     def smallest_difference(self, mix: Mix) -> float | None:
-        wanted, largest = self.options.power, self.options.span * (1 - self.options.shared)
+        wanted, largest = self.options.power, self.options.largest * (1 - self.options.shared)
         return powers.smallest_difference(self._size(mix), self.variation, wanted, largest)
 
     def cautious_power(self, mix: Mix) -> float | None:
@@ -100,6 +106,8 @@ def model_of(
     if sources["units_per_item"] == "draft" and layers["given"].keys() & _COUNTED_FROM:
         del values["units_per_item"]
         sources["units_per_item"] = "default"
+    if values.get("lineup_size"):
+        values |= {"scale_min": 0, "scale_max": 1}
     options = plan_options(values)
     filled = _dependent_defaults(options) | options.model_dump(exclude_none=True)
     return Model(
@@ -108,7 +116,7 @@ def model_of(
         pilot,
         filled["difference"],
         filled["units_per_item"],
-        powers.Size(**{field.name: filled[field.name] for field in fields(powers.Size)}),
+        powers.Size(**{f.name: filled[f.name] for f in fields(powers.Size) if f.name in filled}),
         powers.Variation(
             **{name: filled[name] for name in _TYPICAL_SDS},
             document_sd=filled.get("document_sd", 0),
@@ -123,9 +131,24 @@ def _dependent_defaults(options: PlanOptions) -> Json:
     sds = {name: share * spread for name, share in _TYPICAL_SDS.items()}
     if options.documents:
         sds["document_sd"] = _TYPICAL_DOCUMENT_SD * spread
-    return sds | {
+    defaults = sds | {
         "difference": options.span / 10,
         "documents": None,
         "comparisons": comb(options.systems, 2),
         "units_per_item": texts * options.outputs_per_item * (1 - options.unrated),
+    }
+    return (
+        defaults | _vote_defaults(options, options.lineup_size) if options.lineup_size else defaults
+    )
+
+
+def _vote_defaults(options: PlanOptions, size: int) -> Json:
+    opponents = options.opponents or options.systems - 1
+    meetings = options.meetings or opponents
+    has_baseline = opponents == 1
+    pairs = (options.systems - 1 if has_baseline else options.systems / 2) * meetings
+    return _TYPICAL_VOTE_SDS | {
+        "opponents": opponents,
+        "meetings": meetings,
+        "units_per_item": pairs / comb(size, 2) * options.outputs_per_item * (1 - options.shared),
     }

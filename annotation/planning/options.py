@@ -54,6 +54,27 @@ class PlanOptions(BaseModel):
         title=_("Comparisons to correct for"),
         description=_("The primary ones, or else every pair of systems."),
     )
+    lineup_size: int | None = Field(
+        None,
+        ge=2,
+        le=10,
+        title=_("Texts side by side"),
+        description=_("2 for preferences, more for rankings. Empty for ratings."),
+    )
+    opponents: int | None = Field(
+        None,
+        ge=1,
+        le=999,
+        title=_("Systems that each one meets"),
+        description=_("All others, or 1 where each meets only a baseline."),
+    )
+    meetings: float | None = Field(
+        None,
+        gt=0,
+        le=10_000,
+        title=_("Of those, met on one item"),
+        description=_("Fewer where pairs are sampled."),
+    )
     outputs_per_item: int = Field(1, ge=1, le=100, title=_("Outputs per item and system"))
     tasks_per_unit: int = Field(
         1,
@@ -138,6 +159,10 @@ class PlanOptions(BaseModel):
             raise ValueError(
                 f"{self.ratings_per_unit} ratings per unit need at least as many annotators"
             )
+        if self.lineup_size and self.lineup_size > self.systems * self.outputs_per_item:
+            raise ValueError(f"a line-up of {self.lineup_size} needs as many systems")
+        if self.lineup_size and self.difference and self.difference > self.largest:
+            raise ValueError("a difference is the chance to win a vote less a half, so at most 0.5")
         if self.difference and self.difference > self.span:
             raise ValueError(
                 f"no difference on a scale from {self.scale_min:g} to {self.scale_max:g} can be "
@@ -149,7 +174,12 @@ class PlanOptions(BaseModel):
 
     @property
     def span(self) -> float:
-        return self.scale_max - self.scale_min
+        return 1 if self.lineup_size else self.scale_max - self.scale_min
+
+    @property
+    def largest(self) -> float:
+        """The largest difference that there can be."""
+        return 0.5 if self.lineup_size else self.span
 
 
 def plan_options(values: Mapping[str, Any]) -> PlanOptions:

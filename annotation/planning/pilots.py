@@ -25,6 +25,7 @@ class Pilot:
 def pilot_of(report: Json, criterion: str = "") -> Pilot:
     """From the named criterion, or else the first one that has what a plan needs."""
     criteria = {name: entry for name, entry in report["criteria"].items() if "variation" in entry}
+    criteria |= report["preferences"]
     if not criteria:
         raise InputError(_("The pilot has no ratings on a scale, and no yes-or-no question."))
     usable = (name for name, entry in criteria.items() if entry["variation"]["sds"])
@@ -45,6 +46,8 @@ def pilot_of(report: Json, criterion: str = "") -> Pilot:
     values = {**variation["sds"], "scale_min": low, "scale_max": high}
     values["evenness"] = min(max(variation["evenness"], 0.01), 1)
     values["systems"] = len(entry["systems"])
+    if criterion in report["preferences"]:
+        values["lineup_size"] = 2
     if variation["documents"]:
         values |= {key: variation[key] for key in ("documents", "document_sd")}
     if report["planned_pairs"]:

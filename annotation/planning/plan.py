@@ -2,6 +2,7 @@
 
 from annotation.planning.model import Mix, Model
 from annotation.planning.search import cheapest_mixes
+from annotation.stats import preferences
 from annotation.stats.estimate import Json
 from annotation.stats.report import METHOD
 from metaphorum import __version__
@@ -18,12 +19,16 @@ TOO_FEW_DOCUMENTS = gettext_noop(
 )
 
 
+def method_of(model: Model) -> str:
+    return preferences.METHOD if model.options.lineup_size else METHOD
+
+
 def build_plan(model: Model) -> Json:
     mixes = [mix_entry(model, mix) for mix in cheapest_mixes(model)]
     pilot = model.pilot
     plan = {
         "version": __version__,
-        "method": METHOD,
+        "method": method_of(model),
         "simulated": bool(pilot and pilot.simulated),
         "pilot": pilot
         and {

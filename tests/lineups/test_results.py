@@ -86,3 +86,18 @@ def test_an_open_round_claims_only_what_the_boundary_allows(make_round):
     (paragraph,) = document_of(account_of(round, report), "methods").blocks()
     assert "sequential boundary" in paragraph.text
     check(paragraph.text, Record(round, report))
+
+
+def test_a_draft_is_planned_from_its_own_draw_and_a_pilot_of_votes(make_round, cli):
+    pilot = make_round(20, SYSTEMS, questions=[BETTER])
+    simulate_annotators(round=pilot, count=6, noise=0.5)
+    lineup = {"design": "pairs", "pairs_per_item": 2}
+    make_round(30, SYSTEMS, name="next", questions=[BETTER], lineup=lineup, launch=False)
+    ran = cli("plan", "--draft", "study/next", "--pilot", "study/pilot", "--format", "json")
+    plan = json.loads(ran.stdout)
+    assert (plan["options"]["meetings"], plan["sources"]["noise_sd"]) == (1, "pilot")
+    assert plan["design"]["tasks"] == 30 * 2 * 3
+    (found,) = json.loads(cli("round", "check", "study/next", "--format", "json").stdout)["power"]
+    assert found["criterion"] == "better"
+    assert 0.1 < found["smallest"][-1]["difference"] < 0.5
+    assert "six votes in ten" in cli("plan", "--set", "lineup_size=2", "--set", "systems=4").stdout

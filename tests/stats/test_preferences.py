@@ -3,18 +3,22 @@
 import csv
 import io
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from annotation.planning.model import model_of
+from annotation.planning.pilots import pilot_of
 from annotation.reports.formats import FORMATS, write_report
 from annotation.reports.from_files import study_of_file
 from annotation.stats import preferences
+from annotation.stats.bradley_terry import fit
 from annotation.stats.report import build_report
 from metaphorum.errors import InputError
 from metaphorum.tables import ReadOptions
-from tests.stats.vote_simulation import Arena, as_rows, simulate
+from tests.stats.vote_simulation import Arena, as_rows, simulate, win_chances
 
 HEADER = "item,annotator,system_a,system_b,winner"
 
@@ -229,3 +233,19 @@ def test_aggregate_gives_each_pair_its_winner_whichever_side_it_was_on(cli, tmp_
         "1,x,y,a,0.75,4",
         "2,x,y,,0.5,2",
     ]
+
+
+@pytest.mark.parametrize("rankings", [False, True])
+def test_a_plan_from_a_pilot_has_the_power_that_simulation_finds(study_of, rankings):
+    arena, random = Arena((0.5, 0, 0.2, 0.3), rankings=rankings), np.random.default_rng(0)
+    large = as_rows(simulate(replace(arena, items=1000, annotators=60), random))
+    pilot = pilot_of(build_report(study_of(large.to_csv(index=False))))
+    design = {"items": 100, "annotators": 15, "ratings_per_unit": 2, "comparisons": 1}
+    model = model_of(design | {"lineup_size": 4 if rankings else 2}, pilot=pilot)
+    found = []
+    for _ in range(200):
+        fitted = fit(simulate(arena, random))
+        errors = fitted.variance.errors(np.array([0]), np.array([1]))
+        found.append(errors.tests(fitted.estimates[:1] - fitted.estimates[1])[0]["p"] < 0.05)
+    planned = model.power(model.mix, win_chances(arena)[0, 1] - 0.5)
+    assert planned == pytest.approx(np.mean(found), abs=0.1)
