@@ -26,6 +26,7 @@ from annotation.rounds.launching.size import item_keys
 from annotation.rounds.models import (
     Annotator,
     Assignment,
+    DocumentVersion,
     Pairing,
     Round,
     SampledOutput,
@@ -76,6 +77,7 @@ def conduct_of(round: Round) -> Json:
         **_annotators(round, work),
         **_order(round, work),
         **_display(round),
+        **_documents(round),
         "lineups": _lineups(round),
         "questions": _questions(round),
         "tasks": dict(answered.values_list("state").annotate(Count("id"))),
@@ -237,7 +239,17 @@ def _display(round: Round) -> Json:
         for context in units.values_list("context", flat=True).iterator():
             fields |= {name for name, _value in context}
     has_inputs = units.exclude(output=None).exclude(input="").exists()
+    protocol = round.protocol
+    formats = {
+        "items" if protocol.is_labelling else "outputs": protocol.judged_format,
+        "inputs": protocol.display.input
+        if has_inputs and any(q.show_input for q in protocol.questions)
+        else "text",
+    }
+    if all(any(question.needs_source for question in screen) for screen in protocol.screens):
+        formats = {"inputs": formats["inputs"]}
     return {
+        "formats": {what: how for what, how in sorted(formats.items()) if how != "text"},
         "fields_shown": [name for name in round.protocol.show_fields if name in fields],
         "screens": [
             {
@@ -246,6 +258,23 @@ def _display(round: Round) -> Json:
             }
             for screen in round.protocol.screens
         ],
+    }
+
+
+def _documents(round: Round) -> Json:
+    """Those that were shown around their segments. Relabelling takes a segment out of its turn."""
+    tasks = Task.objects.of(round).filter(retired=False, unit__version__isnull=False)
+    order = tasks.order_by("position", "id").values_list("unit__version", "screen", "unit__segment")
+    runs = groupby(order.iterator(), key=lambda task: task[:2])
+    segments = [(run, [task[2] for task in own]) for run, own in runs]
+    parts = Counter(run for run, _places in segments)
+    broken = {run[0] for run, places in segments if parts[run] > 1 or places != sorted(places)}
+    versions = DocumentVersion.objects.of(round)
+    return {
+        "documents": versions.values("name").distinct().count(),
+        "documents_out_of_order": len(
+            {v.name for v in versions.filter(pk__in=broken).only("name")}
+        ),
     }
 
 

@@ -23,7 +23,7 @@ from annotation.bundles.redaction import LEFT_OUT, Exact, Redactor, without_comm
 from annotation.bundles.writeup import PARTS, Account, write_part
 from annotation.reports.formats import json_bytes, write_report
 from annotation.reports.loading import study_of_round
-from annotation.rounds.models import AnnotatorIdentity, Round, SampledOutput, Unit
+from annotation.rounds.models import AnnotatorIdentity, DocumentVersion, Round, SampledOutput, Unit
 from annotation.stats.documents import DOCUMENT
 from annotation.stats.estimate import Json
 from annotation.stats.options import ReportOptions
@@ -106,6 +106,9 @@ def _items(round: Round) -> Iterator[tuple[Any, ...]]:
     shown = dict(Unit.objects.of(round).texts().order_by("id").values_list("item_key", "input"))
     copied = SampledOutput.objects.of(round).filter(unit=None).order_by("id")
     shown |= {key: "" for key in copied.values_list("item_key", flat=True) if key not in shown}
+    # A segment with no output was still seen around the others.
+    for segments in DocumentVersion.objects.of(round).values_list("segments", flat=True).iterator():
+        shown |= {key: "" for key, _input, _output in segments if key not in shown}
     stored = Item.objects.filter(dataset=round.dataset)
     columns = ("key", "text", "reference", "label", "fields")
     imported = {

@@ -115,7 +115,7 @@ def _settings(files: Mapping[str, bytes], outputs: list[dict[str, Any]]) -> dict
             "rate_copies": True,
         }
     # The bundle holds just what was sampled, so all of it is asked again.
-    return settings | {"sample_items": None}
+    return {"whole_documents": False} | settings | {"sample_items": None}
 
 
 def _is_tidied_otherwise(

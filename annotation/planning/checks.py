@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 from django.utils.translation import gettext as _
 
@@ -12,6 +12,8 @@ from annotation.planning.leaks import items_in_dataset, items_trained_on
 from annotation.planning.lineups import check_lineups
 from annotation.planning.survey import Survey, survey_of
 from annotation.planning.typography import TELLS, Change, changes_in, telltales
+from annotation.rounds.display_advice import better_formats
+from annotation.rounds.launching.documents import is_on_documents
 from annotation.rounds.launching.sampling import Source
 from annotation.rounds.models import Round
 from metaphorum.corpora.models import Dataset
@@ -25,6 +27,7 @@ _WORRYING = 0.05
 _NEARLY_ALL = 0.9
 _CHANGES_SHOWN = 3
 _LONG_TEXT = 1000
+_SWOLLEN = 1.5
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Finding:
     """The keys of the first few items concerned."""
     changes: tuple[Change, ...] = ()
     """What detokenising does, or would do, to the first few texts concerned."""
-    remedy: dict[str, bool] = field(default_factory=dict)
+    remedy: dict[str, Any] = field(default_factory=dict)
     """The draft's settings that would remove the finding."""
 
     def __str__(self) -> str:
@@ -57,6 +60,8 @@ def check_draft(survey: Survey, training: Dataset | None = None) -> list[Finding
         *(_detokenised(survey) if survey.protocol.detokenise else _typography(survey)),
         *_repeated_items(survey),
         *_documents(survey),
+        *_whole_documents(survey),
+        *_display(survey),
         *_pairs(survey),
         *(Finding(*remark) for remark in check_lineups(survey)),
         *_leaks(survey, training),
@@ -209,6 +214,35 @@ def _documents(survey: Survey) -> Iterator[Finding]:
             "large difference between systems can be shown. Take fewer items from more documents."
         )
         yield Finding("few_documents", "warning", message % {"count": count}, count=count)
+
+
+def _whole_documents(survey: Survey) -> Iterator[Finding]:
+    protocol, count = survey.protocol, survey.item_count
+    if protocol.sample_items and count > _SWOLLEN * protocol.sample_items:
+        message = _(
+            "Documents are drawn whole, so the sample has %(count)s items in place of %(asked)s. "
+            "To draw and show each item alone, set whole_documents = false."
+        ) % {"count": f"{count:,}", "asked": f"{protocol.sample_items:,}"}
+        yield Finding("larger_sample", "warning", message, count=count)
+    if survey.round.gold_items.filter(use="hidden").exists() and is_on_documents(survey.round):
+        message = _(
+            "Hidden gold is shown without a document around it, so annotators can tell it from "
+            "their other tasks. Rely on the screening test, or set whole_documents = false."
+        )
+        yield Finding("gold_stands_out", "warning", message)
+
+
+def _display(survey: Survey) -> Iterator[Finding]:
+    if not (better := better_formats(survey.protocol, survey.items)):
+        return
+    keys = {name: how for name, how in better.items() if name != "fields"}
+    keys |= {f'fields."{name}"': how for name, how in better.get("fields", {}).items()}
+    message = _(
+        "Annotators would see Markdown, code or conversations as plain text. These keys of "
+        "[display] fit the texts: %(keys)s."
+    ) % {"keys": ", ".join(f'{name} = "{how}"' for name, how in keys.items())}
+    remedy = {"display": survey.protocol.display.model_dump() | better}
+    yield Finding("display", "warning", message, remedy=remedy)
 
 
 def _pairs(survey: Survey) -> Iterator[Finding]:

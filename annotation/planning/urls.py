@@ -10,4 +10,5 @@ urlpatterns = [
     path("p/<slug:project>/planner/export/", views.export, name="export"),
     path("p/<slug:project>/rounds/<slug:round>/primary/", views.primary, name="primary"),
     path("p/<slug:project>/rounds/<slug:round>/detokenise/", views.detokenise, name="detokenise"),
+    path("p/<slug:project>/rounds/<slug:round>/display/", views.display, name="display"),
 ]

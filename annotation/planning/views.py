@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from annotation.planning.primary import set_primary
 from annotation.reports.showing import picture_response, shown_block
+from annotation.rounds.display_advice import use_fitting_display
 from annotation.rounds.drafting import edit_draft
 from annotation.rounds.models import Round
 from annotation.rounds.views.base import round_view
@@ -71,4 +72,11 @@ def primary(request: ProjectRequest, round: Round) -> HttpResponse:
 @require_POST
 def detokenise(request: ProjectRequest, round: Round) -> HttpResponse:
     edit_draft(round=round, changes={"detokenise": "detokenise" in request.POST}, user=request.user)
+    return redirect(f"{round.get_absolute_url()}#check")
+
+
+@round_view()
+@require_POST
+def display(request: ProjectRequest, round: Round) -> HttpResponse:
+    use_fitting_display(round=round, user=request.user)
     return redirect(f"{round.get_absolute_url()}#check")

@@ -10,6 +10,7 @@ from metaphorum.ui.highlighting import code_languages
 from metaphorum.ui.writing_systems import check_language
 
 Language = Annotated[str, AfterValidator(check_language)]
+LANGUAGE_KEYS = ("language", "input_language", "guidelines_language")
 
 
 class Display(Settings):

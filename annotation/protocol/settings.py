@@ -64,6 +64,8 @@ class Protocol(Settings):
     planned_pairs: list[tuple[str, str]] = []
     # The item field that names documents, or "none". Without it, a field named `document` does.
     document: Word | None = None
+    # New drafts set it. Rounds and bundles that lack the key drew and showed each item alone.
+    whole_documents: bool = False
     # Settings that other apps define; see `annotation.rounds.sections`.
     sections: dict[str, dict[str, Any]] = {}
 
@@ -220,6 +222,11 @@ class Protocol(Settings):
     def screen_numbers(self) -> dict[str, int]:
         """By the name of a question."""
         return {q.name: number for number, screen in enumerate(self.screens) for q in screen}
+
+    @property
+    def conditions(self) -> list[tuple[str, list[str]]]:
+        """`where` for a template, in which a field called "items" would hide the method."""
+        return list(self.where.items())
 
     def selects(self, fields: Mapping[str, object]) -> bool:
         """Whether an item with these fields meets `where`."""

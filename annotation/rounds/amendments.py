@@ -73,7 +73,7 @@ def add_items(
     """Add the next `count` items of the seeded sample, or all that the dataset has by now."""
     _require_running(round, reason)
     wave, protocol = Wave(round), round.protocol
-    item_ids = shuffled_items(round.dataset, protocol, without=item_keys(round))[:count]
+    item_ids = shuffled_items(round.dataset, protocol, count, without=item_keys(round))
     if not item_ids:
         raise InputError(_("The round has all of the dataset's items. Import more first."))
     items = plan_items(round.dataset, protocol, item_ids, protocol.rated_systems)

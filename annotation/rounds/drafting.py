@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
 from annotation.protocol.presets import load_preset
-from annotation.protocol.settings import parse_protocol
+from annotation.protocol.settings import Protocol, field_text, parse_protocol
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.models import Guidelines, Round
 from annotation.rounds.sections import SECTIONS, attach_sections
@@ -130,6 +131,30 @@ def _check_fields(dataset: Dataset | None, names: list[str]) -> None:
         )
 
 
+def _check_where(dataset: Dataset | None, protocol: Protocol) -> None:
+    """A misspelt value would leave out a language pair without a word."""
+    if not protocol.where:
+        return
+    known: dict[str, set[str]] = defaultdict(set)
+    stored = Item.objects.filter(dataset=dataset).values_list("label", "fields")
+    for label, fields in stored.iterator():
+        for name, value in ({"label": label, **fields} if label else fields).items():
+            values = known[name]
+            if name in protocol.where:
+                values.add(field_text(value))
+    for name, wanted in protocol.where.items():
+        if name not in known:
+            raise InputError(
+                _("No item has a field “%(name)s” to choose by. Their fields: %(known)s.")
+                % {"name": name, "known": listing(sorted(known), 30) or "–"}
+            )
+        if missing := set(wanted) - known[name]:
+            raise InputError(
+                _("No item has “%(value)s” as its “%(name)s”. They have: %(known)s.")
+                % {"value": min(missing), "name": name, "known": listing(sorted(known[name]), 30)}
+            )
+
+
 def _require_draft(round: Round) -> None:
     if not round.is_draft or round.imported:
         raise InputError(_("Launch has frozen this round. Amend it, or create a new one."))
@@ -137,7 +162,7 @@ def _require_draft(round: Round) -> None:
 
 def _apply(round: Round, given: Mapping[str, Any], folder: Path | None) -> None:
     preset = load_preset(given["preset"]) if given.get("preset") else {}
-    settings = {"systems": system_names(round.dataset), **preset, **given}
+    settings = {"systems": system_names(round.dataset), "whole_documents": True, **preset, **given}
     guidelines = check_guidelines(settings.pop("guidelines", ""))
     sections = {name: settings.pop(name) for name in SECTIONS.all() if name in settings}
     for name, section in sections.items():
@@ -148,6 +173,7 @@ def _apply(round: Round, given: Mapping[str, Any], folder: Path | None) -> None:
     protocol = parse_protocol(settings)
     check_systems(round.dataset, protocol.systems)
     _check_fields(round.dataset, protocol.show_fields)
+    _check_where(round.dataset, protocol)
     if protocol.document not in (None, INDEPENDENT):
         stored = Item.objects.filter(dataset=round.dataset).values_list("fields", flat=True)
         document_field(protocol.document, {name for own in stored.iterator() for name in own})

@@ -12,6 +12,7 @@ from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from annotation.protocol.display import LANGUAGE_KEYS
 from annotation.protocol.screens import as_asked
 from annotation.protocol.stimulus import Stimulus
 from annotation.rounds.engine.answering import LONGEST_NOTE, Action, Outcome, submit
@@ -60,12 +61,43 @@ def _outputs(shown: Stimulus) -> list[dict[str, Any]]:
     ]
 
 
+class WorkSegmentSerializer(serializers.Serializer[Any]):
+    input = serializers.CharField()
+    text = serializers.CharField(allow_null=True, help_text="By the system that is judged.")
+
+
+class WorkDocumentSerializer(serializers.Serializer[Any]):
+    segment = serializers.IntegerField(help_text="The number of the task's own, from 1.")
+    segments = serializers.IntegerField()
+    before = WorkSegmentSerializer(many=True)
+    after = WorkSegmentSerializer(many=True)
+
+
+def _document(shown: Stimulus) -> dict[str, Any] | None:
+    if (around := shown.surroundings) is None:
+        return None
+
+    def segment(input: str, output: str | None) -> dict[str, str | None]:
+        if not shown.outputs:
+            return {"input": "", "text": input}
+        return {"input": input if around.with_inputs else "", "text": output}
+
+    return {
+        "segment": around.number,
+        "segments": around.total,
+        "before": [segment(*each) for each in around.before],
+        "after": [segment(*each) for each in around.after],
+    }
+
+
 class WorkTaskSerializer(serializers.Serializer[Any]):
     submission = serializers.CharField(help_text="Send it back with the answers.")
     input = serializers.CharField(help_text="Empty where the questions are about the text alone.")
     text = serializers.CharField(help_text="Empty for a line-up.")
     outputs = WorkOutputSerializer(many=True, help_text="A line-up's texts. Keep their order.")
     item_fields = serializers.DictField(child=serializers.CharField())
+    document = WorkDocumentSerializer(allow_null=True)
+    display = serializers.DictField(help_text="The round's `[display]` and languages.")
     questions = serializers.ListField(child=serializers.DictField())
 
 
@@ -141,6 +173,9 @@ class _WorkView(AccountAPIView):
                 "text": "" if shown.order else shown.text,
                 "outputs": _outputs(shown),
                 "item_fields": dict(shown.context),
+                "document": _document(shown),
+                "display": round.protocol.display.model_dump()
+                | round.protocol.model_dump(include=set(LANGUAGE_KEYS)),
                 "questions": [q.model_dump(exclude={"copy_value", "positive"}) for q in questions],
             }
         idle = found.value if isinstance(found, Idle) else None

@@ -7,7 +7,8 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from annotation.protocol.screens import screen_context
-from annotation.rounds.launching.designs import screens_of, shown_units
+from annotation.rounds.launching.designs import screens_of
+from annotation.rounds.launching.documents import planned_stimuli
 from annotation.rounds.launching.sampling import plan_items
 from annotation.rounds.launching.size import sampled_items
 from annotation.rounds.models import Round
@@ -28,8 +29,8 @@ def preview(request: ProjectRequest, round: Round) -> HttpResponse:
     item_ids = sampled_items(round)
     items = plan_items(round.dataset, protocol, item_ids[:200], protocol.rated_systems)
     screens = (
-        screen_context(protocol, protocol.screens[screen], stimulus)
-        for _item, units in shown_units(protocol, items, len(item_ids))
+        (protocol.screens[screen], stimulus)
+        for _items, units in planned_stimuli(round, protocol, items, len(item_ids))
         for stimulus in units
         for screen in screens_of(protocol, stimulus)
     )
@@ -38,5 +39,5 @@ def preview(request: ProjectRequest, round: Round) -> HttpResponse:
             _("There is nothing to judge: the dataset has no items with these systems' outputs.")
         )
     place = int(step) % len(shown)
-    context = shown[place] | {"round": round, "next_step": place + 1}
+    context = screen_context(protocol, *shown[place]) | {"round": round, "next_step": place + 1}
     return render(request, "workbench/preview.html", context)

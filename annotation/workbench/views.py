@@ -107,6 +107,7 @@ def task_page(
     fixed = {
         "round.protocol.title": round.protocol.title,
         "round.protocol.display.renders": round.protocol.display.renders,
+        "round.protocol.lineup": round.protocol.lineup is not None,
         "round.simulated": round.simulated,
         "request.participant.admitted": participant.admitted,
         "has_answered": participant.answered > 0,

@@ -139,7 +139,7 @@ def _a_blank_claims_nothing(r):
     r"(?:, drawn at random from (\d+|a larger set) \(seed (\d+)\))?\."
 )
 def _scope(r, count, systems, items, pool, seed):
-    stored = Item.objects.filter(dataset=r.round.dataset).count()
+    stored = sum(is_eligible(item, r) for item in Item.objects.filter(dataset=r.round.dataset))
     assert set(names(systems) if systems else ()) == {output.system for output in r.outputs}
     assert number(count) == len({output.system for output in r.outputs})
     assert bool(pool) == (not r.round.imported and stored > len(r.items))
@@ -209,6 +209,75 @@ def _detokenised(r, count):
 @claim(rf"Identical outputs for an item count as one text, which leaves {N} texts?\.")
 def _shared(r, count):
     return len(r.texts) == number(count) < sum(bool(output.unit) for output in r.outputs)
+
+
+def is_eligible(item, r):
+    outputs = Output.objects.filter(item=item, system__name__in=r.protocol.systems)
+    if r.outputs and not (outputs.exists() or (r.protocol.reference_system and item.reference)):
+        return False
+    return all(item.fields.get(name) in values for name, values in r.protocol.where.items())
+
+
+@claim(r"Only items whose (.*?”) were eligible\.")
+def _eligible(r, conditions):
+    said = [re.fullmatch("(.*?) is “(.*)”", each) for each in conditions.split(" and whose ")]
+    assert {each[1]: each[2].split("” or “") for each in said} == r.protocol.where
+    return all(is_eligible(unit.item, r) for unit in r.units)
+
+
+@claim(r"The (inputs|items|outputs) are in \w+ \((\S+)\)\.")
+def _language(r, what, tag):
+    assert (what == "items") == (not r.outputs)
+    return tag == (r.protocol.input_language if what == "inputs" else r.protocol.language)
+
+
+@claim(r"The page (showed|shows) (.*?)\.")
+def _rendering(r, verb, drawn):
+    formats = {"rendered Markdown": "markdown", "code": "code", "a conversation": "chat"}
+    said = {what: formats[how] for what, how in (each.split(" as ") for each in names(drawn))}
+    assert (verb == "showed") == bool(r.counted)
+    assert said.get("inputs", said.get("items", "text")) == r.protocol.display.input
+    return said.get("outputs", "text") == r.protocol.display.output
+
+
+@claim(
+    rf"We took {N} documents? whole, and a segment (was|is) shown with (the same system's output "
+    r"for )?the segments around it\."
+)
+def _surroundings(r, count, verb, of_system):
+    field = r.protocol.document or "document"
+    taken = {unit.item.fields[field] for unit in r.units if unit.version}
+    written = Output.objects.filter(system__dataset=r.round.dataset)
+    assert {o.item.key for o in written if o.item.fields.get(field) in taken} <= r.items
+    for output in r.outputs:
+        if output.unit and output.unit.version:
+            own = dict(written.filter(system__name=output.system).values_list("item__key", "text"))
+            assert all(text == own.get(key) for key, _, text in output.unit.version.segments)
+    assert (verb == "was") == bool(r.counted) and bool(of_system) == bool(r.outputs)
+    return number(count) == len(taken)
+
+
+@claim(rf"Identical versions of a whole document count as one, which leaves {N} texts?\.")
+def _shared_versions(r, count):
+    return _shared(r, count) and any(unit.version for unit in r.units)
+
+
+@claim(
+    r"Documents came in one random order, the same for all annotators, with (their versions "
+    r"shuffled and )?their segments in order(?: in all but (\d+) documents?)?\."
+    r"(?: Of the tasks, (\d+) (?:was|were) done out of that order\.)?"
+)
+def _order_of_documents(r, several, broken, out_of_turn):
+    places = defaultdict(list)
+    for place, task in enumerate(sorted(r.tasks, key=lambda task: (task.position, task.pk))):
+        places[task.unit.version, task.screen].append((task.unit.item_id, place))
+    parted = {
+        version.name
+        for (version, _screen), own in places.items()
+        if version and (own != sorted(own) or own[-1][1] - own[0][1] >= len(own))
+    }
+    assert bool(several) == (len(r.units) > len({unit.item_key for unit in r.units}))
+    return number(broken) == len(parted) and number(out_of_turn) == tasks_out_of_turn(r)
 
 
 # Annotators
@@ -368,14 +437,18 @@ def _display(r, verb, what, beside, only, fields):
 def _order(r, together, scattered, out_of_turn):
     tasks = sorted(r.tasks, key=lambda task: (task.position, task.pk))
     runs = Counter(item for item, _ in groupby(task.unit.item_key for task in tasks))
+    assert r.counted and not r.round.imported
+    assert bool(together) == (len(r.units) > len(runs) and "" not in runs)
+    assert not together or number(scattered) == sum(count > 1 for count in runs.values())
+    return number(out_of_turn) == tasks_out_of_turn(r)
+
+
+def tasks_out_of_turn(r):
     reached, late = Counter(), 0
     for each in r.counted:
         late += each.task.position < reached[each.participant]
         reached[each.participant] = max(reached[each.participant], each.task.position)
-    assert r.counted and not r.round.imported
-    assert bool(together) == (len(r.units) > len(runs) and "" not in runs)
-    assert not together or number(scattered) == sum(count > 1 for count in runs.values())
-    return number(out_of_turn) == late
+    return late
 
 
 @claim(r"(We asked|The protocol asks|The judgments are) about (.*?\))\.")

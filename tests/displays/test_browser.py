@@ -6,7 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from annotation.rounds.people import invite
-from tests.displays.texts import ANSWER, CONVERSATION, HOSTILE
+from metaphorum.tables.records import ItemRecord
+from tests.displays.texts import ANSWER, CONVERSATION, HOSTILE, NEWS
 from tests.routes.test_accessibility import _OVERFLOW, _RUN_AXE, AXE, DESKTOP, PHONE
 
 CHAT = {"input": "chat", "output": "markdown"}
@@ -85,3 +86,18 @@ def test_a_hebrew_sentence_that_begins_in_latin_letters_starts_on_the_right(make
     judged = page.locator(".judged [lang=he]")
     assert judged.evaluate(left_of, 0) > judged.evaluate(left_of, 14) > judged.evaluate(left_of, 24)
     expect(page.locator(".original [lang=en]")).to_have_attribute("dir", "ltr")
+
+
+def test_a_right_to_left_document_is_rated_by_keyboard(make_round, open_task):
+    items = [ItemRecord(str(n), text, fields={"document": "news"}) for n, text in enumerate(NEWS)]
+    page = open_task(make_round(items, {"a": list(NEWS.values())}, language="he"))
+    for done, translation in enumerate(list(NEWS.values())[:4]):
+        expect(page.locator(".current .judged [dir=rtl]")).to_have_text(translation)
+        expect(page.locator(".current")).to_be_in_viewport(ratio=1)
+        page.keyboard.press(str(done + 1))
+    expect(page.get_by_text("Segment 5 of 6")).to_be_visible()
+    first = page.get_by_text(next(iter(NEWS.values())))
+    expect(first).to_be_hidden()
+    page.get_by_text("Earlier in the document").press("Enter")
+    expect(first).to_be_visible()
+    assert_accessible(page)

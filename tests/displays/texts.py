@@ -81,3 +81,12 @@ def roots(a: float, b: float, c: float) -> tuple[complex, complex]:
 
 See [the derivation](/maths/quadratic_formula) and ![a parabola](/parabola.png).
 """
+
+NEWS = {
+    "The city opens a new library.": "העירייה פותחת ספרייה חדשה.",
+    "Microsoft gave it 200 computers.": "Microsoft תרמה לה 200 מחשבים.",
+    "It stands by the harbour.": "היא שוכנת ליד הנמל.",
+    "The mayor said that she was proud.": "ראשת העיר אמרה שהיא גאה.",
+    "Wi-Fi is free, but coffee is not.": "Wi-Fi ניתן בחינם, אבל קפה לא.",
+    "The doors open on Sunday.": "הדלתות ייפתחו ביום ראשון.",
+}

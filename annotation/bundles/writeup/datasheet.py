@@ -1,6 +1,13 @@
 """The Human Evaluation Data Sheet 3.0 (Belz and Thomson, 2025), under its question numbers."""
 
-from annotation.bundles.writeup import analysis, annotators, comparing, procedure, sample
+from annotation.bundles.writeup import (
+    analysis,
+    annotators,
+    comparing,
+    presentation,
+    procedure,
+    sample,
+)
 from annotation.bundles.writeup.account import Account, blank, counted, joined, listed, told
 from annotation.bundles.writeup.power import power
 from annotation.reports.document import Section, Table
@@ -53,15 +60,15 @@ def _systems(account: Account) -> Rows:
         ("2.1", "Type of input", unknown),
         ("2.2", "Type of output", unknown),
         ("2.3", "Task", unknown),
-        ("2.4", "Languages of the inputs", ""),
-        ("2.5", "Languages of the outputs", unknown),
+        ("2.4", "Languages of the inputs", presentation.input_language(account)),
+        ("2.5", "Languages of the outputs", unknown or presentation.output_language(account)),
     ]
 
 
 def _sample(account: Account) -> Rows:
     selection = told(
         account,
-        *(sample.scope, sample.outputs, sample.references, sample.copies),
+        *(sample.scope, presentation.eligibility, sample.outputs, sample.references, sample.copies),
         *(sample.cut_outputs, sample.shared_texts),
     )
     found = power(account)
@@ -124,7 +131,8 @@ def _design(account: Account) -> Rows:
     )
     shown = told(
         account,
-        *(procedure.display, sample.detokenising, comparing.design),
+        *(procedure.display, presentation.rendering, presentation.surroundings),
+        *(sample.detokenising, comparing.design),
         *(procedure.order, procedure.screens),
     )
     has_others = conduct["invited_annotators"] or conduct["annotators_with_accounts"]

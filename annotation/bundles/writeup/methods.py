@@ -1,11 +1,21 @@
 """The paragraph for a paper's section on human evaluation."""
 
-from annotation.bundles.writeup import analysis, annotators, comparing, procedure, sample
+from annotation.bundles.writeup import (
+    analysis,
+    annotators,
+    comparing,
+    presentation,
+    procedure,
+    sample,
+)
 from annotation.bundles.writeup.account import Account, Statement, told
 from annotation.reports.document import Paragraph, Section
 
 STATEMENTS: list[Statement] = [
     sample.scope,
+    presentation.eligibility,
+    presentation.input_language,
+    presentation.output_language,
     sample.outputs,
     sample.references,
     sample.copies,
@@ -22,6 +32,8 @@ STATEMENTS: list[Statement] = [
     annotators.pace,
     annotators.pay,
     procedure.display,
+    presentation.rendering,
+    presentation.surroundings,
     comparing.design,
     procedure.order,
     procedure.questions,

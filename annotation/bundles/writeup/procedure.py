@@ -92,12 +92,21 @@ def order(account: Account) -> str:
     conduct = account.conduct
     scattered, out_of_turn = conduct["scattered_items"], conduct["tasks_out_of_turn"]
     has_several = conduct["most_texts_per_item"] > 1
+    arrangement = sentence(
+        "Items came in one random order, the same for all annotators",
+        has_several and f", with an item's {account.text}s shuffled and next to one another",
+        has_several and scattered and f" in all but {counted(scattered, 'item')}",
+    )
+    if conduct["documents"]:
+        broken = conduct["documents_out_of_order"]
+        arrangement = sentence(
+            "Documents came in one random order, the same for all annotators, with ",
+            has_several and "their versions shuffled and ",
+            "their segments in order",
+            broken and f" in all but {counted(broken, 'document')}",
+        )
     return joined(
-        sentence(
-            "Items came in one random order, the same for all annotators",
-            has_several and f", with an item's {account.text}s shuffled and next to one another",
-            has_several and scattered and f" in all but {counted(scattered, 'item')}",
-        ),
+        arrangement,
         out_of_turn and f"Of the tasks, {out_of_turn:,} {was(out_of_turn)} done out of that order.",
     )
 

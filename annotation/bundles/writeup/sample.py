@@ -109,6 +109,8 @@ def shared_texts(account: Account) -> str:
     if conduct["texts"] >= conduct["outputs"] - conduct["unrated_copies"]:
         return ""
     texts = counted(conduct["texts"], "text")
+    if conduct["documents"]:
+        return f"Identical versions of a whole document count as one, which leaves {texts}."
     return f"Identical outputs for an item count as one text, which leaves {texts}."
 
 

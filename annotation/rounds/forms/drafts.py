@@ -98,13 +98,27 @@ class RoundFileForm(forms.Form):
 
 
 class ProtocolForm(_SampleForm):
-    BASIC = ("title", "guidelines", "systems", "annotators_per_unit", "sample_items", "layout")
+    BASIC = (
+        "title",
+        "guidelines",
+        "systems",
+        "annotators_per_unit",
+        "sample_items",
+        "where",
+        "layout",
+    )
 
     title = forms.CharField(label=_("Title that annotators see"), max_length=200, required=False)
     guidelines = forms.CharField(
         label=_("Guidelines"),
         help_text=_("Markdown. Examples help more than rules."),
         widget=forms.Textarea(attrs={"rows": 12, "class": "code"}),
+        required=False,
+    )
+    where = forms.CharField(
+        label=_("Only items with these field values"),
+        help_text=_("One on a line, as “pair = en-he”. Name a field again to allow another value."),
+        widget=forms.Textarea(attrs={"rows": 2}),
         required=False,
     )
     layout = forms.ChoiceField(
@@ -149,6 +163,9 @@ class ProtocolForm(_SampleForm):
         required=False,
         empty_value=None,
     )
+    whole_documents = forms.BooleanField(
+        label=_("Draw documents whole, and show each segment in its document"), required=False
+    )
     max_tasks_per_annotator = forms.IntegerField(
         label=_("Most tasks for one annotator"),
         help_text=_("Leave empty for no limit."),
@@ -165,6 +182,11 @@ class ProtocolForm(_SampleForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.initial["show_fields"] = ", ".join(self.initial["show_fields"])
+        self.initial["where"] = "\n".join(
+            f"{name} = {value}"
+            for name, values in self.initial.get("where", {}).items()
+            for value in values
+        )
         if "systems" not in self.fields:
             del self.fields["outputs_per_item"], self.fields["pick_outputs"]
 
@@ -172,6 +194,15 @@ class ProtocolForm(_SampleForm):
         return [
             name.strip() for name in self.cleaned_data["show_fields"].split(",") if name.strip()
         ]
+
+    def clean_where(self) -> dict[str, list[str]]:
+        where: dict[str, list[str]] = {}
+        for line in filter(str.strip, self.cleaned_data["where"].splitlines()):
+            name, equals, value = map(str.strip, line.partition("="))
+            if not (name and equals):
+                raise forms.ValidationError(_("Write each line as “field = value”."))
+            where.setdefault(name, []).append(value)
+        return where
 
     def basic_fields(self) -> list[forms.BoundField]:
         return [field for field in self if field.name in self.BASIC]

@@ -8,6 +8,7 @@ from django.db.models import Max
 
 from annotation.protocol.settings import Protocol
 from annotation.rounds.launching.designs import Draw, rng_of
+from annotation.rounds.launching.documents import add_documents, add_late_versions, is_on_documents
 from annotation.rounds.launching.lineups import LineupWriter
 from annotation.rounds.launching.ordering import (
     ITEM_GAP,
@@ -46,6 +47,8 @@ def add_items(wave: Wave, items: Iterable[PlannedItem], count: int, progress: Pr
             return writer.add_plain_items(items, progress)
         draw = Draw(round.protocol, lineup, rng, _items_at_launch(round) or count)
         return writer.add_outputs(items, draw, progress)
+    if is_on_documents(round):
+        return add_documents(wave, items, rng, frontier_of(round), progress)
     rows = latin_rows(round.protocol.rated_systems * round.protocol.outputs_per_item, rng)
     screens = range(len(round.protocol.screens))
     frontier = frontier_of(round)
@@ -57,7 +60,8 @@ def add_items(wave: Wave, items: Iterable[PlannedItem], count: int, progress: Pr
                 start = done * ITEM_GAP
             else:
                 start = start_among_remaining(frontier, round.last_position, rng)
-            texts = ordered_units(item, orders.pop(), rng)
+            systems = {text: [each.system for each in own] for text, own in item.units.items()}
+            texts = ordered_units(systems, orders.pop(), rng)
             placed += [
                 (
                     item,
@@ -88,6 +92,8 @@ def add_system(
         draw = Draw(protocol, lineup, rng, _items_at_launch(round), late=protocol.systems[-1])
         writer = LineupWriter(wave, lineup, rng, frontier_of(round))
         return writer.add_outputs(items, draw, progress, late=True)
+    if is_on_documents(round):
+        return add_late_versions(wave, protocol, items, rng, frontier_of(round))
     screens = range(len(round.protocol.screens))
     frontier = frontier_of(round)
     done = units = 0

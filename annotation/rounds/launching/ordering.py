@@ -8,10 +8,11 @@ item's order says nothing of the next.
 
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
+from typing import TypeVar
 
-from annotation.rounds.launching.sampling import PlannedItem
+T = TypeVar("T")
 
 # Positions are sparse, so that amendments can put tasks in between.
 ITEM_GAP = 1 << 32
@@ -35,19 +36,18 @@ def shuffled_rows(rows: Iterator[list[str]], count: int, rng: random.Random) -> 
     return rng.sample(list(islice(rows, count)), count)
 
 
-def ordered_units(item: PlannedItem, row: Sequence[str], rng: random.Random) -> list[str | None]:
-    """The item's units in the order of a row, which names a system once for each of its outputs.
+def ordered_units(
+    systems: Mapping[T, Sequence[str]], row: Sequence[str], rng: random.Random
+) -> list[T]:
+    """Units in the order of a row, which names a system once for each of its outputs.
 
-    A shared unit takes a place of one of its systems, at random.
+    `systems` has those of each unit. A shared unit takes a place of one of them, at random.
     """
     free = defaultdict(list)
     for place in rng.sample(range(len(row)), len(row)):
         free[row[place]].append(place)
-    places = {
-        text: free[rng.choice(sources).system].pop() if sources else 0
-        for text, sources in item.units.items()
-    }
-    return sorted(item.units, key=places.__getitem__)
+    places = {unit: free[rng.choice(own)].pop() if own else 0 for unit, own in systems.items()}
+    return sorted(systems, key=places.__getitem__)
 
 
 def start_among_remaining(frontier: int, last: int, rng: random.Random) -> int:

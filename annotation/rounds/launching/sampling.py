@@ -6,12 +6,14 @@ sample always contains the smaller one.
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotation.protocol.settings import Protocol, field_text
+from annotation.stats.documents import DOCUMENT, INDEPENDENT
 from metaphorum.corpora.models import Dataset, Item, Output, System
 from metaphorum.text import is_copy
 
@@ -23,6 +25,7 @@ _CHARACTERS_AT_ONCE = 10_000_000
 CHARACTERS_FOR_A_PAGE = 30_000_000
 _DETOKENISING_COST = 20
 _SENTENCE = 500
+_DOCUMENT_FIELDS = [DOCUMENT.upper(), DOCUMENT.title(), DOCUMENT]
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +50,7 @@ class PlannedItem:
     units: dict[str | None, list[Source]] = field(default_factory=dict)
     unrated_copies: list[Source] = field(default_factory=list)
     written_input: str = ""
+    document: str = ""
 
     @property
     def sources(self) -> list[Source]:
@@ -66,26 +70,60 @@ def draw(seed: int, *keys: object) -> bytes:
 
 
 def shuffled_items(
-    dataset: Dataset | None, protocol: Protocol, *, without: Collection[str] = ()
+    dataset: Dataset | None,
+    protocol: Protocol,
+    count: int | None = None,
+    *,
+    without: Collection[str] = (),
 ) -> list[int]:
-    """The IDs of all items that have something to judge, in the round's seeded order."""
+    """The IDs of the first `count` items that have something to judge, in the seeded order.
+
+    A document is drawn as one, keeps the dataset's order, and is never cut short by `count`.
+    """
     items = Item.objects.filter(dataset=dataset).order_by()
     if not protocol.is_labelling:
         systems = System.objects.filter(dataset=dataset, name__in=protocol.systems)
         rated = Q(Exists(Output.objects.filter(item=OuterRef("pk"), system__in=list(systems))))
         items = items.filter(rated | ~Q(reference="") if protocol.reference_system else rated)
-    keyed = _matching(items, protocol)
-    drawn = sorted((draw(protocol.seed, key), id) for key, id in keyed if key not in without)
-    return [id for _, id in drawn]
+    lots: dict[int, bytes] = {}
+    for name, ids in documents_in(dataset, protocol).items():
+        lots |= dict.fromkeys(ids, draw(protocol.seed, DOCUMENT, name))
+    keyed = (
+        ((key, id) for key, id, _fields in _selected(items, protocol))
+        if protocol.where
+        else items.values_list("key", "id").iterator()
+    )
+    drawn = sorted(
+        (lots.get(id) or draw(protocol.seed, key), id) for key, id in keyed if key not in without
+    )
+    last = drawn[count - 1][0] if count and count < len(drawn) else None
+    return [id for lot, id in drawn if last is None or lot <= last]
 
 
-def _matching(items: QuerySet[Item], protocol: Protocol) -> Iterator[tuple[str, int]]:
-    if not protocol.where:
-        yield from items.values_list("key", "id").iterator()
-        return
+def documents_in(dataset: Dataset | None, protocol: Protocol) -> dict[str, list[int]]:
+    """By name, the IDs of each document's items in order. Empty where items are drawn singly."""
+    # A line-up shows no document, and its tests gain from touching many.
+    if not protocol.whole_documents or protocol.document == INDEPENDENT or protocol.lineup:
+        return {}
+    items, members = Item.objects.filter(dataset=dataset).order_by("id"), defaultdict(list)
+    if protocol.document is None:
+        items = items.filter(fields__has_any_keys=_DOCUMENT_FIELDS)
+    for _key, id, fields in _selected(items, protocol):
+        if name := _document_of(protocol, fields):
+            members[name].append(id)
+    return members
+
+
+def _document_of(protocol: Protocol, fields: Mapping[str, object]) -> str:
+    names = [protocol.document] if protocol.document else _DOCUMENT_FIELDS
+    return next((field_text(fields[n]) for n in names if fields.get(n) is not None), "")
+
+
+def _selected(items: QuerySet[Item], protocol: Protocol) -> Iterator[tuple[str, int, Any]]:
+    """The key, ID and fields of those that meet `where`."""
     for key, id, label, fields in items.values_list("key", "id", "label", "fields").iterator():
         if protocol.selects({"label": label, **fields}):
-            yield key, id
+            yield key, id, fields
 
 
 def plan_items(
@@ -151,6 +189,7 @@ def _plan(protocol: Protocol, item: Item, sources: list[Source]) -> PlannedItem:
     ]
     shown = protocol.as_shown(item.text)
     planned = PlannedItem(item.pk, item.key, shown, context, written_input=item.text)
+    planned.document = _document_of(protocol, item.fields)
     if protocol.is_labelling:
         planned.units[None] = []
     for source in sources:

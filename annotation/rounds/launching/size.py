@@ -6,7 +6,8 @@ from statistics import mean
 
 from django.db.models import Count, Sum
 
-from annotation.rounds.launching.designs import count_blocks, screens_of, shown_units
+from annotation.rounds.launching.designs import count_blocks, screens_of
+from annotation.rounds.launching.documents import planned_stimuli
 from annotation.rounds.launching.sampling import (
     CHARACTERS_FOR_A_PAGE,
     enough_for_a_page,
@@ -34,7 +35,7 @@ class RoundSize:
 
 def sampled_items(round: Round) -> list[int]:
     """The IDs of the items that a draft would launch with."""
-    return shuffled_items(round.dataset, round.protocol)[: round.protocol.sample_items]
+    return shuffled_items(round.dataset, round.protocol, round.protocol.sample_items)
 
 
 def is_slow_to_launch(round: Round) -> bool:
@@ -92,12 +93,13 @@ def _planned_size(round: Round) -> RoundSize:
             protocol = protocol.model_copy(update={"copy_rule": "exact"})
         first = item_ids[:_ITEMS_COUNTED]
         items = plan_items(round.dataset, protocol, first, protocol.rated_systems)
-        for item, shown in shown_units(protocol, enough_for_a_page(protocol, items), len(item_ids)):
-            counted += 1
+        items = enough_for_a_page(protocol, items)
+        for group, shown in planned_stimuli(round, protocol, items, len(item_ids)):
+            counted += len(group)
             units += len(shown)
             tasks += sum(len(screens_of(protocol, stimulus)) for stimulus in shown)
-            rated += sum(map(len, item.units.values()))
-            copies += len(item.unrated_copies)
+            rated += sum(len(own) for item in group for own in item.units.values())
+            copies += sum(len(item.unrated_copies) for item in group)
     units, tasks, rated, copies = (
         n * len(item_ids) // max(counted, 1) for n in (units, tasks, rated, copies)
     )

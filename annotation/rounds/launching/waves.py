@@ -14,7 +14,15 @@ from annotation.protocol.stimulus import Stimulus
 from annotation.rounds.engine import sql
 from annotation.rounds.engine.locks import lock_everyone
 from annotation.rounds.launching.sampling import PlannedItem, Source
-from annotation.rounds.models import Member, Pairing, Round, SampledOutput, Task, Unit
+from annotation.rounds.models import (
+    DocumentVersion,
+    Member,
+    Pairing,
+    Round,
+    SampledOutput,
+    Task,
+    Unit,
+)
 from metaphorum.corpora.bulk import (
     chunks,
     delete_rows,
@@ -41,7 +49,7 @@ _TASK_COLUMNS = [
     *("taken", "done", "retired"),
 ]
 _UNITS_THAT_CHANGE_PLANS = 2000
-WAVE_MODELS = (Task, SampledOutput, Pairing, Member, Unit)
+WAVE_MODELS = (Task, SampledOutput, Pairing, Member, Unit, DocumentVersion)
 """What a wave writes, in an order in which it can be deleted."""
 
 
@@ -95,8 +103,20 @@ class Wave:
             yield
         yield_to_annotators()
 
-    def add_units(self, units: Sequence[tuple[PlannedItem, str | None]]) -> Sequence[int]:
-        """Returns their IDs."""
+    def add_versions(self, versions: Sequence[tuple[str, object]]) -> Sequence[int]:
+        """Each is a document's name and segments. Returns their IDs."""
+        rows = [
+            (self.round.pk, self.number, name, json.dumps(segments, ensure_ascii=False))
+            for name, segments in versions
+        ]
+        return insert_rows_with_ids(DocumentVersion, ["round_id", "wave", "name", "segments"], rows)
+
+    def add_units(
+        self,
+        units: Sequence[tuple[PlannedItem, str | None]],
+        segments: Sequence[tuple[int | None, int | None]] = (),
+    ) -> Sequence[int]:
+        """Returns their IDs. `segments` has each one's document version, and its place there."""
         frozen = self._frozen_inputs({item.id for item, _output in units})
         rows = []
         for number, (item, output) in enumerate(units, self._units + 1):
@@ -104,7 +124,10 @@ class Wave:
             place = (self.round.pk, self.number, f"u{number}", item.id, item.key)
             rows.append((*place, input, output, json.dumps(context)))
         self._units += len(units)
-        return insert_rows_with_ids(Unit, UNIT_COLUMNS, rows)
+        if not segments:
+            return insert_rows_with_ids(Unit, UNIT_COLUMNS, rows)
+        placed = [(*row, *segment) for row, segment in zip(rows, segments, strict=True)]
+        return insert_rows_with_ids(Unit, [*UNIT_COLUMNS, "version_id", "segment"], placed)
 
     def add_lineups(self, lineups: Sequence[NewLineup]) -> Sequence[int]:
         """With their members and pairings, but no tasks. Returns their IDs."""

@@ -9,7 +9,9 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from annotation.rounds import drafting
+from annotation.rounds.display_advice import use_fitting_display
 from annotation.rounds.forms.adaptive import AdaptiveForm
+from annotation.rounds.forms.display import DisplayForm
 from annotation.rounds.forms.drafts import NewRoundForm, ProtocolForm, RoundFileForm
 from annotation.rounds.forms.lineup import LineupForm
 from annotation.rounds.forms.questions import QuestionFormSet, initial_of, questions_of
@@ -38,14 +40,16 @@ def new_round(request: ProjectRequest) -> HttpResponse:
     file_form = RoundFileForm(*((request.POST, request.FILES) if from_file else ()))
     if form.is_valid():
         with errors_into(form):
-            return _create(request, form.cleaned_data["name"], dataset.name, form.settings())
+            round = _create(request, form.cleaned_data["name"], dataset.name, form.settings())
+            use_fitting_display(round=round, user=request.user)
+            return redirect(round)
     if file_form.is_valid():
         with errors_into(file_form):
             content = file_form.cleaned_data["file"].read(drafting.LARGEST_ROUND_FILE + 1)
             settings = {"dataset": dataset.name} | drafting.read_round_file(content)
             settings.pop("project", None)
             name, source = (drafting.take_name(settings, key) for key in ("name", "dataset"))
-            return _create(request, name, source, settings)
+            return redirect(_create(request, name, source, settings))
     return render(request, "rounds/new.html", context | {"form": form, "file_form": file_form})
 
 
@@ -61,18 +65,20 @@ def edit(request: ProjectRequest, round: Round) -> HttpResponse:
     adaptive = AdaptiveForm(data, round.protocol.adaptive, full_count)
     systems = [*round.protocol.rated_systems, *drafting.system_names(round.dataset)]
     lineup = LineupForm(data, round.protocol.lineup, list(dict.fromkeys(systems)))
-    if form.is_valid() and questions.is_valid() and adaptive.is_valid() and lineup.is_valid():
+    display = DisplayForm(data, round.protocol)
+    if all(each.is_valid() for each in (form, questions, adaptive, lineup, display)):
         with errors_into(form):
             changes: dict[str, object] = {
                 "questions": questions_of(questions),
                 "adaptive": adaptive.settings(),
             }
             changes["lineup"] = lineup.settings()
+            changes |= display.settings(form.cleaned_data["show_fields"])
             drafting.edit_draft(round=round, changes=form.cleaned_data | changes, user=request.user)
             messages.success(request, _("The draft is saved."))
             return redirect(request.path if "another" in request.POST else round)
     context = {"round": round, "form": form, "questions": questions, "adaptive": adaptive}
-    return render(request, "rounds/edit.html", context | {"lineup": lineup})
+    return render(request, "rounds/edit.html", context | {"lineup": lineup, "display": display})
 
 
 @round_view()
@@ -83,17 +89,9 @@ def delete(request: ProjectRequest, round: Round) -> HttpResponse:
     return redirect(request.project)
 
 
-def _create(
-    request: ProjectRequest, name: str, dataset: str, settings: dict[str, object]
-) -> HttpResponse:
-    return redirect(
-        drafting.create_round(
-            project=request.project,
-            name=name,
-            dataset=dataset,
-            settings=settings,
-            user=request.user,
-        )
+def _create(request: ProjectRequest, name: str, dataset: str, settings: dict[str, object]) -> Round:
+    return drafting.create_round(
+        project=request.project, name=name, dataset=dataset, settings=settings, user=request.user
     )
 
 

@@ -112,7 +112,7 @@ class _Writer:
                 self._alignments = [
                     "" if each in (None, "None") else f' class="{each.lower()}"' for each in value
                 ]
-                return '<div class="wide" tabindex="0"><table>', "</table></div>"
+                return '<div class="scrolls" tabindex="0"><table>', "</table></div>"
             case "TableHead":
                 self._cell, self._column = "th", 0
                 return "<thead><tr>", "</tr></thead>"

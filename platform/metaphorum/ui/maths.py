@@ -52,7 +52,7 @@ def formula(found: re.Match[str]) -> str:
     if not drawn or not latex.strip() or _UNSEEN.search(latex) or _MASKING.search(drawn):
         return f'<code class="latex">{escape(written)}</code>'
     drawn = _TAG.sub(lambda tag: _ATTRIBUTE.sub(_as_classes, tag[0]), drawn)
-    return f'<span class="wide" tabindex="0">{drawn}</span>' if wide else drawn
+    return f'<span class="scrolls" tabindex="0">{drawn}</span>' if wide else drawn
 
 
 @cache

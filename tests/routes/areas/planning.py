@@ -9,6 +9,7 @@ ROUTES = [
     route("/p/{project}/planner/export/", get=STAFF, query="format=md"),
     route("/p/{project}/rounds/{round}/primary/", post=MANAGERS, round="draft"),
     route("/p/{project}/rounds/{round}/detokenise/", post=MANAGERS, round="draft"),
+    route("/p/{project}/rounds/{round}/display/", post=MANAGERS, round="draft"),
     route("/api/v1/projects/{project}/plan/", get=STAFF),
     route("/api/v1/projects/{project}/rounds/{round}/check/", get=STAFF, round="draft"),
 ]
