@@ -48,7 +48,10 @@ def test_where_chooses_the_items(make_round, where, keys):
     ("settings", "message"),
     [
         ({"where": {"pairs": "en-he"}}, "no item has a field “pairs”.*“label”, “pair”, “year”"),
-        ({"where": {"pair": ["en-he", "en-hi"]}}, "“en-hi” as its “pair”.*“en-de”, “en-he”, “en-ja”"),
+        (
+            {"where": {"pair": ["en-he", "en-hi"]}},
+            "“en-hi” as its “pair”.*“en-de”, “en-he”, “en-ja”",
+        ),
         ({"language": "Hebrew"}, "no language tag"),
         ({"display": {"output": "html"}}, "markdown"),
         ({"display": {"fields": {"pair": "code"}}}, "not in show_fields"),
