@@ -34,6 +34,8 @@ class Answer(NamedTuple):
     guidelines_version: int | None
     submitted_at: datetime | None
     seconds: float | None
+    # On a line-up, it gives the order in which the texts were shown.
+    turn: int | None = None
 
 
 class FileUnit:

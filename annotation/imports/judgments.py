@@ -50,8 +50,10 @@ def import_judgments(*, request: Import) -> Imported:
 
     Settings: `type`, `level`, `lower_is_better` and `dataset`.
     """
-    earlier = _earlier_round(request)
-    dataset = _dataset(request, earlier)
+    earlier = earlier_round(request)
+    if earlier and earlier.protocol.lineup:
+        raise other_kind(earlier)
+    dataset = dataset_of(request, earlier)
     reading = preview_judgments(request=request)
     conflicts = Conflicts(
         reading.summary.file,
@@ -69,14 +71,14 @@ def import_judgments(*, request: Import) -> Imported:
     if dataset:
         for units in chunks(gathered.units.values()):
             check_items(dataset, units, conflicts)
-    documents = _new_documents(gathered, earlier, conflicts)
+    documents = new_documents(gathered, earlier, conflicts)
     conflicts.raise_any()
 
     added = sum(len(answers) for _unit, answers in further)
     strangers = {n: flag for n, flag in gathered.annotators.items() if n not in annotators}
     with (
         new_annotators(request.project, source, strangers) as newcomers,
-        _hidden_wave(request, earlier, protocol) as wave,
+        hidden_wave(request, earlier, protocol) as wave,
     ):
         writer = AnswerWriter(wave, protocol, annotators | newcomers)
         for units in _batches(gathered):
@@ -93,8 +95,8 @@ def import_judgments(*, request: Import) -> Imported:
                 (ImportedDocument(round=wave.round, item_key=k, name=n) for k, n in documents),
                 CHUNK,
             )
-            _finish_round(wave.round, protocol, dataset, gathered)
-            _finish_participants(wave.round, writer, request)
+            finish_round(wave.round, protocol, dataset, gathered)
+            finish_participants(wave.round, writer, request)
             if added:
                 details = {"round": request.name, "file": reading.summary.file, "added": added}
                 audit("judgments.imported", project=request.project, user=request.user, **details)
@@ -124,7 +126,7 @@ def import_judgments(*, request: Import) -> Imported:
     return Imported(with_unchanged(sentence, unchanged), added, unchanged, reading.summary)
 
 
-def _earlier_round(request: Import) -> Round | None:
+def earlier_round(request: Import) -> Round | None:
     round = Round.objects.filter(project=request.project, name=check_name(request.name)).first()
     if round and not round.imported:
         raise _name_taken(request)
@@ -138,7 +140,14 @@ def _name_taken(request: Import) -> InputError:
     )
 
 
-def _dataset(request: Import, earlier: Round | None) -> Dataset | None:
+def other_kind(round: Round) -> InputError:
+    return InputError(
+        _("The round “%(name)s” holds another kind of answers. Import into a new round.")
+        % {"name": round.name}
+    )
+
+
+def dataset_of(request: Import, earlier: Round | None) -> Dataset | None:
     name = request.settings.get("dataset")
     datasets = Dataset.objects.filter(project=request.project)
     dataset = find_named(datasets, name, "dataset") if name else None
@@ -186,7 +195,7 @@ def _protocol(request: Import, gathered: Gathered, earlier: Round | None) -> Pro
     return parse_protocol(settings)
 
 
-def _new_documents(
+def new_documents(
     gathered: Gathered, earlier: Round | None, conflicts: Conflicts
 ) -> list[tuple[str, str]]:
     stored = dict(earlier.documents.values_list("item_key", "name")) if earlier else {}
@@ -200,7 +209,7 @@ def _new_documents(
 
 
 @contextmanager
-def _hidden_wave(request: Import, earlier: Round | None, protocol: Protocol) -> Iterator[Wave]:
+def hidden_wave(request: Import, earlier: Round | None, protocol: Protocol) -> Iterator[Wave]:
     """An error removes the hidden rows. After a crash, the next import removes them."""
     round, _created = Round.objects.get_or_create(
         project=request.project,
@@ -250,7 +259,7 @@ def _batches(gathered: Gathered) -> Iterator[list[FileUnit]]:
         yield batch
 
 
-def _finish_round(
+def finish_round(
     round: Round, protocol: Protocol, dataset: Dataset | None, gathered: Gathered
 ) -> None:
     per_unit = Task.objects.filter(round=round).aggregate(most=Max("quota"))["most"] or 1
@@ -265,7 +274,7 @@ def _finish_round(
     Guidelines.objects.get_or_create(round=round, version=round.guidelines_version)
 
 
-def _finish_participants(round: Round, writer: AnswerWriter, request: Import) -> None:
+def finish_participants(round: Round, writer: AnswerWriter, request: Import) -> None:
     by_count: dict[int, list[int]] = {}
     for seat, count in writer.answered.items():
         by_count.setdefault(count, []).append(seat)

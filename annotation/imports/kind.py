@@ -1,5 +1,7 @@
 """Judgments as a kind of upload."""
 
+from dataclasses import replace
+
 from django.utils.translation import gettext_lazy as _
 
 from metaphorum.corpora.importing.kinds import UNIT_ROLES, ImportKind
@@ -7,7 +9,7 @@ from metaphorum.corpora.importing.kinds import UNIT_ROLES, ImportKind
 JUDGMENTS = ImportKind(
     "judgments",
     _("Judgments"),
-    _("Judgments: ratings or labels collected elsewhere, such as on MTurk or in Label Studio"),
+    _("Judgments: ratings, labels or votes collected elsewhere, as on MTurk or in Label Studio"),
     _("Round"),
     "annotation.imports.judgments:import_judgments",
     "annotation.imports.judgments:preview_judgments",
@@ -35,4 +37,38 @@ JUDGMENTS = ImportKind(
         *("missing", "repeats", "values_as_text", "dataset", "key_prefix"),
     ),
     route="rounds:overview",
+)
+
+_VOTES = replace(
+    JUDGMENTS,
+    run="annotation.imports.votes:import_votes",
+    preview="annotation.imports.votes:preview_votes",
+    wide={},
+    variants={},
+)
+_ABOUT_A_VOTE = {
+    role: JUDGMENTS.roles[role]
+    for role in ("criterion", "annotator", "document", "status", "simulated")
+}
+JUDGMENTS.variants["preferences"] = replace(
+    _VOTES,
+    name="preferences",
+    roles={
+        "item": UNIT_ROLES["item"],
+        "system_a": _("System A"),
+        "system_b": _("System B"),
+        "winner": _("Winner"),
+        "input": _("Input"),
+        "output_a": _("Output of A"),
+        "output_b": _("Output of B"),
+        **_ABOUT_A_VOTE,
+    },
+    shown=("item", "criterion", "annotator", "system_a", "system_b", "winner", "input"),
+)
+JUDGMENTS.variants["best_worst"] = replace(
+    _VOTES,
+    name="best_worst",
+    roles={"best": _("Best"), "worst": _("Worst"), **_ABOUT_A_VOTE},
+    shown=("criterion", "annotator", "item", "choice"),
+    headings={"item": _("Item"), "choice": _("Answer")},
 )

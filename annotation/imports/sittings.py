@@ -23,7 +23,7 @@ _TASK_COLUMNS = [
 ]
 _ASSIGNMENT_COLUMNS = [
     *("task_id", "participant_id", "annotator_id", "state", "revision"),
-    *("leased_at", "answered_at", "seconds"),
+    *("leased_at", "answered_at", "seconds", "turn"),
 ]
 _JUDGMENT_COLUMNS = [
     *("assignment_id", "revision", "question", "value", "guidelines_version", "current"),
@@ -83,9 +83,8 @@ class AnswerWriter:
             time = last.submitted_at and _time(last.submitted_at)
             seat = self.seats[sitting.annotator][sitting.seat]
             owner = (tasks[sitting.task], seat, sitting.annotator)
-            rows.append(
-                (*owner, sitting.state, sitting.revision, time or self._now, time, last.seconds)
-            )
+            times = (time or self._now, time, last.seconds)
+            rows.append((*owner, sitting.state, sitting.revision, *times, last.turn))
             self.answered[seat] += 1
             self.states[sitting.annotator].add(sitting.state)
         for sitting, id in zip(

@@ -4,16 +4,19 @@ import json
 import zipfile
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
 
 from annotation.bundles.exporting import account_of
 from annotation.bundles.writeup import document_of
 from annotation.reports.loading import study_of_round
 from annotation.rounds.exclusions import exclude_annotator
 from annotation.rounds.lifecycle import close_round
+from annotation.rounds.models import Judgment, Round
 from annotation.rounds.simulation import simulate_annotators
 from annotation.stats.report import build_report
 from tests.bundles.claims import Record, check
-from tests.lineups.rounds import BETTER, ENDS, RANKING, REASON, SYSTEMS
+from tests.lineups.rounds import BETTER, ENDS, RANKING, REASON, SYSTEMS, exported
 
 DESIGNS = {
     "pairs": (SYSTEMS, [BETTER, REASON]),
@@ -101,3 +104,53 @@ def test_a_draft_is_planned_from_its_own_draw_and_a_pilot_of_votes(make_round, c
     assert found["criterion"] == "better"
     assert 0.1 < found["smallest"][-1]["difference"] < 0.5
     assert "six votes in ten" in cli("plan", "--set", "lineup_size=2", "--set", "systems=4").stdout
+
+
+def test_an_export_imports_with_the_same_figures_and_only_once(answered, cli):
+    report = report_of(cli)
+    table = "preferences" if report["preferences"] else "best-worst"
+    cli("export", table, "study/pilot", "--output", "votes.csv")
+    texts = ["--dataset", answered.dataset.name] if report["preferences"] else []
+    cli("import", "judgments", "study/again", "votes.csv", *texts)
+    again = report_of(cli, "again")
+    assert figures(again) == pytest.approx(figures(report))
+    stored = Judgment.objects.count()
+    cli("import", "judgments", "study/again", "votes.csv")
+    assert Judgment.objects.count() == stored
+    imported = Round.objects.get(name="again")
+    (paragraph,) = document_of(account_of(imported, again), "methods").blocks()
+    check(paragraph.text, Record(imported, again))
+
+
+def test_every_row_of_an_arena_is_a_vote_and_a_further_file_adds_to_them(project, cli, tmp_path):
+    header = "question_id,judge,model_a,model_b,winner,response_a,response_b\n"
+    first = "1,ann,x,y,model_a,Yes.,No\n1,ann,y,x,model_b,No,Yes.\n2,,x,y,tie (bothbad),Hm,Eh\n"
+    further = "1,ann,x,y,model_b,Yes!!,No\n1,bob,x,y,model_b,Yes.,No\n1,bob,z,x,model_a,So,Yes.\n"
+    for name, rows in (("first.csv", first), ("all.csv", first + further)):
+        (tmp_path / name).write_text(header + rows)
+        cli("import", "judgments", "study/arena", name)
+    columns = ("item", "system_a", "system_b", "winner", "position_a", "length_a")
+    found = [
+        " ".join(row[c] for c in columns) for row in exported(cli, "preferences", round="arena")
+    ]
+    assert sorted(found) == [
+        "1 x y a 1 4",
+        "1 x y a 2 4",
+        "1 x y b 1 4",
+        "1 x y b 1 5",
+        "1 x z b 2 4",
+        "2 x y tie 1 2",
+    ]
+    (tmp_path / "ratings.csv").write_text("item,annotator,value\n1,ann,3")
+    refused = cli("import", "judgments", "study/arena", "ratings.csv", ok=False)
+    assert "another kind of answers" in refused.stderr
+
+
+def test_an_uploaded_table_of_votes_is_previewed_and_imported(project, client_of, manager):
+    client = client_of(manager)
+    file = SimpleUploadedFile("arena.csv", b"model_a,model_b,winner\nx,y,model_a\ny,x,tie\n")
+    address = reverse("corpora:upload", args=[project.name])
+    preview = client.post(address, {"kind": "judgments", "file": file}).url
+    assert "System A" in client.get(preview).text
+    client.post(preview, {"name": "arena", "action": "import"})
+    assert list(study_of_round(Round.objects.get()).preferences["winner"]) == ["a", "tie"]

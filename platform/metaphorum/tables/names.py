@@ -137,3 +137,5 @@ def names_of(aliases: Aliases, *roles: str) -> frozenset[str]:
 BY_KIND = {"items": ITEMS, "outputs": OUTPUTS, "scores": SCORES, "judgments": JUDGMENTS}
 KNOWN = frozenset({"hitid"}).union(*(names_of(aliases, *aliases) for aliases in BY_KIND.values()))
 TEXTS = names_of(ITEMS, "text", "reference") | names_of(OUTPUTS, "output")
+# Not among the known names, as `model_a` or `output_a` heads one system's column in a wide file.
+BY_KIND |= {"preferences": PREFERENCES, "best_worst": BEST_WORST}

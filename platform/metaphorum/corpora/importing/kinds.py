@@ -9,10 +9,12 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
+from metaphorum.tables.answer_tables import kind_of
+
 if TYPE_CHECKING:
     from metaphorum.corpora.importing.base import Import, Imported
     from metaphorum.projects.models import Project
-    from metaphorum.tables import Reading
+    from metaphorum.tables import Reading, Table
 
 
 @dataclass(frozen=True)
@@ -33,13 +35,20 @@ class ImportKind:
     # The names of its own options; see `corpora.importing.options`.
     options: tuple[str, ...] = ()
     route: str = "corpora:detail"
+    # For the attributes in `shown` that are no roles.
+    headings: Mapping[str, StrOrPromise] = field(default_factory=dict)
+    # What takes its place where a header shows another table of answers; see `answer_tables`.
+    variants: dict[str, "ImportKind"] = field(default_factory=dict)
+
+    def of(self, table: "Table") -> "ImportKind":
+        return self.variants.get(kind_of(table), self) if self.variants else self
 
     def start(self, request: "Import") -> "Imported":
-        run: Callable[..., Imported] = resolve_name(self.run)
+        run: Callable[..., Imported] = resolve_name(self.of(request.table).run)
         return run(request=request)
 
     def read(self, request: "Import") -> "Reading[Any]":
-        preview: Callable[..., Reading[Any]] = resolve_name(self.preview)
+        preview: Callable[..., Reading[Any]] = resolve_name(self.of(request.table).preview)
         return preview(request=request)
 
     def url_of(self, project: "Project", name: str) -> str:

@@ -49,6 +49,7 @@ def upload(request: ProjectRequest) -> HttpResponse:
 @dataclass
 class _Shown:
     arguments: dict[str, Any]
+    kind: ImportKind
     file: Summary | None = None
     columns: list[ColumnRow] = field(default_factory=list)
     preview: Preview | None = None
@@ -65,7 +66,7 @@ def preview(request: ProjectRequest, upload: int, kind: str) -> HttpResponse:
     chosen = IMPORT_KINDS[kind]
     name = request.GET.get("name") or slugify(PurePath(stored.name).name.partition(".")[0])[:64]
     form = ImportForm(chosen, request.POST or {"name": name.strip("_-") or kind})
-    shown = _Shown(form.arguments())
+    shown = _Shown(form.arguments(), chosen)
     with errors_into(form):
         _look(request, stored, chosen, form.data.get("name", ""), shown)
         if request.POST.get("action") in ("import", "round") and form.is_valid():
@@ -76,7 +77,7 @@ def preview(request: ProjectRequest, upload: int, kind: str) -> HttpResponse:
         "kind": chosen,
         "other_kinds": [other for other in IMPORT_KINDS.values() if other is not chosen],
         "shown": shown,
-        "headings": [_heading(chosen, name) for name in shown.preview.header]
+        "headings": [_heading(shown.kind, name) for name in shown.preview.header]
         if shown.preview
         else [],
         "options_are_open": bool(form.errors) or any(form.arguments().values()),
@@ -92,15 +93,15 @@ def _look(
 
     def read() -> Import:
         table = open_upload(upload, shown.arguments)
-        shown.file = table.summary
+        shown.file, shown.kind = table.summary, kind.of(table)
         return Import(request.project, name, table, request.user, shown.arguments)
 
     found, reading = read(), None
     with suppress(InputError):
         reading = kind.read(found)
-    shown.columns = column_rows(kind, found.table, reading)
+    shown.columns = column_rows(shown.kind, found.table, reading)
     if request.POST and apply_choices(shown.columns, request.POST):
-        shown.arguments = arguments_from(kind, shown.columns, shown.arguments)
+        shown.arguments = arguments_from(shown.kind, shown.columns, shown.arguments)
         found, reading = read(), None
     shown.preview = preview_of(kind, found, reading)
     shown.file = shown.preview.reading
@@ -108,7 +109,7 @@ def _look(
 
 def _heading(kind: ImportKind, attribute: str) -> str:
     role = {"key": "item", "text": "text" if "text" in kind.roles else "output"}
-    return str(kind.roles[role.get(attribute, attribute)])
+    return str({**kind.roles, **kind.headings}[role.get(attribute, attribute)])
 
 
 def _import(
