@@ -14,6 +14,7 @@ MOST_PLACES = 100_000
 MOST_DAYS = 365
 MOST_BUNDLED = 1000
 SECONDS_PER_TASK = 25
+MOST_SECONDS_PER_TASK = 3600
 
 
 class CampaignSettings(Settings):
@@ -25,7 +26,7 @@ class CampaignSettings(Settings):
     seconds_per_task: int = Field(
         SECONDS_PER_TASK,
         ge=1,
-        le=3600,
+        le=MOST_SECONDS_PER_TASK,
         title=_("Expected seconds per task"),
         description=_("For the expected hourly pay. A pilot round's median is a good value."),
     )

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from annotation.recruiting.address import check_public_address
 from annotation.recruiting.campaign_settings import MOST_DAYS, MOST_PLACES
 from annotation.recruiting.channel import channel_of, channel_type
-from annotation.recruiting.demand import screening_seconds
+from annotation.recruiting.demand import expected_pace, screening_seconds
 from annotation.recruiting.ledger import budget_of, require_room
 from annotation.recruiting.models import Campaign
 from annotation.recruiting.money import ZERO, Quote, parse_amount, pay_for
@@ -35,6 +35,10 @@ def default_settings(round: Round, channel: str, purpose: str) -> dict[str, Any]
     """The settings that apply to this kind of campaign, with their defaults."""
     kind = channel_type(channel)
     defaults = {name: field.default for name, field in kind.settings_type.model_fields.items()}
+    defaults["seconds_per_task"] = expected_pace(round)
+    if round.protocol.lineup and kind.is_marketplace:
+        defaults["title"] = "Compare texts side by side"
+        defaults["description"] = "Read texts and say which is better, for a research study."
     if purpose == Purpose.RATING:
         return {k: v for k, v in defaults.items() if k != "places" or not kind.is_marketplace}
     if purpose != Purpose.SCREENING:
@@ -43,7 +47,7 @@ def default_settings(round: Round, channel: str, purpose: str) -> dict[str, Any]
         raise InputError(_("An open link screens people as they come. Its purpose is rating."))
     minutes = ceil(screening_seconds(round, defaults["seconds_per_task"]) / 60)
     defaults["reward"] = pay_for(60 * minutes, budget_of(round).hourly_target)
-    defaults["title"] = "Qualify to rate short sentences"
+    defaults["title"] = f"Qualify to {defaults['title'].lower()}"
     return {k: v for k, v in defaults.items() if k not in kind.settings_type.rating_only}
 
 

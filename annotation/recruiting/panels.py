@@ -2,8 +2,7 @@
 
 from django.template.loader import render_to_string
 
-from annotation.recruiting.campaign_settings import SECONDS_PER_TASK
-from annotation.recruiting.demand import seconds_per_real_task
+from annotation.recruiting.demand import expected_pace, seconds_per_real_task
 from annotation.recruiting.ledger import budget_of, spending_of
 from annotation.recruiting.models import Pool, Submission
 from annotation.recruiting.money import pay_for
@@ -19,9 +18,9 @@ def has_pools(project: Project) -> bool:
 
 
 def cost_estimate(request: ProjectRequest, round: Round) -> str:
-    budget = budget_of(round)
-    seconds = round_size(round).places * seconds_per_real_task(round, SECONDS_PER_TASK)
-    context = {"round": round, "budget": budget, "seconds": seconds, "pace": SECONDS_PER_TASK}
+    budget, pace = budget_of(round), expected_pace(round)
+    seconds = round_size(round).places * seconds_per_real_task(round, pace)
+    context = {"round": round, "budget": budget, "seconds": seconds, "pace": pace}
     context["cost"] = pay_for(seconds, budget.hourly_target)
     return render_to_string("recruiting/_estimate.html", context, request)
 

@@ -9,6 +9,7 @@ from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
+from annotation.protocol.stimulus import LETTERS
 from annotation.reports.document import Document
 from annotation.reports.downloads import aggregation_file, report_file
 from annotation.reports.formats.html import Linker
@@ -17,7 +18,7 @@ from annotation.reports.showing import picture_response, shown_block
 from annotation.reports.storing import last_report, options_query, request_report
 from annotation.reports.tracing import judgments_behind
 from annotation.rounds.blinding import labelling_seat
-from annotation.rounds.models import Round, SampledOutput
+from annotation.rounds.models import Member, Round, SampledOutput
 from annotation.rounds.views.base import round_view
 from metaphorum.errors import InputError
 from metaphorum.projects.access import ProjectRequest
@@ -92,10 +93,21 @@ def judgments(request: ProjectRequest, round: Round) -> HttpResponse:
     units = {judgment.assignment.task.unit_id for judgment in page}
     for unit, system in SampledOutput.objects.filter(unit__in=units).values_list("unit", "system"):
         systems[unit].append(system)
+    members = Member.objects.filter(lineup__in=units, unit__sources__wave__lte=round.wave)
+    for unit, slot, system in members.order_by("slot").values_list(
+        "lineup", "slot", "unit__sources__system"
+    ):
+        systems[unit].append(f"{LETTERS[slot - 1]}: {system}")
+    rows = []
+    for judgment in page:
+        unit, answer = judgment.assignment.task.unit, judgment.value
+        if unit.outputs:
+            answer = round.protocol.question(judgment.question).describe(answer)
+        rows.append((judgment, unit, systems[unit.pk], answer))
     context = {
         "round": round,
         "page": page,
-        "rows": [(j, j.assignment.task.unit, systems[j.assignment.task.unit_id]) for j in page],
+        "rows": rows,
         "has_systems": not round.protocol.is_labelling,
         "filters": [field for field in form if field.value()],
         "is_labelling": labelling_seat(round, request.user) is not None,

@@ -111,6 +111,12 @@ def add_system(*, round: Round, system: str, reason: str, user: User | None = No
     units = building.add_system(wave, protocol, items, lambda done: None)
     with wave.publishing():
         round.settings["systems"] = protocol.systems
+        if protocol.lineup:
+            # The system may share a line-up that an adaptive design had left out.
+            spared = Task.objects.of(round).filter(retired=False, quota=0)
+            spared.filter(unit__pairings__wave=wave.number).update(
+                quota=protocol.annotators_per_unit
+            )
         return log_amendment(round, Kind.SYSTEM, reason, f"{system}: {units} new units", user)
 
 

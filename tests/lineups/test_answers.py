@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from functools import partial
+from pathlib import Path
 
 import pytest
 from django.test import Client
@@ -337,3 +338,23 @@ def test_sixteen_annotators_fill_each_quota_exactly_and_see_no_system(make_round
         assert response.status_code == 200
         whole = response.serialize().decode()
         assert not [system for system in SYSTEMS if system in whole]
+
+
+def test_the_judgments_behind_a_figure_name_each_letters_system(make_round, client_of, manager):
+    round = make_round(1, SYSTEMS[:2], questions=[RANKING])
+    (offer,) = work(Person(round), lambda shown: {"order": [2, 1]})
+    first, second = (SYSTEMS[version(text) - 1] for text in offer.stimulus.outputs)
+    page = client_of(manager).get(f"{round.get_absolute_url()}results/judgments/").text
+    assert f"A: {first}, B: {second}" in page and "B &gt; A" in page
+
+
+def test_the_manuals_round_runs(make_dataset, cli, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/side-by-side.md").read_text()
+    settings = re.search(r"```toml\n(.*?)```", manual, re.S)[1].replace('"chat"', '"study"')
+    (tmp_path / "round.toml").write_text(settings)
+    make_dataset(2, SYSTEMS, name="answers")
+    cli("round", "create", "round.toml")
+    cli("round", "launch", "study/arena")
+    cli("round", "simulate", "study/arena")
+    decided = [row for row in exported(cli, "preferences", round="arena") if row["grade"]]
+    assert 0 < len(decided) == len(exported(cli, "judgments", round="arena"))

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from io import BytesIO
 from itertools import combinations, pairwise
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from annotation.planning.outlook import outlook_of
 from annotation.protocol.settings import parse_protocol
 from annotation.protocol.stimulus import shown_order
+from annotation.recruiting.campaigns import default_settings
 from annotation.rounds.adaptive.pairs import spare_pairs
 from annotation.rounds.amendments import add_items, add_system, relabel_units
 from annotation.rounds.comparisons import votes
@@ -21,6 +23,7 @@ from annotation.rounds.progress import round_status
 from annotation.rounds.review import chosen_units
 from annotation.rounds.simulation import simulate_annotators
 from metaphorum.errors import InputError
+from metaphorum.tables import open_table, read_outputs
 from tests.engine.driving import check_books, check_complete, people
 from tests.lineups.rounds import (
     BETTER,
@@ -235,3 +238,35 @@ def test_an_adaptive_round_spends_its_votes_on_the_close_pair(make_round):
     assert close == 70 and max(clear) < 60
     status = round_status(round)
     assert status["complete_units"] == status["units"] < Unit.objects.asked(round).count()
+
+
+def test_the_cost_allows_for_reading_every_text(make_round, client_of, manager):
+    texts = {"a": ["x" * 1000], "b": ["字" * 330]}
+    round = make_round(["Ten signs."], texts, questions=[BETTER], launch=False)
+    assert "At 110 s a task" in client_of(manager).get(round.get_absolute_url()).text
+    launch_round(round=round)
+    assert default_settings(round, "prolific", "rating")["seconds_per_task"] == 110
+
+
+@pytest.mark.parametrize("prompt", ["prompt", "Question"])
+def test_a_sheet_of_models_answers_needs_no_mapping(prompt):
+    sheet = (
+        f"id,{prompt},topic,GPT-4o,gpt-4o score,ours\n7,Why?,law,Because of it.,4.5,It follows.\n"
+    )
+    reading = read_outputs(open_table(BytesIO(sheet.encode()), name="answers.csv"))
+    assert [(r.item, r.system, r.input, r.text) for r in reading] == [
+        ("7", "GPT-4o", "Why?", "Because of it."),
+        ("7", "ours", "Why?", "It follows."),
+    ]
+    assert "taken for systems" in " ".join(reading.summary.notes)
+
+
+def test_a_late_twin_brings_back_a_line_up_that_was_left_out(make_dataset, make_round):
+    dataset = make_dataset(1, {"a": ["One."], "b": ["Two."], "c": ["Two."]})
+    round = make_round(dataset=dataset, questions=[BETTER], launch=False)
+    edit_draft(round=round, changes={"systems": ["a", "b"], "lineup": {"adaptive": True}})
+    launch_round(round=round)
+    spare_pairs(round, {("a", "b")})
+    assert Task.objects.get().quota == 0
+    add_system(round=round, system="c", reason="Late.")
+    assert Task.objects.get().quota == 3

@@ -6,7 +6,8 @@ from statistics import mean
 
 from django.db.models import Count, Sum
 
-from annotation.rounds.launching.designs import count_blocks, screens_of
+from annotation.protocol.stimulus import Stimulus
+from annotation.rounds.launching.designs import count_blocks, screens_of, shown_units
 from annotation.rounds.launching.documents import planned_stimuli
 from annotation.rounds.launching.sampling import (
     CHARACTERS_FOR_A_PAGE,
@@ -19,6 +20,7 @@ from metaphorum.corpora.models import Item
 
 _ITEMS_COUNTED = 20_000
 _ITEMS_MEASURED = 10
+_LINEUPS_MEASURED = 100
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,20 @@ def round_size(round: Round) -> RoundSize:
         tasks=tasks["n"],
         places=tasks["places"] or 0,
     )
+
+
+def first_lineups(round: Round) -> list[Stimulus]:
+    """Enough of a round's line-ups to tell how long they are."""
+    if not round.is_draft:
+        ids = list(Unit.objects.asked(round).order_by("id").values_list("id", flat=True))
+        spread = ids[:: len(ids) // _LINEUPS_MEASURED + 1]
+        return [unit.stimulus for unit in Unit.objects.filter(pk__in=spread)]
+    protocol, item_ids = round.protocol, sampled_items(round)
+    first = plan_items(
+        round.dataset, protocol, item_ids[:_LINEUPS_MEASURED], protocol.rated_systems
+    )
+    by_item = shown_units(protocol, enough_for_a_page(protocol, first), len(item_ids))
+    return [stimulus for _item, shown in by_item for stimulus in shown[:2]]
 
 
 def item_keys(round: Round) -> set[str]:

@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 from metaphorum.errors import InputError
 from metaphorum.tables import names
 from metaphorum.tables.columns import CellReader, Columns, Reading, as_table, split_wide
-from metaphorum.tables.findings import Findings, quote
+from metaphorum.tables.findings import Findings, listing, quote
 from metaphorum.tables.items import ITEM_COLUMNS
 from metaphorum.tables.numbers import FLAGS, parse_number
 from metaphorum.tables.opening import Source
@@ -24,6 +25,11 @@ _WORDS = "out[ _-]?pred|output|prediction|pred|hypothesis|hyp|generation|输出"
 _SYSTEM_COLUMN = re.compile(
     rf"(?:{_WORDS}|system|model)[ _.:-]+(.+)|(.+?)[ _.:-]+(?:{_WORDS})", re.IGNORECASE
 )
+_MODEL_NAME = re.compile(
+    r"gpt|llama|claude|gemini|gemma|mi[sx]tral|qwen|deepseek|falcon|vicuna|olmo|glm|grok|\bphi-?\d",
+    re.IGNORECASE,
+)
+_ROWS_LOOKED_AT = 50
 
 
 def systems_in_header(header: list[str]) -> dict[str, int]:
@@ -144,8 +150,8 @@ def _find_outputs(columns: Columns) -> tuple[dict[str, int], str]:
     else:
         columns.recognise()
         found = {s: i for s, i in systems_in_header(table.header).items() if i in columns.free()}
-        if found and not {"system", "output"} & set(roles) and not only_system:
-            wide = found
+        is_unnamed = not {"system", "output"} & set(roles) and not only_system
+        if is_unnamed and (wide := found or _answers_of_models(columns)):
             columns.use_wide("system", wide)
     if wide:
         return wide, ""
@@ -167,6 +173,37 @@ def _find_outputs(columns: Columns) -> tuple[dict[str, int], str]:
             gettext(", or name the file's one system with --system NAME"),
         )
     return {}, only_system
+
+
+def _answers_of_models(columns: Columns) -> dict[str, int]:
+    """A sheet of prompts with a column for each chat model, such as `gpt-4o` and `ours`.
+
+    A known model's name shows the layout. Other columns are systems if their texts are at least
+    half as long as that model's, which a category or a short remark is not.
+    """
+    table, free = columns.table, columns.free_and_named()
+    prompt = columns.roles.get("input", table.find("question", "instruction"))
+    rows = [cells for _number, cells in islice(table.rows(), _ROWS_LOOKED_AT)]
+    lengths = {
+        index: sum(len(cells[index]) for cells in rows if parse_number(cells[index]) is None)
+        for index in free
+        if index != prompt
+    }
+    known = [i for i, length in lengths.items() if length and _MODEL_NAME.search(table.header[i])]
+    if prompt is None or not known:
+        return {}
+    if prompt in free:
+        columns.assign("input", prompt)
+    least = min(lengths[index] for index in known) / 2
+    found = {table.header[index]: index for index, length in lengths.items() if length >= least}
+    columns.summary.notes.append(
+        gettext(
+            "These columns were taken for systems: {columns}. If that is wrong, choose them "
+            "with --system.",
+            columns=listing(found, 30),
+        )
+    )
+    return found
 
 
 def _take_text_as_output(columns: Columns) -> None:
