@@ -32,6 +32,8 @@ MANAGERS_FILES = (
     "annotation/protocol/settings.py",
 )
 MANAGERS_NAMES = {"title", "from_listed", "outline", "gold", "_no_gold"}
+# Faults that only files and programs can make.
+MANAGERS_NAMES |= {"locate", "_spans_in", "_checked", "_not_spans"}
 
 
 def marked_strings(folder):

@@ -88,7 +88,7 @@ def _not_of_type(name: str, type_: str, values: Collection[str]) -> InputError:
 def describe(question: Question) -> str:
     criterion = question.criteria()[0]
     parts = [question.type, listing(value for value, _label in question.points())]
-    if criterion.is_numeric:
+    if criterion.maximum is not None:
         parts[1] = f"{criterion.minimum:g}–{criterion.maximum:g}"
     if criterion.option_of:
         parts.append(_("several at once"))
@@ -141,11 +141,12 @@ def _question(
     if type_ in (None, "choice") and (options := labels_in(values)):
         return {"type": "choice", "multiple": True, "options": options}
     if type_ and type_ not in get_args(CriterionType):
-        # Nothing is inferred about a type that has answers of its own kind.
-        asked = parse_protocol({"questions": [{"name": name, "prompt": name, "type": type_}]})
+        # A type that has answers of its own kind says what they show.
+        own = {"type": type_} | QUESTION_TYPES.get(type_).inferred(values)
+        asked = parse_protocol({"questions": [{"name": name, "prompt": name} | own]})
         if misfits := _misfits(asked.questions[0], values):
             raise _not_of_type(name, type_, misfits)
-        return {"type": type_}
+        return own
     inferred = infer_criterion(name, values, scale, given=values.total())
     unfit = [v for v in values if v != v.strip() or not 0 < len(v) <= _LONGEST_OPTION]
     if type_ is None and inferred.positive and inferred.is_numeric and level in (None, "nominal"):

@@ -49,7 +49,7 @@ def screen_context(
     return {
         "stimulus": render_to_string("protocol/stimulus.html", shown),
         "questions": _blank(questions, stimulus, languages)
-        if blank
+        if blank and not plain
         else _draw(questions, stimulus, languages, values or {}, faults or {}),
         "has_faults": "yes" if faults else "",
     }

@@ -11,7 +11,7 @@ class RoundsConfig(AppConfig):
     name = "annotation.rounds"
 
     def ready(self) -> None:
-        from annotation.rounds.panels import new_round_button
+        from annotation.rounds.panels import new_round_button, prefill_panel
         from metaphorum.jobs.kinds import register_job_kind, register_periodic
         from metaphorum.projects.access import MANAGERS, MEMBERS
         from metaphorum.projects.navigation import register_panel, register_tab
@@ -27,11 +27,13 @@ class RoundsConfig(AppConfig):
         register_periodic("rounds.pairs", 10, "annotation.rounds.adaptive.pairs:review_open_rounds")
 
         register_panel("dataset-actions", new_round_button, order=10)
+        register_panel("round-launch", prefill_panel, order=80)
         register_tab("project", _("Rounds"), "rounds:list", order=10, roles=MEMBERS)
         register_tab("round", _("Overview"), "rounds:overview", order=10)
         register_tab(
             "round", _("Annotators"), "rounds:annotators", order=30, roles=MANAGERS, when=_launched
         )
+        register_tab("round", _("Spans"), "rounds:spans", order=38, when=_collects_spans)
         register_tab("round", _("Review"), "rounds:review", order=40, when=_launched)
         register_tab("round", _("Protocol"), "rounds:protocol", order=60, when=_launched)
         register_tab("round", _("Export"), "rounds:export", order=70, when=_launched)
@@ -39,3 +41,9 @@ class RoundsConfig(AppConfig):
 
 def _launched(round: "Round") -> bool:
     return not round.is_draft
+
+
+def _collects_spans(round: "Round") -> bool:
+    from annotation.protocol.questions.spans import span_questions
+
+    return _launched(round) and bool(span_questions(round.protocol.questions))

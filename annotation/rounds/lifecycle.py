@@ -11,6 +11,7 @@ from annotation.rounds.launching.sampling import plan_items
 from annotation.rounds.launching.size import is_slow_to_launch, sampled_items
 from annotation.rounds.launching.waves import Wave
 from annotation.rounds.models import Assignment, Round
+from annotation.rounds.prefills import check_prefills
 from metaphorum.errors import InputError
 from metaphorum.jobs.attempt import RunningJob
 from metaphorum.jobs.models import Job
@@ -27,6 +28,7 @@ def launch_round(*, round: Round, user: User | None = None, job: RunningJob | No
     if not round.is_draft or round.imported:
         _change_status(round, Status.OPEN, user)
         return
+    check_prefills(round)
     wave = Wave(round, job.fenced if job else transaction.atomic)
     if not round.is_draft:
         return

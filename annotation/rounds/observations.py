@@ -83,7 +83,7 @@ def observations(
         return [each for each in found if criteria is None or each[0] in criteria]
 
     if for_each := {question.name for question in protocol.questions if question.each}:
-        for row in _of_members(round, judgments.filter(question__in=for_each), columns):
+        for row in of_members(round, judgments.filter(question__in=for_each), columns):
             for observation in observed(row[0], row[1]):
                 yield observation + row[2:]
         judgments = judgments.exclude(question__in=for_each)
@@ -92,7 +92,7 @@ def observations(
             yield observation + row[2:]
 
 
-def _of_members(
+def of_members(
     round: Round, judgments: QuerySet[Judgment], columns: Sequence[Column]
 ) -> Iterator[tuple[Any, ...]]:
     members = members_by_lineup(round)

@@ -9,11 +9,13 @@ from django.utils.translation import gettext as _
 from pydantic import Field, ValidationError, model_validator
 
 from annotation.protocol.questions.base import Settings
+from annotation.protocol.questions.spans import Spans, span_questions
 from annotation.rounds.blinding import labelling_seat
 from annotation.rounds.labels import Label, label_criterion, labelled_criteria, labels_of
 from annotation.rounds.launching.sampling import draw
 from annotation.rounds.models import Round, Unit
 from annotation.rounds.review import flags_of
+from annotation.rounds.spans import marked_texts
 from annotation.stats.vocabulary import Method
 from metaphorum.corpora.models import Dataset
 from metaphorum.corpora.writing import writing_to
@@ -21,8 +23,11 @@ from metaphorum.errors import InputError, describe_faults
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import User
 from metaphorum.projects.names import check_name
+from metaphorum.tables.marks import format_spans
 from metaphorum.tables.records import ItemRecord
 from metaphorum.text import normalised
+
+_SPANS = "spans"
 
 
 class Selection(Settings):
@@ -87,19 +92,55 @@ def publish_training_set(
     return datasets
 
 
-def _records(round: Round, selection: Selection) -> Iterable[ItemRecord]:
-    names = (
-        [selection.question] if selection.question else [c.name for c in labelled_criteria(round)]
+def labelling_questions(round: Round) -> list[str]:
+    """The criteria that have labels, and the spans questions."""
+    names = [criterion.name for criterion in labelled_criteria(round)]
+    return [*names, *span_questions(round.protocol.questions)]
+
+
+def _labels(round: Round, name: str, selection: Selection) -> dict[int, tuple[str, dict[str, str]]]:
+    """The label and the further fields of each unit that is wanted."""
+    if question := span_questions(round.protocol.questions).get(name):
+        return _spans(round, question, selection)
+    criterion = label_criterion(round, name, selection.labels)
+    labels = labels_of(round, [criterion], method=selection.method)
+    return {each.unit_id: (each.value or "", {}) for each in labels if _is_wanted(each, selection)}
+
+
+def _spans(
+    round: Round, question: Spans, selection: Selection
+) -> dict[int, tuple[str, dict[str, str]]]:
+    """`labels` are the categories to keep. A text without such a span is a negative example."""
+    if set(selection.labels) - {*question.categories, *question.main_categories}:
+        options = ", ".join(question.categories) or "–"
+        raise InputError(_("Choose one of: %(options)s.") % {"options": options})
+    enough = (
+        1 if round.imported or selection.include_incomplete else round.protocol.fewest_annotators
     )
+    found = {}
+    for text in marked_texts(round, question):
+        if text.override is None:
+            _agreed, dissent = question.consensus(list(text.votes.values()))
+            if len(text.votes) < enough or 1 - dissent < selection.min_confidence - 1e-9:
+                continue
+        spans = [
+            span
+            for span in text.spans
+            if not selection.labels or {span.category, span.main_category} & {*selection.labels}
+        ]
+        found[text.unit_id] = ("marked" if spans else "unmarked", {_SPANS: format_spans(spans)})
+    return found
+
+
+def _records(round: Round, selection: Selection) -> Iterable[ItemRecord]:
+    names = [selection.question] if selection.question else labelling_questions(round)
     if len(names) != 1:
         raise InputError(_("Name the one choice or scale question whose answers are the labels."))
-    criterion = label_criterion(round, names[0], selection.labels)
     flagged = set(flags_of(round).filter(resolved=False).values_list("unit_id", flat=True))
     labels = {
-        label.unit_id: label
-        for label in labels_of(round, [criterion], method=selection.method)
-        if _is_wanted(label, selection)
-        and (selection.include_flagged or label.unit_id not in flagged)
+        unit_id: label
+        for unit_id, label in _labels(round, names[0], selection).items()
+        if selection.include_flagged or unit_id not in flagged
     }
     for unit in Unit.objects.of(round).select_related("item").order_by("id").iterator():
         shown = unit.stimulus
@@ -112,8 +153,8 @@ def _records(round: Round, selection: Selection) -> Iterable[ItemRecord]:
                 key=unit.item_key if is_item else f"{unit.item_key}/{unit.key}",
                 text=shown.text,
                 reference=unit.item.reference if unit.item and is_item else "",
-                label=labels[unit.pk].value or "",
-                fields=unit.item.fields if unit.item else {},
+                label=labels[unit.pk][0],
+                fields=(unit.item.fields if unit.item else {}) | labels[unit.pk][1],
             )
 
 
@@ -168,6 +209,10 @@ def _split(
         parts[""] += records[start:]
     if not all(parts.values()):
         raise InputError(_("There are too few labels for this split: one part would be empty."))
-    for part in parts.values():
+    for suffix, part in parts.items():
         part.sort(key=lambda record: draw(selection.seed, "order", record.key))
+        for record in part:
+            if _SPANS in record.fields:
+                # The tagger takes all parts as its data, and tells them apart by this.
+                record.fields["split"] = suffix.removeprefix("-") or "train"
     return parts

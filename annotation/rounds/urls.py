@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from annotation.rounds.views import amending, annotators, drafts, exporting, overview, review
+from annotation.rounds.views import amending, annotators, drafts, exporting, overview, review, spans
 
 app_name = "rounds"
 
@@ -21,6 +21,10 @@ _of_round = [
         for name in exporting.TABLES
     ),
     path("export/labels/", exporting.labels, name="export-labels"),
+    path("export/spans/", spans.export, name="export-spans"),
+    path("spans/", spans.overlaid, name="spans"),
+    path("spans/settle/", spans.settle, name="settle"),
+    path("prefill/", spans.prefill, name="prefill"),
 ]
 
 urlpatterns = [

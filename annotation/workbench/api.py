@@ -20,6 +20,7 @@ from annotation.rounds.engine.leasing import next_task
 from annotation.rounds.engine.offers import Idle, Offer
 from annotation.rounds.models import Participant
 from annotation.rounds.people import find_link, link_path, note_guidelines_seen
+from annotation.rounds.prefills import prefilled
 from annotation.workbench.entry import admit
 from annotation.workbench.history import own_history
 from metaphorum.projects.api_base import AccountAPIView
@@ -99,6 +100,7 @@ class WorkTaskSerializer(serializers.Serializer[Any]):
     document = WorkDocumentSerializer(allow_null=True)
     display = serializers.DictField(help_text="The round's `[display]` and languages.")
     questions = serializers.ListField(child=serializers.DictField())
+    prefilled = serializers.DictField(help_text="The spans that a question starts with.")
 
 
 class WorkStateSerializer(serializers.Serializer[Any]):
@@ -177,6 +179,7 @@ class _WorkView(AccountAPIView):
                 "display": round.protocol.display.model_dump()
                 | round.protocol.model_dump(include=set(LANGUAGE_KEYS)),
                 "questions": [q.model_dump(exclude={"copy_value", "positive"}) for q in questions],
+                "prefilled": prefilled(round, questions, found.stimulus),
             }
         idle = found.value if isinstance(found, Idle) else None
         return {"task": task, "idle": idle, "guidelines_version": round.guidelines_version}

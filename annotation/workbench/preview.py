@@ -12,6 +12,7 @@ from annotation.rounds.launching.documents import planned_stimuli
 from annotation.rounds.launching.sampling import plan_items
 from annotation.rounds.launching.size import sampled_items
 from annotation.rounds.models import Round
+from annotation.rounds.prefills import prefilled
 from annotation.rounds.views.base import round_view
 from metaphorum.errors import InputError
 from metaphorum.projects.access import ProjectRequest
@@ -39,5 +40,6 @@ def preview(request: ProjectRequest, round: Round) -> HttpResponse:
             _("There is nothing to judge: the dataset has no items with these systems' outputs.")
         )
     place = int(step) % len(shown)
-    context = screen_context(protocol, *shown[place]) | {"round": round, "next_step": place + 1}
+    drawn = screen_context(protocol, *shown[place], values=prefilled(round, *shown[place]))
+    context = drawn | {"round": round, "next_step": place + 1}
     return render(request, "workbench/preview.html", context)

@@ -31,6 +31,7 @@ from annotation.rounds.engine.offers import Idle, Offer
 from annotation.rounds.launching.ordering import ITEM_GAP, TASK_GAP
 from annotation.rounds.models import Assignment, Participant
 from annotation.rounds.people import WorkRequest, draft_key, note_guidelines_seen
+from annotation.rounds.prefills import prefilled
 from annotation.workbench.entry import admit, through_link
 from metaphorum.errors import InputError
 from metaphorum.ui.stencils import fill
@@ -41,6 +42,7 @@ _NOTICES: dict[str, object] = {
     "incomplete": gettext_lazy("Your answers are not complete. Finish them, or skip the task."),
     "kept": gettext_lazy("Your draft is saved."),
     "last": gettext_lazy("This is the only task left for you. Answer it, or skip it."),
+    "prefilled": gettext_lazy("Pre-filled spans are suggestions. Check each of them."),
     "put-off": gettext_lazy("The task that you put off keeps your answers so far."),
     Outcome.CONFLICT: gettext_lazy(
         "You have answered this one before. Save to replace that answer with this one."
@@ -92,14 +94,16 @@ def task_page(
     submission_key: str = "",
     status: int = 200,
 ) -> HttpResponse:
-    """The questions hold `draft`, or else the stored draft, or else the saved answer."""
+    """The questions hold `draft`, or else the stored draft, saved answer or pre-filled spans."""
     participant, round = request.participant, request.participant.round
-    request.notice = _worded(notices)
     saved = stored_answers(offer.assignment_id)[offer.revision] if offer.revision else {}
-    draft = draft or (Draft.from_stored(offer.draft) if offer.draft else Draft(saved))
+    questions = round.protocol.screens[offer.screen]
+    suggested = {} if offer.revision else prefilled(round, questions, offer.stimulus)
+    request.notice = _worded([*notices, "prefilled"] if suggested else notices)
+    draft = draft or (Draft.from_stored(offer.draft) if offer.draft else Draft(saved or suggested))
     screen = screen_context(
         round.protocol,
-        round.protocol.screens[offer.screen],
+        questions,
         offer.stimulus,
         values=draft.sent,
         faults=faults,

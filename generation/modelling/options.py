@@ -18,6 +18,7 @@ class Reference(Enum):
     CHECKPOINT = "checkpoint"
     DATASET = "dataset"
     FILE = "file"
+    CORPUS = "corpus"
 
 
 ModelName = Annotated[str, Reference.MODEL]
@@ -31,6 +32,9 @@ DatasetName = Annotated[str, Reference.DATASET]
 
 FileName = Annotated[str, Reference.FILE]
 """A resource, such as a norms file. Arrives as the path of a file or folder."""
+
+CorpusName = Annotated[str, Reference.CORPUS]
+"""A resource in a format of its own, which arrives as it is, or else a dataset."""
 
 Precision = Literal["auto", "float32"]
 

@@ -24,6 +24,7 @@ _SCHEMES = {
     Reference.CHECKPOINT: ("checkpoint", "file", "folder", "path"),
     Reference.DATASET: ("dataset", "file", "folder", "path"),
     Reference.FILE: ("file", "folder", "path"),
+    Reference.CORPUS: ("file", "folder", "path", "dataset"),
 }
 
 
@@ -62,8 +63,10 @@ def reference_choices(kind: Reference, project: Project) -> list[str]:
     resources = list(Resource.objects.filter(project=project))
     if kind is Reference.FILE:
         return [resource.reference for resource in resources]
+    datasets = Dataset.objects.filter(project=project).values_list("name", flat=True)
+    if kind is Reference.CORPUS:
+        return [*(resource.reference for resource in resources), *datasets]
     if kind is Reference.DATASET:
-        datasets = Dataset.objects.filter(project=project).values_list("name", flat=True)
         return [*datasets, *(each.reference for each in resources if not each.is_archive)]
     return [each.reference for each in Checkpoint.objects.ready(project).only("name")]
 
@@ -139,6 +142,7 @@ def _refusal(name: str, kind: Reference, project: Project, operator: bool) -> st
         Reference.DATASET: _("“%(name)s” is not a dataset or an uploaded file of the project."),
         Reference.FILE: _("“%(name)s” is not one of the project's files. Upload it under Models."),
     }
+    causes[Reference.CORPUS] = causes[Reference.DATASET]
     parts = [causes[kind] % {"name": name[:200]}]
     if operator:
         parts.append(_("No file or folder has that path either."))

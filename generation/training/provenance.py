@@ -46,7 +46,8 @@ def data_hash(options: BaseModel) -> str:
     Training on two datasets must not hash as training on one and testing on the other.
     """
     digest = hashlib.sha256()
-    for option, names in names_by_option(options, Reference.DATASET, Reference.FILE).items():
+    kinds = (Reference.DATASET, Reference.FILE, Reference.CORPUS)
+    for option, names in names_by_option(options, *kinds).items():
         for file in (file for name in names for file in _files(Path(name))):
             with file.open("rb") as stream:
                 digest.update(option.encode() + hashlib.file_digest(stream, "sha256").digest())

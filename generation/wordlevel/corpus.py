@@ -1,15 +1,18 @@
-"""Sentences with a value for each word, from JSON Lines or from VUA as it is published."""
+"""Sentences with a value for each word, from JSON Lines, marked spans or VUA as it is published."""
 
 import gzip
+import json
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, FiniteFloat, StringConstraints, ValidationError
+from pydantic import BaseModel, FiniteFloat, StringConstraints, ValidationError, model_validator
 
+from generation.wordlevel.spans import tagged_words
 from generation.wordlevel.vua import read_vua
 from metaphorum.errors import InputError, describe_faults
+from metaphorum.tables.marks import parse_spans
 
 Task = Literal["metaphor", "novelty"]
 
@@ -21,6 +24,18 @@ class TaggedSentence(BaseModel):
     metaphor: list[Literal[0, 1] | None] | None = None
     novelty: list[FiniteFloat | None] | None = None
     split: Annotated[str, StringConstraints(to_lower=True, strip_whitespace=True)] = "train"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_spans(cls, row: Any) -> Any:
+        """An item of a dataset that a round's spans gave."""
+        if not isinstance(row, dict) or not {"text", "spans"} <= row.keys():
+            return row
+        written = row["spans"] if isinstance(row["spans"], str) else json.dumps(row["spans"])
+        if (spans := parse_spans(written)) is None:
+            return row
+        tokens, values = tagged_words(str(row["text"]), spans)
+        return {"tokens": tokens, "metaphor": values, "split": row.get("split", "train")}
 
     def targets(self, task: Task) -> list[float]:
         return [float("nan" if value is None else value) for value in getattr(self, task)]

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from generation.modelling.options import (
     CheckpointName,
-    FileName,
+    CorpusName,
     FrozenLayers,
     LoopOptions,
     ModelName,
@@ -16,9 +16,10 @@ class WordTraining(LoopOptions):
     model: ModelName = Field(
         "FacebookAI/roberta-base", min_length=1, description="The encoder to start from."
     )
-    data: list[FileName] = Field(
+    data: list[CorpusName] = Field(
         min_length=1,
-        description="VUA's folder, or JSON Lines with tokens, metaphor or novelty, and split.",
+        description="VUA's folder, a dataset of a round's spans, or JSON Lines with tokens, "
+        "metaphor or novelty, and split.",
     )
     batch_size: int = Field(16, ge=1, le=4096, description="Sentences in each step.")
     max_length: int = Field(256, ge=4, le=512, description="Longer sentences are read in parts.")

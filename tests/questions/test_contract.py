@@ -26,6 +26,7 @@ EXAMPLES = {
     "scale": {"type": "scale", "min": 1, "max": 5},
     "slider": {"type": "slider"},
     "text": {"type": "text"},
+    "spans": {"type": "spans", "categories": ["fact"], "severities": {"minor": 1, "major": 5}},
     "stars": {"type": "stars"},
 }
 EXAMPLES |= {f"each-{name}": example | {"each": True} for name, example in EXAMPLES.items()}
@@ -64,7 +65,7 @@ class Form(HTMLParser):
 
     def __init__(self, html):
         super().__init__()
-        self.fields, self._area = {}, None
+        self.fields, self._area, self._list = {}, None, None
         self.feed(html)
 
     def handle_starttag(self, tag, attributes):
@@ -72,6 +73,9 @@ class Form(HTMLParser):
         is_box = given.get("type") in ("radio", "checkbox")
         if tag == "input" and "name" in given and (not is_box or "checked" in given):
             self.fields.setdefault(given["name"], []).append(given.get("value") or "")
+        self._list = given["name"] if tag == "select" else self._list
+        if tag == "option" and "selected" in given:
+            self.fields.setdefault(self._list, []).append(given["value"])
         self._area = given["name"] if tag == "textarea" else None
 
     def handle_data(self, data):

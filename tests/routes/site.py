@@ -118,4 +118,8 @@ def _add_rounds(site):
     ends = {"name": "ends", "type": "best-worst", "prompt": f"Best and worst?{site.mark}"}
     lineups = site.add_round("lineups", questions=[ends, _QUESTIONS[0] | {"each": True}])
     simulate_annotators(round=lineups, count=3)
+    errors = {"name": "errors", "type": "spans", "prompt": f"Errors?{site.mark}", "notes": True}
+    errors |= {"categories": [f"sense{site.mark}", "style"], "severities": {"minor": 1}}
+    simulate_annotators(round=site.add_round("spans", questions=[errors]), count=3)
+    site.add_round("spans-draft", questions=[errors], launch=False)
     site.add_round("draft", launch=False)

@@ -80,7 +80,8 @@ class Question(Settings):
     distance_in_points: ClassVar[bool] = False
     """Whether `distance` counts a scale's points. Otherwise it runs from 0 to 1."""
     needs_source: ClassVar[bool] = False
-    """Whether its screen shows the judged texts as they are written, whatever their display."""
+    """Whether its screen shows the judged texts as they are written, whatever their display.
+    Only then may `widget_for` read them."""
     design: ClassVar[Design | None] = None
     """For a question that needs a line-up: the one that it gets if the round names none."""
     compares: ClassVar[bool] = False
@@ -103,6 +104,11 @@ class Question(Settings):
         """The class for these settings, where one `type` has several."""
         return cls
 
+    @classmethod
+    def inferred(cls, values: Iterable[str]) -> dict[str, Any]:
+        """The settings that imported answers show, for a type with answers of its own kind."""
+        return {}
+
     @property
     def single(self) -> "Question":
         """What is asked about one text, where this asks it about each of a line-up's."""
@@ -123,7 +129,7 @@ class Question(Settings):
         return {"value": value or ""}
 
     def widget_for(self, value: Sent | None, shown: Stimulus) -> dict[str, Any]:
-        """Blank screens are drawn once for each `shown.order`, so this may not read the texts."""
+        """Without `needs_source`, blank screens are drawn once for each `shown.order`."""
         return self.widget(value)
 
     def parts(self, value: Sent | None, shown: Stimulus) -> list[Part]:
@@ -201,6 +207,10 @@ class Question(Settings):
     def gold(self, written: str) -> str:
         """The expected answer, from a cell of a table. Raises InputError."""
         return self.parse(written)
+
+    def gold_for(self, written: str, shown: Stimulus) -> str:
+        """Like `gold`, where the cell may quote the text."""
+        return self.gold(written)
 
     def _no_gold(self, written: str, allowed: str) -> InputError:
         return InputError(

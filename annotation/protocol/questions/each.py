@@ -120,9 +120,13 @@ class Each(Question):
 
     def gold(self, written: str) -> str:
         """A list, or the answers by slot between bars or semicolons."""
-        listed = list(_by_slot(written).values()) or re.split(r"\s*[;|]\s*", written)
-        cells = [json.dumps(cell) if isinstance(cell, list | dict) else cell for cell in listed]
-        return _stored(self.asked.gold(cell) if cell else None for cell in cells)
+        return _stored(self.asked.gold(cell) if cell else None for cell in _cells(written))
+
+    def gold_for(self, written: str, shown: Stimulus) -> str:
+        if len(cells := _cells(written)) != len(shown.slots):
+            return self.gold(written)
+        texts = zip(cells, map(shown.member, shown.slots), strict=True)
+        return _stored(self.asked.gold_for(cell, text) if cell else None for cell, text in texts)
 
     def distances(self, gold: str, given: str) -> list[Fraction]:
         return [
@@ -159,6 +163,11 @@ def _by_slot(sent: Sent | None) -> dict[str, Any]:
         str(slot): answer if isinstance(answer, list | dict | None) else str(answer)
         for slot, answer in answers
     }
+
+
+def _cells(written: str) -> list[Any]:
+    listed = list(_by_slot(written).values()) or re.split(r"\s*[;|]\s*", written)
+    return [json.dumps(cell) if isinstance(cell, list | dict) else cell for cell in listed]
 
 
 def _stored(answers: Iterable[str | None]) -> str:

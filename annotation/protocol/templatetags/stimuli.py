@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from annotation.protocol.panes import panes_of
 from annotation.protocol.settings import Protocol
+from annotation.protocol.span_pictures import pictures
 from annotation.protocol.stimulus import Stimulus
 from metaphorum.ui.displays import as_written, readable
 from metaphorum.ui.writing_systems import tag_of
@@ -38,3 +39,10 @@ def _start(whole: str, protocol: Protocol, length: int) -> SafeString:
     if not (text := Truncator(readable(whole)).chars(length)):
         return format_html('<em class="muted">{}</em>', _("(This text is empty.)"))
     return as_written(text, tag_of(text, protocol.judged_language))
+
+
+@register.simple_tag
+def pictured(protocol: Protocol, question: str, value: str, stimulus: Stimulus) -> str:
+    """A gold item's spans on its text. Nothing for another type of question."""
+    shown = stimulus.changed(protocol.as_shown)
+    return pictures(protocol, protocol.question(question), value, shown)

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from annotation.protocol.answers import FaultyAnswers
 from annotation.protocol.drafts import Button, Draft
 from annotation.protocol.screens import screen_context, sent_answers
+from annotation.protocol.span_pictures import pictures
 from annotation.recruiting.models import Admission
 from annotation.recruiting.screening.admissions import (
     Step,
@@ -183,6 +184,10 @@ def _feedback(
             "prompt": question.prompt,
             "given": question.describe(given[name]),
             "gold": question.describe(gold[name]),
+            "pictures": [
+                pictures(round.protocol, question, answers[name], step.stimulus)
+                for answers in (given, gold)
+            ],
             "is_same": given[name] == gold[name],
             "is_close": rule.is_close(question, gold[name], given[name]),
         }

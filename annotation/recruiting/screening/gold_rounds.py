@@ -82,10 +82,14 @@ def _agreed_units(
         votes[unit_id][name].append(value)
     overrides = source.overrides.filter(current=True)
     for unit_id, criterion, label in overrides.values_list("unit", "question", "value"):
-        asked = source.protocol.askers[criterion]
-        if asked.name in questions and not asked.each:
+        asked = source.protocol.askers.get(criterion) or source.protocol.question(criterion)
+        if asked.name not in questions or asked.each:
+            continue
+        if criterion == asked.name:
+            votes[unit_id][asked.name] = [label]
+        else:
             # Where a label is only part of an answer, the votes that fit it give the rest.
-            cast = [label] if criterion == asked.name else votes[unit_id][asked.name]
+            cast = votes[unit_id][asked.name]
             fitting = [vote for vote in cast if (criterion, label) in asked.observations(vote)]
             votes[unit_id][asked.name] = fitting
     for unit_id, given in votes.items():

@@ -54,9 +54,10 @@ def read_gold(table: Table, protocol: Protocol, *, is_practice: bool = False) ->
             findings.fault(number, _("it has no text."))
         elif not given:
             findings.fault(number, _("it has no gold value."))
+        shown = item.stimulus.changed(protocol.as_shown)
         for name, cell in given.items():
             try:
-                item.answers[name] = protocol.question(name).gold(cell)
+                item.answers[name] = protocol.question(name).gold_for(cell, shown)
             except InputError as fault:
                 findings.fault(number, str(fault))
         if slots_at:

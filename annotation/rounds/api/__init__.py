@@ -2,7 +2,7 @@
 
 from django.urls import include, path
 
-from annotation.rounds.api import annotators, results, rounds
+from annotation.rounds.api import annotators, results, rounds, spans
 
 _of_round = [
     path("", rounds.RoundDetail.as_view()),
@@ -20,6 +20,9 @@ _of_round = [
     path("judgments/", results.Judgments.as_view()),
     path("preferences/", results.Preferences.as_view()),
     path("best-worst/", results.BestWorst.as_view()),
+    path("spans/", spans.SpanList.as_view()),
+    path("spans/settle/", spans.Settling.as_view()),
+    path("prefill/", spans.Prefills.as_view()),
     path("labels/", results.Labels.as_view()),
     path("overrides/", results.Overrides.as_view()),
     path("flags/", results.Flags.as_view()),

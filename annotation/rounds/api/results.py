@@ -27,21 +27,21 @@ from annotation.stats.vocabulary import Method
 from metaphorum.errors import InputError
 from metaphorum.tables import WRITE_FORMATS
 
-_FILE = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
+FILE = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
 
 
-class _TableQuery(serializers.Serializer[Any]):
+class TableQuery(serializers.Serializer[Any]):
     format = serializers.ChoiceField(WRITE_FORMATS, default="json")
     behind_only = serializers.BooleanField(
         default=False, help_text="For a caller who labels: only the units that they have answered."
     )
 
 
-class JudgmentsQuery(_TableQuery):
+class JudgmentsQuery(TableQuery):
     all = serializers.BooleanField(default=False, help_text="Also those that do not count.")
 
 
-class LabelsQuery(_TableQuery):
+class LabelsQuery(TableQuery):
     method = serializers.ChoiceField(get_args(Method), required=False)
     question = serializers.CharField(default="")
 
@@ -70,7 +70,7 @@ class TrainingSetSerializer(serializers.Serializer[Any]):
     )
 
 
-class _TableView(RoundAPIView):
+class TableView(RoundAPIView):
     def send(self, subject: str, table: Table, query: dict[str, Any]) -> HttpResponseBase:
         if labelling_seat(self.round, self.user) and not query["behind_only"]:
             raise InputError(
@@ -80,32 +80,32 @@ class _TableView(RoundAPIView):
         return download_table(self.round, subject, table, query["format"], self.user, bom=False)
 
 
-class Judgments(_TableView):
-    @extend_schema(operation_id="judgments_export", parameters=[JudgmentsQuery], responses=_FILE)
+class Judgments(TableView):
+    @extend_schema(operation_id="judgments_export", parameters=[JudgmentsQuery], responses=FILE)
     def get(self, request: Request, **_: Any) -> HttpResponseBase:
         query = self.validated(JudgmentsQuery, request.query_params.dict())
         table = judgments_table(self.round, everything=query["all"], viewer=self.user)
         return self.send("judgments", table, query)
 
 
-class Preferences(_TableView):
-    @extend_schema(operation_id="preferences_export", parameters=[JudgmentsQuery], responses=_FILE)
+class Preferences(TableView):
+    @extend_schema(operation_id="preferences_export", parameters=[JudgmentsQuery], responses=FILE)
     def get(self, request: Request, **_: Any) -> HttpResponseBase:
         query = self.validated(JudgmentsQuery, request.query_params.dict())
         table = preferences_table(self.round, everything=query["all"], viewer=self.user)
         return self.send("preferences", table, query)
 
 
-class BestWorst(_TableView):
-    @extend_schema(operation_id="best_worst_export", parameters=[JudgmentsQuery], responses=_FILE)
+class BestWorst(TableView):
+    @extend_schema(operation_id="best_worst_export", parameters=[JudgmentsQuery], responses=FILE)
     def get(self, request: Request, **_: Any) -> HttpResponseBase:
         query = self.validated(JudgmentsQuery, request.query_params.dict())
         table = best_worst_table(self.round, everything=query["all"], viewer=self.user)
         return self.send("best-worst", table, query)
 
 
-class Labels(_TableView):
-    @extend_schema(operation_id="labels_export", parameters=[LabelsQuery], responses=_FILE)
+class Labels(TableView):
+    @extend_schema(operation_id="labels_export", parameters=[LabelsQuery], responses=FILE)
     def get(self, request: Request, **_: Any) -> HttpResponseBase:
         query = self.validated(LabelsQuery, request.query_params.dict())
         table = labels_table(

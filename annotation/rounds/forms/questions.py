@@ -1,5 +1,6 @@
 """Editing a draft's questions in the browser."""
 
+import re
 from typing import Any
 
 from django import forms
@@ -8,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from annotation.protocol.questions.base import QUESTION_TYPES, Question
 from metaphorum.errors import InputError
+from metaphorum.tables import parse_number
 
 
 class QuestionForm(forms.Form):
@@ -33,6 +35,23 @@ class QuestionForm(forms.Form):
             "“Slightly better” and “Much better”."
         ),
         widget=forms.Textarea(attrs={"rows": 5, "placeholder": "1 = Poor\n2 = Fair\n3 = Good"}),
+        required=False,
+    )
+    severities = forms.CharField(
+        label=_("Severities of spans"),
+        help_text=_(
+            "Each with its weight in the penalty, as “minor = 1, major = 5”. The categories of "
+            "spans go under Answers, and a subcategory is written “Accuracy/Omission”."
+        ),
+        required=False,
+    )
+    omissions = forms.BooleanField(label=_("A span may stand for an omission"), required=False)
+    notes = forms.BooleanField(label=_("A span may have a note"), required=False)
+    overlaps = forms.BooleanField(label=_("Spans may overlap"), initial=True, required=False)
+    snap = forms.ChoiceField(
+        label=_("Spans take whole"),
+        choices=[("words", _("Words")), ("characters", _("Characters"))],
+        initial="words",
         required=False,
     )
     help = forms.CharField(label=_("Hint under the question"), required=False)
@@ -68,6 +87,17 @@ class QuestionForm(forms.Form):
             answers[value] = label
         return answers
 
+    def clean_severities(self) -> dict[str, float | None]:
+        written = filter(str.strip, re.split("[,;，]", self.cleaned_data["severities"]))
+        parts = [part.partition("=") for part in written]
+        weights = {name.strip(): parse_number(weight.strip()) for name, _sign, weight in parts}
+        if None in weights.values() or len(weights) < len(parts):
+            raise forms.ValidationError(_("Name each severity once, as “minor = 1, major = 5”."))
+        return weights
+
+    def clean_snap(self) -> str:
+        return self.cleaned_data["snap"] or "words"
+
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
         if not self.errors and data["multiple"]:
@@ -94,8 +124,9 @@ class QuestionForm(forms.Form):
             question, _sign, answers = data["ask_if"].partition("=")
             condition = {"question": question, "answers": answers.split(",")}
             settings["ask_if"] = condition if data["ask_if"] else None
-        if "answers" in changed:
-            settings |= kind.from_listed(data["answers"], kept)
+        if "answers" in changed or "severities" in plain.intersection(changed):
+            weighed = {"severities": data["severities"]} if "severities" in plain else {}
+            settings |= kind.from_listed(data["answers"], kept | weighed)
         return settings
 
 
@@ -120,6 +151,7 @@ def initial_of(question: Question) -> dict[str, Any]:
         "settings": settings,
         "kind": type(question.single),
         "points": points,
+        "severities": ", ".join(f"{n} = {w:g}" for n, w in settings.get("severities", {}).items()),
         "answers": "\n".join(_line(*point) for point in points),
         "ask_if": f"{condition.question} = {', '.join(condition.answers)}" if condition else "",
     }

@@ -6,9 +6,9 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from annotation.rounds.drafting import system_names
-from annotation.rounds.labels import labelled_criteria
 from annotation.rounds.models import Annotator, Round
 from annotation.rounds.people import MOST_INVITATIONS
+from annotation.rounds.training_sets import labelling_questions
 
 METHODS = [("majority", _("Majority")), ("dawid-skene", "Dawid-Skene"), ("mace", "MACE")]
 
@@ -136,4 +136,4 @@ class TrainingSetForm(RoundForm):
     def fit_to(self, round: Round) -> None:
         self.initial["name"] = f"{round.name[:50]}-labels"
         self.initial["method"] = round.protocol.label_method
-        self.offer("question", [criterion.name for criterion in labelled_criteria(round)])
+        self.offer("question", labelling_questions(round))

@@ -6,7 +6,7 @@ from annotation.rounds.models.people import (
     Participant,
     VoteWeights,
 )
-from annotation.rounds.models.review import Flag, Override
+from annotation.rounds.models.review import Flag, Override, Prefill
 from annotation.rounds.models.rounds import Amendment, Guidelines, Round, Snapshot, rounds_of
 from annotation.rounds.models.units import (
     DocumentVersion,
@@ -37,6 +37,7 @@ __all__ = [
     "Override",
     "Pairing",
     "Participant",
+    "Prefill",
     "Reservation",
     "ReservedPlace",
     "Round",

@@ -9,6 +9,7 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
+from annotation.protocol.questions.spans import span_questions
 from annotation.rounds.blinding import labelling_seat
 from annotation.rounds.comparisons import best_worst_questions, comparing_questions
 from annotation.rounds.exports import (
@@ -54,6 +55,7 @@ def export(request: ProjectRequest, round: Round) -> HttpResponse:
         "formats": WRITE_FORMATS,
         "methods": METHODS,
         "has_labels": bool(labelled_criteria(round)),
+        "has_spans": bool(span_questions(round.protocol.questions)),
         "labels_too": labelling_seat(round, request.user),
     }
     return render(request, "rounds/export.html", context)

@@ -10,7 +10,7 @@ from rest_framework.views import APIView
 
 from metaphorum.jobs.api import JobSerializer
 from metaphorum.projects.api_base import ProjectAPIView
-from metaphorum.studies import mined_views
+from metaphorum.studies import mined_views, tagging
 from metaphorum.studies.files import LARGEST_FILE, recipes
 from metaphorum.studies.models import Study, StudyStep
 from metaphorum.studies.starting import start_study
@@ -87,4 +87,5 @@ urlpatterns = [
     path("projects/<slug:project>/studies/", StudyList.as_view()),
     path("projects/<slug:project>/studies/<slug:study>/", StudyDetail.as_view()),
     *mined_views.API_ROUTES,
+    *tagging.API_ROUTES,
 ]

@@ -1,8 +1,11 @@
+from pkgutil import resolve_name
+
 from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _
 
 STUDY_JOB = "studies.run"
 STEP_JOB = "studies.step"
+TAGGING_JOB = "studies.tag"
 
 
 class StudiesConfig(AppConfig):
@@ -16,6 +19,13 @@ class StudiesConfig(AppConfig):
 
         register_job_kind(STUDY_JOB, run="metaphorum.studies.running:run_study")
         register_job_kind(STEP_JOB, run="metaphorum.studies.running:run_step")
+        register_job_kind(TAGGING_JOB, queue="gpu", run="metaphorum.studies.tagging:run_tagging")
+        register_panel(
+            "round-prefill",
+            lambda request, round: resolve_name("metaphorum.studies.tagging:tagger_form")(
+                request, round
+            ),
+        )
         register_tab("project", _("Studies"), "studies:list", order=35)
         register_panel(
             "mined-actions",

@@ -18,10 +18,11 @@ from metaphorum.projects.names import find_named
 from metaphorum.studies.contents import Contents
 
 _MADE_AS = {
-    Reference.DATASET: "dataset",
-    Reference.MODEL: "checkpoint",
-    Reference.CHECKPOINT: "checkpoint",
-    Reference.FILE: "file",
+    Reference.DATASET: ["dataset"],
+    Reference.MODEL: ["checkpoint"],
+    Reference.CHECKPOINT: ["checkpoint"],
+    Reference.FILE: ["file"],
+    Reference.CORPUS: ["file", "dataset"],
 }
 
 
@@ -54,10 +55,11 @@ class Names:
         return product in self.made
 
     def reference(self, name: str, kind: Reference) -> str:
-        scheme = _MADE_AS[kind]
-        if self.builds_on(product := f"{scheme}:{name.removeprefix(f'{scheme}:')}"):
-            return product
-        if name.startswith("data:") or (kind is Reference.FILE and self.data and ":" not in name):
+        for scheme in _MADE_AS[kind]:
+            if self.builds_on(product := f"{scheme}:{name.removeprefix(f'{scheme}:')}"):
+                return product
+        is_file = "file" in _MADE_AS[kind]
+        if name.startswith("data:") or (is_file and self.data and ":" not in name):
             return self._in_data_folder(name.removeprefix("data:"), kind)
         return self._use(name, kind)
 

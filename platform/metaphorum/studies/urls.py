@@ -1,6 +1,6 @@
 from django.urls import path
 
-from metaphorum.studies import mined_views, views
+from metaphorum.studies import mined_views, tagging, views
 
 app_name = "studies"
 
@@ -12,4 +12,5 @@ urlpatterns = [
     path(f"{_STUDIES}<slug:study>/run/", views.run_again, name="run"),
     path(f"{_STUDIES}<slug:study>/stop/", views.stop, name="stop"),
     *mined_views.PAGE_ROUTES,
+    *tagging.PAGE_ROUTES,
 ]
