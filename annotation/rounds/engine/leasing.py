@@ -169,12 +169,17 @@ def _lease_next_at_once(participant: Participant) -> Offer | None:
     if connection.vendor != "postgresql":
         return None
     search, values = searches.ahead_of(participant)
+    turn = _turn(participant)
+    if participant.round.protocol.lineup:
+        # The statement cannot see leases committed since it began, but the locked row counts them.
+        turn += " + GREATEST(t.taken - 1 - (SELECT taken FROM rounds_task WHERE id = t.id), 0)"
     row = sql.first(
         "WITH t AS (UPDATE rounds_task SET taken = taken + 1"
         f" WHERE id = (SELECT t.id {search}{sql.locking('t', skip_locked=True)})"
-        f" RETURNING id, screen, retired, unit_id, (SELECT t.position {search}) AS first_free),"
+        f" RETURNING id, screen, retired, unit_id, taken,"
+        f" (SELECT t.position {search}) AS first_free),"
         f" a AS ({_NEW_ASSIGNMENT} SELECT id, %s, %s, 'leased', 0, %s, %s,"
-        f" {_turn(participant)} FROM t RETURNING *),"
+        f" {turn} FROM t RETURNING *),"
         " moved AS (UPDATE rounds_participant p SET cursor = first_free, reopened_cursor = %s"
         " FROM t WHERE p.id = %s)"
         f" SELECT first_free, {OFFER_COLUMNS} FROM a, t JOIN rounds_unit u ON u.id = t.unit_id",
