@@ -1,0 +1,1 @@
+"""Models that answer a round's questions. Their verdicts are kept apart from people's judgments."""

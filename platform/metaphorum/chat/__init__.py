@@ -1,0 +1,1 @@
+"""Hosted models: the endpoints that the operator names, and calls that are bought once."""
