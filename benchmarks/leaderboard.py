@@ -6,7 +6,8 @@ Exits with 1 if a target is missed. Each cell has its own fixed seed.
 """
 
 import argparse
-import resource
+import multiprocessing
+import os
 import subprocess
 import sys
 import tempfile
@@ -28,6 +29,7 @@ from tests.stats.vote_simulation import Arena, simulate, true_strengths
 MOST_WRONG, LEAST_COVERED = 0.07, 0.93
 MOST_SECONDS, MOST_MEGABYTES = 20, 1000
 RESAMPLES, LOOKS = 200, 10
+VOTES, SYSTEMS = 1_000_000, 100
 
 
 def seeded(name: str) -> np.random.Generator:
@@ -156,9 +158,8 @@ def adaptive(studies: int) -> bool:
     return missed
 
 
-def speed(_studies: int) -> bool:
-    """`metaphorum analyze`, from a CSV file to the JSON report, in a process of its own."""
-    random, size, systems = seeded("speed"), 1_000_000, 100
+def write_votes(path: Path) -> None:
+    random, size, systems = seeded("speed"), VOTES, SYSTEMS
     a = random.integers(systems, size=size)
     b = (a + random.integers(1, systems, size=size)) % systems
     strengths, luck = random.normal(0, 0.7, systems), random.random(size)
@@ -172,21 +173,28 @@ def speed(_studies: int) -> bool:
         "length_a": random.integers(100, 2000, size=size),
         "length_b": random.integers(100, 2000, size=size),
     }
+    pd.DataFrame(table).to_csv(path, index=False)
+
+
+def speed(_studies: int) -> bool:
+    """`metaphorum analyze`, from a CSV file to the JSON report, in a process of its own."""
     with tempfile.TemporaryDirectory() as folder:
         votes, report = Path(folder, "votes.csv"), Path(folder, "report.json")
-        pd.DataFrame(table).to_csv(votes, index=False)
-        del table
+        # A child's peak memory starts from its parent's, so the votes are made in another one.
+        writer = multiprocessing.Process(target=write_votes, args=(votes,))
+        writer.start()
+        writer.join()
         started = time.perf_counter()
-        subprocess.run(["metaphorum", "analyze", votes, "--output", report], check=True)
+        child = subprocess.Popen(["metaphorum", "analyze", votes, "--output", report])
+        _pid, status, usage = os.wait4(child.pid, 0)
         wall = time.perf_counter() - started
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     seconds = usage.ru_utime + usage.ru_stime
     megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     print(
-        f"{size:,} votes among {systems} systems: {seconds:.1f} processor seconds "
+        f"{VOTES:,} votes among {SYSTEMS} systems: {seconds:.1f} processor seconds "
         f"({wall:.1f} by the clock), {megabytes:.0f} MB at most."
     )
-    return seconds > MOST_SECONDS or megabytes > MOST_MEGABYTES
+    return bool(status) or seconds > MOST_SECONDS or megabytes > MOST_MEGABYTES
 
 
 def main() -> int:

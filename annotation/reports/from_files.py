@@ -1,11 +1,12 @@
 """A study read from files, for the commands that need no database."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from annotation.protocol.adaptive import Adaptive, exported_rule
@@ -38,7 +39,7 @@ from metaphorum.tables.names import JUDGMENTS
 from metaphorum.text import CopyRule, is_copy, normalised, trimmed
 
 Notes = Callable[[str], None]
-_BATCH = 50_000
+_BATCH = 2000
 
 
 def study_of_file(
@@ -88,7 +89,7 @@ def _that_count(
     """With the rows of excluded annotators, which a report also has a use for."""
     counted, excluded = (every_row["status"] == status for status in ("counted", "excluded"))
     excluded &= ~every_row["annotator"].isin(every_row["annotator"][counted])
-    rows = every_row[counted | excluded]
+    rows = every_row if counted.all() else every_row[counted | excluded]
     if not counted.any():
         raise InputError(f"{path.name} holds no judgments that count: see its column “status”.")
     if left_out := len(every_row) - len(rows):
@@ -98,15 +99,11 @@ def _that_count(
 
 
 def _study_of_answers(kind: str, reading: Reading[Any], path: Path, note: Notes) -> Study:
-    wanted = {*ANSWER_TABLES[kind], "status", "simulated", DOCUMENT}
-    records, parts = iter(reading), []
-    while batch := list(islice(records, _BATCH)):
-        part = pd.DataFrame(batch, columns=batch[0]._fields, dtype=object)
-        part = part[[name for name in part if name in wanted]]
-        parts.append(part.astype({n: t for n, t in ANSWER_TABLES[kind].items() if n in part}))
+    wanted = {**ANSWER_TABLES[kind], "status": object, "simulated": bool, DOCUMENT: object}
+    every_row = _as_frame(iter(reading), wanted)
     for line in reading.summary.lines():
         note(line)
-    rows, exclusions = _that_count(pd.concat(parts, ignore_index=True), path, note)
+    rows, exclusions = _that_count(every_row, path, note)
     if kind == "best_worst":
         rows = rows.assign(member=rows["item"], unit=rows["item"], system="")
     table: dict[str, Any] = {kind: answer_table(kind, rows)}
@@ -129,6 +126,20 @@ def _study_of_answers(kind: str, reading: Reading[Any], path: Path, note: Notes)
         return replace(study, item_fields=pd.DataFrame(groupings))
     fields = named.drop_duplicates("item").set_index("item").rename_axis(None)
     return replace(study, item_fields=fields, document=DOCUMENT)
+
+
+def _as_frame(records: Iterator[Any], types: Mapping[str, type]) -> pd.DataFrame:
+    """In batches, as a million records take four times the room of their table."""
+    parts: dict[str, list[Any]] = {}
+    while batch := list(islice(records, _BATCH)):
+        for name, values in zip(batch[0]._fields, zip(*batch, strict=True), strict=True):
+            if name in types:
+                parts.setdefault(name, []).append(np.array(values, dtype=types[name]))
+    columns = {
+        name: pd.Series(np.concatenate(parts.pop(name)), dtype=types[name], copy=False)
+        for name in list(parts)
+    }
+    return pd.DataFrame(columns, copy=False)
 
 
 def _as_adaptive(study: Study, adaptive: Adaptive, note: Notes) -> Study:

@@ -118,7 +118,9 @@ def _systems(rows: pd.DataFrame, documents: pd.Series | None) -> Json:
     choice, shown = rows["choice"].to_numpy(dtype=float), np.bincount(system)
     scores = np.bincount(system, choice) / shown
     residuals, weights = (
-        sparse.csr_array((values, system, np.arange(len(rows) + 1)), (len(rows), len(names)))
+        sparse.csr_array(
+            (values, system, np.arange(len(rows) + 1)), (len(rows), len(names))
+        ).tocsc()
         for values in (choice - scores[system], np.ones(len(rows)))
     )
     variance = TwoWay(residuals, weights, np.diag(1 / shown), clusters_of(rows, documents))

@@ -57,6 +57,8 @@ class Votes:
 
     def among(self, members: Codes) -> tuple["Votes", np.typing.NDArray[np.bool_]]:
         """The votes between these systems, and which of all the votes they are."""
+        if len(members) == len(self.systems):
+            return self, np.ones(len(self.a), dtype=bool)
         place = np.full(len(self.systems), -1)
         place[members] = np.arange(len(members))
         a, b = place[self.a], place[self.b]
@@ -64,14 +66,16 @@ class Votes:
         names = [self.systems[member] for member in members]
         return Votes(names, a[keep], b[keep], self.outcome[keep], self.clusters.where(keep)), keep
 
-    def by_system(self, for_a: Floats, for_b: Floats, more: Floats) -> sparse.csr_array:
+    def by_system(self, for_a: Floats, for_b: Floats, more: Floats) -> sparse.csc_array:
         """A row for each vote, with a column for each system and then those of `more`."""
         count, width = len(self.systems), 2 + more.shape[1]
         further = np.broadcast_to(count + np.arange(more.shape[1]), more.shape)
         columns = np.column_stack([self.a, self.b, further]).astype(np.int32).ravel()
         values = np.column_stack([for_a, for_b, more]).ravel()
         starts = np.arange(0, len(values) + 1, width, dtype=np.int32)
-        return sparse.csr_array((values, columns, starts), shape=(len(self.a), count + width - 2))
+        return sparse.csr_array(
+            (values, columns, starts), shape=(len(self.a), count + width - 2)
+        ).tocsc()
 
 
 def votes_of(rows: pd.DataFrame, documents: pd.Series | None = None) -> Votes:
@@ -133,8 +137,13 @@ def fit(votes: Votes, covariates: Floats | None = None) -> Fit:
         bread = np.linalg.inv(information(weight) + level) - level
         step = bread @ (design.T @ residual)
         if (length := np.abs(step).max()) < _CLOSE_ENOUGH:
-            scores = votes.by_system(residual, -residual, covariates * residual[:, None])
-            weights = votes.by_system(weight, weight, (covariates**2 + 1e-9) * weight[:, None])
+            scores, weights = (
+                sparse.csc_array((values, design.indices, design.indptr), design.shape)
+                for values in (
+                    design.data * residual[design.indices],
+                    (design.data**2 + 1e-12) * weight[design.indices],
+                )
+            )
             return Fit(estimates, TwoWay(scores, weights, bread, votes.clusters))
         estimates = estimates + step * min(1, _LONGEST_STEP / length)
     raise UndefinedError(UNBOUNDED)

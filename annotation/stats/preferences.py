@@ -49,8 +49,15 @@ _FEWEST_PILOT_ITEMS = 10
 
 
 def preferences_entry(study: Study, options: ReportOptions) -> Json:
-    by_criterion = study.preferences.groupby("criterion", sort=True)
-    return {name: _criterion_entry(study, name, rows, options) for name, rows in by_criterion}
+    rows = study.preferences
+    names = sorted(rows["criterion"].unique())
+    return {
+        # Selecting would copy a table that may have millions of rows.
+        name: _criterion_entry(
+            study, name, rows[rows["criterion"] == name] if names[1:] else rows, options
+        )
+        for name in names
+    }
 
 
 def _criterion_entry(

@@ -10,6 +10,7 @@ sum is never below either, and tests use t with Satterthwaite's degrees of freed
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -86,7 +87,7 @@ class TwoWay:
     """
 
     def __init__(
-        self, scores: sparse.csr_array, weights: sparse.csr_array, bread: Floats, clusters: Clusters
+        self, scores: sparse.csc_array, weights: sparse.csc_array, bread: Floats, clusters: Clusters
     ) -> None:
         self._terms = []
         for way in clusters.ways:
@@ -121,25 +122,27 @@ def combined(variances: list[Floats], dfs: list[Floats]) -> tuple[Floats, Floats
     return total(*variances[:2]), np.maximum(df, np.minimum(dfs[0], dfs[1]))
 
 
-def _meat(scores: sparse.csr_array, weights: sparse.csr_array, way: Codes) -> tuple[Floats, Floats]:
+def _meat(scores: sparse.csc_array, weights: sparse.csc_array, way: Codes) -> tuple[Floats, Floats]:
     """The clusters' summed squares and products of scores, and each column's degrees of freedom."""
-    counted = np.flatnonzero(way != NOBODY)
-    shape = (way.max(initial=0) + 1, len(way))
-    membership = sparse.csr_array((np.ones(len(counted)), (way[counted], counted)), shape=shape)
-
-    def summed(real: Floats, imaginary: Floats | float) -> sparse.csc_array:
-        # SciPy drops sums that are zero. Beside a weight none is, so all sums stay in step.
-        both = (real + 1j * imaginary, weights.indices, weights.indptr)
-        return (membership @ sparse.csr_array(both, shape=weights.shape)).tocsc()
-
-    sizes = summed(weights.data, 1.0).data.imag.copy()
-    sums = summed(weights.data, scores.data)
-    errors, df = np.zeros(sums.nnz), np.full(scores.shape[1], np.nan)
-    for column in np.flatnonzero(np.diff(sums.indptr) > 1):
-        own = slice(*sums.indptr[column : column + 2])
-        weight, score = sums.data[own].real, sums.data[own].imag
-        factor, df[column] = cluster_correction(weight, sizes[own])
+    df, clusters, errors = np.full(scores.shape[1], np.nan), [], []
+    for column, (start, end) in enumerate(pairwise(scores.indptr)):
+        found, place, sizes = np.unique(
+            way[scores.indices[start:end]], return_inverse=True, return_counts=True
+        )
+        named = found != NOBODY
+        load, score = (
+            np.bincount(place, each.data[start:end])[named] for each in (weights, scores)
+        )
+        factor = np.zeros(len(load))
+        if len(load) > 1:
+            factor, df[column] = cluster_correction(load, sizes[named].astype(float))
+        clusters.append(found[named].astype(np.int32))
         # The sum is zero already, unless some observations are nobody's.
-        errors[own] = (score - score.sum() * weight / weight.sum()) * factor
-    corrected = sparse.csc_array((errors, sums.indices, sums.indptr), shape=sums.shape)
-    return (corrected.T @ corrected).toarray(), df
+        errors.append((score - load / load.sum() * score.sum()) * factor)
+    if not errors:
+        return np.zeros((0, 0)), df
+    starts = np.cumsum([0, *map(len, errors)], dtype=np.int32)
+    by_cluster = sparse.csr_array(
+        (np.concatenate(errors), np.concatenate(clusters), starts), (len(df), way.max() + 1)
+    )
+    return (by_cluster @ by_cluster.T).toarray(), df

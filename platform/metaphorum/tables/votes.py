@@ -125,8 +125,7 @@ def read_preferences(table: Table, options: ReadOptions) -> Reading[PreferenceRe
                     rest[place] = read(number, cells, findings)
                 for place, index in lengths:
                     rest[place] = len(cells[index])
-                systems.add(a)
-                systems.add(b)
+                systems.update((a, b))
                 count += 1
                 item = read_item(number, cells, findings)
                 yield PreferenceRecord._make([number, winner, a, b, item, *rest])
