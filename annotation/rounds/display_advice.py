@@ -48,7 +48,8 @@ def fitting_format(texts: Collection[str]) -> Format:
 
 def better_formats(protocol: Protocol, items: Iterable[PlannedItem]) -> dict[str, Any]:
     """The keys of `[display]` that would draw texts which are now shown as they are written."""
-    inputs, outputs, fields = [], [], defaultdict(list)
+    inputs, fields = [], defaultdict(list)
+    outputs: list[str] = []
     for item in islice(items, _ITEMS_READ):
         inputs.append(item.input)
         outputs += filter(None, item.units)
