@@ -88,6 +88,14 @@ def test_a_hebrew_sentence_that_begins_in_latin_letters_starts_on_the_right(make
     expect(page.locator(".original [lang=en]")).to_have_attribute("dir", "ltr")
 
 
+def test_long_neighbours_leave_a_segment_on_the_first_screen(make_round, open_task):
+    texts = ["A long paragraph. " * 100, "A short one."]
+    items = [ItemRecord(str(n), text, fields={"document": "d"}) for n, text in enumerate(texts)]
+    page = open_task(make_round(items, {"a": texts}))
+    page.keyboard.press("1")
+    expect(page.locator(".current", has_text="A short one.")).to_be_in_viewport(ratio=1)
+
+
 def test_a_right_to_left_document_is_rated_by_keyboard(make_round, open_task):
     items = [ItemRecord(str(n), text, fields={"document": "news"}) for n, text in enumerate(NEWS)]
     page = open_task(make_round(items, {"a": list(NEWS.values())}, language="he"))

@@ -123,7 +123,7 @@ def add_documents(
             versions = dict(enumerate(document.versions))
             order = ordered_units({n: each.systems for n, each in versions.items()}, row, rng)
             for slot, version in enumerate(versions[n] for n in order):
-                turns = (screen * len(order) + slot + 1 for screen in range(len(protocol.screens)))
+                turns = (screen * len(order) + slot for screen in range(len(protocol.screens)))
                 placed.append((document, version, [start + n * _gap(version) for n in turns]))
         units += _write(wave, chunk, placed)
         progress(done := done + sum(len(document.items) for document in chunk))
