@@ -1,21 +1,24 @@
 """One screen: a stimulus and its questions, as tasks, screening and the preview draw it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from django.http import QueryDict
 from django.template.loader import render_to_string
-from django.utils.safestring import SafeString
+from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import get_language
 
-from annotation.protocol.panes import panes_of
+from annotation.protocol.panes import Panes, panes_of
 from annotation.protocol.questions.base import Question, Sent, part_field
 from annotation.protocol.settings import Protocol
 from annotation.protocol.stimulus import Stimulus
+from metaphorum.ui.stencils import fill
 from metaphorum.ui.writing_systems import tag_of
 
 _PREFIX = "q_"
 _BLANKS_KEPT = 512
+_STIMULUS = "protocol/stimulus.html"
+_PANES_SHAPE = ("heading", "is_rendered", "is_judged", "slot")
 
 # Keyed by the questions' identities; the entry keeps them alive, so that no identity is reused.
 _blank_screens: dict[tuple[Any, ...], tuple[Sequence[Question], SafeString]] = {}
@@ -45,14 +48,30 @@ def screen_context(
     stimulus, languages = as_asked(questions, stimulus), protocol.wording_languages
     plain = any(question.single.needs_source for question in questions)
     panes = panes_of(protocol, stimulus, headings=True, plain=plain)
-    shown = {"panes": panes, "surroundings": stimulus.surroundings}
     return {
-        "stimulus": render_to_string("protocol/stimulus.html", shown),
+        "stimulus": _draw_stimulus(panes, stimulus),
         "questions": _blank(questions, stimulus, languages)
         if blank and not plain
         else _draw(questions, stimulus, languages, values or {}, faults or {}),
         "has_faults": "yes" if faults else "",
     }
+
+
+def _draw_stimulus(panes: Panes, stimulus: Stimulus) -> SafeString:
+    """From a stencil where tasks have one shape, as the template takes a tenth of a request."""
+    if panes.lineup or stimulus.surroundings:
+        return render_to_string(_STIMULUS, {"panes": panes, "surroundings": stimulus.surroundings})
+    fixed: dict[str, Hashable] = {
+        "panes.is_sentence": panes.is_sentence,
+        "panes.is_long": panes.is_long,
+    }
+    holes: dict[str, str] = {}
+    for group, own in (("given", panes.given), ("judged", panes.judged)):
+        for place, pane in enumerate(own):
+            at = f"panes.{group}.{place}."
+            fixed |= {at + name: getattr(pane, name) for name in _PANES_SHAPE}
+            holes |= {at + "body": pane.body or "", at + "source": pane.source or ""}
+    return mark_safe(fill(_STIMULUS, fixed=fixed, holes=holes))
 
 
 def _blank(

@@ -3,10 +3,15 @@
 import json
 
 import pytest
+from django.template.loader import render_to_string
 from django.urls import reverse
 
 from annotation.planning.checks import launch_warnings
+from annotation.protocol.panes import panes_of
 from annotation.protocol.questions.base import Question
+from annotation.protocol.screens import screen_context
+from annotation.protocol.settings import parse_protocol
+from annotation.protocol.stimulus import Stimulus
 from annotation.rounds.display_advice import fitting_format
 from annotation.rounds.models import Round, Unit
 from annotation.rounds.people import invite
@@ -147,3 +152,20 @@ def test_the_drafts_form_keeps_and_changes_these_settings(make_round, sign_in, m
     page.get_by_text("The draft is saved.").wait_for()
     before, after = round.settings, Round.objects.get().settings
     assert after == before | {"language": "pt-BR", "display": before["display"] | {"input": "chat"}}
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        Stimulus("<b>Alone</b>"),
+        Stimulus(CHAT, (ANSWER,), (("<note>", "a & b"), ("reference", "*Gold*"))),
+        Stimulus("Ask", ("",)),
+    ],
+)
+def test_the_stencil_draws_what_the_template_would(shown):
+    asked = {"name": "q", "type": "text", "prompt": "?"}
+    display = {"input": "chat", "output": "markdown"}
+    protocol = parse_protocol({"questions": [asked], "systems": ["a"], "display": display})
+    panes = panes_of(protocol, shown, headings=True)
+    whole = render_to_string("protocol/stimulus.html", {"panes": panes})
+    assert screen_context(protocol, protocol.questions, shown)["stimulus"] == whole

@@ -145,13 +145,10 @@ def test_a_filled_stencil_is_the_page_that_django_would_draw(
     check(client.get(f"{link}history/last/"))
 
 
-def test_later_tasks_draw_only_their_texts(make_round, link_to, client):
+def test_later_tasks_draw_no_template(make_round, link_to, client):
     """Drawing the whole page would take longer than storing the answer."""
     link = link_to(make_round())
     second = answer(client, link, client.get(link), 2)
     third = answer(client, link, second, 3)
     assert judged_text(third) != judged_text(second)
-    assert {template.name for template in third.templates} <= {
-        "protocol/stimulus.html",
-        "protocol/pane.html",
-    }
+    assert third.templates == []

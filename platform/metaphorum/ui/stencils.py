@@ -19,7 +19,8 @@ _MARK = secrets.token_hex(16)
 def fill(template: str, *, fixed: Mapping[str, Hashable], holes: Mapping[str, str]) -> str:
     """The template may print a hole or test whether it is empty, but not filter it.
 
-    It sees nothing but these names, which may be dotted. A stencil is kept for each set of `fixed`.
+    It sees nothing but these names, which may be dotted, with numbers for the places in a list.
+    A stencil is kept for each set of `fixed`.
     """
     filled = tuple(name for name, value in holes.items() if value)
     parts = list(_stencil(template, get_language(), tuple(fixed.items()), filled))
@@ -40,4 +41,12 @@ def _stencil(
         for parent in parents:
             level = level.setdefault(parent, {})
         level[last] = value
-    return tuple(render_to_string(template, context).split(_MARK))
+    return tuple(render_to_string(template, _with_lists(context)).split(_MARK))
+
+
+def _with_lists(level: Any) -> Any:
+    if not isinstance(level, dict):
+        return level
+    if level and all(name.isdecimal() for name in level):
+        return [_with_lists(level[name]) for name in sorted(level, key=int)]
+    return {name: _with_lists(value) for name, value in level.items()}
