@@ -18,21 +18,30 @@ from annotation.reports.storing import report_at_hand
 from annotation.rounds.launching.designs import Draw, entries_of, rng_of
 from annotation.rounds.launching.sampling import shuffled_items
 from annotation.rounds.models import Assignment, Round, rounds_of
+from annotation.stats.criteria import Criterion
 from annotation.stats.estimate import Json
 from metaphorum.errors import InputError
 
 Scale = tuple[float, float]
 
 _PILOTS_TRIED, _ITEMS_DRAWN = 3, 200
+# A count of spans or a penalty has no upper end. Until a pilot shows its range, this stands in.
+_OPEN_END = 10
 
 
 def scales_of(protocol: Protocol) -> dict[str, Scale]:
     """The questions on which systems get a mean. A choice or a vote gives a share, from 0 to 1."""
     return dict.fromkeys(_comparing(protocol), (0.0, 1.0)) | {
-        name: (each.minimum or 0, 1 if each.maximum is None else each.maximum)
+        name: (each.minimum or 0, _upper_end(each))
         for name, each in protocol.criteria.items()
         if each.is_numeric or each.positive
     }
+
+
+def _upper_end(criterion: Criterion) -> float:
+    if criterion.maximum is not None:
+        return criterion.maximum
+    return _OPEN_END if criterion.is_numeric else 1
 
 
 def _comparing(protocol: Protocol) -> list[str]:
@@ -46,6 +55,9 @@ def model_for(
         return model_of(given, pilot=pilot)
     survey = survey_of(draft)
     design = design_of(survey, pilot.criterion if pilot else criterion)
+    asked = draft.protocol.criteria.get(pilot.criterion) if pilot else None
+    if pilot and asked and asked.is_numeric and asked.maximum is None:
+        design |= {end: pilot.values[end] for end in ("scale_min", "scale_max")}
     if pilot and not _same_range(design, pilot):
         raise InputError(
             _("The pilot rated “%(criterion)s” on another scale than the draft does.")

@@ -54,8 +54,7 @@ def overlay(
     lanes = {name: n for n, name in enumerate(votes)} if len(votes) <= _MOST_LANES else {}
     runs = []
     for words, covering in _runs(text, votes):
-        for name in covering.keys() & lanes.keys():
-            lane = lanes[name]
+        for lane in (lanes[name] for name in covering if lanes):
             words = format_html('<span class="lane{} c{}">{}</span>', lane, _own(lane), words)
         if covering:
             shade, names = ceil(_SHADES * len(covering) / len(votes)), ", ".join(covering)

@@ -10,6 +10,7 @@ from django.db.models import Count
 from django.utils.translation import gettext as _
 
 from annotation.protocol import marking
+from annotation.protocol.drafts import Draft
 from annotation.protocol.questions.base import Question, Sent
 from annotation.protocol.questions.spans import NOTHING, Spans, span_questions
 from annotation.protocol.stimulus import Stimulus
@@ -38,6 +39,31 @@ def prefilled(round: Round, questions: Sequence[Question], shown: Stimulus) -> d
     for row in rows.exclude(value=NOTHING):
         found[row.question] |= {s: read_spans(row.value) for s in texts if texts[s] == row.digest}
     return {name: by_slot.get("", by_slot) for name, by_slot in found.items()}
+
+
+def is_only_prefilled(
+    round: Round, questions: Sequence[Question], shown: Stimulus, sent: Mapping[str, Sent | None]
+) -> bool:
+    """Whether a form holds nothing but what it started with, which is nobody's work."""
+    start = prefilled(round, questions, shown)
+    given = [question for question in questions if Draft({"": sent.get(question.name)}).has_answers]
+    return all(
+        (name := question.name) in start
+        and _as_spans(question, sent[name], shown) == _as_spans(question, start[name], shown)
+        for question in given
+    )
+
+
+def _as_spans(question: Question, sent: Any, shown: Stimulus) -> dict[str, list[Span]] | None:
+    asked = span_questions([question])[question.name]
+    by_slot = sent if question.each else {"": sent}
+    try:
+        return {
+            slot: asked.read(own, (shown.member(int(slot)) if slot else shown).text)
+            for slot, own in by_slot.items()
+        }
+    except (InputError, IndexError):
+        return None
 
 
 @dataclass(frozen=True)
@@ -153,16 +179,19 @@ def clear_prefills(*, round: Round, question: str = "", user: User | None = None
 
 
 def check_prefills(round: Round) -> None:
-    """A draft's categories may have been edited since it was pre-filled."""
+    """A draft's categories or texts may have been edited since it was pre-filled."""
     for name, question in span_questions(round.protocol.questions).items():
-        for value in round.prefills.filter(question=name).values_list("value", flat=True):
-            try:
-                question.read(str(value), None)
-            except InputError as fault:
-                raise InputError(
-                    _("The pre-filled spans no longer fit: %(fault)s Pre-fill the round again.")
-                    % {"fault": fault}
-                ) from None
+        stored = dict(round.prefills.filter(question=name).values_list("digest", "value"))
+        try:
+            for value in stored.values():
+                question.read(value, None)
+            if stored and all(Prefill.digest_of(t.shown) not in stored for t in targets_of(round)):
+                raise InputError(_("They are about other texts."))
+        except InputError as fault:
+            raise InputError(
+                _("The pre-filled spans no longer fit: %(fault)s Pre-fill the round again.")
+                % {"fault": fault}
+            ) from None
 
 
 def prefill_from_table(

@@ -13,6 +13,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from annotation.protocol.answers import Answers, FaultyAnswers
 from annotation.protocol.drafts import Button, Draft
+from annotation.protocol.questions.spans import span_questions
 from annotation.protocol.screens import screen_context, sent_answers
 from annotation.protocol.settings import Protocol
 from annotation.protocol.stimulus import Stimulus
@@ -31,7 +32,7 @@ from annotation.rounds.engine.offers import Idle, Offer
 from annotation.rounds.launching.ordering import ITEM_GAP, TASK_GAP
 from annotation.rounds.models import Assignment, Participant
 from annotation.rounds.people import WorkRequest, draft_key, note_guidelines_seen
-from annotation.rounds.prefills import prefilled
+from annotation.rounds.prefills import is_only_prefilled, prefilled
 from annotation.workbench.entry import admit, through_link
 from metaphorum.errors import InputError
 from metaphorum.ui.stencils import fill
@@ -158,12 +159,24 @@ def _receive(request: WorkRequest) -> HttpResponse:
         return HttpResponse(status=204)
     if button == Button.KEEP:
         return _same_page(request, draft, notices=["kept"])
+    if button in (Action.SKIP, Action.FLAG) and _holds_only_suggestions(request, draft):
+        draft = Draft(note=draft.note)
     if button == Action.SKIP and draft.has_answers:
         return _same_page(request, draft, asks_before_skipping=True)
     if button not in (*Action, Button.SKIP_ANYWAY):
         raise InputError(_("This form does not belong to your link. Open your link again."))
     action = Action.SKIP if button == Button.SKIP_ANYWAY else Action(button)
     return _act(request, action, draft, version)
+
+
+def _holds_only_suggestions(request: WorkRequest, draft: Draft) -> bool:
+    """A flag saves the answers with it, and must not store a model's spans as a person's."""
+    round = request.participant.round
+    if not span_questions(round.protocol.questions):
+        return False
+    offer, _revision = offer_for_key(request.participant, request.POST.get("submission", ""))
+    questions = round.protocol.screens[offer.screen]
+    return not offer.revision and is_only_prefilled(round, questions, offer.stimulus, draft.sent)
 
 
 def _act(request: WorkRequest, action: Action, draft: Draft, version: int | None) -> HttpResponse:

@@ -6,9 +6,12 @@ import json
 import pytest
 
 from annotation.rounds.amendments import add_system
+from annotation.rounds.drafting import edit_draft
+from annotation.rounds.models import Assignment, Judgment
 from annotation.rounds.spans import PrefillRecord, prefill_records
 from metaphorum.corpora.models import Item
 from metaphorum.corpora.writing import writing_to
+from tests.workbench.pages import submission_key
 
 ERRORS = {"name": "errors", "type": "spans", "prompt": "Mark.", "categories": ["fact", "style"]}
 TEXTS = {"first": ["A red cat sat.", "Same text."], "second": ["😀 A dog ran.", "Same text."]}
@@ -157,3 +160,33 @@ def test_the_pages_and_the_api_prefill_too(draft, client_of, api_of, manager, tm
     with file.open("rb") as stream:
         page = client_of(manager).post(f"{PAGE}prefill/", {"file": stream}, follow=True)
     assert "Pre-filled 3 of 3 texts" in page.text
+
+
+@pytest.mark.parametrize("each", [False, True])
+def test_a_flag_or_a_skip_does_not_take_untouched_suggestions_for_an_answer(
+    each, make_round, prefill, cli, client, link_to
+):
+    round = make_round(3, list(TEXTS), questions=[ERRORS | {"each": each}], launch=False)
+    prefill([ROWS[0], *((item, system, 0, 7, "fact") for item in "123" for system in TEXTS)])
+    cli("round", "launch", "study/pilot")
+    round.refresh_from_db()
+    link, fields = link_to(round), ["q_errors@1", "q_errors@2"] if each else ["q_errors"]
+
+    def press(button, category):
+        page = client.get(link)
+        assert "Pre-filled spans are suggestions" in page.text
+        assert page.text.count('-spans" value="[[0, 7, &quot;fact') == len(fields)
+        form = {f"{field}-spans": json.dumps([[0, 7, category, "", ""]]) for field in fields}
+        client.post(link, form | {"submission": submission_key(page), "do": button})
+
+    press("flag", "fact")
+    press("skip", "fact")
+    assert (Assignment.objects.filter(state="skipped").count(), Judgment.objects.count()) == (2, 0)
+    press("flag", "style")
+    assert prefill_records(round)["errors"].changed == len(fields)
+
+
+def test_launch_refuses_spans_that_are_about_other_texts(draft, prefill, cli):
+    prefill(ROWS[:2])
+    edit_draft(round=draft, changes={"systems": ["second"]})
+    assert "about other texts" in cli("round", "launch", "study/pilot", ok=False).stderr

@@ -4,7 +4,10 @@ import json
 
 import pytest
 
+from annotation.planning.from_rounds import model_for, pilot_from
+from annotation.protocol.settings import parse_protocol
 from annotation.recruiting.screening.results import results_of_round
+from annotation.rounds.forms.questions import QuestionForm, initial_of
 from annotation.rounds.lifecycle import close_round
 from annotation.rounds.models import Judgment, Override
 from annotation.rounds.simulation import simulate_annotators
@@ -169,3 +172,49 @@ def test_spans_are_marked_on_each_output_of_a_lineup(make_dataset, make_round, m
     found = sorted(exported("system output start"))
     assert found == [("first", "A cat.", "2"), ("second", "The old cat.", "8")]
     assert sorted(exported("system output start", "--settled")) == found
+
+
+def test_a_penalty_is_planned_from_a_pilots_own_range(make_round, cli):
+    pilot = make_round(12, ["first", "second"], questions=[ERRORS])
+    simulate_annotators(round=pilot, count=3, noise=0.3)
+    draft = make_round(name="main", dataset=pilot.dataset, questions=[ERRORS], launch=False)
+    assert model_for({}, draft=draft, pilot=None).options.scale_max == 10
+    report = json.loads(cli("export", "report", "study/pilot", "--format", "json").stdout)
+    found = pilot_from(pilot, report)
+    assert model_for({}, draft=draft, pilot=found).options.scale_max == found.values["scale_max"]
+
+
+def test_the_drafts_form_edits_spans_and_keeps_what_it_does_not_show(make_round):
+    (question,) = make_round(1, ["first"], preset="mqm", launch=False).protocol.questions
+    initial = initial_of(question)
+    shown = {field.name: field.value() for field in QuestionForm(initial=initial)}
+    posted = {name: value for name, value in shown.items() if value not in (None, False)}
+
+    def edited(**changes):
+        form = QuestionForm(posted | changes, initial=initial)
+        return form.errors or parse_protocol({"questions": [form.cleaned_data["settings"]]})
+
+    assert edited().questions == [question]
+    (changed,) = edited(severities="major = 10", snap="characters").questions
+    assert (changed.severities, changed.snap) == ({"major": 10}, "characters")
+    assert changed.weights["Non-translation"] == {"major": 25}
+    (changed,) = edited(answers="Other = Anything else\nFluency/Punctuation").questions
+    assert changed.labels == {"Other": "Anything else"}
+    assert changed.weights == {"Fluency/Punctuation": {"minor": 0.1}}
+    assert list(edited(severities="minor, major")) == ["severities"]
+
+
+def test_gold_for_a_lineup_names_each_outputs_words(make_round, link_to, client):
+    gold = {
+        "input": "In.",
+        "output_1": "A cat.",
+        "output_2": "A dog.",
+        "errors": "cat = major; none",
+    }
+    round = make_round(
+        1, ["first", "second"], questions=[ERRORS | {"each": True}], screening={"practice": [gold]}
+    )
+    client.post(link := link_to(round), {"consent": "yes"})
+    step = client.get(link).text.partition('name="step" value="')[2].partition('"')[0]
+    feedback = client.post(link, {"step": step, "q_errors@1": "[]", "q_errors@2": "[]"}).text
+    assert 'A <mark class="c0">cat</mark>.' in feedback and "not what we expected" in feedback

@@ -63,6 +63,11 @@ def test_a_word_marking_round_trains_the_tagger_that_prefills_a_second_round(
         content_type="application/json",
     )
     run_job(Job.objects.get(pk=started.json()["id"]))
+    from_api = set(second.prefills.values_list("digest", "value"))
+    cli("round", "prefill", "study/second", "--clear")
+    cli("round", "prefill", "study/second", "--model", "tagger", "--detach")
+    run_job(Job.objects.latest("id"))
+    assert set(second.prefills.values_list("digest", "value")) == from_api
     launch_round(round=second)
     for target in targets_of(second):
         spans = prefilled(second, second.protocol.questions, target.shown).get("metaphor", [])

@@ -59,8 +59,15 @@ class Surface {
     const range = new Range(), origin = this.box.getBoundingClientRect();
     range.setStart(this.text.firstChild, this.units[start]);
     range.setEnd(this.text.firstChild, this.units[end]);
-    return [...range.getClientRects()].filter((rect) => rect.width > 0.5)
-      .map((rect) => new DOMRect(rect.x - origin.x, rect.y - origin.y, rect.width, rect.height));
+    const rects = [];
+    for (const { x, y, width, height } of range.getClientRects()) {
+      const rect = new DOMRect(x - origin.x, y - origin.y, width, height), last = rects.at(-1);
+      // A space at a line's end, or a change of direction, comes as a box of its own.
+      const touches = last && Math.abs(last.y - rect.y) < height / 2 && rect.left < last.right + 1 && last.left < rect.right + 1;
+      if (touches) [last.x, last.width] = [Math.min(last.x, rect.x), last.width + width];
+      else if (width > 0.5) rects.push(rect);
+    }
+    return rects;
   }
 
   /** The nearest word on the nearest line, and how far off it is. */
@@ -332,10 +339,10 @@ class Marking {
       lanes[lane] = span.end;
       surface.cover(span, `mark ${this.classesOf(span)}`, Math.min(lane, 2) * LANE);
       const end = surface.edge(span, true);
-      if (!end || !(this.hasLabels || this.notes)) return;
+      if (!end || span === this.open || !(this.hasLabels || this.notes)) return;
       while (numbers.some((other) => Math.abs(other.x - end.x) < 15 && other.y === end.y)) end.x -= 15;
       numbers.push(end);
-      surface.put(`number ${this.colourOf(span)}`, end.x, end.y).textContent = place + 1;
+      surface.put(`number ${this.classesOf(span)}`, end.x, end.y).textContent = place + 1;
     });
     if (this.selection) surface.cover(surface.between(...this.selection), "selection");
     if (!this.open || this.open.start === this.open.end) return;
@@ -370,8 +377,11 @@ class Marking {
   choices(step) {
     if (step === "severity") return this.severities;
     if (step === "main") return [...new Map(this.categories.map(([name, colour]) => [mainOf(name), colour]))];
-    const below = this.categories.filter(([name]) => mainOf(name) === this.main);
-    return below.length === 1 && below[0][0] === this.main ? [] : below;
+    return this.below().length > 1 ? this.below() : [];
+  }
+
+  below() {
+    return this.categories.filter(([name]) => mainOf(name) === this.main);
   }
 
   steps() {
@@ -391,7 +401,8 @@ class Marking {
     const wasMissing = this.missingStep();
     if (step === "main") this.main = name;
     if (step === "severity") this.open.severity = name;
-    else if (step === "sub" || !this.choices("sub").length) this.open.category = name;
+    else if (step === "sub") this.open.category = name;
+    else if (this.below().length === 1) this.open.category = this.below()[0][0];
     const steps = this.steps();
     this.step = this.missingStep() ?? (wasMissing ? undefined : steps[steps.indexOf(step) + 1]);
     this.say(this.open);
@@ -423,16 +434,19 @@ class Marking {
     due.scrollIntoView({ block: "nearest" });
   }
 
-  /** Under the span. On a narrow screen the styles make it a sheet, which must not hide the span. */
+  /** Under the span, or above it near the window's edge. On a narrow screen the styles make it a sheet. */
   placeChooser() {
     const { chooser, surface } = this, rect = surface.rects(this.open).at(-1), origin = surface.box.getBoundingClientRect();
     const near = rect ? new DOMRect(origin.x + rect.x, origin.y + rect.y, rect.width, rect.height) : this.list.children[this.spans.indexOf(this.open)].getBoundingClientRect();
     const { width, height } = chooser.getBoundingClientRect();
     const left = clamp(surface.isRightToLeft ? near.right - width : near.left, 8, document.documentElement.clientWidth - width - 8);
+    // Above a sheet the next lines stay in reach, for a tap on the span's last word.
+    const isSheet = getComputedStyle(chooser).position === "fixed", gap = isSheet ? 100 : 24;
+    const hidden = Math.min(near.bottom + gap + height - innerHeight, near.top - 24);
+    const isAbove = hidden > 0 && !isSheet && near.top > height + gap && (!rect || hidden > height / 2);
     chooser.style.setProperty("--x", `${left + scrollX}px`);
-    chooser.style.setProperty("--y", `${near.bottom + 16 + scrollY}px`);
-    const hidden = Math.min(near.bottom + 24 + height - innerHeight, near.top - 24);
-    if (hidden > 0) scrollBy(0, hidden);
+    chooser.style.setProperty("--y", `${(isAbove ? near.top - 16 - height : near.bottom + 16) + scrollY}px`);
+    if (hidden > 0 && !isAbove) scrollBy(0, hidden);
   }
 
   close() {
