@@ -294,7 +294,9 @@ def _check_dataset(
 def _protocol(request: Import, votes: _Votes, round: Round | None, type_: str) -> Protocol:
     if not votes.meetings:
         raise InputError(_("The file holds no votes that anybody gave."))
-    settings = dict(round.settings) if round else {"layout": "separate", "systems": []}
+    settings: dict[str, Any] = (
+        dict(round.settings) if round else {"layout": "separate", "systems": []}
+    )
     questions = {question["name"]: question for question in settings.get("questions", [])}
     for name, grades in votes.grades.items():
         question = questions.setdefault(name, {"name": name, "prompt": name, "type": type_})

@@ -51,6 +51,9 @@ class OptionsForm(forms.Form):
 
     def __init__(self, options: ReportOptions, report: dict[str, Any]) -> None:
         super().__init__(initial=options.model_dump())
+        if not report["criteria"]:
+            for name in ("level", "aggregation", "z_scores"):
+                del self.fields[name]
         open_direction = [
             name
             for name, entry in (report["criteria"] | report["preferences"]).items()

@@ -38,6 +38,8 @@ SECTIONS: list[Callable[[Json], Section | None]] = [
     correlations_section,
     papers_section,
     repetition_section,
+    leaderboard.both_leaderboards_section,
+    best_worst.both_scores_section,
     changes_section,
     leaderboard.vote_changes_section,
 ]
@@ -62,7 +64,8 @@ def _signature(report: Json) -> str:
         levels.add("nominal")
         methods.append(preferences.METHOD)
     if not methods:
-        return _("Metaphorum %(version)s; seed %(seed)s.") % (report | report["options"])
+        said = {"version": report["version"], "seed": report["options"]["seed"]}
+        return _("Metaphorum %(version)s; seed %(seed)s.") % said
     return _(
         "Metaphorum %(version)s; level of α: %(levels)s; test: %(method)s; "
         "%(resamples)s bootstrap samples; seed %(seed)s."

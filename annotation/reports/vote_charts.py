@@ -1,6 +1,6 @@
 """The plots of preferences and best-worst answers."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -56,7 +56,7 @@ def draw_matrix(figure: "Figure", *, names: list[str], shares: Floats, shown: Fl
         )
     size, middles = min(9, 350 / count), np.arange(count) + 0.5
     is_roomy = count * max(map(len, names)) <= 60
-    slant = {} if is_roomy else {"rotation": 45 if gap else 90, "ha": "left"}
+    slant: dict[str, Any] = {} if is_roomy else {"rotation": 45 if gap else 90, "ha": "left"}
     labels = [label(name, 40) for name in names]
     panel.set_yticks(middles, labels, fontsize=size)
     panel.xaxis.tick_top()

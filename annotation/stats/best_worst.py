@@ -52,7 +52,7 @@ def item_scores(study: Study) -> pd.DataFrame:
         _scores(rows).reset_index(names="item").assign(criterion=name)
         for name, rows in by_criterion
     ]
-    return pd.concat(tables)
+    return pd.concat(tables) if tables else pd.DataFrame(columns=["item", "score", "criterion"])
 
 
 def _scores(rows: pd.DataFrame) -> pd.DataFrame:
@@ -92,7 +92,7 @@ def _split_half(rows: pd.DataFrame, seed: int) -> Json:
         cell = member * 2 + half[np.argsort(shuffled)][answer]
         shown, net = (np.bincount(cell, w, 2 * len(names)).reshape(-1, 2) for w in (None, choice))
         both = shown.all(axis=1)
-        scores = net[both] / shown[both]
+        scores: Floats = np.divide(net[both], shown[both])
         if len(scores) > 2 and np.ptp(scores, axis=0).all():
             found.append([_pearson(scores), _pearson(pd.DataFrame(scores).rank().to_numpy())])
     if len(found) < splits / 2:
@@ -108,7 +108,7 @@ def _split_half(rows: pd.DataFrame, seed: int) -> Json:
 
 
 def _pearson(columns: Floats) -> float:
-    return float(np.corrcoef(columns.T)[0, 1])
+    return float(np.asarray(np.corrcoef(columns.T))[0, 1])
 
 
 def _systems(rows: pd.DataFrame, documents: pd.Series | None) -> Json:

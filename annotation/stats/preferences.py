@@ -149,9 +149,9 @@ def _standings(votes: Votes, rules: Rules, fitted: Callable[[Votes], Fit]) -> Js
                     test.pop("p")
                     systems[name] = {"strength": float(strength)} | test
 
-    pairs, comparisons = list(_pairs(names, rules)), []
+    pairs, comparisons = list(_pairs(names, rules)), list[Json]()
     for a, b in pairs:
-        if (test := tests.get((a, b))) is None:
+        if not (test := tests.get((a, b), {})):
             is_linked = linked[names.index(a)] == linked[names.index(b)]
             test = {"difference": None, "ci": None, "p": None}
             test["reason"] = ONE_SIDED if is_linked else NEVER_MEET
@@ -200,7 +200,8 @@ def _pair_tests(names: list[str], found: Fit, rules: Rules) -> dict[tuple[str, s
 
 def _first_shown(rows: pd.DataFrame) -> Floats:
     """1 where `a` came first, -1 where `b` did, and 0 where that is not known."""
-    return np.nan_to_num(np.sign((rows["position_b"] - rows["position_a"]).to_numpy(dtype=float)))
+    gap: Floats = (rows["position_b"] - rows["position_a"]).to_numpy(dtype=float)
+    return np.nan_to_num(np.sign(gap))
 
 
 def _biases(rows: pd.DataFrame, votes: Votes, rules: Rules) -> Json:
@@ -212,7 +213,7 @@ def _biases(rows: pd.DataFrame, votes: Votes, rules: Rules) -> Json:
     first = _first_shown(rows)[kept]
     a, b = (rows[f"length_{side}"].to_numpy(dtype=float)[kept] for side in "ab")
     longer = np.nan_to_num((a - b) / np.maximum(a + b, 1))
-    ahead = group.tally(1.0 * (first > 0)) + group.tally(1.0 * (first < 0)).T
+    ahead = group.tally(np.maximum(first, 0)) + group.tally(np.maximum(-first, 0)).T
     covariates = {}
     for name, values, varies, reason in (
         ("position", first, (ahead * ahead.T).any(), SIDES_FIXED),

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import pearsonr, spearmanr
 
+from annotation.stats.best_worst import item_scores
 from annotation.stats.estimate import SIGNIFICANCE, Json
 from annotation.stats.ratings import judgments_of
 from annotation.stats.study import OUTPUT_KEY, Criterion, Run, Study
@@ -25,7 +26,15 @@ def summarise_run(study: Study, report: Json, fingerprint: str) -> Run:
             criteria[criterion.name] = _headlines(report["criteria"][criterion.name]) | {
                 "outputs": values.astype(object).to_numpy().tolist()
             }
-    return Run(study.name, fingerprint, study.simulated, criteria)
+    leaderboards = {
+        name: {key: entry[key] for key in ("systems", "comparisons")}
+        for name, entry in report["preferences"].items()
+    }
+    scores = {
+        name: {item: found["score"] for item, found in entry["items"].items()}
+        for name, entry in report["best_worst"].items()
+    }
+    return Run(study.name, fingerprint, study.simulated, criteria, leaderboards, scores)
 
 
 def repetition_entry(study: Study, entries: Json) -> Json | None:
@@ -37,7 +46,11 @@ def repetition_entry(study: Study, entries: Json) -> Json | None:
         for criterion in study.criteria
         if criterion.type != "text" and (before := original.criteria.get(criterion.name))
     }
-    return vars(original) | {"criteria": criteria}
+    scores = {}
+    for name, own in item_scores(study).groupby("criterion"):
+        both = own.assign(before=own["item"].map(original.item_scores.get(name, {}))).dropna()
+        scores[name] = _correlations(list(both[["before", "score"]].itertuples(index=False)))
+    return vars(original) | {"criteria": criteria, "item_scores": scores}
 
 
 def small_sample_cv(first: float, second: float) -> float:

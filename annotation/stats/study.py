@@ -83,6 +83,9 @@ class Run:
     fingerprint: str
     simulated: bool
     criteria: Mapping[str, Any]
+    leaderboards: Mapping[str, Any] = field(default_factory=dict)
+    item_scores: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """Both by criterion, from preferences and from best-worst answers."""
 
 
 def _no_rows(*columns: str) -> pd.DataFrame:

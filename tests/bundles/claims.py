@@ -743,14 +743,16 @@ def _no_systems(r):
 
 @claim(r"Krippendorff's α at the (\w+) level\.")
 def _level(r, level):
-    return {r.criteria[name]["alpha"]["level"] for name in r.about} == {level}
+    levels = {r.criteria[name]["alpha"]["level"] for name in r.about}
+    return (levels or {"nominal" for _votes in r.report["preferences"]}) == {level}
 
 
 @claim(rf"{N} items?\.|((?:\S+: [\d,]+(?:; )?)+)\.")
 def _evaluated(r, items, systems):
+    texts = {text for unit in r.judges for text in r.members.get(unit, [unit])}
     if not systems:
-        return not r.outputs and number(items) == len(r.judges)
-    judged = Counter(output.system for output in r.outputs if output.unit_id in r.judges)
+        return not r.outputs and number(items) == len(texts)
+    judged = Counter(output.system for output in r.outputs if output.unit_id in texts)
     return +Counter({s: number(n) for s, n in re.findall(rf"(\S+): {N}", systems)}) == judged
 
 
@@ -864,6 +866,12 @@ def _check_question(r, question, answers):
     values = described.pop("4.3.6" if question.type == "text" else "4.3.4")
     assert _is_instrument(r, question, values[0].lower() + values[1:-1])
     repeats = {answers.pop("4.3.12.1"), answers.pop("4.3.12.2")}
+    if question.compares:
+        assert (described["4.3.7"], described["4.2.2"]) == (question.prompt, "Relative")
+        if not r.outputs:
+            untested = [answers.pop(row) for row in ("4.3.10", "4.3.11.1", "4.3.11.2")]
+            assert untested == ["None.", "Not assessed.", "Not assessed."]
+        return
     for row, exists in (
         ("4.3.9", r.about),
         ("4.3.10", any(r.criteria[name]["comparisons"] for name in r.about)),

@@ -11,11 +11,11 @@ from annotation.bundles.exporting import account_of
 from annotation.bundles.writeup import document_of
 from annotation.reports.loading import study_of_round
 from annotation.rounds.exclusions import exclude_annotator
-from annotation.rounds.lifecycle import close_round
+from annotation.rounds.lifecycle import close_round, launch_round
 from annotation.rounds.models import Judgment, Round
 from annotation.rounds.simulation import simulate_annotators
 from annotation.stats.report import build_report
-from tests.bundles.claims import Record, check
+from tests.bundles.claims import Record, check, check_sheet
 from tests.lineups.rounds import BETTER, ENDS, RANKING, REASON, SYSTEMS, exported
 
 DESIGNS = {
@@ -77,6 +77,15 @@ def test_a_round_is_reported_bundled_and_written_up(answered, cli, client_of, ma
     (paragraph,) = document_of(account_of(answered, report), "methods").blocks()
     assert "line-up" in paragraph.text
     check(paragraph.text, Record(answered, report))
+    sheet = list(document_of(account_of(answered, report), "datasheet").blocks())
+    check_sheet(sheet, Record(answered, report))
+    assert (f"vote for {name} (6 comparisons)" in str(sheet)) == bool(report["preferences"])
+
+    cli("import", "bundle", "study/again", "bundle.zip")
+    launch_round(round=Round.objects.get(name="again"))
+    simulate_annotators(round=Round.objects.get(name="again"), count=4, noise=0.3)
+    both = cli("export", "report", "study/again", "--format", "md", "--only", "repetition").stdout
+    assert ("Strengths in both runs" if report["preferences"] else "correlate at 0.") in both
 
 
 def test_an_open_round_claims_only_what_the_boundary_allows(make_round):

@@ -19,6 +19,9 @@ def power(account: Account) -> str:
         if pairs:
             with suppress(InputError):
                 found.append(_smallest(name, _model(account.report, name, pairs)))
+    for name, entry in account.compared("preferences").items():
+        with suppress(InputError):
+            found.append(_smallest_lead(name, _vote_model(account, name, entry)))
     if not found:
         return ""
     return joined(
@@ -40,6 +43,30 @@ def _model(report: Json, name: str, pairs: list[Json]) -> Model:
         "comparisons": len(pairs),
     }
     return model_of(size, pilot=pilot)
+
+
+def _vote_model(account: Account, name: str, entry: Json) -> Model:
+    """For a system with the mean number of votes."""
+    systems, pairs = len(entry["systems"]), entry["comparisons"]
+    each = account.conduct["answers_per_task"][1]
+    has_baseline = account.conduct["lineups"]["pairs_of_systems"] == systems - 1
+    per_item = entry["votes"] / entry["items"] / each
+    size = {
+        "items": entry["items"],
+        "annotators": entry["annotators"],
+        "ratings_per_unit": each,
+        "lineup_size": account.conduct["lineups"]["sizes"][1],
+        "opponents": 1 if has_baseline else systems - 1,
+        "meetings": per_item / (systems - 1 if has_baseline else systems / 2),
+        "comparisons": sum(pair["planned"] for pair in pairs) or len(pairs),
+    }
+    return model_of(size, pilot=pilot_of(account.report, name))
+
+
+def _smallest_lead(name: str, model: Model) -> str:
+    lead = model.smallest_difference(model.mix)
+    chance = f"a {0.5 + lead:.0%} chance to win a vote" if lead else "beyond winning every vote"
+    return f"{chance} for {name} ({counted(model.size.comparisons, 'comparison')})"
 
 
 def _smallest(name: str, model: Model) -> str:

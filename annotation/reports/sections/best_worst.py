@@ -65,6 +65,15 @@ def score_breakdowns_section(report: Json) -> Section | None:
     return Section("breakdowns", _("Breakdowns"), blocks) if blocks else None
 
 
+def both_scores_section(report: Json) -> Section | None:
+    said = _("The item scores of the two runs correlate at %(r)s.")
+    blocks = [
+        about(name, [said % {"r": cells.number(found["pearson"]).text}])
+        for name, found in (report["repetition"] or {}).get("item_scores", {}).items()
+    ]
+    return Section("repetition", _("Both runs"), blocks) if blocks else None
+
+
 def _summary(entry: Json) -> list[str]:
     figures = {"answers": f"{entry['answers']:,}", "items": f"{len(entry['items']):,}"}
     said = [_("%(answers)s best-worst answers give scores to %(items)s texts.") % figures]

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from annotation.reports import cells, vote_charts
-from annotation.reports.document import Block, Cell, Figure, Section, Table
+from annotation.reports.document import Block, Cell, Figure, Paragraph, Section, Table
 from annotation.reports.sections import vote_findings as words
 from annotation.reports.sections.findings import corrected_p, differs, for_panel, pair_name
 from annotation.reports.wording import sentences
@@ -26,6 +26,11 @@ class _Board:
         self.report, self.name, self.entry = report, name, report["preferences"][name]
         self.order = words.standing(self.entry, self.entry["lower_is_better"])
         self.systems: dict[str, Json] = {each: self.entry["systems"][each] for each in self.order}
+
+    def says(self, said: list[str], warning: bool = False) -> Paragraph:
+        if len(self.report["preferences"]) == 1:
+            return Paragraph(sentences(said), warning)
+        return words.about(self.name, said, warning)
 
     def called(self, key: str, title: str) -> tuple[str, str]:
         """A part's key and title, which name the criterion where there are several."""
@@ -66,14 +71,18 @@ def vote_changes_section(report: Json) -> Section | None:
     return _section("changes", _("Changes"), report, _with_excluded)
 
 
+def both_leaderboards_section(report: Json) -> Section | None:
+    return _section("repetition", _("Both runs"), report, _both_runs)
+
+
 def _leaderboard(board: _Board) -> Iterator[Block]:
     entry = board.entry
-    yield words.about(board.name, words.verdict(entry, entry["lower_is_better"]))
+    yield board.says(words.verdict(entry, entry["lower_is_better"]))
     if not board.systems:
         return
     yield _standings(board)
     if cautions := words.cautions(entry):
-        yield words.about(board.name, cautions, warning=True)
+        yield board.says(cautions, warning=True)
     if placed := {name: s for name, s in board.systems.items() if s["strength"] is not None}:
         yield Figure(
             # xgettext:no-python-format
@@ -183,19 +192,16 @@ def _head_to_head(board: _Board) -> Iterator[Block]:
     if not board.systems:
         return
     names = board.order[:_IN_MATRIX_TABLE]
-    rows: Rows = [
-        [name]
-        + [
-            "" if np.isnan(share) else replace(cells.percent(float(share)), strong=bool(is_shown))
-            for share, is_shown in zip(*own, strict=True)
-        ]
-        for name, *own in zip(names, *_matrix(board.entry, names), strict=True)
-    ]
+    rows = Rows([name] for name in names)
+    for row, *own in zip(rows, *_matrix(board.entry, names), strict=True):
+        for share, is_shown in zip(*own, strict=True):
+            cell = replace(cells.percent(float(share)), strong=bool(is_shown))
+            row.append("" if np.isnan(share) else cell)
     key, title = board.called("matrix", _("Share of votes won against each system"))
     yield Table(key, title, [_("System"), *names], rows, _matrix_note(board, names))
     yield _pairs(board)
-    grades = {g for found in board.systems.values() for g in found.get("wins_by_grade", ())}
-    if grades := sorted(grades, key=float):
+    given = {g for found in board.systems.values() for g in found.get("wins_by_grade", ())}
+    if grades := sorted(given, key=float):
         yield Table(
             *board.called("grades", _("Wins by grade")),
             [_("System"), *grades],
@@ -278,7 +284,7 @@ def _biases(board: _Board) -> Iterator[Block]:
                 "also removes a real merit."
             ),
         )
-        yield words.about(board.name, [words.with_length_controlled(entry)])
+        yield board.says([words.with_length_controlled(entry)])
 
 
 def _beside(
@@ -369,3 +375,18 @@ def _with_excluded(board: _Board) -> Iterator[Block]:
         if changed := words.changed_pairs(board.entry, everyone):
             said = _("The exclusions change the conclusion for %(pair)s.") % {"pair": changed}
         yield words.about(board.name, [said], warning=bool(changed))
+
+
+def _both_runs(board: _Board) -> Iterator[Block]:
+    repetition = board.report["repetition"]
+    if first := repetition and repetition["leaderboards"].get(board.name):
+        yield _beside(
+            board.called("both-leaderboards", _("Strengths in both runs")),
+            (_("First run"), first),
+            (_("This run"), board.entry),
+            list(dict.fromkeys([*board.order, *first["systems"]])),
+        )
+        said = _("Both runs reach the same conclusions.")
+        if changed := words.changed_pairs(board.entry, first):
+            said = _("The runs reach different conclusions for %(pairs)s.") % {"pairs": changed}
+        yield board.says([said])

@@ -73,6 +73,15 @@ def verdict(entry: Json, lower_is_better: bool) -> list[str]:
             said.append(first % {"systems": some(leaders)})
     if len(pairs) <= _PAIRS_SPELLED_OUT:
         said += [_spelled_out(pair) for pair in sorted(others, key=lambda pair: not differs(pair))]
+    elif tested and not found:
+        level = (
+            _("No difference between systems has crossed the boundary so far.")
+            if "interim" in tested[0]
+            else _("After Holm’s correction, no system is shown to be better than another.")
+        )
+        said.append(level)
+        if systems[order[0]]["ci"]:
+            said.append(_("%(system)s leads, but that may be chance.") % {"system": order[0]})
     elif tested:
         if len(systems) <= _SYSTEMS_SPELLED_OUT:
             said += [

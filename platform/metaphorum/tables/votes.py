@@ -114,7 +114,7 @@ def read_preferences(table: Table, options: ReadOptions) -> Reading[PreferenceRe
     ]
 
     def records(findings: Findings) -> Iterator[PreferenceRecord]:
-        systems, count = set(), 0
+        systems, count = set[str](), 0
         for number, cells in table.rows():
             a, b = read_a(number, cells, findings), read_b(number, cells, findings)
             if a == b:
