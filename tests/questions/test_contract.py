@@ -222,9 +222,11 @@ def test_a_bundle_verifies_and_repeats_the_question(answered, cli, tmp_path):
     cli("export", "bundle", "study/pilot", "--output", "bundle.zip")
     cli("verify", "bundle.zip")
     with zipfile.ZipFile(tmp_path / "bundle.zip") as bundle:
-        assert list(json.loads(bundle.read("report.json"))["criteria"]) == list(
-            answered.protocol.criteria
-        )
+        report = json.loads(bundle.read("report.json"))
+    if answered.protocol.question("it").compares:
+        assert (list(report["preferences"]), report["criteria"]) == (["it"], {})
+    else:
+        assert list(report["criteria"]) == list(answered.protocol.criteria)
     cli("import", "bundle", "study/again", "bundle.zip")
     cli("round", "launch", "study/again")
     cli("round", "simulate", "study/again")
