@@ -248,7 +248,7 @@ def _read_votes(
             if (target := _target_of(row, targets.get(row["item"].strip(), []))) is None:
                 others += 1
                 continue
-            spans = question.read(_entries_of(row), target.shown.text)
+            spans = question.read(_entries_of(row, question), target.shown.text)
         except InputError as fault:
             findings.fault(number, str(fault))
             continue
@@ -283,8 +283,17 @@ def _target_of(row: Mapping[str, str], of_item: list[Target]) -> Target | None:
     return theirs[0] if theirs else None
 
 
-def _entries_of(row: Mapping[str, str]) -> list[object]:
-    labels = [row.get(name, "").strip() for name in ("category", "severity")]
+def _label_meant(written: str, known: Collection[str]) -> str:
+    """Published MQM files write "Major"."""
+    alike = [label for label in known if label.casefold() == written.casefold()]
+    return alike[0] if len(alike) == 1 else written
+
+
+def _entries_of(row: Mapping[str, str], question: Spans) -> list[object]:
+    labels = [
+        _label_meant(row.get("category", "").strip(), question.categories),
+        _label_meant(row.get("severity", "").strip(), question.severities),
+    ]
     if not (row["start"] + row["end"]).strip():
         return [[None, None, *labels]] if any(labels) else []
     # pandas writes 3.0 in a column that has empty cells.

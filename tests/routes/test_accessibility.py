@@ -8,7 +8,7 @@ import pytest
 AXE = Path(sys.prefix, "node_modules", "axe-core", "axe.min.js")
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 740}
 
-_RUN_AXE = """async (only) => {
+RUN_AXE = """async (only) => {
     const found = await axe.run({resultTypes: ["violations"], ...(only && {runOnly: only})});
     return found.violations
         .filter((each) => ["serious", "critical"].includes(each.impact))
@@ -28,11 +28,11 @@ def test_every_page_is_accessible_in_light_and_dark(pages, browser_page):
         count += 1
         found = errors.copy()
         page.evaluate(axe)
-        found += [f"light: {fault}" for fault in page.evaluate(_RUN_AXE, None)]
+        found += [f"light: {fault}" for fault in page.evaluate(RUN_AXE, None)]
         # Only colours differ between the two schemes.
         page.emulate_media(color_scheme="dark")
         colours = ["color-contrast", "link-in-text-block"]
-        found += [f"dark: {fault}" for fault in page.evaluate(_RUN_AXE, colours)]
+        found += [f"dark: {fault}" for fault in page.evaluate(RUN_AXE, colours)]
         page.set_viewport_size(PHONE)
         if (excess := page.evaluate(_OVERFLOW)) > 0:
             found.append(f"{excess} pixels wider than a phone")

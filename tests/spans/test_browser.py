@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from annotation.rounds.spans import span_rows
 from metaphorum.tables.records import ItemRecord
+from tests.routes.test_accessibility import AXE, RUN_AXE
 
 # Before and in each span stands something that the browser counts otherwise than code points.
 FAMILY, CAFE, RIVER, ARABIC = "👨‍👩‍👧", "cafe\u0301", "一条𠮷河", "مَرْحَبًا بِكُمْ"
@@ -221,3 +222,43 @@ def test_a_manager_settles_by_marking(make_round, mark, browser_page, sign_in, m
 
 def test_other_rounds_load_neither_the_script_nor_the_styles(make_round, link_to, client):
     assert "spans" not in client.get(link_to(make_round())).text
+
+
+def test_a_second_and_conditional_question_marks_its_own_copy(make_round, link_to, browser_page):
+    more = {"name": "more", "type": "choice", "prompt": "More?", "options": ["yes", "no"]}
+    second = WORDS | {"name": "second", "ask_if": {"question": "more", "answers": ["yes"]}}
+    round = make_round([PLAIN] * 2, questions=[WORDS, more, second])
+    page = opened(browser_page, link_to(round))
+    press(page, "0 ArrowDown 2")
+    send(page)
+    page.wait_for_selector(".question.active")
+    page.mouse.click(*centre(page, "old"))
+    page.get_by_label("yes").check()
+    page.mouse.click(*centre(page, "red", 1))
+    page.get_by_role("button", name="Next").click()
+    expect(page.locator(".ending")).to_be_visible()
+    found = {(row.criterion, row.start) for row in span_rows(round)}
+    assert found == {("q", None), ("q", 4), ("second", 23)}
+
+
+@pytest.mark.skipif(not AXE.exists(), reason="axe-core is missing; `make test` installs it.")
+def test_the_chooser_and_the_overlay_are_accessible(
+    make_round, mark, link_to, browser_page, sign_in, manager
+):
+    def faults():
+        page.evaluate(AXE.read_text())
+        found = page.evaluate(RUN_AXE, None)
+        page.emulate_media(color_scheme="dark")
+        found += page.evaluate(RUN_AXE, ["color-contrast"])
+        page.emulate_media(color_scheme="light")
+        return found
+
+    round = make_round([PLAIN], questions=[ERRORS])
+    mark(round, lambda text: [[4, 11, "style", "minor", "Odd"]])
+    page = opened(browser_page, link_to(round))
+    press(page, "ArrowRight 2 1 End 1")
+    assert faults() == []
+    sign_in(manager)
+    page.goto("/p/study/rounds/pilot/spans/settle/?unit=u1")
+    page.wait_for_selector(".surface")
+    assert faults() == []

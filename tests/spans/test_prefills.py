@@ -18,7 +18,7 @@ TEXTS = {"first": ["A red cat sat.", "Same text."], "second": ["😀 A dog ran."
 ROWS = [
     ("item", "system", "start", "end", "category"),
     ("1", "first", 2, 5, "fact"),
-    ("1", "first", "6.0", "9.0", "style"),
+    ("1", "first", "6.0", "9.0", "Style"),
     ("1", "first", 10, 13, ""),
     ("1", "second", "", "", ""),
     ("2", "first", 0, 4, "fact"),

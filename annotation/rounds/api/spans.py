@@ -36,14 +36,16 @@ class SettlingSerializer(_OfQuestion):
 
 class PrefillingSerializer(_OfQuestion):
     rows = serializers.ListField(child=serializers.DictField(), help_text="A table of spans.")
-    source = serializers.CharField(max_length=200, help_text="Their origin, for the report.")
+    source = serializers.CharField(  # type: ignore[assignment]
+        max_length=200, help_text="Their origin, for the report."
+    )
 
 
 class PrefilledSerializer(serializers.Serializer[Any]):
     texts = serializers.IntegerField()
     of_texts = serializers.IntegerField()
     spans = serializers.IntegerField()
-    summary = serializers.CharField()  # type: ignore[assignment]
+    summary = serializers.CharField()
 
 
 class SpanList(TableView):

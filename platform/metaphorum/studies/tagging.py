@@ -133,8 +133,8 @@ def tagger_form(request: ProjectRequest, round: Round) -> str:
 @require_POST
 @round_view()
 def tag_round(request: ProjectRequest, round: Round) -> HttpResponse:
-    given = {name: request.POST.get(name, "") for name in ("model", "question")}
-    return redirect(start_tagging(round=round, user=request.user, **given))
+    model, question = request.POST.get("model", ""), request.POST.get("question", "")
+    return redirect(start_tagging(round=round, model=model, question=question, user=request.user))
 
 
 class TaggingSerializer(serializers.Serializer[Any]):
