@@ -160,6 +160,9 @@ def test_nothing_is_lost_through_any_interruption(
     expect(page.locator("html")).to_have_css("direction", "rtl" if locale == "he" else "ltr")
     hand.go_on()
     first = ready(page)
+    expect(
+        page.locator(".segment.current [lang=he]" if locale == "he" else ".judged math").first
+    ).to_be_visible()
     hand.begin()
     page.reload()
     assert filled(page) == {"q_score": ["75"], "q_right": ["no"]}
