@@ -235,7 +235,11 @@ def test_a_bundle_verifies_and_repeats_the_question(answered, cli, tmp_path):
     shown = [{unit.stimulus for unit in Unit.objects.of(each)} for each in (again, answered)]
     assert shown[0] == shown[1]
     measured = {name for name, each in again.protocol.criteria.items() if each.is_measured}
-    assert report_of(cli, "again")["repetition"]["criteria"].keys() == measured
+    repetition = report_of(cli, "again")["repetition"]
+    if again.protocol.question("it").compares:
+        assert list(repetition["leaderboards"]) == ["it"]
+    else:
+        assert repetition["criteria"].keys() == measured
 
 
 def test_erasure_takes_their_words_and_keeps_every_figure(answered, cli):
