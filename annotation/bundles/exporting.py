@@ -19,6 +19,7 @@ from annotation.bundles.archive import (
     write_archive,
 )
 from annotation.bundles.conduct import conduct_of, protocol_of
+from annotation.bundles.prefills import prefill_files
 from annotation.bundles.redaction import LEFT_OUT, Exact, Redactor, without_comments
 from annotation.bundles.writeup import PARTS, Account, write_part
 from annotation.reports.formats import json_bytes, write_report
@@ -73,6 +74,7 @@ def export_bundle(
             "csv",
         ),
     }
+    files |= prefill_files(round, redact)
     for shown in round.guidelines.all():
         files[f"{GUIDELINES}{shown.version:03}.md"] = redact(shown.text).encode()
     for part in PARTS:

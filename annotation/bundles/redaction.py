@@ -38,6 +38,9 @@ def without_comments(study: Study) -> Study:
     return replace(
         study,
         judgments=rows.assign(value=rows["value"].mask(is_comment, LEFT_OUT)),
+        spans=study.spans.assign(
+            note=study.spans["note"].mask(study.spans["note"] != "", LEFT_OUT)
+        ),
         exclusions=tuple(replace(each, reason=LEFT_OUT) for each in study.exclusions),
         amendments=tuple(amendments),
     )

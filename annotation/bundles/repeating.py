@@ -10,6 +10,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from annotation.bundles.archive import CONDUCT, GUIDELINES, ITEMS, OUTPUTS, PROTOCOL, SYSTEMS
+from annotation.bundles.prefills import restore_prefills
 from annotation.bundles.verifying import Verified
 from annotation.recruiting.screening.settings import SECTION
 from annotation.reports.models import Repetition
@@ -76,6 +77,7 @@ def repeat_study(
     def draft() -> None:
         round = create_round(project=project, name=name, dataset=name, settings=settings, user=user)
         Repetition.objects.create(round=round, original=asdict(original))
+        restore_prefills(round, files)
 
     with writing_to(project, check_free(project, name), fence=fence, owner=owner) as writer:
         writer.dataset.provenance = {"bundle": original.fingerprint, "study": original.name}

@@ -57,6 +57,9 @@ def files_of(study: Study, redact: Redactor) -> dict[str, bytes]:
             tables[ANSWER_FILES[name]] = marked.assign(simulated=study.simulated).sort_values(
                 list(answers.columns)
             )
+    if (spans := tables.get(ANSWER_FILES["spans"])) is not None:
+        # With its texts, it is a table that `analyze` reads.
+        spans["output"] = pd.Series(map(dict(texts).get, spans["unit"]), spans.index, object)
     files = {STUDY: json_bytes(redact(described))}
     for name, table in tables.items():
         cells = table.astype(object).where(table.notna(), None).itertuples(index=False, name=None)

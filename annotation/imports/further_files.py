@@ -12,6 +12,7 @@ from annotation.rounds.models import Assignment, Judgment, Round, SampledOutput,
 from metaphorum.corpora.bulk import chunks
 from metaphorum.corpora.importing.base import Conflicts
 from metaphorum.tables.findings import quote
+from metaphorum.tables.marks import holds_spans
 
 # Excluded answers count as stored, or importing their file again would add them a second time.
 _COUNTS = ("counted", "excluded")
@@ -30,6 +31,7 @@ class Merger:
         self._conflicts = conflicts
         self.further: list[tuple[int, list[Answer]]] = []
         self.unchanged = 0
+        self._has_spans = any(map(holds_spans, gathered.values.values()))
         nameless = round.participants.filter(annotator__identities=None)
         self._nameless = set(nameless.values_list("annotator", flat=True)) - {*annotators.values()}
         # Erasure overwrites free text, so only the other answers can show who someone was.
@@ -88,8 +90,22 @@ class Merger:
                     _("The round's unit %(unit)s is another item, system or text than the file's.")
                     % {"unit": quote(unit.key)}
                 )
+            elif self._moves_spans(given, unit):
+                self._conflicts.add(
+                    _(
+                        "The round's unit %(unit)s is spaced otherwise than the file's, so the "
+                        "offsets of their spans cannot be compared."
+                    )
+                    % {"unit": quote(unit.key)}
+                )
             elif answers := self._new_answers(given, counted[unit.pk], others[unit.pk]):
                 self.further.append((unit.pk, answers))
+
+    def _moves_spans(self, given: FileUnit, unit: Unit) -> bool:
+        if not self._has_spans:
+            return False
+        text = given.output or (given.input if unit.output is None else "")
+        return bool(text and unit.stimulus.text) and text.rstrip() != unit.stimulus.text.rstrip()
 
     def _new_answers(
         self,

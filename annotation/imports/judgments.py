@@ -181,7 +181,7 @@ def _protocol(request: Import, gathered: Gathered, earlier: Round | None) -> Pro
         # Such a round has no scales, so numbers are the names of options.
         numeric = [name for name in values if infer_criterion(name, values[name]).is_numeric]
         chosen["type"] = [*(f"{name}=choice" for name in numeric), *(chosen.get("type") or ())]
-    settings["questions"] = questions_for(values, request.table.options.scale, chosen, before)
+    settings["questions"] = questions_for(values, request.table.options, chosen, before)
     lower = set(request.settings.get("lower_is_better") or ())
     if unknown := lower - values.keys():
         raise InputError(

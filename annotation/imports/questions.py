@@ -7,14 +7,16 @@ from typing import Any, get_args
 from django.utils.translation import gettext as _
 
 from annotation.protocol.questions.base import QUESTION_TYPES, Question
+from annotation.protocol.questions.spans import Spans
 from annotation.protocol.settings import parse_protocol
 from annotation.stats.criteria import CriterionType
-from annotation.stats.inferring import infer_criterion
+from annotation.stats.inferring import infer_criterion, reweighed
 from annotation.stats.vocabulary import Level
 from metaphorum.errors import InputError
-from metaphorum.tables import format_number, parse_number
+from metaphorum.tables import ReadOptions, format_number, parse_number
 from metaphorum.tables.findings import listing, quote
 from metaphorum.tables.lists import labels_in
+from metaphorum.tables.marks import holds_spans
 
 MOST_QUESTIONS = 200
 _LONGEST_OPTION = 200
@@ -23,7 +25,7 @@ _FINEST_STEP = 17
 
 def questions_for(
     values: Mapping[str, Counter[str]],
-    scale: tuple[float, float] | None,
+    options: ReadOptions,
     settings: Mapping[str, Any],
     earlier: Sequence[tuple[Question, Collection[str]]] = (),
 ) -> list[dict[str, Any]]:
@@ -36,10 +38,13 @@ def questions_for(
     types = _by_criterion("--type", settings.get("type"), list(QUESTION_TYPES.all()), values)
     levels = _by_criterion("--level", settings.get("level"), get_args(Level), values)
     kept = {question.name: (question, stored) for question, stored in earlier}
-    questions = []
+    questions, scale, weights = [], options.scale, options.weights
     for name, given in values.items():
         type_, level = types.get(name) or types.get(""), levels.get(name) or levels.get("")
         before, stored = kept.get(name, (None, ()))
+        if name not in types and holds_spans(given):
+            questions.append(_spans_question(name, given, before, weights))
+            continue
         if before and not (type_ or level or scale) and not _misfits(before, given):
             questions.append(before.model_dump(mode="json"))
             continue
@@ -56,6 +61,15 @@ def questions_for(
                 question["level"] = was.level
         questions.append({"name": name, "prompt": name} | question)
     return questions
+
+
+def _spans_question(
+    name: str, values: Collection[str], before: Question | None, weights: Mapping[str, float]
+) -> dict[str, Any]:
+    """A further file may add categories and severities. Earlier weights stay, unless given anew."""
+    found = Spans.inferred(values) | {"name": name, "prompt": name, "type": "spans"}
+    earlier = before.model_dump().get("severities", {}) if before else {}
+    return found | {"severities": reweighed(found["severities"] | earlier, weights)}
 
 
 def _given_ends(question: Question, stored: Collection[str]) -> tuple[float, float] | None:

@@ -5,11 +5,13 @@ from typing import Any
 from django.http import FileResponse
 from django.utils.text import slugify
 from django.utils.translation import get_language
+from django.utils.translation import gettext as _
 
 from annotation.reports.formats import FORMATS, format_named, write_report
 from annotation.rounds.blinding import units_ahead
 from annotation.rounds.models import Round
 from annotation.stats.options import ReportOptions
+from metaphorum.errors import InputError
 from metaphorum.projects.models import User
 from metaphorum.tables import check_format, write_table
 from metaphorum.ui.responses import download
@@ -37,6 +39,10 @@ def aggregation_file(
     format = check_format(format)
     method = options.aggregation or round.protocol.label_method
     study, hidden = study_of_round(round), units_ahead(round, user)
+    if 0 < len(study.span_criteria) == len(study.criteria) and study.preferences.empty:
+        raise InputError(
+            _("Spans are not labels, so no method weighs them. Export the settled spans instead.")
+        )
     if any(each.is_measured for each in study.criteria) or not round.protocol.lineup:
         labels, people = aggregate_study(study, method, options.seed)
         table = people if competence else labels[~labels["unit"].isin(hidden)]

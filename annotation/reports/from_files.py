@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 from annotation.protocol.adaptive import Adaptive, exported_rule
+from annotation.reports import span_tables
 from annotation.stats.criteria import Criterion, option_answers, option_criteria
 from annotation.stats.documents import DOCUMENT, grouping_columns
 from annotation.stats.inferring import infer_criterion
+from annotation.stats.span_criteria import SpanScoring
 from annotation.stats.study import (
     ANSWER_TABLES,
     OUTPUT_KEY,
@@ -35,6 +37,7 @@ from metaphorum.tables.answer_tables import read_answers
 from metaphorum.tables.columns import Columns
 from metaphorum.tables.findings import Findings, listing
 from metaphorum.tables.lists import labels_in, parse_list
+from metaphorum.tables.marks import holds_spans
 from metaphorum.tables.names import JUDGMENTS
 from metaphorum.text import CopyRule, is_copy, normalised, trimmed
 
@@ -55,11 +58,14 @@ def study_of_file(
     rows, exclusions = _that_count(every_row, path, note)
     _require_one_text_each(rows, path)
 
-    rows, criteria = _by_criterion(rows, options.scale)
+    answers = rows
+    rows, criteria, scorings = _by_criterion(answers, options)
+    marked = answers[answers["criterion"].isin([scoring.name for scoring in scorings])]
     units = rows.drop_duplicates("unit")
     # Where the file gives outputs, an empty one is what its system wrote.
     written = units["output"] != ""
-    is_output = written | ((units["system"] != "") & written.any())
+    has_outputs = units["unit"].isin(marked["unit"]) | written.any()
+    is_output = written | ((units["system"] != "") & has_outputs)
     study = Study(
         rows,
         tuple(criteria),
@@ -69,6 +75,8 @@ def study_of_file(
         ),
         exclusions=exclusions,
         simulated=bool(rows["simulated"].any()),
+        spans=span_tables.one_row_each(marked),
+        span_scorings=tuple(scorings),
     )
     named = rows[rows[DOCUMENT] != ""].drop_duplicates("item").set_index("item")[[DOCUMENT]]
     if not named.empty:
@@ -157,14 +165,20 @@ def _as_adaptive(study: Study, adaptive: Adaptive, note: Notes) -> Study:
 
 
 def _by_criterion(
-    rows: pd.DataFrame, scale: tuple[float, float] | None
-) -> tuple[pd.DataFrame, list[Criterion]]:
-    """Answers that are lists become a row and a criterion for each option."""
-    criteria, parts = [], []
+    rows: pd.DataFrame, read_options: ReadOptions
+) -> tuple[pd.DataFrame, list[Criterion], list[SpanScoring]]:
+    """Lists give a row and a criterion for each option, and spans for each of their figures."""
+    criteria, parts, scorings = [], [], []
     for name, own in rows.groupby("criterion", sort=False):
         answers = set(own["value"])
+        if holds_spans(answers):
+            scoring, figures = span_tables.scored(name, own, read_options.weights)
+            scorings.append(scoring)
+            criteria += scoring.criteria()
+            parts += figures
+            continue
         if not (options := labels_in(answers)):
-            criteria.append(infer_criterion(name, answers, scale, given=len(own)))
+            criteria.append(infer_criterion(name, answers, read_options.scale, given=len(own)))
             parts.append(own)
             continue
         criteria += option_criteria(name, options)
@@ -173,7 +187,7 @@ def _by_criterion(
         }
         for part, values in pd.DataFrame(said).T.items():
             parts.append(own.assign(criterion=part, value=own["value"].map(values)))
-    return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True), criteria
+    return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True), criteria, scorings
 
 
 def with_outputs(

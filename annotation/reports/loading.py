@@ -1,8 +1,11 @@
 """A round, read from the database as a study."""
 
+from dataclasses import asdict
+
 import pandas as pd
 from django.db.models import Avg, Count, Q, QuerySet
 
+from annotation.protocol.questions.spans import span_questions
 from annotation.reports.models import Repetition
 from annotation.reports.scores import with_scores
 from annotation.rounds import comparisons
@@ -18,6 +21,7 @@ from annotation.rounds.models import (
     Unit,
 )
 from annotation.rounds.observations import State, judgments_of, observations, sources_by_unit
+from annotation.rounds.spans import SpanRow, prefill_records, span_rows
 from annotation.stats.study import (
     OUTPUT_KEY,
     Amendment,
@@ -63,11 +67,15 @@ def study_of_round(round: Round) -> Study:
     # Their answers name slots, which mean nothing until they are read as votes between systems.
     comparing = comparisons.comparing_questions(round)
     votes = pd.DataFrame(comparisons.votes(round, stored), columns=comparisons.Vote._fields)
+    marked = pd.DataFrame(span_rows(round, judgments=stored), columns=SpanRow._fields)
     study = Study(
         judgments=_judgments(round, units, outputs, stored.exclude(question__in=list(comparing))),
         criteria=tuple(each for name, each in protocol.criteria.items() if name not in comparing),
         preferences=answer_table("preferences", votes),
         best_worst=_best_worst(round, units, stored),
+        spans=answer_table("spans", marked),
+        span_scorings=tuple(each.scoring for each in span_questions(protocol.questions).values()),
+        prefills={name: asdict(record) for name, record in prefill_records(round).items()},
         lower_is_better=tuple(name for name, each in comparing.items() if each.lower_is_better),
         name=f"{round.project.name}/{round.name}",
         outputs=outputs[[*OUTPUT_KEY, "copy"]].iloc[: None if copies_known else 0],

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from annotation.reports.document import Document, Section
-from annotation.reports.sections import best_worst, leaderboard
+from annotation.reports.sections import best_worst, leaderboard, spans
 from annotation.reports.sections.agreement import agreement_section
 from annotation.reports.sections.annotators import annotators_section
 from annotation.reports.sections.breakdowns import breakdowns_section
@@ -24,7 +24,9 @@ from metaphorum.wording import gettext as _
 SECTIONS: list[Callable[[Json], Section | None]] = [
     leaderboard.leaderboard_section,
     best_worst.best_worst_section,
+    spans.span_preface,
     results_section,
+    spans.spans_section,
     leaderboard.head_to_head_section,
     leaderboard.biases_section,
     best_worst.item_scores_section,
@@ -34,6 +36,7 @@ SECTIONS: list[Callable[[Json], Section | None]] = [
     breakdowns_section,
     agreement_section,
     leaderboard.voters_section,
+    spans.markers_section,
     annotators_section,
     correlations_section,
     papers_section,

@@ -1,9 +1,15 @@
 """What kind of question a set of answers came from, where nothing else says."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 
-from annotation.stats.study import Criterion
+from annotation.stats.criteria import Criterion
+from annotation.stats.span_criteria import SpanScoring
+from metaphorum.errors import InputError
 from metaphorum.tables import format_number, parse_number
+from metaphorum.tables.findings import listing, quote
+from metaphorum.tables.marks import Span
+from metaphorum.tables.names import normalise
+from metaphorum.wording import gettext as _
 
 _LONGEST_SCALE = 10
 _FEW_OPTIONS, _MOST_OPTIONS = 20, 1000
@@ -16,6 +22,10 @@ _COPIES_SCORE_HIGHEST = {
     "ss",
 }
 _COPIES_SCORE_LOWEST = {"metaphoricity"}
+# Freitag et al. (2021), with the MQM standard's "critical" and Appraise's word for none.
+_MQM_SEVERITIES = {"neutral": 0, "undecided": 0, "minor": 1, "major": 5, "critical": 25}
+_MQM_CATEGORIES = {"nontranslation": 25, "sourceissue": 0, "sourceerror": 0}
+_MINOR_PUNCTUATION = 0.1
 
 
 def infer_criterion(
@@ -60,3 +70,40 @@ def infer_criterion(
         if words in _COPIES_SCORE_LOWEST
         else None,
     )
+
+
+def infer_scoring(name: str, spans: Iterable[Span]) -> SpanScoring:
+    """MQM's severities get MQM's weights, and a number weighs that much. Any other weighs 1."""
+    labels = {(span.category, span.severity) for span in spans}
+    categories = sorted({category for category, _severity in labels} - {""})
+    given = sorted({severity for _category, severity in labels} - {""})
+    if _MQM_SEVERITIES.keys().isdisjoint(map(normalise, given)):
+        return SpanScoring(name, categories, {each: _weight_of(each) for each in given})
+    # Somebody who repeats the study needs both, also if nobody chose one.
+    given += sorted({"minor", "major"} - set(map(normalise, given)))
+    severities = {each: _weight_of(each) for each in given}
+    weights: dict[str, dict[str, float]] = {}
+    for category in categories:
+        if (weight := _MQM_CATEGORIES.get(normalise(category))) is not None:
+            weights[category] = {each: float(weight) for each in given if severities[each]}
+        elif normalise(category) in ("fluencypunctuation", "punctuation"):
+            weights[category] = {e: _MINOR_PUNCTUATION for e in given if normalise(e) == "minor"}
+    return SpanScoring(name, categories, severities, weights)
+
+
+def _weight_of(severity: str) -> float:
+    number = parse_number(severity)
+    unknown = 1 if number is None or number < 0 else number
+    return float(_MQM_SEVERITIES.get(normalise(severity), unknown))
+
+
+def reweighed(severities: Mapping[str, float], given: Mapping[str, float]) -> dict[str, float]:
+    """With the weights that a user has given, in any case of letters."""
+    known = {severity.casefold() for severity in severities}
+    if unknown := [each for each in given if severities and each.casefold() not in known]:
+        raise InputError(
+            _("No span has the severity %(name)s. They have %(known)s.")
+            % {"name": quote(unknown[0]), "known": listing(severities)}
+        )
+    chosen = {severity.casefold(): weight for severity, weight in given.items()}
+    return {each: chosen.get(each.casefold(), weight) for each, weight in severities.items()}

@@ -19,12 +19,12 @@ def aggregate_study(
 
     Labels have `item`, `label` (None on a tie), `confidence`, `system`, `rank`, `criterion`,
     `unit` and `votes`. Competence has `annotator`, `criterion`, `competence` and `judgments`.
-    Free text is left out.
+    Free text and spans are left out.
     """
     labels, competence = [], []
     for criterion in study.criteria:
         once = given_once(judgments_of(study, criterion))
-        if criterion.type == "text" or once.empty:
+        if criterion.type == "text" or criterion.name in study.span_criteria or once.empty:
             continue
         found = aggregate(once["unit"], once["annotator"], once["value"], method, seed=seed)
         labels.append(

@@ -24,6 +24,7 @@ from annotation.stats.ratings import (
 )
 from annotation.stats.repetition import repetition_entry
 from annotation.stats.sets import sets_entry
+from annotation.stats.spans import spans_entry
 from annotation.stats.study import OUTPUT_KEY, Criterion, Metric, Study
 from annotation.stats.systems import UNBOUNDED, Bounds, Rules, describe, systems_entry
 from annotation.stats.threads import one_blas_thread
@@ -62,7 +63,8 @@ def build_report(
             progress(done, len(study.criteria))
         if options.level and criterion.is_numeric:
             criterion = replace(criterion, level=options.level)
-        if {criterion.name, criterion.option_of} & set(options.lower_is_better):
+        question = criterion.option_of or study.span_criteria.get(criterion.name)
+        if {criterion.name, question} & set(options.lower_is_better):
             criterion = replace(criterion, lower_is_better=True)
         criteria[criterion.name] = _criterion_entry(study, criterion, options)
     return {
@@ -87,6 +89,7 @@ def build_report(
         ],
         "groupings": _groupings(study),
         "interim": _interim(study),
+        "spans": spans_entry(study),
         "planned_pairs": [list(pair) for pair in study.planned_pairs],
         "exclusions": [asdict(exclusion) for exclusion in study.exclusions],
         "amendments": [asdict(amendment) for amendment in study.amendments],
@@ -163,6 +166,8 @@ def _criterion_entry(study: Study, criterion: Criterion, options: ReportOptions)
         "positive": criterion.positive,
         "copy_value": criterion.copy_value,
         "lower_is_better": criterion.lower_is_better,
+        # Spans without severities may be errors or metaphors, so nobody is called the best.
+        "has_direction": criterion.lower_is_better or criterion.name not in study.span_criteria,
         "correlations": {},
     }
     if criterion.type == "text":
@@ -254,9 +259,9 @@ def _rules(study: Study, criterion: Criterion) -> Rules:
 def _bounds(criterion: Criterion) -> Bounds:
     if not criterion.is_numeric:
         return 0.0, 1.0
-    if criterion.minimum is None or criterion.maximum is None:
+    if criterion.minimum is None:
         return UNBOUNDED
-    return criterion.minimum, criterion.maximum
+    return criterion.minimum, UNBOUNDED[1] if criterion.maximum is None else criterion.maximum
 
 
 def _breakdown(

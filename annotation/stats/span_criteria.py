@@ -11,13 +11,6 @@ from metaphorum.tables.marks import Span, main_category
 
 MOST_CATEGORY_CRITERIA = 20
 
-# Freitag et al. (2021), Table 1.
-MQM_SEVERITIES = {"neutral": 0.0, "minor": 1.0, "major": 5.0}
-MQM_WEIGHTS = {
-    "Fluency/Punctuation": {"minor": 0.1},
-    "Non-translation": {"minor": 25.0, "major": 25.0},
-}
-
 
 @dataclass(frozen=True)
 class SpanScoring:

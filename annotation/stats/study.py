@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from annotation.stats.criteria import Criterion as Criterion
+from annotation.stats.span_criteria import SpanScoring
 from annotation.stats.vocabulary import Method
 
 OUTPUT_KEY = ["item", "system", "rank"]
@@ -25,6 +26,15 @@ ANSWER_TABLES: dict[str, Mapping[str, type]] = {
         **dict.fromkeys(("lineup", "member", "unit", "system"), object),
         "row": int,
         "choice": int,
+    },
+    "spans": {
+        **_ABOUT_AN_ANSWER,
+        "unit": object,
+        "system": object,
+        "rank": int,
+        "start": float,
+        "end": float,
+        **dict.fromkeys(("category", "severity", "note"), object),
     },
 }
 """The fields of `Study` that hold answers other than judgments, with their columns' types.
@@ -142,6 +152,14 @@ class Study:
 
     Those of one answer have the same `row`. `choice` is 1 for the best, -1 for the worst, or 0.
     """
+    spans: pd.DataFrame = field(default_factory=lambda: answer_table("spans"))
+    """A row for each span and system; `criterion` is the question. An omission has no offsets, and
+    an answer of "nothing to mark" no category either. Their penalties are among `judgments`.
+    """
+    span_scorings: tuple[SpanScoring, ...] = ()
+    """One for each spans question."""
+    prefills: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """By spans question: where pre-filled spans came from, and what became of them."""
     lower_is_better: tuple[str, ...] = ()
     """The criteria of `preferences` in which the chosen text is the worse one."""
 
@@ -155,6 +173,11 @@ class Study:
         """The names in these columns of any table of answers."""
         found = (rows[c] for rows in self.answer_tables.values() for c in columns if c in rows)
         return set().union(*(column.unique() for column in found)) - {""}
+
+    @property
+    def span_criteria(self) -> dict[str, str]:
+        """The question of each criterion that is worked out from spans."""
+        return {each.name: own.name for own in self.span_scorings for each in own.criteria()}
 
     @property
     def systems(self) -> set[str]:

@@ -35,7 +35,7 @@ def variation_entry(
     pooled = {name: max(float(np.mean([each[name] for each in found])), 0) for name in found[0]}
     evenness, high_taste = pooled.pop("evenness"), pooled.pop("high_taste")
     by_document, documents = pooled.pop("document_sd"), round(pooled.pop("documents"))
-    if bounds == UNBOUNDED:
+    if bounds[1] == UNBOUNDED[1]:
         given = np.concatenate([each.value for each in ratings.values()])
         bounds = float(given.min()), float(given.max())
     return {

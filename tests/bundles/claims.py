@@ -4,6 +4,7 @@ It shares no code with the write-up, and a sentence that it does not know fails.
 needs a `@claim` here. Statistics are compared with the report, which has tests of its own.
 """
 
+import json
 import re
 from collections import Counter, defaultdict
 from decimal import Decimal
@@ -26,6 +27,7 @@ from annotation.rounds.models import (
     Judgment,
     Member,
     Pairing,
+    Prefill,
     SampledOutput,
     Task,
     Unit,
@@ -44,6 +46,8 @@ class Record:
         self.criteria = report["criteria"]
         # The criteria that a sentence is about, unless it names some.
         self.about = [n for n, c in self.criteria.items() if c["type"] != "text" and c["judgments"]]
+        # Those for each category of spans, as in errors:penalty:Accuracy, are not written up.
+        self.about = [name for name in self.about if not re.search(":(penalty|count):", name)]
         work = Assignment.objects.filter(task__round=round).order_by("answered_at", "id")
         self.work = list(work.select_related("task__unit", "annotator", "participant"))
         self.counted = self.in_state("counted")
@@ -454,6 +458,7 @@ def tasks_out_of_turn(r):
 @claim(r"(We asked|The protocol asks|The judgments are) about (.*?\))\.")
 def _questions(r, verb, asked):
     assert ("judgments" in verb) == r.round.imported and ("protocol" in verb) == (not r.counted)
+    asked = re.sub(r"\((“.*?)\)", lambda labels: labels[1].replace(";", ","), asked)
     found = re.findall(r"(\S+) \((.*?)\)(?:, | and |$)", asked)
     for name, details in found:
         question, by_text = r.protocol.question(name), r.answers[name]
@@ -470,6 +475,17 @@ def _questions(r, verb, asked):
     return [name for name, _ in found] == [question.name for question in r.protocol.questions]
 
 
+def _is_of_spans(question, said):
+    weights = re.findall(r"“([^“]*)” ([\d.]+)", said)
+    special = [(name, n) for name, own in question.weights.items() for n in own.values()]
+    assert sorted((name, float(n)) for name, n in weights) == sorted(
+        [*question.severities.items(), *special]
+    )
+    categories = re.findall(r"“([^“]*)”(?! \d)", said)
+    assert set(categories) == {name.split("/")[0] for name in question.categories}
+    return ("omissions" in said) == question.omissions
+
+
 def _is_instrument(r, question, said):
     values = {value for each in r.answers[question.name].values() for value in each}
     guessed = r.round.imported and not getattr(question, "ends_given", False)
@@ -483,6 +499,8 @@ def _is_instrument(r, question, said):
         }
         return said.startswith(start[question.type])
     assert ("TO FILL IN" in said) == guessed
+    if said.startswith("mark spans"):
+        return _is_of_spans(question.single, said)
     if options := re.findall("“(.*?)”", said):
         assert ("one of “" in said) != question.multiple
         return options == question.options and (not guessed or set(options) == values)
@@ -596,6 +614,10 @@ def _scores(r, only, counted, positive):
                 given = Counter(value for values in texts for value in values)
                 assert stated["mean"] is None and +Counter(stated["distribution"]) == given
                 continue
+            if option in ("penalty", "count", "any") and question in r.report["spans"]:
+                texts = [[_of_spans(r, question, option, v) for v in values] for values in texts]
+                assert stated["mean"] == pytest.approx(mean(map(mean, texts)))
+                continue
             scores = [
                 [
                     f'"{option}"' in v if option else v == positive if positive else float(v)
@@ -605,6 +627,60 @@ def _scores(r, only, counted, positive):
             ]
             assert stated["mean"] == pytest.approx(mean(map(mean, scores)))
     return True
+
+
+def _of_spans(r, name, figure, value):
+    spans, question = [[*span, "", ""] for span in json.loads(value)], r.protocol.question(name)
+    if figure != "penalty":
+        return len(spans) if figure == "count" else int(bool(spans))
+    return sum((question.severities | question.weights.get(s[2], {}))[s[3]] for s in spans)
+
+
+@claim(
+    r"(\S+):(?:(penalty) is the sum of the weights of a text's spans, and \1:count is their number|"
+    r"count is the number of spans in a text, and \1:any is 1 if there is any)\."
+)
+def _span_measures(r, name, penalty):
+    return bool(r.protocol.question(name).single.severities) == bool(penalty)
+
+
+@claim(
+    rf"With each character of {N} texts? as a unit, marked or not, α for (\S+) was (.*?) and "
+    r"pairwise F1 (\S+(?: \(.*?\))?)\."
+)
+def _span_agreement(r, count, name, *figures):
+    entry = r.report["spans"][name]
+    for key, said in zip(("character_alpha", "character_f1"), figures, strict=True):
+        numbers = [float(n) for n in re.findall(r"-?\d\.\d+", said.replace("−", "-"))]
+        assert numbers == pytest.approx([entry[key], *(entry[f"{key}_ci"] or ())], abs=0.0051)
+    return number(count) == sum(len(values) > 1 for values in r.answers[name].values())
+
+
+@claim(r"For the spans themselves, nominal α and pairwise F1 by character\.")
+def _span_method(r):
+    return any(name.split(":")[0] in r.report["spans"] for name in r.about)
+
+
+@claim(
+    rf"For (\S+), spans were pre-filled from (.*?) on {N} texts?(?:; annotators kept {N}, changed "
+    rf"{N}, removed {N} and added {N}, so they did not mark independently)?\."
+)
+def _prefilled(r, name, sources, texts, *fates):
+    kept, changed, removed, added = map(number, fates)
+    stored = {row.digest: row for row in r.round.prefills.filter(question=name)}
+    pairs = [
+        (json.loads(row.value), json.loads(value))
+        for unit in r.units
+        if (row := stored.get(Prefill.digest_of(unit.stimulus)))
+        for value in r.answers[name].get(unit.pk, ())
+    ]
+    assert kept + changed + removed == sum(len(before) for before, _ in pairs)
+    assert kept + changed + added == sum(len(after) for _, after in pairs)
+    assert kept == sum(span[:4] in before for before, after in pairs for span in after)
+    return (names(sources), number(texts)) == (
+        sorted({p.source for p in stored.values()}),
+        len(stored),
+    )
 
 
 @claim(r"Labels come from (majority vote|the Dawid-Skene model)(?:, which left (\d+) ties?)?\.")
@@ -656,7 +732,7 @@ def _sequential(r):
 
 @claim(r"(?:Lower|For ([^.]*?), lower) is better\.")
 def _direction(r, only):
-    lower = [name for name in r.about if r.protocol.askers[name].lower_is_better]
+    lower = [name for name in r.about if r.protocol.criteria[name].lower_is_better]
     return lower == (names(only) if only else r.about)
 
 
@@ -888,6 +964,7 @@ def _check_question(r, question, answers):
         "choice": (len(question.points()), "Multiple-choice options"),
         "slider": (201, "Slider"),
         "text": ("N/A", "N/A"),
+        "spans": ("N/A", "Highlighting in the text"),
     }[question.type]
     if getattr(question, "multiple", False):
         size, control = 2**size, "Check-boxes"

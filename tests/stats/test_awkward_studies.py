@@ -1,6 +1,5 @@
 """Documents, panels, directions, many systems, interim looks and ratings piled at one end."""
 
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +16,7 @@ from annotation.stats.sequential import boundary, interim_p
 from annotation.stats.systems import TOO_FEW_UNITS, UNBOUNDED, Rules, describe, systems_entry
 from annotation.stats.variation import variation_entry
 from tests.stats.simulation import Design, simulate
-from tests.stats.studies import entry_of, read_study, report_of, simulated_rows, study_of
+from tests.stats.studies import entry_of, report_of, simulated_rows, study_of
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -26,38 +25,6 @@ IN_DOCUMENTS = Design(items=100, documents=10, document_sd=0.3, scale=None)
 
 def draw(design, seed=0):
     return simulate(design, np.random.default_rng(seed))
-
-
-def penalties(folder, path):
-    """MQM's weights, as the folder's expected.json gives them."""
-    spans = pd.read_csv(folder / "spans.csv", dtype=str, keep_default_na=False)
-    category = spans["category"].str.casefold()
-    weight = spans["severity"].map({"major": 5, "minor": 1}).fillna(0)
-    weight[(category == "fluency/punctuation") & (spans["severity"] == "minor")] = 0.1
-    weight[category.str.startswith("non-translation")] = 25
-    weight[category == "source issue"] = 0
-    ratings = spans.assign(value=weight).groupby(["item", "document", "system", "annotator"])
-    ratings["value"].sum().round(1).to_csv(path)
-    return read_study(path)
-
-
-@pytest.mark.parametrize("name", ["mqm-ted-ende", "mqm-wmt23-ende-3raters"])
-def test_the_panels_errors_are_those_of_statsmodels(shared_data, tmp_path, name):
-    folder = shared_data / "spans" / name
-    expected = json.loads((folder / "expected.json").read_text())
-    study = penalties(folder, tmp_path / "penalties.csv")
-    for over, document in (("documents", None), ("items", "none")):
-        entry = report_of(study, document=document, lower_is_better=["label"])["criteria"]["label"]
-        panels = {frozenset((p["a"], p["b"])): p["panel"] for p in entry["comparisons"]}
-        for pair in expected["differences"]["value"]:
-            found = panels.pop(frozenset((pair["better"], pair["worse"])))
-            assert abs(found["difference"]) == pytest.approx(pair["difference"], abs=1e-6)
-            assert found["standard_error"] == pytest.approx(pair[f"se_{over}"], abs=1e-6)
-            assert found["p"] == pytest.approx(pair[f"p_{over}"], rel=1e-3)
-        assert not panels
-    best, *_, worst = expected["scores"]["value"]
-    assert entry["systems"][best]["panel"]["rank_range"][0] == 1
-    assert entry["systems"][worst]["panel"]["rank_range"][0] > 1
 
 
 def test_documents_fool_a_test_that_ignores_them():

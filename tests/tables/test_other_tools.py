@@ -130,6 +130,7 @@ def test_label_studio_export(read):
             {"from_name": "kind", "type": "choices", "value": {"choices": ["simile"]}},
             {
                 "from_name": "span",
+                "to_name": "text",
                 "type": "labels",
                 "value": {"start": 0, "end": 2, "labels": ["x"]},
             },
@@ -152,12 +153,14 @@ def test_label_studio_export(read):
     assert [r[:2] + r[3:6] for r in records] == [
         ("s1", "gpt", "fluency", "1", "3"),
         ("s1", "gpt", "kind", "1", "simile"),
+        ("s1", "gpt", "span", "1", '[[0,2,"x"]]'),
         ("s1", "gpt", "fluency", "bo@example.org", "4"),
         ("s1", "gpt", "kind", "bo@example.org", "simile"),
+        ("s1", "gpt", "span", "bo@example.org", '[[0,2,"x"]]'),
     ]
-    assert (records[0].seconds, records[0].submitted_at.hour, records[0].input) == (
+    assert (records[0].seconds, records[0].submitted_at.hour, records[0].output) == (
         4.5,
         10,
         "A river.",
     )
-    assert [note.split(":")[-1][:2] for note in summary.notes] == [" 2", " 1"]
+    assert summary.notes == ["Skipped annotations, left out: 1 (record 1)."]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from annotation.bundles.archive import sha256
 from annotation.reports.formats import json_bytes
+from annotation.reports.sections.selecting import main_criteria
 from annotation.stats.estimate import Json
 
 
@@ -46,7 +47,8 @@ class Account:
         """The report's entries for what a question, or the whole round, measured."""
         questions = [question] if question else self.questions
         names = (name for q in questions if not q["compares"] for name in q["criteria"])
-        entries = {name: self.report["criteria"][name] for name in names}
+        main = main_criteria(self.report)
+        entries = {name: main[name] for name in names if name in main}
         return {name: entry for name, entry in entries.items() if entry["judgments"]}
 
     def compared(self, table: str, question: Json | None = None) -> dict[str, Json]:

@@ -66,7 +66,9 @@ def _on(account: Account, names: list[str], question: Json | None, first_word: s
 
 
 def labels(account: Account, question: Json | None = None) -> str:
-    if account.systems or not (criteria := account.criteria(question)):
+    of_spans = {name for entry in account.report["spans"].values() for name in entry["criteria"]}
+    criteria = {name: e for name, e in account.criteria(question).items() if name not in of_spans}
+    if account.systems or not criteria:
         return ""
     methods = dict.fromkeys(_METHODS[entry["labels"]["method"]] for entry in criteria.values())
     ties = sum(entry["labels"]["ties"] for entry in criteria.values())

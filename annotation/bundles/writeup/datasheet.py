@@ -7,6 +7,7 @@ from annotation.bundles.writeup import (
     presentation,
     procedure,
     sample,
+    spans,
 )
 from annotation.bundles.writeup.account import Account, blank, counted, joined, listed, told
 from annotation.bundles.writeup.power import power
@@ -133,7 +134,7 @@ def _design(account: Account) -> Rows:
         account,
         *(procedure.display, presentation.rendering, presentation.surroundings),
         *(sample.detokenising, comparing.design),
-        *(procedure.order, procedure.screens),
+        *(procedure.order, procedure.screens, spans.prefilling),
     )
     has_others = conduct["invited_annotators"] or conduct["annotators_with_accounts"]
     remote = account.campaigns and not has_others
@@ -193,6 +194,7 @@ def _timing(account: Account) -> str:
 def _criterion(account: Account, question: Json) -> Rows:
     here, described = account.ran_here, question["instrument"]
     is_rated = bool(question["criteria"] or question["compares"])
+    has_scale = is_rated and question["name"] not in account.report["spans"]
     labels = "; ".join(f"{value} = {label}" for value, label in question.get("labels", {}).items())
     values = procedure.instrument(question)
     values = joined(f"{values[0].upper()}{values[1:]}.", labels and f"Labels: {labels}.")
@@ -206,7 +208,7 @@ def _criterion(account: Account, question: Json) -> Rows:
         ("4.3.1.1", "Name shown to evaluators", blank("as in the prompt or the guidelines")),
         ("4.3.1.2", "Standard name", blank("its name in a taxonomy such as QCET")),
         ("4.3.2", "Definition shown to evaluators", here and question["help"]),
-        ("4.3.3", "Size of the scale", described["size"] if is_rated else _NOT_APPLICABLE),
+        ("4.3.3", "Size of the scale", described["size"] if has_scale else _NOT_APPLICABLE),
         ("4.3.4", "Possible values", values if is_rated else _NOT_APPLICABLE),
         (
             "4.3.5",
@@ -233,9 +235,12 @@ def _analysis(account: Account, question: Json) -> Rows:
         levels["nominal"] = None
     method = levels and joined(
         f"Krippendorff's α at the {listed(levels)} level.",
+        question["name"] in account.report["spans"]
+        and "For the spans themselves, nominal α and pairwise F1 by character.",
         analysis.agreement_sample(account, question),
     )
     aggregation = joined(
+        spans.measures(account, question),
         analysis.scores(account, question),
         analysis.labels(account, question),
         comparing.strengths(account, question),
@@ -246,13 +251,14 @@ def _analysis(account: Account, question: Json) -> Rows:
         comparing.tests(account, question),
         analysis.primary_comparisons(account, question),
     )
+    value = joined(spans.agreement(account, question), analysis.agreement(account, question))
     # The authors of imported judgments may have measured what the file does not hold.
     repeated = account.ran_here and "Not assessed."
     return [
         ("4.3.9", "Aggregation", aggregation or "None."),
         ("4.3.10", "Effect size and significance", tests or "None."),
         ("4.3.11.1", "Measure of agreement between evaluators", method or "Not assessed."),
-        ("4.3.11.2", "Its value", analysis.agreement(account, question) or "Not assessed."),
+        ("4.3.11.2", "Its value", value or "Not assessed."),
         ("4.3.12.1", "Measure of an evaluator's agreement with themselves", repeated),
         ("4.3.12.2", "Its value", repeated),
     ]

@@ -7,6 +7,7 @@ from annotation.bundles.writeup import (
     presentation,
     procedure,
     sample,
+    spans,
 )
 from annotation.bundles.writeup.account import Account, Statement, told
 from annotation.reports.document import Paragraph, Section
@@ -37,11 +38,14 @@ STATEMENTS: list[Statement] = [
     comparing.design,
     procedure.order,
     procedure.questions,
+    spans.prefilling,
     procedure.screens,
     procedure.early_stopping,
     procedure.exclusions,
     procedure.uncounted_work,
     procedure.amendments,
+    spans.measures,
+    spans.agreement,
     analysis.agreement,
     analysis.agreement_sample,
     analysis.scores,

@@ -7,6 +7,7 @@ from annotation.planning.document import points
 from annotation.planning.model import Model, model_of
 from annotation.planning.options import PlanOptions
 from annotation.planning.pilots import pilot_of
+from annotation.reports.sections.selecting import main_criteria
 from annotation.stats.estimate import Json
 from metaphorum.errors import InputError
 
@@ -14,7 +15,7 @@ from metaphorum.errors import InputError
 def power(account: Account) -> str:
     """The power for the observed difference would only restate its p-value, so it is not given."""
     found = []
-    for name, entry in account.report["criteria"].items():
+    for name, entry in main_criteria(account.report).items():
         pairs = [p for p in entry["comparisons"] if p["planned"]] or entry["comparisons"]
         if pairs:
             with suppress(InputError):

@@ -26,7 +26,8 @@ from annotation.protocol.questions.base import (
 )
 from annotation.protocol.stimulus import Stimulus
 from annotation.stats.criteria import Criterion
-from annotation.stats.span_criteria import MQM_SEVERITIES, MQM_WEIGHTS, SpanScoring
+from annotation.stats.inferring import infer_scoring
+from annotation.stats.span_criteria import SpanScoring
 from metaphorum.errors import InputError
 from metaphorum.tables.findings import listing, quote
 from metaphorum.tables.marks import (
@@ -112,19 +113,15 @@ class Spans(Question):
 
     @classmethod
     def inferred(cls, values: Iterable[str]) -> dict[str, Any]:
-        """The settings that imported answers show. Only MQM's severities have known weights."""
         spans = [span for value in values for span in parse_spans(value) or ()]
-        categories = sorted({span.category for span in spans} - {""})
-        severities = {span.severity for span in spans} - {""}
-        settings: dict[str, Any] = {
-            "categories": categories,
+        scoring = infer_scoring("", spans)
+        return {
+            "categories": scoring.categories,
+            "severities": scoring.severities,
+            "weights": scoring.weights,
             "notes": any(span.note for span in spans),
             "omissions": any(span.is_omission for span in spans),
         }
-        if severities and severities <= MQM_SEVERITIES.keys():
-            weights = {name: own for name, own in MQM_WEIGHTS.items() if name in categories}
-            return settings | {"severities": MQM_SEVERITIES, "weights": weights}
-        return settings | {"severities": dict.fromkeys(severities, 1)}
 
     @cached_property
     def main_categories(self) -> list[str]:

@@ -5,6 +5,7 @@ from functools import partial
 
 from annotation.reports import cells, correlation_charts
 from annotation.reports.document import Block, Cell, Figure, Paragraph, Section, Table
+from annotation.reports.sections.selecting import measured
 from annotation.reports.wording import listed, sentences
 from annotation.stats.correlation.coefficients import METHODS, Method
 from annotation.stats.correlation.combination import CLIP
@@ -18,7 +19,7 @@ _ARROWS = {True: " ↑", False: " ↓", None: ""}
 
 
 def correlations_section(report: Json) -> Section | None:
-    criteria = {name: entry for name, entry in report["criteria"].items() if entry["correlations"]}
+    criteria = {name: entry for name, entry in measured(report).items() if entry["correlations"]}
     if not criteria:
         return None
     directions = {name: metric["higher_is_better"] for name, metric in report["metrics"].items()}

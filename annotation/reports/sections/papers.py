@@ -5,7 +5,7 @@ from dataclasses import replace
 from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Section, Table
 from annotation.reports.sections.findings import pair_name
-from annotation.reports.sections.selecting import rated, system_names
+from annotation.reports.sections.selecting import is_best, rated, system_names
 from annotation.reports.wording import directed, level_name, listed, sentences
 from annotation.stats.estimate import SIGNIFICANCE, Json
 from annotation.stats.systems import claimable
@@ -128,9 +128,9 @@ def _rating_column(name: str, entry: Json, systems: list[str]) -> list[Cell]:
             alpha = cells.number(found["alpha"]["value"]).text
             cell = Cell(f"{cells.decimal(found['mean'])} ({alpha})", found["mean"])
         column.append(cells.linked(cell, criterion=name, system=system))
-    if any("interim" in pair for pair in entry["comparisons"]):
+    if not entry["has_direction"] or any("interim" in pair for pair in entry["comparisons"]):
         return [
-            replace(cell, strong=entry["systems"].get(system, {}).get("rank_range") == [1, 1])
+            replace(cell, strong=is_best(entry, system))
             for system, cell in zip(systems, column, strict=True)
         ]
     # A share is shown as its complement.

@@ -9,6 +9,8 @@ from annotation.reports.sections.findings import findings
 from annotation.reports.sections.interim import stopping_advice
 from annotation.reports.sections.selecting import (
     documents_count,
+    is_best,
+    main_criteria,
     measured,
     ranked,
     rated,
@@ -39,10 +41,11 @@ def results_section(report: Json) -> Section:
         )
     if report["criteria"]:
         blocks.append(_overview(report))
+    of_spans = {name for entry in report["spans"].values() for name in entry["criteria"]}
     for name, entry in measured(report).items():
         if entry["systems"]:
             blocks.append(_distribution_plot(name, entry))
-        elif entry["judgments"]:
+        elif entry["judgments"] and name not in of_spans:
             blocks.append(_labels(name, entry))
     return Section("results", _("Results"), blocks)
 
@@ -114,7 +117,7 @@ def _mean(name: str, entry: Json, system: str) -> Cell:
         return Cell(_("not rated"))
     found = entry["systems"][system]
     cell = cells.linked(cells.estimate(found["mean"], found["ci"]), criterion=name, system=system)
-    return replace(cell, strong=found["rank_range"] == [1, 1])
+    return replace(cell, strong=is_best(entry, system))
 
 
 def _plot(criteria: dict[str, Json], by_document: bool) -> Figure:
@@ -148,7 +151,7 @@ def _overview(report: Json) -> Table:
             cells.estimate(entry["alpha"]["value"], entry["alpha"]["ci"], 3),
             *(cells.count(entry[key]) for key in ("judgments", "units", "annotators")),
         ]
-        for name, entry in report["criteria"].items()
+        for name, entry in main_criteria(report).items()
     ]
     note = [_("Krippendorff’s α, with a 95% bootstrap interval over units.")]
     if report["agreement_sample"] is not None:
@@ -156,7 +159,7 @@ def _overview(report: Json) -> Table:
             _("Agreement comes from the %(units)s random units that always get every judgment.")
             % {"units": f"{report['agreement_sample']:,}"}
         )
-    note.append(cells.reasons(entry["alpha"] for entry in report["criteria"].values()))
+    note.append(cells.reasons(entry["alpha"] for entry in main_criteria(report).values()))
     header = [_("Criterion"), _("Level"), "α", _("Judgments"), _("Units"), _("Annotators")]
     return Table("alpha", _("Agreement and size"), header, rows, sentences(note), text_columns=2)
 

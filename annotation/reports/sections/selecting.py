@@ -9,16 +9,22 @@ def has_answers(report: Json) -> bool:
     return judged or any(report[table] for table in ANSWER_TABLES)
 
 
+def main_criteria(report: Json) -> dict[str, Json]:
+    """Without those for each category of spans, which have one table between them."""
+    parts = {name for own in report["spans"].values() for name in own["category_criteria"].values()}
+    return {name: entry for name, entry in report["criteria"].items() if name not in parts}
+
+
 def measured(report: Json) -> dict[str, Json]:
     """The criteria that have statistics, which is all but free text."""
-    return {name: entry for name, entry in report["criteria"].items() if entry["type"] != "text"}
+    return {name: e for name, e in main_criteria(report).items() if e["type"] != "text"}
 
 
 def rated(report: Json) -> dict[str, Json]:
     """The criteria on which systems have means."""
     return {
         name: entry
-        for name, entry in report["criteria"].items()
+        for name, entry in main_criteria(report).items()
         if any(system["mean"] is not None for system in entry["systems"].values())
     }
 
@@ -31,6 +37,12 @@ def ranked(entry: Json) -> list[str]:
     if all(system["rank_range"] for system in found.values()):
         by_mean.sort(key=lambda name: sum(found[name]["rank_range"]))
     return by_mean + [name for name in entry["systems"] if name not in found]
+
+
+def is_best(entry: Json, system: str) -> bool:
+    """Whether the tests show it to be better than every other."""
+    leads = entry["systems"].get(system, {}).get("rank_range") == [1, 1]
+    return bool(leads and entry["has_direction"])
 
 
 def system_names(criteria: dict[str, Json]) -> list[str]:

@@ -85,6 +85,7 @@ _JUDGMENTS = [
     ),
     _option("scale", _ONE, "MIN-MAX", "Refuse numbers outside this range."),
     _MISSING,
+    _option("weight", _MANY, "SEVERITY=NUMBER", "What a span weighs. Default: MQM's weights."),
     _option("values_as_text", bool, None, "Keep answers as typed, even if they look like numbers."),
     _KEY_PREFIX,
 ]

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from metaphorum.errors import InputError
 from metaphorum.tables import limits
 from metaphorum.tables.findings import Findings, Summary, count_rows, listing, quote
-from metaphorum.tables.names import KNOWN, TEXTS, normalise, stem
+from metaphorum.tables.names import APPRAISE_ESA, KNOWN, TEXTS, normalise, stem
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.table import Row
 from metaphorum.wording import gettext
@@ -76,7 +76,7 @@ def split_header(
         )
     given = list(options.columns)
     if not (given or place or options.header_row or options.mapping) and (
-        given := _labels_and_texts(sample)
+        given := _labels_and_texts(sample) or _appraise_esa(sample[0][1])
     ):
         summary.notes.append(
             gettext(
@@ -126,6 +126,11 @@ def _labels_and_texts(sample: list[Row]) -> list[str]:
         if is_label and is_text and labels[0].strip():
             return names
     return []
+
+
+def _appraise_esa(first: list[str]) -> list[str]:
+    fits = len(first) == len(APPRAISE_ESA) and first[3] in ("TGT", "BAD") and first[9][:1] == "["
+    return list(APPRAISE_ESA) if fits else []
 
 
 def name_columns(cells: list[str]) -> list[str]:

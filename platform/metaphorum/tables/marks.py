@@ -7,7 +7,7 @@ two omissions of one kind are two errors.
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 SPAN_COLUMNS = ("item", "system", "annotator", "output", "start", "end", "category", "severity")
@@ -77,6 +77,10 @@ def parse_spans(cell: str) -> list[Span] | None:
         return None
     spans = [span for row in rows if (span := span_from(row))]
     return spans if len(spans) == len(rows) else None
+
+
+def holds_spans(cells: Collection[str]) -> bool:
+    return bool(cells) and all(c.startswith("[") and parse_spans(c) is not None for c in cells)
 
 
 def span_from(row: object) -> Span | None:

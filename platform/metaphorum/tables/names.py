@@ -99,6 +99,34 @@ JUDGMENTS: Aliases = {
     "adaptive_labelling": [],
     "document": _tiers("文档"),
 }
+RATINGS = _tiers(f"value {_VALUE_NAMES}")[0]
+OF_A_SPAN: Aliases = {
+    "start": _tiers("start_offset span_start start_char char_start begin 起点"),
+    "end": _tiers("end_offset span_end end_char char_end stop 终点"),
+    "category": _tiers("error_category error_type 类别", "label type tag 标签"),
+    "severity": _tiers("error_severity 严重程度"),
+    "note": _tiers("comment 备注"),
+    "prefilled": [],
+}
+SPANS: Aliases = {
+    **OF_A_SPAN,
+    **{role: tiers for role, tiers in JUDGMENTS.items() if role != "value"},
+    "criterion": JUDGMENTS["criterion"][:1],
+    "output": _tiers(_OUTPUT_NAMES, "target translation response summary"),
+}
+MQM: Aliases = {
+    # Its doc_id is a segment's number in its document.
+    "item": _tiers("global_seg_id", "seg_id segment_id", "doc_seg_id", "doc_id"),
+    "document": _tiers("doc"),
+    "output": _tiers("target"),
+    "note": _tiers("comment", "metadata"),
+    **{role: SPANS[role] for role in ("system", "annotator", "input", "category", "severity")},
+}
+APPRAISE_ESA = (
+    *("username", "system", "itemId", "itemType", "srcLang", "trgLang", "score", "documentId"),
+    *("isCompleteDocument", "errorSpans", "timeStart", "timeEnd"),
+)
+"""The columns of a file that has no header."""
 ROW_NUMBERS = _ITEM[2] | _ITEM[3]
 _ABOUT_A_VOTE: Aliases = {
     "criterion": JUDGMENTS["criterion"][:1],

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from metaphorum.errors import InputError
+from metaphorum.tables.numbers import parse_number
 from metaphorum.wording import gettext
 
 READ_FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "lines")
@@ -41,6 +42,8 @@ class ReadOptions:
     scale: tuple[float, float] | None = None
     missing: tuple[str, ...] = ()
     values_as_text: bool = False
+    # What a span of each severity weighs.
+    weights: dict[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         _check_choice("--input-format", self.format, READ_FORMATS)
@@ -98,6 +101,7 @@ def options_from_arguments(given: Mapping[str, Any]) -> ReadOptions:
         scale=_parse_scale(given["scale"]) if given.get("scale") else None,
         missing=tuple(given.get("missing") or ()),
         values_as_text=bool(given.get("values_as_text")),
+        weights=_parse_weights(given.get("weight") or []),
         **named,
     )
 
@@ -123,6 +127,22 @@ def _parse_pairs(option: str, given: list[str], *, bare_names: bool) -> dict[str
             )
         pairs[name] = column
     return pairs
+
+
+def _parse_weights(given: list[str]) -> dict[str, float]:
+    weights = {}
+    for argument in given:
+        severity, _equals, written = argument.rpartition("=")
+        weight = parse_number(written)
+        if not severity.strip() or weight is None or not 0 <= weight <= 1e6:
+            raise InputError(
+                gettext(
+                    "--weight takes a severity and its weight, as in major=5, not “{text}”.",
+                    text=argument,
+                )
+            )
+        weights[severity.strip()] = weight
+    return weights
 
 
 def _parse_scale(text: str) -> tuple[float, float]:

@@ -26,7 +26,7 @@ from metaphorum.text import CopyRule
 
 JudgmentsFile = Annotated[
     Path,
-    typer.Argument(metavar="FILE", help="A table of judgments, preferences or best-worst answers."),
+    typer.Argument(metavar="FILE", help="A table of judgments, preferences, best-worst or spans."),
 ]
 FormatOption = Annotated[
     str | None,
@@ -181,7 +181,9 @@ def aggregate(
     """Give each item one label, empty on a tie, with its confidence. Needs no database.
 
     Best-worst answers give each item a score, and preferences give each pair a winner.
+    Spans give those that most annotators marked.
     """
+    from annotation.reports import span_tables
     from annotation.reports.from_files import study_of_file
     from annotation.stats.labelling import aggregate_study, aggregate_votes, without_idle_columns
 
@@ -192,6 +194,14 @@ def aggregate(
             table = table.drop(columns="criterion")
         emit_table(list(table.columns), table.itertuples(index=False), format, output)
         return
+    if len(study.span_criteria) == len(study.criteria):
+        if method != "majority":
+            raise InputError("Spans are settled by the majority alone. Leave out --method.")
+        make = span_tables.competence_table if competence else span_tables.majority_table
+        emit_table(*make(study), format, output)
+        return
+    for scoring in study.span_scorings:
+        note(f"The spans are left out. Choose them alone with --criterion “{scoring.name}”.")
     labels, people = aggregate_study(study, method, seed)
     if labels.empty:
         raise InputError(

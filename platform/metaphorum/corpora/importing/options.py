@@ -47,6 +47,7 @@ _OF_SOME_KINDS = {
         _("Repeated answers"), _("When an annotator answers a question twice."), choices=REPEATS
     ),
     "scale": Option(_("Scale"), _("As in 1-5. Numbers outside it are refused.")),
+    "weight": Option(_("Weights of spans"), _("As in major=5. Without any, MQM's hold."), "list"),
     "values_as_text": Option(_("Keep answers as typed"), type="flag"),
     "type": Option(
         _("Question type"), _("choice, scale, slider or text; or CRITERION=TYPE."), "list"

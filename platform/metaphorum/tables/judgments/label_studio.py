@@ -2,11 +2,19 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from metaphorum.tables.findings import NOT_USED, Findings, Summary, quote
+from metaphorum.tables.judgments.label_studio_spans import (
+    Region,
+    as_answer,
+    field_of,
+    regions_of,
+    with_marked_field,
+)
 from metaphorum.tables.judgments.unfolding import (
     FIELD_ROLES,
+    MALFORMED,
     as_cell,
     chosen_criteria,
     field_roles,
@@ -26,12 +34,21 @@ _ANSWER_KEYS = {
     "pairwise": "selected",
     "taxonomy": "taxonomy",
 }
-_MALFORMED = (ValueError, TypeError, AttributeError, KeyError)
-
-_Task = tuple[int, str, dict[str, str], list[tuple[str, str, str, str, str]]]
 
 
-def is_export(table: Table) -> bool:
+class _Annotation(NamedTuple):
+    annotator: str
+    times: tuple[str, str]
+    answers: list[tuple[str, str]]
+    """Each one's name and value."""
+    regions: list[tuple[str, str, Region]]
+    """Each one's name, and the field that it marks."""
+
+
+_Task = tuple[int, str, dict[str, str], list[_Annotation]]
+
+
+def is_export(table: Table, options: ReadOptions) -> bool:
     has_results = {"annotations", "completions"} & set(table.header)
     return (
         table.summary.format in ("json", "jsonl") and "data" in table.header and bool(has_results)
@@ -42,10 +59,15 @@ def to_long_table(table: Table, options: ReadOptions) -> Table:
     def rows(summary: Summary, findings: Findings) -> Iterator[Row]:
         tasks = list(_tasks(table, findings))
         fields = list({name: None for _, _, data, _ in tasks for name in data})
-        found = list({answer[0]: None for *_, answers in tasks for answer in answers})
+        every = [annotation for *_, annotations in tasks for annotation in annotations]
+        names = [name for one in every for name, _value in one.answers]
+        found = list(dict.fromkeys(names + [region[0] for one in every for region in one.regions]))
         criteria = chosen_criteria(found, options, summary.file) if found else {}
         criteria = criteria or {name: name for name in found}
         roles = field_roles(fields, options, summary.file, "data.")
+        marks = [region[:2] for one in every for region in one.regions if region[0] in criteria]
+        marked = with_marked_field(roles, [field for _name, field in marks], options)
+        of_spans = list({name: None for name, field in marks if field in (marked, "")})
         keys = {
             tuple(data.get(roles.get(r, "")) for r in FIELD_ROLES[:3]) for _, _, data, _ in tasks
         }
@@ -67,13 +89,25 @@ def to_long_table(table: Table, options: ReadOptions) -> Table:
             },
         }
         inputs: dict[str, int] = {}
-        for number, task_id, data, answers in tasks:
+        for number, task_id, data, annotations in tasks:
             unit = [data.get(roles.get(role, ""), "") for role in FIELD_ROLES]
             if "item" not in roles:
                 unit[0] = str(inputs.setdefault(unit[3], len(inputs) + 1)) if by_input else task_id
-            for name, *rest in answers:
-                if name in criteria:
-                    yield number, [*unit, criteria[name], *rest]
+            for annotator, times, answers, regions in annotations:
+                for name in of_spans:
+                    # An annotation without any says that there is nothing to mark.
+                    own = [region for of, _field, region in regions if of == name]
+                    answers.append((name, as_answer(own, data.get(marked, ""), number, findings)))
+                if any(name in criteria and name not in of_spans for name, *_ in regions):
+                    findings.remark(
+                        number,
+                        gettext(
+                            "Spans in another field, left out; choose it with --map output=FIELD"
+                        ),
+                    )
+                for name, value in answers:
+                    if name in criteria:
+                        yield number, [*unit, criteria[name], annotator, value, *times]
 
     return long_table(table, options, rows)
 
@@ -83,34 +117,54 @@ def _tasks(table: Table, findings: Findings) -> Iterator[_Task]:
         try:
             data = {name: as_cell(value) for name, value in json.loads(task["data"]).items()}
             annotations = json.loads(task.get("annotations") or task.get("completions") or "[]")
-            answers = [a for one in annotations for a in _answers(number, one, findings)]
-        except _MALFORMED:
+            read = list(_annotations(number, annotations, data, findings))
+        except MALFORMED:
             findings.fault(
                 number,
                 gettext("this is not a task as Label Studio writes it. Export the JSON again."),
             )
         else:
-            yield number, task.get("id") or str(number), data, answers
+            yield number, task.get("id") or str(number), data, read
 
 
-def _answers(
-    number: int, annotation: dict[str, Any], findings: Findings
-) -> Iterator[tuple[str, str, str, str, str]]:
-    if annotation.get("was_cancelled"):
-        findings.remark(number, gettext("Skipped annotations, left out"))
-        return
-    person = annotation.get("completed_by")
-    annotator = as_cell(person.get("email") or person["id"] if isinstance(person, dict) else person)
-    for result in annotation["result"]:
-        key = _ANSWER_KEYS.get(result.get("type"))
-        if key is None or {"start", "x"} & set(result["value"]):
-            findings.remark(number, gettext("Results left out because they mark spans or regions"))
+def _annotations(
+    number: int, annotations: list[dict[str, Any]], data: dict[str, str], findings: Findings
+) -> Iterator[_Annotation]:
+    for annotation in annotations:
+        if annotation.get("was_cancelled"):
+            findings.remark(number, gettext("Skipped annotations, left out"))
             continue
-        answer = result["value"][key]
-        yield (
-            as_cell(result["from_name"]),
-            annotator,
-            format_list(map(as_cell, answer)) if key == "choices" else as_cell(answer),
-            as_cell(annotation.get("created_at")),
-            as_cell(annotation.get("lead_time")),
-        )
+        person = annotation.get("completed_by")
+        person = person.get("email") or person["id"] if isinstance(person, dict) else person
+        times = as_cell(annotation.get("created_at")), as_cell(annotation.get("lead_time"))
+        read, results = _Annotation(as_cell(person), times, [], []), annotation["result"]
+        details = {(result.get("id"), _detail(result)): result for result in results}
+        for result in results:
+            name, value = as_cell(result.get("from_name")), result.get("value", {})
+            key = _ANSWER_KEYS.get(result.get("type"))
+            if key and not {"start", "x"} & set(value):
+                answer = value[key]
+                cell = format_list(map(as_cell, answer)) if key == "choices" else as_cell(answer)
+                read.answers.append((name, cell))
+                continue
+            severity, note = (
+                as_cell(own["value"][kind])
+                if (own := details.get((result.get("id"), kind)))
+                else ""
+                for kind in ("choices", "text")
+            )
+            regions = regions_of(value, severity, note)
+            named = as_cell(result.get("to_name"))
+            read.regions.extend((name, field_of(each, data, named), each) for each in regions)
+            if not regions and not _detail(result):
+                findings.remark(number, gettext("Results left out because they mark no plain text"))
+        yield read
+
+
+def _detail(result: dict[str, Any]) -> str:
+    """The key of a span's severity or note, which is a result of its own with the span's ID."""
+    if "start" not in result.get("value", {}):
+        return ""
+    if result.get("type") == "choices" and "sever" in result["from_name"].casefold():
+        return "choices"
+    return "text" if result.get("type") == "textarea" else ""

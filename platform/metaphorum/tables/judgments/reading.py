@@ -7,7 +7,15 @@ from metaphorum.errors import InputError
 from metaphorum.tables import names
 from metaphorum.tables.columns import Columns, Reading, as_table
 from metaphorum.tables.findings import Findings, IgnoredFindings
-from metaphorum.tables.judgments import label_studio, mturk
+from metaphorum.tables.judgments import (
+    doccano,
+    esa,
+    label_studio,
+    label_studio_spans,
+    mqm,
+    mturk,
+    span_table,
+)
 from metaphorum.tables.judgments.layouts import find_layout
 from metaphorum.tables.judgments.repeats import Repeats
 from metaphorum.tables.judgments.rows import answers_in, values_in
@@ -17,6 +25,9 @@ from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.records import JudgmentRecord
 from metaphorum.tables.table import Table
 from metaphorum.wording import gettext
+
+# Each has a signature, `is_export`, and a reader, `to_long_table`. The first that fits is taken.
+_FORMS = (label_studio, label_studio_spans, esa, mqm, span_table, doccano)
 
 
 def read_judgments(
@@ -28,8 +39,8 @@ def read_judgments(
         table = mturk.to_long_table(table, options)
         # A batch is often padded with a unit that it already has, and those answers were paid for.
         options = replace(table.options, repeats=options.repeats or "separate")
-    elif label_studio.is_export(table):
-        table = label_studio.to_long_table(table, options)
+    elif form := next((form for form in _FORMS if form.is_export(table, options)), None):
+        table = form.to_long_table(table, options)
         options = table.options
     columns = Columns(table, options, names.JUDGMENTS)
     layout = find_layout(columns)

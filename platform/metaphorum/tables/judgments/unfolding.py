@@ -17,6 +17,10 @@ from metaphorum.wording import gettext
 # What a task's own fields may be. The tool itself says who answered what, and when.
 FIELD_ROLES = ("item", "system", "rank", "input", "output")
 LONG_HEADER = [*FIELD_ROLES, "criterion", "annotator", "value", "submitted_at", "seconds"]
+SPANS = "spans"
+"""The criterion of spans in a file that names none."""
+MALFORMED = (ValueError, TypeError, AttributeError, LookupError, OverflowError, RecursionError)
+"""What reading JSON of an unexpected shape raises."""
 
 _MORE_NAMES = {"input": {"question", "context"}, "output": {"response", "paraphrase", "summary"}}
 
@@ -57,6 +61,17 @@ def field_roles(fields: list[str], options: ReadOptions, file: str, prefix: str)
     return roles
 
 
+def refuse_mapping(options: ReadOptions, file: str) -> None:
+    if options.mapping:
+        raise InputError(
+            gettext(
+                "The columns of {file} are known, so --map has no use. Choose among the answers "
+                "with --criterion.",
+                file=file,
+            )
+        )
+
+
 def chosen_criteria(found: list[str], options: ReadOptions, file: str) -> dict[str, str]:
     """The file's name for each criterion that --criterion asks for, and the name to give it."""
     chosen = {}
@@ -87,9 +102,12 @@ def as_cell(value: Any) -> str:
 
 
 def long_table(
-    source: Table, options: ReadOptions, rows: Callable[[Summary, Findings], Iterator[Row]]
+    source: Table,
+    options: ReadOptions,
+    rows: Callable[[Summary, Findings], Iterator[Row]],
+    header: list[str] = LONG_HEADER,
 ) -> Table:
-    """`rows` gives cells in the order of LONG_HEADER, and fills in the summary."""
+    """`rows` gives cells in the order of `header`, and fills in the summary."""
     summary = deepcopy(source.summary)
     findings = Findings(summary)
     store = RowStore(rows(summary, findings), findings)
@@ -99,4 +117,4 @@ def long_table(
             " ".join([gettext("{file} holds no judgments.", file=summary.file), *summary.notes])
         )
     plain = replace(options, mapping={}, criteria={}, annotators={})
-    return Table(LONG_HEADER, store, plain, summary)
+    return Table(header, store, plain, summary)

@@ -4,7 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from metaphorum.tables.findings import Findings, Summary, listing, quote
+from metaphorum.tables.judgments.offsets import beyond
 from metaphorum.tables.lists import format_list, labels_in, parse_list
+from metaphorum.tables.marks import format_spans, holds_spans, parse_spans, read_spans
 from metaphorum.tables.numbers import (
     MISSING,
     choose_decimal,
@@ -36,6 +38,7 @@ class Values:
         # For each criterion, the cells that do not stand for themselves. None is no answer.
         self._meanings: dict[str, dict[str, str | None]] = {}
         self._faults: dict[str, dict[str, str]] = {}
+        self._of_spans: set[str] = set()
 
     def decide(self, values: Iterable[tuple[int, str, str]]) -> None:
         for number, criterion, value in values:
@@ -67,6 +70,10 @@ class Values:
                 gettext("Cells of {cell} taken as no answer", cell=quote(answer.value.strip())),
             )
             return None
+        if answer.criterion in self._of_spans:
+            end = max((span.extent.stop for span in read_spans(value)), default=0)
+            if fault := beyond(end, answer.output or ("" if answer.system else answer.input)):
+                findings.fault(number, fault)
         return answer if value == answer.value else answer._replace(value=value)
 
     def _decide_criterion(self, criterion: str, counts: Counter[str]) -> None:
@@ -75,6 +82,11 @@ class Values:
         blanks = {cell for cell in counts if cell.strip().casefold() in blank}
         if labels_in(counts.keys() - blanks):
             meanings.update(dict.fromkeys(blanks) | self._as_sets(counts.keys() - blanks))
+            return
+        if holds_spans(marked := counts.keys() - blanks):
+            self._of_spans.add(criterion)
+            meanings.update(dict.fromkeys(blanks))
+            meanings.update({cell: format_spans(parse_spans(cell) or ()) for cell in marked})
             return
         numbers = {
             cell: number
