@@ -15,6 +15,7 @@ from tests.displays.texts import HOSTILE
 
 INERT_TAGS = {
     *("div", "p", "span", "b", "em", "strong", "s", "br", "hr", "pre", "code", "blockquote"),
+    "bdi",
     *("ul", "ol", "li", "h2", "h3", "h4", "h5", "h6", "table", "thead", "tbody", "tr", "th", "td"),
     *("math", "mi", "mn", "mo", "mtext", "mrow", "mspace", "mfrac", "msqrt", "mroot", "menclose"),
     *("msub", "msup", "msubsup", "mover", "munder", "munderover", "mtable", "mtr", "mtd"),
@@ -197,6 +198,6 @@ def test_code_and_english_keep_their_direction_in_a_right_to_left_text():
     text = "Python היא שפה טובה מאוד:\n\n```\nif x:\n  y()  # הערה\n```\nAll in English."
     written = Page(as_written(text, tag_of(text)))
     assert written.text == text
-    assert [span["dir"] for span in written.named("span")] == ["rtl", "ltr"]
+    assert [attrs["dir"] for _tag, attrs in written.tags] == ["rtl", "ltr"]
     for shown in (page(text), Page(render_markdown(text))):
         assert [p["dir"] for p in shown.named("p")] == ["rtl", "ltr"]

@@ -6,7 +6,7 @@ import json
 import zipfile
 from html import unescape
 from itertools import count
-from re import DOTALL, search
+from re import DOTALL, search, sub
 
 import pytest
 from hypothesis import example, given
@@ -70,9 +70,8 @@ def read_back(table, format):
 
 
 def on_page(html, part):
-    return unescape(
-        search(rf'class="{part}"><span [^>]*>(.*?)</span>', html, DOTALL)[1].replace("<br>", "")
-    )
+    inside = search(rf'class="{part}"><span [^>]*>(.*?)</span>', html, DOTALL)[1]
+    return unescape(sub("<br>|</?bdi[^>]*>", "", inside))
 
 
 def shown_in(round):
@@ -124,7 +123,8 @@ def test_every_text_arrives_as_written(project, make_round, client, format, inpu
 
 
 PLACE_OF = """(span, word) => {
-    const node = [...span.childNodes].find((child) => child.data?.includes(word));
+    const nodes = [span, ...span.children].flatMap((each) => [...each.childNodes]);
+    const node = nodes.find((child) => child.data?.includes(word));
     const range = new Range(), at = node.data.indexOf(word);
     range.setStart(node, at);
     range.setEnd(node, at + word.length);

@@ -130,7 +130,7 @@ def _mixed_lines(text: str) -> Iterator[str]:
     """Code in a right-to-left text keeps its order, and its indentation on the left."""
     for is_code, run in groupby(_code_lines(re.split(r"(?<=\n)", text)), key=lambda line: line[0]):
         lines = _escaped("".join(line for _is_code, line in run))
-        yield f'<span class="lines" dir="ltr">{lines}</span>' if is_code and lines else lines
+        yield f'<bdi class="lines" dir="ltr">{lines}</bdi>' if is_code and lines else lines
 
 
 def _code_lines(lines: Iterable[str]) -> Iterator[tuple[bool, str]]:
