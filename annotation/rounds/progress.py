@@ -11,10 +11,10 @@ from django.db.models.functions import Cast
 from django.utils import timezone
 
 from annotation.rounds.comparisons import pairwise_outcomes
-from annotation.rounds.labels import stalled_tasks
+from annotation.rounds.labels import labels_of, stalled_tasks
 from annotation.rounds.models import Assignment, Judgment, Round, Snapshot, Task, Unit
 from annotation.rounds.observations import judgments_of, observations_by_criterion
-from annotation.rounds.review import choice_labels, flags_of
+from annotation.rounds.review import flags_of
 
 _SMALL_TASKS = 5000
 _SMALL_ANSWERS = 8000
@@ -126,7 +126,7 @@ def _figures(round: Round) -> dict[str, Any]:
     return status | {
         "alphas": alphas,
         "sampled": share < 1,
-        "ties": sum(label.needs_adjudication for label in choice_labels(round)),
+        "ties": _ties(round),
         "work_seconds_left": left * pace if pace else None,
         "seconds_left": left / rate if rate else None,
         "people": {
@@ -134,6 +134,14 @@ def _figures(round: Round) -> dict[str, Any]:
             for id in paces.keys() | agreement.keys()
         },
     }
+
+
+def _ties(round: Round) -> int:
+    """Split votes on a pair need no decision, as a leaderboard counts votes and not labels."""
+    protocol = round.protocol
+    choices = [protocol.criteria[name] for name in protocol.choice_labels]
+    decided = [each for each in choices if not protocol.askers[each.name].compares]
+    return sum(label.needs_adjudication for label in labels_of(round, decided)) if decided else 0
 
 
 def _judgment_count(round: Round) -> int:

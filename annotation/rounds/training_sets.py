@@ -95,7 +95,12 @@ def publish_training_set(
 def labelling_questions(round: Round) -> list[str]:
     """The criteria that have labels, and the spans questions."""
     names = [criterion.name for criterion in labelled_criteria(round)]
-    return [*names, *span_questions(round.protocol.questions)]
+    single = [name for name in names if _is_about_one_text(round, name)]
+    return [*single, *span_questions(round.protocol.questions)]
+
+
+def _is_about_one_text(round: Round, criterion: str) -> bool:
+    return round.protocol.lineup is None or round.protocol.askers[criterion].each
 
 
 def _labels(round: Round, name: str, selection: Selection) -> dict[int, tuple[str, dict[str, str]]]:
@@ -103,6 +108,8 @@ def _labels(round: Round, name: str, selection: Selection) -> dict[int, tuple[st
     if question := span_questions(round.protocol.questions).get(name):
         return _spans(round, question, selection)
     criterion = label_criterion(round, name, selection.labels)
+    if not _is_about_one_text(round, criterion.name):
+        raise InputError(_("That question is about several texts. Export the labels instead."))
     labels = labels_of(round, [criterion], method=selection.method)
     return {each.unit_id: (each.value or "", {}) for each in labels if _is_wanted(each, selection)}
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from django.test import Client
 
+from annotation.protocol.screens import screen_context
 from annotation.protocol.settings import parse_protocol
 from annotation.protocol.stimulus import Stimulus
 from annotation.recruiting.careless_work import suspicions_of
@@ -20,6 +21,7 @@ from annotation.rounds.lifecycle import close_round
 from annotation.rounds.models import Assignment, Judgment, Round, Task, Unit
 from annotation.rounds.people import create_annotators, invite, issue_link, link_path, seat
 from annotation.rounds.progress import live_figures
+from annotation.rounds.simulation import simulate_annotators
 from metaphorum.errors import InputError
 from metaphorum.tables.records import ItemRecord
 from tests.engine.driving import Person, Visitor, check_complete, people
@@ -358,3 +360,33 @@ def test_the_manuals_round_runs(make_dataset, cli, tmp_path):
     cli("round", "simulate", "study/arena")
     decided = [row for row in exported(cli, "preferences", round="arena") if row["grade"]]
     assert 0 < len(decided) == len(exported(cli, "judgments", round="arena"))
+
+
+@pytest.mark.parametrize(("systems", "asked"), [(SYSTEMS, ENDS), (SYSTEMS, BETTER), ([], ENDS)])
+def test_a_repeat_draws_the_same_line_ups(make_round, cli, systems, asked):
+    lineup = {"pairs_per_item": 3} if asked is BETTER else {"size": 4, "appearances": 2}
+    first = make_round(14, systems, questions=[asked], lineup=lineup, sample_items=10)
+    simulate_annotators(round=first, count=3)
+    cli("export", "bundle", "study/pilot", "--output", "bundle.zip")
+    cli("import", "bundle", "study/again", "bundle.zip")
+    cli("round", "launch", "study/again")
+    runs = (first, Round.objects.get(name="again"))
+    shown = [[unit.stimulus for unit in Unit.objects.asked(run).order_by("id")] for run in runs]
+    assert shown[0] == shown[1]
+
+
+def test_a_split_pair_waits_for_no_decision_and_makes_no_training_set(make_round, cli):
+    round = make_round(1, SYSTEMS[:2], questions=[BETTER], annotators_per_unit=2)
+    for person, slot in zip(people(round, 2), "12", strict=True):
+        work(person, lambda _shown, slot=slot: {"better": slot})
+    assert live_figures(round)[0]["ties"] == 0
+    refused = cli("round", "dataset", "study/pilot", "set", "--question", "better", ok=False)
+    assert "about several texts" in refused.stderr
+
+
+@pytest.mark.parametrize("settings", [BETTER, RANKING, ENDS, FLUENCY])
+@pytest.mark.parametrize("draft", [[2, 1], [[[1]]], {"best": [1]}, "{", "3"])
+def test_any_draft_from_the_api_can_be_drawn(settings, draft):
+    protocol = parse_protocol({"questions": [settings], "systems": SYSTEMS})
+    screen = screen_context(protocol, protocol.questions, THREE, values={settings["name"]: draft})
+    assert settings["prompt"] in screen["questions"]

@@ -7,6 +7,7 @@ is ever translated back from the order that somebody saw.
 import json
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from fractions import Fraction
 from itertools import combinations
 from typing import Any, Literal, NamedTuple
@@ -202,7 +203,11 @@ class Ranking(Comparative):
     ties: bool = True
 
     def parts(self, value: Sent | None, shown: Stimulus) -> list[Part]:
-        ranks = value if isinstance(value, dict) else _ranks(decoded(value) or [])
+        ranks = value if isinstance(value, dict) else {}
+        if value and not ranks:
+            # A draft that came through the API may be no ranking at all.
+            with suppress(InputError):
+                ranks = _ranks(json.loads(self.parse(value, shown)))
         points = [(str(rank), "", "") for rank in shown.slots]
         return [
             Part(str(slot), self, {"points": points, "value": str(ranks.get(str(slot)))}, letter)
@@ -299,7 +304,7 @@ class BestWorst(Comparative):
         return {"best": self.best or _("Best"), "worst": self.worst or _("Worst")}
 
     def parts(self, value: Sent | None, shown: Stimulus) -> list[Part]:
-        chosen = decoded(value) or {}
+        chosen = _object(value)
         points = [(str(s), letter, "") for letter, s in zip(LETTERS, shown.order, strict=False)]
         return [
             Part(end, self, {"points": points, "value": str(chosen.get(end))}, label=label)
@@ -311,9 +316,7 @@ class BestWorst(Comparative):
         return chosen if any(chosen.values()) else None
 
     def parse(self, sent: Sent, shown: Stimulus | None = None) -> str:
-        given = decoded(sent)
-        ends = given if isinstance(given, dict) else {}
-        chosen = {end: _slot(ends.get(end)) for end in ("best", "worst")}
+        chosen = {end: _slot(_object(sent).get(end)) for end in ("best", "worst")}
         if len(set(chosen.values()) & set(shown.slots if shown else _SLOTS)) < 2:
             raise InputError(_("Choose two different texts."))
         return _stored(chosen)
@@ -381,6 +384,10 @@ def _side(value: str) -> str:
 def _slot(given: object) -> int:
     """0 for anything that is no slot."""
     return int(str(given)) if str(given) in map(str, _SLOTS) else 0
+
+
+def _object(sent: Sent | None) -> dict[str, Any]:
+    return given if isinstance(given := decoded(sent), dict) else {}
 
 
 def _ranks(groups: list[list[int]]) -> dict[str, Any]:
