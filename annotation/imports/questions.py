@@ -67,9 +67,10 @@ def _spans_question(
     name: str, values: Collection[str], before: Question | None, weights: Mapping[str, float]
 ) -> dict[str, Any]:
     """A further file may add categories and severities. Earlier weights stay, unless given anew."""
-    found = Spans.inferred(values) | {"name": name, "prompt": name, "type": "spans"}
+    found = Spans.inferred(values)
     earlier = before.model_dump().get("severities", {}) if before else {}
-    return found | {"severities": reweighed(found["severities"] | earlier, weights)}
+    found["severities"] = reweighed(found["severities"] | earlier, weights)
+    return found | {"name": name, "prompt": name, "type": "spans"}
 
 
 def _given_ends(question: Question, stored: Collection[str]) -> tuple[float, float] | None:

@@ -93,6 +93,15 @@ def test_an_mturk_field_can_name_the_system(upload, shared_data):
     assert SampledOutput.objects.values("system").distinct().count() > 1
 
 
+def test_an_mqm_file_is_uploaded_as_spans(upload):
+    header = "system\tdoc\tseg_id\trater\tsource\ttarget\tcategory\tseverity\n"
+    row = "a\ttalk\t1\tr1\tA bear\tEin <v>Bär</v>\tStyle\tMinor\n"
+    page = upload("Judgments", "mqm.tsv", (header + row).encode())
+    expect(page.locator("dl.facts")).to_contain_text("MQM ratings")
+    press(page, "Import")
+    assert Judgment.objects.get().value == '[[4,7,"Style","minor"]]'
+
+
 def test_a_large_upload_goes_to_a_job(project, manager, client_of, settings, monkeypatch):
     monkeypatch.setattr(uploads, "ROWS_AT_ONCE", 3)
     client, content = client_of(manager), gzip.compress(b"One\nTwo\nThree\nFour\nFive\n")
