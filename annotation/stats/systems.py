@@ -1,7 +1,8 @@
 """The part of a report that describes systems and compares them on one criterion."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -82,11 +83,18 @@ def claimable(test: Json) -> Json:
     return found
 
 
-def describe(ratings: Ratings, bounds: Bounds = UNBOUNDED, seen: Sequence[float] = ()) -> Json:
+def describe(
+    ratings: Ratings,
+    bounds: Bounds = UNBOUNDED,
+    seen: Sequence[float] = (),
+    mean: Callable[..., Inference] | None = None,
+) -> Json:
     """A system's means. `ci` allows for items and annotators, and `ci_items` for items alone.
 
     Where the scale's ends are not known, the extremes of the ratings and of `seen` stand in.
+    The intervals are around `mean`, if another estimate than `system_mean` is given.
     """
+    mean = mean or partial(system_mean, ratings)
     means = unit_means(ratings)
     given = ratings.value[ratings.annotator != NOBODY]
     entry: Json = {
@@ -111,7 +119,7 @@ def describe(ratings: Ratings, bounds: Bounds = UNBOUNDED, seen: Sequence[float]
     ends: list[float] = []
     for key, fixed in (("ci_items", True), ("ci", False)):
         try:
-            found = system_mean(ratings, annotators_fixed=fixed)
+            found = mean(annotators_fixed=fixed)
         except UndefinedError as error:
             entry["reason"] = str(error)
             continue
@@ -139,7 +147,7 @@ def _end_away_from_pile(found: Inference, ratings: Ratings, low: float, high: fl
     return float(near + (far - near) * min(away + np.hypot(wilson - away, unseen), 1))
 
 
-def _tested(found: Inference, bounds: Bounds) -> Json:
+def tested(found: Inference, bounds: Bounds) -> Json:
     widest = bounds[1] - bounds[0]
     return {
         "ci": np.clip(found.ci, -widest, widest).tolist(),
@@ -162,7 +170,7 @@ def _comparison(first: Ratings, second: Ratings, bounds: Bounds) -> Json:
         except UndefinedError as error:
             result |= {key: None, "ci": None, "p": None, "reason": str(error)}
         else:
-            result |= {key: found.estimate} | _tested(found, bounds)
+            result |= {key: found.estimate} | tested(found, bounds)
     if first.document is not None:
         panel = entry["panel"]
         p = None if panel["p"] is None else compare_for_panel(first, second, for_lengths=True).p
