@@ -44,8 +44,8 @@ def slope(values: Floats, cause: Floats, group: Codes, clusters: Clusters, reaso
     return _tested(np.array([size]), variance)[0]
 
 
-def _by_group(values: Floats, group: Codes) -> sparse.csr_array:
-    return sparse.csr_array((values, group, np.arange(len(group) + 1)))
+def _by_group(values: Floats, group: Codes) -> sparse.csc_array:
+    return sparse.csr_array((values, group, np.arange(len(group) + 1))).tocsc()
 
 
 def _tested(estimates: Floats, variance: TwoWay) -> list[Json]:

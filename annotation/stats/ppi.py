@@ -240,10 +240,11 @@ class JudgedVotes:
         met = (votes.wins + votes.wins.T).sum(axis=1)
         people = win_rates(votes)[0]
         shift = (np.bincount(votes.a, offset, count) - np.bincount(votes.b, offset, count)) / met
-        own = _sided(votes, votes.outcome - people[votes.a], 1 - votes.outcome - people[votes.b])
-        offsets = _sided(votes, offset - shift[votes.a], -offset - shift[votes.b])
+        sides = np.stack([votes.a, votes.b])
+        own = np.stack([votes.outcome, 1 - votes.outcome]) - people[sides]  # (2, votes)
+        offsets = np.stack([offset, -offset]) - shift[sides]
         item, size = votes.clusters.item, len(documents)
-        human, judge = _summed(own, item, size), _summed(offsets, item, size)
+        human, judge = (_summed(_sided(votes, *each), item, size) for each in (own, offsets))
         others = _summed(_sided(unrated, apart, -apart), unrated.clusters.item, size)
 
         self.rated_items = (_summed(_sided(votes, 1.0 * has, 1.0 * has), item, size) > 0).sum(axis=0)
@@ -263,9 +264,9 @@ class JudgedVotes:
         ]
         counts = _sided(votes, ones, ones)
         self._clusters = (_summed(counts, documents[item], size) > 0).sum(axis=0)
-        own.data -= offsets.data * self.weights[offsets.indices]
+        residuals = _sided(votes, *(own - offsets * self.weights[sides]))
         clusters = replace(votes.clusters, item=documents[item])
-        self._variance = TwoWay(own, counts, np.diag(1 / met), clusters)
+        self._variance = TwoWay(residuals, counts, np.diag(1 / met), clusters)
 
     def spreads(self, first: Codes, second: Codes | None = None) -> Spreads:
         """Of the win rates `first`, or of `first` minus `second`."""
@@ -295,10 +296,10 @@ class JudgedVotes:
         return Errors(np.sqrt(np.maximum(found.standard_error**2 + added, 0)), df)
 
 
-def _sided(votes: Votes, for_a: Floats, for_b: Floats) -> sparse.csr_array:
+def _sided(votes: Votes, for_a: Floats, for_b: Floats) -> sparse.csc_array:
     return votes.by_system(for_a, for_b, np.empty((len(for_a), 0)))
 
 
-def _summed(rows: sparse.csr_array, group: Codes, size: int) -> sparse.csr_array:
+def _summed(rows: sparse.sparray, group: Codes, size: int) -> sparse.csr_array:
     places = (np.ones(len(group)), (group, np.arange(len(group))))
     return sparse.csr_array(places, shape=(size, len(group))) @ rows
