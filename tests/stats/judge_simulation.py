@@ -142,3 +142,10 @@ class World:
     @property
     def _names(self):
         return list("abcdefgh"[: self.design.systems])
+
+
+def without_judges(part):
+    """A report, less every key `judges`."""
+    if not isinstance(part, dict):
+        return part
+    return {key: without_judges(own) for key, own in part.items() if key != "judges"}
