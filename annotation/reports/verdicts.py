@@ -73,10 +73,10 @@ def _fields(round: Round, keys: set[str], names: list[str]) -> pd.DataFrame:
 
 
 def _is_random(round: Round, rated: set[str], unrated: set[str]) -> bool:
-    """Whether people's items are the round's own draw from exactly what the judges were given.
+    """Whether people's items are the round's own draw from all that the judges were given.
 
-    Items that joined the dataset after the launch had no chance to be drawn. A judge from
-    elsewhere may have been given any choice of items.
+    A dataset that has grown since the launch gives another draw. A judge from elsewhere may have
+    been given any choice of items.
     """
     if round.imported or round.dataset is None:
         return False

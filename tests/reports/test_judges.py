@@ -18,7 +18,7 @@ from annotation.rounds.lifecycle import close_round
 from annotation.rounds.people import create_annotators, seat
 from annotation.rounds.simulation import simulate_annotators
 from annotation.stats.options import ReportOptions
-from metaphorum.corpora.models import Output
+from metaphorum.corpora.models import Item, Output
 from metaphorum.corpora.writing import writing_to
 from metaphorum.tables import ItemRecord
 from tests.bundles.claims import Record, check
@@ -154,8 +154,8 @@ def test_the_sample_is_not_called_random_once_the_judge_has_other_items(rated, p
     judge.delete()
 
     with writing_to(project, round.dataset.name) as writer:
-        writer.add_items([ItemRecord("late", "Input.")])
-        late = round.dataset.items.model.with_hidden.get(key="late").pk
-        writer.add_outputs([(writer.system("x").pk, late, 1, "x 1 late", False)])
+        writer.add_items([ItemRecord(f"late{n}", "Input.") for n in range(30)])
+        late = Item.with_hidden.filter(key__startswith="late")
+        writer.add_outputs((writer.system("x").pk, each.pk, 1, "x 1 late", False) for each in late)
     add_judge(round)
     assert not study_of_round(round).random_sample
