@@ -21,6 +21,7 @@ from annotation.recruiting.screening.section import GOLD_KEYS
 from annotation.recruiting.screening.settings import SECTION
 from annotation.reports.formats import json_bytes
 from annotation.reports.scores import scores_stamp
+from annotation.judges.models import judges_of
 from annotation.rounds.launching.sampling import shuffled_items
 from annotation.rounds.launching.size import item_keys
 from annotation.rounds.models import (
@@ -95,6 +96,7 @@ def stamp_of(round: Round) -> str:
         __version__,
         protocol_of(round),
         conduct_of(round),
+        list(judges_of(round).values_list("id", "name")),
         round.dataset and scores_stamp(round.dataset),
         list(map(str, work.values_list("state").annotate(Sum("id"), Sum("revision")))),
         [list(log.order_by("id").values_list("id", "reason")) for log in logs],

@@ -101,7 +101,29 @@ def _findings(plan: Json) -> list[Paragraph]:
         if cheapest
         else _(plan["cheapest_reason"])
     )
-    return [Paragraph(sentences(said)), Paragraph(advice, warning=not cheapest), *_basis(plan)]
+    results = [Paragraph(sentences(said)), Paragraph(advice, warning=not cheapest)]
+    return [*results, *_judge(plan), *_basis(plan)]
+
+
+def _judge(plan: Json) -> list[Paragraph]:
+    options, judge = plan["options"], plan["pilot"] and plan["pilot"]["judge"]
+    said = []
+    if judge and plan["sources"]["judge_correlation"] == "pilot":
+        text = _("In the pilot, the model judge %(judge)s follows people with a correlation of %(r)s.")
+        said.append(text % {"judge": judge, "r": cells.decimal(options["judge_correlation"])})
+    if alone := plan.get("without_judge"):
+        text = _(
+            "This plan is for the corrected comparison, with a judge that scores %(judged)s items; "
+            "its own cost is not counted. People alone have a power of %(power)s."
+        )
+        figures = _figures(plan, alone["design"]) | {"judged": f"{options['judged_items']:,}"}
+        said.append(text % figures)
+        if alone["cheapest"]:
+            text = _("Their cheapest mix has %(items)s items, and costs %(cost)s.")
+            said.append(text % _figures(plan, alone["cheapest"]))
+    elif said:
+        said.append(_("To plan with it, give the number of items that it will score: judged_items."))
+    return [Paragraph(sentences(said))] if said else []
 
 
 def _basis(plan: Json) -> list[Paragraph]:

@@ -18,6 +18,7 @@ from metaphorum.ui.forms import option_field
 _GROUPS: dict[str, StrOrPromise] = {
     "scale_min": _("The study"),
     "item_sd": _("How ratings vary"),
+    "judged_items": _("A model judge"),
     "seconds_per_task": _("Prices"),
     "max_items": _("Limits for the cheapest mix"),
 }

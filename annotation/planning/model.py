@@ -9,6 +9,7 @@ from annotation.planning.options import PlanOptions, plan_options
 from annotation.planning.pilots import Pilot
 from annotation.stats import power as powers
 from annotation.stats.estimate import Json
+from annotation.stats.ppi import FEWEST_RATED, unhelped_share
 
 # As shares of the scale's range, rounded from a real fluency study: see docs/planning.md.
 _TYPICAL_SDS = {
@@ -56,18 +57,18 @@ class Model:
 
     def power(self, mix: Mix, difference: float | None = None) -> float:
         difference = self.difference if difference is None else difference
-        return powers.power(self._size(mix), self.variation, difference)
+        return powers.power(*self._study(mix, self.variation), difference)
 
     def smallest_difference(self, mix: Mix) -> float | None:
         wanted, largest = self.options.power, self.options.largest * (1 - self.options.shared)
-        return powers.smallest_difference(self._size(mix), self.variation, wanted, largest)
+        return powers.smallest_difference(*self._study(mix, self.variation), wanted, largest)
 
     def cautious_power(self, mix: Mix) -> float | None:
         """With taste at the upper limit that the pilot leaves open."""
         if self.pilot is None or self.sources["taste_sd"] != "pilot":
             return None
         variation = replace(self.variation, taste_sd=self.pilot.high_taste_sd)
-        return powers.power(self._size(mix), variation, self.difference)
+        return powers.power(*self._study(mix, variation), self.difference)
 
     def tasks(self, mix: Mix) -> int:
         units = round(mix.items * self.units_per_item)
@@ -80,8 +81,19 @@ class Model:
     def cost(self, mix: Mix) -> float:
         return self.hours(mix) * self.options.pay_per_hour * (1 + self.options.fee)
 
-    def _size(self, mix: Mix) -> powers.Size:
-        return replace(self.size, **mix._asdict())
+    def without_judge(self) -> "Model":
+        return replace(self, options=self.options.model_copy(update={"judged_items": None}))
+
+    def _study(self, mix: Mix, sds: powers.Variation) -> tuple[powers.Size, powers.Variation]:
+        """A judge takes away a part of the variation between outputs, and none of annotators'."""
+        size, judged = replace(self.size, **mix._asdict()), self.options.judged_items or 0
+        if not FEWEST_RATED <= mix.items < judged or not self.options.judge_correlation:
+            return size, sds
+        explained = self.options.judge_correlation**2 * (1 - mix.items / judged)
+        explained *= 1 - unhelped_share(min(size.documents or mix.items, mix.items))
+        # Fitting the judge's weight uses up one item.
+        size = replace(size, items=mix.items - 1)
+        return size, replace(sds, output_sd=sds.output_sd * (1 - explained) ** 0.5)
 
 
 def model_of(

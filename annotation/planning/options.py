@@ -127,6 +127,21 @@ class PlanOptions(BaseModel):
         description=_("1 if all do the same amount; 0.5 if half of them do nearly everything."),
     )
 
+    judged_items: int | None = Field(
+        None,
+        ge=2,
+        le=MOST_ITEMS,
+        title=_("Items that a model judge scores"),
+        description=_("People rate a random sample of them. Empty for no judge."),
+    )
+    judge_correlation: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        title=_("How closely the judge follows people"),
+        description=_("Its correlation with an item’s true difference between two systems."),
+    )
+
     seconds_per_task: float = Field(25, gt=0, le=_LARGEST, title=_("Seconds per task"))
     setup_minutes: float = Field(
         5,
@@ -168,6 +183,8 @@ class PlanOptions(BaseModel):
                 f"no difference on a scale from {self.scale_min:g} to {self.scale_max:g} can be "
                 f"{self.difference:g}; set scale_min and scale_max"
             )
+        if self.judged_items and self.judge_correlation is None:
+            raise ValueError("judged_items needs a judge_correlation, or a pilot that had a judge")
         if self.noise_sd is not None and self.noise_sd < self.span * 1e-6:
             raise ValueError("noise_sd must be above 0")
         return self

@@ -1,6 +1,7 @@
 """What a plan takes from the report of an earlier study."""
 
 from dataclasses import dataclass
+from math import hypot
 
 from annotation.reports.wording import listed
 from annotation.stats.estimate import Json
@@ -20,6 +21,8 @@ class Pilot:
     """Some of `PlanOptions`."""
     scale_is_known: bool = False
     """A table of judgments does not say where its scale ends."""
+    judge: str = ""
+    """Of its model judges, the one that would help most."""
 
 
 def pilot_of(report: Json, criterion: str = "") -> Pilot:
@@ -52,6 +55,10 @@ def pilot_of(report: Json, criterion: str = "") -> Pilot:
         values |= {key: variation[key] for key in ("documents", "document_sd")}
     if report["planned_pairs"]:
         values["comparisons"] = len(report["planned_pairs"])
+    explained = {name: own.get("explained_sd") or 0 for name, own in entry.get("judges", {}).items()}
+    if judge := max(explained, key=explained.__getitem__, default=""):
+        spread = hypot(values["output_sd"], values.get("document_sd", 0))
+        values["judge_correlation"] = min(explained[judge] / spread, 1) if spread else 0
     return Pilot(
         report["name"],
         criterion,
@@ -59,4 +66,5 @@ def pilot_of(report: Json, criterion: str = "") -> Pilot:
         report["simulated"],
         variation["high_taste_sd"],
         values,
+        judge=judge,
     )

@@ -32,7 +32,7 @@ def build_plan(model: Model) -> Json:
         "simulated": bool(pilot and pilot.simulated),
         "pilot": pilot
         and {
-            key: getattr(pilot, key) for key in ("name", "criterion", "annotators", "high_taste_sd")
+            key: getattr(pilot, key) for key in ("name", "criterion", "annotators", "high_taste_sd", "judge")
         },
         "options": model.options.model_dump(),
         "sources": dict(model.sources),
@@ -40,6 +40,9 @@ def build_plan(model: Model) -> Json:
         "cheapest": min(mixes, key=lambda mix: mix["cost"], default=None),
         "mixes": mixes,
     }
+    if model.options.judged_items:
+        alone = build_plan(model.without_judge())
+        plan["without_judge"] = {key: alone[key] for key in ("design", "cheapest")}
     reason = TOO_FEW_DOCUMENTS if model.options.documents else OUT_OF_REACH
     return plan if mixes else plan | {"cheapest_reason": reason}
 

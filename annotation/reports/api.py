@@ -42,6 +42,7 @@ class ReportView(ProjectAPIView):
             OpenApiParameter("by", many=True, description="Item fields to break down by."),
             OpenApiParameter("document", description="The item field naming documents, or none."),
             OpenApiParameter("lower_is_better", many=True, description="Criteria."),
+            OpenApiParameter("epsilon", float, default=0.1, description="A judge's head start."),
             OpenApiParameter("z_scores", bool),
             OpenApiParameter("resamples", int, default=1000),
             *_AGGREGATION,

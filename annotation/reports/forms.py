@@ -45,6 +45,7 @@ class OptionsForm(forms.Form):
             ("mace", "MACE"),
         ],
     )
+    epsilon = forms.FloatField(label=_("A judge’s head start, ε"), min_value=0, max_value=1)
     seed = forms.IntegerField(label=_("Seed"), min_value=0)
     resamples = forms.IntegerField(label=_("Bootstrap samples"), min_value=100, max_value=10_000)
     z_scores = forms.BooleanField(label=_("Add z-scores"), required=False)
@@ -54,6 +55,8 @@ class OptionsForm(forms.Form):
         if not report["criteria"]:
             for name in ("level", "aggregation", "z_scores"):
                 del self.fields[name]
+        if "judges" not in report:
+            del self.fields["epsilon"]
         open_direction = [
             name
             for name, entry in (report["criteria"] | report["preferences"]).items()

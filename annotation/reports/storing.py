@@ -13,6 +13,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from annotation.judges.models import judges_of
 from annotation.reports.models import StoredReport
 from annotation.rounds.blinding import units_ahead
 from annotation.rounds.models import Annotator, Assignment, Round
@@ -167,6 +168,11 @@ def _outcome(stored: StoredReport, user: User | None, job: Job | None = None) ->
                 ]
         for entry in report["best_worst"].values():
             entry["items"] = {}
+        for kind in ("criteria", "preferences", "best_worst"):
+            for entry in report[kind].values():
+                for judge in entry.get("judges", {}).values():
+                    shown = judge.get("disagreements", [])
+                    judge["disagreements"] = [u for u in shown if hidden.isdisjoint(u["units"])]
     return Outcome(report, stored.computed_at, job)
 
 
@@ -184,7 +190,9 @@ def _stamps(round: Round, options: ReportOptions) -> _Stamps:
     )
     totals = counted.values_list("state").annotate(Count("id"), Sum("id"), Sum("revision"))
     answers = sorted(totals)
+    judges = list(judges_of(round).values_list("id", "name", "summary"))
     protocol = [
+        judges,
         __version__,
         REVISION,
         round.closed_at,
@@ -199,6 +207,7 @@ def _stamps(round: Round, options: ReportOptions) -> _Stamps:
     questions, systems = len(round.protocol.questions), len(round.protocol.rated_systems)
     judgments = sum(row[1] for row in answers) * questions // len(round.protocol.screens)
     work = judgments + _PAIR_WORK * questions * systems * (systems - 1) // 2
+    work += sum(work + summary.get("verdicts", 0) for *_names, summary in judges)
     # A breakdown repeats the analysis for each of up to 50 groups.
     work *= (1 + 10 * len(options.by)) * max(options.resamples // 1000, 1)
     return _Stamps(_hash(protocol), _hash(answers), work)

@@ -144,8 +144,8 @@ def _disputed(name: str, entry: Json) -> Table:
             cells.linked(unit["item"], criterion=name, unit=unit["unit"]) for unit in units
         ],
         _("System"): [Cell(listed(unit["systems"])) for unit in units],
-        _("Text"): [Cell(_shortened(unit["text"])) for unit in units],
-        _("Answers"): [Cell(_shortened(listed(unit["values"]))) for unit in units],
+        _("Text"): [Cell(shortened(unit["text"])) for unit in units],
+        _("Answers"): [Cell(shortened(listed(unit["values"]))) for unit in units],
     }
     columns = {
         heading: column for heading, column in columns.items() if any(c.text for c in column)
@@ -160,5 +160,5 @@ def _disputed(name: str, entry: Json) -> Table:
     )
 
 
-def _shortened(text: str) -> str:
+def shortened(text: str) -> str:
     return text if len(text) <= _TEXT_LENGTH else text[: _TEXT_LENGTH - 1] + "…"

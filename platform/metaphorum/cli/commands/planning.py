@@ -26,6 +26,9 @@ def plan(
     pilot: Annotated[
         str | None, typer.Option(metavar="PROJECT/ROUND", help="Take the SDs from this round.")
     ] = None,
+    judges: Annotated[
+        Path | None, typer.Option(metavar="VERDICTS", help="A model judge's answers for FILE.")
+    ] = None,
     draft: Annotated[
         str | None, typer.Option(metavar="PROJECT/ROUND", help="Take the design from this draft.")
     ] = None,
@@ -60,6 +63,7 @@ def plan(
     from annotation.planning.model import model_of
     from annotation.planning.pilots import pilot_of
     from annotation.reports.from_files import study_of_file
+    from annotation.reports.verdict_files import with_verdicts
     from annotation.stats.options import ReportOptions
     from annotation.stats.report import build_report
 
@@ -77,12 +81,15 @@ def plan(
         given |= {"scale_min": read_options.scale[0], "scale_max": read_options.scale[1]}
     if file and pilot:
         raise InputError("Give one pilot: a file or --pilot, not both.")
+    if judges and not file:
+        raise InputError("--judges goes with a pilot's file. A round brings its own judges.")
 
     earlier, quickly = None, ReportOptions(resamples=100)
     if file:
-        earlier = pilot_of(
-            build_report(study_of_file(file, read_options, note), quickly), criterion
-        )
+        study = study_of_file(file, read_options, note)
+        if judges:
+            study = with_verdicts(study, judges, read_options, note)
+        earlier = pilot_of(build_report(study, quickly), criterion)
     if pilot:
         round = open_round(pilot)
         from annotation.planning.from_rounds import pilot_from
