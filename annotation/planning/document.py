@@ -109,7 +109,9 @@ def _judge(plan: Json) -> list[Paragraph]:
     options, judge = plan["options"], plan["pilot"] and plan["pilot"]["judge"]
     said = []
     if judge and plan["sources"]["judge_correlation"] == "pilot":
-        text = _("In the pilot, the model judge %(judge)s follows people with a correlation of %(r)s.")
+        text = _(
+            "In the pilot, the model judge %(judge)s follows people with a correlation of %(r)s."
+        )
         said.append(text % {"judge": judge, "r": cells.decimal(options["judge_correlation"])})
     if alone := plan.get("without_judge"):
         text = _(
@@ -122,7 +124,9 @@ def _judge(plan: Json) -> list[Paragraph]:
             text = _("Their cheapest mix has %(items)s items, and costs %(cost)s.")
             said.append(text % _figures(plan, alone["cheapest"]))
     elif said:
-        said.append(_("To plan with it, give the number of items that it will score: judged_items."))
+        said.append(
+            _("To plan with it, give the number of items that it will score: judged_items.")
+        )
     return [Paragraph(sentences(said))] if said else []
 
 

@@ -55,7 +55,9 @@ def pilot_of(report: Json, criterion: str = "") -> Pilot:
         values |= {key: variation[key] for key in ("documents", "document_sd")}
     if report["planned_pairs"]:
         values["comparisons"] = len(report["planned_pairs"])
-    explained = {name: own.get("explained_sd") or 0 for name, own in entry.get("judges", {}).items()}
+    explained = {
+        name: own.get("explained_sd") or 0 for name, own in entry.get("judges", {}).items()
+    }
     if judge := max(explained, key=explained.__getitem__, default=""):
         spread = hypot(values["output_sd"], values.get("document_sd", 0))
         values["judge_correlation"] = min(explained[judge] / spread, 1) if spread else 0

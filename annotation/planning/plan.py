@@ -32,7 +32,8 @@ def build_plan(model: Model) -> Json:
         "simulated": bool(pilot and pilot.simulated),
         "pilot": pilot
         and {
-            key: getattr(pilot, key) for key in ("name", "criterion", "annotators", "high_taste_sd", "judge")
+            key: getattr(pilot, key)
+            for key in ("name", "criterion", "annotators", "high_taste_sd", "judge")
         },
         "options": model.options.model_dump(),
         "sources": dict(model.sources),

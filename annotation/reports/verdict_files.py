@@ -77,7 +77,9 @@ def with_verdicts(
 
 def _options_for(path: Path, theirs: ReadOptions) -> ReadOptions:
     """What people's options say of meaning holds here too, and what they say of layout does not."""
-    layout: dict[str, Any] = dict.fromkeys(("format", "separator", "quoting", "header_row", "sheet"))
+    layout: dict[str, Any] = dict.fromkeys(
+        ("format", "separator", "quoting", "header_row", "sheet")
+    )
     options = replace(theirs, mapping={}, columns=(), annotators={}, **layout)
     header = open_table(path, options).header
     stems = {names.stem(name): name for name in header}

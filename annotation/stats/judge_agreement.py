@@ -47,14 +47,18 @@ class Answers:
     def contests(self) -> pd.DataFrame:
         """What `alt_test` takes."""
         margin = margins(self.unit, self.theirs, self.its, nominal=self.level == "nominal")
-        return pd.DataFrame({"annotator": self.annotator, "cluster": self.cluster, "margin": margin})
+        return pd.DataFrame(
+            {"annotator": self.annotator, "cluster": self.cluster, "margin": margin}
+        )
 
     def furthest(self) -> dict[int, float]:
         """By unit: the distance from people's mean, or the share of them who chose otherwise.
 
         Of units that are equally far, those with more answers come first.
         """
-        gaps = 1.0 * (self.its != self.theirs) if self.level == "nominal" else self.its - self.theirs
+        gaps = (
+            1.0 * (self.its != self.theirs) if self.level == "nominal" else self.its - self.theirs
+        )
         units = pd.Series(gaps).groupby(self.unit).agg(["mean", "size"]).abs().round(9)
         worst = units[units["mean"] > 0].nlargest(MAX_DISAGREEMENTS, ["mean", "size"])
         return dict(worst["mean"].items())

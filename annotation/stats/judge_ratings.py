@@ -101,7 +101,9 @@ class RatedCriterion:
             return verdicts.assign(answer=value.astype(float), score=value.astype(float))
         options = dict.fromkeys([*options_of(self.criterion, self.rows), *sorted(set(value))])
         place = {option: float(n) for n, option in enumerate(options)}
-        return verdicts.assign(answer=value.map(place), score=1.0 * (value == self.criterion.positive))
+        return verdicts.assign(
+            answer=value.map(place), score=1.0 * (value == self.criterion.positive)
+        )
 
     def _one_each(self, verdicts: pd.DataFrame) -> pd.DataFrame:
         """A row for each output: the mean of its samples, or of categories the commonest."""
@@ -147,7 +149,9 @@ class RatedCriterion:
             return None
         once = given_once(met)
         sides = {"people": once["value"].astype(object), "judge": once["its_value"]}
-        shares = pd.DataFrame({side: own.value_counts(normalize=True) for side, own in sides.items()})
+        shares = pd.DataFrame(
+            {side: own.value_counts(normalize=True) for side, own in sides.items()}
+        )
         return dict(shares.fillna(0).sort_index().to_dict("index"))
 
     def _clusters(self, rows: pd.DataFrame) -> Clusters:
@@ -263,7 +267,11 @@ class RatedCriterion:
             "weight": judged.weight,
             "rated_items": judged.rated_items,
             "unrated_items": judged.unrated_items,
-            "human_only": {"estimate": human["mean"], "ci": human["ci"], "ci_items": human["ci_items"]},
+            "human_only": {
+                "estimate": human["mean"],
+                "ci": human["ci"],
+                "ci_items": human["ci_items"],
+            },
             "judge_only": alone,
         }
 

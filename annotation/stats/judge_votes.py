@@ -65,7 +65,10 @@ class VotedCriterion:
         verdicts, key = self._oriented(verdicts, "judge"), ["item", "pair"]
         # Where systems meet several times on an item, only the line-up says with which outputs.
         is_repeated = self.rows.drop_duplicates([*key, "lineup"]).duplicated(key).any()
-        if is_repeated and verdicts["lineup"][verdicts["lineup"] != ""].isin(self.rows["lineup"]).any():
+        if (
+            is_repeated
+            and verdicts["lineup"][verdicts["lineup"] != ""].isin(self.rows["lineup"]).any()
+        ):
             key.append("lineup")
         meeting = pd.concat([self.rows[key], verdicts[key]]).groupby(key).ngroup().to_numpy()
         rows = self.rows.assign(meeting=meeting[: len(self.rows)])
@@ -179,12 +182,16 @@ class VotedCriterion:
         for n, test in enumerate(judged.errors(each).tests(judged.estimates)):
             name = self.systems[n]
             own = self.human["systems"][name]
-            kept = {key: value for key, value in _within(test, 0).items() if key in ("ci", "reason")}
+            kept = {
+                key: value for key, value in _within(test, 0).items() if key in ("ci", "reason")
+            }
             systems[name] = kept | {
                 "estimate": float(judged.estimates[n].clip(0, 1)),
                 "weight": float(judged.weights[n]),
                 "rated_items": int(judged.rated_items[n]),
-                "unrated_items": len(set(unrated.clusters.item[(unrated.a == n) | (unrated.b == n)])),
+                "unrated_items": len(
+                    set(unrated.clusters.item[(unrated.a == n) | (unrated.b == n)])
+                ),
                 "human_only": {"estimate": own["win_rate"], "ci": own["win_rate_ci"]},
                 "judge_only": alone[name],
             }
@@ -218,7 +225,9 @@ class VotedCriterion:
         tests = rates.errors(a, b).tests(differences)
         found = [
             pair | {"difference": difference} | _within(test, -1)
-            for pair, difference, test in zip(pairs, differences.clip(-1, 1).tolist(), tests, strict=True)
+            for pair, difference, test in zip(
+                pairs, differences.clip(-1, 1).tolist(), tests, strict=True
+            )
         ]
         adjust(found, found, self.shares)
         return found

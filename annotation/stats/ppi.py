@@ -202,7 +202,9 @@ def _errors(ratings: Ratings, shares: Floats, size: int) -> Floats:
     lengths = np.bincount(cluster[np.unique(ratings.item, return_index=True)[1]]).astype(float)
     factor, _df = cluster_correction(np.bincount(cluster, shares).astype(float), lengths)
     errors = np.zeros(size)
-    errors[present] = factor * np.bincount(cluster, shares * (ratings.value - shares @ ratings.value))
+    errors[present] = factor * np.bincount(
+        cluster, shares * (ratings.value - shares @ ratings.value)
+    )
     return errors
 
 
@@ -247,7 +249,9 @@ class JudgedVotes:
         human, judge = (_summed(_sided(votes, *each), item, size) for each in (own, offsets))
         others = _summed(_sided(unrated, apart, -apart), unrated.clusters.item, size)
 
-        self.rated_items = (_summed(_sided(votes, 1.0 * has, 1.0 * has), item, size) > 0).sum(axis=0)
+        self.rated_items = (_summed(_sided(votes, 1.0 * has, 1.0 * has), item, size) > 0).sum(
+            axis=0
+        )
         spread = (judge * judge + others * others - 2 * judge * others).sum(axis=0)
         weights = np.minimum((human * (judge - others)).sum(axis=0) / np.maximum(spread, 1e-12), 1)
         self.weights = np.where((self.rated_items >= FEWEST_RATED) & (weights > 1e-9), weights, 0)
@@ -285,7 +289,9 @@ class JudgedVotes:
         )
 
     def is_weighted(self, first: Codes, second: Codes | None = None) -> np.typing.NDArray[np.bool_]:
-        return np.asarray(self.weights[first] + self.weights[first if second is None else second] > 0)
+        return np.asarray(
+            self.weights[first] + self.weights[first if second is None else second] > 0
+        )
 
     def errors(self, first: Codes, second: Codes | None = None) -> Errors:
         found = self._variance.errors(first, second)

@@ -39,7 +39,9 @@ def rated(make_round):
     """Simulated annotators rate 20 of the items, which come from 15 documents."""
 
     def make(document="none", **settings):
-        items = [ItemRecord(str(n), f"Input {n}.", fields={"doc": f"d{n % 15}"}) for n in range(ITEMS)]
+        items = [
+            ItemRecord(str(n), f"Input {n}.", fields={"doc": f"d{n % 15}"}) for n in range(ITEMS)
+        ]
         systems = {
             name: [f"{name} {(n * step) % 10} <b>{'so ' * (n % 4)}{n}" for n in range(ITEMS)]
             for name, step in (("x", 3), ("y", 7))

@@ -107,7 +107,9 @@ class World:
         found = []
         for system, rated in enumerate(self.rated):
             item, annotator = np.repeat(rated, self.design.ratings_per_unit), self._panels()
-            found.append(self._ratings(system, item, annotator, self._seen(system, item, annotator)))
+            found.append(
+                self._ratings(system, item, annotator, self._seen(system, item, annotator))
+            )
         return found
 
     def verdicts(self, judge):
@@ -132,7 +134,9 @@ class World:
         """The judge's outcome for each vote, and its votes on the other items."""
         seen = self._judged(judge)
         # It leans to the text shown first, so the two orders disagree on close pairs.
-        outcome = (np.sign(seen[:, None] - seen + 0.3) + np.sign(seen[:, None] - seen - 0.3) + 2) / 4
+        outcome = (
+            np.sign(seen[:, None] - seen + 0.3) + np.sign(seen[:, None] - seen - 0.3) + 2
+        ) / 4
         a, b, item = np.nonzero(~np.isnan(outcome))
         keep = (a < b) & ~np.isin(item, self.rated[0])
         a, b, item = a[keep], b[keep], item[keep]

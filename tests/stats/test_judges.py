@@ -86,7 +86,9 @@ def test_the_alternative_annotator_test_gives_the_published_figures(
     for criterion, judges in by_criterion.items():
         for judge, figures in judges.items():
             own = report["criteria"][criterion]["judges"][judge]
-            assert {key: own["alt_test"][key] for key in figures} == pytest.approx(figures, abs=1e-6)
+            assert {key: own["alt_test"][key] for key in figures} == pytest.approx(
+                figures, abs=1e-6
+            )
             assert own["correction_reason"] == ALL_RATED
 
 
@@ -145,7 +147,9 @@ def test_a_judge_that_goes_against_people_leaves_their_figures(judged):
     human = report["criteria"]["q"]
     found = human["judges"]["model"]
     for name, own in found["systems"].items():
-        assert (own["estimate"], own["ci"]) == tuple(human["systems"][name][k] for k in ("mean", "ci"))
+        assert (own["estimate"], own["ci"]) == tuple(
+            human["systems"][name][k] for k in ("mean", "ci")
+        )
     assert found["comparisons"][0]["ci"] == human["comparisons"][0]["ci"]
     assert "saves no human answers" in words(report)
 
@@ -271,7 +275,9 @@ def test_best_and_worst_are_compared_member_by_member(judged):
     lineups = [[f"w{(n + step) % 50}" for step in (0, 7, 19, 31)] for n in range(40)]
     rows = pd.DataFrame(lineups, columns=[f"item_{n}" for n in range(1, 5)])
     rows = rows.assign(tuple=range(40), best=rows["item_1"], worst=rows["item_2"])
-    verdicts = rows.assign(annotator="model", worst=rows["item_2"].mask(rows.index < 2, rows["item_3"]))
+    verdicts = rows.assign(
+        annotator="model", worst=rows["item_2"].mask(rows.index < 2, rows["item_3"])
+    )
     report = report_of(judged(pd.concat(rows.assign(annotator=who) for who in "ABC"), verdicts))
     found = report["best_worst"]["best_worst"]["judges"]["model"]
     assert found["agreement"]["judge"]["raw"]["value"] == pytest.approx(1 - 4 / 160)
@@ -324,6 +330,16 @@ def test_the_command_writes_the_section_in_every_format(cli, judged, tmp_path, f
     judged(*tables(rated=20, items=40))
     files = [tmp_path / "people.csv", "--judges", tmp_path / "model.csv", "--epsilon", "0.2"]
     only = [] if format == "json" else ["--only", "judges"]
-    cli("analyze", *files, "--resamples", "100", "--format", format, *only, "--output", tmp_path / "o")
+    cli(
+        "analyze",
+        *files,
+        "--resamples",
+        "100",
+        "--format",
+        format,
+        *only,
+        "--output",
+        tmp_path / "o",
+    )
     signs = {"json": b'"epsilon": 0.2', "xlsx": b"PK", "pdf": b"%PDF", "svg": b"<svg"}
     assert signs.get(format, b"Agreement with people") in (tmp_path / "o").read_bytes()

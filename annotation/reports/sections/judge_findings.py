@@ -215,7 +215,9 @@ def _favours(systems: Json) -> str:
     )
     if not found:
         return ""
-    text = _("Against the other systems, it puts these higher or lower than people do: %(systems)s.")
+    text = _(
+        "Against the other systems, it puts these higher or lower than people do: %(systems)s."
+    )
     return text % {"systems": listed(f"{name} {_signed(-value)}" for value, name in found)}
 
 
@@ -234,7 +236,9 @@ def _corrections(entry: Json) -> list[str]:
         reason = entry["correction_reason"]
         return [_(reason) if is_estimated and reason != ALL_RATED else ""]
     figures = {"given": f"{saved['given']:,}"}
-    figures |= {key: f"{own['ratings']:,}" for key in ("means", "differences") if (own := saved[key])}
+    figures |= {
+        key: f"{own['ratings']:,}" for key in ("means", "differences") if (own := saved[key])
+    }
     if not any(own and own["ratings"] for own in (saved["means"], saved["differences"])):
         said = [_("Correcting people’s figures with it saves no human answers.")]
     elif saved["differences"]:
