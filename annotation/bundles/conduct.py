@@ -13,6 +13,7 @@ from django.db.models import Count, F, Q, Sum
 
 from annotation.bundles.archive import sha256
 from annotation.bundles.redaction import Exact
+from annotation.judges.models import judges_of
 from annotation.protocol.questions.base import Question
 from annotation.protocol.settings import Protocol
 from annotation.protocol.stimulus import Stimulus
@@ -21,7 +22,6 @@ from annotation.recruiting.screening.section import GOLD_KEYS
 from annotation.recruiting.screening.settings import SECTION
 from annotation.reports.formats import json_bytes
 from annotation.reports.scores import scores_stamp
-from annotation.judges.models import judges_of
 from annotation.rounds.launching.sampling import shuffled_items
 from annotation.rounds.launching.size import item_keys
 from annotation.rounds.models import (

@@ -82,7 +82,7 @@ def export_bundle(
         files[f"{part}.md"] = written.getvalue()
     write_report(written := io.BytesIO(), account.report, "md")
     files["report.md"] = written.getvalue()
-    format_version = FORMAT_VERSION if len(study.answer_tables) > 1 else 1
+    format_version = FORMAT_VERSION if len(study.answer_tables) > 1 or study.judges else 1
     return Exported(write_archive(stream, files, format_version), redact.count, comments)
 
 

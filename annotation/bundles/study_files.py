@@ -11,20 +11,22 @@ from pydantic import TypeAdapter
 
 from annotation.bundles.redaction import Exact, Redactor
 from annotation.reports.formats import json_bytes
-from annotation.stats.study import ANSWER_TABLES, OUTPUT_KEY, Study, answer_table
+from annotation.stats.study import ANSWER_TABLES, OUTPUT_KEY, VERDICT_TABLES, Study, answer_table
 from metaphorum.tables import write_table
 from metaphorum.tables.formulas import restore
 
 STUDY, JUDGMENTS, UNITS, COPIES = "study.json", "judgments.csv", "units.csv", "copies.csv"
 SCORES, ITEM_FIELDS = "scores.csv", "item_fields.csv"
+UNRATED_FIELDS = "unrated_fields.csv"
 
-_IN_TABLES = {"judgments", "texts", "outputs", "scores", "item_fields", *ANSWER_TABLES}
+_COLUMNS = ANSWER_TABLES | VERDICT_TABLES
+_IN_TABLES = {"judgments", "texts", "outputs", "scores", "item_fields", "unrated_fields", *_COLUMNS}
 _IN_JSON: dict[str, TypeAdapter[Any]] = {
     name: TypeAdapter(kind)
     for name, kind in get_type_hints(Study).items()
     if name not in _IN_TABLES
 }
-ANSWER_FILES = {name: f"{name}.csv" for name in ANSWER_TABLES}
+ANSWER_FILES = {name: f"{name}.csv" for name in _COLUMNS}
 _FIRST_COLUMNS = [*OUTPUT_KEY, "criterion", "annotator", "value", "unit"]
 
 
@@ -46,10 +48,11 @@ def files_of(study: Study, redact: Redactor) -> dict[str, bytes]:
         UNITS: pd.DataFrame(texts, columns=["unit", "text"], dtype=object),
         COPIES: study.outputs.sort_values(OUTPUT_KEY),
         SCORES: study.scores.sort_values(OUTPUT_KEY),
-        ITEM_FIELDS: study.item_fields.sort_index().reset_index(
-            names="item", allow_duplicates=True
-        ),
+        ITEM_FIELDS: _field_rows(study.item_fields),
     }
+    for name, verdicts in study.verdict_tables.items():
+        tables[ANSWER_FILES[name]] = verdicts.sort_values(list(verdicts.columns))
+        tables[UNRATED_FIELDS] = _field_rows(study.unrated_fields)
     for name, answers in study.answer_tables.items():
         if name in ANSWER_FILES:
             counted = answers.index.isin(study.counted(answers).index)
@@ -80,20 +83,30 @@ def study_of(files: Mapping[str, bytes]) -> Study:
     answers: dict[str, Any] = {
         name: _answers(name, files[file]) for name, file in ANSWER_FILES.items() if file in files
     }
+    if UNRATED_FIELDS in files:
+        answers["unrated_fields"] = _fields(_table(files[UNRATED_FIELDS]))
     return Study(
         judgments=judgments.astype({"rank": int}),
         texts=dict(_table(files[UNITS]).itertuples(index=False)),
         outputs=outputs.assign(copy=outputs["copy"] == "true").astype({"rank": int}),
         scores=scores.astype({"rank": int}),
-        item_fields=item_fields.iloc[:, 1:].set_axis(list(item_fields.iloc[:, 0])),
+        item_fields=_fields(item_fields),
         **{name: _IN_JSON[name].validate_python(value) for name, value in described.items()},
         **answers,
     )
 
 
+def _field_rows(fields: pd.DataFrame) -> pd.DataFrame:
+    return fields.sort_index().reset_index(names="item", allow_duplicates=True)
+
+
+def _fields(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.iloc[:, 1:].set_axis(list(rows.iloc[:, 0]))
+
+
 def _answers(name: str, content: bytes) -> pd.DataFrame:
     rows = _table(content)
-    for column, kind in ANSWER_TABLES[name].items():
+    for column, kind in _COLUMNS[name].items():
         if kind is bool:
             rows[column] = rows[column] == "true"
         elif kind is float:

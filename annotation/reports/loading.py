@@ -8,6 +8,7 @@ from django.db.models import Avg, Count, Q, QuerySet
 from annotation.protocol.questions.spans import span_questions
 from annotation.reports.models import Repetition
 from annotation.reports.scores import with_scores
+from annotation.reports.verdicts import with_judges
 from annotation.rounds import comparisons
 from annotation.rounds.documents import chosen_field, item_fields
 from annotation.rounds.models import (
@@ -100,6 +101,7 @@ def study_of_round(round: Round) -> Study:
         else None,
         label_method=protocol.label_method,
     )
+    study = with_judges(study, round)
     return with_scores(study, round.dataset) if round.dataset else study
 
 

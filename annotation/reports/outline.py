@@ -12,6 +12,7 @@ from annotation.reports.sections.changes import changes_section
 from annotation.reports.sections.comparisons import comparisons_section
 from annotation.reports.sections.correlations import correlations_section
 from annotation.reports.sections.interim import interim_notice
+from annotation.reports.sections.judges import judges_section
 from annotation.reports.sections.papers import papers_section
 from annotation.reports.sections.repetition import repetition_section
 from annotation.reports.sections.results import results_section
@@ -38,6 +39,7 @@ SECTIONS: list[Callable[[Json], Section | None]] = [
     leaderboard.voters_section,
     spans.markers_section,
     annotators_section,
+    judges_section,
     correlations_section,
     papers_section,
     repetition_section,

@@ -29,7 +29,7 @@ def with_verdicts(
     document: str | None = None,
     items: Path | None = None,
 ) -> Study:
-    """`options` are those of people's file. `document` is a field chosen in place of the study's."""
+    """`options` are those of people's file. `document` is a field to replace the study's."""
     options = _options_for(path, options)
     _kind, reading = read_answers(path, options)
     if reading.summary.keyed_by_position:

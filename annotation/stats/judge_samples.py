@@ -76,7 +76,7 @@ def sample_gap(
 
 
 def precision_gained(figures: Sequence[tuple[Spreads, float]]) -> float:
-    """People's summed variance over the corrected one, less 1. Each figure comes with its weight."""
+    """People's summed variance over the corrected one, less 1. Each figure has its weight."""
     human = sum(float(np.sum(spreads.human)) for spreads, _weight in figures)
     corrected = sum(
         float(np.sum(spreads.corrected(spreads.residual) if weight else spreads.human))

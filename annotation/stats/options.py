@@ -22,6 +22,8 @@ class ReportOptions(BaseModel):
     """Criteria in which lower is better, besides those that the study says so of."""
     document: str | None = None
     """The item field that names documents, or "none", in place of the study's own."""
+    epsilon: float = Field(0.1, ge=0, le=1)
+    """A model judge's head start in the alternative annotator test."""
 
 
 def report_options(**given: object) -> ReportOptions:

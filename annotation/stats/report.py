@@ -11,6 +11,7 @@ from annotation.stats.best_worst import best_worst_entry
 from annotation.stats.correlation.report import correlation_report
 from annotation.stats.documents import INDEPENDENT, document_field, looks_like_grouping
 from annotation.stats.estimate import NOT_NUMBERS, Json
+from annotation.stats.judges import add_judges
 from annotation.stats.options import ReportOptions
 from annotation.stats.preferences import preferences_entry
 from annotation.stats.ratings import (
@@ -57,7 +58,7 @@ def build_report(
     if options.document:
         chosen = document_field(options.document, list(study.item_fields))
         study = replace(study, document=chosen or INDEPENDENT)
-    criteria = {}
+    criteria, analysed = {}, []
     for done, criterion in enumerate(study.criteria):
         if progress:
             progress(done, len(study.criteria))
@@ -67,7 +68,8 @@ def build_report(
         if {criterion.name, question} & set(options.lower_is_better):
             criterion = replace(criterion, lower_is_better=True)
         criteria[criterion.name] = _criterion_entry(study, criterion, options)
-    return {
+        analysed.append((criterion, _rules(study, criterion)))
+    report: Json = {
         "format_version": FORMAT_VERSION,
         "name": study.name,
         "simulated": study.simulated,
@@ -95,6 +97,8 @@ def build_report(
         "amendments": [asdict(amendment) for amendment in study.amendments],
         "agreement_sample": None if study.agreement_units is None else len(study.agreement_units),
     }
+    add_judges(report, study, analysed, options.epsilon)
+    return report
 
 
 def _breakdown_fields(item_fields: pd.DataFrame) -> list[str]:

@@ -42,6 +42,30 @@ ANSWER_TABLES: dict[str, Mapping[str, type]] = {
 Files are read into them by `metaphorum.tables.answer_tables`, and bundles carry those with rows.
 """
 
+VERDICT_TABLES: dict[str, Mapping[str, type]] = {
+    "verdicts": {
+        **dict.fromkeys(("item", "system", "unit", "criterion", "judge", "value"), object),
+        **dict.fromkeys(("rank", "sample"), int),
+        **dict.fromkeys(("position", "length"), float),
+    },
+    "verdict_votes": {
+        "judge" if name == "annotator" else name: kind
+        for name, kind in ANSWER_TABLES["preferences"].items()
+    },
+}
+"""The same for models' answers, which only `stats.judges` reads."""
+
+
+@dataclass(frozen=True)
+class JudgeRecord:
+    """How a model judge was run, as far as that is known."""
+
+    recipe: Mapping[str, Any] = field(default_factory=dict)
+    imported: bool = True
+    guidelines_version: int | None = None
+    faults: Mapping[str, int] = field(default_factory=dict)
+    """The answers that could not be used, by cause."""
+
 
 @dataclass(frozen=True)
 class Exclusion:
@@ -103,8 +127,8 @@ def _no_rows(*columns: str) -> pd.DataFrame:
 
 
 def answer_table(name: str, rows: pd.DataFrame | None = None) -> pd.DataFrame:
-    """One of `ANSWER_TABLES`, from rows that have its columns, and perhaps more."""
-    columns = ANSWER_TABLES[name]
+    """One of `ANSWER_TABLES` or `VERDICT_TABLES`, from rows with its columns, and perhaps more."""
+    columns = (ANSWER_TABLES | VERDICT_TABLES)[name]
     return (_no_rows(*columns) if rows is None else rows[list(columns)]).astype(columns)
 
 
@@ -162,6 +186,27 @@ class Study:
     """By spans question: where pre-filled spans came from, and what became of them."""
     lower_is_better: tuple[str, ...] = ()
     """The criteria of `preferences` in which the chosen text is the worse one."""
+    verdicts: pd.DataFrame = field(default_factory=lambda: answer_table("verdicts"))
+    """As `judgments`, with a row for each sample and place in a line-up, also on unrated items.
+
+    On best and worst, `unit` is the line-up, `item` the member, and `value` its `choice`.
+    """
+    verdict_votes: pd.DataFrame = field(default_factory=lambda: answer_table("verdict_votes"))
+    judges: Mapping[str, JudgeRecord] = field(default_factory=dict)
+    unrated_fields: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """As `item_fields`, for the items that only judges saw."""
+    random_sample: bool = False
+    """Whether people's items are known to be a random sample of the judges'."""
+
+    @property
+    def verdict_tables(self) -> dict[str, pd.DataFrame]:
+        """Those of `VERDICT_TABLES` that have rows."""
+        return {name: rows for name in VERDICT_TABLES if len(rows := getattr(self, name))}
+
+    @property
+    def judge_names(self) -> list[str]:
+        found = (rows["judge"].unique() for rows in self.verdict_tables.values())
+        return sorted(set(self.judges).union(*found))
 
     @property
     def answer_tables(self) -> dict[str, pd.DataFrame]:

@@ -971,3 +971,65 @@ def _check_question(r, question, answers):
     assert (described["4.3.3"], described["4.3.5"]) == (str(size), control)
     assert (described["4.3.7"], described["4.2.2"]) == (question.prompt, "Absolute")
     assert repeats == {"Not assessed."}
+
+
+def _judged(r):
+    entries = r.criteria | r.report["best_worst"] | r.report["preferences"]
+    return {name: entry["judges"] for name, entry in entries.items() if "judges" in entry}
+
+
+@claim(
+    rf"The model judge (\S+?)(?: \((\S+)\))?(, which was run elsewhere,)? gave verdicts on {N} "
+    rf"items?(?:; {N} answers? of its own could not be used)?\."
+)
+def _judge(r, name, model, imported, items, faults):
+    judge = r.round.judges.get(name=name, published=True)
+    assert (bool(imported), model) == (judge.imported, None if imported else judge.recipe["model"])
+    assert number(faults) == judge.verdicts.filter(value=None).count()
+    answered = judge.subjects.filter(verdicts__value__isnull=False)
+    keys = {entrant[0] for subject in answered for entrant in subject.entrants}
+    keys |= {subject.item_key for subject in judge.subjects.filter(verdicts=None)}
+    return number(items) == len(keys)
+
+
+@claim(r"No verdict enters a human figure\.")
+def _verdicts_apart(r):
+    counts = {name: sum(map(len, r.answers[name].values())) for name in r.about}
+    return all(r.criteria[name]["judgments"] == n for name, n in counts.items() if n)
+
+
+@claim(
+    r"On (\S+), α between (\S+) and an annotator was (\S+?)(?:, against (\S+) among annotators)?\."
+)
+def _judge_alpha(r, name, judge, own, people):
+    found = _judged(r)[name][judge]["agreement"]
+    said = [each and float(each.replace("−", "-")) for each in (own, people)]
+    return said == pytest.approx(
+        [found[s]["alpha"]["value"] for s in ("judge", "people")], abs=0.0051
+    )
+
+
+@claim(
+    r"The judge (\S+) (passed|failed) the alternative annotator test \(Calderon et al\. 2025; ε = "
+    r"(\S+), all criteria together, (\d+) annotators?\), with a winning rate of (\S+) and an "
+    r"advantage probability of (\S+)\."
+)
+def _alt_test(r, judge, outcome, epsilon, people, rate, advantage):
+    test = r.report["judges"][judge]["alt_test"]
+    assert (outcome == "passed") == (test["winning_rate"] >= 0.5)
+    assert float(epsilon) == r.report["options"]["epsilon"]
+    assert int(people) == test["annotators"] <= len(r.people)
+    found = [test["winning_rate"], test["advantage_probability"]]
+    return [float(rate), float(advantage)] == pytest.approx(found, abs=0.0051)
+
+
+@claim(
+    r"For ([^.]*?) we also give estimates that add the verdicts on unrated items by "
+    r"prediction-powered inference \(PPI\+\+\); they need the rated items to be a random sample, "
+    r"which (they were|is not known)\."
+)
+def _corrected(r, criteria, known):
+    judged = set(r.round.judges.filter(published=True).values_list("subjects__item_key", flat=True))
+    assert judged - r.items
+    assert known == "is not known" or (r.protocol.sample_items and not r.round.imported)
+    return all(any("saved" in own for own in _judged(r)[n].values()) for n in names(criteria))

@@ -4,6 +4,7 @@ from annotation.bundles.writeup import (
     analysis,
     annotators,
     comparing,
+    judges,
     presentation,
     procedure,
     sample,
@@ -56,6 +57,10 @@ STATEMENTS: list[Statement] = [
     comparing.effects,
     comparing.best_worst,
     analysis.primary_comparisons,
+    judges.judges,
+    judges.agreement,
+    judges.alt_test,
+    judges.corrections,
     procedure.software,
 ]
 """In the paragraph's order. Each stands alone, so that any may be empty."""

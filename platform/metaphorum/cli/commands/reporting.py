@@ -56,6 +56,13 @@ DocumentOption = Annotated[
         help="The item field that names documents, or none. Default: the field “document”.",
     ),
 ]
+EpsilonOption = Annotated[
+    float | None,
+    typer.Option(
+        help="A judge's head start in the alternative annotator test: 0.1 against a crowd (the "
+        "default), 0.15 against skilled annotators, 0.2 against experts."
+    ),
+]
 LanguageOption = Annotated[Language, typer.Option(help="The language of headings and notes.")]
 
 
@@ -71,6 +78,17 @@ def analyze(
     scores: Annotated[
         Path | None, typer.Option(help="Automatic scores: item, system and a column per metric.")
     ] = None,
+    judges: Annotated[
+        Path | None,
+        typer.Option(metavar="VERDICTS", help="Models' answers, which may cover more items."),
+    ] = None,
+    epsilon: EpsilonOption = None,
+    random_sample: Annotated[
+        bool,
+        typer.Option(
+            "--random-sample", help="People's items were drawn at random from the judges'."
+        ),
+    ] = False,
     higher_is_better: Annotated[list[str] | None, repeatable("METRIC", "Its direction.")] = None,
     lower_is_better: Annotated[
         list[str] | None, repeatable("NAME", "The direction of a criterion or a metric.")
@@ -123,7 +141,10 @@ def analyze(
         resamples=resamples,
         lower_is_better=[name for name in lower if name in criteria or not scores],
         document=document,
+        epsilon=epsilon,
     )
+    if not judges and (epsilon is not None or random_sample):
+        raise InputError("--epsilon and --random-sample are about model judges. Add --judges FILE.")
     if level not in (None, "nominal") and not any(c.is_numeric for c in study.criteria):
         raise InputError(
             f"The {level} level needs numbers, and the answers in {file.name} are not all numbers. "
@@ -159,6 +180,11 @@ def analyze(
             raise InputError(
                 f"{scores.name} has no metric “{min(unknown)}”. It has: {', '.join(study.metrics)}."
             )
+    if judges:
+        from annotation.reports.verdict_files import with_verdicts
+
+        study = with_verdicts(study, judges, read_options, note, document=document, items=items)
+        study = replace(study, random_sample=random_sample)
     report = build_report(study if keep_names else choices.pseudonymised(study, note), options)
     with result_stream(output) as stream:
         write_report(stream, report, chosen, only=only, language=language)
@@ -224,6 +250,7 @@ def export_report(
         list[str] | None, repeatable("CRITERION", "Its direction, if the round does not give it.")
     ] = None,
     document: DocumentOption = None,
+    epsilon: EpsilonOption = None,
     z_scores: ZScoresOption = False,
     aggregation: AggregationOption = None,
     seed: SeedOption = 0,
@@ -242,6 +269,7 @@ def export_report(
         resamples=resamples,
         lower_is_better=lower_is_better,
         document=document,
+        epsilon=epsilon,
     )
     round = open_round(address)
     from annotation.reports.loading import study_of_round
