@@ -32,7 +32,7 @@ pytest.register_assert_rewrite("tests.servers", "tests.engine.driving")
 
 from tests.servers import free_port, wait_until  # noqa: E402
 
-pytest_plugins = ["tests.servers", "tests.selection"]
+pytest_plugins = ["tests.servers", "tests.selection", "tests.hosted.stand_in"]
 
 # Tiny models gain nothing from threads, and lose much on a busy machine.
 os.environ.setdefault("OMP_NUM_THREADS", "1")

@@ -14,6 +14,7 @@ from generation.modelling.examples import Example
 from generation.modelling.options import LoopOptions, Options
 from generation.training import provenance
 from generation.training.run import Trained, TrainingRun
+from metaphorum.chat.messages import Request
 from metaphorum.errors import InputError
 
 
@@ -70,6 +71,8 @@ class Generator:
     options: type[Options] | None = None
     load: str | None = None
     """Names a callable from `options` to a `Writer`, an `Explainer` or both."""
+    requests: Callable[[Any, Example], list[Request]] | None = None
+    """In place of `load`, for a hosted model: given the options, a request for each output."""
     writes: bool = True
     """False for a model that only explains, such as a classifier."""
     explains_any_text: bool = False
@@ -85,8 +88,16 @@ class Generator:
     try_fields: Sequence[TryField] = ()
 
     @property
+    def is_hosted(self) -> bool:
+        return self.requests is not None
+
+    @property
+    def runs(self) -> bool:
+        return self.is_hosted or self.load is not None
+
+    @property
     def generates(self) -> bool:
-        return self.writes and self.load is not None
+        return self.writes and self.runs
 
     def describe(self) -> dict[str, Any]:
         """For commands and the API; the options are given as JSON Schema."""

@@ -12,11 +12,8 @@ from generation.modelling.prompts import ItemTemplateOrEmpty, Template, conversa
 from generation.training.provenance import Manifest
 
 
-class ChatOptions(Options):
+class TurnOptions(Options):
     prompt: ItemTemplateOrEmpty = Field("{text}", max_length=20_000, description=PROMPT_HELP)
-    chat: bool | None = Field(
-        None, description="Use the model's chat template. By default it is used if there is one."
-    )
     system_prompt: Template = Field(
         "", max_length=20_000, description="Chat: instructions that come before the first turn."
     )
@@ -24,6 +21,17 @@ class ChatOptions(Options):
         None,
         min_length=1,
         description="Chat: the column that holds earlier turns, as JSON with role and content.",
+    )
+
+    def conversation(self, item: Example) -> list[dict[str, str]]:
+        return conversation(
+            item, prompt=self.prompt, system_prompt=self.system_prompt, history=self.history
+        )
+
+
+class ChatOptions(TurnOptions):
+    chat: bool | None = Field(
+        None, description="Use the model's chat template. By default it is used if there is one."
     )
 
     @model_validator(mode="after")
@@ -35,11 +43,6 @@ class ChatOptions(Options):
     @property
     def has_turns(self) -> bool:
         return bool(self.system_prompt or self.history)
-
-    def conversation(self, item: Example) -> list[dict[str, str]]:
-        return conversation(
-            item, prompt=self.prompt, system_prompt=self.system_prompt, history=self.history
-        )
 
     def uses_chat(self, has_template: bool, trained: Manifest | None) -> bool:
         """A checkpoint that learned from plain prompts still has its base model's template."""

@@ -175,12 +175,17 @@ def _wider_searches(options: DecodingOptions) -> list[dict[str, Any]]:
     return [wider, wider | {"encoder_no_repeat_ngram_size": 3}]
 
 
+def longest_prompt(model: Any) -> int:
+    """In tokens. A causal model needs one place more, to write in."""
+    return (positions_of(model) or _LONGEST_PROMPT) - (not model.config.is_encoder_decoder)
+
+
 def _room(model: Any, item: Example, prompt: list[int], options: DecodingOptions) -> int:
     """How many tokens may be written. A prompt is never cut to make room."""
     positions = positions_of(model)
     causal = not model.config.is_encoder_decoder
-    holds = positions or _LONGEST_PROMPT
-    if len(prompt) + causal > holds:
+    if len(prompt) > longest_prompt(model):
+        holds = positions or _LONGEST_PROMPT
         raise InputError(
             f"Item {item.key} has a prompt of {len(prompt)} tokens, but the model holds {holds}. "
             "Shorten it, or use a model with a longer context."

@@ -16,8 +16,9 @@ from generation.runs.checkpoints import delete_checkpoint, start_training
 from generation.runs.models import Checkpoint, Resource
 from generation.runs.resources import add_resource, delete_resource
 from generation.runs.storage import zip_checkpoint
-from generation.runs.systems import start_generation
+from generation.runs.systems import expected_tokens, start_generation
 from generation.runs.trials import start_trial
+from metaphorum.chat.serializers import ExpectedSerializer
 from metaphorum.corpora.models import Dataset
 from metaphorum.jobs.api import JobSerializer
 from metaphorum.projects.api_base import ProjectAPIView
@@ -34,11 +35,14 @@ class Generation(ProjectAPIView):
     @extend_schema(
         operation_id="datasets_generate",
         request=shapes.GenerationSerializer,
-        responses={202: JobSerializer},
+        responses={200: ExpectedSerializer, 202: JobSerializer},
     )
     def post(self, request: Request, dataset: str, **_: Any) -> Response:
         found = get_object_or_404(Dataset.objects, project=self.project, name=dataset)
         asked = self.validated(shapes.GenerationSerializer)
+        if asked.pop("estimate"):
+            del asked["system"]
+            return Response(ExpectedSerializer(expected_tokens(dataset=found, **asked)).data)
         job = start_generation(dataset=found, user=self.user, **asked)
         return Response(JobSerializer(job).data, status=202)
 

@@ -1,20 +1,23 @@
 """The job that writes a system's outputs."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
 from generation.generators import get_generator
-from generation.generators.base import Writer, load_generator
+from generation.generators.base import load_generator
 from generation.modelling.batching import derive_seed
 from generation.modelling.examples import CutText, Example
+from generation.runs.chat import HostedWriter
 from generation.runs.generator_choice import job_options
 from generation.runs.overlap import count_trained_on
 from generation.runs.resolving import resolve_references, stream_items
 from generation.runs.systems import follows_recipe, recipe_of, refuse_other_system
 from generation.runs.worker import model_work, storable, worker_facts
+from metaphorum.chat.calls import tokens_used
 from metaphorum.corpora.bulk import chunks
 from metaphorum.corpora.models import Dataset, Item, Output, System
 from metaphorum.corpora.writing import BatchWriter, OutputRow, writing_to
@@ -24,6 +27,8 @@ from metaphorum.text import is_copy
 
 # Enough batches for sorting by length to pay, and few enough that little is lost in a crash.
 _BATCHES_PER_WRITE = 8
+_HOSTED_ITEMS_PER_WRITE = 200
+_REJECTIONS_LOGGED = 20
 
 
 def run(job: RunningJob) -> dict[str, Any]:
@@ -33,7 +38,7 @@ def run(job: RunningJob) -> dict[str, Any]:
     name, recipe = job.params["system"], job.params["recipe"]
     refuse_other_system(dataset, name, recipe)
     with (
-        model_work(),
+        model_work(get_generator(recipe["generator"])),
         writing_to(
             job.project,
             dataset.name,
@@ -69,13 +74,18 @@ def _write_missing(job: RunningJob, batch: BatchWriter) -> System:
     if generator.check_item:
         for _id, item in stream_items(missing):
             generator.check_item(options, item)
+    if generator.is_hosted:
+        capped = options.model_copy(update={"token_cap": job.params["token_cap"]})
+        return _write_hosted(job, batch, HostedWriter(job, generator, capped), missing)
     job.progress(0, None, _("Loading the model"))
     writer = load_generator(generator, resolve_references(options, project=job.project))
     system = batch.system(name, {**recipe, **worker_facts(recipe["options"])})
     job.progress(done, total, _("Generating"))
     size = recipe["options"].get("batch_size", 16) * _BATCHES_PER_WRITE
     for group in chunks(stream_items(missing), size):
-        rows = _generate(writer, system, group)
+        outputs = writer.generate([item for _id, item in group])
+        # An item for which nothing was written gets an empty output, and so counts as done.
+        rows = _rows(system, group, [texts or [""] for texts in outputs])
         with batch.step():
             batch.add_outputs(rows)
         done += len(group)
@@ -83,15 +93,34 @@ def _write_missing(job: RunningJob, batch: BatchWriter) -> System:
     return system
 
 
-def _generate(
-    writer: Writer, system: System, group: Sequence[tuple[int, Example]]
+def _write_hosted(
+    job: RunningJob, batch: BatchWriter, writer: HostedWriter, missing: QuerySet[Item]
+) -> System:
+    """Replies are stored as they come, so the outputs can wait until all are in."""
+    writer.get_all(missing)
+    system = batch.system(job.params["system"], job.params["recipe"])
+    for group in chunks(stream_items(missing), _HOSTED_ITEMS_PER_WRITE):
+        rows = _rows(system, group, writer.generate([item for _id, item in group]))
+        for key, found in (("refused_items", writer.refused), ("served_by", writer.served_by)):
+            system.provenance[key] = list(dict.fromkeys([*system.provenance.get(key, ()), *found]))
+        with batch.step():
+            batch.add_outputs(rows)
+            system.save(update_fields=["provenance"])
+    for key, cause in islice(writer.rejected.items(), _REJECTIONS_LOGGED):
+        job.log(_("Item %(key)s has no output. %(cause)s") % {"key": key, "cause": cause})
+    if not Output.with_hidden.filter(system=system).exists():
+        raise InputError(next(iter(writer.rejected.values())))
+    job.save_state(rejected=len(writer.rejected))
+    return system
+
+
+def _rows(
+    system: System, group: Sequence[tuple[int, Example]], outputs: Sequence[Sequence[str]]
 ) -> list[OutputRow]:
-    """An item for which nothing was written gets an empty output, and so counts as done."""
-    outputs = writer.generate([item for _id, item in group])
     return [
         (system.pk, item_id, rank, storable(text), isinstance(text, CutText))
         for (item_id, _item), texts in zip(group, outputs, strict=True)
-        for rank, text in enumerate(texts or [""], 1)
+        for rank, text in enumerate(texts, 1)
     ]
 
 
@@ -113,6 +142,11 @@ def _report(job: RunningJob, system: System) -> dict[str, Any]:
             "marked as cut short."
         )
         summary += " " + warning % counts
+    hosted: dict[str, int] = {}
+    if "token_cap" in job.params:
+        hosted = tokens_used(job) | {"rejected": job.state.get("rejected", 0)}
+        hosted["refused"] = len(system.provenance["refused_items"])
+        summary += f" {_about_calls(hosted)}"
     seen = 0
     if data_hash := job.params["recipe"]["training_data_hash"]:
         seen = count_trained_on(system.dataset, data_hash)
@@ -122,7 +156,22 @@ def _report(job: RunningJob, system: System) -> dict[str, Any]:
     return {
         "system": system.name,
         **counts,
+        **hosted,
         "items_in_training_data": seen,
         "summary": summary,
         "url": system.dataset.get_absolute_url(),
     }
+
+
+def _about_calls(counts: dict[str, int]) -> str:
+    said = [_("Tokens used: %(input_tokens)d in and %(output_tokens)d out.")]
+    if counts["refused"]:
+        said.append(_("Warning: the model refused %(refused)d of the items, which are marked."))
+    if counts["rejected"]:
+        said.append(
+            _(
+                "Warning: %(rejected)d of the items got no output, for reasons that the log gives. "
+                "Generate again to retry them."
+            )
+        )
+    return " ".join(said) % counts

@@ -12,7 +12,10 @@ from generation.modelling.prompts import double_lone_braces
 from generation.runs.references import check_reference, check_references, named_checkpoint
 from generation.runs.resolving import resolve_reference
 from generation.training.provenance import Manifest, read_manifest
+from metaphorum.chat.calls import hosted_model
+from metaphorum.chat.endpoints import is_hosted
 from metaphorum.errors import InputError
+from metaphorum.jobs.kinds import Queue
 from metaphorum.projects.models import Project
 
 
@@ -32,6 +35,8 @@ def find_generator(
     name: str | None, model: object, *, project: Project, operator: bool = False
 ) -> tuple[Generator, type[Options]]:
     """The named generator or else the one that trained the model, and its options."""
+    if not name and is_hosted(str(model)):
+        name = "chat"
     if not name:
         manifest = manifest_of(model, project=project, operator=operator)
         if manifest is None:
@@ -40,7 +45,7 @@ def find_generator(
             )
         name = manifest.generator
     generator = get_generator(name)
-    if generator.options is None or generator.load is None:
+    if generator.options is None or not generator.runs:
         raise InputError(_("%(name)s can only be trained.") % {"name": generator.name})
     return generator, generator.options
 
@@ -50,6 +55,10 @@ def choose_generator(
 ) -> tuple[Generator, Options]:
     """A checkpoint supplies options, such as its prompt, that `values` leave out."""
     generator, model = find_generator(name, values.get("model"), project=project, operator=operator)
+    if generator.is_hosted:
+        options = parse_options(model, values)
+        checked = hosted_model(values["model"], project)
+        return generator, options.model_copy(update={"model": checked.name})
     manifest = manifest_of(values.get("model"), project=project, operator=operator)
     stored = manifest.defaults if manifest else {}
     defaults = {key: stored[key] for key in model.model_fields if key in stored}
@@ -57,6 +66,10 @@ def choose_generator(
         defaults["prompt"] = double_lone_braces(defaults["prompt"])
     options = parse_options(model, {**defaults, **values})
     return generator, check_references(options, project=project, operator=operator)
+
+
+def queue_for(generator: Generator) -> Queue:
+    return "default" if generator.is_hosted else "gpu"
 
 
 def job_options(generator: Generator, params: Mapping[str, Any]) -> Options:

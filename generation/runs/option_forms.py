@@ -17,7 +17,7 @@ from metaphorum.ui.forms import option_field
 
 _ALWAYS_SHOWN = {
     *("prompt", "system_prompt", "target", "outputs", "epochs"),
-    *("self_training", "weighting", "count", "encoding"),
+    *("self_training", "weighting", "count", "encoding", "token_cap"),
 }
 
 

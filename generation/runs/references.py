@@ -79,6 +79,16 @@ def named_checkpoint(reference: str, project: Project) -> Checkpoint | None:
     return Checkpoint.objects.ready(project).filter(name=name).first()
 
 
+def contents_of(reference: str, project: Project) -> str:
+    """What a checkpoint or an upload holds, since a deleted one's name can be used again."""
+    if checkpoint := named_checkpoint(reference, project):
+        return checkpoint.folder
+    scheme, _colon, name = reference.partition(":")
+    uploads = Resource.objects.filter(project=project, name=name.partition("/")[0])
+    resource = uploads.first() if scheme == "file" else None
+    return resource.sha256 if resource else ""
+
+
 def path_within(root: Path | None, inner: str) -> Path | None:
     """What exists at `inner` below `root`, unless `..` or a link leads out of it."""
     if root is None:

@@ -31,6 +31,9 @@ class GenerationSerializer(serializers.Serializer[Any]):
     system = serializers.CharField(max_length=200)
     generator = _generator()
     options = _options()
+    estimate = serializers.BooleanField(
+        default=False, help_text="Only count the tokens that a hosted model would take."
+    )
 
 
 class TrainingSerializer(serializers.Serializer[Any]):

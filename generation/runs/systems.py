@@ -12,10 +12,16 @@ from generation.generators import get_generator
 from generation.generators.base import Generator
 from generation.modelling.options import Options, Reference, named_references
 from generation.runs.apps import GENERATE
-from generation.runs.generator_choice import choose_generator, manifest_of, stored_options
-from generation.runs.models import Resource
-from generation.runs.references import named_checkpoint
+from generation.runs.chat import requests_for
+from generation.runs.generator_choice import (
+    choose_generator,
+    manifest_of,
+    queue_for,
+    stored_options,
+)
+from generation.runs.references import contents_of
 from generation.runs.resolving import ITEMS_CHECKED_AT_ONCE, stream_items
+from metaphorum.chat.calls import Expected, expected, hosted_model
 from metaphorum.corpora.models import Dataset, Item, System
 from metaphorum.errors import InputError
 from metaphorum.jobs.models import Job
@@ -24,6 +30,8 @@ from metaphorum.projects.audit import audit
 from metaphorum.projects.models import Project, User
 
 _MAX_NAME = 200
+# It changes no output, so a job that stopped at one cap can be continued with another.
+_NOT_IN_A_RECIPE = {"token_cap"}
 
 
 def start_generation(
@@ -50,6 +58,7 @@ def start_generation(
             chosen.check_item(checked, item)
     recipe = recipe_of(chosen, checked, project)
     params = {"dataset": dataset.pk, "system": system, "recipe": recipe}
+    params |= checked.model_dump(include=_NOT_IN_A_RECIPE)
     with transaction.atomic():
         Dataset.with_hidden.select_for_update().get(pk=dataset.pk)
         refuse_other_system(dataset, system, recipe)
@@ -64,7 +73,22 @@ def start_generation(
                 )
         audit("system.requested", project=project, user=user, dataset=dataset.name, system=system)
         title = _("Generate “%(system)s” for %(dataset)s") % {"system": system, "dataset": dataset}
-        return submit_job(project=project, kind=GENERATE, title=title, params=params, user=user)
+        queue = queue_for(chosen)
+        return submit_job(
+            project=project, kind=GENERATE, title=title, params=params, user=user, queue=queue
+        )
+
+
+def expected_tokens(
+    *, dataset: Dataset, generator: str | None, options: Mapping[str, Any], operator: bool = False
+) -> Expected:
+    """What `start_generation` would buy. Nothing is sent."""
+    project = dataset.project
+    chosen, checked = choose_generator(generator, options, project=project, operator=operator)
+    if not chosen.is_hosted:
+        raise InputError(_("Only a hosted model's tokens are counted beforehand."))
+    requests = requests_for(chosen, checked, Item.objects.filter(dataset=dataset))
+    return expected(project, hosted_model(options["model"], project), requests)
 
 
 def generation_jobs(dataset: Dataset) -> QuerySet[Job]:
@@ -73,9 +97,9 @@ def generation_jobs(dataset: Dataset) -> QuerySet[Job]:
 
 def recipe_of(generator: Generator, options: Options, project: Project) -> dict[str, Any]:
     """Everything that decides the outputs. It opens the provenance of their system."""
-    values = options.model_dump(mode="json")
+    values = options.model_dump(mode="json", exclude=_NOT_IN_A_RECIPE)
     model = values.get("model") or ""
-    manifest = manifest_of(model, project=project, operator=True)
+    manifest = None if generator.is_hosted else manifest_of(model, project=project, operator=True)
     return {
         "generator": generator.name,
         "model": model,
@@ -107,13 +131,5 @@ def refuse_other_system(dataset: Dataset, name: str, recipe: Mapping[str, Any]) 
 
 
 def _contents(options: Options, project: Project) -> dict[str, str]:
-    """What each checkpoint or upload holds, since a deleted one's name can be used again."""
-    contents = {}
-    for reference in named_references(options, *Reference):
-        if checkpoint := named_checkpoint(reference, project):
-            contents[reference] = checkpoint.folder
-        elif reference.startswith("file:"):
-            name = reference.removeprefix("file:").partition("/")[0]
-            if resource := Resource.objects.filter(project=project, name=name).first():
-                contents[reference] = resource.sha256
-    return contents
+    found = {name: contents_of(name, project) for name in named_references(options, *Reference)}
+    return {name: contents for name, contents in found.items() if contents}

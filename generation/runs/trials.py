@@ -12,7 +12,8 @@ from generation.generators.base import Explainer, Explanation, Generator, load_g
 from generation.modelling.examples import CutText, Example
 from generation.modelling.options import Options
 from generation.runs.apps import TRY
-from generation.runs.generator_choice import choose_generator, job_options
+from generation.runs.chat import HostedWriter
+from generation.runs.generator_choice import choose_generator, job_options, queue_for
 from generation.runs.resolving import resolve_references
 from generation.runs.worker import model_work, storable
 from metaphorum.errors import InputError
@@ -44,15 +45,19 @@ def start_trial(
     }
     _writes_for(chosen, checked, _item(params))
     title = _("Try %(name)s") % {"name": chosen.name}
-    return submit_job(project=project, kind=TRY, title=title, params=params, user=user)
+    queue = queue_for(chosen)
+    return submit_job(project=project, kind=TRY, title=title, params=params, user=user, queue=queue)
 
 
 def run(job: RunningJob) -> dict[str, Any]:
     generator, item = get_generator(job.params["generator"]), _item(job.params)
     options = resolve_references(job_options(generator, job.params), project=job.project)
-    with model_work():
-        model = load_generator(generator, options)
+    with model_work(generator):
+        hosted = HostedWriter(job, generator, options) if generator.is_hosted else None
+        model = hosted or load_generator(generator, options)
         outputs = model.generate([item])[0] if _writes_for(generator, options, item) else []
+        if hosted and hosted.rejected:
+            raise InputError(hosted.rejected[item.key])
         return {
             "input": _describe(model, item.text),
             "outputs": [_describe(model, text) for text in outputs],

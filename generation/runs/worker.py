@@ -9,13 +9,17 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from generation.generators.base import Generator
 from generation.training.provenance import library_versions
 from metaphorum.errors import InputError
 
 
 @contextmanager
-def model_work() -> Iterator[None]:
+def model_work(generator: Generator | None = None) -> Iterator[None]:
     """Explain missing libraries and a full GPU, and hand the GPU's memory back afterwards."""
+    if generator and generator.is_hosted:
+        yield
+        return
     if not (find_spec("torch") and find_spec("transformers")):
         raise InputError(
             _("This worker cannot run models. Install: pip install 'metaphorum[generation]'")

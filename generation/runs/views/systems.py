@@ -3,7 +3,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 
-from generation.runs.systems import generation_jobs, start_generation
+from generation.runs.systems import expected_tokens, generation_jobs, start_generation
 from generation.runs.views.choices import offered, selection
 from metaphorum.corpora.models import Dataset
 from metaphorum.projects.access import MANAGERS, ProjectRequest, project_view
@@ -28,8 +28,14 @@ def generate(request: ProjectRequest, dataset: str) -> HttpResponse:
         return render(request, "runs/generate.html", context)
     form = _SystemForm(request.POST or None, initial={"system": chosen.checkpoint or ""})
     options = chosen.options_form(request)
+    context = {"dataset": found, "chosen": chosen, "form": form, "options": options}
     if form.is_valid() and options.is_valid():
         with errors_into(form):
+            if "estimate" in request.POST:
+                context["expected"] = expected_tokens(
+                    dataset=found, generator=chosen.generator.name, options=options.values()
+                )
+                return render(request, "runs/generate.html", context)
             job = start_generation(
                 dataset=found,
                 system=form.cleaned_data["system"],
@@ -38,5 +44,4 @@ def generate(request: ProjectRequest, dataset: str) -> HttpResponse:
                 user=request.user,
             )
             return redirect(job)
-    context = {"dataset": found, "chosen": chosen, "form": form, "options": options}
     return render(request, "runs/generate.html", context)

@@ -13,7 +13,7 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from metaphorum.errors import InputError
-from metaphorum.jobs.kinds import JOB_KINDS
+from metaphorum.jobs.kinds import JOB_KINDS, Queue
 from metaphorum.jobs.models import Job
 from metaphorum.jobs.presence import is_served
 from metaphorum.projects.audit import audit
@@ -33,10 +33,12 @@ def submit_job(
     user: User | None = None,
     after: Iterable[Job] = (),
     parent: Job | None = None,
+    queue: Queue | None = None,
 ) -> Job:
     """Store a job; a worker is woken once the surrounding transaction commits.
 
     It starts when every job in `after` has succeeded, and is cancelled with its `parent`.
+    `queue` takes the place of its kind's.
     """
     with transaction.atomic():
         job = Job.objects.create(
@@ -44,7 +46,7 @@ def submit_job(
             created_by=user,
             parent=parent,
             kind=kind,
-            queue=JOB_KINDS[kind].queue,
+            queue=queue or JOB_KINDS[kind].queue,
             title=title,
             language=get_language() or settings.LANGUAGE_CODE,
             params=dict(params),

@@ -4,7 +4,8 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from importlib.util import find_spec
 from typing import Literal
@@ -19,18 +20,22 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
+from metaphorum.chat import endpoints
+from metaphorum.errors import InputError
 from metaphorum.jobs.kinds import PERIODIC_TASKS, QUEUES
 from metaphorum.jobs.models import Job, PeriodicRun
 from metaphorum.jobs.presence import SCHEDULER, is_served, present
 from metaphorum.operations.backups.schedule import SCHEDULED, backup_events, last_outcome
 from metaphorum.operations.machines import disagreements
-from metaphorum.projects.models import AuditEvent
+from metaphorum.projects.models import AuditEvent, Project
 from metaphorum.site.logs import mask_secrets
+from metaphorum.tables.findings import listing
 
 Level = Literal["ok", "warning", "problem"]
 _Findings = Iterator[tuple[Level, str]]
 
 _LOW_DISK_BYTES = 1 << 30
+_SECONDS_FOR_AN_ENDPOINT = 5
 _WEEK = timedelta(weeks=1)
 
 
@@ -173,6 +178,37 @@ def _generation() -> _Findings:
         yield "warning", _("To run models on this machine, install the `generation` extra.")
 
 
+def _endpoints() -> _Findings:
+    for name in endpoints.endpoint_names():
+        try:
+            yield from _endpoint(name)
+        except InputError as error:
+            yield "problem", str(error)
+
+
+def _endpoint(name: str) -> _Findings:
+    """Asks only for the list of models, which costs nothing."""
+    from metaphorum.chat.client import CallFailed, Client
+
+    facts = {"name": name, "variable": endpoints.variable(name, "PROJECTS")}
+    projects = set(endpoints.projects_of(name))
+    if not projects:
+        yield "warning", _("No project may use %(name)s. Name some in %(variable)s.") % facts
+    if absent := projects - {"*", *Project.objects.values_list("name", flat=True)}:
+        advice = _(
+            "%(variable)s names %(projects)s, which is no project. Whoever creates it can use "
+            "%(name)s."
+        )
+        yield "warning", advice % (facts | {"projects": ", ".join(sorted(absent))})
+    endpoint = replace(endpoints.endpoint_named(name), timeout=_SECONDS_FOR_AN_ENDPOINT)
+    try:
+        with closing(Client(endpoint)) as client:
+            models = listing(client.models(), 8) or "–"
+        yield "ok", _("%(name)s answers. Its models: %(models)s.") % (facts | {"models": models})
+    except CallFailed as failure:
+        yield "problem", f"{name}: {failure}"
+
+
 _CHECKS: dict[str, Callable[[], _Findings]] = {
     gettext_noop("Database"): _database,
     gettext_noop("Broker"): _broker,
@@ -183,6 +219,7 @@ _CHECKS: dict[str, Callable[[], _Findings]] = {
     gettext_noop("Backups"): _backups,
     gettext_noop("Security"): _security,
     gettext_noop("Generation"): _generation,
+    gettext_noop("Hosted models"): _endpoints,
 }
 
 

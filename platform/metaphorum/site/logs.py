@@ -5,6 +5,8 @@ import logging
 import re
 from datetime import UTC, datetime
 
+from metaphorum.chat.endpoints import mask_keys
+
 _SECRETS = re.compile(
     r"""
       (?<=/w/)[^/\s]+ | (?<=/sign-in/)[^/\s]+    # a personal link, even a mistyped one
@@ -18,7 +20,7 @@ _SECRETS = re.compile(
 
 
 def mask_secrets(text: str) -> str:
-    return _SECRETS.sub("***", text)
+    return _SECRETS.sub("***", mask_keys(text))
 
 
 class TextFormatter(logging.Formatter):

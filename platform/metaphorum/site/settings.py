@@ -203,6 +203,8 @@ if _bucket := env.str("METAPHORUM_S3_BUCKET", ""):
 # Folders that project members may name as models.
 _models = env.str("METAPHORUM_MODELS_DIR", "")
 MODELS_DIR: Path | None = Path(_models).expanduser().resolve() if _models else None
+# Judges may not import the half that runs models, so they reach it by this name.
+LOCAL_MODEL_FINDER = "generation.runs.chat:local_model"
 TRAINING_SAVE_SECONDS = _number("METAPHORUM_TRAINING_SAVE_SECONDS", 120)
 
 BACKUP_DIR = Path(env.str("METAPHORUM_BACKUP_DIR", "") or HOME / "backups").expanduser().resolve()

@@ -1,7 +1,7 @@
 """`metaphorum generators` and `metaphorum generate`."""
 
 import json
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -58,7 +58,7 @@ def generate(
     system: Annotated[str, typer.Option(help="The name under which the outputs appear.")],
     generator: Annotated[str | None, typer.Option(help="A checkpoint knows its own.")] = None,
     model: Annotated[
-        str | None, typer.Option(help="A Hugging Face name, a checkpoint or a folder.")
+        str | None, typer.Option(help="A Hugging Face name, checkpoint, folder or ENDPOINT/MODEL.")
     ] = None,
     prompt: Annotated[
         str | None, typer.Option(help="A template, such as 'Rewrite: {text}'.")
@@ -73,13 +73,19 @@ def generate(
     ] = None,
     seed: int | None = None,
     batch_size: int | None = None,
+    token_cap: Annotated[
+        int | None, typer.Option(help="A hosted model stops before it has used more tokens.")
+    ] = None,
+    estimate: Annotated[
+        bool, typer.Option("--estimate", help="Only count a hosted model's tokens.")
+    ] = False,
     settings: SetOption = None,
     detach: DetachOption = False,
 ) -> None:
     """Add a system to a dataset. Run the same command again to resume it."""
     found = open_dataset(dataset)
     from generation.runs.generator_choice import find_generator
-    from generation.runs.systems import start_generation
+    from generation.runs.systems import expected_tokens, start_generation
 
     flags = {
         "model": dict(split_settings(settings)).get("model", model),
@@ -92,17 +98,17 @@ def generate(
         "refuse_copy": refuse_copy,
         "seed": seed,
         "batch_size": batch_size,
+        "token_cap": token_cap,
     }
     chosen, options = find_generator(
         generator, flags["model"], project=found.project, operator=True
     )
-    job = start_generation(
-        dataset=found,
-        system=system,
-        generator=chosen.name,
-        options=parse_settings(options, settings, flags),
-        operator=True,
-    )
+    asked: dict[str, Any] = {"dataset": found, "generator": chosen.name, "operator": True}
+    asked["options"] = parse_settings(options, settings, flags)
+    if estimate:
+        typer.echo(expected_tokens(**asked))
+        return
+    job = start_generation(system=system, **asked)
     job = wait_for_job(job, detach=detach)
     if not detach:
         typer.echo(job.result["summary"])

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from django.utils.translation import gettext as _
 from pydantic import StringConstraints
 
+from generation.generators import get_generator
 from generation.metrics.catalogue import make_plan
 from generation.modelling.options import Reference
 from generation.runs.checkpoints import start_training, training_options
@@ -12,6 +13,8 @@ from generation.runs.generator_choice import choose_generator, find_generator
 from generation.runs.models import Checkpoint
 from generation.runs.systems import recipe_of, refuse_other_system, start_generation
 from generation.scoring.starting import start_scoring
+from metaphorum.chat.calls import hosted_model
+from metaphorum.chat.endpoints import is_hosted
 from metaphorum.corpora.models import Metric, System
 from metaphorum.errors import InputError
 from metaphorum.jobs.attempt import RunningJob
@@ -80,7 +83,11 @@ class Generate(Step):
     def check(self, names: Names) -> dict[str, Any]:
         names.dataset(self.dataset)
         given = self.options.get("model")
-        model = names.reference(given, Reference.MODEL) if isinstance(given, str) else ""
+        model = given if isinstance(given, str) else ""
+        if is_hosted(model) or (self.generator and get_generator(self.generator).is_hosted):
+            hosted_model(model, names.project)
+        elif model:
+            model = names.reference(model, Reference.MODEL)
         generator, options = find_generator(
             self.generator or names.generators.get(model),
             model,
