@@ -31,7 +31,7 @@ MANAGERS_FILES = (
     "annotation/protocol/presets/*",
     "annotation/protocol/settings.py",
 )
-MANAGERS_NAMES = {"title", "from_listed", "outline", "gold", "_no_gold"}
+MANAGERS_NAMES = {"title", "from_listed", "read_model", "outline", "gold", "_no_gold"}
 # Faults that only files and programs can make.
 MANAGERS_NAMES |= {"locate", "_spans_in", "_checked", "_not_spans"}
 

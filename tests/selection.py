@@ -13,7 +13,9 @@ SLOW_FILES = ("tests/recruiting/test_crashes.py", "tests/routes/test_api_fuzzing
 DEPEND_ON_THE_DATABASE = (
     "tests/corpora/",
     "tests/engine/",
+    "tests/hosted/test_generator.py",
     "tests/jobs/",
+    "tests/judges/",
     "tests/nominal/test_mining.py",
     "tests/operations/",
     "tests/paraphrase/test_pairing.py",

@@ -3,8 +3,6 @@ from django.urls import path
 from metaphorum.corpora.api.importing import import_view
 
 urlpatterns = [
-    path(
-        "projects/<slug:project>/rounds/<slug:round>/import/judgments/",
-        import_view("judgments", "round"),
-    )
+    path(f"projects/<slug:project>/rounds/<slug:round>/import/{kind}/", import_view(kind, "round"))
+    for kind in ("judgments", "verdicts")
 ]

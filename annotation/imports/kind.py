@@ -72,3 +72,20 @@ JUDGMENTS.variants["best_worst"] = replace(
     shown=("criterion", "annotator", "item", "choice"),
     headings={"item": _("Item"), "choice": _("Answer")},
 )
+
+
+def _as_verdicts(kind: ImportKind) -> ImportKind:
+    about_people = ("type", "level", "scale", "lower_is_better", "dataset")
+    return replace(
+        kind,
+        title=_("Verdicts"),
+        label=_("Verdicts: a model judge's answers to a round's questions, made elsewhere"),
+        run="annotation.imports.verdicts:import_verdicts",
+        preview="annotation.imports.verdicts:preview_verdicts",
+        options=tuple(option for option in kind.options if option not in about_people),
+        route="judges:list",
+        variants={name: _as_verdicts(variant) for name, variant in kind.variants.items()},
+    )
+
+
+VERDICTS = replace(_as_verdicts(JUDGMENTS), name="verdicts")

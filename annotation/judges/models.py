@@ -38,6 +38,16 @@ class Judge(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def faults(self) -> list[tuple[str, int]]:
+        """How many answers gave no verdict, by the reason in words."""
+        counts = self.summary.get("faults", {})
+        return [(str(each.label), counts[each]) for each in Verdict.Fault if each in counts]
+
+    @property
+    def has_old_guidelines(self) -> bool:
+        return self.guidelines_version not in (None, self.round.guidelines_version)
+
 
 def judges_of(round: Round) -> models.QuerySet[Judge]:
     """Their IDs change whenever the round's verdicts do."""
@@ -49,7 +59,7 @@ class Entrant(NamedTuple):
 
     item: str
     sources: list[Any]
-    """The system and rank of each output that it stands for. None where the item is judged."""
+    """The system and rank of each output that it stands for. Empty where the item is judged."""
     length: int | None
 
 
@@ -60,7 +70,7 @@ class Subject(models.Model):
     # Empty for a line-up of several items.
     item_key = models.TextField()
     is_lineup = models.BooleanField(default=False)
-    # By slot: the fields of an `Entrant`, and its text as the judge got it, if that is known.
+    # By slot: the fields of an `Entrant`, and its output as the judge got it, if that is known.
     entrants = models.JSONField()
     texts = models.JSONField(default=list)
     # The systems that the design compares here: the two names, and then their slots.

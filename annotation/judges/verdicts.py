@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from annotation.judges.models import Entrant, Judge, judges_of
-from annotation.protocol.questions.base import Question
+from annotation.protocol.questions.base import Question, decoded
 from annotation.protocol.questions.comparative import BestWorst, Comparative, Outcome, Preference
 from annotation.rounds.comparisons import BestWorstRow, Vote
 from annotation.rounds.models import Round, Unit
@@ -66,7 +66,8 @@ class UnitKeys:
     def __init__(self, round: Round) -> None:
         self.round = round
         self._has_ranks = round.protocol.outputs_per_item > 1
-        units = Unit.objects.of(round).values_list("id", "key", "item_key")
+        # Of an import's repeated units, the first one is found.
+        units = Unit.objects.of(round).order_by("-id").values_list("id", "key", "item_key")
         sources, members = sources_by_unit(round), members_by_lineup(round)
         keys, self._texts = {}, dict[tuple[str, str, int], str]()
         for id, key, item in units.iterator():
@@ -106,6 +107,9 @@ class Case:
     def units(self) -> list[str]:
         return [self.keys.text(entrant) for entrant in self.entrants]
 
+    def is_among(self, units: set[str]) -> bool:
+        return not units.isdisjoint(self.units)
+
     def read(
         self, question: Question, value: str, sample: int, order: Sequence[int]
     ) -> Iterator[Observation | Vote | BestWorstRow]:
@@ -115,7 +119,7 @@ class Case:
                     yield from self._about_text(question.single, answer, sample, slot, order)
             return
         lineup, by_slot = self.keys.lineup(self.units)
-        if self.judge.imported and self.pairs:
+        if self.judge.imported and decoded(value) is None:
             yield from self._votes(question.name, _IMPORTED_VOTE, value, lineup, order)
             return
         if isinstance(question, Comparative):

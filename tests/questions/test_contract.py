@@ -4,16 +4,20 @@ import csv
 import io
 import json
 import zipfile
+from collections import Counter
 from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
 from django.utils.html import escape
 
+from annotation.judges.models import Judge
+from annotation.judges.verdicts import Observation, verdicts_of
 from annotation.protocol.questions.base import QUESTION_TYPES
 from annotation.protocol.screens import screen_context
 from annotation.protocol.stimulus import Stimulus
 from annotation.recruiting.screening.results import results_of_round
+from annotation.rounds.comparisons import Vote
 from annotation.rounds.launching.sampling import draw
 from annotation.rounds.models import Judgment, Round, Unit
 from annotation.rounds.people import invite
@@ -38,6 +42,20 @@ EXAMPLES |= {
     "best-worst": {"type": "best-worst"},
 }
 SYSTEMS = ["first", "second"]
+# What a model might reply about a text that begins with "Version".
+REPLIES = {
+    "choice": "Yes",
+    "multi-select": ["facts, dates"],
+    "scale": 4,
+    "slider": 70,
+    "text": "It is fine.",
+    "stars": {"stars": 3, "remark": "Fine."},
+    "spans": [{"text": "Version", "category": "fact", "severity": "major"}],
+    "preference": "A",
+    "graded": "B: Much better",
+    "ranking": ["B", "A"],
+    "best-worst": {"best": "A", "worst": "B"},
+}
 
 
 @pytest.fixture(autouse=True)
@@ -216,6 +234,31 @@ def test_an_export_imports_with_the_same_answers_and_figures(asked, answered, cl
         assert now[name]["alpha"]["value"] == pytest.approx(entry["alpha"]["value"])
         for system, figures in entry["systems"].items():
             assert now[name]["systems"][system]["mean"] == pytest.approx(figures["mean"])
+
+
+@pytest.mark.parametrize("example", EXAMPLES)
+def test_a_model_judges_and_its_verdicts_export_and_import(example, endpoint, make_round, cli):
+    asked = {"name": "it", "prompt": "What about it?", **EXAMPLES[example]}
+    round = make_round(2, SYSTEMS, questions=[asked], sample_items=1)
+    question, reply = round.protocol.question("it"), REPLIES[example.removeprefix("each-")]
+    endpoint.answer = lambda request: {"it": dict.fromkeys("AB", reply) if question.each else reply}
+    cli("round", "judge", "study/pilot", "--name", "model", "--model", "local/m")
+    assert (
+        question.for_model(shown_with(question)) in endpoint.requests[0]["messages"][0]["content"]
+    )
+    assert Judge.objects.get().summary["faults"] == {}
+
+    def verdicts():
+        wanted = Vote if question.compares else Observation
+        rows = (row for row in verdicts_of(round) if isinstance(row, wanted))
+        return Counter(row if question.compares else row[:7] for row in rows)
+
+    before = verdicts()
+    assert {row[0] for row in before} == {"1", "2"}
+    cli("export", "verdicts", "study/pilot", "--output", "verdicts.csv")
+    cli("round", "judges", "study/pilot", "--remove", "model")
+    cli("import", "verdicts", "study/pilot", "verdicts.csv")
+    assert verdicts() == before
 
 
 def test_a_bundle_verifies_and_repeats_the_question(answered, cli, tmp_path):

@@ -167,6 +167,19 @@ class Question(Settings):
         points = self.points()
         return points[round(share * (len(points) - 1))][0]
 
+    # Asking a model, which knows a line-up's slots 1, 2, … as A, B, …
+
+    def for_model(self, shown: Stimulus) -> str:
+        """In English, what JSON to answer with. It may not read the texts."""
+        if points := self.points():
+            return f"Answer with one of:\n{listed_for_model(points)}"
+        example = json.dumps(self.simulate(0.5, Stimulus("", ("A text.",))), ensure_ascii=False)
+        return f"Answer in the form of this example: {example}. {self.outline()}".strip()
+
+    def read_model(self, given: Sent, shown: Stimulus) -> str:
+        """Like `parse`, for what `for_model` asked for. Its numbers come as text."""
+        return self.parse(given, shown)
+
     # Reading stored answers
 
     def criteria(self) -> list[Criterion]:
@@ -263,6 +276,19 @@ def as_text(sent: Sent) -> str:
     if not isinstance(sent, str):
         raise InputError(_("This question takes one answer."))
     return sent
+
+
+def listed_for_model(points: Points) -> str:
+    named = ((json.dumps(value, ensure_ascii=False), label) for value, label in points)
+    return "\n".join(f"- {value}: {label}" if label else f"- {value}" for value, label in named)
+
+
+def slot_lettered(letter: object, shown: Stimulus) -> int:
+    """That of the text which a model calls "A" or "Text A"."""
+    slots = dict(zip(LETTERS, shown.order, strict=False))
+    if (slot := slots.get(str(letter).upper().strip().removeprefix("TEXT "))) is None:
+        raise InputError(_("Choose one of: %(options)s.") % {"options": ", ".join(slots)})
+    return slot
 
 
 def is_blank(sent: Sent | None) -> bool:

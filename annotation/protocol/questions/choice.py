@@ -22,6 +22,7 @@ from annotation.protocol.questions.base import (
     Sent,
     Word,
     as_text,
+    listed_for_model,
     with_keys,
 )
 from annotation.protocol.stimulus import Stimulus
@@ -100,6 +101,9 @@ class Choice(_Options):
                 _("Choose one of: %(options)s.") % {"options": ", ".join(self.options)}
             )
         return answer
+
+    def read_model(self, given: Sent, shown: Stimulus) -> str:
+        return self._option_meant(as_text(given).strip())
 
     def criteria(self) -> list[Criterion]:
         labels = {value: label for value, label in self.points() if label}
@@ -183,6 +187,14 @@ class MultiSelect(_Options):
         most = min(self.max_choices or len(self.options), len(self.options))
         likeliest = random.Random(shown.text).sample(self.options, most)
         return likeliest[: round(self.min_choices + share * (most - self.min_choices))]
+
+    def for_model(self, shown: Stimulus) -> str:
+        empty = "" if self.min_choices else ", which is empty if none applies"
+        return f"{self._how_many()} Answer with a list{empty}:\n{listed_for_model(self.points())}"
+
+    def read_model(self, given: Sent, shown: Stimulus) -> str:
+        chosen = [as_text(each).strip() for each in self._listed_in(given)]
+        return self.parse(list(map(self._option_meant, chosen)))
 
     def criteria(self) -> list[Criterion]:
         return option_criteria(self.name, self.options)

@@ -27,7 +27,9 @@ from annotation.protocol.questions.base import (
     Word,
     as_text,
     decoded,
+    listed_for_model,
     part_field,
+    slot_lettered,
 )
 from annotation.protocol.stimulus import LETTERS, Stimulus
 from annotation.stats.criteria import Criterion
@@ -129,6 +131,23 @@ class Preference(Comparative):
         if (answer := as_text(sent)) not in allowed:
             raise InputError(_("Choose one of: %(options)s.") % {"options": ", ".join(allowed)})
         return answer
+
+    def _lettered(self) -> dict[str, str]:
+        """Each stored answer, under the words that a model gives it in."""
+        return {TIE if v == TIE else self.describe(v): v for v, *_rest in self._choices((1, 2))}
+
+    def for_model(self, shown: Stimulus) -> str:
+        answers = listed_for_model([(words, "") for words in self._lettered()])
+        return (
+            f"Answer with one of these, where a letter names the text that you choose:\n{answers}"
+        )
+
+    def read_model(self, given: Sent, shown: Stimulus) -> str:
+        said = as_text(given).strip().casefold().removeprefix("text ")
+        for words, value in (answers := self._lettered()).items():
+            if words.casefold() == said:
+                return value
+        raise InputError(_("Choose one of: %(options)s.") % {"options": ", ".join(answers)})
 
     def _answer(self, qualities: Mapping[int, float]) -> Sent:
         lead = qualities[1] - qualities[2]
@@ -242,6 +261,22 @@ class Ranking(Comparative):
             raise InputError(_("No two texts may share a rank."))
         return _stored(groups)
 
+    def for_model(self, shown: Stimulus) -> str:
+        letters = ", ".join(f'"{letter}"' for letter in LETTERS[: len(shown.order)])
+        ties = " Put texts that share a rank together in an inner list." if self.ties else ""
+        return (
+            f"Answer with a list of the letters {letters}, from the first rank to the last.{ties}"
+        )
+
+    def read_model(self, given: Sent, shown: Stimulus) -> str:
+        ranked = decoded(given)
+        groups = (
+            (g if isinstance(g, list) else [g] for g in ranked) if isinstance(ranked, list) else ()
+        )
+        return self.parse(
+            [[slot_lettered(each, shown) for each in group] for group in groups], shown
+        )
+
     def _answer(self, qualities: Mapping[int, float]) -> Sent:
         groups: list[list[int]] = []
         for slot in sorted(qualities, key=lambda slot: -qualities[slot]):
@@ -320,6 +355,16 @@ class BestWorst(Comparative):
         if len(set(chosen.values()) & set(shown.slots if shown else _SLOTS)) < 2:
             raise InputError(_("Choose two different texts."))
         return _stored(chosen)
+
+    def for_model(self, shown: Stimulus) -> str:
+        letters = ", ".join(f'"{letter}"' for letter in LETTERS[: len(shown.order)])
+        ends = " ".join(f'"{end}" means: {label}.' for end, label in self.listed())
+        form = f'Answer with two different letters of {letters}, as {{"best": …, "worst": …}}.'
+        return f"{form} {ends}".strip()
+
+    def read_model(self, given: Sent, shown: Stimulus) -> str:
+        ends = given if isinstance(given, dict) else {}
+        return self.parse({e: slot_lettered(ends.get(e), shown) for e in ("best", "worst")}, shown)
 
     def _answer(self, qualities: Mapping[int, float]) -> Sent:
         worst, *_others, best = sorted(qualities, key=qualities.__getitem__)

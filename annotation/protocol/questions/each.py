@@ -20,6 +20,7 @@ from annotation.protocol.questions.base import (
     decoded,
     is_blank,
     part_field,
+    slot_lettered,
 )
 from annotation.protocol.stimulus import LETTERS, Stimulus
 from annotation.stats.criteria import Criterion
@@ -95,6 +96,20 @@ class Each(Question):
 
     def simulate_from(self, share_of: Callable[[Stimulus], float], shown: Stimulus) -> Sent:
         return [self.asked.simulate_from(share_of, shown.member(slot)) for slot in shown.slots]
+
+    def for_model(self, shown: Stimulus) -> str:
+        keys = ", ".join(f'"{letter}": …' for letter in LETTERS[: len(shown.order)])
+        single = self.asked.for_model(shown.member(1))
+        return f"Answer for each text, in an object: {{{keys}}}. For one text: {single}"
+
+    def read_model(self, given: Sent, shown: Stimulus) -> str:
+        named = given.items() if isinstance(given, dict) else ()
+        answers = {
+            str(slot): self.asked.read_model(answer, shown.member(slot))
+            for letter, answer in named
+            if not is_blank(answer) and (slot := slot_lettered(letter, shown))
+        }
+        return self.parse(answers, shown)
 
     def criteria(self) -> list[Criterion]:
         return self.asked.criteria()

@@ -63,6 +63,11 @@ class _Rating(Question):
         )
         return [criterion]
 
+    def read_model(self, given: Sent, shown: Stimulus) -> str:
+        """4.0 is 4, but 3.5 is no point of a scale, and is not rounded to one."""
+        number = parse_number(as_text(given))
+        return self.parse(given if number is None else format_number(number), shown)
+
     def gold(self, written: str) -> str:
         """It may lie between a scale's points, as a mean of experts' ratings does."""
         number = parse_number(written)
@@ -181,6 +186,11 @@ class Slider(_Rating):
         raise InputError(
             _("Give a number from %(min)s to %(max)s, in steps of %(step)s.") % self._bounds()
         )
+
+    def for_model(self, shown: Stimulus) -> str:
+        ends = "".join(f" {end} means: {label}." for end, label in self.listed() if label)
+        span = "Answer with a number from {min} to {max}, in steps of {step}."
+        return span.format(**self._bounds()) + ends
 
     def simulate(self, share: float, shown: Stimulus) -> Sent:
         steps = int(share * (self.max - self.min) / self.step)

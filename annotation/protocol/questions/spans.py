@@ -23,6 +23,7 @@ from annotation.protocol.questions.base import (
     Question,
     Sent,
     Word,
+    listed_for_model,
 )
 from annotation.protocol.stimulus import Stimulus
 from annotation.stats.criteria import Criterion
@@ -290,6 +291,45 @@ class Spans(Question):
             [word.start, word.stop, rng.choice(categories), rng.choice(severities)]
             for word in likeliest[: round(share * len(likeliest))]
         ]
+
+    def for_model(self, shown: Stimulus) -> str:
+        """Models miscount offsets, so they quote."""
+        lines = [
+            "Answer with a list that has an object for each span, and is empty if there is nothing "
+            'to mark. Its "text" is the words that you mark, copied exactly from the judged text. '
+            "If they stand there more than once, add their neighbours and put brackets around "
+            'them, as in "on [the] mat".'
+        ]
+        if self.omissions:
+            lines.append('For something that is missing from the text, "text" is "".')
+        if not self.overlaps:
+            lines.append("Spans may not overlap.")
+        if self.notes:
+            lines.append('It may have a short "note".')
+        for key, names in (("category", self.categories), ("severity", list(self.severities))):
+            if names:
+                points = [(name, self.labels.get(name, "")) for name in names]
+                lines.append(f'Its "{key}" is one of:\n{listed_for_model(points)}')
+        return "\n".join(lines)
+
+    def read_model(self, given: Sent, shown: Stimulus) -> str:
+        entries = _entries(given)
+        if entries is None or not all(
+            isinstance(entry, dict) and isinstance(entry.get("text"), str) for entry in entries
+        ):
+            raise InputError(_("Give a list of spans, each with the words that it marks as text."))
+        known = {name.casefold(): name for name in (*self.categories, *self.severities)}
+        labelled = {"category": self.categories, "severity": self.severities}
+        quoted = []
+        for entry in entries:
+            labels = {key: str(entry.get(key) or "") for key, names in labelled.items() if names}
+            for key, label in labels.items():
+                labels[key] = (
+                    label if label in labelled[key] else known.get(label.casefold(), label)
+                )
+            note = entry.get("note") if self.notes else None
+            quoted.append({"text": entry["text"], **labels, "note": note})
+        return self.parse(quoted, shown)
 
     # Reading stored answers
 

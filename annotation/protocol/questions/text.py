@@ -42,6 +42,9 @@ class Text(Question):
     def simulate(self, share: float, shown: Stimulus) -> Sent:
         return "simulated"[: self.max_length]
 
+    def for_model(self, shown: Stimulus) -> str:
+        return f"Answer with a string of at most {self.max_length} characters."
+
     def criteria(self) -> list[Criterion]:
         return [Criterion(self.name, "text", "nominal")]
 

@@ -45,7 +45,7 @@ def add_items(wave: Wave, items: Iterable[PlannedItem], count: int, progress: Pr
         writer = LineupWriter(wave, lineup, rng, frontier_of(round))
         if round.protocol.is_labelling:
             return writer.add_plain_items(items, progress)
-        draw = Draw(round.protocol, lineup, rng, _items_at_launch(round) or count)
+        draw = Draw(round.protocol, lineup, rng, items_at_launch(round) or count)
         return writer.add_outputs(items, draw, progress)
     if is_on_documents(round):
         return add_documents(wave, items, rng, frontier_of(round), progress)
@@ -75,7 +75,7 @@ def add_items(wave: Wave, items: Iterable[PlannedItem], count: int, progress: Pr
     return units
 
 
-def _items_at_launch(round: Round) -> int:
+def items_at_launch(round: Round) -> int:
     """A budget is spread over these, and later additions are asked about as densely."""
     return Unit.objects.of(round).filter(wave=1).values("item").distinct().count()
 
@@ -89,7 +89,7 @@ def add_system(
     """
     round, rng = wave.round, rng_for(wave)
     if lineup := protocol.lineup:
-        draw = Draw(protocol, lineup, rng, _items_at_launch(round), late=protocol.systems[-1])
+        draw = Draw(protocol, lineup, rng, items_at_launch(round), late=protocol.systems[-1])
         writer = LineupWriter(wave, lineup, rng, frontier_of(round))
         return writer.add_outputs(items, draw, progress, late=True)
     if is_on_documents(round):

@@ -36,7 +36,7 @@ def import_items(
     address: DatasetArgument, file: FileArgument, *, read_options: ReadOptions
 ) -> None:
     """Columns item (optional), text, reference and label. Others are kept as fields."""
-    _import("items", split_address(address, "dataset"), file, read_options, {})
+    run_import("items", split_address(address, "dataset"), file, read_options, {})
 
 
 @import_app.command("outputs")
@@ -45,7 +45,7 @@ def import_outputs(
     address: DatasetArgument, file: FileArgument, *, read_options: ReadOptions
 ) -> None:
     """Columns item, system, output and rank (optional). A column input creates missing items."""
-    _import("outputs", split_address(address, "dataset"), file, read_options, {})
+    run_import("outputs", split_address(address, "dataset"), file, read_options, {})
 
 
 @import_app.command("scores")
@@ -64,7 +64,7 @@ def import_scores(
 ) -> None:
     """Columns item, system, rank (optional), and one for each metric."""
     settings = {"higher_is_better": higher_is_better, "lower_is_better": lower_is_better}
-    _import("scores", split_address(address, "dataset"), file, read_options, settings)
+    run_import("scores", split_address(address, "dataset"), file, read_options, settings)
 
 
 @import_app.command("judgments")
@@ -94,10 +94,10 @@ def import_judgments(
         "lower_is_better": lower_is_better,
         "dataset": dataset,
     }
-    _import("judgments", split_address(address, "round"), file, read_options, settings)
+    run_import("judgments", split_address(address, "round"), file, read_options, settings)
 
 
-def _import(
+def run_import(
     kind: str, names: tuple[str, str], file: Path, options: ReadOptions, settings: Mapping[str, Any]
 ) -> None:
     table = open_table(file, options)

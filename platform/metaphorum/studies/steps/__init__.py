@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from metaphorum.errors import InputError, describe_faults
 from metaphorum.registry import Registry
-from metaphorum.studies.steps import datasets, drafting, importing, modelling
+from metaphorum.studies.steps import datasets, drafting, importing, judges, modelling
 from metaphorum.studies.steps.base import Step
 
 _KINDS = Registry[type[Step]]("step")
@@ -22,6 +22,7 @@ _KINDS.register("train", modelling.Train)
 _KINDS.register("generate", modelling.Generate)
 _KINDS.register("score", modelling.Score)
 _KINDS.register("round", drafting.DraftRound)
+_KINDS.register("judge", judges.RunJudge)
 
 
 def parse_step(settings: Mapping[str, Any]) -> Step:

@@ -1,0 +1,17 @@
+from django.apps import AppConfig
+from django.utils.translation import gettext_lazy as _
+
+JUDGE_JOB = "judges.run"
+
+
+class JudgesConfig(AppConfig):
+    name = "annotation.judges"
+
+    def ready(self) -> None:
+        from metaphorum.jobs.kinds import register_job_kind
+        from metaphorum.projects.navigation import register_tab
+
+        register_job_kind(JUDGE_JOB, run="annotation.judges.runs:run")
+        register_tab(
+            "round", _("Judges"), "judges:list", order=27, when=lambda round: not round.is_draft
+        )

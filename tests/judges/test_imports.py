@@ -1,0 +1,98 @@
+from collections import Counter
+
+import pytest
+
+from annotation.judges.models import Judge
+from annotation.judges.verdicts import Observation
+from annotation.rounds.comparisons import BestWorstRow, Vote
+from annotation.rounds.models import Annotator, Round, Unit
+from tests.judges.test_runs import BETTER, ENDS, JUDGE, by_length, found
+
+
+@pytest.fixture
+def load(cli, tmp_path):
+    def run(text, *options, ok=True):
+        (tmp_path / "verdicts.csv").write_text(text)
+        return cli("import", "verdicts", "study/pilot", "verdicts.csv", *options, ok=ok)
+
+    return run
+
+
+def test_each_annotator_becomes_a_judge_and_none_a_person(make_round, load):
+    round = make_round(2, ["x"], sample_items=1)
+    load("item,system,judge,score\n1,x,gpt-4.1,3.5\n2,x,gpt-4.1,2\n2,x,gpt-4.1,3\n1,x,llama,1\n")
+    rows = {(o.judge, o.item, o.sample): (o.value, o.length) for o in found(round, Observation)}
+    assert rows == {
+        ("gpt-4.1", "1", 0): ("3.5", 24),
+        ("gpt-4.1", "2", 0): ("2", 24),
+        ("gpt-4.1", "2", 1): ("3", 24),
+        ("llama", "1", 0): ("1", 24),
+    }
+    assert not Annotator.objects.exists()
+
+
+def test_a_further_file_adds_to_a_judge_and_corrects_it(make_round, load):
+    round = make_round(3)
+    load("item,judge,quality\n1,m,1\n2,m,2\n")
+    load("item,judge,quality\n2,m,4\n3,m,3\n")
+    assert sorted((o.item, o.value) for o in found(round, Observation)) == [
+        ("1", "1"),
+        ("2", "4"),
+        ("3", "3"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("2,x,m,quality,7,", "which takes 1–4"),
+        ("2,z,m,quality,3,", "no system “z”"),
+        ("9,x,m,quality,3,", "no output of “x” for item “9”"),
+        ("2,x,m,fluency,3,", "no question “fluency”"),
+        ("2,x,m,quality,3,Something else.", "another text for item “2”"),
+    ],
+)
+def test_a_file_that_does_not_fit_the_round_is_refused_whole(make_round, load, row, cause):
+    make_round(2, ["x", "y"])
+    text = f"item,system,judge,criterion,value,output\n1,x,m,quality,3,\n{row}\n"
+    assert cause in load(text, ok=False).stderr and not Judge.objects.exists()
+
+
+def test_an_imported_round_takes_verdicts_on_more_items_than_people_rated(db, cli, load, tmp_path):
+    (tmp_path / "people.csv").write_text("item,annotator,quality\n1,a,1\n1,b,2\n2,a,5\n2,b,4\n")
+    cli("import", "judgments", "study/pilot", "people.csv")
+    assert "Check the items' keys" in load("item,judge,quality\n8,m,2\n", ok=False).stderr
+    load("item,judge,quality\n1,m,2\n3,m,4\n")
+    assert [o.unit for o in found(Round.objects.get(), Observation)] == ["1", "unseen/3"]
+
+
+def test_a_round_without_texts_cannot_be_put_to_a_model(endpoint, db, cli, tmp_path):
+    (tmp_path / "people.csv").write_text("item,annotator,quality\n1,a,1\n1,b,2\n2,a,5\n2,b,4\n")
+    cli("import", "judgments", "study/pilot", "people.csv")
+    assert "without its texts" in cli(*JUDGE, ok=False).stderr
+
+
+@pytest.mark.parametrize(
+    ("question", "table", "kind"),
+    [(BETTER, "preferences", Vote), (ENDS, "best-worst", BestWorstRow)],
+)
+def test_exported_comparisons_import_as_they_were(
+    endpoint, make_round, cli, load, question, table, kind
+):
+    systems = {"s": ["a", "b"], "m": ["aa", "b"], "l": ["aaa", "bbb"]}
+    round = make_round(2, systems, questions=[question], sample_items=1)
+    keys = set(Unit.objects.of(round).values_list("key", flat=True))
+
+    def answers():
+        """Only the round's own line-ups have keys that must hold."""
+        rows = found(round, kind)
+        return Counter(row if row.lineup in keys else row._replace(lineup="") for row in rows)
+
+    endpoint.answer = by_length
+    cli(*JUDGE)
+    before = answers()
+    exported = cli("export", "verdicts", "study/pilot", "--table", table).stdout
+    assert "was run here" in load(exported, ok=False).stderr
+    cli("round", "judges", "study/pilot", "--remove", "model")
+    load(exported)
+    assert before and answers() == before
