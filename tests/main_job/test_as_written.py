@@ -48,7 +48,7 @@ NAMES = (f"r{number}" for number in count())
 
 def written_elsewhere(rows, format):
     """By the standard library, as far as it knows the format."""
-    if format == "xlsx":
+    if format in ("xlsx", "parquet"):
         write_table(stream := io.BytesIO(), HEADER, rows, format)
         return stream
     text, records = io.StringIO(newline=""), [dict(zip(HEADER, row, strict=True)) for row in rows]

@@ -34,11 +34,11 @@ _TABLE = [
     _option("map", _MANY, "OURS=THEIRS", "Which column is which. OURS= ignores one. Repeatable."),
     _option("columns", _ONE, "A,B", "The columns of a file with no header."),
     _option("encoding", _ONE, "NAME", "Such as utf-8, gb18030, utf-16 or windows-1252."),
-    _option("input_format", _ONE, "FORMAT", "csv, tsv, xlsx, json, jsonl or lines."),
+    _option("input_format", _ONE, "FORMAT", "csv, tsv, xlsx, json, jsonl, parquet or lines."),
     _option("separator", _ONE, "CHARACTER", "What stands between cells, such as ; or tab."),
     _option("quoting", _ONE, "double|none", "Whether double quotes enclose cells or are text."),
     _option("header_row", int | None, "N", "The row of the header, counting from 1."),
-    _option("sheet", _ONE, "NAME", "The sheet of an xlsx file."),
+    _option("sheet", _ONE, "NAME", "The sheet of an xlsx file, or a dataset's split."),
     _option("decimal", _ONE, "point|comma", "The decimal mark."),
 ]
 _KEY_PREFIX = _option("key_prefix", _ONE, "TEXT", "Put this before every item's key.")

@@ -20,6 +20,7 @@ _SEPARATOR_NAMES = {
     " ": gettext_noop("spaces"),
 }
 _FORMAT_NAMES = {"xlsx": "xlsx", "json": "JSON", "jsonl": "JSON Lines"}
+_FORMAT_NAMES |= {"parquet": "Parquet", "dataset": "Hugging Face Datasets"}
 
 
 @dataclass

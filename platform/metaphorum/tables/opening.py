@@ -11,7 +11,7 @@ from metaphorum.conversations import is_conversation
 from metaphorum.errors import InputError
 from metaphorum.tables import limits
 from metaphorum.tables.findings import Findings, Summary
-from metaphorum.tables.formats import delimited, documents
+from metaphorum.tables.formats import delimited, documents, saved_datasets
 from metaphorum.tables.formats.decoding import Text
 from metaphorum.tables.formats.packing import GZIP_MAGIC, gunzip
 from metaphorum.tables.formats.workbook import ZIP_MAGIC, read_workbook
@@ -23,14 +23,14 @@ from metaphorum.wording import gettext, gettext_noop
 Source = Path | str | IO[bytes]
 
 _EXTENSIONS = {"tab": "tsv", "ndjson": "jsonl", "xlsm": "xlsx"} | {
-    name: name for name in ("csv", "tsv", "xlsx", "json", "jsonl")
+    name: name for name in ("csv", "tsv", "xlsx", "json", "jsonl", "parquet")
 }
+_PARQUET_MAGIC = b"PAR1\x15"
 _OTHER_FILES = {
     b"\xd0\xcf\x11\xe0": gettext_noop("an old xls workbook, or one with a password"),
     b"%PDF-": gettext_noop("a PDF document"),
     b"\x89PNG": gettext_noop("an image"),
     b"\xff\xd8\xff": gettext_noop("an image"),
-    b"PAR1\x15": gettext_noop("a Parquet file"),
     b"SQLite format": gettext_noop("a database"),
     b"\xfd7zXZ": gettext_noop("an xz archive"),
     b"7z\xbc\xaf": gettext_noop("a 7z archive"),
@@ -82,6 +82,10 @@ def _open(source: Source, files: ExitStack) -> IO[bytes]:
     if not isinstance(source, Path | str):
         return source
     try:
+        if saved_datasets.is_folder(Path(source)):
+            archive = files.enter_context(TemporaryFile())  # noqa: SIM115
+            saved_datasets.write_archive(Path(source), archive)
+            return archive
         stream = files.enter_context(Path(source).open("rb"))  # noqa: SIM115
     except OSError as error:
         raise InputError(
@@ -140,6 +144,12 @@ def _parse(
                     kind=gettext(kind),
                 )
             )
+    is_dataset = magic.startswith(ZIP_MAGIC) and saved_datasets.is_archive(stream)
+    if is_dataset or magic.startswith(_PARQUET_MAGIC) or options.format == "parquet":
+        from metaphorum.tables.formats.arrow import read_records
+
+        summary.format = "dataset" if is_dataset else "parquet"
+        return [], documents.rows_of_objects(read_records(stream, options, summary), keys, findings)
     if magic.startswith(ZIP_MAGIC) or options.format == "xlsx":
         summary.format = "xlsx"
         return split_header(read_workbook(stream, options, summary), options, summary, findings)

@@ -9,7 +9,7 @@ from metaphorum.errors import InputError
 from metaphorum.tables.numbers import parse_number
 from metaphorum.wording import gettext
 
-READ_FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "lines")
+READ_FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "parquet", "lines")
 QUOTINGS = ("double", "none")
 DECIMALS = ("point", "comma")
 REPEATS = ("refuse", "first", "last", "separate")

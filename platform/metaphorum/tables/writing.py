@@ -21,6 +21,7 @@ CONTENT_TYPES = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "json": "application/json",
     "jsonl": "application/jsonl",
+    "parquet": "application/vnd.apache.parquet",
 }
 WRITE_FORMATS = tuple(CONTENT_TYPES)
 
@@ -52,6 +53,10 @@ def write_table(
     """`bom` starts CSV and TSV with a byte-order mark, without which Excel garbles Chinese."""
     if check_format(format) == "xlsx":
         write_workbook(stream, {"Table": (header, rows)})
+    elif format == "parquet":
+        from metaphorum.tables.formats.parquet import write_parquet
+
+        write_parquet(stream, header, rows)
     elif format in ("json", "jsonl"):
         _write_json(stream, header, rows, as_lines=format == "jsonl")
     else:

@@ -83,7 +83,7 @@ def score(
     detach: Annotated[
         bool, typer.Option("--detach", help="For a dataset: print the job's ID and return.")
     ] = False,
-    format: Literal["csv", "tsv", "xlsx", "json", "jsonl"] | None = None,
+    format: Literal["csv", "tsv", "xlsx", "json", "jsonl", "parquet"] | None = None,
     output: OutputOption = None,
     *,
     read_options: ReadOptions,

@@ -12,7 +12,8 @@ class UploadForm(forms.Form):
     file = forms.FileField(
         label=_("File"),
         help_text=_(
-            "xlsx, CSV, TSV, JSON, JSON Lines or a text to a line, gzipped or not, up to 1,000 MB."
+            "xlsx, CSV, TSV, JSON, JSON Lines, Parquet, a zipped Hugging Face dataset or a text to "
+            "a line, gzipped or not, up to 1,000 MB."
         ),
     )
     kind = forms.ChoiceField(
