@@ -1,7 +1,7 @@
 """Importing models' answers from any table of answers. Each annotator becomes a judge."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import combinations, groupby
 from operator import attrgetter
@@ -23,7 +23,7 @@ from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
 from metaphorum.projects.names import find_named
 from metaphorum.tables import JudgmentRecord, Reading
-from metaphorum.tables.answer_tables import read_answers
+from metaphorum.tables.answer_tables import kind_of, read_answers
 from metaphorum.tables.findings import listing, quote
 from metaphorum.tables.votes import BestWorstRecord, PreferenceRecord
 
@@ -53,12 +53,11 @@ def import_verdicts(*, request: Import) -> Imported:
     )
     found = _Verdicts(round, conflicts)
     counted = (r for r in reading if r.status == "counted" and getattr(r, "applicable", True))
-    for kind, records in groupby(counted, type):
-        {
-            JudgmentRecord: found.add_judgments,
-            PreferenceRecord: found.add_preferences,
-            BestWorstRecord: found.add_best_worst,
-        }[kind](records)
+    adders: dict[str, Callable[[Iterable[Any]], None]] = {
+        "preferences": found.add_preferences,
+        "best_worst": found.add_best_worst,
+    }
+    adders.get(kind_of(request.table), found.add_judgments)(counted)
     conflicts.raise_any()
     if not found.meets_the_round:
         raise InputError(
@@ -97,7 +96,7 @@ def _store(request: Import, round: Round, by_judge: dict[str, _Judged], file: st
 
 
 def _kept(earlier: Judge, new: _Judged) -> _Judged:
-    def about(subject: Planned, question: str) -> tuple[str, frozenset[Text]]:
+    def about(subject: Planned, question: str) -> tuple[str, frozenset[object]]:
         texts = ((e.item, *source) for e in subject.entrants for source in e.sources or [("", 1)])
         return question, frozenset(texts)
 

@@ -91,12 +91,7 @@ def test_a_real_server_generates_a_system_and_judges_a_round(
     cli(*GENERATE, f"real/{SMOL}", "--max-new-tokens", 12)
     rows = json.loads(cli("export", "outputs", "study/test", "--format", "json").stdout)
     assert "Paris" in rows[0]["output"] and "Rome" in rows[1]["output"]
-    question = {
-        "name": "right",
-        "type": "choice",
-        "options": ["yes", "no"],
-        "prompt": "Is it right?",
-    }
+    question = {"name": "quality", "type": "scale", "min": 1, "max": 5, "prompt": "How good is it?"}
     make_round(dataset=dataset, questions=[question], sample_items=1)
     cli(
         "round",
@@ -111,8 +106,6 @@ def test_a_real_server_generates_a_system_and_judges_a_round(
     )
     (judge,) = json.loads(cli("round", "judges", "study/pilot", "--format", "json").stdout)
     summary = judge["summary"]
-    print(summary, cli("export", "verdicts", "study/pilot", "--table", "faults").stdout)
     assert (summary["items"], summary["replies"]) == (2, 2) and summary["input_tokens"] > 400
-    # So small a model may not keep to the format. Each of its replies is then counted as a fault.
-    assert summary["verdicts"] + sum(summary["faults"].values()) == 2
-    assert "rejected" not in summary["faults"]
+    faults = cli("export", "verdicts", "study/pilot", "--table", "faults").stdout
+    assert (summary["verdicts"], summary["faults"]) == (2, {}), faults
