@@ -4,17 +4,17 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils.crypto import constant_time_compare
 
 from annotation.recruiting.channel import Channel
 from annotation.recruiting.ledger import record_payment, require_room
-from annotation.recruiting.models import Bonus, Campaign, Posting, Submission, Visit
+from annotation.recruiting.models import Admission, Bonus, Campaign, Posting, Submission, Visit
 from annotation.recruiting.remote import RemoteSubmission, Status
 from annotation.recruiting.screening.pools import enter_result, withdraw_result
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.engine.reservations import confirm_visit, discard_visit, release_reservation
-from annotation.rounds.models import Assignment, Unit
+from annotation.rounds.models import Assignment, Participant, Round, Unit
 from metaphorum.projects.credentials import digest_of
 
 Match = Submission.Match
@@ -40,6 +40,11 @@ def rewarded(campaign: Campaign) -> QuerySet[Submission]:
     return submissions_of(campaign).filter(
         Q(status=Status.APPROVED) | Q(pk__in=paid_as_late(campaign))
     )
+
+
+def tasks_answered(participant: Participant) -> int:
+    """Without hidden gold."""
+    return _real_tasks(participant).filter(revision__gt=0).count()
 
 
 def record_submissions(
@@ -85,12 +90,7 @@ def record_status(
         submission.match = _extent_of(submission.visit)
     if status in (*HANDED_IN, Status.REJECTED):
         _cancel_unsent_late_pay(submission)
-    review = channel.campaign.settings.get("review", "manual")
-    if status is Status.SUBMITTED and review != "manual":
-        if submission.match == Match.COMPLETE and not _is_paid_as_late(submission):
-            submission.decision = Decision.APPROVE
-        elif submission.match == Match.NONE and review == "automatic":
-            submission.decision, submission.reason = Decision.REJECT, _NO_RECEIPT
+    _decide(channel, submission)
     submission.save()
     if status is Status.APPROVED:
         record_payment(submission=submission)
@@ -98,6 +98,27 @@ def record_status(
         _pay_late_work(channel, submission)
     if submission.visit is not None:
         _settle_answers(submission, submission.visit)
+
+
+def match_again(*, channel: Channel[Any]) -> None:
+    """People can go on working after they have handed in, as when the site comes back."""
+    lacking = submissions_of(channel.campaign).filter(
+        status__in=HANDED_IN,
+        match__in=[Match.EMPTY, Match.SKIPPED, Match.UNFINISHED],
+        visit__participant__finished=False,
+    )
+    for submission in lacking.select_related("visit__participant"):
+        assert submission.visit is not None
+        if (match := _extent_of(submission.visit)) == submission.match:
+            continue
+        with transaction.atomic():
+            lock_round(channel.round)
+            submission.refresh_from_db()
+            submission.match = match
+            if not submission.decision:
+                _decide(channel, submission)
+            submission.save()
+            _settle_answers(submission, submission.visit)
 
 
 @transaction.atomic
@@ -119,6 +140,16 @@ def _is_news(old: str, new: Status) -> bool:
     return old not in (new, Status.APPROVED) and new is not Status.WORKING
 
 
+def _decide(channel: Channel[Any], submission: Submission) -> None:
+    review = channel.campaign.settings.get("review", "manual")
+    if submission.status != Status.SUBMITTED or review == "manual":
+        return
+    if submission.match == Match.COMPLETE and not _is_paid_as_late(submission):
+        submission.decision = Decision.APPROVE
+    elif submission.match == Match.NONE and review == "automatic":
+        submission.decision, submission.reason = Decision.REJECT, _NO_RECEIPT
+
+
 def _match(channel: Channel[Any], submission: Submission, receipt: str) -> None:
     """The marketplace's worker and submission IDs must both be the ones that the visitor gave."""
     visit = submission.visit = submission.posting.visits.filter(
@@ -134,15 +165,21 @@ def _match(channel: Channel[Any], submission: Submission, receipt: str) -> None:
 
 def _extent_of(visit: Visit) -> Submission.Match:
     """How much of the work was done. Hidden gold is left out, since it fills no place."""
-    if visit.finished_at is None or visit.participant is None:
+    if visit.finished_at is None or (participant := visit.participant) is None:
         return Match.UNFINISHED
-    tasks = visit.participant.assignments.exclude(task__wave=Unit.GOLD_WAVE).aggregate(
-        answered=Count("id", filter=Q(revision__gt=0)),
-        skipped=Count("id", filter=Q(state=Assignment.State.SKIPPED)),
-    )
-    if visit.participant.admitted and not tasks["answered"]:
+    if not participant.admitted:
+        # The round's end sends people to the last page from the middle of the test.
+        is_cut_short = not participant.is_visit and participant.round.status == Round.Status.CLOSED
+        untested = Admission.objects.filter(participant=participant, tested_at=None)
+        return Match.UNFINISHED if is_cut_short and untested.exists() else Match.COMPLETE
+    if not (answered := tasks_answered(participant)):
         return Match.EMPTY
-    return Match.SKIPPED if tasks["skipped"] > tasks["answered"] else Match.COMPLETE
+    skipped = _real_tasks(participant).filter(state=Assignment.State.SKIPPED).count()
+    return Match.SKIPPED if skipped > answered else Match.COMPLETE
+
+
+def _real_tasks(participant: Participant) -> QuerySet[Assignment]:
+    return participant.assignments.exclude(task__wave=Unit.GOLD_WAVE)
 
 
 def _pay_late_work(channel: Channel[Any], submission: Submission) -> None:

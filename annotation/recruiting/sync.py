@@ -17,7 +17,13 @@ from annotation.recruiting.channel import SYNC_LEASE, Channel, channel_of, chann
 from annotation.recruiting.demand import lacks_answers
 from annotation.recruiting.models import Bonus, Campaign, Submission
 from annotation.recruiting.remote import Status
-from annotation.recruiting.submissions import HANDED_IN, paid_as_late, record_status, submissions_of
+from annotation.recruiting.submissions import (
+    HANDED_IN,
+    match_again,
+    paid_as_late,
+    record_status,
+    submissions_of,
+)
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.models import Round
 from metaphorum.errors import InputError
@@ -82,6 +88,7 @@ def run_sync(job: RunningJob) -> dict[str, str]:
 
 
 def _review(channel: Channel[Any]) -> None:
+    match_again(channel=channel)
     for submission in submissions_of(channel.campaign).exclude(decision=""):
         with channel.step():
             submission.refresh_from_db()

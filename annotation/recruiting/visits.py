@@ -11,6 +11,7 @@ from annotation.recruiting.channel import channel_of
 from annotation.recruiting.demand import barred_annotators
 from annotation.recruiting.models import Admission, Posting, Visit
 from annotation.recruiting.screening.pools import has_passed, pool_of
+from annotation.recruiting.submissions import tasks_answered
 from annotation.rounds.engine.offers import Idle
 from annotation.rounds.models import Annotator, Participant, Reservation
 from annotation.rounds.people import WorkRequest, issue_link, link_path, start_visit
@@ -133,10 +134,19 @@ def visit_ending(request: WorkRequest, idle: Idle) -> HttpResponse | None:
     participant = request.participant
     if participant.is_visit:
         return last_page(request) if visit_of(participant) else None
-    if idle is Idle.PAUSED or visit_of(participant) is None:
+    if idle is Idle.PAUSED or (visit := visit_of(participant)) is None:
         return None
-    tested = Admission.objects.filter(participant=participant).exclude(tested_at=None)
-    return last_page(request) if participant.answered or tested.exists() else None
+    if hasattr(visit, "submission") or tasks_answered(participant):
+        return last_page(request)
+    if idle is Idle.NOTHING_FREE:
+        # A task may yet come free, and a code would tell them to leave.
+        return None
+    admission = Admission.objects.filter(participant=participant).first()
+    if participant.answered or (admission and (idle is Idle.CLOSED or admission.answers.exists())):
+        return last_page(request)
+    if idle is Idle.FINISHED and not participant.assignments.exists():
+        return notice_page(request, Notice.CLOSED if participant.finished else Notice.NO_WORK)
+    return None
 
 
 def let_marketplace_frame(request: WorkRequest, response: HttpResponse) -> None:

@@ -1,5 +1,7 @@
 from decimal import Decimal
 
+import pytest
+
 from annotation.recruiting import campaigns
 from annotation.recruiting.ledger import spending_of
 from annotation.recruiting.listings import ledger_table, public_url, submissions_table
@@ -8,6 +10,7 @@ from annotation.recruiting.reviews import approve_submissions, reject_submission
 from annotation.rounds.exports import judgments_table
 from annotation.rounds.lifecycle import close_round
 from annotation.rounds.models import Participant
+from annotation.rounds.people import invite
 from tests.recruiting.working import GOLD, Person, let_pass, ratings_per_task, synced
 
 
@@ -147,3 +150,90 @@ def test_practice_asks_before_skipping_and_repeats_lost_feedback(make_round, pub
     assert "Skip it anyway" in person.send(step, do="skip", q_quality=2).html
     for _try in range(2):
         assert "You answered 2" in person.send(step, q_quality=2).html
+
+
+@pytest.mark.parametrize("screening", [{}, {"screening": {"gold": GOLD[:1]}}])
+def test_a_rejected_worker_reads_the_managers_reason(make_round, publish, screening):
+    campaign, person = publish(make_round(**screening), "link", reward="2"), Person()
+    code = person.work(url := public_url(campaign) + "?worker=1").code
+    ids = [Submission.objects.get().pk]
+    reject_submissions(campaign=campaign, ids=ids, reason="Every answer was <3>.")
+    page = synced(campaign) and person.work(url)
+    assert "Every answer was &lt;3&gt;." in page.html and page.code == code
+    assert "not qualified" not in page.html and "You have finished" not in page.html
+    approve_submissions(campaign=campaign, ids=ids)
+    assert synced(campaign) and "You have finished" in person.work(url).html
+
+
+@pytest.mark.parametrize("comes_free", [True, False])
+def test_a_newcomer_waits_for_tasks_that_others_hold(make_round, publish, comes_free):
+    round = make_round(1, annotators_per_unit=1, screening={"gold": GOLD[:1]})
+    campaign, holder, newcomer = publish(round, "link", reward="2"), Person(), Person()
+    held = holder.open(url := public_url(campaign))
+    while not held.questions or held.text.startswith("Gold"):
+        held = holder.step(held)
+    page = newcomer.work(url)
+    assert (page.notice, page.code) == ("nothing-free", None) and rows_of(campaign) == []
+    let_pass(hours=1) if comes_free else holder.step(held)
+    page = newcomer.work(url)
+    assert ("You have finished" in page.html) == comes_free
+    (row,) = (row for row in rows_of(campaign) if row["reference"] == page.code)
+    assert (row["match"], row["tasks"]) == (("complete", 1) if comes_free else ("empty", 0))
+
+
+def test_a_row_follows_work_that_is_done_after_the_code(make_round, publish):
+    round = make_round(1, annotators_per_unit=1, screening={"gold": GOLD[:1]})
+    campaign, first, late = publish(round, "link", reward="2"), Person(), Person()
+    consent = late.send(late.open(url := public_url(campaign)))
+    first.work(url)
+    code = late.work(consent.action).code
+    assert [row["match"] for row in rows_of(campaign)] == ["complete", "empty"]
+    reject_submissions(campaign=campaign, ids=[rows_of(campaign)[0]["id"]], reason="A bot.")
+    assert synced(campaign) and late.work(consent.action).code == code
+    assert (rows_of(campaign)[1]["match"], rows_of(campaign)[1]["tasks"]) == ("complete", 1)
+
+
+def test_nobody_has_finished_who_found_no_task(make_round, publish):
+    url = public_url(publish(round := make_round(1, annotators_per_unit=1), "link"))
+    holder, newcomer = Person(), Person()
+    held = holder.open(*invite(round=round, count=1).values())
+    assert newcomer.work(url).notice == "nothing-free"
+    holder.step(held)
+    assert newcomer.work(url).notice == "no-work" and not Submission.objects.exists()
+
+
+def test_students_share_a_computer(make_round, publish):
+    campaign, computer = publish(round := make_round(annotators_per_unit=4), "link"), Person()
+    first = computer.work(url := public_url(campaign)).code
+    welcome = computer.open(url)
+    assert first not in welcome.html and computer.send(welcome, do="return").code == first
+    computer.work(url, tasks=1)
+    third = computer.work(computer.send(computer.open(url), do="").action).code
+    assert third != first and ratings_per_task(round) == {2: 3, 3: 1}
+
+
+def test_each_student_with_an_id_finds_their_seat_on_a_shared_computer(make_round, publish):
+    url, computer = public_url(publish(round := make_round(), "link")), Person()
+    computer.work(url + "?worker=1", tasks=1)
+    second = computer.work(url + "?worker=2").code
+    assert computer.work(url + "?worker=1").code not in (None, second)
+    assert ratings_per_task(round) == {2: 4}
+
+
+@pytest.mark.parametrize("steps", [0, 3])
+@pytest.mark.parametrize("sync_first", [True, False])
+def test_closing_a_round_leaves_someone_in_the_test_a_code(make_round, publish, steps, sync_first):
+    campaign = publish(round := make_round(screening={"gold": GOLD}), "link", reward="2")
+    person = Person()
+    page = person.send(person.send(person.open(public_url(campaign))))
+    for _ in range(steps):
+        page = person.step(page)
+    close_round(round=round)
+    if sync_first:
+        synced(campaign)
+    page = person.step(page)
+    (row,) = rows_of(synced(campaign))
+    assert (row["reference"], row["match"]) == (page.code, "unfinished")
+    assert "Your time counts" in page.html and "not qualified" not in page.html
+    approve_submissions(campaign=campaign, ids=[row["id"]])
+    assert synced(campaign) and spending_of(round).paid == 2

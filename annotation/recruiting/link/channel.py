@@ -21,13 +21,14 @@ from annotation.recruiting.models import Bonus, Posting, Submission, Visit
 from annotation.recruiting.money import ZERO, Quote, QuoteLine
 from annotation.recruiting.remote import Status
 from annotation.recruiting.screening.pools import has_passed, pool_of
-from annotation.recruiting.submissions import close_posting, record_status
+from annotation.recruiting.submissions import close_posting, match_again, record_status
 from annotation.recruiting.visits import LINK_DAYS, Notice, TurnedAway, count_arrival
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.models import Annotator, Assignment, Link, Participant
 from annotation.rounds.people import create_annotators, find_link, issue_link, link_path, seat
 
 _COOKIE = "seat"
+_SEATS_REMEMBERED = 30
 _LONGEST_ID = 200
 
 
@@ -68,16 +69,24 @@ class OpenLink(Channel[LinkSettings]):
         if len(worker) > _LONGEST_ID or not worker.isprintable():
             raise TurnedAway(Notice.BAD_ADDRESS)
         needs_id = self.settings.require_worker_id and not worker
-        if not needs_id and (secret := self._own_secret(request, posting, worker)):
+        held = request.COOKIES.get(_COOKIE, "").split(".")[:_SEATS_REMEMBERED]
+        secret, earlier = ("", None) if needs_id else self._own_seat(held, posting, worker)
+        # Without an ID, only the person at a shared computer knows whose seat its cookie names.
+        if earlier is not None and (worker or request.POST.get("do") == "return"):
             return HttpResponseRedirect(link_path(secret), status=303)
         if request.method != "POST" or needs_id:
-            context = {"round": self.round, "needs_id": needs_id, "longest": _LONGEST_ID}
+            context = {
+                "round": self.round,
+                "needs_id": needs_id,
+                "longest": _LONGEST_ID,
+                "earlier": earlier,
+            }
             return render(request, "recruiting/work/welcome.html", context)
         secret = issue_link(participant=self._seat(request, posting, worker))
         response = HttpResponseRedirect(link_path(secret), status=303)
         response.set_cookie(
             _COOKIE,
-            secret,
+            ".".join(filter(None, [secret, *held[: _SEATS_REMEMBERED - 1]])),
             max_age=timedelta(days=LINK_DAYS),
             path=request.path,
             secure=site_settings.BEHIND_TLS,
@@ -89,6 +98,7 @@ class OpenLink(Channel[LinkSettings]):
     def leave(self, request: HttpRequest, visit: Visit) -> HttpResponse:
         if not visit.posting.closed:
             self._hand_in(visit)
+        match_again(channel=self)
         submission = Submission.objects.filter(visit=visit).first()
         if submission is None:
             raise TurnedAway(Notice.CLOSED)
@@ -97,7 +107,8 @@ class OpenLink(Channel[LinkSettings]):
             "round": self.round,
             "code": visit.receipt,
             "url": self.settings.completion_url.replace("{code}", visit.receipt),
-            "failed": pool is not None and not has_passed(pool, visit.annotator_id),
+            "failed": pool is not None and has_passed(pool, visit.annotator_id) is False,
+            "submission": submission,
         }
         return render(request, "recruiting/work/code.html", context)
 
@@ -127,16 +138,20 @@ class OpenLink(Channel[LinkSettings]):
         elif posting is not None and not posting.closed:
             self._close_when_quiet(posting)
 
-    def _own_secret(self, request: HttpRequest, posting: Posting, worker: str) -> str:
-        """Anyone can type a worker's ID, so only the browser that took a seat can return to it."""
-        secret = request.COOKIES.get(_COOKIE, "")
-        link = find_link(secret)
-        if link is None or not link.is_valid:
-            return ""
-        visits = posting.visits.filter(participant=link.participant)
+    def _own_seat(self, held: list[str], posting: Posting, worker: str) -> tuple[str, Visit | None]:
+        """Anyone can type a worker's ID, so only the browser that took a seat can return to it.
+
+        `held` has that browser's secrets, the latest first.
+        """
+        visits = posting.visits.all()
         if worker:
             visits = visits.filter(annotator__identities__external_id=worker)
-        return secret if visits.exists() else ""
+        for secret in filter(None, held if worker else held[:1]):
+            link = find_link(secret)
+            visit = link and link.is_valid and visits.filter(participant=link.participant).first()
+            if visit:
+                return secret, visit
+        return "", None
 
     @transaction.atomic
     def _seat(self, request: HttpRequest, posting: Posting, worker: str) -> Participant:
@@ -218,8 +233,12 @@ class OpenLink(Channel[LinkSettings]):
         if self.round.status != self.round.Status.CLOSED and at_work.exists():
             return
         Participant.objects.filter(visit__in=unfinished).update(finished=True)
-        began = Q(participant__answered__gt=0) | Q(participant__admission__tested_at__isnull=False)
-        for visit in unfinished.filter(began):
+        began = (
+            Q(participant__answered__gt=0)
+            | Q(participant__admission__answers__isnull=False)
+            | (Q(participant__admission__isnull=False) & self._is_recent())
+        )
+        for visit in unfinished.filter(began).distinct():
             self._hand_in(visit)
         close_posting(posting=posting)
 

@@ -15,7 +15,7 @@ from annotation.recruiting.models import Admission, GoldItem
 from annotation.recruiting.screening.pools import enter_result
 from annotation.recruiting.screening.settings import Screening
 from annotation.rounds.engine.locks import lock_participant
-from annotation.rounds.models import Round
+from annotation.rounds.models import Participant, Round
 
 Use = GoldItem.Use
 
@@ -96,6 +96,9 @@ def answer_step(
     if is_new:
         admission.draft = None
         admission.save(update_fields=["draft"])
+        Participant.objects.filter(pk=admission.participant_id).update(
+            last_active_at=timezone.now()
+        )
     if is_new and not step.is_practice and not steps_ahead(admission):
         _mark(admission, screening)
     return dict(stored.values or {})

@@ -22,7 +22,7 @@ from annotation.recruiting.screening.admissions import (
 from annotation.recruiting.screening.hidden import place_hidden_gold
 from annotation.recruiting.screening.pools import has_passed, has_test, pool_of
 from annotation.recruiting.screening.settings import Screening, screening_of
-from annotation.recruiting.visits import Notice, last_page, notice_page, visit_of
+from annotation.recruiting.visits import Notice, last_page, notice_page, visit_ending, visit_of
 from annotation.rounds.engine.answering import Action
 from annotation.rounds.engine.leasing import barred
 from annotation.rounds.engine.offers import Idle
@@ -74,6 +74,8 @@ def _closed_page(request: WorkRequest) -> HttpResponse | None:
         return notice_page(request, Notice.OVER) if participant.finished else None
     if (idle := barred(participant)) is None:
         return None
+    if (ending := visit_ending(request, idle)) is not None:
+        return ending
     response = render(request, "workbench/idle.html", {"round": participant.round, "idle": idle})
     if idle is Idle.PAUSED:
         response["Refresh"] = str(_SECONDS_BETWEEN_TRIES)
