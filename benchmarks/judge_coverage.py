@@ -1,9 +1,10 @@
 """How often intervals that a judge has corrected hold the truth, and how wide they are.
 
     python benchmarks/judge_coverage.py [--studies 1000] [--designs tuned|held-out] [--seed 1]
+    python benchmarks/judge_coverage.py --planner
 
 Exits with 1 if a target is missed. Each design has its own seed, made from its name and `--seed`.
-The one constant of the method was chosen on the tuned designs with seed 0.
+The method was settled on the tuned designs with seed 0, before the held-out ones were run.
 """
 
 import argparse
@@ -15,8 +16,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from annotation.planning.model import model_of
 from annotation.stats.comparison import compare
-from annotation.stats.estimate import UndefinedError
+from annotation.stats.estimate import SIGNIFICANCE, UndefinedError
 from annotation.stats.ppi import Contrast, Judged, JudgedVotes
 from annotation.stats.systems import describe
 from tests.stats.judge_simulation import JUDGES, Design, World
@@ -105,13 +107,41 @@ def measure(name: str, design: Design, studies: int, seed: int) -> bool:
     return is_met
 
 
+def planner(studies: int, seed: int) -> None:
+    """The power that a plan promises with the good judge, and the corrected test's own."""
+    random, rounding = np.random.default_rng(seed), 1 / 12
+    print("| Rated items | Planned without a judge | Planned with it | Found with it |")
+    for rated, difference, taste in ((25, 0.45, 0.0), (60, 0.3, 0.1), (150, 0.25, 0.15)):
+        design = Design(rated, 1000, difference=difference, taste_sd=taste, scale=(-20, 20))
+        names = ("annotators", "difference", "item_sd", "leniency_sd", "taste_sd")
+        given = {name: getattr(design, name) for name in names} | {
+            "items": rated,
+            "output_sd": design.unit_sd,
+            "noise_sd": (design.noise_sd**2 + rounding) ** 0.5,
+            "judged_items": design.items,
+            "judge_correlation": (1 + (JUDGES["good"][1] ** 2 + rounding) / design.unit_sd**2)
+            ** -0.5,
+        }
+        model, found = model_of(given), 0
+        for _ in range(studies):
+            world = World(design, random)
+            sides = map(Judged, world.ratings(), world.verdicts("good"))
+            found += Contrast(*sides).difference(compare).p < SIGNIFICANCE
+        powers = model.without_judge().power(model.mix), model.power(model.mix), found / studies
+        print(f"| {rated} | {' | '.join(f'{power:.0%}' for power in powers)} |", flush=True)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=1000)
     parser.add_argument("--designs", choices=list(DESIGNS))
     parser.add_argument("--only", default="", help="Designs whose name has this text.")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--planner", action="store_true")
     given = parser.parse_args()
+    if given.planner:
+        planner(given.studies, given.seed)
+        return 0
     print("Percent covered, mean / difference (width against people alone)")
     print(f"| Design | People alone | {' | '.join(name.title() for name in JUDGES)} |")
     met = [

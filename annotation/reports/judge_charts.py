@@ -46,4 +46,4 @@ def draw_estimates(figure: "Figure", *, judges: dict[str, dict[str, Json]]) -> N
         panel.grid(axis="x")
         panel.locator_params(axis="x", nbins=5)
         panel.tick_params(axis="y", length=0)
-    figure.legend(list(marks.values()), list(marks), loc="outside upper center", ncols=3)
+    figure.legend(list(marks.values()), list(marks), loc="outside lower center", ncols=3)

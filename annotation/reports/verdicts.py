@@ -41,6 +41,12 @@ def with_judges(study: Study, round: Round) -> Study:
     tables = {name: answer_table(name, tables[name]) for name in VERDICT_TABLES}
     rated = item_keys(round)
     unrated = set().union(*(rows["item"] for rows in tables.values())) - rated
+    # Only a field that may name documents is needed, and a bundle publishes what is kept.
+    groupings = [
+        name
+        for name, own in study.item_fields.items()
+        if name == study.document or own.nunique() < len(own)
+    ]
     return replace(
         study,
         **tables,
@@ -53,7 +59,7 @@ def with_judges(study: Study, round: Round) -> Study:
             )
             for judge in judges
         },
-        unrated_fields=_fields(round, unrated, list(study.item_fields)),
+        unrated_fields=_fields(round, unrated, groupings),
         random_sample=_is_random(round, rated, unrated),
     )
 

@@ -56,7 +56,8 @@ class RatedCriterion:
         if self.items.documents is not None:
             rows = rows.assign(document_code=self.items.documents[codes(rows, "item")])
         self.rows = rows
-        groups = by_system(rows) or {"": given_once(rows)}
+        # Labels that were stopped early are a biased sample of votes, so they count as unrated.
+        groups = by_system(rows) or {"": for_agreement(study, rows)}
         self.people = {name: as_ratings(group) for name, group in groups.items()}
         self.outputs = rows[OUTPUT_KEY].astype({"item": object, "system": object})
         self.outputs = self.outputs.assign(unit_code=codes(rows, "unit"))
@@ -77,14 +78,17 @@ class RatedCriterion:
             its_value=its["value"].to_numpy(),
             length=its["length"].to_numpy(),
         )
-        answers = self._answers(for_agreement(self.study, met))
+        once = for_agreement(self.study, met)
+        if once.empty:
+            return {"reason": NOTHING_SHARED}, None
+        answers = self._answers(once)
         entry: Json = {
             "agreement": answers.agreement(),
             "disagreements": self._disagreements(met),
-            "distribution": self._distribution(met),
+            "distribution": self._distribution(once),
         }
         if has_mean(self.criterion):
-            entry |= self._estimates(said) | {"bias": self._biases(met, verdicts)}
+            entry |= self._estimates(said) | {"bias": self._biases(once, verdicts)}
             entry["agreement"]["correlation"] = self._correlation(met)
             self._add_system_biases(met, entry["systems"])
         else:
@@ -143,11 +147,10 @@ class RatedCriterion:
             )
         return found
 
-    def _distribution(self, met: pd.DataFrame) -> Json | None:
+    def _distribution(self, once: pd.DataFrame) -> Json | None:
         """The share of each category on the same units, which shows a lean that has no mean."""
         if self.criterion.is_numeric:
             return None
-        once = given_once(met)
         sides = {"people": once["value"].astype(object), "judge": once["its_value"]}
         shares = pd.DataFrame(
             {side: own.value_counts(normalize=True) for side, own in sides.items()}
@@ -157,8 +160,7 @@ class RatedCriterion:
     def _clusters(self, rows: pd.DataFrame) -> Clusters:
         return Clusters(self.items.cluster_codes[codes(rows, "item")], codes(rows, "annotator"))
 
-    def _biases(self, met: pd.DataFrame, verdicts: pd.DataFrame) -> Json:
-        once = given_once(met)
+    def _biases(self, once: pd.DataFrame, verdicts: pd.DataFrame) -> Json:
         gap, unit = (once["its_score"] - once["score"]).to_numpy(), codes(once, "unit")
         clusters = self._clusters(once)
         level = judge_bias.means(gap, 1 / np.bincount(unit)[unit], 0 * unit, clusters)[0]
@@ -243,7 +245,7 @@ class RatedCriterion:
             rated = max(own.rated_items for own in judged.values())
             return entry | {"correction_reason": why_uncorrected(self.items, rated)}
         entry["saved"] = saved_entry(
-            self.human["judgments"],
+            len(for_agreement(self.study, self.rows)),
             [(own.spreads, own.weight) for own in judged.values()],
             [(own.spreads, own.weight) for own in contrasts],
         )

@@ -40,20 +40,12 @@ def add_judges(
         name: asdict(study.judges.get(name, JudgeRecord()))
         | {
             "method": METHOD,
-            "items": len(set().union(*(_items(study, rows, name) for rows in tables))),
+            "items": len(set().union(*(t["item"][t["judge"] == name] for t in tables))),
             "random_sample": study.random_sample,
             "alt_test": alt_test(pd.concat(contests[name]), epsilon) if contests[name] else None,
         }
         for name in names
     }
-
-
-def _items(study: Study, rows: pd.DataFrame, judge: str) -> set[str]:
-    rows = rows[rows["judge"] == judge]
-    if "unit" in rows and len(study.preferences):
-        # Choices of best and worst name outputs, whose items their votes have already.
-        rows = rows[~rows["criterion"].isin(study.best_worst["criterion"])]
-    return set(rows["item"])
 
 
 def _checks(

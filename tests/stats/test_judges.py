@@ -15,6 +15,7 @@ from annotation.reports.document import Paragraph
 from annotation.reports.outline import document_of
 from annotation.reports.verdict_files import with_verdicts
 from annotation.stats.judge_samples import ALL_RATED, FEW_RATED, UNKNOWN_DOCUMENTS
+from annotation.stats.study import Criterion, Study, answer_table
 from metaphorum.errors import InputError
 from metaphorum.tables import ReadOptions
 from tests.stats.judge_simulation import Design, World, without_judges
@@ -214,7 +215,9 @@ def test_labels_are_tested_by_accuracy_and_get_a_corrected_share(judged):
     ).assign(criterion="q")
     is_model = rows["annotator"] == "model"
     verdicts = rows[is_model].assign(value=rows["value"][is_model].str.title())
-    found = entry(judged(rows[~is_model & (rows["item"] < 100)], verdicts))
+    found = entry(study := judged(rows[~is_model & (rows["item"] < 100)], verdicts))
+    adaptive = entry(replace(study, agreement_units=frozenset(map(str, range(40)))))["overall"]
+    assert (adaptive["rated_items"], adaptive["unrated_items"]) == (40, 260)
     ps, advantages = [], []
     for who in "ABC":
         others = [said[other][:100] for other in "ABC" if other != who]
@@ -343,3 +346,42 @@ def test_the_command_writes_the_section_in_every_format(cli, judged, tmp_path, f
     )
     signs = {"json": b'"epsilon": 0.2', "xlsx": b"PK", "pdf": b"%PDF", "svg": b"<svg"}
     assert signs.get(format, b"Agreement with people") in (tmp_path / "o").read_bytes()
+
+
+def test_any_small_or_ragged_study_gives_a_report_that_can_be_shown():
+    random = np.random.default_rng(4)
+    for trial in range(40):
+        items, systems, people = (random.choice(own) for own in ([1, 3, 30], [1, 2, 3], [1, 2, 4]))
+        grid = pd.MultiIndex.from_product(
+            [map(str, range(items)), list("abc"[:systems]), [1, 2], [*"ABCD"[:people], "model"]],
+            names=["item", "system", "rank", "annotator"],
+        ).to_frame(index=False)
+        shared = np.where(grid["item"] == "1", "", grid["system"] + grid["rank"].astype(str))
+        grid = grid.assign(unit=grid["item"] + shared, criterion="q", judge="model", sample=0)
+        seen = grid.groupby("unit").ngroup() * 7 % random.choice([1, 2, 5])
+        grid = grid.assign(value=(seen + (grid["annotator"] == "B") * (trial % 2)).astype(str))
+        grid = grid.assign(
+            system_a=grid["system"],
+            system_b="z",
+            winner=(seen % 3).map(dict(enumerate(["a", "b", "tie"]))),
+            lineup=grid["unit"],
+            unpaid=grid["item"] == "2",
+            **dict.fromkeys(("position", "position_a", "position_b", "grade", "length_b")),
+            **dict.fromkeys(("length", "length_a"), seen),
+        ).sample(frac=random.choice([0.4, 1]), random_state=trial)
+        said = grid[grid["annotator"] == "model"]
+        rated = grid[(grid["annotator"] != "model") & (grid["item"].astype(int) < 12 + trial % 20)]
+        documents = pd.DataFrame({"d": [str(n % (1 + trial % 5)) for n in range(30)]}).rename(str)
+        study = Study(
+            rated,
+            (Criterion("q"),),
+            preferences=answer_table("preferences", rated.assign(criterion="v")),
+            verdicts=answer_table("verdicts", said),
+            verdict_votes=answer_table("verdict_votes", said.assign(criterion="v")),
+            item_fields=documents,
+            document="d" if trial % 3 == 0 else "none",
+        )
+        report = json.loads(json.dumps(report_of(study), allow_nan=False))
+        assert ("judges" in report) == bool(len(said))
+        if len(said):
+            assert "model" in words(report)

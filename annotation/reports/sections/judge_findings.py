@@ -54,17 +54,20 @@ def is_found(p: float | None) -> bool:
     return p is not None and p < SIGNIFICANCE
 
 
-def overview(report: Json, criteria: list[Checked]) -> list[Paragraph]:
-    said = [Paragraph(_("A model’s verdicts enter no figure outside this section."))]
-    entries = [own for each in criteria for own in each.judges.values()]
+def sample_warning(report: Json, criteria: list[Checked]) -> list[Paragraph]:
     is_random = all(judge["random_sample"] for judge in report["judges"].values())
-    if not is_random and any("saved" in own for own in entries):
-        text = _(
-            "The corrected figures hold only if people rated a random sample of the items that "
-            "the judge saw, and that is not known here. If the items were picked, or are the first "
-            "in a file, use people’s figures alone."
-        )
-        said.append(Paragraph(text, warning=True))
+    if is_random or not any("saved" in own for each in criteria for own in each.judges.values()):
+        return []
+    text = _(
+        "The corrected figures hold only if people rated a random sample of the items that "
+        "the judge saw, and that is not known here. If the items were picked, or are the first "
+        "in a file, use people’s figures alone."
+    )
+    return [Paragraph(text, warning=True)]
+
+
+def overview(report: Json, criteria: list[Checked]) -> list[Paragraph]:
+    said = []
     for name, judge in report["judges"].items():
         parts = [_unusable(name, judge["faults"])]
         compared = sum(name in each.judges for each in criteria)
@@ -75,7 +78,7 @@ def overview(report: Json, criteria: list[Checked]) -> list[Paragraph]:
             parts.append(_alt_test(judge["alt_test"]))
         if any(parts):
             said.append(Paragraph(sentences(parts)))
-    return said
+    return [*said, Paragraph(_("A model’s verdicts enter no figure outside this section."))]
 
 
 def _unusable(name: str, faults: dict[str, int]) -> str:
@@ -98,11 +101,17 @@ def findings(criterion: Checked) -> list[Paragraph]:
     said = []
     for judge, entry in criterion.judges.items():
         about = {"judge": judge, "criterion": criterion.name}
+        biases = [
+            *(_vote_biases if criterion.is_votes else _rating_biases)(entry["bias"]),
+            _favours(entry["systems"]),
+        ]
+        if not any(biases) and entry["bias"]["level"].get("ci"):
+            biases = [_("No bias is clear from these data.")]
         parts = [
             _agreement(about, entry["agreement"]),
             _alt_test(entry["alt_test"]),
-            *(_vote_biases if criterion.is_votes else _rating_biases)(entry["bias"]),
-            _favours(entry["systems"]),
+            *biases,
+            _consistency(entry["bias"]["position"].get("consistent")),
             _reversals(entry["comparisons"]),
             *_corrections(entry),
         ]
@@ -168,21 +177,13 @@ def _alt_test(test: Json) -> str:
     return sentences(said)
 
 
-def _clear(effect: Json) -> bool:
-    return is_found(effect.get("p"))
-
-
 def _rating_biases(bias: Json) -> list[str]:
     texts = {
         "level": _("Its scores differ from people’s by %(size)s on average."),
         "position": _("Showing a text first changes its score by %(size)s."),
         "length": _("Against people’s, its score changes by %(size)s for a text twice as long."),
     }
-    return [
-        text % {"size": _signed(bias[key]["value"])}
-        for key, text in texts.items()
-        if _clear(bias[key])
-    ]
+    return _clear_biases(bias, texts)
 
 
 def _vote_biases(bias: Json) -> list[str]:
@@ -194,17 +195,17 @@ def _vote_biases(bias: Json) -> list[str]:
             "%(size)s."
         ),
     }
-    said = [
-        text % {"size": _signed(bias[key]["value"])}
-        for key, text in texts.items()
-        if _clear(bias[key])
-    ]
-    if (same := bias["position"]["consistent"]) is not None:
-        said.append(
-            _("It gives the same answer in both orders for %(share)s of the pairs.")
-            % {"share": f"{same:.0%}"}
-        )
-    return said
+    return _clear_biases(bias, texts)
+
+
+def _clear_biases(bias: Json, texts: dict[str, str]) -> list[str]:
+    clear = (key for key in texts if is_found(bias[key].get("p")))
+    return [texts[key] % {"size": _signed(bias[key]["value"])} for key in clear]
+
+
+def _consistency(share: float | None) -> str:
+    text = _("It gives the same answer in both orders for %(share)s of the pairs.")
+    return "" if share is None else text % {"share": f"{share:.0%}"}
 
 
 def _favours(systems: Json) -> str:

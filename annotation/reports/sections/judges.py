@@ -11,6 +11,7 @@ from annotation.reports.sections.judge_findings import (
     findings,
     is_found,
     overview,
+    sample_warning,
     shown_test,
 )
 from annotation.reports.wording import listed, sentences
@@ -27,10 +28,12 @@ def judges_section(report: Json) -> Section | None:
     if not report.get("judges"):
         return None
     criteria = [each for each in checked(report) if each.judges]
-    blocks: list[Block] = [*overview(report, criteria)]
+    blocks: list[Block] = [*sample_warning(report, criteria)]
+    blocks += [paragraph for each in criteria for paragraph in findings(each)]
+    blocks += overview(report, criteria)
     if criteria:
-        blocks += [paragraph for each in criteria for paragraph in findings(each)]
-        blocks += filter(None, [_agreement(report, criteria), _biases(criteria)])
+        tables = [_agreement(criteria), _alt_tests(report, criteria), _biases(criteria)]
+        blocks += filter(None, tables)
     for each in criteria:
         makers = (_estimates, _plot, _differences, _distribution, _disagreements)
         blocks += filter(None, (make(each) for make in makers))
@@ -44,49 +47,63 @@ def _effect(effect: Json | None, key: str = "p") -> Cell:
     return Cell(cell.text, cell.value, cell.bounds, strong=is_found(effect.get(key)))
 
 
-def _test_cells(test: Json) -> Row:
-    passes = {True: _("passes"), False: _("fails"), None: _("undefined")}[test["passes"]]
-    return [*(cells.number(test[k]) for k in ("winning_rate", "advantage_probability")), passes]
-
-
-def _agreement(report: Json, criteria: list[Checked]) -> Table:
+def _agreement(criteria: list[Checked]) -> Table:
     rows: list[Row] = []
-    undefined = []
+    alphas = []
     for each in criteria:
         for judge, entry in each.judges.items():
             found = entry["agreement"]
-            alphas = [found[side]["alpha"] for side in ("judge", "people")]
-            undefined += [*alphas, entry["alt_test"]]
+            sides = [found["judge"], found["people"]]
+            alphas += [side["alpha"] for side in sides]
             rows.append(
                 [
                     *(each.name, judge, cells.count(found["units"])),
-                    *(cells.number(alpha["value"]) for alpha in alphas),
-                    *(cells.percent(found[side]["raw"]["value"]) for side in ("judge", "people")),
+                    *(cells.number(side["alpha"]["value"]) for side in sides),
+                    *(cells.percent(side["raw"]["value"]) for side in sides),
                     cells.number(found["correlation"]["value"]) if "correlation" in found else "",
-                    *_test_cells(entry["alt_test"]),
                 ]
             )
-    for judge, entry in report["judges"].items():
-        if sum(judge in each.judges for each in criteria) > 1:
-            rows.append([_("All criteria"), judge, *[""] * 6, *_test_cells(entry["alt_test"])])
     header = [_("Criterion"), _("Judge"), _("Units"), _("α, judge"), _("α, people")]
     header += [_("Same answer, judge"), _("Same answer, people"), _("Correlation")]
-    header += [_("Winning rate"), _("Advantage probability"), _("Test")]
     note = [
         _(
             "The judge is set beside one person at a time, and people beside each other, on the "
             "same units. The correlation is with people’s mean, within systems."
         ),
-        _(
-            "The last three columns are the alternative annotator test (Calderon et al. 2025). The "
-            "winning rate is the share of annotators whom the judge could replace, given a head "
-            "start of ε = %(epsilon)s for being cheaper, and 0.5 passes. The advantage probability "
-            "is how often it is at least as near the other annotators as a person is."
-        )
-        % {"epsilon": f"{report['options']['epsilon']:g}"},
-        cells.reasons(undefined),
+        cells.reasons(alphas),
     ]
     return Table("judge-agreement", _("Agreement with people"), header, rows, sentences(note), 2)
+
+
+def _alt_tests(report: Json, criteria: list[Checked]) -> Table:
+    tests = [(c.name, j, entry["alt_test"]) for c in criteria for j, entry in c.judges.items()]
+    tests += [
+        (_("All criteria"), judge, entry["alt_test"])
+        for judge, entry in report["judges"].items()
+        if sum(judge in each.judges for each in criteria) > 1
+    ]
+    outcomes = {True: _("passes"), False: _("fails"), None: _("undefined")}
+    rows: list[Row] = [
+        [
+            *(name, judge, outcomes[test["passes"]], cells.count(test["annotators"])),
+            *(cells.number(test[key]) for key in ("winning_rate", "advantage_probability")),
+        ]
+        for name, judge, test in tests
+    ]
+    header = [_("Criterion"), _("Judge"), _("Test"), _("Annotators")]
+    header += [_("Winning rate"), _("Advantage probability")]
+    note = [
+        _(
+            "After Calderon et al. (2025). The winning rate is the share of annotators whom the "
+            "judge could replace, given a head start of ε = %(epsilon)s for being cheaper, and 0.5 "
+            "passes. The advantage probability is how often it is at least as near the other "
+            "annotators as a person is."
+        )
+        % {"epsilon": f"{report['options']['epsilon']:g}"},
+        cells.reasons(test for _name, _judge, test in tests),
+    ]
+    title = _("The alternative annotator test")
+    return Table("judge-alt-test", title, header, rows, sentences(note), 3)
 
 
 def _biases(criteria: list[Checked]) -> Table | None:
