@@ -8,12 +8,14 @@ from typing import Any
 import pandas as pd
 
 from annotation.reports.from_files import Notes, study_of_file, with_fields
-from annotation.stats.criteria import NO, Criterion
+from annotation.stats.criteria import NO, YES, Criterion
 from annotation.stats.study import OUTPUT_KEY, Study, answer_table
 from metaphorum.errors import InputError
 from metaphorum.tables import ReadOptions, names, open_table, parse_number
 from metaphorum.tables.answer_tables import read_answers
 from metaphorum.tables.findings import listing
+from metaphorum.tables.lists import parse_list
+from metaphorum.tables.marks import Span
 
 MAX_JUDGES = 50
 # A judge answers twice only where a column tells the answers apart.
@@ -50,12 +52,15 @@ def with_verdicts(
 
     choices = own(judged.best_worst)
     choices = choices.assign(unit=choices["lineup"], value=choices["choice"].astype(str), rank=1)
-    rows = pd.concat([_as_peoples(study, own(judged.judgments), path, note), choices])
-    lengths = {unit: len(text) for unit, text in judged.texts.items() if text}
+    rows = pd.concat(
+        [_as_peoples(study, own(_with_spans_scored(study, judged)), path, note), choices],
+        ignore_index=True,
+    )
+    lengths = _lengths(study) | _lengths(judged)
     rows = rows.assign(
         sample=rows.groupby([*OUTPUT_KEY, "criterion", "judge"]).cumcount(),
         position=None,
-        length=rows["unit"].map(lengths),
+        length=list(map(lengths.get, rows[OUTPUT_KEY].itertuples(index=False, name=None))),
     )
     found: dict[str, Any] = {
         "verdicts": answer_table("verdicts", rows),
@@ -63,7 +68,7 @@ def with_verdicts(
     }
     result = replace(study, **found)
     _check(result, path, note)
-    if (field := document or study.document) not in study.item_fields:
+    if (field := document or study.document or "") not in study.item_fields:
         return result
     if field != judged.document:
         with suppress(InputError):
@@ -80,7 +85,7 @@ def _options_for(path: Path, theirs: ReadOptions) -> ReadOptions:
     layout: dict[str, Any] = dict.fromkeys(
         ("format", "separator", "quoting", "header_row", "sheet")
     )
-    options = replace(theirs, mapping={}, columns=(), annotators={}, **layout)
+    options = replace(theirs, mapping={}, columns=(), annotators={}, weights={}, **layout)
     header = open_table(path, options).header
     stems = {names.stem(name): name for name in header}
     mapping = {role: name for role, name in theirs.mapping.items() if name in ("", *header)}
@@ -104,8 +109,48 @@ def _options_for(path: Path, theirs: ReadOptions) -> ReadOptions:
     )
 
 
+def _lengths(study: Study) -> dict[tuple[str, str, int], int]:
+    """By output. Where a file has inputs alone, they stand in as texts but are no outputs."""
+    rows = study.judgments[[*OUTPUT_KEY, "unit", "input"]].drop_duplicates(OUTPUT_KEY)
+    return {
+        (item, system, rank): len(text)
+        for item, system, rank, unit, given in rows.itertuples(index=False)
+        if (text := study.texts.get(unit)) and (text != given or not system)
+    }
+
+
 def _questions(study: Study) -> set[str]:
     return study.named("criterion")
+
+
+def _with_spans_scored(study: Study, judged: Study) -> pd.DataFrame:
+    """The judges' judgments, with spans counted under people's categories and weights."""
+    rows, scored = judged.judgments, []
+    key = [*OUTPUT_KEY, "unit", "annotator"]
+    for scoring in study.span_scorings:
+        answers: dict[tuple[Any, ...], list[Span]] = {}
+        marks = judged.spans.loc[judged.spans["criterion"] == scoring.name]
+        for *about, start, category, severity in marks[
+            [*key, "start", "category", "severity"]
+        ].values:
+            spans = answers.setdefault(tuple(about), [])
+            if pd.notna(start) or category:
+                spans.append(Span(None, None, category, severity))
+        given = {span.severity for spans in answers.values() for span in spans}
+        if scoring.severities and (unknown := given - {*scoring.severities, ""}):
+            # A severity that no person chose keeps the weight that its own file gives it.
+            (own,) = (each for each in judged.span_scorings if each.name == scoring.name)
+            more = {severity: own.severities[severity] for severity in unknown}
+            scoring = replace(scoring, severities={**scoring.severities, **more})
+        scored += [
+            (*about, *said)
+            for about, spans in answers.items()
+            for said in scoring.observations(spans)
+        ]
+    others = rows[~rows["criterion"].isin(list(judged.span_criteria))]
+    return pd.concat(
+        [others, pd.DataFrame(scored, columns=[*key, "criterion", "value"])], ignore_index=True
+    )
 
 
 def _as_peoples(study: Study, rows: pd.DataFrame, path: Path, note: Notes) -> pd.DataFrame:
@@ -115,14 +160,20 @@ def _as_peoples(study: Study, rows: pd.DataFrame, path: Path, note: Notes) -> pd
         if criterion.name in given and criterion.is_measured:
             own = rows[rows["criterion"] == criterion.name]
             parts.append(own.assign(value=_values(study, criterion, own["value"], path, note)))
+        elif criterion.option_of in given:
+            # The judge never chose two options, so its answers were not read as lists.
+            own = rows[rows["criterion"] == criterion.option_of]
+            option = criterion.name.removeprefix(f"{criterion.option_of}:")
+            chosen = [YES if option in (parse_list(v) or [v]) else NO for v in own["value"]]
+            parts.append(own.assign(criterion=criterion.name, value=chosen))
         elif criterion.option_of:
             # No list of the judge's had this option, so it was never chosen.
             siblings = sorted(name for name in given if name.startswith(f"{criterion.option_of}:"))
             own = rows[rows["criterion"].isin(siblings[:1])]
             parts.append(own.assign(criterion=criterion.name, value=NO))
-    if unknown := given - _questions(study):
+    if unknown := given - _questions(study) - {each.option_of for each in study.criteria}:
         note(f"People did not answer these criteria of {path.name}: {listing(sorted(unknown))}.")
-    return pd.concat(parts)
+    return pd.concat(parts, ignore_index=True)
 
 
 def _values(

@@ -1,5 +1,6 @@
 """What a report says of a judge on a criterion of ratings or labels."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -9,6 +10,7 @@ import pandas as pd
 from annotation.stats import judge_bias
 from annotation.stats.comparison import (
     NOBODY,
+    Inference,
     Ratings,
     compact,
     compare,
@@ -165,9 +167,7 @@ class RatedCriterion:
         clusters = self._clusters(once)
         level = judge_bias.means(gap, 1 / np.bincount(unit)[unit], 0 * unit, clusters)[0]
         del level["p_holm"]
-        shown = once["unit"].astype(object).map(self.study.texts).map(len, na_action="ignore")
-        lengths = once["length"].fillna(shown.astype(float).where(lambda each: each > 0))
-        doublings = np.log2(lengths.to_numpy(dtype=float).clip(1))
+        doublings = np.log2(once["length"].to_numpy(dtype=float).clip(1))
         placed = verdicts[verdicts["position"].notna()]
         placed = placed.drop_duplicates(["unit", "sample", "position", "value"])
         cluster = self.items.cluster_codes[self.items.names.get_indexer(placed["item"])]
@@ -279,12 +279,13 @@ class RatedCriterion:
 
     def _comparison(self, pair: Json, contrast: Contrast, systems: Json) -> Json:
         human, panel = pair | {"difference": pair["adjusted_difference"]}, pair["panel"]
-        entry = {key: pair[key] for key in ("a", "b", "planned")} | {"weight": contrast.weight}
+        entry: Json = {key: pair[key] for key in ("a", "b", "planned")} | {"weight": contrast.weight}
         entry["panel"] = {}
-        for test, theirs, result in (
+        tests: list[tuple[Callable[[Ratings, Ratings], Inference], Json, Json]] = [
             (compare, human, entry),
             (partial(compare_for_panel, for_lengths=True), panel, entry["panel"]),
-        ):
+        ]
+        for test, theirs, result in tests:
             shown = {key: theirs[key] for key in ("difference", "ci")}
             result["human_only"] = shown | {"p_holm": claimable(theirs)["p_holm"]}
             result |= shown | {"p": theirs.get("for_lengths", theirs)["p"]}
@@ -300,7 +301,7 @@ class RatedCriterion:
 
 def _explained_sd(contrasts: list[Contrast]) -> float | None:
     """The part of the planner's `output_sd` that the judge sees. A difference has two outputs."""
-    both = [own.by_item[:, ~np.isnan(own.by_item).any(axis=0)] for own in contrasts]
+    both = [own.paired for own in contrasts]
     if not (sizes := [own.shape[1] for own in both]) or not any(sizes):
         return None
     people, judge = np.hstack(both)

@@ -72,7 +72,7 @@ def sample_gap(
 ) -> Json:
     """How much higher the judge puts the rated items than the rest: nothing, if they are random."""
     clusters = Clusters(cluster, np.full(len(cluster), NOBODY))
-    return slope(scores, 1.0 * is_rated, group, clusters, ALL_RATED)
+    return slope(scores, is_rated.astype(float), group, clusters, ALL_RATED)
 
 
 def precision_gained(figures: Sequence[tuple[Spreads, float]]) -> float:

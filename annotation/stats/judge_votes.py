@@ -83,7 +83,7 @@ class VotedCriterion:
         answers = self._answers(met)
         means = met.groupby("meeting")[["outcome", "its", "pair"]].mean().to_numpy().T
         correlation, explained = tracking(means[0], means[1], means[2].round().astype(np.intp))
-        entry = self._estimates(rows, said, _one_each(verdicts)) | {
+        entry: Json = self._estimates(rows, said, _one_each(verdicts)) | {
             "agreement": answers.agreement() | {"correlation": correlation},
             "bias": self._biases(met, asked),
             "disagreements": self._disagreements(met, answers),
@@ -266,9 +266,9 @@ def best_worst_entry(
         return {"reason": NOTHING_SHARED}, None
     once = met[(met["annotator"] == "") | ~met.duplicated([*key, "annotator"], keep=False)]
     unit = compact(once.groupby(key).ngroup().to_numpy())
-    names = (once[column].to_numpy(dtype=object) for column in ("annotator", "lineup"))
+    who, lineup = (once[column].to_numpy(dtype=object) for column in ("annotator", "lineup"))
     theirs, its = (once[column].to_numpy(dtype=float) for column in ("choice", "its"))
-    answers = Answers(unit, *names, theirs, its, "ordinal")
+    answers = Answers(unit, who, lineup, theirs, its, "ordinal")
     scores = met.groupby("member")[["choice", "its"]].mean().to_numpy().T
     correlation = tracking(scores[0], scores[1], np.zeros(scores.shape[1], np.intp))[0]
     disagreements = [

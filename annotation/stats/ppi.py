@@ -146,10 +146,10 @@ class Contrast:
 
     def __init__(self, first: Judged, second: Judged) -> None:
         self._sides = first, second
-        self.by_item = _minus(first.by_item, second.by_item, np.nan)
-        paired = np.count_nonzero(~np.isnan(self.by_item).any(axis=0))
-        if first.is_usable and second.is_usable and paired >= FEWEST_RATED:
-            self.weight = tuned_weight(*self.by_item)
+        by_item = _minus(first.by_item, second.by_item, np.nan)
+        self.paired = by_item[:, ~np.isnan(by_item).any(axis=0)]  # people's, and the judge's
+        if first.is_usable and second.is_usable and self.paired.shape[1] >= FEWEST_RATED:
+            self.weight = tuned_weight(*by_item)
         else:
             self.weight = (first.weight + second.weight) / 2
         self.spreads = _spreads(

@@ -161,3 +161,25 @@ def test_the_sample_is_not_called_random_once_the_judge_has_other_items(rated, p
         writer.add_outputs((writer.system("x").pk, each.pk, 1, "x 1 late", False) for each in late)
     add_judge(round)
     assert not study_of_round(round).random_sample
+
+
+@pytest.mark.parametrize(
+    ("table", "asked"), [("judgments", {}), ("preferences", {"questions": [PREFERENCE]})]
+)
+def test_exported_tables_and_imported_verdicts_give_the_rounds_own_figures(
+    rated, cli, tmp_path, table, asked
+):
+    judge = add_judge(round := rated(**asked))
+    expected = only_entry(report_for(round))
+    cli("export", table, "study/pilot", "--output", "people.csv")
+    cli("export", "verdicts", "study/pilot", "--output", "verdicts.csv")
+    files = cli("analyze", "people.csv", "--judges", "verdicts.csv", "--resamples", "100")
+    judge.delete()
+    cli("import", "verdicts", "study/pilot", "verdicts.csv")
+    for report in (json.loads(files.stdout), report_for(round)):
+        for key in ("systems", "agreement", "alt_test", "saved"):
+            assert rounded(only_entry(report)[key]) == rounded(expected[key])
+
+
+def rounded(part):
+    return json.loads(json.dumps(part), parse_float=lambda text: round(float(text), 9))

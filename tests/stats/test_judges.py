@@ -203,6 +203,8 @@ def test_the_length_bias_is_a_regression_within_systems(judged):
     slope = np.linalg.lstsq(design, both["value_y"] - both["value_x"])[0][-1]
     assert found["value"] == pytest.approx(slope)
     assert 0 < found["ci"][0] < 0.3 < found["ci"][1]
+    inputs = verdicts.drop(columns="output").assign(input=["x" * (n + 1) for n in verdicts["item"]])
+    assert entry(judged(people, inputs))["bias"]["length"]["value"] is None
 
 
 def test_labels_are_tested_by_accuracy_and_get_a_corrected_share(judged):
@@ -287,6 +289,27 @@ def test_best_and_worst_are_compared_member_by_member(judged):
     assert found["alt_test"]["advantage_probability"] == pytest.approx(38 / 40)
     assert len(found["disagreements"]) == 4
     assert "agrees with a person" in words(report)
+
+
+def test_a_judges_spans_and_lists_are_counted_under_peoples_categories(judged):
+    marks = pd.DataFrame({"item": range(12), "system": "a", "output": "Some text.", "start": 0})
+    marks = marks.assign(end=4, category=["style", "facts"] * 6, severity="major", annotator="A")
+    verdicts = marks.assign(annotator="model", category="style", severity="minor")
+    criteria = report_of(judged(marks, verdicts))["criteria"]
+    means = {n: c["judges"]["model"]["systems"]["a"]["judge_only"] for n, c in criteria.items()}
+    assert {name: own["estimate"] for name, own in means.items()} == {
+        "spans:penalty": 1,
+        "spans:count": 1,
+        "spans:penalty:facts": 0,
+        "spans:penalty:style": 1,
+    }
+
+    lists = marks[["item", "annotator"]].assign(criterion="q", value=['["x"]', '["x", "y"]'] * 6)
+    for said in ('["x"]', '["x", "z"]'):
+        criteria = report_of(judged(lists, lists.assign(annotator="model", value=said)))["criteria"]
+        shares = {name: own["judges"]["model"]["distribution"] for name, own in criteria.items()}
+        assert shares["q:x"] == {"yes": {"people": 1, "judge": 1}}
+        assert shares["q:y"]["no"] == {"people": 0.5, "judge": 1}
 
 
 def test_samples_are_averaged_and_a_model_column_names_the_judges(judged):
