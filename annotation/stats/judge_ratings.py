@@ -279,7 +279,9 @@ class RatedCriterion:
 
     def _comparison(self, pair: Json, contrast: Contrast, systems: Json) -> Json:
         human, panel = pair | {"difference": pair["adjusted_difference"]}, pair["panel"]
-        entry: Json = {key: pair[key] for key in ("a", "b", "planned")} | {"weight": contrast.weight}
+        entry: Json = {key: pair[key] for key in ("a", "b", "planned")} | {
+            "weight": contrast.weight
+        }
         entry["panel"] = {}
         tests: list[tuple[Callable[[Ratings, Ratings], Inference], Json, Json]] = [
             (compare, human, entry),
