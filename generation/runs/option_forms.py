@@ -78,7 +78,7 @@ class OptionsForm(forms.Form):
     def main_fields(self) -> list[forms.BoundField]:
         """The data and the models come before the settings."""
         main = (field for field in self if self._is_main(field))
-        return sorted(main, key=lambda field: field.name not in self._references)
+        return sorted(main, key=lambda field: field.name not in {*self._references, "model"})
 
     def other_fields(self) -> list[forms.BoundField]:
         return [field for field in self if not self._is_main(field)]

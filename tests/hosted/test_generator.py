@@ -19,6 +19,7 @@ from metaphorum.jobs.models import Job
 from metaphorum.operations.doctor import examine_site
 from metaphorum.site.logs import mask_secrets
 from tests.hosted.stand_in import KEY, Raw, completion, error, said
+from tests.servers import wait_until
 
 
 @pytest.fixture
@@ -166,6 +167,19 @@ def test_a_fault_of_every_call_ends_the_job_early(generate, endpoint, monkeypatc
     endpoint.answer = lambda request: "Fine."
     again = generate()
     assert outputs() == ["Fine."] * 50 and "billed" not in log_of(again)
+
+
+def test_many_quick_rejections_do_not_end_a_job_whose_other_calls_succeed(generate, endpoint):
+    def slow_or_rejected(request):
+        if said(request) != "item 0":
+            return error(400, "Too long.")
+        wait_until(lambda: len(endpoint.requests) >= 16)
+        time.sleep(0.2)
+        return "Fine."
+
+    endpoint.answer = slow_or_rejected
+    job = generate(40)
+    assert (job.status, job.result["rejected"], outputs()) == ("succeeded", 39, ["Fine."])
 
 
 def test_a_server_that_is_gone_is_named_by_its_variable(generate, endpoint):

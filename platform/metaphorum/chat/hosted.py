@@ -58,7 +58,9 @@ class HostedCaller(Caller):
         self._width = float(self._endpoint.concurrency)
         self._paused_until = self._last_answer = time.monotonic()
         self._stopped_by: Exception | None = None
-        self._lost = self._rejections = 0
+        self._lost = 0
+        # Since the last answer, those that may be a fault of every request.
+        self._rejections: list[CallFailed] = []
         self._spent = sum(tokens_used(job).values())
 
     def send(self, missing: Iterator[tuple[str, Request]]) -> None:
@@ -94,6 +96,11 @@ class HostedCaller(Caller):
 
     def _dispatch(self, client: Client) -> None:
         now, flying, due = time.monotonic(), self._flying, list[_Call]()
+        if len(self._rejections) >= _REJECTIONS_IN_A_ROW:
+            # A rejection comes sooner than a reply, so the calls in flight have the last word.
+            if not flying:
+                self._stop(self._rejections[-1])
+            return
         room = self.token_cap - self._spent - sum(call.request.most_tokens for call in flying)
         for call in self._open:
             if call.is_flying or now < max(call.not_before, self._paused_until):
@@ -166,7 +173,7 @@ class HostedCaller(Caller):
 
     def _note_answer(self, reply: Reply) -> None:
         self._spent += reply.input_tokens + reply.output_tokens
-        self._last_answer, self._rejections, self.has_answers = time.monotonic(), 0, True
+        self._last_answer, self._rejections, self.has_answers = time.monotonic(), [], True
         self._width = min(self._width + 1 / self._width, self._endpoint.concurrency)
 
     def _note_failure(self, call: _Call, failure: CallFailed) -> Reply | None:
@@ -193,13 +200,11 @@ class HostedCaller(Caller):
             return None
         if cause is Cause.THROTTLED or call.failures < TRIES[cause]:
             return None
-        self._rejections += 1
-        is_general = cause is not Cause.REJECTED or not self.has_answers
-        if cause in (Cause.FATAL, Cause.UNAVAILABLE) or (
-            is_general and self._rejections >= _REJECTIONS_IN_A_ROW
-        ):
+        if cause in (Cause.FATAL, Cause.UNAVAILABLE):
             self._stop(failure)
             return None
+        if cause is not Cause.REJECTED or not self.has_answers:
+            self._rejections.append(failure)
         return Reply(str(failure), Ending.REJECTED)
 
     def _stop(self, failure: CallFailed) -> None:
