@@ -96,3 +96,35 @@ def test_exported_comparisons_import_as_they_were(
     cli("round", "judges", "study/pilot", "--remove", "model")
     load(exported)
     assert before and answers() == before
+
+
+@pytest.mark.parametrize(
+    ("people", "kind", "count"),
+    [
+        ("item,system,annotator,quality\n1,s,a,1\n1,l,a,4\n1,s,b,2\n1,l,b,3\n", Observation, 4),
+        ("item,annotator,system_a,system_b,winner\n1,a,s,l,b\n1,a,s,l,b\n1,b,l,s,a\n", Vote, 4),
+    ],
+)
+def test_a_model_judges_an_imported_round_and_the_rest_of_its_dataset(
+    endpoint, make_dataset, cli, tmp_path, people, kind, count
+):
+    make_dataset(2, {"s": ["a", "b"], "l": ["aaa", "bbb"]})
+    (tmp_path / "people.csv").write_text(people)
+    cli("import", "judgments", "study/pilot", "people.csv", "--dataset", "test")
+    endpoint.answer = lambda request: {"quality": 2, "preference": "A"}
+    cli(*JUDGE)
+    rows = found(Round.objects.get(), kind)
+    assert len(rows) == len(endpoint.requests) == count and {row.item for row in rows} == {"1", "2"}
+
+
+def test_a_table_of_spans_is_scored_by_the_rounds_weights(make_round, load):
+    errors = {"name": "errors", "type": "spans", "prompt": "Mark.", "categories": ["fact"]}
+    round = make_round(
+        2, {"x": ["one two", "three"]}, questions=[errors | {"severities": {"major": 7}}]
+    )
+    header = "item,system,annotator,output,start,end,category,severity"
+    load(f"{header}\n1,x,m,one two,4,7,fact,major\n2,x,m,three,,,,\n")
+    penalties = {
+        o.item: o.value for o in found(round, Observation) if o.criterion == "errors:penalty"
+    }
+    assert penalties == {"1": "7", "2": "0"}
