@@ -1,10 +1,12 @@
 """Annotators get their pages in twelve languages; managers keep theirs in two."""
 
 import re
+from urllib.parse import urlsplit
 
 import pytest
 from django.conf import settings
 
+from metaphorum.projects.attempts import Limit
 from tests.workbench.pages import submission_key
 
 COMMENT = {"name": "why", "type": "text", "prompt": "?", "max_length": 3}
@@ -49,3 +51,26 @@ def test_a_count_takes_its_plural_form(make_round, link_to, client, limit, words
     link = link_to(make_round(questions=[COMMENT | {"max_length": limit}]))
     key = submission_key(client.get(link, {"lang": "ru"}))
     assert f"{limit} {words}" in client.post(link, {"submission": key, "q_why": "x" * 30}).text
+
+
+@pytest.mark.parametrize("status", [400, 404, 413, 429, 500])
+def test_error_pages_speak_the_annotator_s_language(
+    make_round, link_to, client, monkeypatch, status
+):
+    link, arabic = link_to(make_round()), {"Accept-Language": "ar"}
+    client.raise_request_exception = False
+    if status == 400:
+        page = client.get(link + "?a=%00", headers=arabic)
+    elif status == 404:
+        page = client.get(link + "nowhere/", headers=arabic)
+    elif status == 413:
+        page = client.post(link, {"note": "x" * (3 << 20)}, headers=arabic)
+    elif status == 429:
+        monkeypatch.setattr(Limit, "reached", lambda *_: True)
+        page = client.get("/w/unknown/", headers=arabic)
+    else:
+        monkeypatch.setattr("annotation.workbench.views.next_task", None)
+        page = client.get(link, {"lang": "ar"})
+    assert (page.status_code, root_of(page)) == (status, 'lang="ar" dir="rtl"')
+    assert re.findall("[A-Za-z]+", re.sub(r"<.*?>|Metaphorum", " ", page.text)) == []
+    assert (f'href="{urlsplit(link).path}"' in page.text) == (status != 429)

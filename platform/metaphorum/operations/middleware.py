@@ -11,6 +11,7 @@ from django.template.defaultfilters import filesizeformat
 from django.utils.translation import gettext as _
 
 from metaphorum.projects.attempts import Limit, address_of
+from metaphorum.ui.error_pages import annotators_error
 
 logger = logging.getLogger("metaphorum.requests")
 
@@ -105,7 +106,8 @@ def _largest_body(request: HttpRequest) -> int:
 def _refusal(request: HttpRequest, cause: str, status: int) -> HttpResponseBase:
     if request.path.startswith("/api/"):
         return JsonResponse({"detail": cause}, status=status)
-    return render(request, "400.html", {"cause": cause}, status=status)
+    page = annotators_error(request, status)
+    return page or render(request, "400.html", {"cause": cause}, status=status)
 
 
 def limit_guessing(respond: Handler) -> Handler:
@@ -131,7 +133,8 @@ def limit_guessing(respond: Handler) -> Handler:
         if wrong_token:
             response = JsonResponse({"detail": "Too many wrong tokens."}, status=429)
         else:
-            response = render(request, "operations/too_many.html", status=429)
+            page = annotators_error(request, 429)
+            response = page or render(request, "operations/too_many.html", status=429)
         response["Retry-After"] = WRONG_SECRETS.seconds
         return response
 

@@ -24,3 +24,7 @@ urlpatterns = [
     ),
     path("language/", set_language, name="set-language"),
 ]
+
+handler400 = "metaphorum.ui.error_pages.bad_request"
+handler404 = "metaphorum.ui.error_pages.not_found"
+handler500 = "metaphorum.ui.error_pages.server_error"
