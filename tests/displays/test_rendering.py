@@ -165,6 +165,11 @@ def test_a_text_too_long_to_parse_is_shown_as_written():
         ("Google הודיעה על שירות חדש.", None, ("he", "rtl")),
         ("The word שלום means peace.", None, ("en", "ltr")),
         ("مرحبا بالعالم", None, ("ar", "rtl")),
+        (
+            r"الحل $\frac{a}{b} + x$ ثم $$\int_a^b f(x) dx$$ و \(p + q + r + s\)",
+            None,
+            ("ar", "rtl"),
+        ),
         ("नमस्ते दुनिया", None, ("hi", "ltr")),
         ("Привет, мир", None, ("ru", "ltr")),
         ("月亮像银盘", None, ("zh-Hans", "ltr")),
@@ -201,3 +206,11 @@ def test_code_and_english_keep_their_direction_in_a_right_to_left_text():
     assert [attrs["dir"] for _tag, attrs in written.tags] == ["rtl", "ltr"]
     for shown in (page(text), Page(render_markdown(text))):
         assert [p["dir"] for p in shown.named("p")] == ["rtl", "ltr"]
+
+
+def test_a_list_and_a_table_keep_their_direction_among_others():
+    shown = page(
+        "Here is a list of all the things, in two ways:\n\n1. شاي\n\n| بند |\n|-|\n| شاي |"
+    )
+    assert [div["dir"] for div in shown.named("div")] == ["ltr", "rtl"]
+    assert [each["dir"] for each in shown.named("ol")] == ["rtl"]

@@ -92,8 +92,11 @@ class _Writer:
                 tag = f"h{min(len(self._headings) + 1, 6)}"
                 return f'<{tag} class="{size}"{self._direction(start, end)}>', f"</{tag}>\n"
             case "List":
+                direction = "" if self._first_numbers else self._direction(start, end)
                 self._first_numbers.append(value)
-                return ("<ul>", "</ul>") if value is None else (f'<ol start="{value:d}">', "</ol>")
+                if value is None:
+                    return f"<ul{direction}>", "</ul>"
+                return f'<ol start="{value:d}"{direction}>', "</ol>"
             case "Item":
                 # A list that counts 1, 2, 4 is not corrected. One that repeats 1 counts on.
                 number = _NUMBER.match(self._bytes, start)
@@ -112,7 +115,8 @@ class _Writer:
                 self._alignments = [
                     "" if each in (None, "None") else f' class="{each.lower()}"' for each in value
                 ]
-                return '<div class="scrolls" tabindex="0"><table>', "</table></div>"
+                direction = self._direction(start, end)
+                return f'<div class="scrolls" tabindex="0"{direction}><table>', "</table></div>"
             case "TableHead":
                 self._cell, self._column = "th", 0
                 return "<thead><tr>", "</tr></thead>"

@@ -54,7 +54,12 @@ _WORD = re.compile(
 _RIGHT_TO_LEFT_LETTER = re.compile(
     "[\u0591-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010d00-\U00010d3f\U0001e900-\U0001e95f]"
 )
-_NOT_PROSE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`|https?://\S+", re.DOTALL)
+_NOT_PROSE = re.compile(
+    r"```.*?(?:```|\Z)|`[^`\n]*`|https?://\S+"
+    # Formulas. Two prices are none, as a space comes before the second sign.
+    r"|\$\$[^$]*\$\$|\$[^$\n]*[^$\s]\$|\\\(.{0,500}?\\\)|\\\[.{0,500}?\\\]",
+    re.DOTALL,
+)
 _TAG = re.compile(r"[A-Za-z]{2,3}(?:-[A-Za-z0-9]{2,8}){0,4}")
 _ENOUGH = 2000
 # Latin names and terms are far commoner in other scripts' texts than the other way round.
