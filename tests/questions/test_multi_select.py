@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from annotation.protocol.settings import parse_protocol
 from annotation.recruiting.screening.rule import Rule
 from annotation.rounds.engine.answering import submit
-from annotation.rounds.forms.questions import QuestionForm
+from annotation.rounds.forms.questions import QuestionForm, initial_of
 from annotation.rounds.labels import override_label
 from annotation.rounds.lifecycle import close_round
 from annotation.rounds.models import Judgment, Round, Task
@@ -227,6 +227,17 @@ def test_the_form_does_not_make_a_scale_of_several_numbered_options():
     sent = {"prompt": "Faults?", "name": "faults", "multiple": "on", "answers": "1 = a\n2 = b"}
     assert list(QuestionForm(sent | {"type": "scale"}).errors) == ["multiple"]
     assert QuestionForm(sent | {"type": "choice"}).is_valid()
+
+
+def test_the_form_sets_and_clears_how_many_to_choose():
+    sent = {"prompt": "?", "name": "faults", "type": "choice", "multiple": "on", "answers": "a\nb"}
+    initial = initial_of(faults(min_choices=1, max_choices=2))
+    for counts, stored in [(("2", "2"), (2, 2)), (("", ""), (0, None))]:
+        typed = dict(zip(("min_choices", "max_choices"), counts, strict=True))
+        assert (form := QuestionForm(sent | typed, initial=initial)).is_valid()
+        assert tuple(form.cleaned_data["settings"][name] for name in typed) == stored
+    for typed in ({"min_choices": "3"}, {"min_choices": "2", "max_choices": "1"}):
+        assert list(QuestionForm(sent | typed).errors) == ["min_choices"]
 
 
 def test_keys_tick_options_and_none_excludes_the_others(make_round, browser_page):

@@ -1,5 +1,6 @@
 """Editing a draft's questions in the browser."""
 
+import math
 import re
 from typing import Any
 
@@ -23,6 +24,8 @@ class QuestionForm(forms.Form):
         initial="scale",
     )
     multiple = forms.BooleanField(label=_("Several options of a choice may apply"), required=False)
+    min_choices = forms.IntegerField(label=_("Fewest to choose"), min_value=0, required=False)
+    max_choices = forms.IntegerField(label=_("Most to choose"), min_value=1, required=False)
     ties = forms.BooleanField(
         label=_("A preference or ranking may have ties"), initial=True, required=False
     )
@@ -95,6 +98,9 @@ class QuestionForm(forms.Form):
             raise forms.ValidationError(_("Name each severity once, as “minor = 1, major = 5”."))
         return weights
 
+    def clean_min_choices(self) -> int:
+        return self.cleaned_data["min_choices"] or 0
+
     def clean_snap(self) -> str:
         return self.cleaned_data["snap"] or "words"
 
@@ -105,6 +111,8 @@ class QuestionForm(forms.Form):
             kind = QUESTION_TYPES.get(data["type"]).variant(data)
             if "multiple" not in kind.model_fields:
                 self.add_error("multiple", _("Set the type to Choice, or untick this."))
+            elif data["min_choices"] > min(len(data["answers"]), data["max_choices"] or math.inf):
+                self.add_error("min_choices", _("This is more than can be chosen."))
         if not self.errors:
             try:
                 data["settings"] = self._settings()
