@@ -47,6 +47,8 @@ _WORK = {
     "task": "task",
     "unit": "task__unit",
     "item": "task__unit__item_key",
+    "version": "task__unit__version",
+    "segment": "task__unit__segment",
     "position": "task__position",
     "at": "answered_at",
     "seconds": "seconds",
@@ -78,7 +80,7 @@ def conduct_of(round: Round) -> Json:
         **_annotators(round, work),
         **_order(round, work),
         **_display(round),
-        **_documents(round),
+        **_documents(round, work),
         "lineups": _lineups(round),
         "questions": _questions(round),
         "tasks": dict(answered.values_list("state").annotate(Count("id"))),
@@ -263,16 +265,22 @@ def _display(round: Round) -> Json:
     }
 
 
-def _documents(round: Round) -> Json:
+def _documents(round: Round, work: pd.DataFrame) -> Json:
     """Those that were shown around their segments. Relabelling takes a segment out of its turn."""
     tasks = Task.objects.of(round).filter(retired=False, unit__version__isnull=False)
     order = tasks.order_by("position", "id").values_list("unit__version", "screen", "unit__segment")
-    runs = groupby(order.iterator(), key=lambda task: task[:2])
+    # A line-up's screens follow one another. Otherwise each takes its own pass through a version.
+    runs = groupby(order.iterator(), key=lambda task: task[: 1 if round.protocol.lineup else 2])
     segments = [(run, [task[2] for task in own]) for run, own in runs]
     parts = Counter(run for run, _places in segments)
     broken = {run[0] for run, places in segments if parts[run] > 1 or places != sorted(places)}
     versions = DocumentVersion.objects.of(round)
+    asked = tasks.filter(quota__gt=0).order_by().values_list("unit__version")
+    sizes = dict(asked.annotate(Count("unit__segment", distinct=True)))
+    read = work.groupby(["annotator", "version"])["segment"].nunique()
     return {
+        "documents_begun": len(read),
+        "documents_judged_in_part": sum(n < sizes.get(id, 0) for (_who, id), n in read.items()),
         "documents": versions.values("name").distinct().count(),
         "documents_out_of_order": len(
             {v.name for v in versions.filter(pk__in=broken).only("name")}

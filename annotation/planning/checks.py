@@ -13,7 +13,7 @@ from annotation.planning.lineups import check_lineups
 from annotation.planning.survey import Survey, survey_of
 from annotation.planning.typography import TELLS, Change, changes_in, telltales
 from annotation.rounds.display_advice import better_formats
-from annotation.rounds.launching.documents import is_on_documents
+from annotation.rounds.launching.documents import homes_of, is_on_documents
 from annotation.rounds.launching.sampling import Source
 from annotation.rounds.models import Round
 from metaphorum.corpora.models import Dataset
@@ -224,12 +224,16 @@ def _whole_documents(survey: Survey) -> Iterator[Finding]:
             "To draw and show each item alone, set whole_documents = false."
         ) % {"count": f"{count:,}", "asked": f"{protocol.sample_items:,}"}
         yield Finding("larger_sample", "warning", message, count=count)
-    if survey.round.gold_items.filter(use="hidden").exists() and is_on_documents(survey.round):
-        message = _(
-            "Hidden gold is shown without a document around it, so annotators can tell it from "
-            "their other tasks. Rely on the screening test, or set whole_documents = false."
-        )
-        yield Finding("gold_stands_out", "warning", message)
+    gold = list(survey.round.gold_items.filter(use="hidden").values_list("input", flat=True))
+    if gold and is_on_documents(survey.round):
+        homes = homes_of(survey.round, gold)
+        if alone := sum(input not in homes for input in gold):
+            message = _(
+                "Hidden gold whose input is in none of the dataset's documents is shown alone, so "
+                "annotators can tell it from their other tasks. Give it the input of a segment. "
+                "Gold items affected: %(count)s."
+            )
+            yield Finding("gold_stands_out", "warning", message % {"count": alone}, count=alone)
 
 
 def _display(survey: Survey) -> Iterator[Finding]:

@@ -34,11 +34,10 @@ class Pane:
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """A neighbouring segment of the document. A missing output is None."""
+    """A neighbouring segment of the document."""
 
     number: int
-    original: Pane | None
-    judged: Pane | None
+    panes: list[Pane]
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +90,7 @@ def panes_of(
         judged=judged,
         lineup=lineup,
         is_sentence=max(lengths) <= _LONGEST_SENTENCE and not (before or after),
-        is_long=sum(lengths) > _LONGEST_ABOVE_QUESTIONS or bool(before or after),
+        is_long=sum(lengths) > _LONGEST_ABOVE_QUESTIONS or bool((before or after) and not lineup),
         earlier=before[:-_NEAR_BEFORE],
         before=before[-_NEAR_BEFORE:],
         after=after[:_NEAR_AFTER],
@@ -104,12 +103,10 @@ def _rows(protocol: Protocol, stimulus: Stimulus, plain: bool) -> tuple[list[Row
         return [], []
 
     def row(number: int, input: str, output: str | None) -> Row:
-        text = output if stimulus.outputs else input
-        return Row(
-            number,
-            _original(protocol, input, "") if stimulus.outputs and around.with_inputs else None,
-            None if text is None else _judged(protocol, text, plain),
-        )
+        panes = [_original(protocol, input, "")] if stimulus.outputs and around.with_inputs else []
+        if not stimulus.order:
+            panes.append(_judged(protocol, (output or "") if stimulus.outputs else input, plain))
+        return Row(number, panes)
 
     first = around.number - len(around.before)
     return (

@@ -17,7 +17,10 @@ _MOST_CHARACTERS_EACH_WAY = 10_000
 
 @dataclass(frozen=True, slots=True)
 class Surroundings:
-    """A segment's neighbours in its document, with the outputs of the system that is judged."""
+    """A segment's neighbours in its document, with the outputs of the system that is judged.
+
+    Around a line-up there are only inputs.
+    """
 
     before: tuple[Segment, ...]
     after: tuple[Segment, ...]
@@ -135,7 +138,7 @@ class Stimulus:
         if not self.outputs:
             return self
         around = self.surroundings and replace(self.surroundings, with_inputs=False)
-        return replace(self, input="", surroundings=around)
+        return replace(self, input="", surroundings=None if self.order else around)
 
     def changed(self, change: Callable[[str], str]) -> Self:
         return replace(self, input=change(self.input), outputs=tuple(map(change, self.outputs)))

@@ -64,7 +64,9 @@ def _outputs(shown: Stimulus) -> list[dict[str, Any]]:
 
 class WorkSegmentSerializer(serializers.Serializer[Any]):
     input = serializers.CharField()
-    text = serializers.CharField(allow_null=True, help_text="By the system that is judged.")
+    text = serializers.CharField(
+        allow_null=True, help_text="By the system that is judged; null around a line-up."
+    )
 
 
 class WorkDocumentSerializer(serializers.Serializer[Any]):

@@ -1,24 +1,29 @@
 """Rounds on documents: drawn whole, asked in order, and shown with their own system's context."""
 
 import io
+import re
 from collections import Counter
 from itertools import groupby
 
 import pytest
 from django.urls import reverse
 
+from annotation.bundles.conduct import conduct_of
 from annotation.bundles.exporting import account_of, export_bundle
 from annotation.bundles.repeating import repeat_study
 from annotation.bundles.verifying import verify_bundle
 from annotation.bundles.writeup import document_of
 from annotation.planning.checks import launch_warnings
 from annotation.protocol.stimulus import Surroundings
+from annotation.recruiting.screening.hidden import place_hidden_gold
 from annotation.reports.loading import study_of_round
 from annotation.rounds import amendments
 from annotation.rounds.drafting import edit_draft
+from annotation.rounds.engine.offers import Offer
+from annotation.rounds.engine.places import expire_leases
 from annotation.rounds.launching.size import round_size
 from annotation.rounds.lifecycle import launch_round
-from annotation.rounds.models import SampledOutput, Unit
+from annotation.rounds.models import DocumentVersion, SampledOutput, Unit
 from annotation.rounds.people import invite
 from annotation.rounds.simulation import simulate_annotators
 from annotation.stats.options import ReportOptions
@@ -26,7 +31,7 @@ from annotation.stats.report import build_report
 from metaphorum.corpora.writing import writing_to
 from metaphorum.tables.records import ItemRecord
 from tests.bundles.claims import Record, check
-from tests.engine.driving import Person
+from tests.engine.driving import Person, check_complete, people
 
 
 def segments(documents="xyz", length=3, field="document", **fields):
@@ -222,3 +227,89 @@ def test_the_write_up_is_true_and_a_repeat_shows_the_same_screens(make_round, pr
     again = repeat_study(project=project, name="again", verified=verify_bundle(bundle))
     launch_round(round=again)
     assert [offer.stimulus for offer in Person(again).work()] == [o.stimulus for o in first]
+
+
+def methods_of(round):
+    report = build_report(study_of_round(round), ReportOptions())
+    return document_of(account_of(round, report), "methods").sections[0].blocks[0].text
+
+
+def side_by_side(crowd):
+    """Everybody holds a task at all times, as in the pages. Returns what each was asked."""
+    asked = {person: [person.look()] for person in crowd}
+    while working := [person for person in crowd if isinstance(asked[person][-1], Offer)]:
+        for person in working:
+            asked[person].append(person.send(asked[person][-1], 3, go_on=True).next)
+    return [offers[:-1] for offers in asked.values()]
+
+
+@pytest.mark.database
+@pytest.mark.parametrize(("quota", "count"), [(1, 3), (2, 4), (2, 6)])
+def test_a_crowd_reads_whole_versions(make_round, quota, count):
+    round = make_round(ITEMS, TWO, annotators_per_unit=quota)
+    asked = [run for offers in side_by_side(people(round, count)) for run in runs(offers)]
+    assert [numbers for _texts, numbers in asked] == [[1, 2, 3]] * 6 * quota
+    assert conduct_of(round)["documents_judged_in_part"] == 0
+    check_complete(round)
+
+
+@pytest.mark.database
+def test_an_abandoned_version_is_finished_without_breaking_into_another(make_round):
+    round = make_round(ITEMS, TWO, annotators_per_unit=1)
+    leaver, stayer = people(round, 2)
+    leaver.work(1)
+    leaver.look()
+    first = stayer.work(1)
+    leaver.stay_away()
+    expire_leases(round)
+    asked = [numbers for _texts, numbers in runs(first + stayer.work())]
+    assert asked == [[1, 2, 3], [2, 3], *[[1, 2, 3]] * 4]
+    check_complete(round)
+
+
+def test_nobody_waits_while_segments_are_free(make_round):
+    items = segments("x", 4)
+    round = make_round(items, {"alder": version("A", items)}, annotators_per_unit=1)
+    assert [len(offers) for offers in side_by_side(people(round, 2))] == [2, 2]
+    assert "judged only part of it in 2 of 2 cases." in methods_of(round)
+    check_complete(round)
+
+
+def test_hidden_gold_stands_in_its_document_and_comes_between_versions(make_round):
+    asked = {"name": "q", "type": "scale", "prompt": "?", "min": 1, "max": 4}
+    gold = [{"input": text, "output": "Gold", "q": 1} for text in ("In x2", "In y1", "Elsewhere")]
+    screening = {"hidden_gold": gold, "hidden_gold_every": 4}
+    round = make_round(ITEMS, TWO, questions=[asked], screening=screening, launch=False)
+    (found,) = [each for each in launch_warnings(round) if each.kind == "gold_stands_out"]
+    assert found.count == 1
+    launch_round(round=round)
+    place_hidden_gold(round)
+    offers = Person(round).work()
+    shown = {offer.stimulus.input: offer for offer in offers if offer.is_gold}
+    assert in_view(shown["In x2"]) in {("A x1", "Gold", "A x3"), ("B x1", "Gold", "B x3")}
+    assert shown["In y1"].stimulus.surroundings.number == 1
+    assert shown["Elsewhere"].stimulus.surroundings is None
+    assert {
+        len(list(own)) % 3 for gold, own in groupby(offers, lambda o: o.is_gold) if not gold
+    } == {0}
+
+
+def test_line_ups_go_through_whole_documents_among_their_inputs(make_round, make_dataset, client):
+    dataset = make_dataset(ITEMS, TWO | {"cedar": version("C", ITEMS)})
+    asked = {"name": "better", "type": "preference", "prompt": "?"}
+    round = make_round(dataset=dataset, questions=[asked], sample_items=1, launch=False)
+    edit_draft(round=round, changes={"systems": ["alder", "birch"]})
+    assert round_size(round).units == 3
+    launch_round(round=round)
+    amendments.add_items(round=round, count=1, reason="More power.")
+    amendments.add_system(round=round, system="cedar", reason="Came late.")
+    (link,) = invite(round=round, count=1, simulated=True).values()
+    page = client.get(link).text
+    assert "Segment 1 of 3" in page and len(set(re.findall(r"In \w\d", page))) == 3
+    assert not re.search(r"[ABC] [xyz][23]|is empty", page)
+    shown = [offer.stimulus for offer in Person(round).work(value=1)]
+    assert [each.surroundings.number for each in shown] == [1, 1, 1, 2, 2, 2, 3, 3, 3] * 2
+    assert len(list(groupby(each.input[3] for each in shown))) == 2
+    assert DocumentVersion.objects.count() == 2
+    assert "only the inputs of the segments around it" in (methods := methods_of(round))
+    assert "with their segments in order." in methods and "version" not in methods

@@ -19,6 +19,8 @@ def surroundings(account: Account) -> str:
     if not (count := account.conduct["documents"]):
         return ""
     around = "the same system's output for the segments" if account.systems else "the segments"
+    if account.conduct["lineups"]:
+        around = "only the inputs of the segments"
     verb = "was" if account.judged else "is"
     taken = counted(count, "document")
     return f"We took {taken} whole, and a segment {verb} shown with {around} around it."

@@ -101,14 +101,25 @@ def order(account: Account) -> str:
         broken = conduct["documents_out_of_order"]
         arrangement = sentence(
             "Documents came in one random order, the same for all annotators, with ",
-            has_several and "their versions shuffled and ",
+            has_several and not conduct["lineups"] and "their versions shuffled and ",
             "their segments in order",
             broken and f" in all but {counted(broken, 'document')}",
         )
     return joined(
         arrangement,
         out_of_turn and f"Of the tasks, {out_of_turn:,} {was(out_of_turn)} done out of that order.",
+        _division(account),
     )
+
+
+def _division(account: Account) -> str:
+    """Whoever judged part of a document may not have read the rest."""
+    conduct = account.conduct
+    if not (partial := conduct["documents_judged_in_part"]):
+        return ""
+    what = "a version of a document" if account.systems and not conduct["lineups"] else "a document"
+    cases = counted(conduct["documents_begun"], "case")
+    return f"An annotator who worked on {what} judged only part of it in {partial:,} of {cases}."
 
 
 def questions(account: Account) -> str:

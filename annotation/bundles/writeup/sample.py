@@ -109,7 +109,7 @@ def shared_texts(account: Account) -> str:
     if conduct["texts"] >= conduct["outputs"] - conduct["unrated_copies"]:
         return ""
     texts = counted(conduct["texts"], "text")
-    if conduct["documents"]:
+    if conduct["documents"] and not conduct["lineups"]:
         return f"Identical versions of a whole document count as one, which leaves {texts}."
     return f"Identical outputs for an item count as one text, which leaves {texts}."
 

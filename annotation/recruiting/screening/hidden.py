@@ -9,7 +9,8 @@ from annotation.recruiting.models import GoldItem
 from annotation.recruiting.screening.settings import SECTION
 from annotation.rounds.engine.gold import add_gold_unit
 from annotation.rounds.engine.locks import lock_round
-from annotation.rounds.models import Assignment, Participant, Round, Task, Unit
+from annotation.rounds.launching.documents import homes_of
+from annotation.rounds.models import Assignment, DocumentVersion, Participant, Round, Task, Unit
 
 
 def place_hidden_gold(round: Round) -> None:
@@ -17,11 +18,24 @@ def place_hidden_gold(round: Round) -> None:
     waiting = round.gold_items.filter(use=GoldItem.Use.HIDDEN, unit=None)
     if not waiting.exists():
         return
+    homes = homes_of(round, waiting.values_list("input", flat=True))
     with transaction.atomic():
         lock_round(round)
         screens = round.protocol.screens
         for item in waiting:
-            tasks = add_gold_unit(round=round, stimulus=item.stimulus, answers=item.answers)
+            version = segment = None
+            if home := homes.get(item.input):
+                segment = home.segment
+                version = DocumentVersion.objects.create(
+                    round=round, wave=Unit.GOLD_WAVE, name=home.item.document, segments=home.whole
+                )
+            tasks = add_gold_unit(
+                round=round,
+                stimulus=item.stimulus,
+                answers=item.answers,
+                version=version,
+                segment=segment,
+            )
             item.unit_id = tasks[0].unit_id
             item.save(update_fields=["unit"])
             for task in tasks:
@@ -29,7 +43,7 @@ def place_hidden_gold(round: Round) -> None:
                     task.delete()
 
 
-def hidden_gold_detour(participant: Participant) -> int | None:
+def hidden_gold_detour(participant: Participant, was_held_back: bool) -> int | None:
     """This runs at every answer, so it asks the database nothing until a gold task is due."""
     round = participant.round
     if (screening := round.settings.get("sections", {}).get(SECTION)) is None:
@@ -41,10 +55,11 @@ def hidden_gold_detour(participant: Participant) -> int | None:
     run, place = divmod(answered, screening["hidden_gold_every"])
     # The place differs by person and by run, so nobody can count their way to it.
     chance = random.Random(f"{round.settings['seed']}/{participant.annotator_id}/{run}")
-    if place != chance.randrange(screening["hidden_gold_every"]):
+    drawn = chance.randrange(screening["hidden_gold_every"])
+    if place != drawn and not was_held_back:
         return None
     gold = Task.objects.filter(round=round, wave=Unit.GOLD_WAVE)
     shown = Assignment.objects.filter(task__in=gold, participant__in=theirs)
     seen = set(shown.values_list("task", flat=True))
     unseen = sorted(set(gold.values_list("id", flat=True)) - seen)
-    return chance.choice(unseen) if unseen and len(seen) <= run else None
+    return chance.choice(unseen) if unseen and len(seen) < run + (place >= drawn) else None

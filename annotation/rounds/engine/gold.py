@@ -6,11 +6,18 @@ from django.db import transaction
 
 from annotation.protocol.stimulus import Stimulus
 from annotation.rounds.engine.locks import lock_round
-from annotation.rounds.models import Round, Task, Unit
+from annotation.rounds.models import DocumentVersion, Round, Task, Unit
 
 
 @transaction.atomic
-def add_gold_unit(*, round: Round, stimulus: Stimulus, answers: Mapping[str, str]) -> list[Task]:
+def add_gold_unit(
+    *,
+    round: Round,
+    stimulus: Stimulus,
+    answers: Mapping[str, str],
+    version: DocumentVersion | None = None,
+    segment: int | None = None,
+) -> list[Task]:
     """Returns its tasks, one per screen, for a detour to offer."""
     lock_round(round)
     protocol = round.protocol
@@ -20,6 +27,8 @@ def add_gold_unit(*, round: Round, stimulus: Stimulus, answers: Mapping[str, str
         wave=Unit.GOLD_WAVE,
         key=f"gold-{number}",
         gold=dict(answers),
+        version=version,
+        segment=segment,
         **stimulus.changed(protocol.as_shown).columns(),
     )
     return [

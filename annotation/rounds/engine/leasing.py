@@ -1,7 +1,8 @@
 """Choosing an annotator's next task.
 
-In order: the task that is open on their screen; hidden gold; their own expired lease; a place
-that has reopened; the next place in the seeded order; what they put off until later.
+In order: the task that is open on their screen; the next segment of their document; hidden gold;
+their own expired lease; a place that has reopened; the next place in the seeded order; what they
+put off until later.
 """
 
 import time
@@ -11,7 +12,7 @@ from typing import Any
 from django.db import connection, transaction
 from django.utils import timezone
 
-from annotation.rounds.engine import hooks, searches, sql
+from annotation.rounds.engine import documents, hooks, searches, sql
 from annotation.rounds.engine.locks import lock_participant
 from annotation.rounds.engine.offers import OFFER_COLUMNS, Idle, Offer, find_offer, offer_from
 from annotation.rounds.engine.places import expire_leases
@@ -62,6 +63,8 @@ def lease(participant: Participant) -> Offer | Idle | None:
     waiting = searches.waiting_for(participant)
     if waiting.assignment_id and waiting.state != State.EXPIRED:
         return find_offer(participant, _prolong(participant, waiting.assignment_id))
+    if waiting.has_documents and participant.reservation_id is None:
+        return _lease_in_documents(participant, waiting, searched_until)
     if assignment_id := _detour(participant):
         return find_offer(participant, assignment_id)
     if participant.reservation_id is not None:
@@ -102,6 +105,27 @@ def _lease_free_place(
     return find_offer(participant, assignment_id) if assignment_id else None
 
 
+def _lease_in_documents(
+    participant: Participant, waiting: searches.Waiting, searched_until: datetime
+) -> Offer | None:
+    """People divide a version's segments only when no other is left to begin."""
+    if waiting.assignment_id and (assignment_id := _take_again(participant, State.EXPIRED)):
+        return find_offer(participant, assignment_id)
+    if (task_id := documents.next_segment(participant)) is None:
+        assignment_id = _detour(participant, was_held_back=True)
+        if assignment_id := assignment_id or _take_reopened(participant, waiting, searched_until):
+            _save_cursors(participant)
+            return find_offer(participant, assignment_id)
+        if (task_id := documents.start_of_own_version(participant)) is None:
+            return _lease_free_place(participant, waiting, searched_until)
+    # What they leave to others stays ahead of their cursor, in case those others give up.
+    if first_free := searches.first_ahead(participant):
+        participant.cursor = first_free[1]
+    _save_cursors(participant)
+    is_free = searches.lock_if_free(task_id)
+    return find_offer(participant, _take(participant, task_id)) if is_free else None
+
+
 def _prolong(participant: Participant, assignment_id: int) -> int:
     sql.change(
         "UPDATE rounds_assignment SET expires_at = %s WHERE id = %s",
@@ -111,8 +135,9 @@ def _prolong(participant: Participant, assignment_id: int) -> int:
     return assignment_id
 
 
-def _detour(participant: Participant) -> int | None:
-    task_id = next(filter(None, (detour(participant) for detour in hooks.detours)), None)
+def _detour(participant: Participant, *, was_held_back: bool = False) -> int | None:
+    offered = (detour(participant, was_held_back) for detour in hooks.detours)
+    task_id = next(filter(None, offered), None)
     return _assign(participant, task_id, State.OFFERED) if task_id else None
 
 

@@ -18,6 +18,7 @@ class Waiting(NamedTuple):
     """The assignment on their screen, or else one that has expired."""
     state: str | None
     reopened_task_id: int | None
+    has_documents: bool
 
 
 def waiting_for(participant: Participant) -> Waiting:
@@ -26,7 +27,8 @@ def waiting_for(participant: Participant) -> Waiting:
     reopened = "NULL" if participant.reservation_id else f"(SELECT t.id {search})"
     return Waiting(
         *sql.first(
-            f"SELECT own.id, own.state, {reopened} FROM (SELECT 1) one LEFT JOIN"
+            f"SELECT own.id, own.state, {reopened}, EXISTS (SELECT 1 FROM rounds_documentversion"
+            f" WHERE round_id = {participant.round_id:d}) FROM (SELECT 1) one LEFT JOIN"
             " (SELECT id, state FROM rounds_assignment WHERE participant_id = %s AND state IN"
             " ('leased', 'offered', 'expired') ORDER BY state = 'expired' LIMIT 1) own ON TRUE",
             *(() if participant.reservation_id else values),
@@ -44,6 +46,11 @@ def first_ahead(participant: Participant) -> Any:
     """A task's ID and position. Others may have locked it."""
     search, values = ahead_of(participant)
     return sql.first(f"SELECT t.id, t.position {search}", *values)
+
+
+def lock_if_free(task_id: int) -> bool:
+    search = f"SELECT 1 FROM rounds_task t WHERE t.id = %s AND t.taken < t.quota{_locking(True)}"
+    return sql.first(search, task_id) is not None
 
 
 def first_reopened(participant: Participant, *, since: datetime, lock: bool) -> Any:

@@ -58,7 +58,7 @@ class Draw:
     ) -> None:
         """The budget is spread over that many `items`. A `late` system is in every pair drawn."""
         # A generator of its own, so that a draft's size and preview draw what launch will.
-        self._protocol, self._lineup, self._rng = protocol, lineup, random.Random(rng.random())
+        self.protocol, self._lineup, self._rng = protocol, lineup, random.Random(rng.random())
         self._systems = systems = protocol.rated_systems
         baseline = lineup.baseline_among(systems)
         every = [pair for pair in combinations(systems, 2) if baseline in (None, *pair)]
@@ -72,7 +72,7 @@ class Draw:
         self._stood: Counter[tuple[str, frozenset[str] | None, int, int]] = Counter()
 
     def _pairs_per_item(self, items: int) -> Fraction | None:
-        protocol, lineup = self._protocol, self._lineup
+        protocol, lineup = self.protocol, self._lineup
         limits = [Fraction(lineup.pairs_per_item)] if lineup.pairs_per_item else []
         if lineup.budget:
             answers = protocol.annotators_per_unit * len(protocol.screens)
@@ -92,7 +92,7 @@ class Draw:
         return self._rng.sample(list(found.values()), len(found))
 
     def _groups(self, entries: Mapping[str, Sequence[str]]) -> Iterator[list[Entry]]:
-        protocol, lineup = self._protocol, self._lineup
+        protocol, lineup = self.protocol, self._lineup
         size = lineup.most_shown(protocol)
         if size == len(self._systems) * protocol.outputs_per_item and self._per_item is None:
             yield [(system, text) for system, own in entries.items() for text in own]

@@ -8,7 +8,7 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import groupby, tee
 from typing import NamedTuple
 
 from django.db.models import Max, Min, QuerySet
@@ -24,10 +24,11 @@ from annotation.rounds.launching.ordering import (
     shuffled_rows,
     start_among_remaining,
 )
-from annotation.rounds.launching.sampling import PlannedItem, Source, documents_in, plan_items
+from annotation.rounds.launching.sampling import PlannedItem, Source, documents_in, draw, plan_items
 from annotation.rounds.launching.waves import Wave
 from annotation.rounds.models import DocumentVersion, Round, Task, Unit
 from metaphorum.corpora.bulk import chunks
+from metaphorum.corpora.models import Item
 
 # Between two versions there is room for those of late systems.
 _VERSION_GAP = 1 << 18
@@ -64,6 +65,14 @@ class Document:
     versions: list[Version]
 
 
+class Home(NamedTuple):
+    """Where an item stands in a document. `whole` is empty for one that is from none."""
+
+    item: PlannedItem
+    whole: Sequence[Sequence[str | None]] = ()
+    segment: int = 0
+
+
 def is_on_documents(round: Round) -> bool:
     return bool(documents_in(round.dataset, round.protocol))
 
@@ -95,11 +104,55 @@ def planned_stimuli(
     round: Round, protocol: Protocol, items: Iterable[PlannedItem], total: int
 ) -> Iterator[tuple[list[PlannedItem], list[Stimulus]]]:
     """A draft's first items of `total`, singly or by document, with what annotators would see."""
-    if is_on_documents(round):
+    if not is_on_documents(round):
+        yield from (([item], shown) for item, shown in shown_units(protocol, items, total))
+    elif protocol.lineup:
+        homes, ahead = tee(among_inputs(round, protocol, items))
+        drawn = shown_units(protocol, (home.item for home in ahead), total)
+        for home, (item, lineups) in zip(homes, drawn, strict=True):
+            around = Surroundings.of(home.whole, home.segment)
+            yield [item], [replace(shown, surroundings=around) for shown in lineups]
+    else:
         for document in planned_documents(round, protocol, items):
             yield document.items, [shown for each in document.versions for shown in each.stimuli()]
-    else:
-        yield from (([item], shown) for item, shown in shown_units(protocol, items, total))
+
+
+def among_inputs(
+    round: Round, protocol: Protocol, items: Iterable[PlannedItem], *, late: bool = False
+) -> Iterator[Home]:
+    """For line-ups. Their texts have several systems, so only inputs stand around them."""
+    if not is_on_documents(round):
+        yield from map(Home, items)
+        return
+    if late:
+        items = sorted(items, key=lambda item: item.document)
+    system = protocol.systems[-1] if late else ""
+    for document in planned_documents(round, protocol, items, late=system):
+        (version,) = document.versions
+        whole = version.segments if document.name else ()
+        yield from (Home(unit.item, whole, unit.segment) for unit in version.units)
+
+
+def homes_of(round: Round, inputs: Iterable[str]) -> dict[str, Home]:
+    """For gold: those of the inputs that are segments, each in a random version of its document."""
+    protocol = round.protocol
+    segments = [id for ids in documents_in(round.dataset, protocol).values() for id in ids]
+    if not segments:
+        return {}
+    same = Item.objects.filter(dataset=round.dataset, text__in=set(inputs))
+    found = set(same.values_list("id", flat=True))
+    ids = [id for id in segments if id in found]
+    items = plan_items(round.dataset, protocol, ids, protocol.rated_systems)
+    options = [
+        (draw(protocol.seed, unit.item.key, *version.systems), unit, version)
+        for document in planned_documents(round, protocol, items)
+        for version in document.versions
+        for unit in version.units
+    ]
+    return {
+        unit.item.written_input: Home(unit.item, version.segments, unit.segment)
+        for _lot, unit, version in sorted(options, key=lambda option: option[0])
+    }
 
 
 def add_documents(
@@ -158,7 +211,7 @@ def _versions(
     protocol: Protocol, whole: Sequence[PlannedItem], asked: set[int], systems: Sequence[str]
 ) -> list[Version]:
     """With several outputs an item, a system has a version of its first, one of its second, …"""
-    if protocol.is_labelling:
+    if protocol.is_labelling or protocol.lineup:
         units = [PlannedUnit(item, n, None, []) for n, item in enumerate(whole) if item.id in asked]
         return [Version([[item.key, item.input, None] for item in whole], units)]
     written: dict[tuple[str, int], dict[int, tuple[str, Source]]] = defaultdict(dict)

@@ -14,10 +14,11 @@ from annotation.rounds.launching.designs import (
     entries_of,
     screens_of,
 )
+from annotation.rounds.launching.documents import Home, among_inputs
 from annotation.rounds.launching.ordering import ITEM_GAP, TASK_GAP, start_among_remaining
 from annotation.rounds.launching.sampling import PlannedItem
 from annotation.rounds.launching.waves import NewLineup, NewPairing, Wave
-from annotation.rounds.models import Member, SampledOutput, Task, Unit
+from annotation.rounds.models import DocumentVersion, Member, SampledOutput, Task, Unit
 from metaphorum.corpora.bulk import chunks
 
 _LINEUPS_PER_STEP = 1000
@@ -40,6 +41,8 @@ class LineupWriter:
     def __init__(self, wave: Wave, lineup: Lineup, rng: random.Random, frontier: int) -> None:
         self._wave, self._lineup, self._rng, self._frontier = wave, lineup, rng, frontier
         self._protocol, self._starts = wave.round.protocol, 0
+        # The document that is being written: its name, its version's ID, and its next position.
+        self._document, self._version_id, self._position = "", 0, 0
 
     def add_outputs(
         self,
@@ -52,7 +55,9 @@ class LineupWriter:
         """Returns the number of new line-ups. `late` items hold a late system's outputs alone."""
         wave, done, added = self._wave, 0, 0
         per_item = len(self._protocol.rated_systems) ** 2 // 2
-        for chunk in chunks(items, max(_LINEUPS_PER_STEP // per_item, 1)):
+        placed = among_inputs(wave.round, draw.protocol, items, late=late)
+        for homes in chunks(placed, max(_LINEUPS_PER_STEP // per_item, 1)):
+            chunk = [home.item for home in homes]
             stored = self._stored(chunk) if late else defaultdict[int, _Stored](_Stored)
             drawn = [draw.meetings(stored[item.id].entries | entries_of(item)) for item in chunk]
             with wave.step():
@@ -67,16 +72,18 @@ class LineupWriter:
                         for source in sources
                     ]
                 )
-                added += self._write(zip(chunk, drawn, strict=True), stored)
+                added += self._write(zip(homes, drawn, strict=True), stored)
             progress(done := done + len(chunk))
         return added
 
     def _write(
-        self, drawn: Iterable[tuple[PlannedItem, list[Meeting]]], stored: dict[int, _Stored]
+        self, drawn: Iterable[tuple[Home, list[Meeting]]], stored: dict[int, _Stored]
     ) -> int:
         lineups, positions, pairings = [], [], []
-        for item, meetings in drawn:
-            own, start = stored[item.id], self._next_start()
+        for home, meetings in drawn:
+            item, own = home.item, stored[home.item.id]
+            start = self._start_for(home, len(meetings) * len(self._protocol.screens))
+            segment = (self._version_id, home.segment) if home.whole else (None, None)
             for place, meeting in enumerate(meetings):
                 units = [own.units[text] for text in meeting.texts]
                 pairs = list(_pairings(item.key, meeting, own.units))
@@ -87,7 +94,7 @@ class LineupWriter:
                     pairings += [(known if len(units) > 1 else None, pair) for pair in pairs]
                     pairs = []
                 if screens and not known:
-                    lineups.append(NewLineup(item.id, item.key, shown, units, pairs))
+                    lineups.append(NewLineup(item.id, item.key, shown, units, pairs, segment))
                     at = {s: start + (s * len(meetings) + place) * TASK_GAP for s in screens}
                     positions.append({s: self._beside(own.ahead) or at[s] for s in screens})
         self._wave.add_pairings(pairings)
@@ -133,6 +140,19 @@ class LineupWriter:
 
     def _beside(self, positions: list[int]) -> int | None:
         return self._rng.choice(positions) + self._rng.choice((-1, 1)) if positions else None
+
+    def _start_for(self, home: Home, tasks: int) -> int:
+        """A document's segments follow one another, and share its stored inputs."""
+        if not home.whole:
+            return self._next_start()
+        if (name := home.item.document) != self._document:
+            stored = DocumentVersion.objects.of(self._wave.round).filter(name=name)
+            same = [version.pk for version in stored if version.segments == home.whole]
+            self._version_id = (same or self._wave.add_versions([(name, home.whole)]))[0]
+            self._document, self._position = name, self._next_start()
+        # One more leaves room for a late system's line-ups between two segments.
+        start, self._position = self._position, self._position + (tasks + 1) * TASK_GAP
+        return start
 
     def _next_start(self) -> int:
         if self._wave.number > 1:

@@ -102,8 +102,8 @@ def shuffled_items(
 
 def documents_in(dataset: Dataset | None, protocol: Protocol) -> dict[str, list[int]]:
     """By name, the IDs of each document's items in order. Empty where items are drawn singly."""
-    # A line-up shows no document, and its tests gain from touching many.
-    if not protocol.whole_documents or protocol.document == INDEPENDENT or protocol.lineup:
+    mixes_items = protocol.lineup and protocol.is_labelling
+    if not protocol.whole_documents or protocol.document == INDEPENDENT or mixes_items:
         return {}
     items, members = Item.objects.filter(dataset=dataset).order_by("id"), defaultdict(list)
     if protocol.document is None:

@@ -72,6 +72,8 @@ class NewLineup:
     units: Sequence[int]
     """The IDs of its texts' own units, by slot."""
     pairings: Sequence[NewPairing] = field(default_factory=list)
+    segment: tuple[int | None, int | None] = (None, None)
+    """Its document version's ID, and its place there."""
 
 
 class Wave:
@@ -138,9 +140,9 @@ class Wave:
             input, context = frozen.get(each.item_id or 0, (own["input"], own["context"]))
             texts = json.dumps(own["outputs"], ensure_ascii=False)
             place = (*owner, f"l{number}", each.item_id, each.item_key)
-            rows.append((*place, input, None, json.dumps(context), texts))
+            rows.append((*place, input, None, json.dumps(context), texts, *each.segment))
         self._lineups += len(lineups)
-        ids = insert_rows_with_ids(Unit, [*UNIT_COLUMNS, "outputs"], rows)
+        ids = insert_rows_with_ids(Unit, [*UNIT_COLUMNS, "outputs", "version_id", "segment"], rows)
         stored = list(zip(ids, lineups, strict=True))
         insert_rows(
             Member,
