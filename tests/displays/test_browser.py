@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from annotation.rounds.people import invite
 from metaphorum.tables.records import ItemRecord
 from tests.displays.texts import ANSWER, CONVERSATION, HOSTILE, NEWS
-from tests.routes.test_accessibility import _OVERFLOW, _RUN_AXE, AXE, DESKTOP, PHONE
+from tests.routes.test_accessibility import _OVERFLOW, AXE, DESKTOP, PHONE, RUN_AXE
 
 CHAT = {"input": "chat", "output": "markdown"}
 
@@ -29,7 +29,7 @@ def assert_accessible(page):
     for scheme, size in [("light", DESKTOP), ("dark", PHONE)]:
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size(size)
-        assert page.evaluate(_RUN_AXE, None) == []
+        assert page.evaluate(RUN_AXE, None) == []
         assert page.evaluate(_OVERFLOW) == 0
 
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from annotation.rounds.models import Flag
 from metaphorum.tables.records import ItemRecord
 from tests.displays.texts import ANSWER, CONVERSATION
-from tests.routes.test_accessibility import _OVERFLOW, _RUN_AXE, AXE, PHONE
+from tests.routes.test_accessibility import _OVERFLOW, AXE, PHONE, RUN_AXE
 
 COMMENT = "loses details, 1 of 2"
 FILLED = {"q_score": ["75"], "q_right": ["no"], "q_faults": ["style", "facts"], "q_why": [COMMENT]}
@@ -149,7 +149,7 @@ def test_nothing_is_lost_through_any_interruption(
 
     def check(name):
         page.evaluate(AXE.read_text())
-        assert (page.evaluate(_RUN_AXE, None), page.evaluate(_OVERFLOW)) == ([], 0), name
+        assert (page.evaluate(RUN_AXE, None), page.evaluate(_OVERFLOW)) == ([], 0), name
         page.screenshot(path=tmp_path / f"{name}.png")
 
     def is_at(selector):
