@@ -141,7 +141,7 @@ def fit(votes: Votes, covariates: Floats | None = None) -> Fit:
                 sparse.csc_array((values, design.indices, design.indptr), design.shape)
                 for values in (
                     design.data * residual[design.indices],
-                    (design.data**2 + 1e-12) * weight[design.indices],
+                    design.data**2 * weight[design.indices],
                 )
             )
             return Fit(estimates, TwoWay(scores, weights, bread, votes.clusters))

@@ -21,11 +21,12 @@ from annotation.stats.estimate import CONFIDENCE, Codes, Floats, Json
 from metaphorum.wording import gettext_noop
 
 TOO_FEW_CLUSTERS = gettext_noop(
-    "A system’s votes all come from one item, one document or one annotator."
+    "The votes behind it all come from one item, one document or one annotator."
 )
 NO_VARIATION = gettext_noop("The votes do not vary enough to estimate an error.")
 
 _NEGLIGIBLE = 1e-18
+_LEAST_LOAD = 1e-6
 # A term that few clusters made look small by chance must not be trusted for being small. So the
 # degrees of freedom take each at this upper confidence limit. Set by simulation.
 _UPPER_LIMIT = 0.9
@@ -129,10 +130,10 @@ def _meat(scores: sparse.csc_array, weights: sparse.csc_array, way: Codes) -> tu
         found, place, sizes = np.unique(
             way[scores.indices[start:end]], return_inverse=True, return_counts=True
         )
-        named = found != NOBODY
-        load, score = (
-            np.bincount(place, each.data[start:end])[named] for each in (weights, scores)
-        )
+        load, score = (np.bincount(place, each.data[start:end]) for each in (weights, scores))
+        # An item whose texts are of one length, say, tells nothing about the effect of length.
+        named = (found != NOBODY) & (load > _LEAST_LOAD * load[found != NOBODY].max(initial=0))
+        load, score = load[named], score[named]
         factor = np.zeros(len(load))
         if len(load) > 1:
             factor, df[column] = cluster_correction(load, sizes[named].astype(float))

@@ -249,3 +249,12 @@ def test_a_plan_from_a_pilot_has_the_power_that_simulation_finds(study_of, ranki
         found.append(errors.tests(fitted.estimates[:1] - fitted.estimates[1])[0]["p"] < 0.05)
     planned = model.power(model.mix, win_chances(arena)[0, 1] - 0.5)
     assert planned == pytest.approx(np.mean(found), abs=0.1)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_lengths_that_differ_on_one_item_alone_give_no_interval(study_of):
+    votes = [(item, who, winner) for item in "12" for who, winner in zip("pqr", "aab", strict=True)]
+    lines = [f"{i},{who},x,y,{won},{10 if i == '1' else 500},10" for i, who, won in votes]
+    entry = build_report(study_of(f"{HEADER},length_a,length_b", *lines))["preferences"]
+    effect = entry["preference"]["effects"]["length"]
+    assert effect["ci"] is None and "one item" in effect["reason"]
