@@ -110,7 +110,7 @@ class Prompter:
         lines = [f"{_quoted(question.name)}: {question.prompt}", question.help]
         lines.append(question.for_model(shown))
         if condition := question.ask_if:
-            labels = dict(self._protocol.question(condition.question).points())
+            labels = dict(self._protocol.question(condition.question).single.points())
             named = (f"{a} ({labels[a]})" if labels[a] else a for a in condition.answers)
             lines.append(
                 f"Answer this only if your answer to {_quoted(condition.question)} is or includes: "

@@ -42,9 +42,10 @@ def read_reply(sheet: Sheet, text: str, ending: str) -> Iterator[Said]:
     values: dict[str, str] = {}
     for name, question in asked.items():
         if condition := question.ask_if:
-            earlier = values.get(condition.question)
-            if earlier is None or not asked[condition.question].meets(earlier, condition.answers):
+            earlier = condition.question
+            if not (following := question.after(asked[earlier], values.get(earlier))):
                 continue
+            question = following
         try:
             if not is_blank(given.get(name)):
                 values[name] = question.read_model(given[name], sheet.shown)

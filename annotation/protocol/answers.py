@@ -27,18 +27,19 @@ def parse_answers(
         answers[question.name] = None
         if not question.applies_to(shown):
             continue
+        asked: Question | None = question
         if condition := question.ask_if:
             earlier = next(each for each in questions if each.name == condition.question)
-            value = answers[earlier.name]
-            if value is None or not earlier.meets(value, condition.answers):
-                continue
+            asked = question.after(earlier, answers[earlier.name])
+        if asked is None:
+            continue
         answer = sent.get(question.name)
         if answer is None or is_blank(answer):
             if question.required:
                 faults[question.name] = _("This question needs an answer.")
             continue
         try:
-            answers[question.name] = question.parse(answer, shown)
+            answers[question.name] = asked.parse(answer, shown)
         except InputError as fault:
             faults[question.name] = str(fault)
     if faults:

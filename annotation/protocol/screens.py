@@ -1,5 +1,6 @@
 """One screen: a stimulus and its questions, as tasks, screening and the preview draw it."""
 
+import json
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
@@ -97,22 +98,31 @@ def _draw(
     for question in questions:
         tag = tag_of(question.prompt, likely=languages)
         field, value = _PREFIX + question.name, values.get(question.name)
+        asked = by_name[question.ask_if.question] if question.ask_if else None
+        # The fields that a condition reads, by the slot that each is about.
+        fields = {
+            str(slot): part_field(_PREFIX + asked.name, slot)
+            for slot in shown.slots
+            if asked and asked.each
+        }
         entry: dict[str, Any] = {
             "language": tag.lang,
             "dir": tag.dir,
             "question": question,
             "field": field,
             "widget": question.widget_for(value, shown),
-            "parts": [(part_field(field, p.key), p) for p in question.parts(value, shown)],
+            "parts": [
+                (part_field(field, part.key), part, question.each and fields.get(part.key))
+                for part in question.parts(value, shown)
+            ],
             "fault": faults.get(question.name),
             "required": question.required and question.ask_if is None,
         }
-        if condition := question.ask_if:
-            asked = by_name[condition.question]
-            points = dict(asked.points())
+        if asked and (condition := question.ask_if):
+            points = dict(asked.single.points())
             entry["condition"] = {
-                "field": _PREFIX + asked.name,
-                "places": " ".join(map(str, asked.places(condition.answers))),
+                "fields": json.dumps([*fields.values()] or [_PREFIX + asked.name]),
+                "places": " ".join(map(str, asked.single.places(condition.answers))),
                 "prompt": asked.prompt,
                 "answers": " / ".join(points[each] or each for each in condition.answers),
             }

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, Literal, Self
@@ -72,7 +72,7 @@ class Protocol(Settings):
     @field_validator("questions", mode="before")
     @classmethod
     def _build_questions(cls, questions: Any) -> Any:
-        return list(map(_question, questions)) if isinstance(questions, list) else questions
+        return _linked(map(_question, questions)) if isinstance(questions, list) else questions
 
     @field_validator("where", mode="before")
     @classmethod
@@ -305,14 +305,22 @@ def _question(settings: Any) -> Any:
     return Each.of(asked) if asked.each else asked
 
 
+def _linked(questions: Iterable[Question]) -> list[Question]:
+    """Tells a question about each text which other such question it follows."""
+    linked: list[Question] = []
+    for question in questions:
+        named = question.ask_if.question if question.each and question.ask_if else None
+        earlier = next((each for each in linked if each.each and each.name == named), None)
+        linked.append(question.model_copy(update={"follows": earlier}) if earlier else question)
+    return linked
+
+
 def _check_condition(question: Question, earlier: Mapping[str, Question]) -> None:
     if (condition := question.ask_if) is None:
         return
     if condition.question not in earlier:
         raise ValueError(f"{question.name}: ask_if must name a question that comes before it")
-    if earlier[condition.question].each:
-        raise ValueError(f"{question.name}: ask_if cannot name a question with each = true")
-    if stray := set(condition.answers) - dict(earlier[condition.question].points()).keys():
+    if stray := set(condition.answers) - dict(earlier[condition.question].single.points()).keys():
         raise ValueError(
             f"{question.name}: {min(stray)!r} is no option or scale point of {condition.question}"
         )

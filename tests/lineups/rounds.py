@@ -19,6 +19,8 @@ FLUENCY = {
     "each": True,
 }
 REASON = {"name": "reason", "type": "text", "prompt": "Why?", "required": False}
+FIGURATIVE = FLUENCY | {"name": "figurative", "prompt": "Figurative?", "max": 2}
+IF_FIGURATIVE = {"ask_if": {"question": "figurative", "answers": ["2"]}}
 
 
 def version(text):

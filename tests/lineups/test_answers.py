@@ -9,10 +9,15 @@ from pathlib import Path
 import pytest
 from django.test import Client
 
+from annotation.judges.prompts import Prompter
+from annotation.judges.replies import read_reply
+from annotation.protocol.answers import parse_answers
 from annotation.protocol.screens import screen_context
 from annotation.protocol.settings import parse_protocol
 from annotation.protocol.stimulus import Stimulus
 from annotation.recruiting.careless_work import suspicions_of
+from annotation.recruiting.models import Admission
+from annotation.recruiting.screening.admissions import steps_ahead
 from annotation.recruiting.screening.hidden import place_hidden_gold
 from annotation.rounds.comparisons import best_worst_rows, votes
 from annotation.rounds.engine.reservations import confirm_visit, free_tasks, reserve
@@ -30,7 +35,9 @@ from tests.engine.test_cost import recording
 from tests.lineups.rounds import (
     BETTER,
     ENDS,
+    FIGURATIVE,
     FLUENCY,
+    IF_FIGURATIVE,
     RANKING,
     REASON,
     SYSTEMS,
@@ -390,3 +397,38 @@ def test_any_draft_from_the_api_can_be_drawn(settings, draft):
     protocol = parse_protocol({"questions": [settings], "systems": SYSTEMS})
     screen = screen_context(protocol, protocol.questions, THREE, values={settings["name"]: draft})
     assert settings["prompt"] in screen["questions"]
+
+
+def test_a_condition_on_each_text_goes_text_by_text(make_dataset, make_round, cli):
+    dataset = make_dataset(2, {"a": ["One.", "Same."], "b": ["Two.", "Same."]})
+    questions = [FIGURATIVE, FLUENCY | IF_FIGURATIVE, REASON | IF_FIGURATIVE]
+    round = make_round(dataset=dataset, questions=questions, annotators_per_unit=1)
+    asked, shown = round.protocol.questions, Stimulus.of("Q", None, outputs=["One.", "Two."])
+    sent = {"figurative": ["1", "1"], "fluency": ["3", None], "reason": "Vivid."}
+    assert [*parse_answers(asked, sent, shown).values()] == ['["1","1"]', None, None]
+    with pytest.raises(InputError, match="fluency: Answer for every text"):
+        parse_answers(asked, sent | {"figurative": ["1", "2"]}, shown)
+    sheet = next(Prompter(round.protocol, "", "{questions}").sheets(shown))
+    reply = '{"figurative": {"A": 1, "B": 2}, "fluency": {"A": null, "B": 4}}'
+    assert [s.value for s in read_reply(sheet, reply, "whole")] == ['["1","2"]', '[null,"4"]']
+
+    def answers(shown):
+        figurative = ["1" if text == "One." else "2" for text in shown.outputs]
+        return {"figurative": figurative, "fluency": ["4"] * len(figurative), "reason": "Vivid."}
+
+    work(Person(round), answers)
+    rated = [row for row in exported(cli, "judgments") if row["criterion"] == "fluency"]
+    assert sorted(row["output"] for row in rated) == ["Same.", "Same.", "Two."]
+    assert Judgment.objects.filter(question="reason", value="Vivid.").count() == 1
+
+
+def test_a_test_shows_each_person_an_order_of_their_own(make_round):
+    screening = {"gold": GOLD, "practice": GOLD[:1]}
+    round, orders = make_round(2, SYSTEMS, questions=[BETTER], screening=screening), set()
+    for link in invite(round=round, count=3, simulated=True).values():
+        Client().post(link, {"consent": "yes"})
+    for admission in Admission.objects.all():
+        practice, *test = steps = steps_ahead(admission)
+        assert steps == steps_ahead(admission) and practice.stimulus.order == (1, 2)
+        orders.add(tuple(step.stimulus.order for step in test))
+    assert len(orders) == 3

@@ -12,7 +12,17 @@ from annotation.rounds.comparisons import votes
 from annotation.rounds.models import Assignment, Judgment, Round
 from annotation.rounds.people import invite
 from tests.engine.driving import Person, check_complete
-from tests.lineups.rounds import BETTER, ENDS, FLUENCY, RANKING, REASON, SYSTEMS, version
+from tests.lineups.rounds import (
+    BETTER,
+    ENDS,
+    FIGURATIVE,
+    FLUENCY,
+    IF_FIGURATIVE,
+    RANKING,
+    REASON,
+    SYSTEMS,
+    version,
+)
 
 GRADED = BETTER | {"grades": ["Slightly better", "Much better"]}
 WHY = REASON | {"required": True, "ask_if": {"question": "better", "answers": ["preferred"]}}
@@ -208,3 +218,25 @@ ANSWER_ALL = """async (number) => {
         page = new DOMParser().parseFromString(await response.text(), "text/html");
     }
 }"""
+
+
+@pytest.mark.parametrize("scripts", [True, False])
+def test_a_rating_is_asked_of_the_texts_that_meet_its_condition(
+    make_round, browser, browser_page, scripts
+):
+    round = make_round(2, SYSTEMS[:3], questions=[FIGURATIVE, FLUENCY | IF_FIGURATIVE])
+    with browser.new_context(java_script_enabled=scripts) as context:
+        page = context.new_page()
+        page.goto(second_annotators_link(round))
+        if scripts:
+            expect(page.locator(".part.active")).to_be_visible()
+            expect(page.get_by_text("Fluent?")).to_be_hidden()
+            page.keyboard.type("212")
+            expect(page.locator(".part:visible")).to_have_count(5)
+            page.keyboard.type("43")
+        else:
+            for part, place in zip(page.locator(".part").all(), (1, 0, 1, 3, 0, 2), strict=True):
+                part.locator("label").nth(place).click()
+        page.get_by_role("button", name="Next").click()
+        expect(page.locator(".advance")).to_contain_text("1 done")
+    assert as_seen(round) == ["A: 2; B: 1; C: 2", "A: 4; C: 3"]

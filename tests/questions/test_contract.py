@@ -261,6 +261,25 @@ def test_a_model_judges_and_its_verdicts_export_and_import(example, endpoint, ma
     assert verdicts() == before
 
 
+@pytest.mark.parametrize("asked", sorted(EXAMPLES.keys() - RATINGS), indirect=True)
+def test_votes_import_with_the_same_winners_and_figures(answered, cli):
+    cli("export", "preferences", "study/pilot", "--output", "votes.csv")
+    cli("import", "judgments", "study/again", "votes.csv", "--dataset", answered.dataset.name)
+    before, after = (
+        sorted(
+            (row["item"], row.get(f"system_{row['winner']}", "tie"), row["grade"])
+            for row in rows_of(cli("export", "preferences", f"study/{name}"))
+        )
+        for name in ("pilot", "again")
+    )
+    assert len(before) == 18 and after == before
+    then, now = (report_of(cli, name)["preferences"]["it"] for name in ("pilot", "again"))
+    assert now["agreement"]["raw"] == then["agreement"]["raw"]
+    for system, figures in then["systems"].items():
+        for key in ("strength", "ci", "win_rate"):
+            assert now["systems"][system][key] == pytest.approx(figures[key])
+
+
 def test_a_bundle_verifies_and_repeats_the_question(answered, cli, tmp_path):
     cli("export", "bundle", "study/pilot", "--output", "bundle.zip")
     cli("verify", "bundle.zip")

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from django.utils.datastructures import MultiValueDict
 from django.utils.translation import gettext as _
@@ -153,6 +153,11 @@ class Question(Settings):
     def meets(self, value: str, answers: Collection[str]) -> bool:
         """Whether a question that is asked after these `answers` follows this one."""
         return value in answers
+
+    def after(self, earlier: "Question", value: str | None) -> Self | None:
+        """As it is asked, if at all, once the question that `ask_if` names has this answer."""
+        answers = self.ask_if.answers if self.ask_if else ()
+        return self if value is not None and earlier.meets(value, answers) else None
 
     def places(self, answers: Collection[str]) -> list[int]:
         """Which of the question's boxes, in the page's order, meet a condition."""

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any, Self
@@ -36,6 +36,10 @@ class Each(Question):
     design = "all"
 
     asked: Question
+    follows: "Each | None" = None
+    """What `ask_if` names, if that is asked about each text too. They then go text by text."""
+    only: frozenset[int] | None = None
+    """On one screen, the slots that meet that condition."""
 
     @classmethod
     def of(cls, asked: Question) -> Self:
@@ -53,8 +57,26 @@ class Each(Question):
         return self.asked
 
     def applies_to(self, shown: Stimulus) -> bool:
-        """A text that stands alone is not asked the question that a condition names."""
+        """A text that stands alone is rated, unless that depends on a comparison."""
+        if self.follows:
+            return self.follows.applies_to(shown)
         return self.ask_if is None or super().applies_to(shown)
+
+    def meets(self, value: str, answers: Collection[str]) -> bool:
+        """One text is enough."""
+        return bool(self._meeting(value, answers))
+
+    def _meeting(self, value: str, answers: Collection[str]) -> frozenset[int]:
+        given = self.by_slot(value)
+        return frozenset(
+            s for s, own in given if own is not None and self.asked.meets(own, answers)
+        )
+
+    def after(self, earlier: Question, value: str | None) -> Self | None:
+        if not (self.follows and self.ask_if and value):
+            return super().after(earlier, value)
+        only = self.follows._meeting(value, self.ask_if.answers)
+        return self.model_copy(update={"only": only}) if only else None
 
     def by_slot(self, value: str) -> list[tuple[int, str | None]]:
         return list(enumerate(json.loads(value), 1))
@@ -80,9 +102,10 @@ class Each(Question):
         """Takes a list in the order of the slots, or an object with an answer for each slot."""
         given = _by_slot(sent)
         slots = shown.slots if shown else range(1, len(given) + 1)
-        answered = {slot for slot, answer in given.items() if not is_blank(answer)}
-        wanted = set(map(str, slots))
-        if not answered or not given.keys() <= wanted or (self.required and answered != wanted):
+        wanted = set(map(str, self.only or slots))
+        answered = wanted & {slot for slot, answer in given.items() if not is_blank(answer)}
+        is_stray = not given.keys() <= set(map(str, slots))
+        if is_stray or not (answered or self.only) or (self.required and answered != wanted):
             raise InputError(_("Answer for every text."))
         return _stored(
             self.asked.parse(given[str(slot)], shown.member(slot) if shown else None)

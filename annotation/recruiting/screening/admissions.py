@@ -1,7 +1,8 @@
 """One person's way through practice and the test."""
 
+import random
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from django.db import transaction
 from django.db.models import Exists
@@ -67,10 +68,19 @@ def steps_ahead(admission: Admission) -> list[Step]:
     done = {(item, screen) for item, screen, _values in given}
     skipped = {item for item, _screen, values in given if values is None}
     return [
-        step
+        _in_own_order(step, admission.participant)
         for step in steps_of(admission.participant.round)
         if (step.item.pk, step.screen) not in done and step.item.pk not in skipped
     ]
+
+
+def _in_own_order(step: Step, participant: Participant) -> Step:
+    """So that a test's letters cannot be passed on. Practice keeps those that feedback names."""
+    if step.is_practice or not (size := len(step.stimulus.order)):
+        return step
+    seed = participant.round.protocol.seed
+    turn = random.Random(f"{seed}/{participant.annotator_id}/{step.item.pk}").randrange(2 * size)
+    return replace(step, stimulus=step.stimulus.in_turn(turn))
 
 
 @transaction.atomic

@@ -32,14 +32,18 @@ async function prepare() {
 
 // Questions and focus
 
-const stops = () => all(".question:enabled:not(:has(.part)), .question:enabled .part");
+const stops = () => all(".question:enabled:not(:has(.part)), .question:enabled .part:not([hidden])");
 const isAnswered = (stop) => all("[name]", stop).some((control) => valuesOf(control).length && (control.checked || control.value));
 
 function applyConditions() {
   for (const question of all(".question[data-if]")) {
-    const boxes = document.getElementsByName(question.dataset.if);
-    const asked = question.dataset.places.split(" ").some((place) => boxes[place].matches(":checked:enabled"));
+    const isMet = (field) => question.dataset.places.split(" ").some((place) => document.getElementsByName(field)[place].matches(":checked:enabled"));
+    const asked = JSON.parse(question.dataset.if).some(isMet);
     question.hidden = question.disabled = !asked;
+    for (const part of all("[data-follows]", question)) {
+      part.hidden = !isMet(part.dataset.follows);
+      for (const control of all("[name]", part)) control.disabled = part.hidden;
+    }
     for (const input of all("[name]:not([type=checkbox])", question)) input.required = asked && "needed" in question.dataset;
   }
 }
