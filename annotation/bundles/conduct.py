@@ -22,6 +22,7 @@ from annotation.recruiting.screening.section import GOLD_KEYS
 from annotation.recruiting.screening.settings import SECTION
 from annotation.reports.formats import json_bytes
 from annotation.reports.scores import scores_stamp
+from annotation.rounds.comparisons import unnamed_annotators
 from annotation.rounds.launching.sampling import shuffled_items
 from annotation.rounds.launching.size import item_keys
 from annotation.rounds.models import (
@@ -201,11 +202,13 @@ def _annotators(round: Round, work: pd.DataFrame) -> Json:
     known = Annotator.objects.filter(project=round.project)
     simulated = set(known.filter(simulated=True).values_list("id", flat=True)) & people
     members = set(known.exclude(user=None).values_list("id", flat=True)) & people
+    unnamed = set(unnamed_annotators(round).values_list("id", flat=True))
     versions = judgments_of(round).values("guidelines_version").distinct()
     days = work["at"].dropna()
     seconds = work.loc[~work["annotator"].isin(simulated), "seconds"].dropna()
     return {
         "annotators": len(people),
+        "unnamed_answers": int(work["annotator"].isin(unnamed).sum()),
         "simulated_annotators": len(simulated),
         "annotators_with_accounts": len(members - recruited),
         "invited_annotators": 0

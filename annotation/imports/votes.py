@@ -19,7 +19,7 @@ from annotation.imports.units import check_items, store_units
 from annotation.protocol.settings import Protocol, parse_protocol
 from annotation.protocol.stimulus import LETTERS, Stimulus
 from annotation.rounds.launching.waves import NewLineup, NewPairing, Wave
-from annotation.rounds.models import ImportedDocument, Pairing, Round, Unit
+from annotation.rounds.models import AnnotatorIdentity, ImportedDocument, Pairing, Round, Unit
 from annotation.rounds.observations import answers, judgments_of, members_by_lineup, sources_by_unit
 from metaphorum.corpora.bulk import CHUNK, chunks
 from metaphorum.corpora.importing.base import Conflicts, Import, Imported, with_unchanged
@@ -33,7 +33,6 @@ from metaphorum.tables.judgments.rows import unit_of
 from metaphorum.tables.records import JUDGMENT_STATUSES
 from metaphorum.tables.votes import BestWorstRecord, PreferenceRecord
 
-_UNNAMED = "(not named)"
 _MOST_GRADES = 4
 
 Text = tuple[str, str, int]
@@ -146,7 +145,7 @@ class _Votes(Gathered):
     ) -> None:
         if row.status == "rejected":
             return
-        name = row.annotator or _UNNAMED
+        name = row.annotator or AnnotatorIdentity.UNNAMED
         self.annotators[name] = self.annotators.get(name) or row.simulated
         answer = Answer(name, row.criterion, value, row.status, None, None, None, turn)
         self.meetings[meeting].append(answer)
@@ -247,10 +246,11 @@ def import_votes(*, request: Import) -> Imported:
         reading.summary.notes.append(
             _("A round measures lengths from texts. For their effect, import with --dataset.")
         )
+    named = votes.annotators.keys() - {AnnotatorIdentity.UNNAMED}
     sentence = _("Votes added to “%(name)s”: %(count)s. Annotators: %(annotators)s.") % {
         "name": request.name,
         "count": f"{added:,}",
-        "annotators": f"{len(votes.annotators):,}",
+        "annotators": f"{len(named):,}" if named else _("not named"),
     }
     unchanged = sum(map(len, votes.meetings.values())) - added
     return Imported(with_unchanged(sentence, unchanged), added, unchanged, reading.summary)

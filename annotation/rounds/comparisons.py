@@ -13,7 +13,7 @@ from django.db.models.functions import Length
 
 from annotation.protocol.questions.comparative import BestWorst, Comparative, Outcome
 from annotation.protocol.stimulus import shown_order
-from annotation.rounds.models import Judgment, Pairing, Round, Unit
+from annotation.rounds.models import Annotator, AnnotatorIdentity, Judgment, Pairing, Round, Unit
 from annotation.rounds.observations import (
     State,
     answers,
@@ -29,7 +29,7 @@ class Vote(NamedTuple):
     item: str
     criterion: str
     annotator: str
-    """A pseudonym. Empty for a tie between identical outputs that nobody was shown."""
+    """A pseudonym. Empty for a tie that nobody was shown, and where an import named nobody."""
     system_a: str
     system_b: str
     winner: str
@@ -174,8 +174,31 @@ def _answers(
     given = judgments_of(round) if judgments is None else judgments
     given = given.filter(question__in=list(questions), value__isnull=False)
     rows = answers(given, "unit", "unit_key", "pseudonym", "turn", "state", "current")
+    unnamed = set(unnamed_annotators(round).values_list("pseudonym", flat=True))
+    keys = _first_keys(round) if round.imported else {}
     for name, value, lineup_id, key, who, turn, state, current in rows:
-        yield name, value, lineup_id, key, who, turn, state if current else "superseded"
+        # An exclusion goes by the pseudonym, so excluded votes keep it.
+        who = "" if who in unnamed and state != State.EXCLUDED else who
+        status = state if current else "superseded"
+        yield name, value, lineup_id, keys.get(lineup_id, key), who, turn, status
+
+
+def unnamed_annotators(round: Round) -> QuerySet[Annotator]:
+    """Taken for one person, they would make a cluster of strangers and widen the intervals."""
+    found = Annotator.objects.filter(
+        participations__round=round, identities__external_id=AnnotatorIdentity.UNNAMED
+    )
+    return found if round.imported else found.none()
+
+
+def _first_keys(round: Round) -> dict[int, str]:
+    """An import stores a line-up again for somebody's second vote on it, but it is the same one."""
+    keys = dict(Unit.objects.of(round).values_list("id", "key").iterator())
+    first: dict[tuple[int, ...], str] = {}
+    return {
+        lineup_id: first.setdefault(tuple(units), keys[lineup_id])
+        for lineup_id, units in members_by_lineup(round).items()
+    }
 
 
 def _lengths(round: Round) -> dict[int, int]:

@@ -1,7 +1,9 @@
 """From a round's stored answers to its report, bundle and write-up."""
 
 import json
+import random
 import zipfile
+from pathlib import Path
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -163,3 +165,56 @@ def test_an_uploaded_table_of_votes_is_previewed_and_imported(project, client_of
     assert "System A" in client.get(preview).text
     client.post(preview, {"name": "arena", "action": "import"})
     assert list(study_of_round(Round.objects.get()).preferences["winner"]) == ["a", "tie"]
+
+
+@pytest.mark.parametrize("people", [[""], ["", "ann", "", "bob", "cem"], ["ann", "bob", "cem"]])
+@pytest.mark.parametrize("kind", ["preferences", "best_worst"])
+def test_an_import_has_the_figures_of_its_file_whoever_is_named(kind, people, project, cli):
+    """Few items, so that people meet the same line-up again."""
+    draw = random.Random(1)
+    header, rows = "item,annotator,system_a,system_b,winner", []
+    for n in range(150):
+        if kind == "preferences":
+            cells = [*draw.sample("xyz", 2), draw.choice(["a", "a", "b", "tie"])]
+        else:
+            header = "tuple,annotator,item_1,item_2,item_3,best,worst"
+            shown = [f"w{(n + place) % 8}" for place in range(3)]
+            cells = [*shown, *sorted(shown, key=lambda w: int(w[1]) + draw.gauss(0, 2))[::2]]
+        rows.append(",".join([str(n % 8), draw.choice(people), *cells]))
+    Path("votes.csv").write_text("\n".join([header, *rows]))
+    cli("import", "judgments", "study/pilot", "votes.csv")
+
+    def summary(report):
+        (entry,) = report[kind].values()
+        if kind == "best_worst":
+            return [entry["annotators"], entry["tuples"], entry["split_half"]["pearson"]]
+        agreement = entry["agreement"]
+        return [
+            entry["annotators"],
+            agreement["units"],
+            agreement["raw"]["value"],
+            *figures(report),
+        ]
+
+    # The halves are drawn at random, in the order of the tuples' names.
+    close = 0.02 if kind == "best_worst" else 1e-9
+    analysed = summary(json.loads(cli("analyze", "votes.csv").stdout))
+    assert summary(report_of(cli)) == pytest.approx(analysed, abs=close)
+    assert analysed[0] == len(set(people) - {""})
+    methods = cli("export", "methods", "study/pilot").stdout
+    assert ("name no annotator" in methods) == ("" in people) == ("took part" not in methods)
+
+
+def test_best_worst_tables_rank_items_and_follow_the_direction(make_round, cli):
+    def table(round, key):
+        text = cli("export", "report", f"study/{round}", "--format", "md", "--only", key).stdout
+        return [line.split(" | ") for line in text.splitlines() if line.startswith("| ")][2:]
+
+    simulate_annotators(round=make_round(12, [], name="items", questions=[ENDS]), count=3)
+    ranks = [int(row[2]) for row in table("items", "extremes-ends")]
+    assert ranks == sorted(ranks) and (ranks[0], len(ranks)) == (1, 10) and ranks[5] > 6
+    simulate_annotators(
+        round=make_round(6, SYSTEMS, questions=[ENDS | {"lower_is_better": True}]), count=3
+    )
+    scores = [row[1].split()[0].replace("−", "-") for row in table("pilot", "system-scores-ends")]
+    assert len(scores) == 4 and scores == sorted(scores, key=float)

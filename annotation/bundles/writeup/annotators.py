@@ -19,6 +19,12 @@ def turnout(account: Account) -> str:
     conduct = account.conduct
     if not account.judged:
         return "No judgment counts." if conduct["tasks"] else "No judgment has been collected."
+    if unnamed := conduct.get("unnamed_answers"):
+        named = conduct["annotators"] - 1
+        return sentence(
+            f"The data name no annotator for {counted(unnamed, 'answer')}",
+            named and f", and {counted(named, 'annotator')} for the others",
+        )
     first, last, unjudged = conduct["first_day"], conduct["last_day"], conduct["unjudged_units"]
     alike, texts = answers_to_each_question(account), counted(conduct["units"], account.text)
     return sentence(

@@ -17,8 +17,9 @@ def best_worst_section(report: Json) -> Section | None:
     for name, entry in report["best_worst"].items():
         blocks.append(about(name, _summary(entry)))
         if entry["systems"]:
-            blocks.append(_systems(name, entry["systems"]))
-        elif items := list(entry["items"].items()):
+            is_reversed = report["preferences"].get(name, {}).get("lower_is_better", False)
+            blocks.append(_systems(name, entry["systems"], is_reversed))
+        elif items := _ranked(entry):
             ends = dict(items[:_AT_EACH_END] + items[-_AT_EACH_END:])
             title = _("%(criterion)s: the highest and lowest scores") % {"criterion": name}
             scores = [found["score"] for _item, found in items]
@@ -38,7 +39,7 @@ def best_worst_section(report: Json) -> Section | None:
 def item_scores_section(report: Json) -> Section | None:
     blocks: list[Block] = []
     for name, entry in report["best_worst"].items():
-        if items := dict(list(entry["items"].items())[:_MOST_ITEMS]):
+        if items := dict(_ranked(entry)[:_MOST_ITEMS]):
             title = _("%(criterion)s: scores") % {"criterion": name}
             more = _("Only the first %(count)s are here. The JSON report has all.")
             note = more % {"count": f"{len(items):,}"} if len(items) < len(entry["items"]) else ""
@@ -83,6 +84,16 @@ def _summary(entry: Json) -> list[str]:
     return [*said, reliable % {"r": cells.decimal(found["pearson"])}]
 
 
+def _ranked(entry: Json) -> list[tuple[str, Json]]:
+    """The highest first. Equal scores share a `rank`."""
+    ranks: dict[float, int] = {}
+    items = sorted(entry["items"].items(), key=lambda each: -each[1]["score"])
+    return [
+        (name, found | {"rank": ranks.setdefault(found["score"], place)})
+        for place, (name, found) in enumerate(items, 1)
+    ]
+
+
 def _score_note() -> str:
     return _("A score is the times chosen as best, less the times as worst, over the times shown.")
 
@@ -92,13 +103,14 @@ def _items(key: str, title: str, items: dict[str, Json], note: str = "") -> Tabl
     rows: list[list[Cell | str]] = [
         [
             *([name, _shortened(found["text"])] if has_texts else [name]),
+            cells.count(found["rank"]),
             cells.number(found["score"], 3),
             *(cells.count(found[count]) for count in ("best", "worst", "shown")),
         ]
         for name, found in items.items()
     ]
     words = [_("Item"), _("Text")] if has_texts else [_("Item")]
-    header = [*words, _("Score"), _("Best"), _("Worst"), _("Times shown")]
+    header = [*words, _("Rank"), _("Score"), _("Best"), _("Worst"), _("Times shown")]
     return Table(key, title, header, rows, sentences([_score_note(), note]), len(words))
 
 
@@ -106,14 +118,15 @@ def _shortened(text: str) -> str:
     return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"
 
 
-def _systems(name: str, systems: dict[str, Json]) -> Table:
+def _systems(name: str, systems: dict[str, Json], lower_is_better: bool) -> Table:
+    order = sorted(systems.items(), key=lambda each: each[1]["score"], reverse=not lower_is_better)
     rows = [
         [
             cells.linked(system, criterion=name, system=system),
             cells.estimate(found["score"], found["ci"]),
             cells.count(found["shown"]),
         ]
-        for system, found in sorted(systems.items(), key=lambda each: -each[1]["score"])
+        for system, found in order
     ]
     return Table(
         f"system-scores-{name}",

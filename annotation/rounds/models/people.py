@@ -30,6 +30,9 @@ class Annotator(models.Model):
 class AnnotatorIdentity(models.Model):
     """Who an annotator is elsewhere. It can be erased without touching a judgment."""
 
+    UNNAMED = "(not named)"
+    """Holds the votes of an imported file that name nobody, and so stands for any number."""
+
     project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
     annotator = models.ForeignKey(Annotator, models.CASCADE, related_name="identities")
     source = models.CharField(max_length=100)
