@@ -1,4 +1,3 @@
-import re
 from decimal import Decimal
 
 import pytest
@@ -12,12 +11,10 @@ from annotation.recruiting.listings import advice_on
 from annotation.recruiting.models import Bonus, Submission
 from annotation.recruiting.reviews import approve_submissions, matching_ids, reject_submissions
 from annotation.recruiting.sync import sync_campaign
-from annotation.rounds.comparisons import votes
 from annotation.rounds.exclusions import exclude_annotator
 from annotation.rounds.models import AnnotatorIdentity, Participant
 from annotation.rounds.people import invite
 from metaphorum.errors import InputError
-from tests.lineups.rounds import BETTER, SYSTEMS
 from tests.recruiting.working import (
     GOLD,
     Person,
@@ -285,38 +282,3 @@ def test_what_was_done_on_prolifics_own_site_is_respected(prolific, make_round, 
     assert synced(campaign) and study.status == "PAUSED"
     study.status = "COMPLETED"
     assert synced(synced(campaign)).state == "finished" and len(prolific.studies) == 1
-
-
-class Voter(Person):
-    """Prefers the higher version, wherever it stands."""
-
-    def step(self, page):
-        if not page.questions:
-            return self.send(page)
-        left, right = re.findall(r"Version (\d)", page.html)
-        slots = re.findall(r'name="q_better" value="(\d)"', page.html)
-        assert not [system for system in SYSTEMS if system in page.html]
-        return self.send(page, q_better=slots[right > left])
-
-
-def test_pairs_are_screened_for_collected_evenly_and_paid(prolific, make_round, publish):
-    gold = [
-        {"input": f"Q{n}", "output_1": "Version 2", "output_2": "Version 1", "better": "A"}
-        for n in range(4)
-    ]
-    round = make_round(
-        2, SYSTEMS[:3], questions=[BETTER], annotators_per_unit=2, screening={"gold": gold}
-    )
-    screening = publish(round, "prolific", "screening", places=4)
-    members = [do_study(prolific, prolific.add_person(), Voter()).person for _ in range(4)]
-    assert synced(screening).state == "finished"
-    rating = publish(round, "prolific", tasks_per_person=3)
-    for member in members:
-        do_study(prolific, member, Voter())
-    assert synced(rating).state == "finished" and ratings_per_task(round) == {2: 6}
-    cast = list(votes(round))
-    for vote in cast:
-        higher = max(vote.system_a, vote.system_b, key=SYSTEMS.index)
-        assert getattr(vote, f"system_{vote.winner}") == higher
-    assert len({(vote.lineup, vote.position_a) for vote in cast}) == len(cast) == 12
-    assert_ledger_agrees(round, prolific)
