@@ -1,6 +1,6 @@
 """How often a correlation's interval covers the truth, and a test finds what is not there.
 
-python benchmarks/correlation_coverage.py [--studies 1000]
+python benchmarks/correlation_coverage.py [--studies 1000] [--documents]
 """
 
 import argparse
@@ -102,6 +102,41 @@ def measure_combination(metrics: int, link: float, studies: int) -> np.ndarray:
     return np.mean(outcomes, axis=0)
 
 
+DOCUMENTS = {
+    "5 of 30 items": [30] * 5,
+    "10 of 15 items": [15] * 10,
+    "10, the nth with 1/n of 60 items": [60 // n for n in range(1, 11)],
+    "30, the nth with 1/n of 60 items": [60 // n for n in range(1, 31)],
+}
+BETWEEN_DOCUMENTS = 0.3
+
+
+def measure_documents(lengths: list[int], link: float, studies: int) -> np.ndarray:
+    """As `measure`; then how often Pearson's r is covered if documents are ignored."""
+    random = np.random.default_rng(zlib.crc32(repr((lengths, link)).encode()))
+    document = np.repeat(np.arange(len(lengths)), 2 * np.array(lengths))
+    # The rank coefficients of a bivariate normal distribution.
+    truth = [link, 6 / np.pi * np.arcsin(link / 2), 2 / np.pi * np.arcsin(link)]
+    outcomes = []
+    for _ in range(studies):
+        *own, item = clustered([link] * 2, sum(lengths), 2, random)
+        *shared, _documents = clustered([link] * 2, len(lengths), 1, random)
+        scores, ratings = (
+            BETWEEN_DOCUMENTS**0.5 * theirs[document] + (1 - BETWEEN_DOCUMENTS) ** 0.5 * its
+            for theirs, its in zip(shared, own, strict=True)
+        )
+        found = by_output(scores[:, 0], ratings, item, document)
+        intervals = [found[f"{m}_ci"] for m in METHODS]
+        tests = [compare_metrics(*scores.T, ratings, item, m, document) for m in METHODS]
+        low, high = by_output(scores[:, 0], ratings, item)["pearson_ci"]
+        outcomes.append(
+            [ends[0] <= true <= ends[1] for ends, true in zip(intervals, truth, strict=True)]
+            + [test["p"] < SIGNIFICANCE for test in tests]
+            + [low <= link <= high]
+        )
+    return np.mean(outcomes, axis=0)
+
+
 def percents(rates: np.ndarray) -> str:
     return " | ".join(f"{rate:.1%}" for rate in rates)
 
@@ -109,7 +144,19 @@ def percents(rates: np.ndarray) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=1000)
-    studies = parser.parse_args().studies
+    parser.add_argument("--documents", action="store_true", help="items in documents instead")
+    arguments = parser.parse_args()
+    studies = arguments.studies
+    if arguments.documents:
+        print(
+            "| Documents | Link | Covered: r | ρ | τ | Test wrong: r | ρ | τ | r, ignoring them |"
+        )
+        print("|---" + "|--:" * 8 + "|")
+        for name, lengths in DOCUMENTS.items():
+            for link in (0, 0.5):
+                rates = percents(measure_documents(lengths, link, studies))
+                print(f"| {name} | {link} | {rates} |", flush=True)
+        return
     print("| Scores | Link | Items × outputs | Covered: r | ρ | τ | Test wrong: r | ρ | τ |")
     print("|---" + "|--:" * 8 + "|")
     for design in DESIGNS:

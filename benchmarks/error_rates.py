@@ -242,6 +242,29 @@ def _looked_at(design: Design, by_annotator: bool, random: np.random.Generator) 
     return [bool(crossed), min(p) < SIGNIFICANCE, p[-1] < SIGNIFICANCE, min(crossed, default=1)]
 
 
+def additions(run: Run) -> Iterator[Row]:
+    """Somebody adds 60 items to a finished round of 60 until there is a finding."""
+    for times in (1, 4):
+        random = run.random(name := str(times))
+        design = Design(items=60 * (times + 1), annotators=20, taste_sd=0.1)
+        wrong, power = (
+            np.mean([_added_to(each, times, random) for _ in range(run.studies)], axis=0)
+            for each in (design, replace(design, difference=0.25))
+        )
+        yield name, [*wrong, *power], wrong[0] <= MOST_WRONG
+
+
+def _added_to(design: Design, times: int, random: np.random.Generator) -> list[bool]:
+    """A finding by the sequential p, and by any plain p."""
+    both = simulate(design, random)
+    p = [
+        compare(*(each.where(each.item < 60 * (added + 1)) for each in both)).p
+        for added in range(times + 1)
+    ]
+    corrected = min(interim_p(each, 1, added) for added, each in enumerate(p))
+    return [corrected < SIGNIFICANCE, min(p) < SIGNIFICANCE]
+
+
 def many_systems(run: Run) -> Iterator[Row]:
     base = Design(items=50, systems=20)
     for name, changes in {
@@ -326,6 +349,7 @@ PARTS: dict[str, tuple[str, Callable[[Run], Iterator[Row]]]] = {
         "Design | Wrong | Wrong by plain p | Power of one look | Power kept | Collected",
         looks,
     ),
+    "additions": ("Additions at most | Wrong | By plain p | Power | By plain p", additions),
     "many": ("Systems | Annotators | Taste SD | Some finding is wrong", many_systems),
     "piled": ("Design | Ratings at the end | Mean covered | Undefined", piled),
 }

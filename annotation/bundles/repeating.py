@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from annotation.bundles.archive import CONDUCT, GUIDELINES, ITEMS, OUTPUTS, PROTOCOL, SYSTEMS
 from annotation.bundles.prefills import restore_prefills
 from annotation.bundles.verifying import Verified
+from annotation.planning.checks import GUESSED, possible_answers
 from annotation.recruiting.screening.settings import SECTION
 from annotation.reports.models import Repetition
 from annotation.rounds.drafting import create_round
@@ -78,6 +79,8 @@ def repeat_study(
         round = create_round(project=project, name=name, dataset=name, settings=settings, user=user)
         Repetition.objects.create(round=round, original=asdict(original))
         restore_prefills(round, files)
+        if json.loads(files[CONDUCT])["imported"]:
+            _note_guesses(round)
 
     with writing_to(project, check_free(project, name), fence=fence, owner=owner) as writer:
         writer.dataset.provenance = {"bundle": original.fingerprint, "study": original.name}
@@ -95,6 +98,14 @@ def repeat_study(
         _add_scores(writer, study, system_ids)
         writer.on_publishing.append(draft)
     return Round.objects.get(project=project, name=name)
+
+
+def _note_guesses(round: Round) -> None:
+    """The draft's check then asks about each question that is still as the import guessed it."""
+    assert round.dataset is not None
+    guessed = (each for each in round.protocol.questions if each.instrument(imported=()).unknown)
+    round.dataset.provenance[GUESSED] = {each.name: possible_answers(each) for each in guessed}
+    round.dataset.save(update_fields=["provenance"])
 
 
 def _lines(content: bytes) -> list[dict[str, Any]]:

@@ -96,6 +96,23 @@ CORRECTIONS = (
     ),
     Correction(
         2,
+        "A crowd in which each annotator gave one or two ratings had no test or interval.",
+        (
+            *_under(COMPARED, "systems.*.ci"),
+            *_under(_under(COMPARED, "comparisons.*"), "p", "ci", "adjusted_difference"),
+            "criteria.*.systems.*.z.ci",
+            "repetition.criteria.*.systems.*.repeated.ci",
+        ),
+        lambda stated, _found: stated is None,
+        (
+            *_under(COMPARED, "comparisons.*.p_holm", "comparisons.*.p_holm_planned"),
+            *_under(COMPARED, "comparisons.*.disagrees_with", "systems.*.rank_range"),
+            "repetition.criteria.*.comparisons.*.repeated",
+            "repetition.criteria.*.comparisons.*.same_finding",
+        ),
+    ),
+    Correction(
+        2,
         "The interval of α was too narrow for rare answers and few units. It now needs five.",
         (
             *_under(RESULTS, "alpha.ci", "systems.*.alpha.ci"),

@@ -12,6 +12,7 @@ from annotation.planning.leaks import items_in_dataset, items_trained_on
 from annotation.planning.lineups import check_lineups
 from annotation.planning.survey import Survey, survey_of
 from annotation.planning.typography import TELLS, Change, changes_in, telltales
+from annotation.protocol.questions.base import Question
 from annotation.rounds.display_advice import better_formats
 from annotation.rounds.launching.documents import homes_of, is_on_documents
 from annotation.rounds.launching.sampling import Source
@@ -19,6 +20,8 @@ from annotation.rounds.models import Round
 from metaphorum.corpora.models import Dataset
 from metaphorum.text import normalised
 
+GUESSED = "guessed_answers"
+"""In a dataset's provenance: by question, the possible answers as an import inferred them."""
 ENOUGH_ANNOTATORS = 10
 _ENOUGH_DOCUMENTS = 10
 _EXAMPLES = 5
@@ -66,6 +69,7 @@ def check_draft(survey: Survey, training: Dataset | None = None) -> list[Finding
         *(Finding(*remark) for remark in check_lineups(survey)),
         *_leaks(survey, training),
         *_people(survey),
+        *_guesses(survey),
     ]
     return sorted(findings, key=lambda finding: finding.severity != "warning")
 
@@ -311,6 +315,23 @@ def _people(survey: Survey) -> Iterator[Finding]:
             "for one annotator."
         ) % {"count": fewest, "enough": ENOUGH_ANNOTATORS}
         yield Finding("few_annotators", "warning", message, count=people)
+
+
+def possible_answers(question: Question) -> list[str]:
+    return [value for value, _label in question.listed()]
+
+
+def _guesses(survey: Survey) -> Iterator[Finding]:
+    dataset = survey.round.dataset
+    guessed = dataset.provenance.get(GUESSED, {}) if dataset else {}
+    message = _(
+        "The first run was imported, so the possible answers to “%(name)s” are a guess from those "
+        "that were given: %(answers)s. Add any that its annotators had and nobody chose."
+    )
+    for question in survey.protocol.questions:
+        if guessed.get(question.name) == possible_answers(question):
+            figures = {"name": question.name, "answers": question.outline()}
+            yield Finding("guessed_answers", "warning", message % figures)
 
 
 def _essence(text: str) -> str:

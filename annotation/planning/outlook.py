@@ -16,6 +16,7 @@ from metaphorum.projects.names import find_named
 
 _TRAINING_ITEMS_FOR_A_PAGE = 100_000
 _MORE_ANNOTATORS = (ENOUGH_ANNOTATORS, 30)
+_LEAST_LOAD = 3
 
 
 def outlook_of(round: Round, *, training: str = "", thorough: bool = False) -> Json:
@@ -51,8 +52,11 @@ def _training_set(round: Round, name: str, thorough: bool) -> Dataset:
 
 def _power(survey: Survey) -> list[Json]:
     """For each question: with the annotators that the draft has or needs, and with more."""
-    own = design_of(survey)["annotators"]
-    counts = [own, *(count for count in _MORE_ANNOTATORS if count > own)]
+    design = design_of(survey)
+    own = design["annotators"]
+    # More people than this would share too few ratings of a pair of systems to add anything.
+    ratings = 2 * design["items"] * design["ratings_per_unit"] * design["outputs_per_item"]
+    counts = [own, *(count for count in _MORE_ANNOTATORS if own < count <= ratings / _LEAST_LOAD)]
     pilots, entries = latest_pilots(survey.round), []
     for name in scales_of(survey.protocol):
         earlier, pilot = pilots.get(name, (None, None))

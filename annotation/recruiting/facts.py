@@ -66,6 +66,11 @@ def _screening_facts(round: Round, counted: set[int]) -> dict[str, Any] | None:
     rule = screening.rule(len(gold))
     numeric = {each.name for each in examiner.protocol.questions if each.distance_in_points}
     criteria = {name for answers in gold for name in answers}
+    # A manager's decision changes who is a member, and not who passed.
+    overruled = Admission.objects.filter(
+        pk__in=tested.exclude(manager_reason="").values("admission")
+    )
+    passed = tested.filter(passed=True, manager_reason="").count()
     return {
         "pool": pool.name,
         "gold_items": len(gold),
@@ -74,7 +79,7 @@ def _screening_facts(round: Round, counted: set[int]) -> dict[str, Any] | None:
         "max_error": rule.max_error if criteria & numeric else None,
         "min_accuracy": rule.min_accuracy if criteria - numeric else None,
         "applied": tested.count(),
-        "passed": tested.filter(passed=True).count(),
+        "passed": passed + sum(admission.passed for admission in overruled),
         "tested_elsewhere": tested.exclude(admission__participant__round=round).count(),
         "members": len(
             counted & set(pool.standings.filter(passed=True).values_list("annotator", flat=True))

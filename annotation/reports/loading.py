@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 import pandas as pd
-from django.db.models import Avg, Count, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from annotation.protocol.questions.spans import span_questions
 from annotation.reports.models import Repetition
@@ -11,14 +11,12 @@ from annotation.reports.scores import with_scores
 from annotation.reports.verdicts import with_judges
 from annotation.rounds import comparisons
 from annotation.rounds.documents import chosen_field, item_fields
+from annotation.rounds.interim import interim_of
 from annotation.rounds.models import (
     Annotator,
-    Assignment,
     Judgment,
-    Member,
     Round,
     SampledOutput,
-    Task,
     Unit,
 )
 from annotation.rounds.observations import State, judgments_of, observations, sources_by_unit
@@ -27,7 +25,6 @@ from annotation.stats.study import (
     OUTPUT_KEY,
     Amendment,
     Exclusion,
-    Interim,
     Run,
     Study,
     answer_table,
@@ -84,7 +81,7 @@ def study_of_round(round: Round) -> Study:
         texts=dict(zip(units["unit"], units["text"], strict=True)),
         item_fields=table.fillna("").astype(str).sort_index(axis="columns"),
         document=chosen_field(protocol.document, fields),
-        interim=None if round.imported else _interim(round, outputs),
+        interim=interim_of(round),
         planned_pairs=tuple(protocol.planned_pairs),
         exclusions=tuple(
             Exclusion(e.annotator.pseudonym, e.reason, e.created_at.isoformat(timespec="seconds"))
@@ -103,45 +100,6 @@ def study_of_round(round: Round) -> Study:
     )
     study = with_judges(study, round)
     return with_scores(study, round.dataset) if round.dataset else study
-
-
-def _interim(round: Round, outputs: pd.DataFrame) -> Interim | None:
-    """None once every planned judgment is in."""
-    tasks = pd.DataFrame(
-        Task.objects.of(round)
-        .filter(retired=False)
-        .values_list("id", "unit_id", "screen", "quota", "done")
-        .iterator(),
-        columns=["id", "unit_id", "screen", "quota", "done"],
-    ).set_index("id")
-    is_open = round.status != Round.Status.CLOSED
-    assignments = Assignment.objects.filter(participant__round=round)
-    if not is_open:
-        # Excluding somebody afterwards does not mean that the round was stopped early.
-        later = round.exclusions.filter(created_at__gt=round.closed_at).values("annotator")
-        theirs = assignments.filter(state=State.EXCLUDED, annotator__in=later)
-        lost = pd.Series(dict(theirs.values_list("task").annotate(Count("id"))), dtype=int)
-        tasks["done"] += lost.reindex(tasks.index, fill_value=0)
-        tasks["done"] = tasks["done"].clip(upper=tasks["quota"])
-    done, planned = int(tasks["done"].sum()), int(tasks["quota"].sum())
-    if done == planned:
-        return None
-    sources = outputs[["unit_id", "system"]].dropna().drop_duplicates().astype({"unit_id": int})
-    if round.protocol.lineup:
-        members = Member.objects.of(round).values_list("unit", "lineup").iterator()
-        lineups = pd.DataFrame(members, columns=["unit_id", "lineup"]).merge(sources)
-        sources = lineups[["lineup", "system"]].rename(columns={"lineup": "unit_id"})
-    totals = tasks.merge(sources).groupby(["screen", "system"])[["done", "quota"]].sum()
-    by_screen: dict[int, dict[str, float]] = {}
-    for (screen, system), own_done, own_quota in totals.itertuples():
-        by_screen.setdefault(screen, {})[system] = own_done / own_quota if own_quota else 1.0
-    protocol = round.protocol
-    shares = {
-        name: by_screen.get(protocol.screen_numbers[question.name], {})
-        for name, question in (protocol.askers | comparisons.comparing_questions(round)).items()
-    }
-    timed = assignments.filter(state=State.COUNTED, seconds__gt=0, annotator__simulated=False)
-    return Interim(is_open, done, planned, shares, timed.aggregate(mean=Avg("seconds"))["mean"])
 
 
 def _best_worst(round: Round, units: pd.DataFrame, stored: QuerySet[Judgment]) -> pd.DataFrame:

@@ -54,6 +54,8 @@ _SMALLEST_LEVEL, _SMALLEST_P = 1e-8, 1e-300
 # The correlation within a document that the small-sample correction supposes. It matters only
 # where documents differ in length, and then the test holds its level from 0 to 1.
 _WORKING_CORRELATION = 0.2
+# With no more of a system's ratings, an annotator's leniency shows in their spread.
+_SMALL_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -169,6 +171,7 @@ def compare(first: Ratings, second: Ratings) -> Inference:
     # errs on the safe side, and makes taste a part of leniency.
     rater = compact(rater * 3 + (2 * side + 1).astype(np.intp))
     spread = AnnotatorEffects(item, unit, rater, side, value[rows]).leniency()
+    spread = spread or _at_most(rater, weight, side, value[rows])
     variance, df = items.variance(value)
     if spread is None:
         raise UndefinedError(ANNOTATORS_CONFOUNDED if variance > _NEGLIGIBLE else NO_VARIATION)
@@ -218,10 +221,24 @@ def system_mean(ratings: Ratings, *, annotators_fixed: bool = False) -> Inferenc
     exposure = _exposure(cluster[real], rater, weight[real], weight[real], by_document)
     spread = AnnotatorEffects(
         item, unit, rater, np.zeros(len(unit)), ratings.value[real]
-    ).leniency()
+    ).leniency() or _at_most(rater, weight[real], np.zeros(len(unit)), ratings.value[real])
     if spread is None:
         raise UndefinedError(ANNOTATORS_CONFOUNDED)
     return _infer(mean, variance, df, [spread.times(exposure)], by_document)
+
+
+def _at_most(rater: Codes, weight: Floats, side: Floats, value: Floats) -> Component | None:
+    """For a crowd in which each gave too few ratings to tell leniency from noise.
+
+    All the variation around the systems' means then counts as leniency, which errs on the safe
+    side. Little of it reaches the estimate, and none if everybody gave one rating.
+    """
+    if np.bincount(rater, np.abs(weight)).max() > _SMALL_SHARE:
+        return None
+    group = np.unique(side, return_inverse=True)[1]
+    residuals = value - (np.bincount(group, value) / np.bincount(group))[group]
+    df = max(len(np.unique(rater)) - 2, 1)
+    return Component(float(residuals @ residuals) / max(len(value) - 2, 1), 0.0, df)
 
 
 def item_means(ratings: Ratings) -> tuple[Codes, Floats]:

@@ -236,8 +236,8 @@ class RatedCriterion:
             self._comparison(pair, contrast, systems)
             for pair, contrast in zip(pairs, contrasts, strict=True)
         ]
-        adjust(comparisons, comparisons, self.rules.shares)
-        adjust(comparisons, [pair["panel"] for pair in comparisons], self.rules.shares)
+        adjust(comparisons, comparisons, self.rules.progress)
+        adjust(comparisons, [pair["panel"] for pair in comparisons], self.rules.progress)
         entry: Json = {"overall": systems.pop("")} if "" in systems else {}
         entry |= {"systems": systems, "comparisons": comparisons}
         entry["explained_sd"] = _explained_sd(contrasts)

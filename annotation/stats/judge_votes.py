@@ -33,7 +33,7 @@ class VotedCriterion:
     def __init__(self, study: Study, name: str, human: Json, verdicts: pd.DataFrame) -> None:
         rows = study.counted(study.preferences[study.preferences["criterion"] == name])
         self.human = human
-        self.shares = study.interim.shares.get(name, {}) if study.interim else None
+        self.progress = study.progress(name)
         # As in people's agreement, an answer is “the stronger system”, “the weaker” or “tie”.
         self.systems = sorted(human["systems"], key=lambda s: -human["systems"][s]["win_rate"])
         rated = pd.Index(sorted(set(rows["item"])), dtype=object)
@@ -229,7 +229,7 @@ class VotedCriterion:
                 pairs, differences.clip(-1, 1).tolist(), tests, strict=True
             )
         ]
-        adjust(found, found, self.shares)
+        adjust(found, found, self.progress)
         return found
 
 

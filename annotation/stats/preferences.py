@@ -64,8 +64,9 @@ def _criterion_entry(
     study: Study, name: str, everyone: pd.DataFrame, options: ReportOptions
 ) -> Json:
     lower_is_better = name in (*study.lower_is_better, *options.lower_is_better)
-    shares = study.interim.shares.get(name, {}) if study.interim else None
-    rules = Rules(study.planned_pairs, lower_is_better=lower_is_better, shares=shares)
+    rules = Rules(
+        study.planned_pairs, lower_is_better=lower_is_better, progress=study.progress(name)
+    )
 
     def results(rows: pd.DataFrame, votes: Votes | None = None) -> Json:
         return _results(study, rows, votes or votes_of(rows, study.documents), rules, options)
@@ -157,8 +158,8 @@ def _standings(votes: Votes, rules: Rules, fitted: Callable[[Votes], Fit]) -> Js
             test["reason"] = ONE_SIDED if is_linked else NEVER_MEET
             test["panel"] = test.copy()
         comparisons.append({"a": a, "b": b, "planned": (a, b) in rules.planned} | test)
-    adjust(comparisons, comparisons, rules.shares)
-    adjust(comparisons, [pair["panel"] for pair in comparisons], rules.shares)
+    adjust(comparisons, comparisons, rules.progress)
+    adjust(comparisons, [pair["panel"] for pair in comparisons], rules.progress)
     # A pair that could not be tested leaves both places open.
     outcomes = outcomes_of(pairs, comparisons, "difference", rules.lower_is_better)
     for name, system in systems.items():

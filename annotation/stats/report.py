@@ -91,6 +91,7 @@ def build_report(
         ],
         "groupings": _groupings(study),
         "interim": _interim(study),
+        "additions": study.interim.additions if study.interim else 0,
         "spans": spans_entry(study),
         "planned_pairs": [list(pair) for pair in study.planned_pairs],
         "exclusions": [asdict(exclusion) for exclusion in study.exclusions],
@@ -107,9 +108,10 @@ def _breakdown_fields(item_fields: pd.DataFrame) -> list[str]:
 
 
 def _interim(study: Study) -> Json | None:
-    if study.interim is None:
+    if study.interim is None or study.interim.done == study.interim.planned:
         return None
     entry = asdict(study.interim)
+    del entry["additions"]
     systems = {system for shares in entry.pop("shares").values() for system in shares}
     return entry | {"systems": sorted(systems)}
 
@@ -256,8 +258,8 @@ def _counts(rows: pd.DataFrame) -> Json:
 
 
 def _rules(study: Study, criterion: Criterion) -> Rules:
-    shares = study.interim.shares.get(criterion.name, {}) if study.interim else None
-    return Rules(study.planned_pairs, _bounds(criterion), criterion.lower_is_better, shares)
+    progress = study.progress(criterion.name)
+    return Rules(study.planned_pairs, _bounds(criterion), criterion.lower_is_better, progress)
 
 
 def _bounds(criterion: Criterion) -> Bounds:

@@ -10,7 +10,13 @@ A difference is shown once that passes the lower of two boundaries:
 
 A finished round keeps its ordinary test and so all its power. The price is that looking adds
 about an eighth to the test's level, at most. Nothing depends on how many looks there were.
+
+Items may also be added because a result fell short. The first plan has spent the whole level by
+then, so after k additions the level is divided by (k + 1)², whose inverses have a small sum.
 """
+
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 from scipy.special import ndtr, ndtri
 
@@ -20,14 +26,27 @@ _LEVEL_BOUNDARY = 3.0
 _CURTAILMENT = float(ndtri(0.9))
 
 
-def interim_p(p: float, share: float) -> float:
+@dataclass(frozen=True)
+class Progress:
+    """How far the judgments on one criterion are."""
+
+    shares: Mapping[str, float]
+    """By system: the share of the planned judgments that are in."""
+    additions: int = 0
+
+
+def cost_of_additions(additions: int) -> int:
+    return (additions + 1) ** 2
+
+
+def interim_p(p: float, share: float, additions: int = 0) -> float:
     """The smallest level at which a test with this two-sided p has crossed the boundary."""
     if share >= 1:
-        return p
+        return min(p * cost_of_additions(additions), 1.0)
     moved = -ndtri(p / 2) * share**0.5
     level = _LEVEL_BOUNDARY * 2 * ndtr(-moved)
     curtailed = 2 * ndtr(_CURTAILMENT * (1 - share) ** 0.5 - moved)
-    return float(min(level, curtailed, 1))
+    return float(min(min(level, curtailed) * cost_of_additions(additions), 1))
 
 
 def boundary(share: float, level: float = SIGNIFICANCE) -> float:

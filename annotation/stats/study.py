@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from annotation.stats.criteria import Criterion as Criterion
+from annotation.stats.sequential import Progress
 from annotation.stats.span_criteria import SpanScoring
 from annotation.stats.vocabulary import Method
 
@@ -98,7 +99,7 @@ class Metric:
 
 @dataclass(frozen=True)
 class Interim:
-    """How far a round is that lacks some of its planned judgments, or is still open."""
+    """How far a round is that lacks some of its planned judgments, or had items added."""
 
     is_open: bool
     done: int
@@ -107,6 +108,8 @@ class Interim:
     shares: Mapping[str, Mapping[str, float]]
     """By criterion and then system: the share of the planned judgments that are in."""
     seconds_per_task: float | None = None
+    additions: int = 0
+    """How often items were added when there were new results to look at."""
 
 
 @dataclass(frozen=True)
@@ -232,6 +235,12 @@ class Study:
     def documents(self) -> pd.Series | None:
         """By item, where documents are named."""
         return self.item_fields.get(self.document)
+
+    def progress(self, criterion: str) -> Progress | None:
+        """None where the ordinary tests hold."""
+        if self.interim is None:
+            return None
+        return Progress(self.interim.shares.get(criterion, {}), self.interim.additions)
 
     def counted(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Without the excluded annotators' rows."""

@@ -18,7 +18,7 @@ from annotation.stats.comparison import (
     unit_means,
 )
 from annotation.stats.estimate import NO_JUDGMENTS, SIGNIFICANCE, Json, UndefinedError
-from annotation.stats.sequential import interim_p
+from annotation.stats.sequential import Progress, interim_p
 from metaphorum.wording import gettext_noop
 
 TOO_FEW_UNITS = gettext_noop("An interval needs at least three units.")
@@ -48,8 +48,8 @@ class Rules:
     bounds: Bounds = UNBOUNDED
     """The ends of the scale, at which intervals are cut."""
     lower_is_better: bool = False
-    shares: Mapping[str, float] | None = None
-    """In an interim report, how much of each system's planned judgments is in."""
+    progress: Progress | None = None
+    """Given where findings must cross a sequential boundary."""
 
 
 def systems_entry(ratings: Mapping[str, Ratings], rules: Rules) -> Json:
@@ -64,8 +64,8 @@ def systems_entry(ratings: Mapping[str, Ratings], rules: Rules) -> Json:
         for a, b in pairs
     ]
     panels = [pair["panel"] for pair in comparisons]
-    adjust(comparisons, comparisons, rules.shares)
-    adjust(comparisons, panels, rules.shares)
+    adjust(comparisons, comparisons, rules.progress)
+    adjust(comparisons, panels, rules.progress)
     outcomes = outcomes_of(pairs, comparisons, "adjusted_difference", rules.lower_is_better)
     for_panel = outcomes_of(pairs, panels, "difference", rules.lower_is_better)
     order = sorted(rated, key=lambda name: systems[name]["mean"], reverse=not rules.lower_is_better)
@@ -194,14 +194,14 @@ def _comparison(first: Ratings, second: Ratings, bounds: Bounds) -> Json:
     return entry | {"note": TESTS_DISAGREE} if entry["disagrees_with"] else entry
 
 
-def adjust(
-    pairs: Sequence[Json], tests: Sequence[Json], shares: Mapping[str, float] | None
-) -> None:
+def adjust(pairs: Sequence[Json], tests: Sequence[Json], progress: Progress | None) -> None:
     """Add the corrections for making several tests, and for looking early, to each pair's test."""
-    if shares is not None:
+    if progress is not None:
         for pair, test in zip(pairs, tests, strict=True):
-            share, p = min(shares.get(pair[side], 0) for side in "ab"), claimable(test)["p"]
-            test["interim"] = {"share": share, "p": None if p is None else interim_p(p, share)}
+            share = min(progress.shares.get(pair[side], 0) for side in "ab")
+            if (p := claimable(test)["p"]) is not None:
+                p = interim_p(p, share, progress.additions)
+            test["interim"] = {"share": share, "p": p}
     families = [tests]
     for key in ("for_lengths", "interim"):
         if tests and key in tests[0]:

@@ -381,6 +381,17 @@ def _screened(r, items, passed, applied):
     return (answered, sum(tested), len(tested)) == (int(items), int(passed), int(applied))
 
 
+@claim(r"Annotators came from a pool \(\[TO FILL IN: how its members were chosen\]\)\.")
+def _pooled(r):
+    members = {each.annotator for each in Standing.objects.filter(passed=True)}
+    return r.people <= members and not Admission.objects.exclude(tested_at=None).exists()
+
+
+@claim(r"A manager decided on (\d+) applicants?\.")
+def _overruled(r, count):
+    return Standing.objects.exclude(manager_reason="").count() == int(count)
+
+
 @claim(r"Of the annotators, (\d+) took part without passing a screening test\.")
 def _not_passed(r, count):
     passed = {standing.annotator for standing in Standing.objects.filter(passed=True)}
@@ -547,6 +558,7 @@ def _excluded(r, count, tasks, both):
 @claim(r"The results leave out (.*?)\.")
 def _uncounted(r, kinds):
     states = {"free place": "surplus", "replaced": "relabelled", "withdrawn": "discarded"}
+    states |= {"yet to confirm": "provisional"}
     said = {
         states[why]: int(count)
         for count, why in re.findall(rf"(\d+) completed .*?({'|'.join(states)})", kinds)
@@ -728,6 +740,21 @@ def _sequential(r):
     pairs = [pair for name in r.about for pair in r.criteria[name]["comparisons"]]
     assert all("interim" in pair for pair in pairs)
     return len(r.counted) < sum(task.quota for task in r.tasks)
+
+
+@claim(
+    r"As items were added when results could be seen, we multiplied each p by (\d+) before "
+    r"judging a difference\."
+)
+def _additions(r, factor):
+    added = [each.created_at for each in r.round.amendments.all() if each.kind == "items"]
+    seen = {sum(bool(e.answered_at and e.answered_at < at) for e in r.work) for at in added} - {0}
+    return int(factor) == (len(seen) + 1) ** 2
+
+
+@claim(r"Agreement and tests were computed a little earlier, with (\d+) tasks? done\.")
+def _earlier(r, done):
+    return int(done) == r.report["interim"]["done"] != len(r.counted)
 
 
 @claim(r"(?:Lower|For ([^.]*?), lower) is better\.")

@@ -8,8 +8,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from annotation.bundles.archive import write_archive
 from annotation.bundles.repeating import repeat_study
 from annotation.bundles.verifying import verify_bundle
+from annotation.planning.checks import launch_warnings
 from annotation.reports.formats import write_report
 from annotation.reports.loading import study_of_round
+from annotation.rounds.drafting import edit_draft
 from annotation.rounds.exports import judgments_table
 from annotation.rounds.lifecycle import launch_round
 from annotation.rounds.models import Round, SampledOutput
@@ -111,5 +113,31 @@ def test_an_imported_study_is_repeated_with_all_its_ranks(cli, tmp_path):
     cli("import", "judgments", "p/old", "old.csv")
     cli("export", "bundle", "p/old", "--output", "old.zip")
     cli("import", "bundle", "q/new", "old.zip")
-    assert "6 units" in cli("round", "launch", "q/new").stderr
+    launched = cli("round", "launch", "q/new").stderr
+    assert (
+        "6 units" in launched and "are a guess from those that were given: 1; 2; 3; 4" in launched
+    )
     assert cli("export", "outputs", "q/new").stdout.count("gpt-4o") == 6
+
+
+def test_a_scale_that_was_given_or_put_right_is_not_called_a_guess(cli, tmp_path):
+    rows = [f"{n},In {n}.,a,Out {n}.,w{w},{2 + n}" for n in range(3) for w in range(2)]
+    (tmp_path / "old.csv").write_text(
+        "\n".join(["item,input,system,output,annotator,value", *rows])
+    )
+
+    def repeated(name, *options):
+        cli("import", "judgments", f"p/{name}", "old.csv", *options)
+        cli("export", "bundle", f"p/{name}", "--output", f"{name}.zip")
+        cli("import", "bundle", f"q/{name}", f"{name}.zip")
+        return Round.objects.get(project__name="q", name=name)
+
+    def asks(round):
+        return "guessed_answers" in {finding.kind for finding in launch_warnings(round)}
+
+    assert not asks(repeated("given", "--scale", "1-5"))
+    round = repeated("guessed")
+    assert asks(round)
+    (question,) = round.settings["questions"]
+    edit_draft(round=round, changes={"questions": [question | {"min": 1}]})
+    assert not asks(Round.objects.get(pk=round.pk))

@@ -7,10 +7,13 @@ import pytest
 
 from annotation.bundles.exporting import account_of
 from annotation.bundles.writeup import document_of
+from annotation.recruiting.models import Pool
+from annotation.recruiting.screening.pools import overrule_standing, pool_of
 from annotation.reports.loading import study_of_round
 from annotation.rounds import amendments
 from annotation.rounds.engine.answering import Action, submit
 from annotation.rounds.engine.leasing import next_task
+from annotation.rounds.engine.reservations import free_tasks, reserve
 from annotation.rounds.exclusions import exclude_annotator, reinstate_annotator
 from annotation.rounds.labels import override_label
 from annotation.rounds.lifecycle import close_round
@@ -24,6 +27,7 @@ from metaphorum.corpora.writing import writing_to
 from metaphorum.projects.models import User
 from metaphorum.tables.records import ItemRecord
 from tests.bundles.claims import Record, check, check_sheet
+from tests.engine.driving import Visitor
 from tests.recruiting.working import GOLD, Person
 
 
@@ -210,7 +214,12 @@ def labelling_with_ties(make):
     return round
 
 
-@case("revised the guidelines twice, added items, added a system", "in all but", "out of that")
+@case(
+    "revised the guidelines twice, added items, added a system",
+    "each p by 4",
+    "in all but",
+    "out of that",
+)
 def amended(make):
     round = make.round(9, "ab", sample_items=5, guidelines="First.")
     add_outputs(round.dataset, {"c": [1] * 9})
@@ -258,6 +267,36 @@ def screened_people_beside_a_program(make):
     return round
 
 
+@case("1 of 2 passed. A manager decided on 1 applicant.")
+def a_failure_that_was_overruled(make):
+    round = make.round(2, screening={"gold": GOLD})
+    links = invite(round=round, count=2)
+    (_first, good), (second, poor) = links.items()
+    Person().work(good)
+    Person((2,) * 10).work(poor)
+    overrule_standing(pool=pool_of(round), pseudonym=second, passed=True, reason="Bad gold.")
+    Person().work(poor)
+    return round
+
+
+@case("Annotators came from a pool", "A manager decided on 1 applicant.")
+def a_pool_with_no_test(make):
+    Pool.objects.create(project=make.project, name="experts")
+    round = make.round(2, screening={"pool": "experts"})
+    ((name, link),) = invite(round=round, count=1).items()
+    overrule_standing(pool=pool_of(round), pseudonym=name, passed=True, reason="An expert.")
+    Person().work(link)
+    return round
+
+
+@case("leave out 3 completed tasks that a marketplace has yet to confirm")
+def work_that_is_not_confirmed(make):
+    round = make.round(3, annotators_per_unit=2)
+    tasks = [task.pk for task in free_tasks(round)]
+    Visitor(reserve(round=round, task_ids=tasks, places=1)).work()
+    return simulated(round, 1, close=False)
+
+
 @case("No judgment has been collected.")
 def screening_that_nobody_reached(make):
     hidden = [{"input": "Hidden.", "quality": 1}]
@@ -296,7 +335,9 @@ def imported_with_other_annotators_for_each_question(make):
 
 @pytest.fixture
 def make(project, make_round, make_dataset, cli, tmp_path):
-    return SimpleNamespace(round=make_round, dataset=make_dataset, cli=cli, folder=tmp_path)
+    return SimpleNamespace(
+        project=project, round=make_round, dataset=make_dataset, cli=cli, folder=tmp_path
+    )
 
 
 def write_up(round):
@@ -316,6 +357,19 @@ def test_each_statement_follows_from_the_stored_rows(make, name):
     check_sheet(sheet, record)
     for words in expected:
         assert words in methods
+
+
+def test_a_report_that_is_older_than_the_counts_is_said_to_be(make):
+    round = simulated(make.round(6, "ab"), tasks_each=5, close=False)
+    report = write_up(round)[0]
+    simulated(round, 1, tasks_each=2, close=False, seed=2)
+    account = account_of(round, report)
+    (paragraph,) = document_of(account, "methods").blocks()
+    assert "with 17 of 36 planned" in paragraph.text and "earlier, with 15 tasks" in paragraph.text
+    sheet = document_of(account, "datasheet").blocks()
+    (alpha,) = (row[2] for table in sheet for row in table.rows if row[0] == "4.3.11.2")
+    assert "earlier, with 15 tasks" in alpha
+    check(alpha, Record(round, report))
 
 
 def test_a_false_or_unknown_sentence_is_caught(make):

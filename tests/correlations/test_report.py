@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from annotation.reports.loading import study_of_round
 from annotation.reports.scores import scores_stamp
 from annotation.rounds.simulation import simulate_annotators
 from annotation.stats.correlation import reasons
+from annotation.stats.options import ReportOptions
 from annotation.stats.report import build_report
 from annotation.stats.study import JUDGMENT_COLUMNS, OUTPUT_KEY, Criterion, Study
 from metaphorum.corpora.models import Output, System
@@ -62,6 +64,44 @@ def test_a_shared_text_counts_once_by_output_and_for_each_of_its_systems():
     assert json.dumps(report, allow_nan=False, sort_keys=True) == json.dumps(
         build_report(small_study(OUTPUTS[::-1])), sort_keys=True
     )
+
+
+def in_documents(count):
+    """Scores and ratings that both vary by document, and have nothing to do with each other."""
+    rng, document = np.random.default_rng(3), np.arange(60) % count
+    mine, other, rating = rng.normal(size=(3, count))[:, document] + rng.normal(0, 0.3, (3, 60))
+    study = small_study([(str(n), "a", f"u{n}", [rating[n]], mine[n]) for n in range(60)])
+    study = replace(
+        study,
+        criteria=(Criterion("quality", "slider", "interval"),),
+        scores=study.scores.iloc[:60].assign(other=other),
+        item_fields=pd.DataFrame({"talk": document.astype(str)}, index=map(str, range(60))),
+    )
+    report = build_report(study, ReportOptions(document="talk", resamples=100))
+    return report["criteria"]["quality"], mine, rating, document
+
+
+def test_correlations_count_documents():
+    entry, scores, ratings, document = in_documents(6)
+    for method, of in (
+        ("pearson", stats.pearsonr),
+        ("spearman", stats.spearmanr),
+        ("kendall", stats.kendalltau),
+    ):
+        whole = of(scores, ratings)[0]
+        without = [of(scores[document != n], ratings[document != n])[0] for n in range(6)]
+        margin = stats.t.ppf(0.975, 5) * np.sqrt(5 * np.var(without)) / (1 - whole**2)
+        expected = np.tanh(np.arctanh(whole) + np.array([-margin, margin]))
+        assert entry["correlations"]["mine"][f"{method}_ci"] == pytest.approx(expected)
+    assert entry["metric_combination"]["folds"] == 6
+
+
+def test_too_few_documents_give_a_correlation_and_no_claim():
+    entry = in_documents(4)[0]
+    found = entry["correlations"]["mine"]
+    assert found["pearson"] and found["reason"] == reasons.NO_DOCUMENT_INTERVAL
+    for untested in (entry["metric_comparisons"][0], entry["metric_combination"]):
+        assert untested["reason"] == reasons.FEW_DOCUMENTS
 
 
 def quality(text):

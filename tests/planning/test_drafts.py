@@ -178,6 +178,11 @@ def test_a_page_checks_a_sample_and_says_so(make_round, monkeypatch, client_of, 
     assert outlook_of(round)["power"] == outlook_of(round, thorough=True)["power"]
 
 
+def test_a_tiny_draft_is_not_planned_for_more_people_than_it_can_occupy(make_round):
+    (entry,) = outlook_of(make_round(5, ["a", "b"], launch=False))["power"]
+    assert [each["annotators"] for each in entry["smallest"]] == [3, 10]
+
+
 def test_the_launch_figure_is_the_planners_for_the_drafts_own_design(
     make_round, api_of, researcher
 ):

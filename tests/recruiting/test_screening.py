@@ -70,7 +70,7 @@ def test_a_later_round_reuses_the_pool_and_a_manager_can_overrule(round, make_ro
         "pool": "raters",
         "gold_items": 10,
         "applied": 2,
-        "passed": 2,
+        "passed": 1,
         "overruled": 1,
         "min_completed": 8,
         "mean_error_below": 1,

@@ -14,6 +14,7 @@ from annotation.planning.from_rounds import model_for
 from annotation.planning.outlook import outlook_of
 from annotation.reports.formats import write_report
 from annotation.reports.storing import request_report
+from annotation.rounds.amendments import add_items
 from annotation.rounds.drafting import edit_draft
 from annotation.rounds.exclusions import exclude_annotator
 from annotation.rounds.lifecycle import close_round, launch_round
@@ -92,6 +93,23 @@ def test_a_round_says_when_it_can_stop_and_a_finished_one_is_not_interim(make_ro
     close_round(round=round)
     exclude_annotator(round=round, pseudonym="simulated-001", reason="Too fast")
     assert report_of(round)["interim"] is None
+
+
+def test_items_that_are_added_after_results_raise_the_bar(make_round):
+    round = make_round(30, ["a", "b"], sample_items=10)
+    add_items(round=round, count=2, reason="Before any answer.")
+    simulate_annotators(round=round, count=6, opinion=favouring_the_second(0.1))
+    assert report_of(round)["additions"] == 0 and "interim" not in first_pair(report_of(round))
+    for _ in range(2):
+        add_items(round=round, count=4, reason="Not significant yet.")
+    assert re.search(r"in the finished round, 0\.01[23]", written(report_of(round)))
+    simulate_annotators(round=round, count=6, opinion=favouring_the_second(0.1), seed=2)
+    report = report_of(round)
+    pair, text = first_pair(report), written(report)
+    assert (report["interim"], report["additions"]) == (None, 1)
+    assert pair["interim"]["p_holm"] == pytest.approx(4 * pair["p_holm"])
+    assert "p counts 4 times as large" in text and "(interim)" not in text
+    assert first_pair(verified(round).report) == pair
 
 
 def test_a_question_in_which_lower_is_better_puts_the_lowest_first(make_round):

@@ -12,7 +12,7 @@ from annotation.stats.comparison import compare, compare_for_panel, system_mean
 from annotation.stats.criteria import Criterion
 from annotation.stats.documents import looks_like_grouping
 from annotation.stats.power import Size, Variation, power
-from annotation.stats.sequential import boundary, interim_p
+from annotation.stats.sequential import Progress, boundary, interim_p
 from annotation.stats.systems import TOO_FEW_UNITS, UNBOUNDED, Rules, describe, systems_entry
 from annotation.stats.variation import variation_entry
 from tests.stats.simulation import Design, simulate
@@ -164,7 +164,7 @@ def test_the_boundary_holds_however_often_one_looks_and_meets_the_ordinary_test(
 def test_an_interim_report_keeps_its_p_and_ranks_by_the_boundary():
     ratings = dict(zip("ab", draw(Design(items=60, difference=0.3), seed=1), strict=True))
     final = systems_entry(ratings, Rules())
-    early = systems_entry(ratings, Rules(shares={"a": 0.9, "b": 0.2}))
+    early = systems_entry(ratings, Rules(progress=Progress({"a": 0.9, "b": 0.2})))
     (pair,), (same,) = early["comparisons"], final["comparisons"]
     assert (pair["p"], pair["p_holm"], pair["ci"]) == (same["p"], same["p_holm"], same["ci"])
     assert pair["p_holm"] < 0.05 < pair["interim"]["p_holm"] and pair["interim"]["share"] == 0.2

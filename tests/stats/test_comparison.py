@@ -132,6 +132,17 @@ def test_one_annotator_for_each_system_gets_no_p():
         compare(first, replace(second, annotator=second.annotator + 1))
 
 
+def test_a_crowd_that_gave_one_rating_each_gets_the_paired_t_test():
+    first, second = draw(Design(items=20, difference=0.4))
+    count = len(first.value)
+    first = replace(first, annotator=np.arange(count))
+    second = replace(second, annotator=count + np.arange(count))
+    expected = stats.ttest_rel(unit_means(first), unit_means(second))
+    found = compare(first, second)
+    assert found.ci == pytest.approx(tuple(expected.confidence_interval()))
+    assert system_mean(first).ci == pytest.approx(system_mean(first, annotators_fixed=True).ci)
+
+
 def test_holm_equals_statsmodels_and_skips_undefined_tests():
     p = [0.04, 0.001, 0.03, 0.03, 0.9]
     assert classical.holm([None, *p]) == [

@@ -5,6 +5,7 @@ from collections import defaultdict
 from annotation.bundles.writeup.account import Account, counted, joined, listed, sentence, was
 from annotation.reports.cells import decimal
 from annotation.stats.estimate import Json
+from annotation.stats.sequential import cost_of_additions
 
 _METHODS = {"majority": "majority vote", "dawid-skene": "the Dawid-Skene model", "mace": "MACE"}
 
@@ -22,6 +23,17 @@ def _alpha(name: str, alpha: Json) -> str:
         return f"undefined for {name} ({reason[0].lower()}{reason[1:]})"
     bounds = alpha["ci"] and ", 95% CI {} to {}".format(*(decimal(b) for b in alpha["ci"]))
     return f"{decimal(alpha['value'])} for {name} ({alpha['level']} level{bounds or ''})"
+
+
+def age(account: Account) -> str:
+    """The report of a large open round is kept for two minutes, while the counts are live."""
+    interim, now = account.report["interim"], account.conduct["tasks"].get("counted", 0)
+    if not interim or not interim["is_open"] or interim["done"] == now:
+        return ""
+    return (
+        "Agreement and tests were computed a little earlier, with "
+        f"{counted(interim['done'], 'task')} done."
+    )
 
 
 def agreement_sample(account: Account, question: Json | None = None) -> str:
@@ -108,6 +120,18 @@ def tests(account: Account, question: Json | None = None) -> str:
         and "As planned judgments are missing, a difference counts only if it crosses a sequential "
         "boundary (O'Brien-Fleming, with stochastic curtailment), which allows for any number of "
         "looks.",
+    )
+
+
+def additions(account: Account, question: Json | None = None) -> str:
+    entries = account.criteria(question) | account.compared("preferences", question)
+    if not (count := account.report["additions"]):
+        return ""
+    if not any(_tested(entry["comparisons"]) for entry in entries.values()):
+        return ""
+    return (
+        "As items were added when results could be seen, we multiplied each p by "
+        f"{cost_of_additions(count):,} before judging a difference."
     )
 
 

@@ -43,10 +43,11 @@ def strengths(account: Account, question: Json | None = None) -> str:
 
 
 def tests(account: Account, question: Json | None = None) -> str:
-    return joined(*(_tests(*each) for each in account.compared("preferences", question).items()))
+    entries, is_interim = account.compared("preferences", question), bool(account.report["interim"])
+    return joined(*(_tests(name, entry, is_interim) for name, entry in entries.items()))
 
 
-def _tests(name: str, entry: Json) -> str:
+def _tests(name: str, entry: Json, is_interim: bool) -> str:
     pairs = entry["comparisons"]
     if not (tested := sum(pair["p"] is not None for pair in pairs)):
         return f"The votes on {name} did not allow a test of any difference."
@@ -56,7 +57,7 @@ def _tests(name: str, entry: Json) -> str:
         f" clustered by {ways}" if ways else " that take votes as independent",
         tested > 1 and ", with Holm's correction",
         tested < len(pairs) and f", for {tested:,} of the {len(pairs):,} pairs",
-        "interim" in pairs[0] and ", and with a sequential boundary, as planned votes are missing",
+        is_interim and ", and with a sequential boundary, as planned votes are missing",
     )
 
 

@@ -249,6 +249,7 @@ def _analysis(account: Account, question: Json) -> Rows:
     tests = joined(
         analysis.tests(account, question),
         comparing.tests(account, question),
+        analysis.additions(account, question),
         analysis.primary_comparisons(account, question),
     )
     value = joined(spans.agreement(account, question), analysis.agreement(account, question))
@@ -258,7 +259,11 @@ def _analysis(account: Account, question: Json) -> Rows:
         ("4.3.9", "Aggregation", aggregation or "None."),
         ("4.3.10", "Effect size and significance", tests or "None."),
         ("4.3.11.1", "Measure of agreement between evaluators", method or "Not assessed."),
-        ("4.3.11.2", "Its value", value or "Not assessed."),
+        (
+            "4.3.11.2",
+            "Its value",
+            joined(analysis.age(account), value) if value else "Not assessed.",
+        ),
         ("4.3.12.1", "Measure of an evaluator's agreement with themselves", repeated),
         ("4.3.12.2", "Its value", repeated),
     ]

@@ -103,7 +103,7 @@ def correlation_tables(
         _("%(criterion)s: correlations by distinct output") % {"criterion": criterion},
         {_marked(metric, directions): table[metric] for metric in order},
         # xgettext:no-python-format
-        _("The 95% intervals allow for outputs that share an item."),
+        _("The 95% intervals allow for outputs that share an item or a document."),
     )
     systems = {_marked(metric, directions): table[metric]["by_system"] for metric in order}
     if all(found["pearson"] is None for found in systems.values()):
@@ -153,7 +153,7 @@ def comparisons_table(criterion: str, tests: Sequence[Json]) -> Table:
         _(
             # xgettext:no-python-format
             "The difference is between the sizes of the two correlations, whatever their signs. "
-            "Its 95% interval and p allow for outputs that share an item."
+            "Its 95% interval and p allow for outputs that share an item or a document."
         )
     ]
     if "p_adjusted" in tests[0]:

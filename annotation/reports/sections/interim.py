@@ -6,7 +6,7 @@ from annotation.reports.sections.findings import differs
 from annotation.reports.sections.selecting import rated
 from annotation.reports.wording import sentences
 from annotation.stats.estimate import SIGNIFICANCE, Json
-from annotation.stats.sequential import boundary
+from annotation.stats.sequential import boundary, cost_of_additions
 from metaphorum.wording import gettext as _
 
 
@@ -29,6 +29,17 @@ def interim_notice(report: Json) -> str:
             )
         )
     return sentences(said)
+
+
+def additions_notice(report: Json) -> list[Paragraph]:
+    if not report["additions"]:
+        return []
+    text = _(
+        "Items were added when results could already be seen, which gives chance another try. "
+        "Words, ranks and bold type therefore follow the sequential p, in which p counts "
+        "%(factor)s times as large."
+    )
+    return [Paragraph(text % {"factor": f"{cost_of_additions(report['additions']):,}"}, True)]
 
 
 def stopping_advice(report: Json) -> list[Paragraph]:
@@ -69,10 +80,8 @@ def stopping_advice(report: Json) -> list[Paragraph]:
         )
         said = [state, _("So far %(crossed)s of %(total)s have.") % figures]
         if not crossed:
-            needed = {
-                "now": cells.threshold(boundary(share, SIGNIFICANCE / each)),
-                "end": cells.threshold(SIGNIFICANCE / each),
-            }
+            level = SIGNIFICANCE / each / cost_of_additions(report["additions"])
+            needed = {"now": cells.threshold(boundary(share, level)), "end": cells.threshold(level)}
             first = _("A first finding now needs p below %(now)s; in the finished round, %(end)s.")
             said.append(first % needed)
         said.append(_("Stopping now would save %(left)s tasks, %(share)s of the round.") % figures)

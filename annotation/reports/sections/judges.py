@@ -247,9 +247,7 @@ def _differences(criterion: Checked) -> Table | None:
         # xgettext:no-python-format
         _("Each has a 95% interval, and each p has Holm’s correction for the criterion’s pairs."),
         _fixed_note(any(test is not pair and test["ci"] for pair, test in tests)),
-        _("As planned judgments are missing, each p also allows for looking early.")
-        if "interim" in tests[0][1]
-        else "",
+        _("Each p also allows for looking before the end.") if "interim" in tests[0][1] else "",
         _(
             "Only planned pairs are shown, and those whose finding the correction changes. The "
             "JSON report has all."

@@ -49,7 +49,7 @@ def _li_table(report: Json, criteria: dict[str, Json]) -> Table:
         else "",
         *(_scope_explained(metric, systems) for metric in metrics.values()),
         _("Bold marks the best metric, and a rating only if it is shown to be the best.")
-        if report["interim"]
+        if report["interim"] or report["additions"]
         else _("Bold marks the best figure, whether or not it differs from the next."),
         cells.reasons(s["alpha"] for entry in criteria.values() for s in entry["systems"].values()),
     ]

@@ -6,7 +6,7 @@ from functools import partial
 from annotation.reports import cells, charts
 from annotation.reports.document import Block, Cell, Figure, Paragraph, Section, Table
 from annotation.reports.sections.findings import findings
-from annotation.reports.sections.interim import stopping_advice
+from annotation.reports.sections.interim import additions_notice, stopping_advice
 from annotation.reports.sections.selecting import (
     documents_count,
     is_best,
@@ -27,11 +27,11 @@ def results_section(report: Json) -> Section:
     if criteria:
         by_document = documents_count(report)
         blocks += [_means_table(criteria, report), _plot(criteria, by_document)]
-        blocks += [*stopping_advice(report), *_independence(report)]
+        blocks += [*additions_notice(report), *stopping_advice(report), *_independence(report)]
         for name, entry in criteria.items():
             blocks += findings(name, entry, entry["lower_is_better"], by_document)
     elif report["preferences"]:
-        blocks += [*stopping_advice(report), *_independence(report)]
+        blocks += [*additions_notice(report), *stopping_advice(report), *_independence(report)]
     if report["exclusions"]:
         blocks.append(
             Paragraph(

@@ -4,12 +4,14 @@ Outputs for one item resemble each other, so the textbook intervals, which take 
 independent, are too narrow. Each estimate here carries how far it moves when one item is left out:
 exactly for Pearson's r, where one outlier can matter, and to first order for the rank
 coefficients. The jackknife variance follows from those shifts, and so does that of a difference.
+Where items come from documents, a whole document is left out at a time.
 """
 
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import stats
 
 from annotation.stats.correlation import reasons
@@ -19,6 +21,8 @@ Method = Literal["pearson", "spearman", "kendall"]
 METHODS: tuple[Method, ...] = ("pearson", "spearman", "kendall")
 # Values that differ by less than this share of their size differ by rounding alone.
 _ROUNDING = 1e-12
+# The first order understates the pull of a document with this share of the outputs.
+_LARGE_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -26,12 +30,14 @@ class Correlation:
     method: Method
     value: float
     points: int
-    shifts: Floats  # [item]: the estimate minus the estimate without that item
+    shifts: Floats  # [item or document]: the estimate minus the estimate without it
+    df: float
+    by_document: bool
     tie_factor: float = 1.0
     """How many times larger ties make the textbook variance. Only Kendall's changes."""
 
     @property
-    def items(self) -> int:
+    def clusters(self) -> int:
         return len(self.shifts)
 
 
@@ -55,9 +61,18 @@ def why_undefined(
     return None
 
 
-def correlate(method: Method, scores: Floats, ratings: Floats, items: Codes) -> Correlation:
+def among(documents: Codes | None, kept: NDArray[np.bool_]) -> Codes | None:
+    return None if documents is None else documents[kept]
+
+
+def correlate(
+    method: Method, scores: Floats, ratings: Floats, items: Codes, documents: Codes | None = None
+) -> Correlation:
     """The correlation of two series without gaps that both vary."""
-    items = np.unique(items, return_inverse=True)[1]
+    items = np.unique(items if documents is None else documents, return_inverse=True)[1]
+    shares = np.bincount(items) / len(items)
+    # Documents of uneven length tell as much as fewer of one length, as in the headline test.
+    df = len(shares) - 1 if documents is None else max(1 / float(shares @ shares) - 1, 1)
     tie_factor = 1.0
     if method == "pearson":
         value, shifts = _pearson(scores, ratings, items)
@@ -69,7 +84,11 @@ def correlate(method: Method, scores: Floats, ratings: Floats, items: Codes) -> 
             value, influence = _kendall(x, y)
             tie_factor = _kendall_tie_factor(x) * _kendall_tie_factor(y)
         shifts = np.bincount(items, influence) / np.maximum(len(items) - np.bincount(items), 1)
-    return Correlation(method, float(np.clip(value, -1, 1)), len(scores), shifts, tie_factor)
+        if documents is not None:
+            for large in np.flatnonzero(shares >= _LARGE_SHARE):
+                shifts[large] = value - _of_ranks(method, x[items != large], y[items != large])
+    value = float(np.clip(value, -1, 1))
+    return Correlation(method, value, len(scores), shifts, df, documents is not None, tie_factor)
 
 
 def standardised(values: Floats) -> Floats:
@@ -88,6 +107,14 @@ def _pearson(scores: Floats, ratings: Floats, items: Codes) -> tuple[float, Floa
     without = (n * sxy - sx * sy) / np.sqrt(np.where(spread > _ROUNDING * n**4, spread, np.inf))
     value = float(np.mean(x * y))
     return value, value - without
+
+
+def _of_ranks(method: Method, x: Codes, y: Codes) -> float:
+    if not (len(x) and np.ptp(x) and np.ptp(y)):
+        return 0.0
+    if method == "kendall":
+        return float(stats.kendalltau(x, y).statistic)
+    return float(np.corrcoef(stats.rankdata(x), stats.rankdata(y))[0, 1])
 
 
 def _dense_ranks(values: Floats) -> Codes:

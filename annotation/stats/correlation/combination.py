@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from annotation.stats.correlation import reasons
-from annotation.stats.correlation.coefficients import correlate, standardised, varies
+from annotation.stats.correlation.coefficients import among, correlate, standardised, varies
 from annotation.stats.correlation.comparison import difference_test
+from annotation.stats.correlation.intervals import MIN_ITEMS as MIN_DOCUMENTS
 from annotation.stats.correlation.intervals import clustered_interval
 from annotation.stats.correlation.table import by_output
 from annotation.stats.estimate import Codes, Floats, Json
@@ -30,9 +31,13 @@ def assign_folds(items: Codes, seed: int) -> Codes:
 
 
 def combine_metrics(
-    columns: Mapping[str, Floats], ratings: Floats, items: Codes, seed: int = 0
+    columns: Mapping[str, Floats],
+    ratings: Floats,
+    items: Codes,
+    seed: int = 0,
+    documents: Codes | None = None,
 ) -> Json:
-    """Ridge regression, cross-validated by item, beside the best single metric.
+    """Ridge regression, cross-validated by item or document, beside the best single metric.
 
     Scaling, the penalty and the choice of the single metric all use the training folds alone.
     Predictions carry no intercept: a training fold's mean falls as the held-out fold's rises,
@@ -42,16 +47,20 @@ def combine_metrics(
     if len(usable) < 2:
         return _undefined(reasons.FEW_METRICS)
     scores = np.column_stack(list(usable.values()))
-    scored = ~np.isnan(scores).all(axis=1)
+    scored = np.asarray(~np.isnan(scores).all(axis=1))
     scores, ratings, items = scores[scored], ratings[scored], items[scored]
     if len(np.unique(items)) < MIN_ITEMS:
         return _undefined(reasons.FEW_ITEMS)
+    documents = among(documents, scored)
+    if documents is not None and len(np.unique(documents)) < MIN_DOCUMENTS:
+        return _undefined(reasons.FEW_DOCUMENTS)
     if not varies(ratings):
         return _undefined(reasons.ONE_RATING)
 
-    target, folds = standardised(ratings), assign_folds(items, seed)
+    target = standardised(ratings)
+    folds = assign_folds(items if documents is None else documents, seed)
     combined, single = np.zeros(len(target)), np.zeros(len(target))
-    for fold in range(FOLDS):
+    for fold in np.unique(folds):
         train = folds != fold
         features, centred = _features(scores, train), target[train] - target[train].mean()
         combined[~train] = features[~train] @ _ridge(features[train], centred)
@@ -62,13 +71,15 @@ def combine_metrics(
     if not (varies(combined) and varies(single)):
         return _undefined(reasons.FEW_METRICS)
 
-    together, alone = (correlate("pearson", p, ratings, items) for p in (combined, single))
+    together, alone = (
+        correlate("pearson", p, ratings, items, documents) for p in (combined, single)
+    )
     between = correlate("pearson", combined, single, items).value
     interval = partial(clustered_interval, widening=_WIDENING)
     weights = _ridge(_features(scores, np.ones(len(target), dtype=bool)), target)
     return {
-        **by_output(combined, ratings, items, interval),
-        "folds": FOLDS,
+        **by_output(combined, ratings, items, documents, interval),
+        "folds": len(np.unique(folds)),
         "seed": seed,
         "best_single": {"pearson": alone.value, "pearson_ci": interval(alone)},
         "gain": difference_test(together, alone, between, _WIDENING),

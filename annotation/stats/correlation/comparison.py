@@ -9,6 +9,7 @@ from annotation.stats.correlation import reasons
 from annotation.stats.correlation.coefficients import (
     Correlation,
     Method,
+    among,
     correlate,
     is_perfect,
     why_undefined,
@@ -20,19 +21,25 @@ _NEGLIGIBLE = 1e-9
 
 
 def compare_metrics(
-    a: Floats, b: Floats, ratings: Floats, items: Codes, method: Method = "pearson"
+    a: Floats,
+    b: Floats,
+    ratings: Floats,
+    items: Codes,
+    method: Method = "pearson",
+    documents: Codes | None = None,
 ) -> Json:
     """A two-sided test of |r(a)| - |r(b)| on the outputs that both metrics scored.
 
     Strength is compared, not sign: an error rate at -0.6 predicts as well as a similarity at 0.6.
-    `p` allows for items. `williams` is the classic test, which takes outputs as independent.
+    `p` allows for items or documents. `williams`, the classic test, takes outputs as independent.
     """
     known = ~(np.isnan(a) | np.isnan(b))
     a, b, ratings, items = a[known], b[known], ratings[known], items[known]
+    documents = among(documents, known)
     result: Json = {"method": method, "n": len(a)}
     if reason := why_undefined(a, ratings) or why_undefined(b, ratings):
         return {**result, "difference": None, "ci": None, "p": None, "reason": reason}
-    first, second = (correlate(method, scores, ratings, items) for scores in (a, b))
+    first, second = (correlate(method, scores, ratings, items, documents) for scores in (a, b))
     sign_a, sign_b = (1 if found.value >= 0 else -1 for found in (first, second))
     result |= {"correlation_a": first.value, "correlation_b": second.value}
     first, second = _signed(first, sign_a), _signed(second, sign_b)
@@ -57,8 +64,8 @@ def difference_test(
     """
     gap = first.value - second.value
     untested = {"difference": gap, "ci": None, "p": None, "reason": reasons.NO_TEST}
-    if first.items < MIN_ITEMS:
-        return untested
+    if first.clusters < MIN_ITEMS:
+        return (untested | {"reason": reasons.FEW_DOCUMENTS}) if first.by_document else untested
     error = jackknife_error(first.shifts - second.shifts)
     if error < _NEGLIGIBLE:
         is_rescaled = abs(gap) < _NEGLIGIBLE  # one metric is the other on another scale
@@ -66,11 +73,11 @@ def difference_test(
     if between is not None and not is_perfect(between):
         error = max(error, _williams_error(first.value, second.value, between, first.points))
     error *= widening
-    margin = t_quantile(first.items) * error
+    margin = t_quantile(first.df) * error
     return {
         "difference": gap,
         "ci": [gap - margin, gap + margin],
-        "p": _two_sided(gap / error, first.items - 1),
+        "p": _two_sided(gap / error, first.df),
     }
 
 
@@ -88,5 +95,5 @@ def _williams_error(a: float, b: float, between: float, count: int) -> float:
     return float(np.sqrt(spread / ((count - 1) * (1 + between))))
 
 
-def _two_sided(t: float, freedom: int) -> float:
+def _two_sided(t: float, freedom: float) -> float:
     return float(2 * special.stdtr(freedom, -abs(t)))

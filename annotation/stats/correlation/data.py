@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from annotation.stats.estimate import Codes, Floats
+from annotation.stats.ratings import document_codes
 from annotation.stats.study import OUTPUT_KEY, Study
 
 
@@ -22,6 +23,8 @@ class Paired:
         unit = pd.factorize(rated["unit"])[0]
         first = np.unique(unit, return_index=True)[1]
         self._system, systems = pd.factorize(rated["system"], sort=True)
+        item, items = pd.factorize(rated["item"])
+        documents = document_codes(study, items)
         self._output_ratings = rated["mean"].to_numpy(dtype=float)
         self._output_scores = {name: _finite(scores[name].to_numpy()) for name in scores}
         self._system_scores = study.system_scores
@@ -29,7 +32,8 @@ class Paired:
         self.systems: list[str] = list(systems)
         self.metrics: list[str] = sorted({*self._output_scores, *study.system_scores})
         self.ratings: Floats = self._output_ratings[first]
-        self.items: Codes = pd.factorize(rated["item"])[0][first]
+        self.items: Codes = item[first]
+        self.documents: Codes | None = None if documents is None else documents[self.items]
         self.columns: dict[str, Floats] = {
             name: _group_means(self._output_scores[name], unit, len(first))
             for name in sorted(self._output_scores)

@@ -58,7 +58,9 @@ class Inquiry:
             "scatter": [
                 scatter_points(paired, name) for name in dict.fromkeys([a, b]) if name in ranked
             ],
-            "combination": combine_metrics(columns, paired.ratings, paired.items),
+            "combination": combine_metrics(
+                columns, paired.ratings, paired.items, documents=paired.documents
+            ),
         }
 
 

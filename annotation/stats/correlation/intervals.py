@@ -14,19 +14,19 @@ def jackknife_error(shifts: Floats) -> float:
     return float(np.sqrt((len(shifts) - 1) * np.var(shifts)))
 
 
-def t_quantile(items: int) -> float:
-    return float(special.stdtrit(items - 1, _UPPER))
+def t_quantile(df: float) -> float:
+    return float(special.stdtrit(df, _UPPER))
 
 
 def clustered_interval(found: Correlation, widening: float = 1) -> list[float] | None:
-    """From a jackknife over items, but never narrower than if the outputs were independent.
+    """From a jackknife over items or documents, but never narrower than for independent outputs.
 
     Where one or two scores decide a correlation, the jackknife rests on those alone, and leaving
     them out may by chance change nothing.
     """
-    if found.items < MIN_ITEMS or is_perfect(found.value):
+    if found.clusters < MIN_ITEMS or is_perfect(found.value):
         return None
-    margin = t_quantile(found.items) * jackknife_error(found.shifts) / (1 - found.value**2)
+    margin = t_quantile(found.df) * jackknife_error(found.shifts) / (1 - found.value**2)
     return _around(found.value, widening * max(margin, _textbook_margin(found)))
 
 

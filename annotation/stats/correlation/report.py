@@ -25,7 +25,9 @@ def correlation_report(study: Study, means: pd.DataFrame, *, seed: int) -> Json:
     return {
         "correlations": correlations,
         "metric_comparisons": _against_strongest(paired, ranked),
-        "metric_combination": combine_metrics(paired.columns, paired.ratings, paired.items, seed),
+        "metric_combination": combine_metrics(
+            paired.columns, paired.ratings, paired.items, seed, paired.documents
+        ),
         "metric_scatter": scatter_points(paired, ranked[0]) if ranked else None,
     }
 
@@ -35,7 +37,9 @@ def correlation_table(paired: Paired) -> dict[str, Json]:
     correlations = {}
     for name in paired.metrics:
         if name in paired.columns:
-            found = table.by_output(paired.columns[name], paired.ratings, paired.items)
+            found = table.by_output(
+                paired.columns[name], paired.ratings, paired.items, paired.documents
+            )
         else:
             found = table.corpus_level()
         correlations[name] = {**found, "by_system": table.by_system(*paired.by_system(name))}
@@ -51,7 +55,8 @@ def strongest_first(correlations: dict[str, Json], method: Method = "pearson") -
 @one_blas_thread()
 def compare_pair(paired: Paired, a: str, b: str, method: Method = "pearson") -> Json:
     columns = paired.columns[a], paired.columns[b]
-    return {"a": a, "b": b, **compare_metrics(*columns, paired.ratings, paired.items, method)}
+    test = compare_metrics(*columns, paired.ratings, paired.items, method, paired.documents)
+    return {"a": a, "b": b, **test}
 
 
 def _against_strongest(paired: Paired, ranked: list[str]) -> list[Json]:

@@ -5,7 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from annotation.stats.correlation import reasons
-from annotation.stats.correlation.coefficients import METHODS, Correlation, correlate, why_undefined
+from annotation.stats.correlation.coefficients import (
+    METHODS,
+    Correlation,
+    among,
+    correlate,
+    why_undefined,
+)
 from annotation.stats.correlation.intervals import clustered_interval, textbook_interval
 from annotation.stats.estimate import Codes, Floats, Json
 
@@ -17,14 +23,19 @@ def corpus_level() -> Json:
 
 
 def by_output(
-    scores: Floats, ratings: Floats, items: Codes, interval: Interval = clustered_interval
+    scores: Floats,
+    ratings: Floats,
+    items: Codes,
+    documents: Codes | None = None,
+    interval: Interval = clustered_interval,
 ) -> Json:
     known = ~np.isnan(scores)
     scores, ratings, items = scores[known], ratings[known], items[known]
     if reason := why_undefined(scores, ratings):
         return _undefined(len(scores), reason)
-    found = _coefficients(scores, ratings, items, interval, reasons.NO_ITEM_INTERVAL)
-    return {**found, "items": len(np.unique(items))}
+    found = [correlate(m, scores, ratings, items, among(documents, known)) for m in METHODS]
+    why = reasons.NO_ITEM_INTERVAL if documents is None else reasons.NO_DOCUMENT_INTERVAL
+    return {**_coefficients(found, interval, why), "items": len(np.unique(items))}
 
 
 def by_system(scores: Floats, ratings: Floats) -> Json:
@@ -33,20 +44,17 @@ def by_system(scores: Floats, ratings: Floats) -> Json:
     scores, ratings = scores[known], ratings[known]
     if reason := why_undefined(scores, ratings, reasons.FEW_SYSTEMS):
         return _undefined(len(scores), reason)
-    systems = np.arange(len(scores))
-    return _coefficients(scores, ratings, systems, textbook_interval, reasons.NO_SYSTEM_INTERVAL)
+    found = [correlate(method, scores, ratings, np.arange(len(scores))) for method in METHODS]
+    return _coefficients(found, textbook_interval, reasons.NO_SYSTEM_INTERVAL)
 
 
-def _coefficients(
-    scores: Floats, ratings: Floats, groups: Codes, interval: Interval, no_interval: str
-) -> Json:
+def _coefficients(found: list[Correlation], interval: Interval, no_interval: str) -> Json:
     result: Json = {}
-    for method in METHODS:
-        found = correlate(method, scores, ratings, groups)
-        result |= {method: found.value, f"{method}_ci": interval(found)}
+    for each in found:
+        result |= {each.method: each.value, f"{each.method}_ci": interval(each)}
     if None in result.values():
         result["reason"] = no_interval
-    return {**result, "n": len(scores)}
+    return {**result, "n": found[0].points}
 
 
 def _undefined(count: int, reason: str) -> Json:
