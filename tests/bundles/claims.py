@@ -246,7 +246,7 @@ def _rendering(r, verb, drawn):
 
 @claim(
     rf"We took {N} documents? whole, and a segment (was|is) shown with (the same system's output "
-    r"for )?the segments around it\."
+    r"for |only the inputs of )?the segments around it\."
 )
 def _surroundings(r, count, verb, of_system):
     field = r.protocol.document or "document"
@@ -258,6 +258,7 @@ def _surroundings(r, count, verb, of_system):
             own = dict(written.filter(system__name=output.system).values_list("item__key", "text"))
             assert all(text == own.get(key) for key, _, text in output.unit.version.segments)
     assert (verb == "was") == bool(r.counted) and bool(of_system) == bool(r.outputs)
+    assert (of_system == "only the inputs of ") == bool(r.members)
     return number(count) == len(taken)
 
 
@@ -274,14 +275,33 @@ def _shared_versions(r, count):
 def _order_of_documents(r, several, broken, out_of_turn):
     places = defaultdict(list)
     for place, task in enumerate(sorted(r.tasks, key=lambda task: (task.position, task.pk))):
-        places[task.unit.version, task.screen].append((task.unit.item_id, place))
+        screen = None if r.members else task.screen
+        places[task.unit.version, screen].append((task.unit.item_id, place))
     parted = {
         version.name
         for (version, _screen), own in places.items()
         if version and (own != sorted(own) or own[-1][1] - own[0][1] >= len(own))
     }
-    assert bool(several) == (len(r.units) > len({unit.item_key for unit in r.units}))
+    has_versions = not r.members and len(r.units) > len({unit.item_key for unit in r.units})
+    assert bool(several) == has_versions
     return number(broken) == len(parted) and number(out_of_turn) == tasks_out_of_turn(r)
+
+
+@claim(
+    r"An annotator who worked on (a version of )?a document judged only part of it "
+    rf"in {N} of {N} cases?\."
+)
+def _divided_documents(r, of_versions, partial, cases):
+    asked, judged = defaultdict(set), defaultdict(set)
+    for task in r.tasks:
+        if task.quota:
+            asked[task.unit.version_id].add(task.unit.item_id)
+    for each in r.counted:
+        if version := each.task.unit.version_id:
+            judged[each.annotator, version].add(each.task.unit.item_id)
+    assert bool(of_versions) == bool(r.outputs and not r.members)
+    in_part = sum(items < asked[version] for (_who, version), items in judged.items())
+    return (number(partial), number(cases)) == (in_part, len(judged))
 
 
 # Annotators
@@ -905,17 +925,18 @@ def _strengths(r, name, votes, unpaid, lower):
 
 
 @claim(
-    r"For (\S+) we compared strengths by two-sided t-tests with sandwich errors clustered by items "
-    r"and annotators(, with Holm's correction)?(?:, for (\d+) of the \d+ pairs)?"
+    r"For (\S+) we compared strengths by two-sided t-tests with sandwich errors clustered by "
+    r"(items|documents)( and annotators)?"
+    r"(, with Holm's correction)?(?:, for (\d+) of the \d+ pairs)?"
     r"(, and with a sequential boundary, as planned votes are missing)?\."
 )
-def _strength_tests(r, name, holm, some, interim):
+def _strength_tests(r, name, cluster, by_annotators, holm, some, interim):
     pairs = r.report["preferences"][name]["comparisons"]
     tested = sum(pair["p"] is not None for pair in pairs)
     assert bool(interim) == bool(r.report["interim"])
-    return (
-        len(r.people) > 1 and bool(holm) == (tested > 1) and (number(some) or len(pairs)) == tested
-    )
+    assert (cluster == "documents") == (len(_judged_documents(r)) > 1)
+    assert bool(by_annotators) == (len(r.people) > 1)
+    return bool(holm) == (tested > 1) and (number(some) or len(pairs)) == tested
 
 
 @claim(r"The votes on (\S+) did not allow a test of any difference\.")

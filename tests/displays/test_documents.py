@@ -217,9 +217,7 @@ def test_the_write_up_is_true_and_a_repeat_shows_the_same_screens(make_round, pr
     )
     first = Person(round).work()
     simulate_annotators(round=round, count=2)
-    report = build_report(study_of_round(round), ReportOptions())
-    methods = document_of(account_of(round, report), "methods").sections[0].blocks[0].text
-    check(methods, Record(round, report))
+    methods = methods_of(round)
     for said in ("3 documents whole", "same system's", "Hebrew (he)", "Markdown", "“en-he”"):
         assert said in methods
     export_bundle(bundle := io.BytesIO(), round=round, options=ReportOptions())
@@ -231,7 +229,9 @@ def test_the_write_up_is_true_and_a_repeat_shows_the_same_screens(make_round, pr
 
 def methods_of(round):
     report = build_report(study_of_round(round), ReportOptions())
-    return document_of(account_of(round, report), "methods").sections[0].blocks[0].text
+    methods = document_of(account_of(round, report), "methods").sections[0].blocks[0].text
+    check(methods, Record(round, report))
+    return methods
 
 
 def side_by_side(crowd):
