@@ -36,6 +36,7 @@ from annotation.rounds.models import (
     Unit,
 )
 from annotation.rounds.observations import judgments_of, members_by_lineup
+from annotation.rounds.questionnaire import questionnaire_facts
 from annotation.stats.estimate import Json
 from metaphorum import __version__
 from metaphorum.corpora.models import Item, Output
@@ -88,6 +89,7 @@ def conduct_of(round: Round) -> Json:
         "places": Task.objects.of(round).aggregate(all=Sum("quota", default=0))["all"],
         "settled_early": _settled_early(round),
         "recruiting": recruiting_facts(round),
+        "questionnaire": questionnaire_facts(round),
     }
 
 

@@ -19,6 +19,7 @@ from pydantic import (
 from annotation.protocol.adaptive import MOST_WEIGHTED_OPTIONS, Adaptive
 from annotation.protocol.display import Display, Language
 from annotation.protocol.lineup import Lineup
+from annotation.protocol.questionnaire import Personal, personal_questions
 from annotation.protocol.questions.base import QUESTION_TYPES, Question, Settings, Word
 from annotation.protocol.questions.each import Each
 from annotation.stats.criteria import Criterion
@@ -36,6 +37,7 @@ class Protocol(Settings):
     title: str = Field("", max_length=200)
     preset: str | None = None
     questions: list[SerializeAsAny[Question]] = Field(min_length=1, max_length=200)
+    questionnaire: list[Personal] = Field([], max_length=100, exclude_if=lambda own: not own)
     lineup: Lineup | None = Field(None, validate_default=True, exclude_if=lambda own: own is None)
     layout: Literal["together", "separate"] = "together"
     # Empty in a labelling round, whose units are the items themselves.
@@ -73,6 +75,21 @@ class Protocol(Settings):
     @classmethod
     def _build_questions(cls, questions: Any) -> Any:
         return _linked(map(_question, questions)) if isinstance(questions, list) else questions
+
+    @field_validator("questionnaire", mode="before")
+    @classmethod
+    def _build_questionnaire(cls, written: Any) -> Any:
+        if not isinstance(written, list):
+            return written
+        questions = personal_questions(written, _question)
+        names = Counter(question.name for question in questions)
+        names.update(c.name for question in questions for c in question.criteria() if c.option_of)
+        for place, question in enumerate(questions):
+            earlier = {each.name: each for each in questions[:place] if each.when == question.when}
+            _check_condition(question, earlier)
+        if twice := [name for name, times in names.items() if times > 1]:
+            raise ValueError(f"two questions are named {twice[0]!r}")
+        return questions
 
     @field_validator("where", mode="before")
     @classmethod

@@ -107,6 +107,8 @@ class WorkRequest(HttpRequest):
     work_url: str
     notice: str
     """Stands above whichever page they get."""
+    afterword: str
+    """HTML that stands below it."""
 
 
 def find_link(secret: str) -> Link | None:

@@ -3,7 +3,9 @@
 import random
 from collections.abc import Callable
 from functools import partial
+from typing import get_args
 
+from annotation.protocol.questionnaire import NOTHING_SHOWN, When
 from annotation.protocol.questions.base import Question
 from annotation.protocol.stimulus import Stimulus
 from annotation.rounds.adaptive.pairs import review_if_due
@@ -12,6 +14,7 @@ from annotation.rounds.engine.leasing import next_task
 from annotation.rounds.engine.offers import Offer
 from annotation.rounds.models import Participant, Round
 from annotation.rounds.people import create_annotators, seat
+from annotation.rounds.questionnaire import is_due, questions_at, send_reply
 from metaphorum.errors import InputError
 
 Opinion = Callable[[Stimulus, Question], float]
@@ -61,7 +64,17 @@ def simulate_annotators(
                 guidelines_version=round.guidelines_version,
                 go_on=False,
             )
+    for participant in participants:
+        _fill_questionnaire(participant, rng)
     return participants
+
+
+def _fill_questionnaire(participant: Participant, rng: random.Random) -> None:
+    for when in get_args(When):
+        if is_due(participant, when):
+            questions = questions_at(participant.round, when)
+            sent = {each.name: each.simulate(rng.random(), NOTHING_SHOWN) for each in questions}
+            send_reply(participant=participant, when=when, sent=sent)
 
 
 def simulate_trial(*, round: Round, count: int | None = None, seed: int = 1) -> int:

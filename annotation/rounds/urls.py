@@ -1,12 +1,23 @@
 from django.urls import include, path
 
-from annotation.rounds.views import amending, annotators, drafts, exporting, overview, review, spans
+from annotation.rounds.views import (
+    amending,
+    annotators,
+    drafts,
+    exporting,
+    overview,
+    questionnaire,
+    review,
+    spans,
+)
 
 app_name = "rounds"
 
 _of_round = [
     path("", overview.overview, name="overview"),
     path("edit/", drafts.edit, name="edit"),
+    path("questionnaire/", questionnaire.edit, name="questionnaire"),
+    path("export/questionnaire/", questionnaire.export, name="export-questionnaire"),
     path("delete/", drafts.delete, name="delete"),
     path("status/", overview.change_status, name="status"),
     path("join/", overview.join, name="join"),

@@ -15,6 +15,7 @@ from django.views.decorators.csrf import csrf_exempt
 from annotation.recruiting.screening.gate import screening_gate
 from annotation.recruiting.visits import let_marketplace_frame
 from annotation.rounds.people import WorkRequest, find_link, link_path
+from annotation.workbench.questionnaire import entry_page
 from metaphorum.errors import InputError
 from metaphorum.ui.languages import chosen_language, speak
 
@@ -45,11 +46,11 @@ def through_link(view: View) -> View:
 
 
 def admit(request: WorkRequest) -> HttpResponse | None:
-    """The page of consent, practice or the test that still stands in the way."""
+    """The page of consent, the questionnaire, practice or the test that still stands in the way."""
     participant = request.participant
     if participant.admitted:
         return None
-    if (response := screening_gate(request)) is not None:
+    if (response := screening_gate(request, after_consent=entry_page)) is not None:
         return response
     # A draft may yet be given a screening test.
     if not participant.round.is_draft:

@@ -1,6 +1,7 @@
 """A round as its annotators will see it, for its staff. Nothing is stored."""
 
 from itertools import islice
+from typing import Any
 
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -13,7 +14,9 @@ from annotation.rounds.launching.sampling import plan_items
 from annotation.rounds.launching.size import sampled_items
 from annotation.rounds.models import Round
 from annotation.rounds.prefills import prefilled
+from annotation.rounds.questionnaire import questions_at
 from annotation.rounds.views.base import round_view
+from annotation.workbench.questionnaire import form_context
 from metaphorum.errors import InputError
 from metaphorum.projects.access import ProjectRequest
 
@@ -22,6 +25,9 @@ _SCREENS_SHOWN = 30
 
 @round_view()
 def preview(request: ProjectRequest, round: Round) -> HttpResponse:
+    when: Any = request.GET.get("questionnaire")
+    if questions_at(round, when):
+        return render(request, "workbench/preview.html", form_context(round, when))
     step = request.GET.get("step", "")[:3]
     if not step.isdecimal():
         guidelines = round.guidelines.filter(version=round.guidelines_version).first()

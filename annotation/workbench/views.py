@@ -33,6 +33,7 @@ from annotation.rounds.launching.ordering import ITEM_GAP, TASK_GAP
 from annotation.rounds.models import Assignment, Participant
 from annotation.rounds.people import WorkRequest, draft_key, note_guidelines_seen
 from annotation.rounds.prefills import is_only_prefilled, prefilled
+from annotation.workbench import questionnaire
 from annotation.workbench.entry import admit, through_link
 from metaphorum.errors import InputError
 from metaphorum.ui.stencils import fill
@@ -45,6 +46,7 @@ _NOTICES: dict[str, object] = {
     "last": gettext_lazy("This is the only task left for you. Answer it, or skip it."),
     "prefilled": gettext_lazy("Pre-filled spans are suggestions. Check each of them."),
     "put-off": gettext_lazy("The task that you put off keeps your answers so far."),
+    "replied": gettext_lazy("Your answers are saved. Thank you!"),
     Outcome.CONFLICT: gettext_lazy(
         "You have answered this one before. Save to replace that answer with this one."
     ),
@@ -64,18 +66,20 @@ def work(request: WorkRequest) -> HttpResponse:
     was_admitted = participant.admitted
     if (gate := admit(request)) is not None:
         return gate
-    if request.method == "POST":
+    if isinstance(faults := questionnaire.receive(request, "after"), HttpResponse):
+        return faults
+    if request.method == "POST" and not faults:
         return _receive(request) if was_admitted else _see_other(request)
     notices = request.GET.getlist("notice")[:3]
     request.notice = _worded(notices)
     if (idle := barred(participant)) is not None:
-        return _idle_page(request, idle)
+        return _idle_page(request, idle, faults)
     if _has_guidelines_to_read(participant):
         return _guidelines_page(request)
     found = next_task(participant=participant)
     if isinstance(found, Offer):
         return task_page(request, found, notices=notices)
-    return _idle_page(request, found)
+    return _idle_page(request, found, faults)
 
 
 @through_link
@@ -263,7 +267,9 @@ def _guidelines_page(request: WorkRequest) -> HttpResponse:
     return render(request, "workbench/guidelines.html", context)
 
 
-def _idle_page(request: WorkRequest, idle: Idle) -> HttpResponse:
+def _idle_page(request: WorkRequest, idle: Idle, faults: Mapping[str, str]) -> HttpResponse:
+    if idle is not Idle.EXCLUDED:
+        request.afterword = questionnaire.closing_form(request, faults)
     if (last_page := visit_ending(request, idle)) is not None:
         return last_page
     participant = request.participant
@@ -273,8 +279,10 @@ def _idle_page(request: WorkRequest, idle: Idle) -> HttpResponse:
         "answered": participant.answered,
         "skipped": participant.assignments.filter(state=Assignment.State.SKIPPED).count(),
     }
+    if is_waiting := idle in (Idle.NOTHING_FREE, Idle.PAUSED, Idle.NOT_LAUNCHED):
+        request.afterword = ""
     response = render(request, "workbench/idle.html", context)
-    if idle in (Idle.NOTHING_FREE, Idle.PAUSED, Idle.NOT_LAUNCHED):
+    if is_waiting:
         response["Refresh"] = str(_SECONDS_BETWEEN_TRIES)
     return response
 

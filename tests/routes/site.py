@@ -116,10 +116,13 @@ def _add_rounds(site):
     labels = site.add_round("labels", "sentences", preset="cmc-labelling", annotators_per_unit=2)
     simulate_annotators(round=labels, count=2, noise=0.6)
     ends = {"name": "ends", "type": "best-worst", "prompt": f"Best and worst?{site.mark}"}
-    lineups = site.add_round("lineups", questions=[ends, _QUESTIONS[0] | {"each": True}])
+    about = [{"preset": "background"}, {"name": "job", "type": "text", "prompt": site.mark or "?"}]
+    lineups = site.add_round(
+        "lineups", questionnaire=about, questions=[ends, _QUESTIONS[0] | {"each": True}]
+    )
     simulate_annotators(round=lineups, count=3)
     errors = {"name": "errors", "type": "spans", "prompt": f"Errors?{site.mark}", "notes": True}
     errors |= {"categories": [f"sense{site.mark}", "style"], "severities": {"minor": 1}}
     simulate_annotators(round=site.add_round("spans", questions=[errors]), count=3)
-    site.add_round("spans-draft", questions=[errors], launch=False)
+    site.add_round("spans-draft", questions=[errors], questionnaire=about, launch=False)
     site.add_round("draft", launch=False)

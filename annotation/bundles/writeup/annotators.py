@@ -10,6 +10,7 @@ from annotation.bundles.writeup.account import (
     sentence,
     was,
 )
+from annotation.bundles.writeup.questionnaire import describes_annotators
 from annotation.stats.estimate import Json
 
 _CHANNELS = {"mturk": "Amazon Mechanical Turk", "prolific": "Prolific", "link": "an open link"}
@@ -75,7 +76,12 @@ def recruiting(account: Account) -> str:
         and "That was a sandbox or a simulation of the marketplace, with no real money.",
         invited and f"We invited {counted(invited, 'annotator')} by personal link.",
         members and f"Of the annotators, {members:,} had an account in the project.",
-        (invited or members) and blank("who these annotators were, and how they were found"),
+        (invited or members)
+        and blank(
+            "how these annotators were found"
+            if describes_annotators(account)
+            else "who these annotators were, and how they were found"
+        ),
     )
 
 

@@ -6,6 +6,7 @@ from annotation.bundles.writeup import (
     comparing,
     presentation,
     procedure,
+    questionnaire,
     sample,
     spans,
 )
@@ -94,6 +95,7 @@ def _evaluators(account: Account) -> Rows:
     # Nobody has to say whether a program is an expert.
     unknown = _NOT_APPLICABLE if account.judged and not annotators.has_people(account) else ""
     turnout = told(account, annotators.turnout, annotators.simulation)
+    characteristics = told(account, questionnaire.conditions, questionnaire.answers)
     return [
         ("3.2.1", "Number of evaluators", turnout),
         ("3.2.2.1", "Experts in the domain or not", unknown),
@@ -102,7 +104,7 @@ def _evaluators(account: Account) -> Rows:
         ("3.2.2.4", "Authors among them or not", unknown),
         ("3.2.3", "Recruitment", annotators.recruiting(account) or unknown),
         ("3.2.4", "Training and practice", unknown or _training(account)),
-        ("3.2.5", "Other known characteristics", unknown),
+        ("3.2.5", "Other known characteristics", unknown or characteristics),
     ]
 
 

@@ -7,6 +7,7 @@ from annotation.bundles.writeup import (
     judges,
     presentation,
     procedure,
+    questionnaire,
     sample,
     spans,
 )
@@ -29,6 +30,8 @@ STATEMENTS: list[Statement] = [
     procedure.progress,
     annotators.recruiting,
     annotators.consent,
+    questionnaire.conditions,
+    questionnaire.answers,
     annotators.screening,
     annotators.hidden_gold,
     annotators.pace,

@@ -16,3 +16,16 @@ def load_preset(name: object) -> dict[str, Any]:
     if name not in preset_names():
         raise InputError(f"There is no preset {name!r}. Choose from: {', '.join(preset_names())}.")
     return tomllib.loads(files(__name__).joinpath(f"{name}.toml").read_text("utf-8"))
+
+
+def questionnaire_names() -> list[str]:
+    entries = files(__name__).joinpath("questionnaires").iterdir()
+    return sorted(entry.name.removesuffix(".toml") for entry in entries)
+
+
+def load_questionnaire(name: object) -> list[dict[str, Any]]:
+    if name not in questionnaire_names():
+        known = ", ".join(questionnaire_names())
+        raise InputError(f"There is no questionnaire {name!r}. Choose from: {known}.")
+    text = files(__name__).joinpath("questionnaires", f"{name}.toml").read_text("utf-8")
+    return list(tomllib.loads(text)["questionnaire"])

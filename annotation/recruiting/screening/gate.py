@@ -1,6 +1,6 @@
 """The pages that stand before a round's tasks: consent, guidelines, practice and the test."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from django.http import HttpResponse, HttpResponseRedirect
@@ -32,11 +32,14 @@ from annotation.rounds.people import WorkRequest, draft_key, note_guidelines_see
 _SECONDS_BETWEEN_TRIES = 20
 
 
-def screening_gate(request: WorkRequest) -> HttpResponse | None:
+def screening_gate(
+    request: WorkRequest, after_consent: Callable[[WorkRequest], HttpResponse | None]
+) -> HttpResponse | None:
+    """`after_consent` may put a page of its own before the guidelines and the test."""
     participant, round = request.participant, request.participant.round
     screening = screening_of(round)
     if screening is None or round.is_draft:
-        return None
+        return after_consent(request)
     admission = Admission.objects.filter(participant=participant).first()
     pool = pool_of(round)
     only_screens = participant.is_visit and participant.reservation_id is None
@@ -49,10 +52,12 @@ def screening_gate(request: WorkRequest) -> HttpResponse | None:
         passed = True if pool is None else has_passed(pool, participant.annotator_id)
     if passed is False or (passed is None and not has_test(round)):
         return _not_qualified(request, was_tested=bool(admission and admission.tested_at))
-    if (page := _closed_page(request)) is not None:
+    if (page := closed_page(request)) is not None:
         return page
     if admission is None:
         return _consent(request, screening)
+    if (page := after_consent(request)) is not None:
+        return page
     admission.participant = participant
     if (page := _feedback_again(request, admission, screening)) is not None:
         return page
@@ -67,7 +72,7 @@ def screening_gate(request: WorkRequest) -> HttpResponse | None:
     return None
 
 
-def _closed_page(request: WorkRequest) -> HttpResponse | None:
+def closed_page(request: WorkRequest) -> HttpResponse | None:
     """Work that was accepted on a marketplace can be finished whatever the round's state."""
     participant = request.participant
     if participant.is_visit:

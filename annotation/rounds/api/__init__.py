@@ -2,7 +2,7 @@
 
 from django.urls import include, path
 
-from annotation.rounds.api import annotators, results, rounds, spans
+from annotation.rounds.api import annotators, questionnaire, results, rounds, spans
 
 _of_round = [
     path("", rounds.RoundDetail.as_view()),
@@ -23,6 +23,7 @@ _of_round = [
     path("spans/", spans.SpanList.as_view()),
     path("spans/settle/", spans.Settling.as_view()),
     path("prefill/", spans.Prefills.as_view()),
+    path("questionnaire/", questionnaire.Replies.as_view()),
     path("labels/", results.Labels.as_view()),
     path("overrides/", results.Overrides.as_view()),
     path("flags/", results.Flags.as_view()),

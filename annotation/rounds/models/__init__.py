@@ -6,6 +6,7 @@ from annotation.rounds.models.people import (
     Participant,
     VoteWeights,
 )
+from annotation.rounds.models.questionnaire import QuestionnaireReply
 from annotation.rounds.models.review import Flag, Override, Prefill
 from annotation.rounds.models.rounds import Amendment, Guidelines, Round, Snapshot, rounds_of
 from annotation.rounds.models.units import (
@@ -38,6 +39,7 @@ __all__ = [
     "Pairing",
     "Participant",
     "Prefill",
+    "QuestionnaireReply",
     "Reservation",
     "ReservedPlace",
     "Round",

@@ -10,7 +10,15 @@ from annotation.bundles.jobs import forget_bundles
 from annotation.recruiting.erasure import erase_marketplace_ids
 from annotation.recruiting.models import Admission
 from annotation.reports.storing import forget_reports
-from annotation.rounds.models import Annotator, Assignment, Flag, Judgment, Link, Round
+from annotation.rounds.models import (
+    Annotator,
+    Assignment,
+    Flag,
+    Judgment,
+    Link,
+    QuestionnaireReply,
+    Round,
+)
 from metaphorum.errors import InputError
 from metaphorum.projects.accounts import set_account_active
 from metaphorum.projects.audit import audit
@@ -54,6 +62,7 @@ def erase_annotator(
     forget_bundles(annotator=annotator)
     Assignment.objects.filter(participant__annotator=annotator).update(draft=None)
     Admission.objects.filter(participant__annotator=annotator).update(draft=None)
+    QuestionnaireReply.objects.filter(annotator=annotator).delete()
     flags = Flag.objects.filter(participant__annotator=annotator).exclude(note="")
     erasure = Erasure(
         annotator=annotator.pseudonym,

@@ -62,6 +62,17 @@ def best_worst(
 
 
 @export_app.command()
+def questionnaire(
+    address: RoundArgument, format: TableFormatOption = None, output: OutputOption = None
+) -> None:
+    """One row per answer that an annotator gave about themselves. These are personal data."""
+    round = open_round(address)
+    from annotation.rounds.questionnaire import questionnaire_table
+
+    emit_table(*questionnaire_table(round), format, output)
+
+
+@export_app.command()
 def labels(
     address: RoundArgument,
     format: TableFormatOption = None,

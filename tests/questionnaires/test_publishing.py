@@ -1,0 +1,61 @@
+import io
+import json
+import zipfile
+from itertools import product
+
+import pytest
+
+from annotation.bundles.exporting import export_bundle
+from annotation.bundles.repeating import repeat_study
+from annotation.bundles.verifying import verify_bundle
+from annotation.rounds.questionnaire import published_counts
+from annotation.stats.options import ReportOptions
+from tests.questionnaires.asking import NATIVE, REMARKS, Respondent, new_link
+
+HOME = {"name": "home", "type": "choice", "options": ["Peru", "Iran", "Fiji"], "prompt": "From?"}
+QUICK = ReportOptions(resamples=100)
+
+
+@pytest.fixture
+def answered(make_round):
+    """Natives rate everything 4 and the others 2. One person is from Fiji."""
+    round = make_round(3, "ab", annotators_per_unit=7, questionnaire=[NATIVE, HOME, REMARKS])
+    for place, home in enumerate(["Peru"] * 6 + ["Fiji"]):
+        native, rating = ("yes", 4) if place < 4 else ("no", 2)
+        person = Respondent(rating, native=native, home=home)
+        person.send(person.work(new_link(round)), q_remarks="My neighbour is Zebedee.")
+    round.refresh_from_db()
+    return round
+
+
+def test_no_published_count_singles_out_a_small_group():
+    for counts in product(range(8), repeat=3):
+        sizes = {name: count for name, count in zip("abc", counts, strict=True) if count}
+        found = published_counts(sizes)
+        exact, bounds = dict(found["counts"]), dict(found["at_least"])
+        assert all(3 <= count == sizes[name] for name, count in exact.items())
+        assert all(3 <= count < sizes[name] for name, count in bounds.items())
+        assert sum(exact.values()) + sum(bounds.values()) + found["merged"] == sum(counts)
+        assert found["merged"] not in (1, 2) or sum(counts) < 3
+        if all(size >= 3 for size in sizes.values()):
+            assert exact == sizes
+    assert published_counts({"a": 99, "b": 1}) == published_counts({"a": 98, "b": 1, "c": 1})
+
+
+def test_a_bundle_holds_only_counts_and_repeats_the_questionnaire(answered, project):
+    export_bundle(stream := io.BytesIO(), round=answered, options=QUICK, comments=True)
+    with zipfile.ZipFile(stream) as archive:
+        files = {name.split("/")[-1]: archive.read(name).decode() for name in archive.namelist()}
+    holding = lambda word: {name for name, text in files.items() if word in text}  # noqa: E731
+    assert holding("Zebedee") == holding("questionnaire:") == set()
+    assert holding("Fiji") == {"protocol.json"}
+    assert holding("Peru") == {"protocol.json", "conduct.json", "methods.md", "datasheet.md"}
+    native, home = json.loads(files["conduct.json"])["questionnaire"]["answers"]
+    assert native["counts"] == [["yes", 4], ["no", 3]]
+    assert (home["counts"], home["at_least"], home["merged"]) == ([], [["Peru", 4]], 3)
+    assert "4 answered “yes” and 3 answered “no”" in files["methods.md"]
+    assert "who these annotators were" not in files["methods.md"]
+
+    again = repeat_study(project=project, name="again", verified=verify_bundle(stream))
+    assert again.protocol.questionnaire == answered.protocol.questionnaire
+    assert not again.replies.exists()

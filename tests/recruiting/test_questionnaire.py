@@ -1,0 +1,84 @@
+"""The questionnaire on each channel."""
+
+from urllib.parse import parse_qs, urlsplit
+
+from annotation.recruiting.models import Standing, Submission
+from tests.questionnaires.asking import NATIVE, ONLY_NATIVES, REMARKS, Respondent, stored
+from tests.recruiting.working import GOLD, ratings_per_task, synced
+
+
+def test_an_open_link_gives_the_code_first_and_pays_those_turned_away(make_round, publish):
+    round = make_round(2, annotators_per_unit=1, questionnaire=[ONLY_NATIVES, REMARKS])
+    campaign = publish(round, "link", places=3, reward="1.00")
+    url = f"/join/{campaign.postings.get().token}/"
+    refused = Respondent(native="no").work(url)
+    assert refused.code and "looking for other participants" in refused.html
+    assert "Any remarks?" not in refused.html
+
+    page = (person := Respondent(native="yes")).work(url)
+    assert page.html.index(page.code) < page.html.index("Any remarks?")
+    assert list(Submission.objects.values_list("match", flat=True)) == ["complete"] * 2
+    assert person.send(page).code == person.send(page, q_remarks="None.").code == page.code
+    assert stored(round) == [{"native": "no"}, {"native": "yes"}, {"remarks": "None."}]
+
+
+def test_prolific_pays_whoever_is_turned_away_or_ignores_the_last_questions(
+    prolific, make_round, publish
+):
+    round = make_round(2, annotators_per_unit=2, questionnaire=[ONLY_NATIVES, REMARKS])
+    campaign = publish(round, "prolific", review="automatic")
+    for answer in ("no", "yes"):
+        worker = prolific.add_person()
+        work = prolific.start(worker, prolific.studies_for(worker)[0])
+        page = Respondent(native=answer).work(prolific.study_url(work))
+        assert ("Any remarks?" in page.html) == (answer == "yes")
+        prolific.complete(work, parse_qs(urlsplit(page.link).query)["cc"][0])
+    synced(synced(campaign))
+    assert list(Submission.objects.values_list("status", flat=True)) == ["approved"] * 2
+    assert ratings_per_task(round) == {1: 2}
+
+
+def accept(mturk, worker, hit):
+    assignment = mturk.accept(worker, hit)
+    return assignment, mturk.frame_url(hit, assignment)
+
+
+def test_a_worker_is_asked_once_over_many_hits(mturk, make_round, publish):
+    round = make_round(4, annotators_per_unit=1, questionnaire=[NATIVE, REMARKS])
+    publish(round, "mturk", tasks_per_hit=2)
+    worker = mturk.add_worker()
+    person, (first, second) = Respondent(native="yes"), mturk.hits_for(worker)
+    page = person.work(url := accept(mturk, worker, first)[1])
+    assert page.action.endswith("/externalSubmit") and "Any remarks?" in page.html
+    own = page.response.wsgi_request.path
+    person.client.post(own, {"questionnaire": "after", "q_remarks": "Fine."})
+    assert person.open(url).action == page.action
+    page = person.work(accept(mturk, worker, second)[1])
+    assert page.action.endswith("/externalSubmit") and "Any remarks?" not in page.html
+    assert (person.asked, len(person.real_units)) == (1, 4)
+
+
+def test_a_worker_who_was_turned_away_is_paid_for_one_hit_only(mturk, make_round, publish):
+    round = make_round(4, annotators_per_unit=1, questionnaire=[ONLY_NATIVES])
+    publish(round, "mturk", tasks_per_hit=2)
+    worker = mturk.add_worker()
+    first, second = mturk.hits_for(worker)
+    page = Respondent(native="no").work(accept(mturk, worker, first)[1])
+    assert page.action.endswith("/externalSubmit")
+    again = (person := Respondent(native="yes")).work(accept(mturk, worker, second)[1])
+    assert again.action is None and "Please return the work" in again.html
+    assert (person.asked, person.real_units) == (0, [])
+
+
+def test_someone_turned_away_from_a_screening_hit_is_paid_and_joins_no_pool(
+    mturk, make_round, publish
+):
+    round = make_round(questionnaire=[ONLY_NATIVES], screening={"gold": GOLD[:2]})
+    campaign = publish(round, "mturk", "screening", places=2, review="automatic")
+    for answer in ("no", "yes"):
+        worker = mturk.add_worker()
+        assignment, url = accept(mturk, worker, mturk.hits_for(worker)[0])
+        mturk.submit(assignment, Respondent(native=answer).work(url).fields)
+    synced(synced(campaign))
+    assert list(Submission.objects.values_list("status", flat=True)) == ["approved"] * 2
+    assert Standing.objects.get().annotator.identities.get().external_id == worker.id
