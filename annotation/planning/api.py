@@ -4,12 +4,12 @@ from typing import Any, get_args
 
 from django.http import HttpResponseBase
 from django.urls import path
-from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.planning.options import PlanOptions
+from annotation.planning.schema import LaunchCheckSerializer, PlanSerializer
 from annotation.reports.formats import FORMATS
 from annotation.rounds.api.base import RoundAPIView
 from metaphorum.projects.api_base import ProjectAPIView
@@ -36,7 +36,7 @@ class PlanView(ProjectAPIView):
             OpenApiParameter("format", enum=list(FORMATS), default="json"),
             *_OPTIONS,
         ],
-        responses={200: OpenApiTypes.OBJECT},
+        responses=PlanSerializer,
     )
     def get(self, request: Request, **_: Any) -> HttpResponseBase:
         from annotation.planning.plan import build_plan
@@ -54,7 +54,7 @@ class CheckView(RoundAPIView):
         parameters=[
             OpenApiParameter("training", description="A dataset that the systems were trained on.")
         ],
-        responses={200: OpenApiTypes.OBJECT},
+        responses=LaunchCheckSerializer,
     )
     def get(self, request: Request, **_: Any) -> Response:
         from annotation.planning.outlook import outlook_of

@@ -1,13 +1,13 @@
 """A round's report, aggregated labels and annotators' competence."""
 
-from typing import get_args
+from typing import Any, get_args
 
 from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.urls import path
 from django.utils.http import http_date
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -15,6 +15,12 @@ from annotation.reports.downloads import aggregation_file, report_file
 from annotation.reports.formats import FORMATS, format_named
 from annotation.reports.forms import options_from
 from annotation.reports.metrics.api import Correlations
+from annotation.reports.schema import (
+    AggregatedLabelSerializer,
+    CompetenceSerializer,
+    ReportSerializer,
+    Shape,
+)
 from annotation.reports.storing import request_report
 from annotation.rounds.models import rounds_of
 from annotation.stats.vocabulary import Level, Method
@@ -47,7 +53,7 @@ class ReportView(ProjectAPIView):
             OpenApiParameter("resamples", int, default=1000),
             *_AGGREGATION,
         ],
-        responses={200: OpenApiTypes.OBJECT, 202: JobSerializer, 409: JobSerializer},
+        responses={200: ReportSerializer, 202: JobSerializer, 409: JobSerializer},
     )
     def get(self, request: Request, **names: str) -> HttpResponseBase:
         round = get_object_or_404(rounds_of(self.project), name=names["round"])
@@ -64,20 +70,30 @@ class ReportView(ProjectAPIView):
         return response
 
 
-class AggregationView(ProjectAPIView):
-    competence = False
-
-    @extend_schema(
-        summary="Labels by majority, Dawid-Skene or MACE, or the annotators' competence under it",
+def _table_of(row: type[Shape], name: str, summary: str) -> Any:
+    return extend_schema(
+        operation_id=f"projects_rounds_{name}_retrieve",
+        summary=summary,
         parameters=[
             OpenApiParameter("format", enum=list(WRITE_FORMATS), default="json"),
             *_AGGREGATION,
         ],
         responses={
-            (200, "application/json"): {"type": "array", "items": {"type": "object"}},
+            (200, "application/json"): row(many=True),
             (200, "application/octet-stream"): OpenApiTypes.BINARY,
         },
     )
+
+
+@extend_schema_view(
+    get=_table_of(
+        AggregatedLabelSerializer, "aggregated_labels", "Labels by majority, Dawid-Skene or MACE"
+    )
+)
+class AggregationView(ProjectAPIView):
+    competence = False
+    pagination_class = None
+
     def get(self, request: Request, **names: str) -> HttpResponseBase:
         round = get_object_or_404(rounds_of(self.project), name=names["round"])
         query = request.query_params
@@ -90,11 +106,18 @@ class AggregationView(ProjectAPIView):
         )
 
 
+@extend_schema_view(
+    get=_table_of(CompetenceSerializer, "competence", "The annotators' competence under a method")
+)
+class CompetenceView(AggregationView):
+    competence = True
+
+
 _ROUND = "projects/<slug:project>/rounds/<slug:round>/"
 
 urlpatterns = [
     path(f"{_ROUND}report/", ReportView.as_view()),
     path(f"{_ROUND}aggregated-labels/", AggregationView.as_view()),
-    path(f"{_ROUND}competence/", AggregationView.as_view(competence=True)),
+    path(f"{_ROUND}competence/", CompetenceView.as_view()),
     path(f"{_ROUND}correlations/", Correlations.as_view()),
 ]

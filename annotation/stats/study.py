@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from io import BytesIO
 from typing import Any
 
 import pandas as pd
@@ -135,6 +136,19 @@ def answer_table(name: str, rows: pd.DataFrame | None = None) -> pd.DataFrame:
     return (_no_rows(*columns) if rows is None else rows[list(columns)]).astype(columns)
 
 
+def _as_read(judgments: pd.DataFrame) -> pd.DataFrame:
+    """The reader gives each output a unit, makes text of numbers and refuses repeated answers."""
+    from metaphorum import tables
+    from metaphorum.tables.formats.frames import write_frame
+
+    if judgments.empty:
+        return _no_rows(*JUDGMENT_COLUMNS)
+    write_frame(stream := BytesIO(), judgments)
+    records = tables.read_judgments(tables.open_table(stream, name="DataFrame"))
+    rows = pd.DataFrame(list(records), columns=tables.JUDGMENT_COLUMNS, dtype=object)
+    return rows.astype({"rank": int})
+
+
 @dataclass(frozen=True, eq=False)
 class Study:
     """Judgments and their context. The order of rows never changes a figure."""
@@ -144,7 +158,7 @@ class Study:
 
     One row per current answer and system, so a shared unit has a row for each of its systems.
     `system` is empty in a labelling round. Excluded annotators' rows are included; answers to
-    questions that were not asked are not.
+    questions that were not asked are not. A table without `unit` or `rank` is read as a file is.
     """
     criteria: tuple[Criterion, ...]
     name: str = ""
@@ -210,6 +224,10 @@ class Study:
     def judge_names(self) -> list[str]:
         found = (rows["judge"].unique() for rows in self.verdict_tables.values())
         return sorted(set(self.judges).union(*found))
+
+    def __post_init__(self) -> None:
+        if not {"unit", "rank"} <= set(self.judgments.columns):
+            object.__setattr__(self, "judgments", _as_read(self.judgments))
 
     @property
     def answer_tables(self) -> dict[str, pd.DataFrame]:

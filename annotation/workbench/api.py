@@ -187,8 +187,13 @@ class _WorkView(AccountAPIView):
         return {"task": task, "idle": idle, "guidelines_version": round.guidelines_version}
 
 
+class WorkGuidelinesSerializer(serializers.Serializer[Any]):
+    version = serializers.IntegerField()
+    text = serializers.CharField(help_text="In Markdown.")
+
+
 class WorkGuidelines(_WorkView):
-    @extend_schema(operation_id="work_guidelines", responses=dict)
+    @extend_schema(operation_id="work_guidelines", responses=WorkGuidelinesSerializer)
     def get(self, request: Request) -> Response:
         """Later answers are recorded as given under this version."""
         round = self.participant.round

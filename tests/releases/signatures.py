@@ -14,11 +14,15 @@ RECORD = Path(__file__).with_suffix(".json")
 
 def public_signatures():
     page = Path("docs/interface.md").read_text()
-    return {
-        f"{module}.{name}": parameters_of(getattr(import_module(module), name))
+    named = {
+        f"{module}.{name}": getattr(import_module(module), name)
         for module, names in re.findall(r"^\| `([\w.]+)` \| (`.*`) \|$", page, re.M)
         for name in re.findall(r"\w+", names)
     }
+    for owner in ("metaphorum.Client", "metaphorum.Report"):
+        own = vars(named[owner]).items()
+        named |= {f"{owner}.{n}": getattr(f, "fget", f) for n, f in own if not n.startswith("_")}
+    return {name: parameters_of(function) for name, function in named.items()}
 
 
 def parameters_of(function):

@@ -1,7 +1,7 @@
 """One HTML file that needs nothing else. The results pages share its tables."""
 
 import html
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import BinaryIO
 
 from annotation.reports.document import Block, Cell, Document, Paragraph, Table, visible
@@ -9,12 +9,19 @@ from metaphorum.wording import current_language
 
 Linker = Callable[[Mapping[str, str]], str]
 
-_STYLE = """
+_PAGE_STYLE = """
 :root { color-scheme: light dark }
 body { font: 16px/1.55 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
 h2 { margin-top: 3rem; border-bottom: 1px solid #8886 }
-h3 { margin: 2rem 0 .5rem; font-size: 1rem }
 nav a { margin-right: 1rem; white-space: nowrap }
+"""
+# A notebook has rules of its own for tables, which centre them and align all cells right.
+_FRAGMENT_STYLE = """
+summary { margin: .6rem 0; font-size: 1.15em; font-weight: 600; cursor: pointer }
+table { margin: 0; table-layout: auto }
+"""
+_STYLE = """
+h3 { margin: 2rem 0 .5rem; font-size: 1rem }
 .scroll { overflow-x: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .3rem .7rem; border-bottom: 1px solid #8884; text-align: left }
@@ -32,7 +39,7 @@ def write(stream: BinaryIO, document: Document) -> None:
     parts = [
         f'<!doctype html>\n<html lang="{current_language()}">\n<head>\n<meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        f"<title>{title}</title>\n<style>{_STYLE}</style>\n</head>\n<body>\n<h1>{title}</h1>",
+        f"<title>{title}</title>\n<style>{_PAGE_STYLE}{_STYLE}</style>\n</head>\n<body>\n<h1>{title}</h1>",
         *(_block(paragraph, document) for paragraph in document.preface()),
         f'<p class="note">{_escape(document.signature)}</p>\n<nav>{"".join(links)}</nav>',
     ]
@@ -40,6 +47,22 @@ def write(stream: BinaryIO, document: Document) -> None:
         parts.append(f'<h2 id="{section.key}">{_escape(section.title)}</h2>')
         parts += [_block(block, document) for block in section.blocks]
     stream.write("\n".join([*parts, "</body>\n</html>\n"]).encode())
+
+
+def fragment(document: Document, notes: Sequence[str] = ()) -> str:
+    """For a notebook's cell, which keeps its styles to itself. Only the first section is open."""
+    parts = [
+        # MathJax would take the text between two dollar signs for a formula.
+        f'<div class="metaphorum tex2jax_ignore mathjax_ignore" lang="{current_language()}">',
+        f"<style>div.metaphorum.tex2jax_ignore {{{_FRAGMENT_STYLE}{_STYLE}}}</style>",
+        f"<h2>{_escape(document.title)}</h2>",
+        *(_block(paragraph, document) for paragraph in document.preface()),
+        *(f'<p class="note">{_escape(note)}</p>' for note in [*notes, document.signature]),
+    ]
+    for place, section in enumerate(document.sections):
+        parts.append(f"<details{'' if place else ' open'}><summary>{_escape(section.title)}")
+        parts += ["</summary>", *(_block(b, document) for b in section.blocks), "</details>"]
+    return "\n".join([*parts, "</div>"])
 
 
 def table_html(table: Table, link: Linker | None = None) -> str:

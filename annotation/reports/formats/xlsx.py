@@ -24,14 +24,14 @@ def write(stream: BinaryIO, document: Document) -> None:
         elif isinstance(block, Table):
             name = _NOT_IN_SHEET_NAMES.sub("-", f"{len(sheets)} {block.key}")[:_SHEET_NAME_LENGTH]
             about.append([document.caption(block), name])
-            header, rows = _sheet(block)
+            header, rows = sheet_of(block)
             for line in ("", document.caption(block), block.note, document.signature):
                 rows.append([line or None, *[None] * (len(header) - 1)])
             sheets[name] = header, rows
     write_workbook(stream, sheets)
 
 
-def _sheet(table: Table) -> tuple[list[str], list[Row]]:
+def sheet_of(table: Table) -> tuple[list[str], list[Row]]:
     """Unrounded numbers, with a column for each end of an interval."""
     header: list[str] = []
     columns: list[Row] = []

@@ -28,6 +28,7 @@ from metaphorum.errors import InputError
 from metaphorum.tables import WRITE_FORMATS
 
 FILE = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
+_COUNTS = {"type": "object", "additionalProperties": {"type": "integer"}}
 
 
 class TableQuery(serializers.Serializer[Any]):
@@ -139,7 +140,9 @@ class ResolveFlag(RoundAPIView):
 
 class TrainingSets(RoundAPIView):
     @extend_schema(
-        operation_id="training_sets_create", request=TrainingSetSerializer, responses={201: dict}
+        operation_id="training_sets_create",
+        request=TrainingSetSerializer,
+        responses={201: {"type": "object", "additionalProperties": _COUNTS}},
     )
     def post(self, request: Request, **_: Any) -> Response:
         """Returns the number of items with each label, by dataset."""

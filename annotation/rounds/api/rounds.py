@@ -2,7 +2,7 @@
 
 from typing import Any, get_args
 
-from drf_spectacular.utils import extend_schema, inline_serializer
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -70,9 +70,58 @@ class NewAmendmentSerializer(serializers.Serializer[Any]):
     )
 
 
+class RoundStatusSerializer(serializers.Serializer[Any]):
+    project = serializers.CharField()
+    name = serializers.CharField()
+    status = serializers.CharField(help_text=", ".join(Round.Status.values))
+    units = serializers.IntegerField()
+    complete_units = serializers.IntegerField()
+    judgments = serializers.IntegerField()
+    tasks = serializers.IntegerField()
+    places = serializers.IntegerField(help_text="Tasks, once for each annotator that they need.")
+    answered_places = serializers.IntegerField()
+    annotators = serializers.IntegerField(help_text="Those who have answered.")
+    stalled_tasks = serializers.IntegerField()
+    open_flags = serializers.IntegerField()
+    guidelines_version = serializers.IntegerField()
+    simulated = serializers.BooleanField()
+
+
+class RoundSizeSerializer(serializers.Serializer[Any]):
+    items = serializers.IntegerField()
+    outputs = serializers.IntegerField()
+    unrated_copies = serializers.IntegerField()
+    units = serializers.IntegerField()
+    tasks = serializers.IntegerField()
+    places = serializers.IntegerField()
+    estimated = serializers.BooleanField(help_text="From the first items of a very large draft.")
+
+
+_PRESET = {
+    "type": "object",
+    "description": _SETTINGS,
+    "properties": {
+        "title": {"type": "string"},
+        "guidelines": {"type": "string"},
+        "annotators_per_unit": {"type": "integer"},
+        "questions": {
+            "type": "array",
+            "items": {
+                "type": "object",
+                "properties": {key: {"type": "string"} for key in ("name", "type", "prompt")},
+            },
+        },
+    },
+}
+
+
 class Presets(AccountAPIView):
-    @extend_schema(operation_id="presets_list", responses=dict)
+    @extend_schema(
+        operation_id="presets_list",
+        responses={200: {"type": "object", "additionalProperties": _PRESET}},
+    )
     def get(self, request: Request) -> Response:
+        """By name."""
         return Response({name: load_preset(name) for name in preset_names()})
 
 
@@ -137,20 +186,13 @@ class Close(RoundAPIView):
 
 
 class Status(RoundAPIView):
-    _COUNTS = ("units", "complete_units", "judgments", "tasks", "places", "answered_places")
-
-    @extend_schema(
-        operation_id="rounds_status",
-        responses=inline_serializer(
-            "RoundStatus", {name: serializers.IntegerField() for name in _COUNTS}
-        ),
-    )
+    @extend_schema(operation_id="rounds_status", responses=RoundStatusSerializer)
     def get(self, request: Request, **_: Any) -> Response:
         return Response(round_status(self.round))
 
 
 class Size(RoundAPIView):
-    @extend_schema(operation_id="rounds_size", responses=dict)
+    @extend_schema(operation_id="rounds_size", responses=RoundSizeSerializer)
     def get(self, request: Request, **_: Any) -> Response:
         """Items, outputs, units, tasks and places; for a draft, those that it would launch with."""
         return Response(vars(round_size(self.round)))

@@ -48,6 +48,28 @@ class PrefilledSerializer(serializers.Serializer[Any]):
     summary = serializers.CharField()
 
 
+class PrefillSourceSerializer(serializers.Serializer[Any]):
+    question = serializers.CharField()
+    source = serializers.CharField()  # type: ignore[assignment]
+    texts = serializers.IntegerField()
+
+
+class PrefillRecordSerializer(serializers.Serializer[Any]):
+    sources = serializers.ListField(child=serializers.CharField())
+    texts = serializers.IntegerField(help_text="Those that the sources covered.")
+    answers = serializers.IntegerField(help_text="On these texts.")
+    untouched = serializers.IntegerField(help_text="Answers that are what was pre-filled.")
+    kept = serializers.IntegerField(help_text="Spans, as are the next three.")
+    changed = serializers.IntegerField()
+    removed = serializers.IntegerField()
+    added = serializers.IntegerField()
+
+
+class PrefillsSerializer(serializers.Serializer[Any]):
+    sources = PrefillSourceSerializer(many=True)
+    questions = serializers.DictField(child=PrefillRecordSerializer(), help_text="By name.")
+
+
 class SpanList(TableView):
     @extend_schema(operation_id="spans_export", parameters=[SpansQuery], responses=FILE)
     def get(self, request: Request, **_: Any) -> HttpResponseBase:
@@ -64,7 +86,7 @@ class Settling(RoundAPIView):
 
 
 class Prefills(RoundAPIView):
-    @extend_schema(operation_id="prefills_retrieve", responses=dict)
+    @extend_schema(operation_id="prefills_retrieve", responses=PrefillsSerializer)
     def get(self, request: Request, **_: Any) -> Response:
         """Where pre-filled spans came from, and by question what annotators made of them."""
         records = {name: asdict(record) for name, record in prefill_records(self.round).items()}

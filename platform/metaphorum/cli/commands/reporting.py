@@ -1,6 +1,5 @@
 """`analyze`, `aggregate` and `export report`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -21,7 +20,7 @@ from metaphorum.cli.reading import reads_judgments
 from metaphorum.cli.settings import repeatable
 from metaphorum.cli.store import RoundArgument, open_round
 from metaphorum.errors import InputError
-from metaphorum.tables import ReadOptions, open_table
+from metaphorum.tables import ReadOptions
 from metaphorum.text import CopyRule
 
 JudgmentsFile = Annotated[
@@ -122,70 +121,33 @@ def analyze(
     read_options: ReadOptions,
 ) -> None:
     """Report agreement and compare systems, from a file of judgments. Needs no database."""
-    from annotation.reports import choices, from_files
-    from annotation.stats.documents import DOCUMENT, INDEPENDENT
-    from annotation.stats.options import report_options
-    from annotation.stats.report import build_report
+    from metaphorum.studies.analysis import Analysis
 
     chosen = format_named(format_for(output, format, "json"))
-    study = from_files.study_of_file(file, read_options, note, copy_rule)
-    criteria = {name for each in study.criteria for name in (each.name, each.option_of)}
-    criteria |= study.named("criterion")
-    lower = lower_is_better or []
-    options = report_options(
+    report = Analysis(
+        file=file,
+        read_options=read_options,
         level=level,
+        scores=scores,
+        judges=judges,
+        epsilon=epsilon,
+        random_sample=random_sample,
+        higher_is_better=higher_is_better,
+        lower_is_better=lower_is_better,
+        document=document,
         by=by,
+        items=items,
+        outputs=outputs,
+        copy_rule=copy_rule,
+        copy_score=copy_score,
+        pair=pair,
+        exclude=exclude,
+        keep_names=keep_names,
         z_scores=z_scores,
         aggregation=aggregation,
         seed=seed,
         resamples=resamples,
-        lower_is_better=[name for name in lower if name in criteria or not scores],
-        document=document,
-        epsilon=epsilon,
-    )
-    if not judges and (epsilon is not None or random_sample):
-        raise InputError("--epsilon and --random-sample are about model judges. Add --judges FILE.")
-    if level not in (None, "nominal") and not any(c.is_numeric for c in study.criteria):
-        raise InputError(
-            f"The {level} level needs numbers, and the answers in {file.name} are not all numbers. "
-            "Use --level nominal, or name a value that means “no answer” with --missing."
-        )
-    study = choices.with_choices(
-        study, exclude=exclude or (), pairs=pair or (), copy_scores=copy_score or ()
-    )
-    companion = ReadOptions(encoding=read_options.encoding)
-    if outputs:
-        study = from_files.with_outputs(study, outputs, companion, copy_rule, note)
-    fields = list(by or ())
-    if document and document != INDEPENDENT:
-        fields.append(document)
-    if fields := [name for name in dict.fromkeys(fields) if name != study.document]:
-        study = from_files.with_fields(study, fields, file, read_options, items, note)
-    unsaid = not (document or study.document)
-    if items and unsaid and DOCUMENT in open_table(items, companion).header:
-        study = from_files.with_fields(study, [DOCUMENT], file, read_options, items, note)
-        study = replace(study, document=DOCUMENT)
-    if scores:
-        from generation.metrics import catalogue
-
-        stated = dict.fromkeys(higher_is_better or (), True) | dict.fromkeys(lower, False)
-        study = from_files.with_scores(
-            study,
-            scores,
-            companion,
-            lambda name: stated.get(name, catalogue.higher_is_better(name)),
-            note,
-        )
-        if unknown := stated.keys() - study.metrics.keys() - set(options.lower_is_better):
-            raise InputError(
-                f"{scores.name} has no metric “{min(unknown)}”. It has: {', '.join(study.metrics)}."
-            )
-    if judges:
-        from annotation.reports.verdict_files import with_verdicts
-
-        study = with_verdicts(study, judges, read_options, note, document=document, items=items)
-        study = replace(study, random_sample=random_sample)
-    report = build_report(study if keep_names else choices.pseudonymised(study, note), options)
+    ).report(note)
     with result_stream(output) as stream:
         write_report(stream, report, chosen, only=only, language=language)
 

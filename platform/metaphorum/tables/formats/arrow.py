@@ -37,7 +37,7 @@ def read_records(stream: IO[bytes], options: ReadOptions, summary: Summary) -> I
             batches = _parquet_batches(stream, summary.file)
         else:
             batches = _arrow_batches(saved_datasets.data_files(stream, options, summary))
-        yield from enumerate(_records(_bounded(batches, summary.file)), 1)
+        yield from enumerate(_records(_bounded(batches, summary.file), options.columns), 1)
     except _DAMAGE as error:
         raise InputError(
             gettext(
@@ -81,7 +81,7 @@ def _size_of_repeats(column: pa.Array) -> int:
     return int(len(column) * column.dictionary.nbytes // len(column.dictionary))
 
 
-def _records(batches: Iterator[pa.RecordBatch]) -> Iterator[dict[str, Any]]:
+def _records(batches: Iterator[pa.RecordBatch], names: tuple[str, ...]) -> Iterator[dict[str, Any]]:
     if (first := next(batches, None)) is None:
         return
     batches, schema = chain([first], batches), first.schema
@@ -95,6 +95,7 @@ def _records(batches: Iterator[pa.RecordBatch]) -> Iterator[dict[str, Any]]:
         rows = chain.from_iterable(_rows(batch, features) for batch in batches)
     # `Dataset.from_pandas` keeps a frame's old row numbers under this name.
     header = ["Unnamed: 0" if name == "__index_level_0__" else name for name in header]
+    header = name_columns([*names, *header[len(names) :]][: len(header)])
     yield from (dict(zip(header, row, strict=True)) for row in rows)
 
 

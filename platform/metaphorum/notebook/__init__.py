@@ -1,0 +1,1 @@
+"""What `import metaphorum` offers: analysing DataFrames, and a client for a site."""
