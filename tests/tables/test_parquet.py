@@ -135,13 +135,14 @@ def test_what_is_not_text_is_refused(cell, cause):
 
 def test_an_export_has_typed_columns_whichever_row_decides():
     now = datetime(2026, 3, 1, tzinfo=UTC)
-    rows = [(n, n, n, None, now, True) for n in range(25_000)]
-    rows.append((np.int64(1), 0.5, "007", None, None, None))
-    write_table(stream := io.BytesIO(), list("abcdef"), iter(rows), "parquet")
+    rows = [(n, n, n, None, now, True, [n]) for n in range(25_000)]
+    rows.append((np.int64(1), 0.5, "007", None, None, None, {}))
+    write_table(stream := io.BytesIO(), list("abcdefg"), iter(rows), "parquet")
     table = pq.read_table(stream)
     kinds = ["int64", "double", "string", "string", "timestamp[us, tz=UTC]", "bool"]
+    kinds.append("extension<arrow.json>")
     assert list(map(str, table.schema.types)) == kinds
-    assert list(table.to_pylist()[3].values()) == [3, 3.0, "3", None, now, True]
+    assert list(table.to_pylist()[3].values()) == [3, 3.0, "3", None, now, True, "[3]"]
     assert table["c"][-1].as_py() == "007"
 
 

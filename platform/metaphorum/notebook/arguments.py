@@ -44,6 +44,8 @@ def as_texts(option: str, value: Any) -> list[str]:
         return [_text(value)]
     parts = list(value)
     if option in _JOINED_BY and parts and not any(map(_has_parts, parts)):
+        if option == "order" and len(parts) > 1:
+            parts = ['"{}"'.format(_text(word).replace('"', '""')) for word in parts]
         is_joined = option == "pair" and all("," in str(part) for part in parts)
         return parts if is_joined else [_JOINED_BY[option].join(map(_text, parts))]
     return [text for part in parts for text in as_texts(option, part)]

@@ -114,6 +114,8 @@ def _rows(batch: pa.RecordBatch, features: dict[str, Any]) -> Iterator[tuple[Any
         values: Iterable[Any] = column.to_pylist(maps_as_pydicts="strict")
         if column.type == pa.float32():
             values = np.array(values, dtype=np.float32)
+        elif isinstance(column.type, pa.JsonType):
+            values = (text and json.loads(text) for text in values)
         if decode := _decoder(features.get(name)):
             values = map(decode, values)
         columns.append(frames.plain_column(name, values))

@@ -15,6 +15,11 @@ from metaphorum.errors import InputError
 from metaphorum.tables import limits
 from metaphorum.wording import gettext
 
+
+class _Json(str):
+    """The text of a list or an object."""
+
+
 _GROUP_ROWS = 20_000
 _TYPES = {
     frozenset({bool}): pa.bool_(),
@@ -22,11 +27,12 @@ _TYPES = {
     frozenset({float}): pa.float64(),
     frozenset({int, float}): pa.float64(),
     frozenset({datetime}): pa.timestamp("us", "UTC"),
+    frozenset({_Json}): pa.json_(),
 }
 
 
 def write_parquet(stream: IO[bytes], header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """A column of numbers, flags or times has that type, and any other is text."""
+    """A column of numbers, flags, times or nested data has that type, and any other is text."""
     kinds: list[set[type]] = [set() for _name in header]
     remaining, groups = iter(rows), 0
     # The last row can still change a column's type, so the rows are set aside until it is known.
@@ -51,6 +57,8 @@ def _storable(value: Any) -> Any:
         return value
     if isinstance(value, datetime) and value.tzinfo:
         return value
+    if isinstance(value, dict | list | tuple):
+        return _Json(json.dumps(value, ensure_ascii=False, default=str))
     if hasattr(value, "item"):  # A NumPy scalar.
         value = value.item()
     if isinstance(value, float):
@@ -62,9 +70,7 @@ def _storable(value: Any) -> Any:
 def _text(value: Any) -> str:
     if isinstance(value, date):
         return value.isoformat()
-    if isinstance(value, bool | dict | list | tuple):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    return str(value)
+    return json.dumps(value) if isinstance(value, bool) else str(value)
 
 
 def _array(name: str, values: list[Any], kind: pa.DataType) -> pa.Array:
