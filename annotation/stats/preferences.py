@@ -22,6 +22,7 @@ from annotation.stats.estimate import (
     undefined,
 )
 from annotation.stats.options import ReportOptions
+from annotation.stats.sequential import interim_p
 from annotation.stats.study import Study
 from annotation.stats.systems import Rules, adjust, outcomes_of
 from annotation.stats.vocabulary import Method
@@ -237,6 +238,10 @@ def _biases(rows: pd.DataFrame, votes: Votes, rules: Rules) -> Json:
                 tests = found.variance.errors(count + np.arange(len(names))).tests(sizes)
                 for name, size, test in zip(names, sizes.tolist(), tests, strict=True):
                     effects[name] = {"value": size} | test
+                    if (progress := rules.progress) and test["p"] is not None:
+                        share = min(progress.shares.get(each, 0) for each in group.systems)
+                        p = interim_p(test["p"], share, progress.additions)
+                        effects[name]["interim"] = {"share": share, "p": p}
     if (model := found) is None or effects["length"]["value"] is None:
         return {"effects": effects, "controlled": None}
     controlled = _standings(group, rules, lambda _group: model)

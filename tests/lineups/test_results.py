@@ -12,6 +12,7 @@ from django.urls import reverse
 from annotation.bundles.exporting import account_of
 from annotation.bundles.writeup import document_of
 from annotation.reports.loading import study_of_round
+from annotation.reports.sections.vote_findings import cautions
 from annotation.rounds.exclusions import exclude_annotator
 from annotation.rounds.lifecycle import close_round, launch_round
 from annotation.rounds.models import Judgment, Round
@@ -97,6 +98,13 @@ def test_an_open_round_claims_only_what_the_boundary_allows(make_round):
     pairs = report["preferences"]["better"]["comparisons"]
     assert [pair["interim"]["share"] for pair in pairs] == pytest.approx([0.5] * 3, abs=0.03)
     assert all(pair["interim"]["p_holm"] >= pair["p_holm"] for pair in pairs)
+    entry = report["preferences"]["better"]
+    position = entry["effects"]["position"]
+    assert position["interim"]["p"] > position["p"]
+    for sequential, is_claimed in ((0.2, False), (0.04, True)):
+        seen = position | {"p": 0.0001, "interim": {"p": sequential}}
+        said = cautions(entry | {"effects": entry["effects"] | {"position": seen}})
+        assert any("the one shown" in each for each in said) == is_claimed
     (paragraph,) = document_of(account_of(round, report), "methods").blocks()
     assert "sequential boundary" in paragraph.text
     check(paragraph.text, Record(round, report))

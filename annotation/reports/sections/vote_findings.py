@@ -184,7 +184,7 @@ def cautions(entry: Json) -> list[str]:
 
 
 def _is_shown(effect: Json) -> bool:
-    return effect.get("p") is not None and effect["p"] < SIGNIFICANCE
+    return effect.get("p") is not None and effect.get("interim", effect)["p"] < SIGNIFICANCE
 
 
 def with_length_controlled(entry: Json) -> str:
