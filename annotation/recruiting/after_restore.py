@@ -34,6 +34,8 @@ def hold_campaigns(*, apps: Apps, taken_at: datetime) -> list[str]:
         _doubt_postings(campaign.postings.filter(closed=False), taken_at)
         _doubt_bonuses(bonuses.filter(submission__posting__campaign=campaign), taken_at)
         held.append(f"{campaign.round.project.name}/{campaign.round.name} {campaign.name}")
+    # A campaign's first sync asks the marketplace for every bonus that it has paid.
+    campaigns.update(synced_at=None)
     return held
 
 

@@ -1,20 +1,24 @@
 """Bonuses: promised under the budget here, and sent by the channel at the next sync."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from datetime import timedelta
 from decimal import Decimal
+from math import ceil
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from annotation.recruiting.channel import channel_of
+from annotation.recruiting.channel import Channel, channel_of
 from annotation.recruiting.ledger import record_payment, require_room
 from annotation.recruiting.models import Bonus, Campaign, Submission
-from annotation.recruiting.money import ZERO, parse_amount, to_cents
+from annotation.recruiting.money import ZERO, from_cents, parse_amount, to_cents
 from annotation.recruiting.remote import Status
 from annotation.recruiting.reviews import check_message, find_submissions, require_reachable
+from annotation.recruiting.submissions import submissions_of
 from annotation.rounds.engine.locks import lock_round
 from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
@@ -24,6 +28,8 @@ from metaphorum.projects.models import User
 State = Bonus.State
 
 _PATIENCE = timedelta(hours=1)
+_LATE = "You finished the work, but could not hand it in. This is the reward for it."
+_PARTIAL = "You did not reach the end. This is the pay for the part that you did."
 
 
 def bonuses_of(campaign: Campaign) -> QuerySet[Bonus]:
@@ -86,9 +92,66 @@ def promise_bonuses(
     return list(promised.all())
 
 
+@transaction.atomic
+def promise_due_pay(*, submission: Submission) -> None:
+    """Work that timed out or was returned is not approved, so its pay goes as a bonus."""
+    round = submission.posting.campaign.round
+    lock_round(round)
+    submission.refresh_from_db()
+    if not (cents := submission.due_cents):
+        return
+    fee_cents = ceil(submission.fee_cents * cents / submission.amount_cents)
+    require_room(round, from_cents(cents + fee_cents))
+    is_whole = submission.match == Submission.Match.COMPLETE
+    kind, reason = (Bonus.Kind.LATE, _LATE) if is_whole else (Bonus.Kind.PARTIAL, _PARTIAL)
+    submission.bonuses.create(kind=kind, reason=reason, amount_cents=cents, fee_cents=fee_cents)
+    submission.due_cents = 0
+    submission.save(update_fields=["due_cents"])
+
+
+def reconcile_bonuses(*, channel: Channel[Any], annotator_id: int) -> None:
+    """Enter in the ledger what the marketplace has paid someone without our knowledge.
+
+    That happens after a restore, or on its own site. Such money is taken off what we still owe.
+    """
+    if not channel.worker_ids([annotator_id]):
+        return
+    theirs = submissions_of(channel.campaign).filter(annotator=annotator_id)
+    for submission in theirs.exclude(status=Status.WORKING):
+        there = Counter(channel.bonuses_paid(submission))
+        asked_for = Q(state=State.PAID) | Q(state__in=Bonus.UNSETTLED, sent_at__isnull=False)
+        unknown = there - Counter(bonus.amount for bonus in submission.bonuses.filter(asked_for))
+        for amount in unknown.elements():
+            _enter_found(submission, to_cents(amount), to_cents(channel.fee(amount)))
+
+
+@transaction.atomic
+def _enter_found(submission: Submission, cents: int, fee_cents: int) -> None:
+    campaign = submission.posting.campaign
+    lock_round(campaign.round)
+    submission.refresh_from_db()
+    unsent = bonuses_of(campaign).filter(
+        submission__annotator=submission.annotator_id, state=State.PENDING, sent_at=None
+    )
+    owed = unsent.exclude(kind=Bonus.Kind.BONUS).order_by("id").first()
+    found = Bonus(kind=Bonus.Kind.FOUND)
+    if owed is None:
+        submission.due_cents = max(0, submission.due_cents - cents)
+        submission.save(update_fields=["due_cents"])
+    elif owed.amount_cents > cents:
+        owed.fee_cents = max(owed.fee_cents - fee_cents, 0)
+        owed.amount_cents -= cents
+        owed.save()
+    elif owed.submission_id == submission.pk or owed.kind == Bonus.Kind.TOP_UP:
+        found = owed
+    found.submission, found.amount_cents, found.fee_cents = submission, cents, fee_cents
+    found.save()
+    mark_paid(found)
+
+
 def resend_bonus(*, campaign: Campaign, bonus_id: int, user: User | None = None) -> None:
     """For a bonus that never arrived. The channel looks for it once more before sending."""
-    late = bonuses_of(campaign).filter(pk=bonus_id, kind=Bonus.Kind.LATE)
+    late = bonuses_of(campaign).filter(pk=bonus_id, kind__in=Bonus.FOR_THE_REWARD)
     if late.filter(submission__status=Status.APPROVED).exists():
         raise InputError(_("This late work has been approved and paid since. Cancel the bonus."))
     if not _move(campaign, bonus_id, [State.UNCONFIRMED], State.PENDING, user):
@@ -103,12 +166,6 @@ def cancel_bonus(*, campaign: Campaign, bonus_id: int, user: User | None = None)
 def twins_of(bonus: Bonus) -> QuerySet[Bonus]:
     """The submission's other bonuses of the same amount, which Prolific does not tell apart."""
     return bonus.submission.bonuses.filter(amount_cents=bonus.amount_cents).exclude(pk=bonus.pk)
-
-
-def alike_sent(bonus: Bonus) -> int:
-    """How many of its twins are paid, or may be on their way."""
-    on_their_way = Q(state__in=Bonus.UNSETTLED, alike_before__isnull=False)
-    return twins_of(bonus).filter(Q(state=State.PAID) | on_their_way).count()
 
 
 def mark_sent(bonus: Bonus, **fields: int) -> bool:

@@ -28,7 +28,7 @@ class CampaignSettings(Settings):
         ge=1,
         le=MOST_SECONDS_PER_TASK,
         title=_("Expected seconds per task"),
-        description=_("For the expected hourly pay. A pilot round's median is a good value."),
+        description=_("Estimated from the texts and questions, or measured once people answer."),
     )
 
 
@@ -57,7 +57,7 @@ class MarketplaceSettings(CampaignSettings):
     review: Literal["automatic", "approve-only", "manual"] = Field(
         "automatic",
         title=_("Review"),
-        description=_("Automatic approves work that matches our receipt and rejects forgeries."),
+        description=_("Automatic approves what matches our receipt, and rejects only forgeries."),
     )
 
     @field_validator("countries", mode="before")

@@ -13,12 +13,13 @@ from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
 from annotation.recruiting.address import check_public_address
+from annotation.recruiting.audience import is_in_english, listing_of
 from annotation.recruiting.campaign_settings import MOST_DAYS, MOST_PLACES
 from annotation.recruiting.channel import channel_of, channel_type
-from annotation.recruiting.demand import expected_pace, screening_seconds
 from annotation.recruiting.ledger import budget_of, require_room
 from annotation.recruiting.models import Campaign
 from annotation.recruiting.money import ZERO, Quote, parse_amount, pay_for
+from annotation.recruiting.pace import expected_pace, screening_seconds
 from annotation.recruiting.screening.pools import has_test
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.models import Round
@@ -36,9 +37,10 @@ def default_settings(round: Round, channel: str, purpose: str) -> dict[str, Any]
     kind = channel_type(channel)
     defaults = {name: field.default for name, field in kind.settings_type.model_fields.items()}
     defaults["seconds_per_task"] = expected_pace(round)
-    if round.protocol.lineup and kind.is_marketplace:
-        defaults["title"] = "Compare texts side by side"
-        defaults["description"] = "Read texts and say which is better, for a research study."
+    if kind.is_marketplace:
+        defaults["title"], defaults["description"] = listing_of(round)
+        defaults["countries"] = defaults["countries"] if is_in_english(round) else []
+    defaults |= kind.defaults_for(round, defaults["seconds_per_task"])
     if purpose == Purpose.RATING:
         return {k: v for k, v in defaults.items() if k != "places" or not kind.is_marketplace}
     if purpose != Purpose.SCREENING:
@@ -47,7 +49,7 @@ def default_settings(round: Round, channel: str, purpose: str) -> dict[str, Any]
         raise InputError(_("An open link screens people as they come. Its purpose is rating."))
     minutes = ceil(screening_seconds(round, defaults["seconds_per_task"]) / 60)
     defaults["reward"] = pay_for(60 * minutes, budget_of(round).hourly_target)
-    defaults["title"] = f"Qualify to {defaults['title'].lower()}"
+    defaults["title"] = f"Qualify to {defaults['title'][0].lower()}{defaults['title'][1:]}"
     return {k: v for k, v in defaults.items() if k not in kind.settings_type.rating_only}
 
 
@@ -236,8 +238,9 @@ def _require_state(campaign: Campaign, *states: Campaign.State) -> None:
 
 
 def _change(campaign: Campaign, state: Campaign.State) -> None:
-    campaign.state, campaign.sync_due = state, True
-    campaign.save(update_fields=["state", "sync_due", "places", "ends_at", "endpoint", "simulated"])
+    campaign.state, campaign.sync_due, campaign.paused_there = state, True, False
+    changed = ("state", "sync_due", "paused_there", "places", "ends_at", "endpoint", "simulated")
+    campaign.save(update_fields=changed)
 
 
 def _audit(event: str, campaign: Campaign, user: User | None, **details: object) -> None:

@@ -18,7 +18,7 @@ from annotation.recruiting.campaign_settings import CampaignSettings
 from annotation.recruiting.models import Bonus, Campaign, Posting, Submission, Visit
 from annotation.recruiting.money import Quote, to_cents
 from annotation.recruiting.remote import Status, UnansweredError
-from annotation.rounds.models import Annotator, AnnotatorIdentity
+from annotation.rounds.models import Annotator, AnnotatorIdentity, Round
 from annotation.rounds.people import annotator_known_as
 from metaphorum.errors import InputError
 from metaphorum.registry import Registry
@@ -39,7 +39,7 @@ class Channel(ABC, Generic[S]):
     is_marketplace: ClassVar[bool] = True
     """It has an API, pays people itself, and screens them in a campaign of its own."""
     receipts_are_personal: ClassVar[bool] = True
-    can_overturn_rejections: ClassVar[bool] = True
+    can_ask_for_return: ClassVar[bool] = False
 
     def __init__(self, campaign: Campaign) -> None:
         self.campaign = campaign
@@ -75,7 +75,7 @@ class Channel(ABC, Generic[S]):
 
     @abstractmethod
     def review(self, submission: Submission) -> Status:
-        """Carry out the stored decision, and return the status that then stands."""
+        """Carry out the stored decision, and return the status that then stands. Safe to repeat."""
 
     @abstractmethod
     def pay(self, bonus: Bonus) -> None:
@@ -84,6 +84,19 @@ class Channel(ABC, Generic[S]):
     @abstractmethod
     def steer(self) -> None:
         """Publish, grow, withdraw and close postings until they fit the campaign."""
+
+    @classmethod
+    def defaults_for(cls, round: Round, seconds_per_task: int) -> dict[str, Any]:
+        """The defaults of its own settings that depend on the round."""
+        return {}
+
+    def fees(self, amounts: Iterable[Decimal]) -> dict[Decimal, Decimal]:
+        """The most that a bonus of each amount costs on top."""
+        return {amount: self.fee(amount) for amount in amounts}
+
+    def bonuses_paid(self, submission: Submission) -> list[Decimal]:
+        """All that a marketplace has paid on the submission, whoever asked for them."""
+        return []
 
     def new_posting(self, *, places: int, fee: Decimal, **fields: Any) -> Posting:
         """This promises money, so the caller checks the budget in the same transaction."""

@@ -40,7 +40,7 @@ def erase_marketplace_ids(*, annotator: Annotator) -> None:
 
 
 def _is_owed_money(annotator: Annotator) -> bool:
-    unsettled = Submission.UNREVIEWED | Q(bonuses__state__in=Bonus.UNSETTLED)
+    unsettled = Submission.UNSETTLED | Q(bonuses__state__in=Bonus.UNSETTLED)
     since = timezone.now() - _TIME_TO_HAND_IN
     recent = Q(started_at__gt=since) | Q(participant__last_active_at__gt=since)
     not_yet_seen = Visit.objects.filter(

@@ -17,8 +17,11 @@ from metaphorum.ui.forms import option_field
 
 _CHOICE_LABELS = {
     "automatic": _("Automatic"),
-    "approve-only": _("Approve automatically, reject by hand"),
+    "approve-only": _("Approve automatically, and do the rest by hand"),
     "manual": _("By hand"),
+    "none": _("None"),
+    "sensitive": _("Sensitive topics"),
+    "explicit": _("Explicit or disturbing content"),
 }
 _MONEY: dict[str, Any] = {"min_value": 0, "max_digits": 10, "decimal_places": 2}
 

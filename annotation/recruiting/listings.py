@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 from django.utils.translation import gettext as _
 
+from annotation.recruiting.audience import is_in_english
 from annotation.recruiting.channel import CHANNELS, channel_of, channel_type
 from annotation.recruiting.ledger import budget_of, spending_of
 from annotation.recruiting.models import Campaign, LedgerEntry, Submission
@@ -20,7 +21,7 @@ from metaphorum.errors import InputError
 
 _SUBMISSION_COLUMNS = (
     *("id", "annotator", "worker_id", "reference", "status", "match", "decision", "tasks"),
-    *("reward", "reason"),
+    *("reward", "reason", "test", "owed", "return_asked_at"),
 )
 _LEDGER_COLUMNS = (
     *("paid_at", "campaign", "annotator", "submission", "kind", "amount", "fee", "currency"),
@@ -85,6 +86,9 @@ def advice_on(campaign: Campaign, quote: Quote) -> Iterator[str]:
             "hourly": hourly,
             "target": spending.hourly_target,
         }
+    asks_for_fluency = campaign.settings.get("languages") or campaign.settings.get("filters")
+    if channel.is_marketplace and not (asks_for_fluency or is_in_english(round)):
+        yield _("The texts are not in English, and no filter asks for people who can read them.")
     pool = pool_of(round)
     if pool is not None and channel.is_marketplace and not campaign.only_screens:
         # A draft learns only when it is published whether it is simulated.
@@ -105,7 +109,8 @@ def listed_submissions(campaign: Campaign, status: str = "") -> QuerySet[Submiss
     found = submissions_of(campaign).filter(Q(status=status) if status else Q())
     return (
         found.annotate(worker_id=Subquery(identity.values("external_id")[:1]))
-        .select_related("annotator", "visit__participant")
+        .select_related("annotator", "visit__participant__admission")
+        .prefetch_related("bonuses")
         .order_by("-id")
     )
 
@@ -117,8 +122,9 @@ def submissions_table(campaign: Campaign, status: str = "") -> Table:
         (
             *(each.pk, each.annotator.pseudonym, each.worker_id, each.remote_id, each.status),
             *(each.match, each.decision, each.tasks, str(each.amount), each.reason),
+            *(each.test, str(each.owed), each.return_asked_at),
         )
-        for each in found.iterator()
+        for each in found.iterator(chunk_size=500)
     )
     return _SUBMISSION_COLUMNS, rows
 

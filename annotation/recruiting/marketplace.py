@@ -30,15 +30,20 @@ class Marketplace(Channel[S]):
     def set_member(self, group: str, worker: str, *, belongs: bool) -> None:
         """Safe to repeat."""
 
+    def had_their_turns(self) -> set[int]:
+        """The IDs of those whom a setting bars, and whom the marketplace would let in again."""
+        return set()
+
     def watched_postings(self) -> QuerySet[Posting]:
         """Those on which work can still arrive, or be reviewed on the marketplace's own site."""
         postings = self.campaign.postings.exclude(remote_id="")
         undecided = postings.filter(
             Q(submissions__status__in=[Status.WORKING, Status.SUBMITTED])
             | Q(
-                submissions__bonuses__kind=Bonus.Kind.LATE,
+                submissions__bonuses__kind__in=Bonus.FOR_THE_REWARD,
                 submissions__bonuses__state__in=Bonus.UNSETTLED,
             )
+            | Q(submissions__due_cents__gt=0)
         )
         return postings.filter(Q(closed=False) | Q(pk__in=undecided.values("pk")))
 
@@ -51,7 +56,7 @@ class Marketplace(Channel[S]):
             if self.campaign.only_screens:
                 return [], [self.share("tested", pool.name, people)]
             inside.append(passed)
-        barred = barred_annotators(self.round, self.bundle_size)
+        barred = barred_annotators(self.round, self.bundle_size) | self.had_their_turns()
         return inside, [self.share("done", f"{self.round.name}/{self.campaign.name}", barred)]
 
     def share(self, kind: str, subject: str, annotators: Iterable[int]) -> str:

@@ -2,10 +2,10 @@
 
 from django.template.loader import render_to_string
 
-from annotation.recruiting.demand import expected_pace, seconds_per_real_task
 from annotation.recruiting.ledger import budget_of, spending_of
 from annotation.recruiting.models import Pool, Submission
 from annotation.recruiting.money import pay_for
+from annotation.recruiting.pace import expected_pace, seconds_per_real_task
 from annotation.recruiting.remote import Status
 from annotation.rounds.launching.size import round_size
 from annotation.rounds.models import Round

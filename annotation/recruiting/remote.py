@@ -43,6 +43,7 @@ class RemoteSubmission:
     status: Status
     receipt: str = ""
     bonuses: tuple[Decimal, ...] = ()
+    asked_to_return: bool = False
 
 
 def origin_of(url: str) -> str:

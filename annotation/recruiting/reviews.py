@@ -56,7 +56,7 @@ def check_message(reason: str) -> str:
 def approve_submissions(
     *, campaign: Campaign, ids: Collection[int], user: User | None = None
 ) -> None:
-    """This also overturns a rejection, where the channel allows that."""
+    """This also overturns a rejection."""
     lock_round(campaign.round)
     found = [s for s in find_submissions(campaign, ids) if s.status != Status.APPROVED]
     require_reachable(campaign, found)
@@ -65,8 +65,7 @@ def approve_submissions(
             _("Submission %(id)d gets its reward as a bonus. Approving it would pay it twice.")
             % {"id": paid.pk}
         )
-    may_overturn = channel_of(campaign).can_overturn_rejections
-    overturned = [s for s in found if s.status == Status.REJECTED and may_overturn]
+    overturned = [s for s in found if s.status == Status.REJECTED]
     if costs := [s.amount + s.fee for s in overturned if not s.decision]:
         require_room(campaign.round, sum(costs, ZERO))
     _require_submitted([submission for submission in found if submission not in overturned])
@@ -84,6 +83,20 @@ def reject_submissions(
     # This takes back an approval that the marketplace refuses, as MTurk does after 30 days.
     submissions_of(campaign).filter(pk__in=ids, status=Status.REJECTED).update(decision="")
     _decide(campaign, found, Submission.Decision.REJECT, check_message(reason), user)
+
+
+@transaction.atomic
+def ask_for_return(
+    *, campaign: Campaign, ids: Collection[int], reason: str, user: User | None = None
+) -> None:
+    """Unlike a rejection, a return is no mark against the worker. It is theirs to make."""
+    if not channel_of(campaign).can_ask_for_return:
+        raise InputError(_("Only Prolific's participants can be asked to return their work."))
+    lock_round(campaign.round)
+    found = find_submissions(campaign, ids)
+    _require_submitted(found)
+    require_reachable(campaign, found)
+    _decide(campaign, found, Submission.Decision.RETURN, check_message(reason), user)
 
 
 def _require_submitted(submissions: list[Submission]) -> None:

@@ -1,15 +1,26 @@
 """Matching what a marketplace reports with our own receipts, and what follows for the answers."""
 
 from collections.abc import Iterable
+from math import ceil
 from typing import Any
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils.crypto import constant_time_compare
 
+from annotation.recruiting import pace
 from annotation.recruiting.channel import Channel
-from annotation.recruiting.ledger import record_payment, require_room
-from annotation.recruiting.models import Admission, Bonus, Campaign, Posting, Submission, Visit
+from annotation.recruiting.ledger import record_payment
+from annotation.recruiting.models import (
+    Admission,
+    Bonus,
+    Campaign,
+    GoldAnswer,
+    Posting,
+    Standing,
+    Submission,
+    Visit,
+)
 from annotation.recruiting.remote import RemoteSubmission, Status
 from annotation.recruiting.screening.pools import enter_result, withdraw_result
 from annotation.rounds.engine.locks import lock_round
@@ -21,8 +32,13 @@ Match = Submission.Match
 Decision = Submission.Decision
 
 HANDED_IN = (Status.SUBMITTED, Status.APPROVED)
-_NO_RECEIPT = "We have no record of finished work from your account for this submission."
-_LATE = "Your time ran out, but you finished the work. This is the reward for it."
+_UNPROVEN = (Assignment.State.PROVISIONAL, Assignment.State.DISCARDED, Assignment.State.CHECKED)
+_BORROWED = "The receipt that you handed in was issued to another worker's account."
+_NO_RECORD = (
+    "We have no answers from you, perhaps because our site failed. If you did answer, "
+    "do not return this: write to us, and we will pay you."
+)
+_PAID_ALREADY = "Your time ran out, so we have paid for this work as a bonus."
 
 
 def submissions_of(campaign: Campaign) -> QuerySet[Submission]:
@@ -31,8 +47,8 @@ def submissions_of(campaign: Campaign) -> QuerySet[Submission]:
 
 def paid_as_late(campaign: Campaign) -> QuerySet[Submission]:
     """Those whose reward goes, or has gone, as a bonus. Approving one would pay it twice."""
-    late = Bonus.objects.filter(kind=Bonus.Kind.LATE).exclude(state=Bonus.State.CANCELLED)
-    return submissions_of(campaign).filter(pk__in=late.values("submission"))
+    late = Bonus.objects.filter(kind__in=Bonus.FOR_THE_REWARD).exclude(state=Bonus.State.CANCELLED)
+    return submissions_of(campaign).filter(Q(pk__in=late.values("submission")) | Q(due_cents__gt=0))
 
 
 def rewarded(campaign: Campaign) -> QuerySet[Submission]:
@@ -82,7 +98,7 @@ def record_status(
     submission.refresh_from_db()
     if not _is_news(submission.status, status):
         return
-    submission.status, submission.decision = status, ""
+    before, submission.status, submission.decision = submission.status, status, ""
     if not submission.match:
         _match(channel, submission, receipt)
     elif submission.match == Match.UNFINISHED and submission.visit is not None:
@@ -90,12 +106,12 @@ def record_status(
         submission.match = _extent_of(submission.visit)
     if status in (*HANDED_IN, Status.REJECTED):
         _cancel_unsent_late_pay(submission)
-    _decide(channel, submission)
+    elif _is_left_unpaid(submission, before):
+        submission.due_cents = _cents_earned(channel, submission)
+    _decide(channel, submission, receipt)
     submission.save()
     if status is Status.APPROVED:
         record_payment(submission=submission)
-    if status is Status.TIMED_OUT and submission.match == Match.COMPLETE:
-        _pay_late_work(channel, submission)
     if submission.visit is not None:
         _settle_answers(submission, submission.visit)
 
@@ -140,14 +156,28 @@ def _is_news(old: str, new: Status) -> bool:
     return old not in (new, Status.APPROVED) and new is not Status.WORKING
 
 
-def _decide(channel: Channel[Any], submission: Submission) -> None:
+def _decide(channel: Channel[Any], submission: Submission, receipt: str = "") -> None:
+    """That we have no record of someone's work may be our own fault, so it rejects nobody."""
     review = channel.campaign.settings.get("review", "manual")
     if submission.status != Status.SUBMITTED or review == "manual":
         return
-    if submission.match == Match.COMPLETE and not _is_paid_as_late(submission):
-        submission.decision = Decision.APPROVE
-    elif submission.match == Match.NONE and review == "automatic":
-        submission.decision, submission.reason = Decision.REJECT, _NO_RECEIPT
+    is_paid = _has_late_bonus(submission)
+    if submission.match == Match.COMPLETE and not is_paid:
+        submission.decision, submission.reason = Decision.APPROVE, ""
+    elif review != "automatic":
+        return
+    elif not channel.can_ask_for_return:
+        if submission.match == Match.NONE and _is_anothers(submission, receipt):
+            submission.decision, submission.reason = Decision.REJECT, _BORROWED
+    elif is_paid:
+        submission.decision, submission.reason = Decision.RETURN, _PAID_ALREADY
+    elif submission.match in (Match.NONE, Match.UNFINISHED) and not _steps_done(submission):
+        submission.decision, submission.reason = Decision.RETURN, _NO_RECORD
+
+
+def _is_anothers(submission: Submission, receipt: str) -> bool:
+    others = Visit.objects.filter(posting__campaign=submission.posting.campaign_id, receipt=receipt)
+    return bool(receipt) and others.exclude(annotator=submission.annotator_id).exists()
 
 
 def _match(channel: Channel[Any], submission: Submission, receipt: str) -> None:
@@ -182,27 +212,47 @@ def _real_tasks(participant: Participant) -> QuerySet[Assignment]:
     return participant.assignments.exclude(task__wave=Unit.GOLD_WAVE)
 
 
-def _pay_late_work(channel: Channel[Any], submission: Submission) -> None:
-    """A timed-out submission cannot be approved, so its reward goes as a bonus."""
-    require_room(channel.round, submission.amount + submission.fee)
-    submission.bonuses.get_or_create(
-        kind=Bonus.Kind.LATE,
-        defaults={
-            "amount_cents": submission.amount_cents,
-            "fee_cents": submission.fee_cents,
-            "reason": _LATE,
-        },
-    )
+def _is_left_unpaid(submission: Submission, before: str) -> bool:
+    """Of work that timed out or was returned. Finished work is returned after review for cause."""
+    if before == Status.SUBMITTED:
+        return submission.match == Match.UNFINISHED and not _has_late_bonus(submission)
+    return before == Status.WORKING
+
+
+def _steps_done(submission: Submission) -> int:
+    """Tasks, and screens of practice and the test, that were answered."""
+    if submission.visit is None or (participant := submission.visit.participant) is None:
+        return 0
+    gold = GoldAnswer.objects.filter(admission__participant=participant, values__isnull=False)
+    return tasks_answered(participant) + gold.count()
+
+
+def _cents_earned(channel: Channel[Any], submission: Submission) -> int:
+    """The reward's share for the expected time of what was done, with the reading before it."""
+    if submission.match == Match.COMPLETE:
+        return submission.amount_cents
+    if submission.match == Match.NONE or not (done := _steps_done(submission)):
+        return 0
+    assert submission.visit is not None and submission.visit.participant is not None
+    round, usual = channel.round, channel.settings.seconds_per_task
+    if (reservation := submission.visit.participant.reservation) is None:
+        whole = pace.screening_seconds(round, usual)
+    else:
+        whole = pace.seconds_before_tasks(round, usual) + reservation.size * usual
+    seconds = min(pace.reading_seconds(round) + done * usual, whole)
+    return ceil(submission.amount_cents * seconds / whole)
 
 
 def _cancel_unsent_late_pay(submission: Submission) -> None:
     """Timed-out work that is handed in after all is paid, or not, by its review."""
-    late = submission.bonuses.filter(kind=Bonus.Kind.LATE)
+    submission.due_cents = 0
+    late = submission.bonuses.filter(kind__in=Bonus.FOR_THE_REWARD)
     late.filter(state=Bonus.State.PENDING, alike_before=None).update(state=Bonus.State.CANCELLED)
 
 
-def _is_paid_as_late(submission: Submission) -> bool:
-    return paid_as_late(submission.posting.campaign).filter(pk=submission.pk).exists()
+def _has_late_bonus(submission: Submission) -> bool:
+    late = submission.bonuses.filter(kind__in=Bonus.FOR_THE_REWARD)
+    return late.exclude(state=Bonus.State.CANCELLED).exists()
 
 
 def _settle_answers(submission: Submission, visit: Visit) -> None:
@@ -212,13 +262,14 @@ def _settle_answers(submission: Submission, visit: Visit) -> None:
     if match == Match.NONE:
         counts = False
     elif status in (Status.REJECTED, Status.RETURNED):
-        # If a bonus has paid for the work, this status only prevents a second payment.
-        counts = _is_paid_as_late(submission)
-    elif match in (Match.UNFINISHED, Match.SKIPPED):
-        if status == Status.SUBMITTED:
-            # Partial work waits for a manager, whose approval makes it count.
-            return
-        counts = status == Status.APPROVED
+        # Returning can withdraw consent. But answers that counted when their time ran out, and
+        # that a bonus pays for, stay: this status then only prevents a second payment.
+        kept = participant.assignments.exclude(state__in=_UNPROVEN).filter(revision__gt=0)
+        was_kept = kept.exists() or Standing.objects.filter(admission__participant=participant)
+        counts = bool(was_kept) and (_has_late_bonus(submission) or submission.due_cents > 0)
+    elif match in (Match.UNFINISHED, Match.SKIPPED) and status == Status.SUBMITTED:
+        # Partial work waits for a manager, whose approval makes it count.
+        return
     else:
         counts = True
     if not counts:

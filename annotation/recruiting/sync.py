@@ -12,7 +12,7 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from annotation.recruiting.bonuses import bonuses_of
+from annotation.recruiting.bonuses import bonuses_of, promise_due_pay, reconcile_bonuses
 from annotation.recruiting.channel import SYNC_LEASE, Channel, channel_of, channel_type
 from annotation.recruiting.demand import lacks_answers
 from annotation.recruiting.models import Bonus, Campaign, Submission
@@ -54,7 +54,7 @@ def sync_campaign(*, campaign: Campaign) -> bool:
                 stage(channel)
             except InputError as error:
                 channel.problems.append(str(error))
-        settled = _is_settled(channel.campaign)
+        settled = not channel.problems and _is_settled(channel.campaign)
     except InputError as error:
         channel.problems.append(str(error))
     finally:
@@ -94,6 +94,9 @@ def _review(channel: Channel[Any]) -> None:
             submission.refresh_from_db()
             if submission.decision:
                 status = channel.review(submission)
+                if submission.decision == Submission.Decision.RETURN:
+                    row = Submission.objects.filter(pk=submission.pk, decision=submission.decision)
+                    row.update(decision="", return_asked_at=timezone.now())
                 record_status(channel=channel, submission=submission, status=status)
     for submission in paid_as_late(channel.campaign).filter(status=Status.SUBMITTED):
         channel.problems.append(
@@ -106,11 +109,27 @@ def _review(channel: Channel[Any]) -> None:
 
 
 def _pay_bonuses(channel: Channel[Any]) -> None:
-    unsettled = bonuses_of(channel.campaign).filter(state__in=Bonus.UNSETTLED)
-    since = timezone.now() - _LATE_PAY_DELAY
-    for bonus in unsettled.exclude(kind=Bonus.Kind.LATE, submission__visit__finished_at__gt=since):
+    submissions = submissions_of(channel.campaign)
+    for submission in submissions.filter(due_cents__gt=0):
         with channel.step():
-            channel.pay(bonus)
+            promise_due_pay(submission=submission)
+    if channel.campaign.synced_at is None:
+        for annotator_id in set(submissions.values_list("annotator", flat=True)):
+            with channel.step():
+                reconcile_bonuses(channel=channel, annotator_id=annotator_id)
+    unsettled = bonuses_of(channel.campaign).filter(state__in=Bonus.UNSETTLED)
+    may_be_handed_in = Q(
+        kind__in=Bonus.FOR_THE_REWARD,
+        submission__status=Status.TIMED_OUT,
+        submission__visit__participant__last_active_at__gt=timezone.now() - _LATE_PAY_DELAY,
+    )
+    for bonus in unsettled.exclude(may_be_handed_in):
+        with channel.step():
+            if bonus.sent_at is None and bonus.kind != Bonus.Kind.BONUS:
+                reconcile_bonuses(channel=channel, annotator_id=bonus.submission.annotator_id)
+                bonus.refresh_from_db()
+            if bonus.state in Bonus.UNSETTLED:
+                channel.pay(bonus)
 
 
 def _steer(channel: Channel[Any]) -> None:
@@ -139,6 +158,6 @@ def _has_all_it_wants(campaign: Campaign) -> bool:
 def _is_settled(campaign: Campaign) -> bool:
     return (
         Campaign.objects.filter(pk=campaign.pk, state=State.FINISHED).exists()
-        and not submissions_of(campaign).filter(Submission.UNREVIEWED).exists()
+        and not submissions_of(campaign).filter(Submission.UNSETTLED).exists()
         and not bonuses_of(campaign).filter(state__in=Bonus.UNSETTLED).exists()
     )

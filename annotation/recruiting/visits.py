@@ -11,7 +11,7 @@ from annotation.recruiting.channel import channel_of
 from annotation.recruiting.demand import barred_annotators
 from annotation.recruiting.models import Admission, Posting, Visit
 from annotation.recruiting.screening.pools import has_passed, pool_of
-from annotation.recruiting.submissions import tasks_answered
+from annotation.recruiting.submissions import paid_as_late, tasks_answered
 from annotation.rounds.engine.offers import Idle
 from annotation.rounds.models import Annotator, Participant, Reservation
 from annotation.rounds.people import WorkRequest, issue_link, link_path, start_visit
@@ -52,6 +52,9 @@ def notice_page(
     participant: Participant | None = getattr(request, "participant", None)
     if participant is not None:
         context = {"round": participant.round, "can_return": participant.is_visit}
+        if notice is Notice.OVER and (visit := visit_of(participant)):
+            late = paid_as_late(visit.posting.campaign)
+            context["is_paid_for_part"] = late.filter(visit=visit).exists()
     else:
         assert posting is not None
         campaign = posting.campaign

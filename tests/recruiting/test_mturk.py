@@ -257,24 +257,25 @@ def test_a_screening_hit_grows_and_nobody_takes_it_twice(mturk, make_round, publ
     assert_ledger_agrees(round, mturk)
 
 
-def test_a_top_up_brings_median_pay_to_the_target_once(mturk, make_round, publish):
+def test_a_top_up_brings_everyone_to_the_target_once(mturk, make_round, publish):
     campaign = publish(round := make_round(2), "mturk")
     do_hits(mturk, workers := [mturk.add_worker() for _ in range(3)])
     synced(campaign)
-    for visit, seconds in zip(Visit.objects.all(), [20, 30, 36, 36, 50, 900], strict=True):
+    for visit, seconds in zip(Visit.objects.all(), [20, 30, 36, 36, 50, 93], strict=True):
         Visit.objects.filter(pk=visit.pk).update(
             started_at=F("finished_at") - timedelta(seconds=seconds)
         )
     assert (pay_of(campaign).median_seconds, pay_of(campaign).hourly) == (36, Decimal("8.00"))
-    # Two HITs of 36 s are worth $0.20, so each worker lacks $0.04, with a fee of $0.01.
-    assert quote_top_up(campaign).total == Decimal("0.15")
-    with pytest.raises(InputError, match=r"now 0\.15"):
-        top_up(campaign=campaign, confirmed_total="0.14")
-    top_up(campaign=campaign, confirmed_total="0.15")
+    # Two HITs of 36 s are worth $0.20, so two workers lack $0.04, with a fee of $0.01.
+    # The third took 143 s, and lacks $0.24, with a fee of $0.05.
+    assert quote_top_up(campaign).total == Decimal("0.39")
+    with pytest.raises(InputError, match=r"now 0\.39"):
+        top_up(campaign=campaign, confirmed_total="0.38")
+    top_up(campaign=campaign, confirmed_total="0.39")
     with pytest.raises(InputError, match="Nobody"):
-        top_up(campaign=campaign, confirmed_total="0.15")
+        top_up(campaign=campaign, confirmed_total="0.39")
     assert pay_of(synced(campaign)).hourly == 10
-    assert {mturk.earnings(worker) for worker in workers} == {Decimal("0.20")}
+    assert [mturk.earnings(worker) * 100 for worker in workers] == [20, 20, 40]
     assert_ledger_agrees(round, mturk)
 
 

@@ -55,6 +55,15 @@ def test_a_bundle_is_sized_to_the_pay(prolific, make_round, publish):
         ({"reward": "0.08"}, r"least reward is 0\.40 USD"),
         ({"countries": "US, ZZ"}, "match to ZZ"),
         ({"countries": "UK"}, "is GB"),
+        ({"languages": "cy"}, "match to Welsh"),
+        ({"min_approved": 20_000}, r"within 0\.\.10000"),
+        ({"filters": "height=2"}, "no filter “height”"),
+        ({"filters": "age"}, "ID=LOW"),
+        ({"filters": "age=40..20"}, r"within 18\.\.100"),
+        ({"filters": "age=young"}, r"within 18\.\.100"),
+        ({"filters": "approval_rate=95.."}, "another of the settings"),
+        ({"filters": "first-language=Klingon"}, "no choice “Klingon”.*Chinese"),
+        ({"content_warning_details": "Insults"}, "needs a content_warning"),
     ],
 )
 def test_what_prolific_would_refuse_is_refused_first(prolific, make_round, publish, given, cause):
@@ -137,16 +146,18 @@ def test_a_shared_code_earns_nothing(prolific, make_round, publish):
         prolific.complete(work, honest.code)
     synced(campaign)
     statuses = [work.status for work in (honest, freeloader, quitter)]
-    assert statuses == ["APPROVED", "REJECTED", "AWAITING REVIEW"]
-    assert ratings_per_task(round) == {1: 4} and study_of(prolific).places == 3
+    assert statuses == ["APPROVED", "AWAITING REVIEW", "AWAITING REVIEW"]
+    assert freeloader.asked_to_return and not quitter.asked_to_return
+    assert ratings_per_task(round) == {1: 4} and study_of(prolific).places == 4
+    prolific.give_back(freeloader)
 
     approve_submissions(campaign=campaign, ids=[Submission.objects.get(match="unfinished").pk])
     assert synced(campaign) and ratings_per_task(round) == {1: 3, 2: 1}
-    assert study_of(prolific).places == 4
+    assert study_of(prolific).places == 4 and prolific.earnings(freeloader.person) == 0
     assert_ledger_agrees(round, prolific)
 
 
-def test_returned_timed_out_and_rejected_work_reopens(prolific, make_round, publish):
+def test_returned_and_rejected_work_reopens(prolific, make_round, publish):
     round = make_round(6, annotators_per_unit=2)
     campaign = publish(round, "prolific", tasks_per_person=3, review="manual")
     returned, slow = start(prolific), start(prolific)
@@ -157,7 +168,7 @@ def test_returned_timed_out_and_rejected_work_reopens(prolific, make_round, publ
     prolific.give_back(returned)
     # This one comes before any sync has seen the return.
     do_study(prolific, prolific.add_person())
-    prolific.advance(3600)
+    prolific.give_back(slow)
     synced(campaign)
     assert Person().open(prolific.study_url(slow)).notice == "over"
     careless = Submission.objects.filter(
@@ -170,8 +181,10 @@ def test_returned_timed_out_and_rejected_work_reopens(prolific, make_round, publ
     waiting = synced(campaign) and Submission.objects.filter(status="submitted")
     approve_submissions(campaign=campaign, ids=[submission.pk for submission in waiting])
     assert synced(campaign).state == "finished" and ratings_per_task(round) == {2: 6}
-    assert (study_of(prolific).places, study_of(prolific).status) == (4, "COMPLETED")
-    assert spending_of(round).spent == 1000 - prolific.balance == 4 * Decimal("2.67")
+    assert (study_of(prolific).places, study_of(prolific).shown_status) == (4, "COMPLETED")
+    # Two of three tasks earn 1.75, and 0.58 in fees.
+    spent = 4 * Decimal("2.67") + 2 * Decimal("2.33")
+    assert spending_of(round).spent == 1000 - prolific.balance == spent
 
 
 def late_work(prolific, campaign):
@@ -279,6 +292,78 @@ def test_pausing_and_stopping_let_started_work_finish(prolific, make_round, publ
 def test_what_was_done_on_prolifics_own_site_is_respected(prolific, make_round, publish):
     campaign, study = publish(make_round(), "prolific"), study_of(prolific)
     study.status = "PAUSED"
-    assert synced(campaign) and study.status == "PAUSED"
+    assert (synced(campaign).state, campaign.paused_there, study.status) == (
+        "paused",
+        True,
+        "PAUSED",
+    )
+    study.status = "ACTIVE"
+    assert (synced(campaign).state, study.status) == ("running", "ACTIVE")
+    study.status = "PAUSED"
+    campaigns.resume_campaign(campaign=synced(campaign))
+    assert (synced(campaign).state, study.status) == ("running", "ACTIVE")
     study.status = "COMPLETED"
     assert synced(synced(campaign)).state == "finished" and len(prolific.studies) == 1
+
+
+def test_a_full_study_is_stopped_only_if_it_opens_again(prolific, make_round, publish):
+    campaign = publish(make_round(annotators_per_unit=1), "prolific", review="manual")
+    do_study(prolific, prolific.add_person())
+    campaigns.stop_campaign(campaign=campaign)
+    study = study_of(prolific)
+    assert (synced(campaign).state, study.shown_status) == ("finished", "AWAITING REVIEW")
+    reject_submissions(campaign=campaign, ids=[Submission.objects.get().pk], reason="A bot.")
+    assert synced(campaign) and study.status == "COMPLETED" and not campaign.sync_due
+
+
+@pytest.mark.parametrize("times", [1, 2])
+def test_a_follow_up_study_remembers_who_has_taken_part(prolific, make_round, publish, times):
+    round = make_round(6, annotators_per_unit=1)
+    campaign = publish(round, "prolific", tasks_per_person=2, submissions_per_person=times)
+    people = [do_study(prolific, prolific.add_person()).person for _ in range(2)]
+    do_study(prolific, prolific.add_person(), skipper(1))
+    exclude_annotator(round=round, pseudonym="simulated-002", reason="A bot.")
+    assert synced(campaign) and len(prolific.studies) == 2
+    if times == 2:
+        do_study(prolific, people[0])
+        again = prolific.start(people[0], *prolific.studies_for(people[0]))
+        assert Person().open(prolific.study_url(again)).notice == "no-work"
+        prolific.give_back(again)
+    assert synced(campaign) and prolific.studies_for(people[0]) == []
+    assert prolific.studies_for(prolific.add_person())
+
+
+def test_the_rounds_language_sets_the_title_and_who_may_come(prolific, make_round, publish):
+    publish(make_round(["雨在唱歌。"], language="zh-Hans"), "prolific")
+    assert study_of(prolific).fields["name"] == "Rate short sentences in Chinese"
+    assert prolific.studies_for(prolific.add_person(country="China", languages=["Mandarin"]))
+    assert prolific.studies_for(prolific.add_person()) == []
+
+
+def test_a_translation_needs_both_languages(prolific, make_round, publish):
+    publish(make_round(1, ["a"], language="de", input_language="pl"), "prolific")
+    for languages, is_offered in [(["German"], 0), (["Polish"], 0), (["Polish", "German"], 1)]:
+        assert len(prolific.studies_for(prolific.add_person(languages=languages))) == is_offered
+
+
+def test_foreign_texts_with_no_language_are_warned_of(prolific, make_round):
+    round = make_round(["雨在唱歌。"])
+    set_budget(round=round, limit="50")
+    draft = campaigns.draft_campaign(round=round, channel="prolific")
+    (advice,) = advice_on(draft, campaigns.quote_campaign(draft))
+    assert "not in English" in advice and draft.settings["countries"] == []
+
+
+def test_further_filters_and_a_content_warning_are_sent(prolific, make_round, publish):
+    warning = {"content_warning": "explicit", "content_warning_details": "Insults"}
+    filters = "age=..40; first-language = polish|26"
+    publish(make_round(), "prolific", filters=filters, min_approved=10, **warning)
+    fields = study_of(prolific).fields
+    assert (fields["content_warnings"], fields["content_warning_details"]) == (
+        ["explicit"],
+        "Insults",
+    )
+    assert {"filter_id": "approval_numbers", "selected_range": {"lower": 10}} in fields["filters"]
+    assert prolific.studies_for(prolific.add_person(languages=["German"]))
+    for traits in ({"languages": ["Polish"], "age": 41}, {"languages": ["English", "Polish"]}):
+        assert prolific.studies_for(prolific.add_person(**traits)) == []

@@ -1,17 +1,19 @@
 """A backup that is restored after the marketplace has gone on without it."""
 
 import zipfile
+from datetime import timedelta
 from decimal import Decimal
 
 import pytest
 from django.core.management import call_command
 from django.db.migrations.loader import MigrationLoader
-from django.db.models import Q
+from django.db.models import F, Q
 
 from annotation.recruiting.after_restore import hold_campaigns
 from annotation.recruiting.bonuses import grant_bonus, resend_bonus
 from annotation.recruiting.campaigns import pause_campaign, resume_campaign
-from annotation.recruiting.models import Bonus, Campaign, Submission
+from annotation.recruiting.fair_pay import pay_of, quote_top_up, top_up
+from annotation.recruiting.models import Bonus, Campaign, Submission, Visit
 from annotation.recruiting.reviews import approve_submissions
 from annotation.recruiting.sync import sync_campaign
 from metaphorum.operations.backups.layout import read_manifest
@@ -37,9 +39,9 @@ def back_up(tmp_path):
 
     def restore():
         call_command("flush", interactive=False, verbosity=0)
-        (held,) = restore_backup(path=tmp_path / "site.zip").held_campaigns
+        held = restore_backup(path=tmp_path / "site.zip").held_campaigns
         campaign = Campaign.objects.get()
-        assert held == f"study/pilot {campaign.name}"
+        assert list(held) == ([f"study/pilot {campaign.name}"] if campaign.sync_due else [])
         return campaign
 
     def take():
@@ -144,6 +146,37 @@ def test_late_work_paid_since_is_not_paid_again(prolific, make_round, publish, b
     assert synced(campaign) and prolific.earnings(work.person) == 2
     campaign = synced(restore())
     assert prolific.earnings(work.person) == 2 and campaign.round.ledger.get().amount == Decimal(2)
+
+
+@pytest.mark.parametrize("sync_first", [True, False])
+def test_a_top_up_paid_since_is_not_paid_again(
+    service, channel, do_work, make_round, publish, back_up, sync_first
+):
+    campaign = publish(make_round(1, annotators_per_unit=1), channel, reward="2")
+    earned = do_work()
+    Visit.objects.update(started_at=F("finished_at") - timedelta(minutes=18))
+    assert synced(campaign).state == "finished"
+    restore = back_up()
+    top_up(campaign=campaign, confirmed_total=(total := quote_top_up(campaign).total))
+    assert synced(campaign) and earned() == 3
+    service.advance(2 * DAY)
+    campaign = restore()
+    if not sync_first:
+        top_up(campaign=campaign, confirmed_total=total)
+    assert not pay_of(synced(campaign)).shortfalls and earned() == 3
+    assert_ledger_agrees(campaign.round, service)
+
+
+def test_more_of_the_work_paid_since_is_not_paid_again(prolific, make_round, publish, back_up):
+    campaign = publish(make_round(annotators_per_unit=1), "prolific")
+    work = prolific.start(prolific.add_person(), *prolific.studies.values())
+    Person().work(prolific.study_url(work), tasks=1)
+    restore = back_up()
+    Person().work(prolific.study_url(work), tasks=2)
+    prolific.give_back(work)
+    assert synced(campaign) and prolific.earnings(work.person) == Decimal("1.78")
+    campaign = synced(restore())
+    assert prolific.earnings(work.person) == campaign.round.ledger.get().amount == Decimal("1.78")
 
 
 def test_a_waiting_hit_that_was_published_since_is_found(mturk, make_round, publish, back_up):

@@ -16,6 +16,7 @@ _of_campaign = [
     path("submissions/", payments.Submissions.as_view()),
     path("approve/", payments.Approve.as_view()),
     path("reject/", payments.Reject.as_view()),
+    path("ask-return/", payments.AskReturn.as_view()),
     path("bonuses/", payments.Bonuses.as_view()),
     path("bonuses/<int:bonus>/resend/", payments.ResendBonus.as_view()),
     path("bonuses/<int:bonus>/cancel/", payments.CancelBonus.as_view()),

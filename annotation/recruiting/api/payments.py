@@ -63,6 +63,12 @@ class Reject(CampaignView):
         return self.act(reviews.reject_submissions, RejectionSerializer)
 
 
+@action("submissions_ask_return", RejectionSerializer)
+class AskReturn(CampaignView):
+    def post(self, request: Request, **_: Any) -> Response:
+        return self.act(reviews.ask_for_return, RejectionSerializer)
+
+
 @action("bonuses_grant", NewBonusSerializer)
 class Bonuses(CampaignView):
     @extend_schema(operation_id="bonuses_list", responses=BonusSerializer(many=True))

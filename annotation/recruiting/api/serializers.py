@@ -41,7 +41,7 @@ class CampaignSerializer(serializers.ModelSerializer[Campaign]):
         model = Campaign
         fields = (
             *("name", "channel", "purpose", "state", "simulated", "places", "url", "approved"),
-            *("waiting", "ends_at", "synced_at", "problems", "settings"),
+            *("waiting", "paused_there", "ends_at", "synced_at", "problems", "settings"),
         )
 
     def get_url(self, campaign: Campaign) -> str | None:
@@ -64,8 +64,10 @@ class QuoteSerializer(serializers.Serializer[Any]):
 
 class PaySerializer(serializers.Serializer[Any]):
     submissions = serializers.IntegerField(source="pay.submissions")
+    unfinished = serializers.IntegerField(source="pay.unfinished")
     median_seconds = serializers.FloatField(source="pay.median_seconds")
     hourly = money(source="pay.hourly")
+    lowest_hourly = money(source="pay.lowest_hourly", help_text="For a person's own time.")
     target = money(source="pay.target")
     shortfall = money(source="pay.shortfall")
     top_up_total = money(source="total", help_text="With fees. Send this to pay the top-up.")
@@ -82,12 +84,14 @@ class SubmissionSerializer(serializers.ModelSerializer[Submission]):
     decision = serializers.CharField(help_text="One that the marketplace has yet to carry out.")
     tasks = serializers.IntegerField()
     reward = money(source="amount")
+    test = serializers.CharField(help_text="passed or failed, if the visit had a screening test.")
+    owed = money(help_text="What approving would pay, with bonuses that have not arrived.")
 
     class Meta:
         model = Submission
         fields = (
             *("id", "annotator", "worker_id", "reference", "status", "match", "decision", "tasks"),
-            *("reward", "reason"),
+            *("reward", "reason", "test", "owed", "return_asked_at"),
         )
 
 

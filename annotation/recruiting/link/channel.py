@@ -12,7 +12,7 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.utils.translation import gettext_lazy
 
-from annotation.recruiting import demand
+from annotation.recruiting import demand, pace
 from annotation.recruiting.bonuses import mark_paid, mark_sent
 from annotation.recruiting.channel import Channel
 from annotation.recruiting.ledger import budget_of, within_budget
@@ -50,12 +50,12 @@ class OpenLink(Channel[LinkSettings]):
         return f"link {self.settings.panel}".strip()
 
     def quote(self) -> Quote:
-        people, pace = demand.places_left(self.campaign), self.settings.seconds_per_task
+        people, usual = demand.places_left(self.campaign), self.settings.seconds_per_task
         free = demand.free_places(self.round)
         cap = self.round.protocol.max_tasks_per_annotator
         tasks = min(cap, len(free)) if cap else sum(free.values()) / max(people, 1)
-        seconds = demand.screening_seconds(self.round, pace)
-        seconds += round(tasks * demand.seconds_per_real_task(self.round, pace))
+        seconds = pace.screening_seconds(self.round, usual)
+        seconds += round(tasks * pace.seconds_per_real_task(self.round, usual))
         line = QuoteLine(people, self.settings.reward, ZERO)
         return Quote(budget_of(self.round).currency, (line,), seconds)
 

@@ -41,6 +41,8 @@ class Campaign(models.Model):
     # How many people are wanted. None where the round's free places decide.
     places = models.PositiveIntegerField(null=True)
     ends_at = models.DateTimeField(null=True)
+    # It was paused on the marketplace's own site, and goes on when it is resumed there.
+    paused_there = models.BooleanField(default=False, db_default=False)
     sync_due = models.BooleanField(default=False)
     syncing_until = models.DateTimeField(null=True)
     synced_at = models.DateTimeField(null=True)
@@ -111,7 +113,7 @@ class Posting(models.Model):
     fee_cents = models.PositiveBigIntegerField()
     first_sent_at = models.DateTimeField(null=True)
     expires_at = models.DateTimeField(null=True)
-    # We took it off the marketplace ourselves, and so may put it back.
+    # We know it to be off the marketplace, and may put it back. Closed: it may come back by itself.
     withdrawn = models.BooleanField(default=False)
     closed = models.BooleanField(default=False)
 

@@ -67,8 +67,10 @@ class Submission(Priced):
     class Decision(models.TextChoices):
         APPROVE = "approve"
         REJECT = "reject"
+        RETURN = "return"
 
     UNREVIEWED = Q(status__in=[Status.WORKING, Status.SUBMITTED]) | ~Q(decision="")
+    UNSETTLED = UNREVIEWED | Q(due_cents__gt=0)
 
     posting = models.ForeignKey(Posting, models.CASCADE, related_name="submissions")
     remote_id = models.CharField(max_length=64)
@@ -83,6 +85,9 @@ class Submission(Priced):
     # Stored before the marketplace is told, and cleared once it agrees.
     decision = models.CharField(max_length=8, choices=Decision, blank=True)
     reason = models.TextField(blank=True)
+    return_asked_at = models.DateTimeField(null=True)
+    # For work that timed out or was returned. It becomes a bonus as soon as the budget has room.
+    due_cents = models.PositiveBigIntegerField(default=0, db_default=0)
 
     class Meta:
         ordering = ["id"]
@@ -95,12 +100,32 @@ class Submission(Priced):
         participant = self.visit and self.visit.participant
         return participant.answered if participant else 0
 
+    @property
+    def test(self) -> str:
+        """Its result, if they took the screening test in this visit."""
+        admission = getattr(self.visit and self.visit.participant, "admission", None)
+        if admission is None or admission.tested_at is None:
+            return ""
+        return "passed" if admission.passed else "failed"
+
+    @property
+    def owed(self) -> Decimal:
+        """What approving would pay, with the bonuses that are due or on their way."""
+        bonuses = [each for each in self.bonuses.all() if each.state != Bonus.State.CANCELLED]
+        cents = sum(each.amount_cents for each in bonuses if each.state in Bonus.UNSETTLED)
+        waits = self.status == Status.SUBMITTED or self.decision == Submission.Decision.APPROVE
+        if waits and not any(each.kind in Bonus.FOR_THE_REWARD for each in bonuses):
+            cents += self.amount_cents
+        return from_cents(cents + self.due_cents)
+
 
 class Bonus(Priced):
     class Kind(models.TextChoices):
         BONUS = "bonus", _("Bonus")
         TOP_UP = "top-up", _("Top-up")
         LATE = "late", _("Late work")
+        PARTIAL = "partial", _("Unfinished work")
+        FOUND = "found", _("Found on the marketplace")
 
     class State(models.TextChoices):
         PENDING = "pending", _("Waiting to be sent")
@@ -110,6 +135,8 @@ class Bonus(Priced):
         CANCELLED = "cancelled", _("Cancelled")
 
     UNSETTLED = (State.PENDING, State.SENT, State.UNCONFIRMED)
+    # These stand in for the reward of work that cannot be approved.
+    FOR_THE_REWARD = (Kind.LATE, Kind.PARTIAL)
 
     submission = models.ForeignKey(Submission, models.CASCADE, related_name="bonuses")
     kind = models.CharField(max_length=8, choices=Kind)

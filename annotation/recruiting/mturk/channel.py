@@ -4,13 +4,15 @@ import re
 from collections import Counter
 from decimal import Decimal
 from functools import cached_property
+from math import ceil
 
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from annotation.recruiting import demand
+from annotation.recruiting import demand, pace
 from annotation.recruiting.bonuses import mark_paid, mark_refused, mark_sent, report_if_lost
 from annotation.recruiting.marketplace import Marketplace
 from annotation.recruiting.models import Bonus, Posting, Submission, Visit
@@ -32,6 +34,7 @@ from annotation.recruiting.visits import (
     to_work,
 )
 from annotation.rounds.engine.locks import lock_round
+from metaphorum.errors import InputError
 
 _PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
 _ID = re.compile("[A-Z0-9]{1,64}")
@@ -67,16 +70,22 @@ class MTurk(Marketplace[MTurkSettings]):
         return account.endpoint, account.simulated
 
     def quote(self) -> Quote:
-        reward, pace = self.settings.reward, self.settings.seconds_per_task
+        reward, usual = self.settings.reward, self.settings.seconds_per_task
         if self.campaign.only_screens:
             hits_by_size = Counter([demand.places_left(self.campaign)])
-            seconds: float = demand.screening_seconds(self.round, pace)
+            seconds: float = pace.screening_seconds(self.round, usual)
         else:
             free = demand.free_places(self.round)
             bundles = list(fixed_bundles(free, self.bundle_size))
             hits_by_size = Counter(bundle.places for bundle in bundles)
             tasks_each = len(free) / len(bundles) if bundles else 1
-            seconds = tasks_each * demand.seconds_per_real_task(self.round, pace)
+            seconds = tasks_each * pace.seconds_per_real_task(self.round, usual)
+        if self.settings.minutes_allowed < (least := ceil(2 * seconds / 60)):
+            # MTurk lists no work that timed out, so it could never be paid.
+            raise InputError(
+                gettext("Slow workers would run out of time. Allow at least %(least)d minutes.")
+                % {"least": least}
+            )
         lines = tuple(
             QuoteLine(hits * size, reward, self.fee(reward, places=size))
             for size, hits in hits_by_size.items()
@@ -131,6 +140,9 @@ class MTurk(Marketplace[MTurkSettings]):
                 mark_paid(bonus)
             else:
                 report_if_lost(bonus)
+
+    def bonuses_paid(self, submission: Submission) -> list[Decimal]:
+        return [Decimal(each["BonusAmount"]) for each in self.client.bonuses(submission.remote_id)]
 
     def _send(self, bonus: Bonus, *, is_first_try: bool) -> None:
         submission = bonus.submission

@@ -204,9 +204,11 @@ class MTurkClient:
                 UniqueRequestToken=token,
             )
 
+    def bonuses(self, assignment_id: str) -> list[dict[str, Any]]:
+        return list(self._pages("list_bonus_payments", "BonusPayments", AssignmentId=assignment_id))
+
     def has_bonus(self, assignment_id: str, token: str) -> bool:
-        paid = self._pages("list_bonus_payments", "BonusPayments", AssignmentId=assignment_id)
-        return any(token in bonus.get("Reason", "") for bonus in paid)
+        return any(token in bonus.get("Reason", "") for bonus in self.bonuses(assignment_id))
 
     def _review(self, operation: str, assignment_id: str, **fields: object) -> Status:
         """Returns the status that now stands, which an earlier review may have settled."""

@@ -1,26 +1,30 @@
 """Prolific as a channel: who may come in, with which tasks, and what a sync asks of its API."""
 
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 from functools import cached_property
 from math import ceil
+from typing import Any
 
 from django.db import transaction
-from django.db.models import Sum
+from django.db.models import Count, QuerySet, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext, gettext_lazy
 
-from annotation.recruiting import bonuses, demand
+from annotation.recruiting import bonuses, demand, pace
+from annotation.recruiting.audience import languages_needed
 from annotation.recruiting.campaign_settings import MOST_BUNDLED
 from annotation.recruiting.ledger import budget_of, within_budget
 from annotation.recruiting.marketplace import Marketplace
 from annotation.recruiting.models import Bonus, Posting, Submission, Visit
-from annotation.recruiting.money import CENT, Quote, QuoteLine, pay_for, to_cents
+from annotation.recruiting.money import CENT, Quote, QuoteLine, pay_for, round_up_to_cent, to_cents
 from annotation.recruiting.prolific.account import Account, completion_url
 from annotation.recruiting.prolific.client import NotFoundError, ProlificClient
+from annotation.recruiting.prolific.filters import person_filters
 from annotation.recruiting.prolific.settings import ProlificSettings
-from annotation.recruiting.prolific.studies import Studies, completion_code, person_filters
+from annotation.recruiting.prolific.studies import Studies, completion_code
 from annotation.recruiting.remote import RefusedError, Status
 from annotation.recruiting.submissions import record_submissions
 from annotation.recruiting.task_bundles import people_needed, personal_bundle
@@ -35,10 +39,11 @@ from annotation.recruiting.visits import (
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.engine.reservations import reserve
 from annotation.rounds.launching.size import round_size
-from annotation.rounds.models import Annotator
+from annotation.rounds.models import Annotator, Round
 from metaphorum.errors import InputError
 
 _ID = re.compile("[0-9a-f]{24}")
+_LARGE_AMOUNT = Decimal(100)
 _LEAST_HOURLY_PAY = {"USD": Decimal(8), "GBP": Decimal(6)}
 
 
@@ -50,7 +55,7 @@ class Prolific(Marketplace[ProlificSettings]):
     )
     settings_type = ProlificSettings
     receipts_are_personal = False
-    can_overturn_rejections = False
+    can_ask_for_return = True
 
     @cached_property
     def client(self) -> ProlificClient:
@@ -65,26 +70,31 @@ class Prolific(Marketplace[ProlificSettings]):
         account = Account.from_environment()
         return account.endpoint, account.simulated
 
+    @classmethod
+    def defaults_for(cls, round: Round, seconds_per_task: int) -> dict[str, Any]:
+        seconds = pace.seconds_before_tasks(round, seconds_per_task)
+        seconds += ceil(pace.seconds_per_real_task(round, seconds_per_task))
+        for_one_task = pay_for(60 * ceil(seconds / 60), budget_of(round).hourly_target)
+        reward = max(ProlificSettings().reward, for_one_task)
+        return {"languages": languages_needed(round), "reward": reward}
+
     @cached_property
     def bundle_size(self) -> int:
-        """It is fixed once a study has promised participants how long it takes."""
-        if self.campaign.only_screens:
-            return 0
-        if first := self.campaign.postings.first():
-            return first.bundle_size
-        size = self.settings.tasks_per_person
-        if not size:
-            target = max(budget_of(self.round).hourly_target, CENT)
-            seconds = 60 * int(60 * self.settings.reward / target) - demand.READING_SECONDS
-            size = int(seconds / self._seconds_per_task)
-        cap = self.round.protocol.max_tasks_per_annotator or MOST_BUNDLED
-        return max(1, min(size, cap, MOST_BUNDLED, round_size(self.round).tasks))
+        """A study's reward is frozen, so its bundles shrink if people prove to be slower."""
+        size = self._planned_size
+        if size and not self.settings.tasks_per_person and self.campaign.postings.exists():
+            measured = pace.measured_pace(self.round, simulated=self.campaign.simulated)
+            if measured and measured > self.settings.seconds_per_task:
+                return min(size, self._tasks_paid_for(measured))
+        return size
 
     @cached_property
     def minutes(self) -> int:
+        usual = self.settings.seconds_per_task
         if self.campaign.only_screens:
-            return ceil(demand.screening_seconds(self.round, self.settings.seconds_per_task) / 60)
-        return ceil(round(demand.READING_SECONDS + self.bundle_size * self._seconds_per_task) / 60)
+            return ceil(pace.screening_seconds(self.round, usual) / 60)
+        tasks = self._planned_size * pace.seconds_per_real_task(self.round, usual)
+        return ceil(round(pace.seconds_before_tasks(self.round, usual) + tasks) / 60)
 
     def quote(self) -> Quote:
         reward, (balance, currency) = self.settings.reward, self.client.balance()
@@ -94,7 +104,7 @@ class Prolific(Marketplace[ProlificSettings]):
                 gettext("For %(minutes)d minutes' work, Prolific's least reward is %(least)s.")
                 % {"minutes": self.minutes, "least": f"{least} {currency}"}
             )
-        person_filters(self.settings, self.client.choices)
+        person_filters(self.settings, self.client.filters())
         if self.campaign.only_screens:
             people = demand.places_left(self.campaign)
         else:
@@ -104,6 +114,11 @@ class Prolific(Marketplace[ProlificSettings]):
 
     def fee(self, amount: Decimal, *, places: int = 1) -> Decimal:
         return self.client.fee(amount)
+
+    def fees(self, amounts: Iterable[Decimal]) -> dict[Decimal, Decimal]:
+        """The fee is a share of the amount, so one call serves a top-up of any size."""
+        rate = self.fee(_LARGE_AMOUNT) / _LARGE_AMOUNT
+        return {amount: round_up_to_cent(amount * rate) for amount in amounts}
 
     def fewest_people(self, quote: Quote) -> int:
         times = self.settings.submissions_per_person
@@ -144,7 +159,15 @@ class Prolific(Marketplace[ProlificSettings]):
                 self._studies.read_submissions(posting)
 
     def review(self, submission: Submission) -> Status:
+        if submission.decision == Submission.Decision.RETURN:
+            found = self.client.submission(submission.remote_id)[1]
+            if found.status is Status.SUBMITTED and not found.asked_to_return:
+                self.client.request_return(submission.remote_id, submission.reason)
+            return found.status
         if submission.decision == Submission.Decision.APPROVE:
+            is_overturned = submission.status == Status.REJECTED
+            if is_overturned and self._status_there(submission) is Status.REJECTED:
+                self.client.unreject(submission.remote_id)
             self.client.approve(submission.remote_id)
             return Status.APPROVED
         category = "OTHER" if submission.match == Submission.Match.COMPLETE else "NO_DATA"
@@ -153,16 +176,24 @@ class Prolific(Marketplace[ProlificSettings]):
 
     def pay(self, bonus: Bonus) -> None:
         """Paying cannot be repeated safely, so a bonus is sent once and then only looked for."""
-        alike, before = self._alike(bonus), bonus.alike_before
-        if before is None and bonus.kind == Bonus.Kind.LATE:
-            # After a restore, a sync creates this bonus again, though it may have been paid since.
-            before = bonuses.alike_sent(bonus)
-        if before is not None and alike > before:
+        alike = self._alike(bonus)
+        if bonus.alike_before is not None and alike > bonus.alike_before:
             bonuses.mark_paid(bonus)
         elif bonus.state == Bonus.State.PENDING:
             self._send(bonus, alike)
         else:
             bonuses.report_if_lost(bonus)
+
+    def bonuses_paid(self, submission: Submission) -> list[Decimal]:
+        return list(self.client.submission(submission.remote_id)[1].bonuses)
+
+    def had_their_turns(self) -> set[int]:
+        """Prolific counts a person's submissions in each study apart."""
+        if not self.campaign.postings.filter(closed=True).exists():
+            return set()
+        turns = self._turns().values("annotator").annotate(taken=Count("id"))
+        used_up = turns.filter(taken__gte=self.settings.submissions_per_person)
+        return set(used_up.values_list("annotator", flat=True))
 
     def steer(self) -> None:
         self._studies.steer(self.minutes)
@@ -174,8 +205,27 @@ class Prolific(Marketplace[ProlificSettings]):
         (self.client.add_to_group if belongs else self.client.remove_from_group)(group, [worker])
 
     @cached_property
-    def _seconds_per_task(self) -> float:
-        return demand.seconds_per_real_task(self.round, self.settings.seconds_per_task)
+    def _planned_size(self) -> int:
+        if self.campaign.only_screens:
+            return 0
+        if first := self.campaign.postings.first():
+            return first.bundle_size
+        size = self.settings.tasks_per_person
+        size = size or self._tasks_paid_for(self.settings.seconds_per_task)
+        cap = self.round.protocol.max_tasks_per_annotator or MOST_BUNDLED
+        return max(1, min(size, cap, MOST_BUNDLED, round_size(self.round).tasks))
+
+    def _tasks_paid_for(self, seconds_per_task: float) -> int:
+        target = max(budget_of(self.round).hourly_target, CENT)
+        seconds = 60 * int(60 * self.settings.reward / target)
+        seconds -= pace.seconds_before_tasks(self.round, ceil(seconds_per_task))
+        return max(1, int(seconds / pace.seconds_per_real_task(self.round, seconds_per_task)))
+
+    def _turns(self) -> QuerySet[Visit]:
+        return Visit.objects.filter(posting__campaign=self.campaign, participant__isnull=False)
+
+    def _status_there(self, submission: Submission) -> Status:
+        return self.client.submission(submission.remote_id)[1].status
 
     def _verified(self, posting: Posting, person: str, session: str) -> Submission:
         try:
@@ -218,7 +268,14 @@ class Prolific(Marketplace[ProlificSettings]):
         submission.refresh_from_db(fields=["status"])
         if submission.status != Status.WORKING:
             raise TurnedAway(Notice.OVER)
+        if Posting.objects.filter(pk=posting.pk, closed=True).exists():
+            raise TurnedAway(Notice.CLOSED)
         require_eligible(posting, annotator)
+        if (
+            self._turns().filter(annotator=annotator).count()
+            >= self.settings.submissions_per_person
+        ):
+            raise TurnedAway(Notice.NO_WORK)
         if self.bundle_size:
             free = demand.free_places(self.round, unseen_by=annotator)
             tasks = personal_bundle(free, self.bundle_size)
@@ -230,7 +287,7 @@ class Prolific(Marketplace[ProlificSettings]):
         )
 
     def _alike(self, bonus: Bonus) -> int:
-        return self.client.submission(bonus.submission.remote_id)[1].bonuses.count(bonus.amount)
+        return self.bonuses_paid(bonus.submission).count(bonus.amount)
 
     def _send(self, bonus: Bonus, alike: int) -> None:
         submission = bonus.submission

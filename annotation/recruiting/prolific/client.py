@@ -21,6 +21,7 @@ from annotation.recruiting.remote import (
 )
 
 _ATTEMPTS = 4
+_PAGE_SIZE = 100
 _LONGEST_WAIT_SECONDS = 5
 _SHORTEST_REJECTION = 100
 _REJECTION_CLOSE = (
@@ -68,12 +69,10 @@ class ProlificClient:
         body = {"reward": to_cents(reward), "total_available_places": 1}
         return _amount(self._call("POST", "/study-cost-calculator/", body)["total_cost"]) - reward
 
-    def choices(self, filter_id: str) -> dict[str, str]:
-        """A filter's choice IDs by label."""
-        for found in self._call("GET", "/filters/")["results"]:
-            if found["filter_id"] == filter_id:
-                return {label: choice for choice, label in found["choices"].items()}
-        raise RefusedError(f"Prolific no longer offers the filter '{filter_id}'.")
+    def filters(self) -> dict[str, dict[str, Any]]:
+        """Those that the workspace can use, by ID."""
+        reply = self._call("GET", f"/filters/?workspace_id={self._account.workspace}")
+        return {found["filter_id"]: found for found in reply["results"]}
 
     def create_group(self, name: str) -> str:
         body = {"name": name, "workspace_id": self._account.workspace}
@@ -106,9 +105,14 @@ class ProlificClient:
     def submissions(self, study_id: str) -> Iterator[RemoteSubmission]:
         for number in count(1):
             query = httpx.QueryParams(
-                study=study_id, page=number, page_size=100, ordering="started_at"
+                study=study_id, page=number, page_size=_PAGE_SIZE, ordering="started_at"
             )
-            page = self._call("GET", f"/submissions/?{query}")
+            try:
+                page = self._call("GET", f"/submissions/?{query}")
+            except NotFoundError:
+                if number == 1:
+                    raise
+                return
             for found in page["results"]:
                 yield RemoteSubmission(
                     id=found["id"],
@@ -116,7 +120,8 @@ class ProlificClient:
                     status=_STATUSES.get(found["status"], Status.WORKING),
                     receipt=found.get("study_code") or "",
                 )
-            if not page["_links"]["next"]["href"]:
+            # The specification promises no link to the next page.
+            if len(page["results"]) < _PAGE_SIZE:
                 return
 
     def submission(self, submission_id: str) -> tuple[str, RemoteSubmission]:
@@ -128,10 +133,19 @@ class ProlificClient:
             status=_STATUSES.get(found["status"], Status.WORKING),
             receipt=found.get("entered_code") or "",
             bonuses=tuple(_amount(cents) for cents in found.get("bonus_payments") or ()),
+            asked_to_return=bool(found.get("return_requested")),
         )
 
     def approve(self, submission_id: str) -> None:
         self._call("POST", f"/submissions/{submission_id}/transition/", {"action": "APPROVE"})
+
+    def unreject(self, submission_id: str) -> None:
+        self._call("POST", f"/submissions/{submission_id}/transition/", {"action": "UNREJECT"})
+
+    def request_return(self, submission_id: str, reason: str) -> None:
+        """Each call sends the participant a message."""
+        body = {"request_return_reasons": [reason]}
+        self._call("POST", f"/submissions/{submission_id}/request-return/", body)
 
     def reject(self, submission_id: str, reason: str, category: str) -> None:
         message = reason if len(reason) >= _SHORTEST_REJECTION else f"{reason} {_REJECTION_CLOSE}"

@@ -1,30 +1,27 @@
 """A campaign's studies: how one is described to Prolific, and making it fit the campaign."""
 
-from collections.abc import Callable, Mapping
-from importlib.resources import files
-from math import ceil, sqrt
 from typing import Any
 
+from django.db import transaction
 from django.db.models import Q
 from django.utils.crypto import salted_hmac
-from django.utils.translation import gettext as _
 
 from annotation.recruiting import demand
 from annotation.recruiting.ledger import within_budget
 from annotation.recruiting.marketplace import Marketplace
 from annotation.recruiting.models import Campaign, Posting
 from annotation.recruiting.prolific.client import ProlificClient, Study
+from annotation.recruiting.prolific.filters import group_filters, person_filters
 from annotation.recruiting.prolific.settings import ProlificSettings
 from annotation.recruiting.remote import RemoteSubmission, Status
 from annotation.recruiting.submissions import HANDED_IN, close_posting, record_submissions
 from annotation.recruiting.task_bundles import people_needed
-from metaphorum.errors import InputError
 
 State = Campaign.State
 
-_COUNTRY_FILTER = "current-country-of-residence"
 _QUERY = "PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}"
-_SHORTEST_ALLOWANCE = 30
+# Well above Prolific's least limit, which is a little over twice the expected time.
+_TIMES_ALLOWED, _FEWEST_MINUTES_ALLOWED = 5, 60
 
 
 def completion_code(posting: Posting) -> str:
@@ -36,8 +33,7 @@ def study_body(
     posting: Posting, settings: ProlificSettings, minutes: int, filters: list[dict[str, Any]]
 ) -> dict[str, Any]:
     code = {"code": completion_code(posting), "code_type": "COMPLETED"}
-    least_allowed = ceil(2 + 2 * minutes + 2 * sqrt(minutes))
-    return {
+    body = {
         "name": settings.title,
         "internal_name": f"{posting.campaign.round.name}/{posting.campaign.name}",
         "description": settings.description,
@@ -46,46 +42,15 @@ def study_body(
         "total_available_places": posting.places,
         "reward": posting.reward_cents,
         "estimated_completion_time": minutes,
-        "maximum_allowed_time": max(least_allowed, _SHORTEST_ALLOWANCE),
+        "maximum_allowed_time": max(_TIMES_ALLOWED * minutes, _FEWEST_MINUTES_ALLOWED),
         "completion_codes": [code | {"actions": [{"action": "MANUALLY_REVIEW"}]}],
         "submissions_config": {"max_submissions_per_participant": settings.submissions_per_person},
         "filters": filters,
     }
-
-
-def person_filters(
-    settings: ProlificSettings, choices: Callable[[str], Mapping[str, str]]
-) -> list[dict[str, Any]]:
-    """`choices` gives a filter's choice IDs by label, which only Prolific knows."""
-    filters: list[dict[str, Any]] = [
-        {"filter_id": name, "selected_range": {"lower": least, "upper": most}}
-        for name, least, most in (
-            ("approval_rate", settings.min_approval_rate, 100),
-            ("approval_numbers", settings.min_approved, 1_000_000),
-        )
-        if least
-    ]
-    if settings.countries:
-        names, ids = _country_names(), choices(_COUNTRY_FILTER)
-        if unknown := [code for code in settings.countries if names.get(code) not in ids]:
-            raise InputError(
-                _("Prolific's list of countries has none that we can match to %(code)s.")
-                % {"code": unknown[0]}
-            )
-        chosen = [ids[names[code]] for code in settings.countries]
-        filters.append({"filter_id": _COUNTRY_FILTER, "selected_values": chosen})
-    return filters
-
-
-def group_filters(inside: list[str], outside: list[str]) -> list[dict[str, Any]]:
-    lists = {"participant_group_allowlist": inside, "participant_group_blocklist": outside}
-    return [{"filter_id": name, "selected_values": ids} for name, ids in lists.items() if ids]
-
-
-def _country_names() -> dict[str, str]:
-    lines = files("tzdata.zoneinfo").joinpath("iso3166.tab").read_text("utf-8").splitlines()
-    names = dict(line.split("\t") for line in lines if not line.startswith("#"))
-    return names | {"GB": "United Kingdom", "KR": "Korea"}
+    if settings.content_warning != "none":
+        body["content_warnings"] = [settings.content_warning]
+        body["content_warning_details"] = settings.content_warning_details
+    return body
 
 
 class Studies:
@@ -102,15 +67,25 @@ class Studies:
 
     def steer(self, minutes: int) -> None:
         """`minutes` is the time that a new study tells participants to expect."""
+        if (posting := self.campaign.postings.filter(closed=False).first()) is not None:
+            self._steer(posting, minutes)
+        if posting is None or posting.closed:
+            self.campaign.refresh_from_db(fields=["state"])
+            if (posting := self._plan()) is not None:
+                self._steer(posting, minutes)
+        published = self.campaign.postings.exclude(remote_id="")
+        for closed in published.filter(closed=True, withdrawn=True):
+            self._keep_stopped(closed)
+
+    def _steer(self, posting: Posting, minutes: int) -> None:
         groups = self.channel.share_audience()
-        posting = self.campaign.postings.filter(closed=False).first() or self._plan()
-        if posting is None:
-            return
         if not posting.remote_id and self.campaign.is_live:
-            filters = person_filters(self.settings, self.client.choices) + group_filters(*groups)
+            filters = person_filters(self.settings, self.client.filters()) + group_filters(*groups)
             body = study_body(posting, self.settings, minutes, filters)
             posting.store(remote_id=self.client.draft_study(body))
         study = self.client.study(posting.remote_id) if posting.remote_id else None
+        if study is not None:
+            self._follow_pausing(posting, study)
         if study is not None and study.status == "COMPLETED":
             self._after_completion(posting, study)
         elif self.campaign.is_stopped:
@@ -119,6 +94,18 @@ class Studies:
             self._keep_open(posting, study)
         elif study is not None:
             self._pause(posting, study)
+
+    def _follow_pausing(self, posting: Posting, study: Study) -> None:
+        """Someone may pause the study on Prolific's own site, and resume it there or here."""
+        row = Campaign.objects.filter(pk=self.campaign.pk)
+        if study.status == "PAUSED" and not posting.withdrawn:
+            with transaction.atomic():
+                row.filter(state=State.RUNNING).update(state=State.PAUSED, paused_there=True)
+                posting.store(withdrawn=True)
+        elif study.status == "ACTIVE":
+            there = row.filter(state=State.PAUSED, paused_there=True)
+            there.update(state=State.RUNNING, paused_there=False)
+        self.campaign.refresh_from_db(fields=["state"])
 
     def _plan(self) -> Posting | None:
         if not self.campaign.is_live or not (places := self._places_wanted(None)):
@@ -136,8 +123,8 @@ class Studies:
         if posting is None:
             return wanted
         with_tasks = posting.visits.exclude(participant=None).values("remote_id")
-        under_way = Q(status__in=[Status.WORKING, Status.SUBMITTED], remote_id__in=with_tasks)
-        return wanted + posting.submissions.filter(under_way | Q(status=Status.APPROVED)).count()
+        under_way = Q(status=Status.WORKING, remote_id__in=with_tasks)
+        return wanted + posting.submissions.filter(under_way | Q(status__in=HANDED_IN)).count()
 
     def _keep_open(self, posting: Posting, study: Study) -> None:
         wanted = posting.places
@@ -169,8 +156,16 @@ class Studies:
             self._pause(posting, study)
             if self._is_anyone_working(posting):
                 return
-            self.client.transition(study.id, "STOP")
+            posting.store(withdrawn=True)
         close_posting(posting=posting)
+
+    def _keep_stopped(self, posting: Posting) -> None:
+        """A full study cannot be stopped, and opens again if work is returned or rejected."""
+        status = self.client.study(posting.remote_id).status
+        if status in ("ACTIVE", "PAUSED"):
+            self.client.transition(posting.remote_id, "STOP")
+        if status not in ("AWAITING REVIEW", "PUBLISHING"):
+            posting.store(withdrawn=False)
 
     def _after_completion(self, posting: Posting, study: Study) -> None:
         if self._is_anyone_working(posting):

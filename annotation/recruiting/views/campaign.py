@@ -31,9 +31,14 @@ from metaphorum.ui.responses import page_of
 @round_view(read=MANAGERS)
 def campaign_page(request: ProjectRequest, round: Round, campaign: str) -> HttpResponseBase:
     found = get_object_or_404(campaigns_of(round), name=campaign)
+    refusal = None
     if request.method == "POST":
-        return _act(request, found)
-    if format := request.GET.get("format"):
+        try:
+            return _act(request, found)
+        except InputError as error:
+            # The page is drawn again with what was ticked and typed.
+            refusal, found = error, get_object_or_404(campaigns_of(round), name=campaign)
+    elif format := request.GET.get("format"):
         return submissions_file(found, format)
     channel = channel_of(found)
     shown = campaigns.default_settings(round, found.channel, found.purpose)
@@ -41,16 +46,17 @@ def campaign_page(request: ProjectRequest, round: Round, campaign: str) -> HttpR
         "round": round,
         "campaign": found,
         "channel": channel,
+        "refusal": refusal,
         "spending": spending_of(round),
         "settings": [
-            (_(field.title or name), _shown(found.settings[name]))
+            (_(field.title or name), _shown(getattr(channel.settings, name)))
             for name, field in channel.settings_type.model_fields.items()
             if name in shown and name != "places"
         ],
     }
-    if found.is_draft:
-        return render(request, "recruiting/quote.html", context | _quote(found))
-    return render(request, "recruiting/campaign.html", context | _progress(request, found))
+    context |= _quote(found) if found.is_draft else _progress(request, found)
+    template = "recruiting/quote.html" if found.is_draft else "recruiting/campaign.html"
+    return render(request, template, context, status=400 if refusal else 200)
 
 
 @round_view(read=MANAGERS)
@@ -79,6 +85,7 @@ def _quote(campaign: Campaign) -> dict[str, Any]:
 def _progress(request: ProjectRequest, campaign: Campaign) -> dict[str, Any]:
     status = Status.SUBMITTED if request.GET.get("show") == "waiting" else ""
     unsettled = bonuses.bonuses_of(campaign).filter(state__in=Bonus.UNSETTLED)
+    extension = request.POST if request.POST.get("do") == "extend" else None
     return {
         "url": public_url(campaign),
         "open_postings": campaign.postings.filter(closed=False).exclude(remote_id="").count(),
@@ -86,10 +93,11 @@ def _progress(request: ProjectRequest, campaign: Campaign) -> dict[str, Any]:
         "page": page_of(request, listed_submissions(campaign, status)),
         "only_waiting": bool(status),
         "bonuses": unsettled.select_related("submission__annotator").order_by("-state", "id")[:100],
-        "extend_form": ExtendForm(initial={"places": campaign.places}),
+        "extend_form": ExtendForm(extension, initial={"places": campaign.places}),
+        "ticked": set(map(_number, request.POST.getlist("submission"))),
         "matching": len(reviews.matching_ids(campaign)),
         "is_neglected": campaign.sync_due and not is_served(SCHEDULER),
-        "key": new_secret(),
+        "key": request.POST.get("key") or new_secret(),
     }
 
 
@@ -119,6 +127,8 @@ def _act(request: ProjectRequest, campaign: Campaign) -> HttpResponse:
             reviews.approve_submissions(**who, ids=reviews.matching_ids(campaign))
         case "reject":
             reviews.reject_submissions(**who, ids=ids, reason=reason)
+        case "ask-return":
+            reviews.ask_for_return(**who, ids=ids, reason=reason)
         case "bonus":
             amount, key = form.get("amount", ""), form.get("key", "")
             bonuses.grant_bonus(**who, ids=ids, amount=amount, reason=reason, key=key)
@@ -141,7 +151,7 @@ def _done(request: ProjectRequest, campaign: Campaign) -> HttpResponse:
 
 
 def _shown(setting: object) -> object:
-    if setting in ("", []):
+    if setting in ("", [], "none"):
         return "–"
     return ", ".join(setting) if isinstance(setting, list) else setting
 

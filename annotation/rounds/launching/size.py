@@ -20,7 +20,7 @@ from metaphorum.corpora.models import Item
 
 _ITEMS_COUNTED = 20_000
 _ITEMS_MEASURED = 10
-_LINEUPS_MEASURED = 100
+_UNITS_MEASURED = 100
 
 
 @dataclass(frozen=True)
@@ -72,18 +72,19 @@ def round_size(round: Round) -> RoundSize:
     )
 
 
-def first_lineups(round: Round) -> list[Stimulus]:
-    """Enough of a round's line-ups to tell how long they are."""
+def sample_stimuli(round: Round) -> list[Stimulus]:
+    """Enough of a round's units to tell how long they are."""
     if not round.is_draft:
         ids = list(Unit.objects.asked(round).order_by("id").values_list("id", flat=True))
-        spread = ids[:: len(ids) // _LINEUPS_MEASURED + 1]
+        spread = ids[:: len(ids) // _UNITS_MEASURED + 1]
         return [unit.stimulus for unit in Unit.objects.filter(pk__in=spread)]
     protocol, item_ids = round.protocol, sampled_items(round)
-    first = plan_items(
-        round.dataset, protocol, item_ids[:_LINEUPS_MEASURED], protocol.rated_systems
-    )
+    if not protocol.lineup:
+        # Which outputs are copies changes no length, and this rule costs nothing.
+        protocol = protocol.model_copy(update={"copy_rule": "exact"})
+    first = plan_items(round.dataset, protocol, item_ids[:_UNITS_MEASURED], protocol.rated_systems)
     by_item = shown_units(protocol, enough_for_a_page(protocol, first), len(item_ids))
-    return [stimulus for _item, shown in by_item for stimulus in shown[:2]]
+    return [stimulus for _item, shown in by_item for stimulus in shown]
 
 
 def item_keys(round: Round) -> set[str]:

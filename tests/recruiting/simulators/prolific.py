@@ -1,4 +1,7 @@
-"""Prolific's API, with its documented limits and errors, for the real HTTP client."""
+"""Prolific's API as its OpenAPI file has it, for the real HTTP client.
+
+The file does not list the filters, nor say which status follows UNREJECT.
+"""
 
 import json
 import math
@@ -7,7 +10,7 @@ from decimal import Decimal
 from urllib.parse import parse_qsl, urlsplit
 
 from tests.recruiting.simulators.prolific_site import (
-    COUNTRIES,
+    FILTERS,
     ParticipantSite,
     Study,
     new_id,
@@ -31,6 +34,7 @@ _ROUTES = {
     "submissions": "GET /submissions/",
     "submission": "GET /submissions/ID/",
     "review": "POST /submissions/ID/transition/",
+    "request_return": "POST /submissions/ID/request-return/",
     "prepare_bonus": "POST /submissions/bonus-payments/",
     "pay_bonus": "POST /bulk-bonus-payments/ID/pay/",
 }
@@ -38,7 +42,12 @@ _TRANSITIONS = {
     "PUBLISH": (("UNPUBLISHED",), "ACTIVE"),
     "PAUSE": (("ACTIVE",), "PAUSED"),
     "START": (("PAUSED",), "ACTIVE"),
-    "STOP": (("ACTIVE", "PAUSED", "AWAITING REVIEW"), "COMPLETED"),
+    "STOP": (("ACTIVE", "PAUSED"), "COMPLETED"),
+}
+_REVIEWS = {
+    "APPROVE": ("AWAITING REVIEW", "APPROVED"),
+    "REJECT": ("AWAITING REVIEW", "REJECTED"),
+    "UNREJECT": ("REJECTED", "AWAITING REVIEW"),
 }
 _REQUIRED = ("name", "description", "total_available_places", "reward", "external_study_url")
 
@@ -104,8 +113,22 @@ class Prolific(ParticipantSite):
         return {"total_cost": float(with_fee(body["reward"]) * body["total_available_places"])}
 
     def api_filters(self, body):
-        countries = {"filter_id": "current-country-of-residence", "choices": COUNTRIES}
-        return {"results": [{"filter_id": "approval_rate", "min": 0, "max": 100}, countries]}
+        return {"results": [{"filter_id": name, **offer} for name, offer in FILTERS.items()]}
+
+    def _check_filter(self, rule):
+        if rule["filter_id"] in ("and", "or"):
+            for part in rule["selected_filters"]:
+                self._check_filter(part)
+            return
+        require(rule["filter_id"] in FILTERS, "Unknown filter.")
+        offer = FILTERS[rule["filter_id"]]
+        if offer["type"] == "range":
+            bounds = rule["selected_range"].values()
+            require(bounds, "At least one bound must be present.")
+            require(all(offer["min"] <= at <= offer["max"] for at in bounds), "Out of range.")
+        else:
+            known = offer["choices"] or self.groups
+            require(set(rule["selected_values"]) <= set(known), "Unknown choice.")
 
     def api_create_group(self, body):
         require(body["workspace_id"] == WORKSPACE and body["name"], "A field is missing.")
@@ -129,8 +152,9 @@ class Prolific(ParticipantSite):
         shortest = 2 + 2 * minutes + 2 * math.sqrt(minutes)
         require(body["maximum_allowed_time"] >= shortest, "The maximum time is too short.")
         for rule in body.get("filters", []):
-            known = COUNTRIES if "country" in rule["filter_id"] else self.groups
-            require(set(rule.get("selected_values", [])) <= set(known), "Unknown choice.")
+            self._check_filter(rule)
+        warnings = body.get("content_warnings", [])
+        require(warnings in ([], ["sensitive"], ["explicit"]), "Unknown content warning.")
         study = Study(new_id(), body)
         self.studies[study.id] = study
         return self.api_study({}, study.id)
@@ -143,10 +167,11 @@ class Prolific(ParticipantSite):
         study = _find(self.studies, study_id)
         if study.status != "UNPUBLISHED":
             require(set(body) == {"total_available_places"}, "A published study is frozen.")
-            require(study.status != "COMPLETED", "The study has been stopped.")
             more = body["total_available_places"] - study.places
             require(more >= 0, "Places can only be increased.")
             self._afford(more * with_fee(study.fields["reward"]))
+            if more and study.status == "COMPLETED":
+                study.status = "ACTIVE"
         study.fields.update(body)
         return self.api_study({}, study_id)
 
@@ -165,12 +190,11 @@ class Prolific(ParticipantSite):
         require(size <= 100, "The page size is too large.")
         page = everything[(number - 1) * size : number * size]
         require(page or number == 1, "Invalid page.", 404)
-        more = f"{self.origin}/api/v1/submissions/" if number * size < len(everything) else None
         rows = [
             {"id": w.id, "participant_id": w.person.id, "status": w.status, "study_code": w.code}
             for w in page
         ]
-        return {"results": rows, "_links": {"next": {"href": more}}}
+        return {"results": rows}
 
     def api_submission(self, body, submission_id):
         work = _find(self.submissions, submission_id)
@@ -181,17 +205,24 @@ class Prolific(ParticipantSite):
             "status": work.status,
             "entered_code": work.code,
             "bonus_payments": list(work.bonuses),
+            "return_requested": "2026-01-01T00:00:00Z" if work.asked_to_return else None,
         }
 
     def api_review(self, body, submission_id):
         work = _find(self.submissions, submission_id)
-        target = {"APPROVE": "APPROVED", "REJECT": "REJECTED"}[body["action"]]
-        require(work.status in ("AWAITING REVIEW", target), f"The submission is {work.status}.")
+        source, target = _REVIEWS[body["action"]]
+        require(work.status in (source, target), f"The submission is {work.status}.")
         if target == "REJECTED":
             require(len(body["message"]) >= 100, "The message needs 100 characters.")
             categories = ("FAILED_CHECK", "LOW_EFFORT", "NO_DATA", "OTHER")
             require(body["rejection_category"] in categories, "Unknown category.")
         work.status, work.message = target, body.get("message", "")
+        return self.api_submission({}, submission_id)
+
+    def api_request_return(self, body, submission_id):
+        work = _find(self.submissions, submission_id)
+        require(isinstance(body.get("request_return_reasons"), list), "Give the reasons.")
+        work.asked_to_return += body["request_return_reasons"]
         return self.api_submission({}, submission_id)
 
     def api_prepare_bonus(self, body):

@@ -17,6 +17,23 @@ COUNTRIES = {
     "68": "New Zealand",
     "70": "China",
 }
+LANGUAGES = {"12": "Chinese", "19": "English", "26": "German", "80": "Mandarin", "90": "Polish"}
+_NUMBERS = {"type": "range", "data_type": "integer"}
+_GROUPS = {"type": "select", "data_type": "ParticipantGroupID", "choices": {}}
+FILTERS = {
+    "age": _NUMBERS | {"min": 18, "max": 100},
+    "approval_rate": _NUMBERS | {"min": 0, "max": 100},
+    "approval_numbers": _NUMBERS | {"min": 0, "max": 10_000},
+    "participant_group_allowlist": _GROUPS,
+    "participant_group_blocklist": _GROUPS,
+} | {
+    name: {"type": "select", "data_type": "ChoiceID", "choices": choices}
+    for name, choices in [
+        ("current-country-of-residence", COUNTRIES),
+        ("fluent-languages", LANGUAGES),
+        ("first-language", LANGUAGES),
+    ]
+}
 HOLDS_A_PLACE = ("ACTIVE", "AWAITING REVIEW", "APPROVED")
 
 
@@ -34,6 +51,8 @@ class Person:
     country: str = "United States"
     approval_rate: int = 99
     approved: int = 50
+    age: int = 30
+    languages: tuple = ("English",)
 
 
 @dataclass(eq=False)
@@ -46,6 +65,7 @@ class Submission:
     code: str | None = None
     message: str = ""
     bonuses: list = field(default_factory=list)
+    asked_to_return: list = field(default_factory=list)
 
 
 @dataclass(eq=False)
@@ -69,7 +89,9 @@ class Study:
     @property
     def shown_status(self):
         full = self.count("AWAITING REVIEW", "APPROVED") >= self.places
-        return "AWAITING REVIEW" if full and self.status == "ACTIVE" else self.status
+        if not full or self.status != "ACTIVE":
+            return self.status
+        return "AWAITING REVIEW" if self.count("AWAITING REVIEW") else "COMPLETED"
 
 
 class ParticipantSite(Service):
@@ -118,10 +140,21 @@ class ParticipantSite(Service):
         return person
 
     def _meets(self, person, rule):
-        values, lowest = rule.get("selected_values"), rule.get("selected_range", {}).get("lower")
+        values, bounds = rule.get("selected_values"), rule.get("selected_range")
+
+        def within(number):
+            return bounds.get("lower", number) <= number <= bounds.get("upper", number)
+
+        def speaks(languages):
+            return bool(set(languages) & set(map(LANGUAGES.get, values)))
+
         return {
-            "approval_rate": lambda: person.approval_rate >= lowest,
-            "approval_numbers": lambda: person.approved >= lowest,
+            "and": lambda: all(self._meets(person, part) for part in rule["selected_filters"]),
+            "age": lambda: within(person.age),
+            "approval_rate": lambda: within(person.approval_rate),
+            "approval_numbers": lambda: within(person.approved),
+            "fluent-languages": lambda: speaks(person.languages),
+            "first-language": lambda: speaks(person.languages[:1]),
             "current-country-of-residence": lambda: person.country in map(COUNTRIES.get, values),
             "participant_group_allowlist": lambda: self._in_group(person, values),
             "participant_group_blocklist": lambda: not self._in_group(person, values),

@@ -55,6 +55,7 @@ ROUTES = [
         managers(f"{CAMPAIGN}/{action}/", "post")
         for action in ("publish", "pause", "resume", "stop", "extend", "sync", "approve", "reject")
     ),
+    managers(CAMPAIGN + "/ask-return/", "post"),
     managers(CAMPAIGN + "/bonuses/", "get", "post"),
     managers(CAMPAIGN + "/bonuses/{bonus}/resend/", "post"),
     managers(CAMPAIGN + "/bonuses/{bonus}/cancel/", "post"),

@@ -215,7 +215,7 @@ def submissions(
     format: TableFormatOption = None,
     output: OutputOption = None,
 ) -> None:
-    """Write the submissions as CSV, with workers' IDs and completion codes."""
+    """Write the submissions as CSV, with workers' IDs, completion codes and what each is owed."""
     campaign = _open(address, name)
     from annotation.recruiting.listings import submissions_table
 
@@ -247,6 +247,16 @@ def reject(address: RoundArgument, name: Name, ids: Ids, reason: Message) -> Non
     from annotation.recruiting.reviews import reject_submissions
 
     reject_submissions(campaign=campaign, ids=ids, reason=reason)
+    _sync(campaign)
+
+
+@campaign_app.command(name="ask-return")
+def ask_return(address: RoundArgument, name: Name, ids: Ids, reason: Message) -> None:
+    """Ask Prolific's participants to return submissions, which is no mark against them."""
+    campaign = _open(address, name)
+    from annotation.recruiting.reviews import ask_for_return
+
+    ask_for_return(campaign=campaign, ids=ids, reason=reason)
     _sync(campaign)
 
 

@@ -1,0 +1,140 @@
+"""How long work takes: as estimated from its texts and questions, and as measured."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from math import ceil
+from statistics import mean, median
+from unicodedata import east_asian_width
+
+from annotation.protocol.questions.base import Question
+from annotation.protocol.stimulus import Stimulus
+from annotation.recruiting.campaign_settings import MOST_SECONDS_PER_TASK, SECONDS_PER_TASK
+from annotation.recruiting.models import GoldItem, Visit
+from annotation.recruiting.screening.admissions import steps_of
+from annotation.recruiting.screening.pools import pool_of
+from annotation.recruiting.screening.settings import screening_of
+from annotation.rounds.launching.size import sample_stimuli
+from annotation.rounds.models import Assignment, Round
+
+# About 200 words a minute.
+_CHARACTERS_A_SECOND = 20
+_LEAST_READING_SECONDS = 120
+_SECONDS_TO_CONSENT = 60
+_SECONDS_A_SCREEN = 5
+_SECONDS_TO_DECIDE = 5
+_SECONDS_AN_OPTION = 2
+_SECONDS_TO_WRITE = 30
+_LATEST_ANSWERS = 2000
+_FEWEST_ANSWERS, _FEWEST_PEOPLE = 20, 3
+# Beyond this many times a step's usual time, a person is taken to have been away.
+_SLOWEST = 5
+
+
+def length_of(text: str) -> int:
+    """In Latin letters. A Chinese, Japanese or Korean character counts as three."""
+    if text.isascii():
+        return len(text)
+    return len(text) + 2 * sum(east_asian_width(each) == "W" for each in text)
+
+
+def expected_pace(round: Round) -> int:
+    """Seconds for a task. A few people who click through cannot cut it below half the estimate."""
+    estimate, measured = estimated_pace(round), measured_pace(round)
+    return min(ceil(max(measured, estimate / 2)), MOST_SECONDS_PER_TASK) if measured else estimate
+
+
+def estimated_pace(round: Round) -> int:
+    seconds = [
+        _seconds_for(shown, questions)
+        for shown in sample_stimuli(round)
+        for questions in round.protocol.screens
+    ]
+    return min(max(int(mean(seconds or [0])), SECONDS_PER_TASK), MOST_SECONDS_PER_TASK)
+
+
+def measured_pace(round: Round, *, simulated: bool = False) -> float | None:
+    """The median person's mean time for a task, once enough answers have been timed."""
+    timed = Assignment.objects.filter(
+        participant__round=round,
+        participant__excluded=False,
+        annotator__simulated=simulated,
+        seconds__isnull=False,
+    )
+    latest = list(timed.order_by("-id").values_list("annotator", "seconds")[:_LATEST_ANSWERS])
+    by_person: dict[int, list[float]] = defaultdict(list)
+    for annotator, seconds in latest:
+        by_person[annotator].append(seconds or 0)
+    if len(latest) < _FEWEST_ANSWERS or len(by_person) < _FEWEST_PEOPLE:
+        return None
+    longest = _SLOWEST * median(seconds or 0 for _annotator, seconds in latest)
+    return median(mean(min(each, longest) for each in own) for own in by_person.values())
+
+
+def reading_seconds(round: Round) -> int:
+    """For the consent text and the guidelines."""
+    screening = screening_of(round)
+    text = round.current_guidelines().text + (screening.consent if screening else "")
+    seconds = _SECONDS_TO_CONSENT + length_of(text) // _CHARACTERS_A_SECOND
+    return max(_LEAST_READING_SECONDS, seconds)
+
+
+def screening_seconds(round: Round, seconds_per_task: int) -> int:
+    """The expected time for consent, guidelines, practice and the test."""
+    return reading_seconds(round) + len(steps_of(round)) * seconds_per_task
+
+
+def seconds_before_tasks(round: Round, seconds_per_task: int) -> int:
+    """On a marketplace, where a pool's members have practised in a campaign of their own."""
+    return reading_seconds(round) if pool_of(round) else screening_seconds(round, seconds_per_task)
+
+
+def seconds_per_real_task(round: Round, seconds_per_task: float) -> float:
+    """With its share of hidden gold, which is work too."""
+    screening = screening_of(round)
+    if screening is None or not round.gold_items.filter(use=GoldItem.Use.HIDDEN).exists():
+        return seconds_per_task
+    return seconds_per_task * screening.hidden_gold_every / (screening.hidden_gold_every - 1)
+
+
+def seconds_worked(round: Round, visits: Iterable[Visit], usual: int) -> dict[int, float]:
+    """By visit ID: from arrival to the last thing done, less what long breaks took.
+
+    `usual` is the seconds that a task takes.
+    """
+    answers = Assignment.objects.filter(
+        participant__round=round, participant__visit__isnull=False, answered_at__isnull=False
+    )
+    times = defaultdict(list)
+    for participant, answered_at in answers.values_list("participant", "answered_at").iterator():
+        times[participant].append(answered_at)
+    lead_in, worked = screening_seconds(round, usual), {}
+    for visit in visits:
+        assert visit.participant is not None
+        ends = (*times[visit.participant.pk], visit.participant.last_active_at, visit.finished_at)
+        moments = [visit.started_at, *sorted(t for t in ends if t and t > visit.started_at)]
+        worked[visit.pk] = sum(
+            min((end - start).total_seconds(), _SLOWEST * (usual if number else usual + lead_in))
+            for number, (start, end) in enumerate(pairwise(moments))
+        )
+    return worked
+
+
+def _seconds_for(shown: Stimulus, questions: Sequence[Question]) -> float:
+    if not any(question.show_input for question in questions):
+        shown = shown.without_original()
+    fields = [field[1] for field in (*shown.context, *shown.own_context)]
+    reading = length_of("".join([shown.input, *shown.outputs, *fields])) / _CHARACTERS_A_SECOND
+    return _SECONDS_A_SCREEN + reading + sum(_seconds_to_answer(q, shown) for q in questions)
+
+
+def _seconds_to_answer(question: Question, shown: Stimulus) -> float:
+    texts, asked = max(len(shown.order), 1), question.single
+    times = texts if question.each else 1
+    if asked.compares:
+        return _SECONDS_TO_DECIDE * max(texts - 1, 1)
+    if asked.points() or asked.distance_in_points:
+        return times * (_SECONDS_TO_DECIDE + _SECONDS_AN_OPTION * (len(asked.criteria()) - 1))
+    # Marking or writing means reading the text again. Most people pass over an optional comment.
+    seconds = times * _SECONDS_TO_WRITE + length_of(shown.text) / _CHARACTERS_A_SECOND
+    return seconds if asked.required else seconds / 4
