@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db.models import Q, Sum
 
+from annotation.recruiting.audience import language_name
 from annotation.recruiting.channel import channel_of
 from annotation.recruiting.fair_pay import pay_of, top_ups_of
 from annotation.recruiting.ledger import spending_of
@@ -100,12 +101,20 @@ def _campaign_facts(campaign: Campaign) -> dict[str, Any]:
     paid = finished.filter(pk__in=rewarded(campaign), visit__participant__answered__gt=0)
     totals = paid.aggregate(cents=Sum("amount_cents"), tasks=Sum("visit__participant__answered"))
     per_task = from_cents(totals["cents"]) / totals["tasks"] if totals["cents"] else None
+    unfinished = rewarded(campaign).filter(match=Submission.Match.UNFINISHED, amount_cents__gt=0)
+    # Only their names: a filter's values can be participants' IDs.
+    filters = [part.partition("=")[0] for part in campaign.settings.get("filters", "").split(";")]
     return {
         "channel": campaign.channel,
         "purpose": campaign.purpose,
         "simulated": campaign.simulated,
         "countries": campaign.settings.get("countries", []),
         "min_approval_rate": campaign.settings.get("min_approval_rate"),
+        "min_approved": campaign.settings.get("min_approved", 0),
+        "languages": list(map(language_name, campaign.settings.get("languages", []))),
+        "filters": [part.strip() for part in filters if part.strip()],
+        "rejected": submissions_of(campaign).filter(status=Status.REJECTED).count(),
+        "paid_unfinished": unfinished.count(),
         "people": people.values("annotator").distinct().count(),
         "reward": f"{channel_of(campaign).settings.reward:.2f}",
         "pay_per_task": None if per_task is None else f"{per_task:.3f}".removesuffix("0"),

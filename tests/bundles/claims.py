@@ -351,15 +351,21 @@ def _progress(r, state, done, places, items):
 
 
 @claim(
-    r"We recruited people (?:located in (.*?), with an approval rate of at least (\d+)% )?"
-    r"through (Prolific|an open link)\."
+    r"We recruited people (?:located in ([A-Z]{2}(?:(?:, | or )[A-Z]{2})*), )?"
+    r"(?:fluent in (\w+), )?(?:with an approval rate of at least (\d+)%,? )?"
+    r"(?:with at least (\d+) approved submissions?,? )?(?:filtered by (\S+) )?"
+    r"through (Prolific|Amazon Mechanical Turk|an open link)\."
 )
-def _recruited(r, countries, rate, channel):
+def _recruited(r, countries, language, rate, approved, further, channel):
     visits = [each.participant.visit for each in r.counted if hasattr(each.participant, "visit")]
     (campaign,) = {visit.posting.campaign for visit in visits}
-    assert (countries.split(" or ") if countries else []) == campaign.settings.get("countries", [])
-    assert number(rate) == campaign.settings.get("min_approval_rate", 0)
-    return campaign.channel in channel.lower()
+    settings = campaign.settings
+    assert re.findall("[A-Z]{2}", countries or "") == settings.get("countries", [])
+    assert {None: [], "Chinese": ["zh"]}[language] == settings.get("languages", [])
+    assert number(rate) == settings.get("min_approval_rate", 0)
+    assert number(approved) == settings.get("min_approved", 0)
+    assert (further or "") == settings.get("filters", "").partition("=")[0]
+    return {"mturk": "mechanical"}.get(campaign.channel, campaign.channel) in channel.lower()
 
 
 @claim(r"That was a sandbox or a simulation of the marketplace, with no real money\.")
@@ -435,13 +441,26 @@ def _pace(r, seconds):
     r"hour at the median pace\."
 )
 def _pay(r, each_task, top_up, hourly):
-    paid = Submission.objects.filter(posting__campaign__purpose="rating", status="approved")
+    paid = Submission.objects.filter(
+        posting__campaign__purpose="rating", status="approved", match="complete"
+    )
     cents, bonuses = sum(each.amount_cents for each in paid), Bonus.objects.filter(kind="top-up")
-    assert Decimal(each_task) * 100 * len(r.counted) == cents and bool(top_up) == bonuses.exists()
+    tasks = [e for e in r.counted if e.participant in {s.visit.participant for s in paid}]
+    assert Decimal(each_task) * 100 * len(tasks) == cents and bool(top_up) == bonuses.exists()
     assert ("promised" in (top_up or "")) == bonuses.exclude(state="paid").exists()
     hours = median((s.visit.finished_at - s.visit.started_at).total_seconds() for s in paid) / 3600
     earned = (cents + sum(bonus.amount_cents for bonus in bonuses)) / 100 / len(paid)
     return float(hourly) == pytest.approx(earned / hours, abs=0.01)
+
+
+@claim(rf"Pay also went to {N} unfinished submissions?\.")
+def _unfinished_pay(r, count):
+    return number(count) == r.round.ledger.filter(submission__match="unfinished").count()
+
+
+@claim(rf"We rejected {N} submissions?\.")
+def _rejected(r, count):
+    return number(count) == Submission.objects.filter(status="rejected").count()
 
 
 # What was shown and asked

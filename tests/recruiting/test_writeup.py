@@ -8,12 +8,13 @@ from annotation.bundles.exporting import account_of
 from annotation.bundles.writeup import document_of
 from annotation.recruiting.fair_pay import quote_top_up, top_up
 from annotation.recruiting.listings import public_url
-from annotation.recruiting.models import Visit
+from annotation.recruiting.models import Submission, Visit
+from annotation.recruiting.reviews import approve_submissions, reject_submissions
 from annotation.reports.loading import study_of_round
 from annotation.rounds.people import invite
 from annotation.stats.report import build_report
 from tests.bundles.claims import Record, check, check_sheet
-from tests.recruiting.working import GOLD, Person, do_study, synced
+from tests.recruiting.working import GOLD, Person, do_hits, do_study, let_pass, synced
 
 
 def methods_of(round):
@@ -65,3 +66,49 @@ def test_an_open_link_is_named_though_nobody_finished(make_round, publish):
 
     Person().work(*invite(round=round, count=1).values())
     assert "open link. We invited 1 annotator by personal link." in methods_of(round)
+
+
+def test_prolifics_further_filters_and_pay_for_unfinished_work(prolific, make_round, publish):
+    round = make_round(["雨在唱歌。", "风在跳舞。"], annotators_per_unit=2, language="zh")
+    campaign = publish(round, "prolific", filters="age=18..40", min_approved=10)
+    whole, part = (prolific.add_person(languages=["Chinese"]) for _ in range(2))
+    do_study(prolific, whole)
+    Person().work(prolific.study_url(prolific.start(part, *prolific.studies_for(part))), tasks=1)
+    prolific.advance(3600)
+    let_pass(days=1)
+    Visit.objects.exclude(finished_at=None).update(
+        started_at=F("finished_at") - timedelta(minutes=6)
+    )
+    methods = synced(campaign) and methods_of(round)
+    assert (
+        "We recruited people fluent in Chinese, with an approval rate of at least 90%, with at "
+        "least 10 approved submissions, filtered by age through Prolific."
+    ) in methods
+    assert (
+        "We paid 1.00 USD a task, which came to 20.00 USD an hour at the median pace. "
+        "Pay also went to 1 unfinished submission."
+    ) in methods
+
+
+def test_mturks_filters_and_pay(mturk, make_round, publish):
+    campaign = publish(round := make_round(2, annotators_per_unit=1), "mturk", countries="US")
+    do_hits(mturk, [mturk.add_worker()])
+    Visit.objects.update(started_at=F("finished_at") - timedelta(seconds=24))
+    methods = synced(campaign) and methods_of(round)
+    assert "in US, with an approval rate of at least 90% through Amazon Mechanical Turk." in methods
+    assert "We paid 0.08 USD a task, which came to 12.00 USD an hour" in methods
+
+
+def test_an_open_links_pay_is_stated_once_it_is_approved(make_round, publish):
+    campaign = publish(round := make_round(), "link", reward="2")
+    for _ in range(2):
+        Person().work(public_url(campaign))
+    Visit.objects.update(started_at=F("finished_at") - timedelta(minutes=10))
+    assert "[TO FILL IN: what annotators were paid]" in methods_of(round)
+    good, bad = Submission.objects.values_list("id", flat=True)
+    approve_submissions(campaign=campaign, ids=[good])
+    reject_submissions(campaign=campaign, ids=[bad], reason="A bot.")
+    methods = synced(campaign) and methods_of(round)
+    assert "We recruited people through an open link." in methods
+    assert "0.50 USD a task, which came to 12.00 USD an hour" in methods
+    assert "We rejected 1 submission." in methods

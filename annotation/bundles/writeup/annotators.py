@@ -89,8 +89,14 @@ def _recruited(campaign: Json) -> str:
     filters = []
     if campaign["countries"]:
         filters.append(f"located in {listed(campaign['countries'], 'or')}")
+    if languages := campaign.get("languages"):
+        filters.append(f"fluent in {listed(languages)}")
     if campaign["min_approval_rate"]:
         filters.append(f"with an approval rate of at least {campaign['min_approval_rate']}%")
+    if approved := campaign.get("min_approved"):
+        filters.append(f"with at least {counted(approved, 'approved submission')}")
+    if further := campaign.get("filters"):
+        filters.append(f"filtered by {listed(further)}")
     through = _CHANNELS.get(campaign["channel"], campaign["channel"])
     return f"{joined('We recruited people', ', '.join(filters), 'through', through)}."
 
@@ -155,8 +161,20 @@ def pace(account: Account) -> str:
 
 
 def pay(account: Account) -> str:
-    currency = account.conduct["recruiting"]["currency"]
     rating = [campaign for campaign in account.campaigns if campaign["purpose"] == "rating"]
+    unfinished, rejected = (
+        sum(campaign.get(key, 0) for campaign in account.conduct["recruiting"]["campaigns"])
+        for key in ("paid_unfinished", "rejected")
+    )
+    return joined(
+        _rates(account, rating),
+        unfinished and f"Pay also went to {counted(unfinished, 'unfinished submission')}.",
+        rejected and f"We rejected {counted(rejected, 'submission')}.",
+    )
+
+
+def _rates(account: Account, rating: list[Json]) -> str:
+    currency = account.conduct["recruiting"]["currency"]
     paid = [_paid(campaign, currency) for campaign in rating if campaign["pay_per_task"]]
     if not paid:
         return blank("what annotators were paid") if has_people(account) else ""
