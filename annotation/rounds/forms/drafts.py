@@ -20,6 +20,10 @@ _PRESET_SUMMARIES: dict[str, StrOrPromise] = {
     "ranking": _("Side by side: rank all of an item's outputs, with ties."),
     "best-worst": _("Side by side: the best and the worst of four outputs, for many systems."),
     "novelty-best-worst": _("Score the items themselves: the most and least novel of four."),
+    "esa": _("Translations: mark minor and major errors, then give a score from 0 to 100."),
+    "mqm": _("Translations: mark errors with MQM's categories and severities."),
+    "faithfulness": _("Summaries and answers: mark what the source does not support."),
+    "metaphor-words": _("Mark the metaphorical words of each item, to train a tagger."),
     "paraphrase-1-4": _(
         "Paraphrases: fluency, similarity and metaphoricity from 1 to 4, each a task of its own."
     ),
