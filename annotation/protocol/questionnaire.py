@@ -101,7 +101,7 @@ def stands_alone(kind: type[Question]) -> bool:
 
 def personal_questions(written: list[Any], build: Callable[[Any], Question]) -> list[Personal]:
     """From a round file's tables, of which `preset = NAME` stands for several."""
-    tables = []
+    tables: list[Mapping[str, Any]] = []
     for table in written:
         if not isinstance(table, Mapping):
             raise ValueError("write each question as a table: [[questionnaire]]")

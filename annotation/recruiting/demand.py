@@ -32,9 +32,12 @@ def places_left(campaign: Campaign) -> int:
 
 
 def barred_annotators(round: Round, tasks: int, among: Annotator | None = None) -> set[int]:
-    """The IDs of those who are excluded, or whom `tasks` more would take past the round's cap."""
+    """The IDs of those who are excluded or turned away, or whom `tasks` more take past the cap."""
     only = {} if among is None else {"annotator": among}
     barred = set(round.exclusions.filter(**only).values_list("annotator", flat=True))
+    barred.update(
+        round.replies.filter(turned_away=True, **only).values_list("annotator", flat=True)
+    )
     if cap := round.protocol.max_tasks_per_annotator:
         participants = round.participants.filter(**only)
         counted = Assignment.objects.filter(

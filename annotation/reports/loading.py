@@ -20,6 +20,7 @@ from annotation.rounds.models import (
     Unit,
 )
 from annotation.rounds.observations import State, judgments_of, observations, sources_by_unit
+from annotation.rounds.questionnaire import annotator_fields
 from annotation.rounds.spans import SpanRow, prefill_records, span_rows
 from annotation.stats.study import (
     OUTPUT_KEY,
@@ -80,6 +81,7 @@ def study_of_round(round: Round) -> Study:
         copy_rule=protocol.copy_rule,
         texts=dict(zip(units["unit"], units["text"], strict=True)),
         item_fields=table.fillna("").astype(str).sort_index(axis="columns"),
+        annotator_fields=annotator_fields(round),
         document=chosen_field(protocol.document, fields),
         interim=interim_of(round),
         planned_pairs=tuple(protocol.planned_pairs),

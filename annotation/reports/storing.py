@@ -18,6 +18,7 @@ from annotation.reports.models import StoredReport
 from annotation.rounds.blinding import units_ahead
 from annotation.rounds.models import Annotator, Assignment, Round
 from annotation.rounds.observations import State
+from annotation.rounds.questionnaire import replies_in
 from annotation.stats.options import ReportOptions
 from metaphorum import __version__
 from metaphorum.jobs.attempt import RunningJob
@@ -210,7 +211,8 @@ def _stamps(round: Round, options: ReportOptions) -> _Stamps:
     work += sum(work + summary.get("verdicts", 0) for *_names, summary in judges)
     # A breakdown repeats the analysis for each of up to 50 groups.
     work *= (1 + 10 * len(options.by)) * max(options.resamples // 1000, 1)
-    return _Stamps(_hash(protocol), _hash(answers), work)
+    replies = replies_in(round).aggregate(Count("id"), Sum("id"))
+    return _Stamps(_hash(protocol), _hash([answers, replies]), work)
 
 
 def _hash(value: object) -> str:

@@ -11,6 +11,7 @@ from django.db.models.functions import Cast, ExtractIsoYear, ExtractWeek
 from annotation.rounds.blinding import units_ahead
 from annotation.rounds.models import Judgment, Round, SampledOutput, Unit
 from annotation.rounds.observations import judgments_of
+from annotation.rounds.questionnaire import annotator_fields
 from metaphorum.projects.models import User
 
 _UNIT = "assignment__task__unit"
@@ -33,7 +34,10 @@ def judgments_behind(round: Round, filters: Mapping[str, Any], user: User) -> Qu
     if "system" in given:
         outputs = SampledOutput.objects.of(round).filter(system=given["system"])
         wanted.append(outputs.values("unit__memberships__lineup" if has_lineups else "unit"))
-    if "field" in given:
+    if "field" in given and (groups := annotator_fields(round).get(given["field"])):
+        members = [who for who, group in groups.items() if group == given.get("group", "")]
+        found = found.filter(assignment__annotator__pseudonym__in=members)
+    elif "field" in given:
         wanted.append(_units_in_group(round, given["field"], given.get("group", "")))
     if "week" in given:
         year, week = map(int, given["week"].split("-W"))

@@ -39,6 +39,8 @@ def best_worst_entry(study: Study, options: ReportOptions) -> Json:
                 for value, own in study.groups(rows, field)
             }
             for field in options.by
+            # Any group of annotators gives scores whose mean is about zero.
+            if field not in study.annotator_fields
         }
         if study.exclusions:
             entry["with_excluded"] = _results(study, everyone, options)

@@ -84,7 +84,7 @@ def build_report(
         "copies": copies.copies_entry(study),
         "metrics": _metrics(study),
         "repetition": repetition_entry(study, criteria),
-        "breakdown_fields": _breakdown_fields(study.item_fields),
+        "breakdown_fields": _breakdown_fields(study),
         "documents": _documents(study),
         "document_fields": [
             name for name, own in study.item_fields.items() if 1 < own.nunique() < len(own)
@@ -102,9 +102,14 @@ def build_report(
     return report
 
 
-def _breakdown_fields(item_fields: pd.DataFrame) -> list[str]:
-    """The item fields that have few enough values to break results down by."""
-    return [name for name in item_fields if 1 < item_fields[name].nunique() <= MAX_GROUPS]
+def _breakdown_fields(study: Study) -> list[str]:
+    """The fields that have few enough values to break results down by."""
+    return [name for name, count in _group_counts(study).items() if 1 < count <= MAX_GROUPS]
+
+
+def _group_counts(study: Study) -> dict[str, int]:
+    of_items = {name: study.item_fields[name].nunique() for name in study.item_fields}
+    return of_items | {name: len(set(own.values())) for name, own in study.annotator_fields.items()}
 
 
 def _interim(study: Study) -> Json | None:
@@ -152,10 +157,10 @@ def _check(study: Study, options: ReportOptions) -> None:
             f"The criteria: {', '.join(sorted(names))}."
         )
     for name in options.by:
-        if name not in study.item_fields:
-            known = ", ".join(_breakdown_fields(study.item_fields)) or "none"
+        if (count := _group_counts(study).get(name)) is None:
+            known = ", ".join(_breakdown_fields(study)) or "none"
             raise InputError(f"The items have no field “{name}”. Fields to break down by: {known}.")
-        if (count := study.item_fields[name].nunique()) > MAX_GROUPS:
+        if count > MAX_GROUPS:
             raise InputError(
                 f"The field “{name}” has {count:,} values, and a breakdown takes at most "
                 f"{MAX_GROUPS}. Choose a field that puts the items into groups."
@@ -273,14 +278,12 @@ def _bounds(criterion: Criterion) -> Bounds:
 def _breakdown(
     study: Study, criterion: Criterion, rows: pd.DataFrame, field: str, options: ReportOptions
 ) -> Json:
-    group_of = study.item_fields[field].reindex(rows["item"].cat.categories).fillna("").to_numpy()
-    groups = rows.groupby(group_of[rows["item"].cat.codes])
     results = {}
-    for name, group in groups:
+    for name, group in study.groups(rows, field):
         if "document_code" in group and group["document_code"].nunique() == 1:
             # The results of a group that is one document are about that document.
             group = group.drop(columns="document_code")
-        results[str(name)] = _results(study, criterion, group, options)
+        results[name] = _results(study, criterion, group, options)
     return results
 
 

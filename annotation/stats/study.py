@@ -169,6 +169,8 @@ class Study:
     """The text that each unit showed, where known."""
     item_fields: pd.DataFrame = field(default_factory=pd.DataFrame)
     """Indexed by item, with a column of text for each field that results can be broken down by."""
+    annotator_fields: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By field and then annotator: further groups for breakdowns, from a questionnaire."""
     scores: pd.DataFrame = field(default_factory=lambda: _no_rows(*OUTPUT_KEY))
     """`OUTPUT_KEY` and a column for each metric, NaN where an output has no score."""
     system_scores: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
@@ -266,6 +268,9 @@ class Study:
         return rows[~rows["annotator"].isin(excluded)] if excluded else rows
 
     def groups(self, rows: pd.DataFrame, name: str) -> Iterator[tuple[str, pd.DataFrame]]:
-        """The rows for each value of an item field."""
-        values = self.item_fields[name].reindex(rows["item"]).fillna("").to_numpy()
+        """The rows for each value of a field. A row of nobody's is in no group of annotators."""
+        if name in self.annotator_fields:
+            values = rows["annotator"].astype(object).map(self.annotator_fields[name]).to_numpy()
+        else:
+            values = self.item_fields[name].reindex(rows["item"]).fillna("").to_numpy()
         return ((str(value), own) for value, own in rows.groupby(values))

@@ -1,6 +1,6 @@
 """Annotating through the API, with a personal link's secret as the bearer token."""
 
-from typing import Any
+from typing import Any, get_args
 
 from django.contrib.auth.models import AnonymousUser
 from django.urls import path
@@ -13,16 +13,21 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.protocol.display import LANGUAGE_KEYS
+from annotation.protocol.questionnaire import DECLINED, When
 from annotation.protocol.screens import as_asked
 from annotation.protocol.stimulus import Stimulus
+from annotation.recruiting.models import Admission
+from annotation.recruiting.screening.settings import screening_of
 from annotation.rounds.engine.answering import LONGEST_NOTE, Action, Outcome, submit
-from annotation.rounds.engine.leasing import next_task
+from annotation.rounds.engine.leasing import barred, next_task
 from annotation.rounds.engine.offers import Idle, Offer
 from annotation.rounds.models import Participant
 from annotation.rounds.people import find_link, link_path, note_guidelines_seen
 from annotation.rounds.prefills import prefilled
+from annotation.rounds.questionnaire import is_due, questions_at, reply_of, send_reply
 from annotation.workbench.entry import admit
 from annotation.workbench.history import own_history
+from metaphorum.errors import InputError
 from metaphorum.projects.api_base import AccountAPIView
 
 
@@ -163,7 +168,10 @@ class _WorkView(AccountAPIView):
         as_visit: Any = request._request
         self.participant = as_visit.participant
         if not self.participant.admitted and (request.method != "GET" or admit(as_visit)):
-            raise PermissionDenied("Open the link in a browser first, for consent and screening.")
+            raise PermissionDenied(
+                "Open the link in a browser first, for consent and screening. "
+                "A questionnaire can also be answered at work/questionnaire/."
+            )
 
     def state(self, found: Offer | Idle | None) -> dict[str, Any]:
         round, task = self.participant.round, None
@@ -228,7 +236,69 @@ class WorkAnswers(_WorkView):
         return Response(body, status=409 if refused else 200)
 
 
+class WorkQuestionnaireSerializer(serializers.Serializer[Any]):
+    before = serializers.ListField(child=serializers.DictField(), help_text="Still to answer.")
+    after = serializers.ListField(child=serializers.DictField(), help_text="Once a task is done.")
+    turned_away = serializers.BooleanField()
+
+
+class WorkReplySerializer(serializers.Serializer[Any]):
+    when = serializers.ChoiceField(get_args(When))
+    answers = serializers.DictField(
+        source="sent",
+        child=_AnswerField(allow_blank=True, trim_whitespace=False),
+        help_text=f"By question. Any may be `{DECLINED}`.",
+    )
+
+
+class WorkQuestionnaire(AccountAPIView):
+    authentication_classes = [LinkAuthentication]
+    permission_classes = []
+    participant: Participant
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        as_visit: Any = request._request
+        own = self.participant = as_visit.participant
+        needs_consent = not own.admitted and screening_of(own.round) is not None
+        if needs_consent and not Admission.objects.filter(participant=own).exists():
+            raise PermissionDenied("Open the link in a browser first, for consent.")
+
+    @extend_schema(operation_id="work_questionnaire", responses=WorkQuestionnaireSerializer)
+    def get(self, request: Request) -> Response:
+        # `asked` lacks the condition of entry.
+        due = {
+            when: [
+                question.asked.model_dump(exclude={"copy_value", "positive"})
+                for question in questions_at(self.participant.round, when)
+            ]
+            if self._is_open(when)
+            else []
+            for when in get_args(When)
+        }
+        reply = reply_of(self.participant, "before")
+        return Response(due | {"turned_away": reply is not None and reply.turned_away})
+
+    @extend_schema(
+        operation_id="work_questionnaire_reply",
+        request=WorkReplySerializer,
+        responses=WorkQuestionnaireSerializer,
+    )
+    def post(self, request: Request) -> Response:
+        """The first reply stands, so sending it again is safe."""
+        given = self.validated(WorkReplySerializer)
+        if self._is_open(given["when"]):
+            send_reply(participant=self.participant, **given)
+        elif reply_of(self.participant, given["when"]) is None:
+            raise InputError("There are no such questions to answer now.")
+        return self.get(request)
+
+    def _is_open(self, when: When) -> bool:
+        return is_due(self.participant, when) and (when == "after" or not barred(self.participant))
+
+
 urlpatterns = [
+    path("work/questionnaire/", WorkQuestionnaire.as_view()),
     path("work/guidelines/", WorkGuidelines.as_view()),
     path("work/task/", WorkTask.as_view()),
     path("work/answers/", WorkAnswers.as_view()),

@@ -135,6 +135,51 @@ def _a_blank_claims_nothing(r):
     return True
 
 
+# The questionnaire
+
+
+def _said_to(r, prompt, option):
+    """How many annotators whose work counts gave each answer."""
+    (question,) = (each for each in r.protocol.questionnaire if each.prompt == prompt)
+    replies = r.round.replies.filter(annotator__in=r.people).values_list("answers", flat=True)
+    said = [answers[question.name] for answers in replies if answers.get(question.name)]
+    return Counter(
+        "preferred not to say"
+        if value == "[prefer not to say]"
+        else f"answered “{('yes' if option in json.loads(value) else 'no') if option else value}”"
+        for value in said
+    )
+
+
+@claim(r"Of the annotators asked “(.*?)”(?: \(option “(.*?)”\))?, (.*?(?:”|to say|withheld))\.")
+def _questionnaire_counts(r, prompt, option, parts):
+    said, total = _said_to(r, prompt, option), 0
+    for part in names(parts):
+        bound, count, what = re.fullmatch(r"(at least )?(\d+) (.*)", part).groups()
+        total += int(count)
+        if what != "gave an answer that is withheld":
+            assert int(count) >= 3 and (
+                int(count) <= said[what] if bound else int(count) == said[what]
+            )
+    return total == said.total()
+
+
+@claim(r"Answers are withheld where they could single out fewer than 3 people\.")
+def _small_groups(r):
+    return bool(r.protocol.questionnaire)
+
+
+@claim(
+    r"To take part, people had to answer “(.*?)” to “(.*?)”; (\d+) applicants? \w+ turned away\."
+)
+def _condition_of_entry(r, answer, prompt, refused):
+    (question,) = (each for each in r.protocol.questionnaire if each.admit)
+    assert (question.prompt, question.admit) == (prompt, [answer])
+    assert _said_to(r, prompt, None) == {f"answered “{answer}”": len(r.people)}
+    given = [reply.answers.get(question.name, answer) for reply in r.round.replies.all()]
+    return int(refused) == len(given) - given.count(answer)
+
+
 # The sample
 
 

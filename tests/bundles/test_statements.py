@@ -28,6 +28,7 @@ from metaphorum.projects.models import User
 from metaphorum.tables.records import ItemRecord
 from tests.bundles.claims import Record, check, check_sheet
 from tests.engine.driving import Visitor
+from tests.questionnaires.asking import Respondent, new_link
 from tests.recruiting.working import GOLD, Person
 
 
@@ -93,6 +94,20 @@ def case(*expected):
 def empty(make):
     questions = [scale("fluency"), scale("adequacy")]
     return make.round(6, "ab", questions=questions, layout="separate", planned_pairs=[["a", "b"]])
+
+
+@case("1 applicant was turned away", "3 preferred not to say", "at least 4 answered “yes”")
+def questionnaire(make):
+    speaks = choice("speaks", ["Thai", "Urdu"], multiple=True)
+    asked = [choice("native", admit=["yes"]), choice("expert"), speaks]
+    round = make.round(1, "ab", annotators_per_unit=7, questionnaire=asked)
+    for place in range(8):
+        Respondent(
+            native="yes" if place else "no",
+            expert="[prefer not to say]" if place > 4 else "yes",
+            speaks=["Thai", "Urdu"] if place > 1 else ["Urdu"],
+        ).work(new_link(round))
+    return round
 
 
 @case("on 4 items. We took the only output of each system for each item.")

@@ -5,6 +5,7 @@ import re
 import pytest
 from django.test import Client
 from playwright.sync_api import expect
+from rest_framework.test import APIClient
 
 from annotation.protocol.questionnaire import DECLINED
 from annotation.rounds.lifecycle import close_round, launch_round
@@ -102,6 +103,31 @@ def test_erasure_removes_the_answers_and_keeps_the_ratings(make_round):
     erase_annotator(annotator=erased, keep_text=True)
     assert [reply.annotator for reply in QuestionnaireReply.objects.all()] == [other, other]
     assert Judgment.objects.count() == 4
+
+
+def test_the_api_asks_the_same_and_keeps_the_condition_back(make_round):
+    round = make_round(1, questionnaire=[ONLY_NATIVES, REMARKS])
+    url = "/api/v1/work/questionnaire/"
+
+    def reply(api, when, **answers):
+        return api.post(url, {"when": when, "answers": answers}, format="json")
+
+    native, learner = (
+        APIClient(headers={"Authorization": f"Bearer {new_link(round).split('/')[-2]}"})
+        for _ in range(2)
+    )
+    assert "admit" not in native.get(url).text and native.get(url).json()["after"] == []
+    assert native.get("/api/v1/work/task/").status_code == 403
+    assert reply(native, "before", native="maybe").status_code == 400
+    assert reply(native, "after", remarks="Too early").status_code == 400
+    assert reply(native, "before", native="yes").json()["before"] == []
+    key = native.get("/api/v1/work/task/").json()["task"]["submission"]
+    native.post("/api/v1/work/answers/", {"submission": key, "answers": {"quality": "1"}}, "json")
+    assert reply(native, "after", remarks=DECLINED).status_code == 200
+    for answer in ("no", "yes"):
+        assert reply(learner, "before", native=answer).json()["turned_away"]
+    assert learner.get("/api/v1/work/task/").status_code == 403
+    assert stored(round) == [{"native": "yes"}, {"remarks": DECLINED}, {"native": "no"}]
 
 
 @pytest.mark.parametrize(

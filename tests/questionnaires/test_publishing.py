@@ -8,8 +8,11 @@ import pytest
 from annotation.bundles.exporting import export_bundle
 from annotation.bundles.repeating import repeat_study
 from annotation.bundles.verifying import verify_bundle
+from annotation.reports.loading import study_of_round
 from annotation.rounds.questionnaire import published_counts
+from annotation.rounds.simulation import simulate_annotators
 from annotation.stats.options import ReportOptions
+from annotation.stats.report import build_report
 from tests.questionnaires.asking import NATIVE, REMARKS, Respondent, new_link
 
 HOME = {"name": "home", "type": "choice", "options": ["Peru", "Iran", "Fiji"], "prompt": "From?"}
@@ -59,3 +62,34 @@ def test_a_bundle_holds_only_counts_and_repeats_the_questionnaire(answered, proj
     again = repeat_study(project=project, name="again", verified=verify_bundle(stream))
     assert again.protocol.questionnaire == answered.protocol.questionnaire
     assert not again.replies.exists()
+
+
+def test_results_are_broken_down_by_an_answer(answered, client_of, manager):
+    fields = ["questionnaire:native", "questionnaire:home"]
+    report = build_report(study_of_round(answered), ReportOptions(resamples=100, by=fields))
+    assert report["breakdown_fields"] == fields[:1]
+    by_native, by_home = report["criteria"]["quality"]["breakdowns"].values()
+    found = {name: (g["annotators"], g["systems"]["a"]["mean"]) for name, g in by_native.items()}
+    assert found == {"yes": (4, 4), "no": (3, 2)}
+    assert list(by_home) == ["[small groups]"]
+
+    client = client_of(manager)
+    page = client.get("/p/study/rounds/pilot/results/breakdowns/", {"by": fields[0]})
+    assert "quality by questionnaire:native" in page.text
+    query = {"field": fields[0], "group": "no"}
+    behind = client.get("/p/study/rounds/pilot/results/judgments/", query).text
+    assert "A007" in behind and "A001" not in behind
+
+
+def test_votes_are_broken_down_too(make_round):
+    round = make_round(
+        4, "ab", preset="preference", annotators_per_unit=12, questionnaire=[NATIVE], seed=2
+    )
+    simulate_annotators(round=round, count=12)
+    options = ReportOptions(resamples=100, by=["questionnaire:native"])
+    (entry,) = build_report(study_of_round(round), options)["preferences"].values()
+    said = [answers["native"] for answers in round.replies.values_list("answers", flat=True)]
+    groups = entry["breakdowns"]["questionnaire:native"]
+    assert {name: group["votes"] for name, group in groups.items()} == {
+        answer: 4 * said.count(answer) for answer in ("yes", "no")
+    }

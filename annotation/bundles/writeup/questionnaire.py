@@ -37,8 +37,8 @@ def answers(account: Account) -> str:
 
 def describes_annotators(account: Account) -> bool:
     """Whether any count can be published."""
-    facts = account.conduct.get("questionnaire")
-    return bool(facts) and any(each["counts"] or each["at_least"] for each in facts["answers"])
+    facts = account.conduct.get("questionnaire") or {"answers": []}
+    return any(each["counts"] or each["at_least"] for each in facts["answers"])
 
 
 def _answers_to(prompt: str, found: Json) -> str:

@@ -42,6 +42,7 @@ ROUTES = [
     route(PAGE + "/prefill/tagger/", post=MANAGERS, round="spans-draft"),
     route(PAGE + "/preview/", get=STAFF, query="step=0", round="spans-draft"),
     route("/api/v1/work/guidelines/", get=LINK_HOLDERS),
+    route("/api/v1/work/questionnaire/", get=LINK_HOLDERS, post=LINK_HOLDERS),
     route("/api/v1/work/task/", get=LINK_HOLDERS),
     route("/api/v1/work/answers/", get=LINK_HOLDERS, post=LINK_HOLDERS),
     route("/api/v1/presets/", get=ACCOUNTS),
