@@ -34,7 +34,16 @@ JUDGMENTS = ImportKind(
     wide={"criterion": _("Answers to one criterion"), "annotator": _("Answers of one annotator")},
     options=(
         *("criterion", "annotator", "type", "level", "scale", "lower_is_better"),
-        *("missing", "repeats", "values_as_text", "weight", "dataset", "key_prefix"),
+        *(
+            "missing",
+            "repeats",
+            "values_as_text",
+            "weight",
+            "rows",
+            "order",
+            "dataset",
+            "key_prefix",
+        ),
     ),
     route="rounds:overview",
 )

@@ -1,8 +1,10 @@
 """The error that is meant for users' eyes."""
 
 import re
+import shlex
 import unicodedata
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
@@ -10,6 +12,31 @@ if TYPE_CHECKING:
 
 class InputError(Exception):
     """Something a user gave or asked for cannot be used. The message names cause and remedy."""
+
+
+class Choice(NamedTuple):
+    """One way to read a file, and the options that select it, as forms and the API name them."""
+
+    description: str
+    options: dict[str, str | list[str]]
+
+    @property
+    def arguments(self) -> str:
+        return shlex.join(
+            word
+            for name, given in self.options.items()
+            for value in ([given] if isinstance(given, str) else given)
+            for word in (f"--{name.replace('_', '-')}", value)
+        )
+
+
+class AmbiguousError(InputError):
+    """A file can be read in several ways, and only its author knows which is meant."""
+
+    def __init__(self, question: str, choices: Iterable[Choice] = ()) -> None:
+        self.question, self.choices = question, list(choices)
+        lines = (f"{choice.description}: {choice.arguments}" for choice in self.choices)
+        super().__init__("\n  ".join([question, *lines]))
 
 
 def describe_faults(error: "ValidationError") -> str:

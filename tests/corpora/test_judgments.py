@@ -255,3 +255,19 @@ def test_a_row_with_no_text_is_not_given_to_another_rows_item(bring):
     bring("judgments", "text,score\nRain.,1\nSun.,2\n", annotator=["ann"])
     with pytest.raises(InputError, match="item 2 has neither a key nor a text"):
         bring("judgments", "text,score\nSun.,2\n,1\n", annotator=["bo"])
+
+
+def test_the_api_lists_the_readings_of_a_table(project, manager, api_of):
+    api, url = api_of(manager), f"/api/v1/projects/{project.name}/rounds/r/import/judgments/"
+    table = {"rows": [{"id": "x", "Ann": 1, "Bo": 2}]}
+    refusal = api.post(url, table, format="json")
+    options = refusal.json()["readings"][0]["options"]
+    assert (refusal.status_code, options) == (400, {"rows_are": "items"})
+    assert api.post(url, table | options, format="json").json()["added"] == 2
+
+
+def test_an_unknown_route_of_the_api_answers_in_json(client, db):
+    for send in (client.get, client.post):
+        response = send("/api/v1/nothing/")
+        assert (response.status_code, list(response.json())) == (404, ["detail"])
+    assert client.get("/nothing/")["Content-Type"].startswith("text/html")

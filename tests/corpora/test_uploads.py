@@ -163,3 +163,13 @@ def test_the_readers_messages_follow_the_users_language(project, manager, client
     page = client.get(preview, headers={"Accept-Language": "zh-hans"}).text
     assert "第 3 行：编号“1”也出现在第 2 行" in page
     assert "Row 3: the key “1” is also in row 2" in client.get(preview).text
+
+
+def test_a_file_with_several_readings_offers_them(upload):
+    page = upload("Judgments", "matrix.csv", b"u1,u2,u3\n1,2,3\n1,2,4\n")
+    expect(page.locator("#readings button")).to_have_count(3)
+    press(page, "Each row is an annotator, and each column an item")
+    expect(page.get_by_label("Rows of a matrix")).to_have_value("annotators")
+    expect(page.locator("#records tbody tr").first).to_contain_text("u1")
+    press(page, "Import")
+    assert page.url.endswith("/rounds/matrix/")

@@ -69,7 +69,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, name):
     ("encoding", "text", "named"),
     [
         ("gb18030", "母亲是避风的港湾。", "GB18030"),
-        ("cp1252", "Déjà vu – it’s “naïve”", "Windows-1252"),
+        ("cp1252", "Müller findet die Größe schön – für uns.", "Windows-1252"),
         ("utf-16", "时间是河 🌊", "UTF-16"),
         ("utf-8", "Größe", "UTF-8"),
         ("ascii", "plain", "UTF-8"),
@@ -79,6 +79,12 @@ def test_the_encoding_is_found_and_named(read, encoding, text, named):
     [item], summary = read(read_items, f"item,text\n1,{text}\n".encode(encoding))
     assert (item.text, summary.encoding) == (text, named)
     assert named in summary.lines()[0]
+
+
+def test_too_few_words_to_tell_the_encoding_give_a_choice(read):
+    content = "item,text\n1,Déjà vu – it’s “naïve”\n".encode("cp1252")
+    with pytest.raises(InputError, match="Déjà vu – it’s “naïve””: --encoding cp125"):
+        read(read_items, content)
 
 
 def test_one_accent_far_into_a_file_decides_its_encoding(read):
@@ -127,7 +133,7 @@ def test_plain_lines_keep_their_commas_and_quotes(read):
     texts = ["Time, they say, is a river.", '"Yes', "text", 'No, not "that".']
     items, summary = read(read_items, "\n\n".join(texts), "poems.txt")
     assert [(item.key, item.text) for item in items] == [
-        (str(n), t) for n, t in enumerate(texts, 1)
+        (str(2 * n + 1), t) for n, t in enumerate(texts)
     ]
     assert summary.format == "lines"
 

@@ -29,12 +29,12 @@ def test_usual_names_are_recognised_and_the_summary_says_how(read):
     ("content", "expected"),
     [
         (
-            "item,text,Ann,Bo,mean\n1,A river.,3,,3\n2,A road.,NA,2,2\n3,A sea.,1,4,2.5\n",
+            "item,text,R1,R2,mean\n1,A river.,3,,3\n2,A road.,NA,2,2\n3,A sea.,1,4,2.5\n",
             [
-                ("1", "label", "Ann", "3"),
-                ("2", "label", "Bo", "2"),
-                ("3", "label", "Ann", "1"),
-                ("3", "label", "Bo", "4"),
+                ("1", "label", "R1", "3"),
+                ("2", "label", "R2", "2"),
+                ("3", "label", "R1", "1"),
+                ("3", "label", "R2", "4"),
             ],
         ),
         (

@@ -31,14 +31,20 @@ def _option(name: str, kind: Any, metavar: str | None, help: str) -> inspect.Par
 
 _ONE, _MANY = str | None, list[str] | None
 _TABLE = [
-    _option("map", _MANY, "OURS=THEIRS", "Which column is which. OURS= ignores one. Repeatable."),
+    _option(
+        "map",
+        _MANY,
+        "OURS=THEIRS",
+        "Which column, or path such as doc.text, is which. OURS= ignores one. Repeatable.",
+    ),
+    _option("where", _MANY, "COLUMN=VALUE", "Keep only these rows; != drops them. Repeatable."),
     _option("columns", _ONE, "A,B", "The columns of a file with no header."),
     _option("encoding", _ONE, "NAME", "Such as utf-8, gb18030, utf-16 or windows-1252."),
     _option("input_format", _ONE, "FORMAT", "csv, tsv, xlsx, json, jsonl, parquet or lines."),
     _option("separator", _ONE, "CHARACTER", "What stands between cells, such as ; or tab."),
     _option("quoting", _ONE, "double|none", "Whether double quotes enclose cells or are text."),
     _option("header_row", int | None, "N", "The row of the header, counting from 1."),
-    _option("sheet", _ONE, "NAME", "The sheet of an xlsx file, or a dataset's split."),
+    _option("sheet", _ONE, "NAME", "An xlsx file's sheet (* for all), or a dataset's split."),
     _option("decimal", _ONE, "point|comma", "The decimal mark."),
 ]
 _KEY_PREFIX = _option("key_prefix", _ONE, "TEXT", "Put this before every item's key.")
@@ -82,6 +88,10 @@ _JUDGMENTS = [
         _ONE,
         "refuse|first|last|separate",
         "What to do when an annotator answers the same question twice.",
+    ),
+    _option("rows", _ONE, "items|annotators", "What each row of a matrix stands for."),
+    _option(
+        "order", _MANY, "A,B,C", "Read these words as 1, 2, 3. Repeatable, for several scales."
     ),
     _option("scale", _ONE, "MIN-MAX", "Refuse numbers outside this range."),
     _MISSING,

@@ -3,6 +3,9 @@
 from collections.abc import Collection
 from typing import Any, cast
 
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.translation import gettext as _
+from django.views.defaults import page_not_found
 from rest_framework.exceptions import PermissionDenied, ValidationError
 from rest_framework.generics import GenericAPIView
 from rest_framework.permissions import SAFE_METHODS
@@ -20,6 +23,13 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
     if isinstance(error, InputError):
         error = ValidationError({"detail": str(error)})
     return exception_handler(error, context)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if not request.path.startswith("/api/"):
+        return page_not_found(request, exception)
+    detail = _("The API has no such route. /api/v1/schema/ lists them.")
+    return JsonResponse({"detail": detail}, status=404)
 
 
 class AccountAPIView(GenericAPIView[Any]):

@@ -13,6 +13,8 @@ def _routes(module: str, prefix: str) -> list[URLResolver]:
     return [path(prefix, include(name)) for name in names if find_spec(name)]
 
 
+handler404 = "metaphorum.projects.api_base.not_found"
+
 urlpatterns = [
     # First, because nearly every request is an annotator's.
     *sorted(_routes("urls", ""), key=lambda routes: routes.app_name != "workbench"),

@@ -6,10 +6,12 @@ from copy import deepcopy
 from decimal import Context, Decimal
 from typing import Generic, TypeVar
 
-from metaphorum.errors import InputError
+from metaphorum.conversations import is_conversation
+from metaphorum.errors import AmbiguousError, Choice, InputError
 from metaphorum.tables import limits
 from metaphorum.tables.findings import NOT_USED, Findings, Summary, listing, quote
-from metaphorum.tables.names import Aliases, names_of, normalise, stem
+from metaphorum.tables.names import Aliases, composed, names_of, normalise, stem
+from metaphorum.tables.nested import leaves, parse_nested
 from metaphorum.tables.numbers import parse_number
 from metaphorum.tables.opening import Source, open_table
 from metaphorum.tables.options import ReadOptions
@@ -30,6 +32,7 @@ _WIDE_NOUNS = (
     gettext_noop("criterion"),
     gettext_noop("annotator"),
 )
+_MOST_PARTS = 50
 _UNNAMED = re.compile(r"(?:column |Unnamed: )\d+")
 
 
@@ -190,6 +193,55 @@ class Columns:
             )
         )
 
+    def field_reader(
+        self, reserved: tuple[str, ...], indexes: list[int]
+    ) -> CellReader[dict[str, str]]:
+        """Keeps these columns as fields. A list or an object gives a field for each part."""
+        kept = self.keep_as_fields(reserved, indexes)
+        nested = [name for name, index in kept if self.table.header[index] in self.summary.nested]
+
+        def read(number: int, cells: list[str], findings: Findings) -> dict[str, str]:
+            fields = {name: cells[index] for name, index in kept if cells[index]}
+            for name in nested:
+                if (value := parse_nested(fields.get(name, ""))) is None:
+                    continue
+                del fields[name]
+                if len(parts := dict(leaves(value, name))) <= _MOST_PARTS:
+                    fields |= parts
+                else:
+                    findings.remark(
+                        number,
+                        gettext("Cells of {name} with too many parts to keep", name=quote(name)),
+                    )
+            return fields
+
+        return read
+
+    def text_reader(self, role: str, index: int | None = None) -> CellReader[str]:
+        """Of a list or an object it reads the only text within, and never the JSON."""
+        if (at := self.roles.get(role) if index is None else index) is None:
+            return lambda number, cells, findings: ""
+        column = self.table.header[at]
+        if column not in self.summary.nested:
+            return lambda number, cells, findings: cells[at]
+
+        def read(number: int, cells: list[str], findings: Findings) -> str:
+            if (value := parse_nested(cells[at])) is None or is_conversation(value):
+                return cells[at]
+            if len(parts := dict(leaves(value, column))) < 2:
+                return next(iter(parts.values()), "")
+            raise AmbiguousError(
+                gettext(
+                    "In {file}, {column} holds several values. Say which is the {role}.",
+                    file=self.summary.file,
+                    column=quote(column),
+                    role=role,
+                ),
+                (Choice(quote(parts[path]), {"map": [f"{role}={path}"]}) for path in [*parts][:8]),
+            )
+
+        return read
+
     def name_reader(self, role: str, default: str = "") -> CellReader[str]:
         """Reads a system's, criterion's or metric's name, which must not be empty."""
         if role not in self.roles:
@@ -204,7 +256,7 @@ class Columns:
 
     def label_reader(self) -> Callable[[str], str]:
         is_numbered = "label" in self.roles and self._holds_whole_numbers(self.roles["label"])
-        return _whole_number if is_numbered else str.strip
+        return _whole_number if is_numbered else lambda cell: composed(cell.strip())
 
     def _holds_whole_numbers(self, index: int) -> bool:
         return all(_WHOLE_NUMBER.fullmatch(cells[index]) for _, cells in self.table.rows())
@@ -213,10 +265,11 @@ class Columns:
         self, role: str, index: int, limit: int, whole_numbers: bool = False
     ) -> CellReader[str]:
         name = quote(self.table.header[index])
+        read_text = self.text_reader(role, index)
         prefix = self.options.key_prefix if role in ("item", "unit") else ""
 
         def read(number: int, cells: list[str], findings: Findings) -> str:
-            key = cells[index].strip()
+            key = composed(read_text(number, cells, findings).strip())
             if not key:
                 findings.fault(
                     number,

@@ -19,7 +19,7 @@ _SEPARATOR_NAMES = {
     ";": gettext_noop("semicolons"),
     " ": gettext_noop("spaces"),
 }
-_FORMAT_NAMES = {"xlsx": "xlsx", "json": "JSON", "jsonl": "JSON Lines"}
+_FORMAT_NAMES = {"xlsx": "xlsx", "json": "JSON", "jsonl": "JSON Lines", "log": ""}
 _FORMAT_NAMES |= {"parquet": "Parquet", "dataset": "Hugging Face Datasets"}
 
 
@@ -39,6 +39,9 @@ class Summary:
     keyed_by_position: bool = False
     notes: list[str] = field(default_factory=list)
     counts: dict[str, int] = field(default_factory=dict)
+    # The columns in which the file has lists or objects, and not texts that look like them.
+    nested: list[str] = field(default_factory=list)
+    header_rows: int = 1
 
     @property
     def form(self) -> str:
@@ -121,6 +124,10 @@ class Findings:
         self._remarks[what] += 1
         self._first_rows.setdefault(what, row)
 
+    def note_nested(self, column: str) -> None:
+        if column not in self._summary.nested:
+            self._summary.nested.append(column)
+
     def conclude(self) -> None:
         if self._faults:
             raise InputError(
@@ -139,7 +146,7 @@ class Findings:
     def _place(self, number: int) -> str:
         if self._summary.format == "json":
             return gettext("record {number}", number=number)
-        if self._summary.format in ("jsonl", "lines"):
+        if self._summary.format in ("jsonl", "lines", "log"):
             return gettext("line {number}", number=number)
         return gettext("row {number}", number=number)
 

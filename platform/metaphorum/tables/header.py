@@ -1,12 +1,12 @@
 """Finding the header among a sheet's first rows, and fitting the rows below to it."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 
 from metaphorum.errors import InputError
 from metaphorum.tables import limits
 from metaphorum.tables.findings import Findings, Summary, count_rows, listing, quote
-from metaphorum.tables.names import APPRAISE_ESA, KNOWN, TEXTS, normalise, stem
+from metaphorum.tables.names import APPRAISE_ESA, KNOWN, TEXTS, TIERS, composed, normalise, stem
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.table import Row
 from metaphorum.wording import gettext
@@ -63,6 +63,12 @@ def split_header(
             gettext("{file} is empty. It needs a header and at least one row.", file=summary.file)
         )
     place = locate_header(sample, options)
+    for upper in () if options.columns else range(max(place - 1, 0), place + 1):
+        if joined := _two_rows_as_one([cells for _, cells in sample[upper:]]):
+            sample[upper : upper + 2] = [(sample[upper][0], joined)]
+            place, summary.header_rows = upper, 2
+            summary.notes.append(gettext("The header has two rows, which were read together."))
+            break
     if place:
         title = quote(next(cell for cell in sample[0][1] if cell.strip()))
         summary.notes.append(
@@ -76,7 +82,7 @@ def split_header(
         )
     given = list(options.columns)
     if not (given or place or options.header_row or options.mapping) and (
-        given := _labels_and_texts(sample) or _appraise_esa(sample[0][1])
+        given := _labels_and_texts(sample) or _appraise(sample[0][1])
     ):
         summary.notes.append(
             gettext(
@@ -128,9 +134,38 @@ def _labels_and_texts(sample: list[Row]) -> list[str]:
     return []
 
 
-def _appraise_esa(first: list[str]) -> list[str]:
-    fits = len(first) == len(APPRAISE_ESA) and first[3] in ("TGT", "BAD") and first[9][:1] == "["
-    return list(APPRAISE_ESA) if fits else []
+def _appraise(first: list[str]) -> list[str]:
+    """Appraise writes no header. Documents, spans and times come with some kinds of task only."""
+    if len(first) < 7 or first[3] not in ("TGT", "BAD", "REF", "CHK"):
+        return []
+    names = list(APPRAISE_ESA[:7])
+    if first[8:9] and first[8].lower() in ("true", "false"):
+        names += APPRAISE_ESA[7:9]
+    if any(cell.startswith("[") for cell in first[len(names) :]):
+        names.append(APPRAISE_ESA[9])
+    return [*names, *APPRAISE_ESA[10:], *[""] * len(first)][: len(first)]
+
+
+def _two_rows_as_one(rows: list[list[str]]) -> list[str]:
+    """Names such as “Rater 1: fluency”, where groups of columns have the same names below."""
+    if len(rows) < 3:
+        return []
+    names, groups, group = [], dict[str, list[str]](), ""
+    for above, below in zip_longest(*(map(str.strip, row) for row in rows[:2]), fillvalue=""):
+        group = above or group
+        if group and below and below != group:
+            groups.setdefault(group, []).append(below)
+        names.append((group, below if below != group else "", above))
+    wide = {group: own for group, own in groups.items() if len(own) > 1}
+    lower = [set(own) for own in wide.values()]
+    shared = set.intersection(*lower) if len(lower) > 1 else set()
+    is_data = any(cell.strip() in shared for row in rows[2:] for cell in row)
+    if len(shared) < 2 or is_data or any(len(set(own)) < len(own) for own in wide.values()):
+        return []
+    return [
+        f"{group}{TIERS}{below}" if group in wide and below else below or above
+        for group, below, above in names
+    ]
 
 
 def name_columns(cells: list[str]) -> list[str]:
@@ -141,7 +176,7 @@ def name_columns(cells: list[str]) -> list[str]:
         )
     names: dict[str, None] = {}
     for number, cell in enumerate(cells, 1):
-        name = cell.strip().strip("\ufeff\u200b").replace("\0", "") or f"column {number}"
+        name = composed(cell).strip().strip("\ufeff\u200b").replace("\0", "") or f"column {number}"
         while name in names:
             name = f"{name} ({number})"
         names[name] = None

@@ -7,7 +7,17 @@ import unicodedata
 # are equally certain are refused as ambiguous.
 Aliases = dict[str, list[frozenset[str]]]
 
+# The columns that name what one of several sheets, or a group under two header rows, is about.
+SHEET, GROUP = "sheet", "group"
+TIERS = ": "
+"""Stands between the names from two header rows."""
+
 _BRACKETED = re.compile(r"\s*[(\[].*[)\]]\s*$")
+
+
+def composed(name: str) -> str:
+    """macOS writes “è” as a letter and an accent, and other systems as one character."""
+    return name if name.isascii() else unicodedata.normalize("NFC", name)
 
 
 def normalise(name: str) -> str:
@@ -80,7 +90,8 @@ JUDGMENTS: Aliases = {
     ),
     "annotator": _tiers(
         "annotator_id annotator_name rater rater_id worker worker_id coder coder_id judge "
-        "judge_id evaluator evaluator_id labeler labeller 标注员 标注者 标注人 评分者 评分人",
+        "judge_id evaluator evaluator_id labeler labeller labeler_id labeller_id 标注员 标注者 "
+        "标注人 评分者 评分人",
         "participant participant_id prolific_pid prolific_id reviewer respondent observer "
         "performer user user_id username completed_by",
     ),

@@ -23,6 +23,10 @@ _GROUPED = {
     for mark, marks in [(".", ","), (",", ".")]
 }
 _EITHER_WAY = re.compile(r"[+-]?[1-9][0-9]{0,2}([,.])[0-9]{3}")
+_LABELLED = re.compile(
+    r"([+-]?[0-9]{1,3}(?:\.[0-9]+)?)(?:\s*[-–—:：=)(（]\s*|\.?\s+)([^\W\d].*)"
+    r"|([^\W\d]\D*)\(([+-]?[0-9]{1,3})\)"
+)
 # Like "comma", except that 1.250 is then 1250. A workbook's own numbers always have points.
 _COMMA_ALONE = "comma alone"
 
@@ -44,6 +48,13 @@ def parse_number(cell: str, decimal: str | None = None) -> float | None:
             return None
     number = float(text)
     return number if math.isfinite(number) else None
+
+
+def parse_labelled(cell: str) -> tuple[str, str]:
+    """The number and the words of “3 - Good” or “Good (3)”. Any other cell has no words."""
+    if found := _LABELLED.fullmatch(cell.strip()[:300]):
+        return found[1] or found[4], (found[2] or found[3]).strip(" ()").casefold()
+    return cell, ""
 
 
 def format_number(number: float) -> str:

@@ -1,7 +1,8 @@
 """From a file of any supported kind to a table."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from copy import deepcopy
 from itertools import islice
 from pathlib import Path, PurePath
 from tempfile import TemporaryFile
@@ -10,13 +11,15 @@ from typing import IO
 from metaphorum.conversations import is_conversation
 from metaphorum.errors import InputError
 from metaphorum.tables import limits
-from metaphorum.tables.findings import Findings, Summary
-from metaphorum.tables.formats import delimited, documents, saved_datasets
+from metaphorum.tables.findings import Findings, Summary, listing, quote
+from metaphorum.tables.formats import delimited, documents, fairseq, saved_datasets
 from metaphorum.tables.formats.decoding import Text
 from metaphorum.tables.formats.packing import GZIP_MAGIC, gunzip
 from metaphorum.tables.formats.workbook import ZIP_MAGIC, read_workbook
 from metaphorum.tables.header import name_columns, split_header
-from metaphorum.tables.options import ReadOptions
+from metaphorum.tables.names import SHEET, normalise
+from metaphorum.tables.options import ALL_SHEETS, ReadOptions
+from metaphorum.tables.selection import selected
 from metaphorum.tables.table import Row, RowStore, Table
 from metaphorum.wording import gettext, gettext_noop
 
@@ -107,12 +110,98 @@ def _magic(stream: IO[bytes]) -> bytes:
 def _read(
     stream: IO[bytes], options: ReadOptions, summary: Summary, first_rows: int | None
 ) -> Table:
+    # Which rows are the first is known only when the others have been left out.
+    limit = None if options.where else first_rows
+    magic = _magic(stream)
+    for start, kind in _OTHER_FILES.items():
+        if magic.startswith(start):
+            raise InputError(
+                gettext(
+                    "{file} is {kind}. Save the table as xlsx or CSV.",
+                    file=summary.file,
+                    kind=gettext(kind),
+                )
+            )
+    is_zip = magic.startswith(ZIP_MAGIC)
+    if not saved_datasets.is_archive(stream) if is_zip else options.format == "xlsx":
+        summary.format = "xlsx"
+        return _read_sheets(read_workbook(stream, options, summary), options, summary, limit)
     findings = Findings(summary)
     keys: dict[str, int] = {}
     header, rows = _parse(stream, options, summary, findings, keys)
-    store = RowStore(islice(rows, first_rows), findings)
+    store = _stored(header, islice(rows, limit), summary, findings)
+    return selected(Table(header or name_columns(list(keys)), store, options, summary))
+
+
+def _read_sheets(
+    sheets: dict[str, Iterator[Row]], options: ReadOptions, summary: Summary, limit: int | None
+) -> Table:
+    """The first sheet or, where an option speaks of sheets, all that have its header."""
+
+    def read(title: str) -> Table:
+        own = deepcopy(summary)
+        own.sheet, findings = title, Findings(own)
+        header, rows = split_header(sheets[title], options, own, findings)
+        rows = islice(rows, None if others else limit)
+        return Table(header, _stored(header, rows, own, findings), options, own)
+
+    title, *others = sheets
+    first = read(title)
+    alike = {title: first}
+    for other in others:
+        with suppress(InputError):  # Notes and charts. They are named below as not read.
+            table = read(other)
+            if sorted(map(normalise, table.header)) == sorted(map(normalise, first.header)):
+                alike[other] = table
+    is_asked = options.sheet == ALL_SHEETS or any(
+        SHEET in name.split("+") and first.locate(SHEET) is None for name in options.named_columns
+    )
+    stacked = _stacked(alike) if is_asked or len(alike) > 1 else None
+    for each, unread in ((first, others), (stacked, [t for t in others if t not in alike])):
+        if each and unread:
+            each.summary.notes.append(
+                gettext(
+                    "Sheets not read: {others}. Choose one with --sheet.", others=listing(unread)
+                )
+            )
+    if stacked and is_asked:
+        return selected(stacked)
+    first = selected(first)
+    first.with_other_sheets = stacked and selected(stacked)
+    return first
+
+
+def _stacked(sheets: dict[str, Table]) -> Table:
+    first = next(iter(sheets.values()))
+
+    def rows(summary: Summary, findings: Findings) -> Iterator[Row]:
+        starts, last = [], 0
+        for title, table in sheets.items():
+            starts.append(f"{quote(title)} ({last + 1})")
+            before, order = last, list(map(table.require, first.header))
+            for number, cells in table.rows():
+                yield (last := before + number), [*(cells[index] for index in order), title]
+        summary.sheet, summary.rows = None, sum(table.row_count for table in sheets.values())
+        summary.notes.append(
+            gettext(
+                "These sheets were read as one table, each with the number that its first row "
+                "has there: {sheets}.",
+                sheets=", ".join(starts),
+            )
+        )
+
+    return first.derive(name_columns([*first.header, SHEET]), rows)
+
+
+def _stored(
+    header: list[str], rows: Iterator[Row], summary: Summary, findings: Findings
+) -> RowStore:
+    store = RowStore(rows, findings)
     findings.conclude()
-    if not store.count:
+    if summary.format == "lines":
+        last = max((number for number, [text] in store if text.strip()), default=0)
+        summary.counts["last_line"] = last
+    if not summary.counts.get("last_line", store.count):
         raise InputError(
             gettext(
                 "{file} has no rows of data. If its one row is not a header, name the columns "
@@ -123,7 +212,7 @@ def _read(
             else gettext("{file} is empty. It needs at least one row.", file=summary.file)
         )
     summary.rows = store.count
-    return Table(header or name_columns(list(keys)), store, options, summary)
+    return store
 
 
 def _parse(
@@ -135,29 +224,20 @@ def _parse(
 ) -> tuple[list[str], Iterator[Row]]:
     """The header and rows. JSON objects have no header: their `keys` are collected on the way."""
     magic = _magic(stream)
-    for start, kind in _OTHER_FILES.items():
-        if magic.startswith(start):
-            raise InputError(
-                gettext(
-                    "{file} is {kind}. Save the table as xlsx or CSV.",
-                    file=summary.file,
-                    kind=gettext(kind),
-                )
-            )
-    is_dataset = magic.startswith(ZIP_MAGIC) and saved_datasets.is_archive(stream)
+    is_dataset = magic.startswith(ZIP_MAGIC)
     if is_dataset or magic.startswith(_PARQUET_MAGIC) or options.format == "parquet":
         from metaphorum.tables.formats.arrow import read_records
 
         summary.format = "dataset" if is_dataset else "parquet"
         return [], documents.rows_of_objects(read_records(stream, options, summary), keys, findings)
-    if magic.startswith(ZIP_MAGIC) or options.format == "xlsx":
-        summary.format = "xlsx"
-        return split_header(read_workbook(stream, options, summary), options, summary, findings)
     text = Text(stream, summary.file, options.encoding)
     summary.encoding = text.encoding
+    if not options.format and not format_of(summary.file) and fairseq.is_log(text):
+        summary.format = "log"
+        return fairseq.read_log(text, summary)
     summary.format = options.format or _choose_format(text, options, format_of(summary.file))
     if summary.format == "lines":
-        return list(options.columns[:1]) or ["text"], delimited.read_lines(text)
+        return list(options.columns[:1]) or ["text"], delimited.read_lines(text, findings)
     if summary.format in ("csv", "tsv"):
         rows = delimited.read_delimited(text, options, summary)
         return split_header(rows, options, summary, findings)

@@ -1,11 +1,13 @@
 """What a user can say about a file, for when the file itself does not settle it."""
 
 import codecs
+import csv
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from metaphorum.errors import InputError
+from metaphorum.tables.names import composed
 from metaphorum.tables.numbers import parse_number
 from metaphorum.wording import gettext
 
@@ -13,6 +15,8 @@ READ_FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "parquet", "lines")
 QUOTINGS = ("double", "none")
 DECIMALS = ("point", "comma")
 REPEATS = ("refuse", "first", "last", "separate")
+ROWS = ("items", "annotators")
+ALL_SHEETS = "*"
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 
@@ -45,7 +49,22 @@ class ReadOptions:
     # What a span of each severity weighs.
     weights: dict[str, float] = field(default_factory=dict)
 
+    # A column, whether it must have the value or must not, and the value.
+    where: tuple[tuple[str, bool, str], ...] = ()
+    # What each row of a matrix of answers stands for.
+    rows: str | None = None
+    # Scales of words, each from its lowest point up.
+    orders: tuple[tuple[str, ...], ...] = ()
+
+    @property
+    def named_columns(self) -> list[str]:
+        wide = (self.systems, self.criteria, self.annotators, self.metrics)
+        named = [column or name for pairs in wide for name, column in pairs.items()]
+        named += [*self.mapping.values(), *(column for column, *_rest in self.where)]
+        return list(dict.fromkeys(filter(None, named)))
+
     def __post_init__(self) -> None:
+        _check_choice("--rows", self.rows, ROWS)
         _check_choice("--input-format", self.format, READ_FORMATS)
         _check_choice("--quoting", self.quoting, QUOTINGS)
         _check_choice("--decimal", self.decimal, DECIMALS)
@@ -88,7 +107,7 @@ def options_from_arguments(given: Mapping[str, Any]) -> ReadOptions:
         field: _parse_pairs(f"--{name}", given.get(name) or [], bare_names=True)
         for field, name in wide.items()
     }
-    for name in ("encoding", "separator", "quoting", "sheet", "decimal", "repeats"):
+    for name in ("encoding", "separator", "quoting", "sheet", "decimal", "repeats", "rows"):
         named[name] = given.get(name) or None
     columns = given.get("columns")
     return ReadOptions(
@@ -102,6 +121,8 @@ def options_from_arguments(given: Mapping[str, Any]) -> ReadOptions:
         missing=tuple(given.get("missing") or ()),
         values_as_text=bool(given.get("values_as_text")),
         weights=_parse_weights(given.get("weight") or []),
+        where=tuple(map(_parse_condition, given.get("where") or ())),
+        orders=tuple(map(_parse_order, given.get("order") or ())),
         **named,
     )
 
@@ -125,8 +146,32 @@ def _parse_pairs(option: str, given: list[str], *, bare_names: bool) -> dict[str
                     "{option} names “{name}” twice. Give each name once.", option=option, name=name
                 )
             )
-        pairs[name] = column
+        pairs[composed(name)] = column
     return pairs
+
+
+def _parse_condition(text: str) -> tuple[str, bool, str]:
+    column, equals, value = text.partition("=")
+    if not equals or not column.strip("! "):
+        raise InputError(
+            gettext("--where takes COLUMN=VALUE or COLUMN!=VALUE, not “{text}”.", text=text)
+        )
+    return column.removesuffix("!").strip(), not column.endswith("!"), value
+
+
+def _parse_order(text: str) -> tuple[str, ...]:
+    """A word with a comma stands in double quotes."""
+    [cells] = csv.reader([" ".join(text.split())], skipinitialspace=True)
+    words = tuple(composed(cell.strip()) for cell in cells)
+    if len({word.casefold() for word in words if word}) < max(len(words), 2):
+        raise InputError(
+            gettext(
+                "--order takes each answer once, from the lowest up, as in Poor,Fair,Good; "
+                "not “{text}”.",
+                text=text,
+            )
+        )
+    return words
 
 
 def _parse_weights(given: list[str]) -> dict[str, float]:

@@ -9,6 +9,7 @@ from metaphorum.errors import InputError
 from metaphorum.tables import names
 from metaphorum.tables.columns import CellReader, Columns, Reading, as_table, split_wide
 from metaphorum.tables.findings import Findings, listing, quote
+from metaphorum.tables.generations import plain_outputs
 from metaphorum.tables.items import ITEM_COLUMNS
 from metaphorum.tables.numbers import FLAGS, parse_number
 from metaphorum.tables.opening import Source
@@ -25,7 +26,7 @@ _WORDS = "out[ _-]?pred|output|prediction|pred|hypothesis|hyp|generation|输出"
 _SYSTEM_COLUMN = re.compile(
     rf"(?:{_WORDS}|system|model)[ _.:-]+(.+)|(.+?)[ _.:-]+(?:{_WORDS})", re.IGNORECASE
 )
-_MODEL_NAME = re.compile(
+MODEL_NAME = re.compile(
     r"gpt|llama|claude|gemini|gemma|mi[sx]tral|qwen|deepseek|falcon|vicuna|olmo|glm|grok|\bphi-?\d",
     re.IGNORECASE,
 )
@@ -45,14 +46,17 @@ def read_outputs(
     source: Source | Table, options: ReadOptions | None = None
 ) -> Reading[OutputRecord]:
     table, options = as_table(source, options)
+    table, options = plain_outputs(table, options, roles=OUTPUT_COLUMNS)
     columns = Columns(table, options, names.OUTPUTS)
     wide, only_system = _find_outputs(columns)
     roles = columns.roles
     read_system = columns.name_reader("system", only_system)
     read_rank = columns.rank_reader()
     key_reader = _key_reader(columns)
-    input_, reference = roles.get("input", -1), roles.get("reference", -1)
-    kept = columns.keep_as_fields(ITEM_COLUMNS, _about_items(columns)) if input_ >= 0 else []
+    read_input, read_reference = map(columns.text_reader, ("input", "reference"))
+    read_text = {i: columns.text_reader("output", i) for i in wide.values() or [roles["output"]]}
+    about_items = _about_items(columns) if "input" in roles else []
+    read_fields = columns.field_reader(ITEM_COLUMNS, about_items)
 
     def records(findings: Findings) -> Iterator[OutputRecord]:
         read_key = key_reader()
@@ -61,14 +65,15 @@ def read_outputs(
             key = read_key(number, cells, findings)
             given_rank = read_rank(number, cells, findings)
             cut = "cut" in roles and _read_cut(number, cells[roles["cut"]], findings)
+            given = read_input(number, cells, findings)
             item = (
-                cells[input_] if input_ >= 0 and cells[input_].strip() else None,
-                cells[reference] if reference >= 0 else "",
-                {name: cells[index] for name, index in kept if cells[index]},
+                given if given.strip() else None,
+                read_reference(number, cells, findings),
+                read_fields(number, cells, findings),
             )
             outputs = wide or {read_system(number, cells, findings): roles["output"]}
             for system, index in outputs.items():
-                text, rank = cells[index], given_rank
+                text, rank = read_text[index](number, cells, findings), given_rank
                 if not text.strip():
                     if wide:
                         findings.remark(number, gettext("Empty cells, taken as no output"))
@@ -189,7 +194,7 @@ def _answers_of_models(columns: Columns) -> dict[str, int]:
         for index in free
         if index != prompt
     }
-    known = [i for i, length in lengths.items() if length and _MODEL_NAME.search(table.header[i])]
+    known = [i for i, length in lengths.items() if length and MODEL_NAME.search(table.header[i])]
     if prompt is None or not known:
         return {}
     if prompt in free:

@@ -7,6 +7,7 @@ from metaphorum.errors import InputError
 from metaphorum.tables import names
 from metaphorum.tables.columns import Columns, Reading, as_table, check_names
 from metaphorum.tables.findings import Findings, listing, quote
+from metaphorum.tables.generations import plain_scores
 from metaphorum.tables.numbers import MISSING, choose_decimal, missing_test, parse_number
 from metaphorum.tables.opening import Source
 from metaphorum.tables.options import ReadOptions
@@ -24,6 +25,7 @@ def read_scores(
 ) -> Reading[ScoreRecord]:
     """`systems` are names that may be part of a column's name, as in `fluency_free`."""
     table, options = as_table(source, options)
+    table, options = plain_scores(table, options)
     columns = Columns(table, options, names.SCORES)
     check_names("--system", options.systems)
     check_names("--metric", options.metrics)

@@ -2,7 +2,8 @@
 
 import marshal
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from copy import deepcopy
 from tempfile import SpooledTemporaryFile
 
 from metaphorum.errors import InputError
@@ -93,6 +94,21 @@ class Table:
         self.options = options
         self.summary = summary
         self._store = store
+        # With the workbook's other sheets of the same header, and a column for the sheet.
+        self.with_other_sheets: Table | None = None
+
+    def derive(
+        self,
+        header: list[str],
+        rows: Callable[[Summary, Findings], Iterable[Row]],
+        options: ReadOptions | None = None,
+    ) -> "Table":
+        """Another table from the same file. `rows` may add to the summary."""
+        summary = deepcopy(self.summary)
+        findings = Findings(summary)
+        store = RowStore(rows(summary, findings), findings)
+        findings.conclude()
+        return Table(header, store, options or self.options, summary)
 
     @property
     def row_count(self) -> int:

@@ -321,7 +321,7 @@ def _details(
         if isinstance(default, bool):
             return _word_reader(role, index, FLAGS.get, default)
         if role in ("input", "output_a", "output_b"):
-            return lambda number, cells, findings: cells[index]
+            return columns.text_reader(role)
         if isinstance(default, str):
             return lambda number, cells, findings: cells[index].strip()
         return _word_reader(role, index, _size, None)

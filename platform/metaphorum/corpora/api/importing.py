@@ -22,7 +22,7 @@ from metaphorum.corpora.importing.uploads import (
     open_upload,
     store_upload,
 )
-from metaphorum.errors import InputError
+from metaphorum.errors import AmbiguousError, Choice, InputError
 from metaphorum.jobs.api import JobSerializer
 from metaphorum.jobs.models import Job
 from metaphorum.projects.api_base import ProjectAPIView
@@ -59,10 +59,17 @@ def _field(option: Option) -> Any:
     )
 
 
+def _reading(choice: Choice) -> dict[str, Any]:
+    options = {"rows_are" if n == "rows" else n: value for n, value in choice.options.items()}
+    return {"description": choice.description, "options": options}
+
+
 def import_view(kind_name: str, parameter: str) -> Callable[..., HttpResponseBase]:
     """`parameter` is the part of the route that names the dataset or round."""
     kind = IMPORT_KINDS[kind_name]
     fields = {name: _field(option) for name, option in options_of(kind).items()}
+    if "rows" in fields:  # Here that is the table itself.
+        fields["rows_are"] = fields.pop("rows")
     serializer = type(f"Import{kind_name.title()}Serializer", (_SourceSerializer,), fields)
 
     class ImportView(ProjectAPIView):
@@ -80,6 +87,8 @@ def import_view(kind_name: str, parameter: str) -> Callable[..., HttpResponseBas
         def post(self, request: Request, **names: str) -> Response:
             arguments = dict(self.validated(serializer))
             file, rows = arguments.pop("file", None), arguments.pop("rows", None)
+            if "rows_are" in arguments:
+                arguments["rows"] = arguments.pop("rows_are")
             if (file is None) == (not rows):
                 raise InputError(_("Send either a file or rows."))
             file = file or ContentFile(json.dumps(rows).encode(), name="rows.json")
@@ -98,6 +107,10 @@ def import_view(kind_name: str, parameter: str) -> Callable[..., HttpResponseBas
                     arguments=arguments,
                     user=self.user,
                 )
+            except AmbiguousError as error:
+                readings = list(map(_reading, error.choices))
+                refusal = {"detail": str(error), "readings": readings}
+                return Response(refusal, status.HTTP_400_BAD_REQUEST)
             finally:
                 if result is None:
                     delete_upload(upload=upload)

@@ -9,10 +9,12 @@ from metaphorum.corpora.importing.base import (
     record_import,
     with_unchanged,
 )
+from metaphorum.corpora.importing.matching import spellings
 from metaphorum.corpora.models import Item
 from metaphorum.errors import InputError
 from metaphorum.tables import ItemRecord, Reading, read_items
 from metaphorum.tables.findings import quote
+from metaphorum.tables.names import composed
 
 
 def preview_items(*, request: Import) -> Reading[ItemRecord]:
@@ -34,9 +36,10 @@ def import_items(*, request: Import) -> Imported:
         items = Item.objects.filter(dataset=writer.dataset).order_by()
         has_items = items.exists()
         for chunk in request.in_chunks(reading):
-            found = items.filter(key__in=[record.key for record in chunk] if has_items else [])
+            found = items.filter(key__in=spellings(r.key for r in chunk) if has_items else [])
             stored = {
-                i["key"]: i for i in found.values("key", "text", "reference", "label", "fields")
+                composed(i["key"]): i
+                for i in found.values("key", "text", "reference", "label", "fields")
             }
             for record in chunk:
                 if record.key in stored:

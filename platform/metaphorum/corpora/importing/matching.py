@@ -1,5 +1,7 @@
 """Finding the items that a file's outputs and scores belong to."""
 
+import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import count
@@ -10,7 +12,15 @@ from metaphorum.corpora.importing.base import Conflicts
 from metaphorum.corpora.models import Item
 from metaphorum.corpora.writing import BatchWriter
 from metaphorum.tables import ReadOptions, Summary
+from metaphorum.tables.names import composed
 from metaphorum.text import normalised
+
+_LINE_NUMBER = re.compile(r"[1-9][0-9]{0,8}")
+
+
+def spellings(names: Iterable[str]) -> set[str]:
+    """A file's names are composed, but one that is stored may have its accents apart."""
+    return {own for name in names for own in (name, unicodedata.normalize("NFD", name))}
 
 
 class ItemFinder:
@@ -23,12 +33,20 @@ class ItemFinder:
             reading.keyed_by_position and not options.key_prefix and self._stored.exists()
         )
         self._last_position = 0
+        # Blank lines at the end of plain text may be empty outputs, or only the end of the file.
+        last_line = reading.counts.get("last_line")
+        self._lines = range(last_line, reading.rows + 1) if last_line else range(0)
         self._new_keys: dict[str, str] = {}
 
     def key_of(self, key: str, text: str | None = None) -> str:
+        """Empty for a line of plain text that is no item's."""
         if not self._has_no_keys:
             return key
         position = int(key)
+        if self._line_keys:
+            return key if key in self._line_keys else ""
+        if len(self._keys) in self._lines and position > len(self._keys):
+            return ""
         in_order = self._keys[position - 1] if position <= len(self._keys) else None
         if text is None:
             self._last_position = max(self._last_position, position)
@@ -45,8 +63,8 @@ class ItemFinder:
 
     def find(self, keys: Iterable[str]) -> dict[str, tuple[int, str]]:
         """The ID and text of each of these items that exists."""
-        found = self._visible.filter(key__in=set(keys)).values_list("key", "id", "text")
-        return {key: (id, text) for key, id, text in found}
+        found = self._visible.filter(key__in=spellings(keys)).values_list("key", "id", "text")
+        return {own: (id, text) for key, id, text in found for own in (composed(key), key)}
 
     def check_order(self, conflicts: Conflicts) -> None:
         """One missing line would give every later row to the wrong item."""
@@ -58,6 +76,16 @@ class ItemFinder:
                 )
                 % {"rows": self._last_position, "items": len(self._keys)}
             )
+
+    @cached_property
+    def _line_keys(self) -> set[str]:
+        """The keys, if they are the numbers of lines in a file as long as this one."""
+        if not self._lines or not all(map(_LINE_NUMBER.fullmatch, self._keys)):
+            return set()
+        numbers = list(map(int, self._keys))
+        return (
+            set(self._keys) if numbers == sorted(numbers) and numbers[-1] in self._lines else set()
+        )
 
     @cached_property
     def _keys(self) -> list[str]:

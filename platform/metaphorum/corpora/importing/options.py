@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
 from metaphorum.corpora.importing.kinds import ImportKind
-from metaphorum.tables.options import DECIMALS, QUOTINGS, READ_FORMATS, REPEATS
+from metaphorum.tables.options import DECIMALS, QUOTINGS, READ_FORMATS, REPEATS, ROWS
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,14 @@ _ABOUT_THE_FILE = {
     "separator": Option(_("Separator"), _("One character, or the word tab.")),
     "quoting": Option(_("Quoting"), _("With none, double quotes are text."), choices=QUOTINGS),
     "header_row": Option(_("Header row"), type="number"),
-    "sheet": Option(_("Sheet")),
+    "sheet": Option(_("Sheet"), _("Its name, or * for all that have the same header.")),
     "decimal": Option(_("Decimal mark"), choices=DECIMALS),
-    "map": Option(_("Column mapping"), _("OURS=THEIRS for each column."), "list"),
+    "map": Option(
+        _("Column mapping"),
+        _("OURS=THEIRS for each column, or a path such as doc.text[0]."),
+        "list",
+    ),
+    "where": Option(_("Only these rows"), _("COLUMN=VALUE or COLUMN!=VALUE."), "list"),
 }
 _WIDE = _("The file's only one, or NAME=COLUMN for each.")
 _OF_SOME_KINDS = {
@@ -46,6 +51,8 @@ _OF_SOME_KINDS = {
     "repeats": Option(
         _("Repeated answers"), _("When an annotator answers a question twice."), choices=REPEATS
     ),
+    "rows": Option(_("Rows of a matrix"), _("What each row stands for."), choices=ROWS),
+    "order": Option(_("Order of words"), _("From the lowest up, as in Poor,Fair,Good."), "list"),
     "scale": Option(_("Scale"), _("As in 1-5. Numbers outside it are refused.")),
     "weight": Option(_("Weights of spans"), _("As in major=5. Without any, MQM's hold."), "list"),
     "values_as_text": Option(_("Keep answers as typed"), type="flag"),

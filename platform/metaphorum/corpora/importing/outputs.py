@@ -7,7 +7,7 @@ from metaphorum.corpora.importing.base import (
     record_import,
     with_unchanged,
 )
-from metaphorum.corpora.importing.matching import ItemFinder
+from metaphorum.corpora.importing.matching import ItemFinder, spellings
 from metaphorum.corpora.models import Output, System
 from metaphorum.corpora.writing import BatchWriter
 from metaphorum.errors import InputError
@@ -34,6 +34,11 @@ def import_outputs(*, request: Import) -> Imported:
         if not outputs.systems:
             raise InputError(_("%(file)s holds no outputs.") % {"file": reading.summary.file})
         reading.summary.note_lookalikes(outputs.systems)
+        if outputs.spare_lines:
+            reading.summary.notes.append(
+                _("Lines left out because no item has their number: %(lines)s.")
+                % {"lines": listing(outputs.spare_lines)}
+            )
         if outputs.respelt:
             reading.summary.notes.append(
                 _(
@@ -69,10 +74,12 @@ class _Outputs:
         )
         self.systems: dict[str, System] = {}
         self.respelt: set[str] = set()
+        self.spare_lines: list[str] = []
         self.added = self.unchanged = self.new_items = 0
 
     def add(self, records: list[OutputRecord]) -> None:
         keys = [self.finder.key_of(record.item, record.input) for record in records]
+        self.spare_lines += [r.item for k, r in zip(keys, records, strict=True) if r.text and not k]
         items = self._find_or_create_items(keys, records)
         of_items = self._writer.visible(Output).filter(
             item__in=[id for id, _text in items.values()]
@@ -85,7 +92,7 @@ class _Outputs:
         }
         rows = []
         for key, record in zip(keys, records, strict=True):
-            if not self._fits_item(key, record, items):
+            if not key or not self._fits_item(key, record, items):
                 continue
             system = self._system(record.system)
             place = (system.pk, items[key][0], record.rank)
@@ -158,5 +165,7 @@ class _Outputs:
                     _("The file names over %(most)d systems. Check which column is “system”.")
                     % {"most": MOST_SYSTEMS}
                 )
-            self.systems[name] = self._writer.system(name, {"imported_from": self._file})
+            stored = System.objects.filter(dataset=self._writer.dataset, name__in=spellings([name]))
+            spelt = stored.values_list("name", flat=True).first() or name
+            self.systems[name] = self._writer.system(spelt, {"imported_from": self._file})
         return self.systems[name]

@@ -18,6 +18,7 @@ from metaphorum.errors import InputError
 from metaphorum.projects.names import find_named
 from metaphorum.tables import Reading, ScoreRecord, Summary, read_scores
 from metaphorum.tables.findings import listing, quote
+from metaphorum.tables.names import composed
 
 MOST_METRICS = 1000
 
@@ -60,9 +61,8 @@ def import_scores(*, request: Import) -> Imported:
 class _Scores:
     def __init__(self, request: Import, writer: BatchWriter, reading: Summary) -> None:
         self._writer = writer
-        self._systems = dict(
-            System.objects.filter(dataset=writer.dataset).values_list("name", "id")
-        )
+        systems = System.objects.filter(dataset=writer.dataset).values_list("name", "id")
+        self._systems = {composed(name): id for name, id in systems}
         self.finder = ItemFinder(writer, reading, request.table.options)
         self.conflicts = Conflicts(
             reading.file,
@@ -92,6 +92,8 @@ class _Scores:
         }
         rows = []
         for key, record in zip(keys, records, strict=True):
+            if not key:
+                continue
             system = self._system(record.system)
             output = outputs.get((items.get(key), system, record.rank))
             metric = self._metric(record.metric)

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib import messages
-from django.http import Http404, HttpResponse
+from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.text import slugify
@@ -20,7 +20,7 @@ from metaphorum.corpora.importing.uploads import import_upload, open_upload, sto
 from metaphorum.corpora.models import Upload
 from metaphorum.corpora.pages.forms import ImportForm, UploadForm
 from metaphorum.corpora.pages.mapping import ColumnRow, apply_choices, arguments_from, column_rows
-from metaphorum.errors import InputError
+from metaphorum.errors import AmbiguousError, Choice, InputError
 from metaphorum.jobs.models import Job
 from metaphorum.projects.access import MANAGERS, ProjectRequest, project_view
 from metaphorum.projects.names import check_name
@@ -53,6 +53,9 @@ class _Shown:
     file: Summary | None = None
     columns: list[ColumnRow] = field(default_factory=list)
     preview: Preview | None = None
+    # Where the file can be read in several ways: each, and its options as a button posts them.
+    question: str = ""
+    readings: list[tuple[Choice, str]] = field(default_factory=list)
 
 
 @project_view(read=MANAGERS)
@@ -65,12 +68,16 @@ def preview(request: ProjectRequest, upload: int, kind: str) -> HttpResponse:
         return redirect("corpora:upload", request.project.name)
     chosen = IMPORT_KINDS[kind]
     name = request.GET.get("name") or slugify(PurePath(stored.name).name.partition(".")[0])[:64]
-    form = ImportForm(chosen, request.POST or {"name": name.strip("_-") or kind})
+    form = ImportForm(chosen, _with_reading(request.POST) or {"name": name.strip("_-") or kind})
     shown = _Shown(form.arguments(), chosen)
     with errors_into(form):
-        _look(request, stored, chosen, form.data.get("name", ""), shown)
-        if request.POST.get("action") in ("import", "round") and form.is_valid():
-            return _import(request, stored, chosen, form.cleaned_data["name"], shown.arguments)
+        try:
+            _look(request, stored, chosen, form.data.get("name", ""), shown)
+            if request.POST.get("action") in ("import", "round") and form.is_valid():
+                return _import(request, stored, chosen, form.cleaned_data["name"], shown.arguments)
+        except AmbiguousError as error:
+            shown.question = error.question
+            shown.readings = [(each, urlencode(each.options, True)) for each in error.choices]
     context = {
         "form": form,
         "upload": stored,
@@ -84,6 +91,17 @@ def preview(request: ProjectRequest, upload: int, kind: str) -> HttpResponse:
         "starts_round": kind in ("items", "outputs"),
     }
     return render(request, "corpora/preview.html", context)
+
+
+def _with_reading(posted: QueryDict) -> QueryDict:
+    """The options of the reading that was chosen join those in the form."""
+    data = posted.copy()
+    for name, values in QueryDict(posted.get("reading", "")).lists():
+        earlier = posted.get(name, "").splitlines() if name in ("map", "where") else []
+        settled = {value.partition("=")[0] for value in values}
+        kept = [line for line in earlier if line.partition("=")[0].strip() not in settled]
+        data[name] = "\n".join([*kept, *values])
+    return data
 
 
 def _look(

@@ -7,24 +7,18 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import IO
 
-from metaphorum.errors import InputError
+from metaphorum.errors import AmbiguousError, Choice, InputError
 from metaphorum.tables import limits
+from metaphorum.tables.findings import quote
 from metaphorum.wording import gettext
 
-_ENCODINGS = [
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "gb18030",
-    "cp1252",
-]
-_NAMES = {"ascii": "UTF-8", "utf-8-sig": "UTF-8", "cp1252": "Windows-1252"}
-_SAMPLE_BYTES = 100_000
-_NOT_ASCII = re.compile(rb"[\x80-\xff]")
+_NAMES = {"ascii": "UTF-8", "utf-8-sig": "UTF-8", "cp932": "Shift_JIS", "big5hkscs": "Big5"} | {
+    f"cp{number}": f"Windows-{number}" for number in range(1250, 1259)
+}
+# With a word or two to go by, chardet's best guess stays below this and is often wrong.
+_LEAST_CONFIDENCE = 0.04
+_CHOICES = 5
+_NOT_ASCII = re.compile(rb"[ -~]{0,15}[\x80-\xff][^\r\n]{0,40}")
 
 
 class Text:
@@ -33,7 +27,7 @@ class Text:
     def __init__(self, stream: IO[bytes], name: str, encoding: str | None) -> None:
         self._stream = stream
         self._name = name
-        self._codec = codecs.lookup(encoding or _detect(stream)).name
+        self._codec = codecs.lookup(encoding or _detect(stream, name)).name
         self.encoding = _NAMES.get(self._codec, self._codec.upper())
         self.size = stream.seek(0, 2)
 
@@ -94,22 +88,28 @@ class Text:
         return gettext(" at line {line}", line=line)
 
 
-def _detect(stream: IO[bytes]) -> str:
+def _detect(stream: IO[bytes], name: str) -> str:
     import chardet
 
-    found = chardet.detect(
-        _sample(stream), include_encodings=_ENCODINGS, no_match_encoding="utf-8", compat_names=False
-    )
-    return found["encoding"] or "utf-8"
-
-
-def _sample(stream: IO[bytes]) -> bytes:
-    """The part of the file that says most about its encoding: where ASCII ends, if it does."""
     stream.seek(0)
-    start = 0
-    while block := stream.read(limits.MEGABYTE):
-        if not block.isascii() and (found := _NOT_ASCII.search(block)):
-            start = max((stream.tell() - len(block) + found.start()) // 4 * 4 - 64, 0)
-            break
-    stream.seek(start)
-    return stream.read(_SAMPLE_BYTES)
+    content = stream.read()
+    found = chardet.detect_all(
+        content,
+        ignore_threshold=True,
+        max_bytes=len(content) or 1,
+        prefer_superset=False,
+        compat_names=False,
+    )
+    if found[0]["confidence"] >= _LEAST_CONFIDENCE or not (words := _NOT_ASCII.search(content)):
+        return found[0]["encoding"] or "utf-8"
+    texts: dict[str, str] = {}
+    for encoding in filter(None, (each["encoding"] for each in found)):
+        texts.setdefault(words[0].decode(encoding, "replace"), encoding)
+    raise AmbiguousError(
+        gettext(
+            "{file} is not UTF-8, and says too little to tell its encoding. Choose the one that "
+            "reads rightly, name another with --encoding, or save the file again as UTF-8.",
+            file=name,
+        ),
+        (Choice(quote(text, 60), {"encoding": texts[text]}) for text in islice(texts, _CHOICES)),
+    )

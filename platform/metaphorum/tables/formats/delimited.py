@@ -2,12 +2,13 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from metaphorum.errors import InputError
 from metaphorum.tables import formulas, limits
-from metaphorum.tables.findings import Summary
+from metaphorum.tables.findings import Findings, Summary
 from metaphorum.tables.formats.decoding import Text
 from metaphorum.tables.formats.quoting import choose_quoting
 from metaphorum.tables.header import SAMPLE_ROWS, is_blank, locate_header, recognised
@@ -17,13 +18,23 @@ from metaphorum.wording import gettext
 
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _MAY_BE_DISARMED = re.compile(r"'[=+\-@＝＋－＠\t\r\n ]")
+_BLANKS = re.compile(r"[ \t]+")
 _QUOTATION = re.compile(r"'[^']+'(?!\w)")
 
 
-def read_lines(text: Text) -> Iterator[Row]:
-    for number, line in enumerate(text.lines(), 1):
-        if line.strip():
-            yield number, [line.rstrip("\r\n")]
+def read_lines(text: Text, findings: Findings) -> Iterator[Row]:
+    """Blank lines too, as a line's number is its key. Lines end where `wc -l` ends them."""
+    endings = Counter(line[-1] for line in text.lines())
+    number, start = 1, ""
+    for line in text.lines():
+        if line.endswith("\r") and endings["\n"] >= endings["\r"]:
+            findings.remark(number, gettext("Carriage returns inside a line, kept as text"))
+            start += line
+            continue
+        yield number, [(start + line).rstrip("\r\n")]
+        number, start = number + 1, ""
+    if start:
+        yield number, [start.rstrip("\r")]
 
 
 def looks_delimited(text: Text, options: ReadOptions) -> bool:
@@ -79,8 +90,17 @@ def read_delimited(text: Text, options: ReadOptions, summary: Summary) -> Iterat
     return rows()
 
 
+def _reader(
+    lines: Iterable[str], separator: str, *, spaced: bool = False, strict: bool = False
+) -> Iterator[list[str]]:
+    """A space stands for any run of spaces and tabs, as in WMT's files."""
+    if separator == " ":
+        lines = (line if '"' in line else " ".join(_BLANKS.split(line.strip())) for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=strict)
+
+
 def _quoted_rows(text: Text, separator: str, spaced: bool, name: str) -> Iterator[Row]:
-    reader = csv.reader(text.lines(), delimiter=separator, skipinitialspace=spaced, strict=True)
+    reader = _reader(text.lines(), separator, spaced=spaced, strict=True)
     number = 0
     try:
         for number, cells in enumerate(reader, 1):
@@ -129,7 +149,7 @@ def _first_lines(text: Text) -> list[str]:
 def _sample(lines: list[str], separator: str) -> list[Row]:
     rows: list[Row] = []
     try:
-        for number, cells in enumerate(csv.reader(lines, delimiter=separator), 1):
+        for number, cells in enumerate(_reader(lines, separator), 1):
             if not is_blank(cells):
                 rows.append((number, cells))
     except csv.Error:
@@ -150,4 +170,7 @@ def _choose_separator(lines: list[str], options: ReadOptions, usual: str) -> str
         known = 0 if options.columns else recognised(header, options)
         return known, round(even, 1) if len(header) > 1 else 0, separator == usual
 
-    return max([",", "\t", ";", "|"], key=fitness)
+    best = max([",", "\t", ";", "|"], key=fitness)
+    known, even, _is_usual = fitness(" ")
+    is_one_cell = bool(lines) and best not in lines[0]
+    return " " if is_one_cell and known > 1 and even == 1 else best

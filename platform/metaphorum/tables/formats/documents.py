@@ -124,6 +124,9 @@ def _records_in(document: Any, name: str) -> Iterable[Any]:
     values = list(document.values())
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         return [document["columns"], *document["data"]]
+    if isinstance(run := document.get("eval"), dict) and isinstance(document.get("samples"), list):
+        # An Inspect log names its model once.
+        return [{"model": run.get("model")} | _sample(each) for each in document["samples"]]
     tables = [
         k for k, v in document.items() if isinstance(v, list) and v and isinstance(v[0], dict)
     ]
@@ -147,6 +150,12 @@ def _records_in(document: Any, name: str) -> Iterable[Any]:
             return [{k: column.get(row) for k, column in document.items()} for row in values[0]]
         return [{"key": key, **value} for key, value in document.items()]
     return [document]
+
+
+def _sample(sample: Any) -> dict[str, Any]:
+    """Without its transcript, which is often over the limit for a cell."""
+    kept = ("id", "epoch", "input", "target", "output", "scores", "metadata", "error")
+    return {key: sample[key] for key in kept if isinstance(sample, dict) and key in sample}
 
 
 def peek(records: Iterator[Record]) -> tuple[Any, Iterator[Record]]:
@@ -178,6 +187,8 @@ def rows_of_objects(
             continue
         cells = [""] * len(columns)
         for key, value in record.items():
+            if type(value) in (list, dict):
+                findings.note_nested(key)
             if key in columns:
                 cells[columns[key]] = value if type(value) is str else _cell(value)
             else:

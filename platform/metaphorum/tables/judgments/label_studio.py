@@ -21,12 +21,14 @@ from metaphorum.tables.judgments.unfolding import (
     long_table,
 )
 from metaphorum.tables.lists import format_list
+from metaphorum.tables.marks import LEVELS
+from metaphorum.tables.nested import leaves
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.table import Row, Table
 from metaphorum.wording import gettext
 
 # A result's type, and the key of its value that holds the answer.
-_ANSWER_KEYS = {
+ANSWER_KEYS = {
     "choices": "choices",
     "rating": "rating",
     "number": "number",
@@ -115,7 +117,9 @@ def to_long_table(table: Table, options: ReadOptions) -> Table:
 def _tasks(table: Table, findings: Findings) -> Iterator[_Task]:
     for (number, _), task in zip(table.rows(), table.dicts(), strict=True):
         try:
-            data = {name: as_cell(value) for name, value in json.loads(task["data"]).items()}
+            data: dict[str, str] = {}
+            for name, value in json.loads(task["data"]).items():
+                data |= leaves(value, name) if isinstance(value, dict) else {name: as_cell(value)}
             annotations = json.loads(task.get("annotations") or task.get("completions") or "[]")
             read = list(_annotations(number, annotations, data, findings))
         except MALFORMED:
@@ -134,6 +138,9 @@ def _annotations(
         if annotation.get("was_cancelled"):
             findings.remark(number, gettext("Skipped annotations, left out"))
             continue
+        if was_rejected(annotation):
+            findings.remark(number, gettext("Annotations that a reviewer rejected, left out"))
+            continue
         person = annotation.get("completed_by")
         person = person.get("email") or person["id"] if isinstance(person, dict) else person
         times = as_cell(annotation.get("created_at")), as_cell(annotation.get("lead_time"))
@@ -141,11 +148,9 @@ def _annotations(
         details = {(result.get("id"), _detail(result)): result for result in results}
         for result in results:
             name, value = as_cell(result.get("from_name")), result.get("value", {})
-            key = _ANSWER_KEYS.get(result.get("type"))
+            key = ANSWER_KEYS.get(result.get("type"))
             if key and not {"start", "x"} & set(value):
-                answer = value[key]
-                cell = format_list(map(as_cell, answer)) if key == "choices" else as_cell(answer)
-                read.answers.append((name, cell))
+                read.answers.append((name, answer_cell(key, value[key])))
                 continue
             severity, note = (
                 as_cell(own["value"][kind])
@@ -159,6 +164,20 @@ def _annotations(
             if not regions and not _detail(result):
                 findings.remark(number, gettext("Results left out because they mark no plain text"))
         yield read
+
+
+def answer_cell(key: str, answer: Any) -> str:
+    if key == "taxonomy":
+        return format_list(LEVELS.join(path) for path in answer)
+    return format_list(map(as_cell, answer)) if key == "choices" else as_cell(answer)
+
+
+def was_rejected(annotation: dict[str, Any]) -> bool:
+    """A rejection stands until the annotator or a reviewer has changed the annotation."""
+    action, reviews = annotation.get("last_action"), annotation.get("reviews") or [{}]
+    latest = max(reversed(reviews), key=lambda review: review.get("created_at") or "")
+    is_settled = action in ("updated", "accepted", "fixed_and_accepted", "deleted_review")
+    return action == "rejected" or (latest.get("accepted") is False and not is_settled)
 
 
 def _detail(result: dict[str, Any]) -> str:

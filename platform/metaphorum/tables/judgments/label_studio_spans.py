@@ -1,28 +1,19 @@
-"""Spans from Label Studio. Its flat exports, CSV and JSON-MIN, have a row for each annotation.
+"""Spans from Label Studio.
 
 Older versions count UTF-16 and newer ones code points. The words that it quotes tell which.
 """
 
-import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from metaphorum.tables.findings import NOT_USED, Findings, Summary, quote
+from metaphorum.tables.findings import Findings, quote
 from metaphorum.tables.judgments.offsets import from_utf16
 from metaphorum.tables.judgments.unfolding import (
-    FIELD_ROLES,
-    MALFORMED,
     as_cell,
-    chosen_criteria,
-    field_roles,
-    long_table,
 )
 from metaphorum.tables.marks import Span, format_spans, span_from
 from metaphorum.tables.options import ReadOptions
-from metaphorum.tables.table import Row, Table
 from metaphorum.wording import gettext
-
-_OF_THE_TOOL = ("annotator", "annotation_id", "created_at", "updated_at", "lead_time")
 
 
 class Region(NamedTuple):
@@ -89,54 +80,3 @@ def as_answer(regions: list[Region], text: str, number: int, findings: Findings)
                 ),
             )
     return format_spans(spans)
-
-
-def _regions_in(cell: str) -> list[Region]:
-    if not cell.startswith("[{"):
-        return []
-    try:
-        return [region for value in json.loads(cell) for region in regions_of(value)]
-    except MALFORMED:
-        return []
-
-
-def _span_columns(table: Table) -> list[str]:
-    found = {name for row in table.dicts() for name, cell in row.items() if _regions_in(cell)}
-    return [name for name in table.header if name in found]
-
-
-def is_export(table: Table, options: ReadOptions) -> bool:
-    is_flat = {"annotator", "annotation_id"} <= set(table.header)
-    return is_flat and not options.mapping.get("value") and bool(_span_columns(table))
-
-
-def to_long_table(table: Table, options: ReadOptions) -> Table:
-    found = _span_columns(table)
-    fields = [name for name in table.header if name not in (*found, *_OF_THE_TOOL)]
-    roles = field_roles(fields, options, table.summary.file, "")
-    criteria = chosen_criteria(found, options, table.summary.file) or {n: n for n in found}
-    marked = [
-        field_of(region, {name: row[name] for name in fields})
-        for row in table.dicts()
-        for name in criteria
-        for region in _regions_in(row[name])
-    ]
-    field = with_marked_field(roles, marked, options)
-
-    def rows(summary: Summary, findings: Findings) -> Iterator[Row]:
-        summary.layout = gettext("Label Studio export")
-        summary.columns = dict.fromkeys(table.header, NOT_USED) | {"annotator": "annotator"}
-        summary.columns |= {name: role for role, name in roles.items()}
-        for name, given in criteria.items():
-            summary.columns[name] = gettext("criterion {given}", given=quote(given))
-        for (number, _cells), row in zip(table.rows(), table.dicts(), strict=True):
-            if not row["annotation_id"]:
-                findings.remark(number, gettext("Rows left out because they hold no answer"))
-                continue
-            unit = [row.get(roles.get(role, ""), "") for role in FIELD_ROLES]
-            times = [row.get("created_at", ""), row.get("lead_time", "")]
-            for name, given in criteria.items():
-                answer = as_answer(_regions_in(row[name]), row.get(field, ""), number, findings)
-                yield number, [*unit, given, row["annotator"], answer, *times]
-
-    return long_table(table, options, rows)

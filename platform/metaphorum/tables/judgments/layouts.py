@@ -1,14 +1,18 @@
 """Which columns hold answers: one (long form), or one for each annotator, criterion or item."""
 
 import re
+from collections import Counter
 from itertools import islice
 from typing import NamedTuple
 
-from metaphorum.errors import InputError
+from metaphorum.errors import AmbiguousError, Choice, InputError
 from metaphorum.tables.columns import Columns, check_names, split_wide
 from metaphorum.tables.findings import listing, quote
+from metaphorum.tables.judgments import kinds_of_columns as kinds
+from metaphorum.tables.judgments.questionnaires import sort_questions
+from metaphorum.tables.judgments.unfolding import name_of_file
 from metaphorum.tables.names import JUDGMENTS, TEXTS, names_of, stem
-from metaphorum.tables.numbers import MISSING, parse_number
+from metaphorum.tables.numbers import parse_number
 from metaphorum.wording import gettext
 
 
@@ -23,36 +27,19 @@ class AnswerColumn(NamedTuple):
     given_by: int | None = None
 
 
-_RATER = (
-    r"(?:annotator|annot|ann|rater|coder|judge|worker|evaluator|labell?er|reviewer|participant|"
-    r"observer|标注员|标注者|评分者)(?:[ _.-]?[0-9]+|[ _.-][^\W_]+|(?-i:[A-Z]))"
-)
-_RATER_COLUMN = re.compile(rf"(?:(.+?)[ _.:-]+)?({_RATER})(?:[ _.:-]+(.+))?", re.IGNORECASE)
 _NUMBERED = re.compile(r"(.+?)[ _.-]?([0-9]+)")
-_NOT_ANSWERS = re.compile(
-    r"(?:^|[ _.-])(?:ids?|time|date|at|duration|comments?|notes?|remarks?|feedback|email|batch|"
-    r"split|gold|truth|majority|mean|average|avg|total|sum|median|sd|std|count|consensus|final|"
-    r"reference)(?:$|[ _.-])|备注|时间|日期|平均|总分"
-    # These can also be part of a criterion's name, as in word_order.
-    r"|^(?:(?:annotator|rater|worker|coder|judge|participant|user|native|first|last|presentation|"
-    r"display|trial|item)[0-9]*[ _.-]?)?"
-    r"(?:age|gender|name|country|language|order|position|agreement)$"
-    # What survey tools add.
-    r"|^(?:finished|progress|consent|attention.*|distribution.?channel|ip.?address|last.?page|"
-    r"location.*|recipient.*|(?:start|end|recorded|submit).?date|response.?id)$",
-    re.IGNORECASE,
-)
-_CRITERIA = {
-    *("fluency", "adequacy", "coherence", "consistency", "relevance", "naturalness", "quality"),
-    *("informativeness", "grammaticality", "metaphoricity", "creativity", "similarity", "novelty"),
-}
-_SAMPLE_ROWS = 2000
+_SHORT_FOR_A_RATER = re.compile(r"[ajr][ _]?[0-9]+", re.IGNORECASE)
+_YES_OR_NO = re.compile(r"(?:is|has|contains)[ _].+", re.IGNORECASE)
 _COMPARED_ROWS = 50_000
-_MOST_CATEGORIES = 30
+# Over so many units, a column on which everybody agrees describes the units.
+_UNANIMOUS_WORDS, _UNANIMOUS_NUMBERS = 4, 20
 
 
 def find_layout(columns: Columns) -> list[AnswerColumn]:
     table, options, roles = columns.table, columns.options, columns.roles
+    if options.rows == "annotators":
+        columns.recognise()
+        return _noting_the_rest(columns, _by_item(columns))
     criteria, only_criterion = split_wide(table, "--criterion", options.criteria)
     annotators, only_annotator = split_wide(table, "--annotator", options.annotators)
     if criteria and annotators:
@@ -82,6 +69,17 @@ def find_layout(columns: Columns) -> list[AnswerColumn]:
         found = [AnswerColumn(roles["value"])]
     else:
         found = _by_criterion_or_item(columns)
+    return [
+        column._replace(
+            criterion=column.criterion or only_criterion,
+            annotator=column.annotator or only_annotator,
+        )
+        for column in _noting_the_rest(columns, found)
+    ]
+
+
+def _noting_the_rest(columns: Columns, found: list[AnswerColumn]) -> list[AnswerColumn]:
+    table, roles = columns.table, columns.roles
     is_wide = "value" not in roles
     unread = [i for i in columns.free_and_named() if _holds_answers(columns, i)] if is_wide else []
     if unread := unread or _varying(columns, _candidates(columns)):
@@ -92,13 +90,7 @@ def find_layout(columns: Columns) -> list[AnswerColumn]:
                 columns=listing(table.header[index] for index in unread),
             )
         )
-    return [
-        column._replace(
-            criterion=column.criterion or only_criterion,
-            annotator=column.annotator or only_annotator,
-        )
-        for column in found
-    ]
+    return found
 
 
 def _use_wide(columns: Columns, noun: str, named: dict[str, int]) -> None:
@@ -107,8 +99,7 @@ def _use_wide(columns: Columns, noun: str, named: dict[str, int]) -> None:
 
 
 def _sample(columns: Columns, index: int) -> list[str]:
-    cells = (cells[index].strip() for _, cells in columns.table.rows())
-    return list(islice((c for c in cells if c and c.casefold() not in MISSING), _SAMPLE_ROWS))
+    return kinds.sample_of(columns.table, index)
 
 
 def _release_misfits(columns: Columns) -> None:
@@ -119,7 +110,7 @@ def _release_misfits(columns: Columns) -> None:
         return role in roles and not columns.is_mapped(role) and stem(header[roles[role]]) in names
 
     if guessed("criterion", "question") and (
-        len(set(_sample(columns, roles["criterion"]))) > _MOST_CATEGORIES
+        len(set(_sample(columns, roles["criterion"]))) > kinds.MOST_CATEGORIES
     ):
         columns.release("criterion")
     if guessed("value", "response", "answer") and not _holds_answers(columns, roles["value"]):
@@ -134,12 +125,7 @@ def _release_misfits(columns: Columns) -> None:
 
 
 def _holds_answers(columns: Columns, index: int) -> bool:
-    """Whether the cells are numbers, or a few short categories."""
-    cells = _sample(columns, index)
-    distinct = set(cells)
-    if sum(parse_number(cell) is not None for cell in cells) > len(cells) / 2:
-        return True
-    return 0 < len(distinct) <= _MOST_CATEGORIES and max(map(len, distinct)) <= 40
+    return kinds.holds_answers(_sample(columns, index))
 
 
 def _candidates(columns: Columns) -> list[int]:
@@ -147,17 +133,29 @@ def _candidates(columns: Columns) -> list[int]:
     return [
         index
         for index in columns.free_and_named()
-        if not _NOT_ANSWERS.search(header[index])
+        if not (kinds.keeps_records(header[index]) or kinds.is_answer_key(header[index]))
         and stem(header[index]) not in TEXTS | names_of(JUDGMENTS, "item")
         and _holds_answers(columns, index)
     ]
 
 
-def _varying(columns: Columns, indexes: list[int]) -> list[int]:
-    """Those that differ between the rows of one unit, as answers do and an item's fields do not."""
+def unit_columns(columns: Columns) -> list[int]:
+    """Those that tell which unit and question a row is about."""
     roles = columns.roles
     texts = () if "item" in roles else ("input", "output")
-    naming = [roles[r] for r in ("item", "system", "rank", "criterion", *texts) if r in roles]
+    return [roles[r] for r in ("item", "system", "rank", "criterion", "unit", *texts) if r in roles]
+
+
+def _shared_units(columns: Columns) -> int:
+    """How many units have several rows."""
+    naming, rows = unit_columns(columns), islice(columns.table.rows(), _COMPARED_ROWS)
+    sizes = Counter(tuple(cells[index] for index in naming) for _, cells in rows)
+    return sum(size > 1 for size in sizes.values()) if naming else 0
+
+
+def _varying(columns: Columns, indexes: list[int]) -> list[int]:
+    """Those that differ between the rows of one unit, as answers do and an item's fields do not."""
+    naming = unit_columns(columns)
     firsts: dict[tuple[str, ...], list[str]] = {}
     found: set[int] = set()
     for _, cells in islice(columns.table.rows(), _COMPARED_ROWS if indexes else 0):
@@ -169,7 +167,11 @@ def _varying(columns: Columns, indexes: list[int]) -> list[int]:
 def _value_describes_the_item(columns: Columns) -> bool:
     """A column called “label” or “category” may be the gold label, beside the real answers."""
     index, roles = columns.roles["value"], columns.roles
-    if columns.is_mapped("value") or "criterion" in roles or columns.table.header[index] == "value":
+    if (
+        columns.is_mapped("value")
+        or "criterion" in roles
+        or stem(columns.table.header[index]) in ("value", "score", "rating")
+    ):
         return False
     varying = _varying(columns, [index, *_candidates(columns)])
     return bool(varying) and index not in varying
@@ -184,12 +186,12 @@ def _in_pairs(columns: Columns) -> list[AnswerColumn]:
     """Columns such as annotator1, score1, annotator2, score2, of which the first holds names."""
     header = columns.table.header
     numbered = {i: found for i in columns.free() if (found := _NUMBERED.fullmatch(header[i][:200]))}
-    people, answers = names_of(JUDGMENTS, "annotator"), names_of(JUDGMENTS, "value") | _CRITERIA
+    people, answers = names_of(JUDGMENTS, "annotator"), names_of(JUDGMENTS, "value")
     naming = {found[2]: i for i, found in numbered.items() if stem(found[1]) in people}
     pairs = [
         AnswerColumn(index, _criterion_in(found[1]), given_by=naming[found[2]])
         for index, found in numbered.items()
-        if found[2] in naming and stem(found[1]) in answers
+        if found[2] in naming and (stem(found[1]) in answers or kinds.ASPECT.fullmatch(found[1]))
     ]
     if not pairs or _value_was_chosen(columns):
         return []
@@ -206,35 +208,70 @@ def _in_pairs(columns: Columns) -> list[AnswerColumn]:
 
 def _by_criterion_or_item(columns: Columns) -> list[AnswerColumn]:
     header, roles = columns.table.header, columns.roles
-    named = {header[index]: index for index in _candidates(columns)}
+    candidates = _candidates(columns)
     if "value" in roles:
         columns.release("value")
     names_units = {"item", "input", "output"} & set(roles)
-    if not names_units and "annotator" in roles and len(named) > 1:
+    if not names_units and "annotator" in roles and len(columns.free()) > 1:
         annotators = _sample(columns, roles["annotator"])
-        if len(set(annotators)) == len(annotators) or "criterion" in roles:
-            named = _on_one_scale(columns, named)
-            _use_wide(columns, "item", named)
-            return [AnswerColumn(index, item=name) for name, index in named.items()]
-    if not named or "criterion" in roles:
-        raise columns.missing(
-            "value",
-            "item,annotator,value",
-            gettext(", or name each criterion's column with --criterion"),
-        )
+        is_survey = len(set(annotators)) == len(annotators) or "criterion" in roles
+        if is_survey and not all(
+            kinds.ASPECT.fullmatch(header[index]) for index in candidates or [0]
+        ):
+            return _by_item(columns)
+    if not candidates or "criterion" in roles:
+        raise _no_value(columns)
+    return _by_criterion(columns, _without_fields(columns, candidates))
+
+
+def _by_criterion(columns: Columns, indexes: list[int], annotator: str = "") -> list[AnswerColumn]:
+    named = {columns.table.header[index]: index for index in indexes}
     _use_wide(columns, "criterion", named)
-    return [AnswerColumn(index, criterion=name) for name, index in named.items()]
+    return [AnswerColumn(index, name, annotator) for name, index in named.items()]
 
 
-def _on_one_scale(columns: Columns, named: dict[str, int]) -> dict[str, int]:
-    """Without the columns whose numbers all lie far above the others', such as a survey's timer."""
-    numbers = {
-        name: [n for cell in _sample(columns, index) if (n := parse_number(cell)) is not None]
-        for name, index in named.items()
+def _without_fields(columns: Columns, indexes: list[int]) -> list[int]:
+    """A genre or a length would otherwise be a criterion with perfect agreement."""
+    varying = _varying(columns, indexes)
+    shared = _shared_units(columns) if 0 < len(varying) < len(indexes) else 0
+
+    def is_field(index: int) -> bool:
+        cells = _sample(columns, index)
+        enough = _UNANIMOUS_NUMBERS if kinds.numbers_in(cells) else _UNANIMOUS_WORDS
+        is_named = kinds.ASPECT.search(name := columns.table.header[index]) or _YES_OR_NO.match(
+            name
+        )
+        return shared >= enough and len(set(cells)) > 1 and not is_named
+
+    return [index for index in indexes if index in varying or not is_field(index)]
+
+
+def _by_item(columns: Columns) -> list[AnswerColumn]:
+    """A row for each annotator. Here a column such as “gold” is one more thing that was rated."""
+    header, roles = columns.table.header, columns.roles
+    for role in ("item", "value"):
+        if role in roles and not columns.is_mapped(role):
+            columns.release(role)
+    if "annotator" not in roles and not columns.is_mapped("annotator") and _names_rows(columns):
+        columns.assign("annotator", 0)
+    # Words such as “time” mean nothing in a heading that is a whole question.
+    questions = {
+        index: header[index]
+        for index in columns.free_and_named()
+        if header[index].count(" ") > 3 or not kinds.keeps_records(header[index])
     }
-    tops = sorted(max(own) for own in numbers.values() if own)
-    limit = 3 * max(tops[len(tops) // 2], 3) if tops else 0
-    return {name: i for name, i in named.items() if min(numbers[name], default=0) <= limit}
+    if not (asked := sort_questions(columns.table, questions, columns.options)):
+        raise _no_value(columns)
+    columns.use_wide("item", {header[each.column]: each.column for each in asked})
+    return [
+        AnswerColumn(index, "" if "criterion" in roles else criterion, item=item)
+        for index, criterion, item in asked
+    ]
+
+
+def _no_value(columns: Columns) -> InputError:
+    also = gettext(", or name each criterion's column with --criterion")
+    return columns.missing("value", "item,annotator,value", also)
 
 
 def _check_ranks(columns: Columns) -> None:
@@ -270,8 +307,8 @@ def _by_annotator(columns: Columns) -> list[AnswerColumn]:
     found = [
         AnswerColumn(index, _criterion_in(match[1] or match[3] or ""), match[2])
         for index in columns.free()
-        if (match := _RATER_COLUMN.fullmatch(header[index][:200]))
-        and not _NOT_ANSWERS.search(header[index])
+        if (match := kinds.RATER_COLUMN.fullmatch(header[index][:200]))
+        and not (kinds.keeps_records(header[index]) or kinds.is_answer_key(header[index]))
     ]
     if len(found) > 1 and not _value_was_chosen(columns):
         if "value" in roles:
@@ -293,30 +330,62 @@ def _by_annotator(columns: Columns) -> list[AnswerColumn]:
         return found
     if "value" in roles:
         raise _no_annotator(columns)
+    names = _sample(columns, 0)
+    if columns.options.rows is None and names and all(map(kinds.RATER_NAME.fullmatch, names)):
+        if 0 in columns.free() and unit_columns(columns):
+            columns.assign("annotator", 0)
+            return _by_criterion_or_item(columns)
+        if len(set(names)) == len(names) and not columns.is_mapped("item"):
+            return _by_item(columns)
     _take_first_column_as_item(columns)
+    return _by_unnamed_columns(columns)
+
+
+def _by_unnamed_columns(columns: Columns) -> list[AnswerColumn]:
+    """Nothing says who answered: the columns may be annotators, items or one person's criteria."""
+    header, roles, file = columns.table.header, columns.roles, columns.summary.file
     answers = {index: _kinds(_sample(columns, index)) for index in _candidates(columns)}
+    names = [header[index] for index in answers]
     is_data = _kinds(header).intersection(set().union(*answers.values())) and "item" not in roles
-    # Annotators share a scale, so a column with nothing in common with the rest is something else.
-    alike = all(
+    if not answers or is_data:
+        raise _no_annotator(columns)
+    is_short = len(names) > 1 and all(map(_SHORT_FOR_A_RATER.fullmatch, names))
+    if columns.options.rows == "items" or (is_short and {"item", "input"} & set(roles)):
+        _use_wide(columns, "annotator", dict(zip(names, answers, strict=True)))
+        return [AnswerColumn(index, annotator=header[index]) for index in answers]
+    if _shared_units(columns):
+        raise _no_annotator(columns)
+    if all(map(_YES_OR_NO.fullmatch, names)):
+        columns.summary.notes.append(
+            gettext(
+                "The file names no annotator, so its answers were taken as one person's: {name}. "
+                "Give another name with --annotator.",
+                name=quote(name_of_file(columns.table)),
+            )
+        )
+        return _by_criterion(columns, list(answers), name_of_file(columns.table))
+    choices = []
+    # Annotators share a scale, and so do items.
+    is_one_scale = all(
         any(own & other for index, other in answers.items() if index != own_index)
         for own_index, own in answers.items()
     )
-    if (
-        len(answers) < 2
-        or is_data
-        or not alike
-        or any(stem(header[i]) in _CRITERIA for i in answers)
-    ):
-        raise _no_annotator(columns)
-    _use_wide(columns, "annotator", {header[index]: index for index in answers})
-    columns.summary.notes.append(
+    if is_one_scale and not any(kinds.ASPECT.search(n) or _YES_OR_NO.match(n) for n in names):
+        choices.append(Choice(gettext("Each column is an annotator"), {"rows": "items"}))
+        if not {"input", "output", "system"} & set(roles):
+            description = gettext("Each row is an annotator, and each column an item")
+            choices.append(Choice(description, {"rows": "annotators"}))
+    description = gettext("Each column is a criterion, and one person gave all the answers")
+    choices.append(Choice(description, {"annotator": [name_of_file(columns.table)]}))
+    raise AmbiguousError(
         gettext(
-            "No column names the annotator, so {columns} were taken as annotators. Choose other "
-            "columns with --annotator or --criterion.",
-            columns=listing(header[i] for i in answers),
-        )
+            "{file} does not say who gave the answers in {columns}. If a column names them, use "
+            "--map annotator=COLUMN. Otherwise choose what fits:",
+            file=file,
+            columns=listing(names),
+        ),
+        choices,
     )
-    return [AnswerColumn(index, annotator=header[index]) for index in answers]
 
 
 def _kinds(cells: list[str]) -> set[str]:
@@ -328,12 +397,22 @@ def _criterion_in(name: str) -> str:
 
 
 def _take_first_column_as_item(columns: Columns) -> None:
-    """In a matrix the first column names the rows, whatever it is called."""
-    if "item" not in columns.roles and not columns.is_mapped("item") and 0 in columns.free():
-        cells = _sample(columns, 0)
-        is_name = parse_number(columns.table.header[0]) is None
-        if is_name and len(set(cells)) == len(cells) > 2 and not _looks_like_ratings(cells):
-            columns.assign("item", 0)
+    if "item" not in columns.roles and not columns.is_mapped("item") and _names_rows(columns):
+        columns.assign("item", 0)
+
+
+def _names_rows(columns: Columns) -> bool:
+    """In a matrix the first column may name the rows, whatever it is called."""
+    header, cells = columns.table.header, _sample(columns, 0)
+    if 0 not in columns.free() or len(set(cells)) < len(cells):
+        return False
+    if kinds.is_key_name(header[0]) or 0 not in columns.free_and_named():
+        return True
+    # u1 is no more a key than u2 beside it is.
+    stems = [found[1] for name in header[:2] if (found := _NUMBERED.fullmatch(name[:200]))]
+    is_one_of_a_run = len(stems) == 2 and stems[0] == stems[1]
+    is_name = parse_number(header[0]) is None and not is_one_of_a_run
+    return is_name and len(cells) > 2 and not _looks_like_ratings(cells)
 
 
 def _looks_like_ratings(cells: list[str]) -> bool:

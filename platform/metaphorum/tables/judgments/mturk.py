@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from metaphorum.errors import InputError
@@ -43,13 +43,15 @@ class _Assignment:
     answers: dict[str, str]
 
 
-def is_batch_results(table: Table) -> bool:
+def is_export(table: Table, options: ReadOptions) -> bool:
     names = set(map(normalise, table.header))
     has_answers = any(_prefixed(name, "answer") for name in table.header)
     return has_answers and {"hitid", "workerid"} <= names
 
 
 def to_long_table(table: Table, options: ReadOptions) -> Table:
+    # A batch is often padded with a unit that it already has, and those answers were paid for.
+    options = replace(options, repeats=options.repeats or "separate")
     return long_table(table, options, _Batch(table, options).rows)
 
 

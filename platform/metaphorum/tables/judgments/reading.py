@@ -1,24 +1,16 @@
 """From a table in any layout to checked judgments."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from metaphorum.errors import InputError
 from metaphorum.tables import names
 from metaphorum.tables.columns import Columns, Reading, as_table
 from metaphorum.tables.findings import Findings, IgnoredFindings
-from metaphorum.tables.judgments import (
-    doccano,
-    esa,
-    label_studio,
-    label_studio_spans,
-    mqm,
-    mturk,
-    span_table,
-)
+from metaphorum.tables.judgments.groups import ungrouped
 from metaphorum.tables.judgments.layouts import find_layout
 from metaphorum.tables.judgments.repeats import Repeats
 from metaphorum.tables.judgments.rows import answers_in, values_in
+from metaphorum.tables.judgments.tools import as_long_table
 from metaphorum.tables.judgments.values import Values
 from metaphorum.tables.opening import Source
 from metaphorum.tables.options import ReadOptions
@@ -26,22 +18,16 @@ from metaphorum.tables.records import JudgmentRecord
 from metaphorum.tables.table import Table
 from metaphorum.wording import gettext
 
-# Each has a signature, `is_export`, and a reader, `to_long_table`. The first that fits is taken.
-_FORMS = (label_studio, label_studio_spans, esa, mqm, span_table, doccano)
-
 
 def read_judgments(
     source: Source | Table, options: ReadOptions | None = None, *, everything: bool = False
 ) -> Reading[JudgmentRecord]:
     """The answers that count or, with `everything`, also surplus, excluded and unasked ones."""
     table, options = as_table(source, options)
-    if mturk.is_batch_results(table):
-        table = mturk.to_long_table(table, options)
-        # A batch is often padded with a unit that it already has, and those answers were paid for.
-        options = replace(table.options, repeats=options.repeats or "separate")
-    elif form := next((form for form in _FORMS if form.is_export(table, options)), None):
-        table = form.to_long_table(table, options)
-        options = table.options
+    if long := as_long_table(table, options):
+        table, options = long, long.options
+    else:
+        table, options = ungrouped(table, options)
     columns = Columns(table, options, names.JUDGMENTS)
     layout = find_layout(columns)
     answers = answers_in(columns, layout)
@@ -61,7 +47,7 @@ def read_judgments(
                 yield number, clean
 
     def records(findings: Findings) -> Iterator[JudgmentRecord]:
-        repeats = Repeats(options.repeats, cleaned(IgnoredFindings(summary)))
+        repeats = Repeats(columns, cleaned(IgnoredFindings(summary)))
         annotators: set[str] = set()
         systems: set[str] = set()
         count = 0

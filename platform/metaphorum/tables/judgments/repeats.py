@@ -2,13 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
-from metaphorum.tables.findings import Findings, quote
+from metaphorum.errors import AmbiguousError, Choice, InputError
+from metaphorum.tables.columns import Columns
+from metaphorum.tables.findings import Findings, listing, quote
+from metaphorum.tables.judgments import kinds_of_columns as kinds
+from metaphorum.tables.judgments.groups import choices_for
+from metaphorum.tables.judgments.layouts import unit_columns
+from metaphorum.tables.names import SHEET
 from metaphorum.tables.records import JudgmentRecord
 from metaphorum.wording import gettext
 
 Numbered = tuple[int, JudgmentRecord]
 
+_COMPARED_ROWS = 50_000
+_MOST_COLUMNS = 50
+# Slips and second thoughts are rarer than this.
+_SLIP_SHARE = 0.2
 _BITS = 40
 _MASK = (1 << _BITS) - 1
 
@@ -20,8 +31,9 @@ def _place(answer: JudgmentRecord) -> int:
 class Repeats:
     """Keeps hashes, not answers, so that a million rows take about 100 MB."""
 
-    def __init__(self, rule: str | None, answers: Iterable[Numbered]) -> None:
-        self._rule = rule or "refuse"
+    def __init__(self, columns: Columns, answers: Iterable[Numbered]) -> None:
+        self._columns, self._is_checked = columns, False
+        self._rule = rule = columns.options.repeats or "refuse"
         self._to_come: Counter[int] = Counter()
         if rule == "last":
             self._to_come.update(_place(a) for _, a in answers if a.status == "counted")
@@ -79,6 +91,9 @@ class Repeats:
         if self._rule == "first":
             findings.remark(number, gettext("Answers left out because they repeat an earlier one"))
             return None
+        if not self._is_checked:
+            self._is_checked = True
+            _require_a_whole_key(self._columns)
         system = gettext(" of {system}", system=quote(answer.system)) if answer.system else ""
         findings.fault(
             number,
@@ -93,3 +108,67 @@ class Repeats:
             ),
         )
         return None
+
+
+def _require_a_whole_key(columns: Columns) -> None:
+    """Rows that only seem to repeat are about different things, and --repeats would drop them."""
+    table, roles = columns.table, columns.roles
+    naming = unit_columns(columns) + [roles[role] for role in ("annotator",) if role in roles]
+    rows = [cells for _, cells in islice(table.rows(), _COMPARED_ROWS)]
+
+    def repeats(indexes: list[int]) -> int:
+        return len(rows) - len({tuple(cells[index] for index in indexes) for cells in rows})
+
+    count = repeats(naming)
+    are_many = count > max(_SLIP_SHARE * len(rows), 2)
+    # A column of words may have been taken for a criterion.
+    taken = map(table.header.index, columns.wide.get("criterion", {}).values())
+    others = columns.free() + [i for i in taken if not kinds.numbers_in(kinds.sample_of(table, i))]
+    telling, choices = [], []
+    for index in others[:_MOST_COLUMNS] if count else ():
+        name, values = table.header[index], list(dict.fromkeys(cells[index] for cells in rows))
+        is_key, are_few = kinds.is_key_name(name), len(values) <= kinds.MOST_CATEGORIES
+        is_category = are_few and not kinds.numbers_in(values)
+        is_plausible = is_key or name == SHEET or not kinds.keeps_records(name)
+        if (
+            not (is_plausible and (are_many or is_key or is_category))
+            or "" in values
+            or (len(values) == len(rows) and name != SHEET)
+            or repeats([*naming, index]) > count / 10
+        ):
+            continue
+        telling.append(name)
+        key = f"{table.header[roles['item']]}+{name}" if "item" in roles else name
+        texts = [roles[role] for role in ("input", "output") if role in roles]
+        if (
+            "item" in roles
+            or repeats([i for i in naming if i not in texts] + [index]) <= count / 10
+        ):
+            description = gettext("{column} tells items apart", column=quote(name))
+            choices.append(Choice(description, {"map": [f"item={key}"]}))
+        if are_few and not (is_key and "item" not in roles):
+            choices += choices_for(name, columns.roles.keys() | columns.wide.keys() | {"annotator"})
+            description = gettext("Only {value} counts", value=quote(values[0]))
+            choices.append(Choice(description, {"where": [f"{name}={values[0]}"]}))
+    if choices:
+        raise AmbiguousError(
+            gettext(
+                "In {file}, {count:,} rows seem to repeat an answer, but they differ in {columns}. "
+                "Say what that is:",
+                file=table.summary.file,
+                count=count,
+                columns=listing(telling),
+            ),
+            choices,
+        )
+    if are_many:
+        raise InputError(
+            gettext(
+                "In {file}, {count:,} of {total:,} rows have the item and annotator of an earlier "
+                "one. That is too many for slips, so something else tells them apart. Name its "
+                "column with --map item=, system= or criterion=, or add one.",
+                file=table.summary.file,
+                count=count,
+                total=len(rows),
+            )
+        )

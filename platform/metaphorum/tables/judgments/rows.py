@@ -20,10 +20,12 @@ from metaphorum.wording import gettext
 # Makes one pass through the table, giving each answer as typed, with its row's number.
 Answers = Callable[[Findings], Iterator[tuple[int, JudgmentRecord]]]
 
-STATUSES = {status: status for status in (*JUDGMENT_STATUSES, "rejected")} | dict.fromkeys(
+STATUSES = {status: status for status in (*JUDGMENT_STATUSES, "rejected")}
+STATUSES |= dict.fromkeys(
     ("approved", "accepted", "submitted", "awaiting review", "done", "complete", "completed", "ok"),
     "counted",
 )
+STATUSES |= dict.fromkeys(("returned", "timed-out"), "rejected")
 _SPREADSHEET_TIME = re.compile(
     r"(\d{4}(?=[/-])|\d\d?(?=\.))[/.-](\d\d?)[/.-](\d{4}|\d\d?)(?: (\d\d?)(:\d\d(?::\d\d)?))?"
 )
@@ -51,7 +53,7 @@ def values_in(columns: Columns, layout: list[AnswerColumn]) -> Iterator[tuple[in
     read_criterion = columns.name_reader("criterion", "label")
     status, applicable = roles.get("status"), roles.get("applicable")
     for number, cells in _without_footer(columns, ignored):
-        if status is not None and cells[status].strip().casefold() == "rejected":
+        if status is not None and STATUSES.get(cells[status].strip().casefold()) == "rejected":
             continue
         if applicable is not None and FLAGS.get(cells[applicable].strip().casefold()) is False:
             continue
@@ -68,7 +70,10 @@ def answers_in(columns: Columns, layout: list[AnswerColumn]) -> Answers:
     read_system = _system_reader(columns)
     read_rank = columns.rank_reader()
     read_criterion = columns.name_reader("criterion", "label")
-    read_annotator = columns.key_reader("annotator") if "annotator" in roles else _constant("")
+    # Only a matrix with a row for each annotator may leave them unnamed.
+    read_annotator: CellReader[str] = lambda number, cells, findings: f"row {number}"  # noqa: E731
+    if "annotator" in roles:
+        read_annotator = columns.key_reader("annotator")
     read_beside = {
         index: columns.key_reader("annotator", index)
         for column in layout
@@ -77,6 +82,8 @@ def answers_in(columns: Columns, layout: list[AnswerColumn]) -> Answers:
     read_unit = columns.key_reader("unit") if "unit" in roles else None
     named = [roles[role] for role in ("system", "rank", "criterion", "annotator") if role in roles]
     name_cells = itemgetter(*named) if named else lambda cells: None
+    is_by_row = "annotator" not in roles and not layout[0].annotator
+    kept = 0 if is_by_row else _COMBINATIONS_KEPT
     details = _detail_readers(columns)
     defaults = list(JudgmentRecord._field_defaults.values())
     applicable, document = map(
@@ -97,7 +104,7 @@ def answers_in(columns: Columns, layout: list[AnswerColumn]) -> Answers:
                     read_criterion(number, cells, findings),
                     read_annotator(number, cells, findings),
                 )
-                if len(known) < _COMBINATIONS_KEPT and not findings.has_faults:
+                if len(known) < kept and not findings.has_faults:
                     known[typed] = names
             system, rank, criterion, annotator = names
             unit = read_unit(number, cells, findings) if read_unit else ""
@@ -224,18 +231,18 @@ def _detail_readers(columns: Columns) -> list[tuple[int, CellReader[Any]]]:
         "adaptive_labelling": str,
     }
     return [
-        (place, _detail_reader(role, columns.roles[role], parsers.get(role), default))
+        (place, _detail_reader(role, columns.roles[role], parsers[role], default))
+        if role in parsers
+        else (place, columns.text_reader(role))
         for place, (role, default) in enumerate(JudgmentRecord._field_defaults.items())
         if role in columns.roles
     ]
 
 
 def _detail_reader(
-    role: str, index: int, parse: Callable[[str], Any] | None, default: Any
+    role: str, index: int, parse: Callable[[str], Any], default: Any
 ) -> CellReader[Any]:
     def read(number: int, cells: list[str], findings: Findings) -> Any:
-        if parse is None:
-            return cells[index]
         if not (cell := cells[index].strip()):
             return default
         if (value := parse(cell)) is not None:
@@ -252,8 +259,8 @@ def _detail_reader(
             findings.fault(
                 number,
                 gettext(
-                    "{cell} in “{role}” is not one of {known}. Correct it, or ignore the column "
-                    "with --map {role}=",
+                    "{cell} in “{role}” is not one of {known}. Correct it. Or keep the rows that "
+                    "count with --where, and then ignore the column with --map {role}=",
                     cell=quote(cell),
                     role=role,
                     known=known,

@@ -1,17 +1,19 @@
 """Turning another tool's export into a long table, with a row for each answer."""
 
 import json
-from collections.abc import Callable, Iterator
-from copy import deepcopy
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from pathlib import PurePath
+from typing import Any, NamedTuple
 
+from metaphorum.conversations import is_conversation
 from metaphorum.errors import InputError
-from metaphorum.tables.findings import Findings, Summary, listing, quote
+from metaphorum.tables.findings import NOT_USED, Findings, Summary, listing, quote
 from metaphorum.tables.names import JUDGMENTS, normalise, stem
+from metaphorum.tables.nested import parse_nested
 from metaphorum.tables.numbers import format_number
 from metaphorum.tables.options import ReadOptions
-from metaphorum.tables.table import Row, RowStore, Table
+from metaphorum.tables.table import Row, Table
 from metaphorum.wording import gettext
 
 # What a task's own fields may be. The tool itself says who answered what, and when.
@@ -92,7 +94,7 @@ def chosen_criteria(found: list[str], options: ReadOptions, file: str) -> dict[s
 
 
 def as_cell(value: Any) -> str:
-    if isinstance(value, list):
+    if isinstance(value, list) and not is_conversation(value):
         return "|".join(map(as_cell, value))
     if isinstance(value, float):
         return format_number(value)
@@ -108,13 +110,120 @@ def long_table(
     header: list[str] = LONG_HEADER,
 ) -> Table:
     """`rows` gives cells in the order of `header`, and fills in the summary."""
-    summary = deepcopy(source.summary)
-    findings = Findings(summary)
-    store = RowStore(rows(summary, findings), findings)
-    findings.conclude()
-    if not store.count:
-        raise InputError(
-            " ".join([gettext("{file} holds no judgments.", file=summary.file), *summary.notes])
+    table = source.derive(header, rows, replace(options, mapping={}, criteria={}, annotators={}))
+    table.summary.nested, table.summary.header_rows = [], 1
+    if not table.row_count:
+        nothing = gettext("{file} holds no judgments.", file=table.summary.file)
+        raise InputError(" ".join([nothing, *table.summary.notes]))
+    return table
+
+
+def name_of_file(table: Table) -> str:
+    """Stands for the annotator of a file that names none."""
+    return PurePath(table.summary.file.removesuffix(".gz")).stem[:100].replace("=", " ")
+
+
+class Answer(NamedTuple):
+    row: int
+    task: str
+    """The tool's key for what was judged."""
+    annotator: str
+    criterion: str
+    value: str
+    submitted_at: str = ""
+    seconds: str = ""
+
+
+def table_of_answers(
+    table: Table,
+    options: ReadOptions,
+    layout: str,
+    answers: Callable[[Findings], Iterable[Answer]],
+    fields: dict[int, dict[str, str]],
+    *,
+    roles: dict[str, str] | None = None,
+    are_hashes: bool = False,
+) -> Table:
+    """A tool's answers, with the `fields` of each row's task saying what was judged.
+
+    Keys that `are_hashes` give way to numbers, and such items are known by their text.
+    """
+    mapped = {
+        role: table.header[index]
+        for role, name in options.mapping.items()
+        if name and (index := table.locate(name)) is not None
+    }
+    for number, row in numbered_rows(table) if mapped else ():
+        fields.setdefault(number, {}).update({name: row[name] for name in mapped.values()})
+    names = list({name: None for own in fields.values() for name in own})
+    known = task_roles(names, options, table.summary.file) if roles is None else roles
+
+    def rows(summary: Summary, findings: Findings) -> Iterator[Row]:
+        given = list(answers(findings))
+        found = list({answer.criterion: None for answer in given})
+        criteria = chosen_criteria(found, options, summary.file) if found else {}
+        criteria = criteria or {name: name for name in found}
+        units = {
+            (answer.row, answer.task): [
+                fields.get(answer.row, {}).get(known.get(role, ""), "") for role in FIELD_ROLES
+            ]
+            for answer in given
+        }
+        tasks = {task: unit for (_row, task), unit in units.items()}
+        has_key = "item" in known and (
+            "item" in options.mapping or len({tuple(u[:3]) for u in tasks.values()}) == len(tasks)
         )
-    plain = replace(options, mapping={}, criteria={}, annotators={})
-    return Table(header, store, plain, summary)
+        # Systems are compared on an input, which their tasks share.
+        by_input = "input" in known and (
+            "system" in known or (are_hashes and len({u[3] for u in tasks.values()}) == len(tasks))
+        )
+        by_input = by_input and len({(u[3], *u[1:3]) for u in tasks.values()}) == len(tasks)
+        summary.layout, summary.keyed_by_position = layout, by_input and not has_key
+        summary.columns = dict.fromkeys(names, NOT_USED)
+        summary.columns |= {name: role for role, name in known.items() if has_key or role != "item"}
+        summary.columns |= {
+            name: gettext("criterion {given}", given=quote(criteria[name]))
+            if name in criteria
+            else NOT_USED
+            for name in found
+        }
+        inputs: dict[str, int] = {}
+        for number, task, annotator, criterion, *rest in given:
+            item, *unit = units[number, task]
+            if not has_key:
+                item = str(inputs.setdefault(unit[2], len(inputs) + 1)) if by_input else task
+            if "annotator" in mapped:
+                annotator = fields[number][mapped["annotator"]]
+            annotator = annotator or next(iter(options.annotators), name_of_file(table))
+            if criterion in criteria:
+                yield number, [item, *unit, criteria[criterion], annotator, *rest]
+
+    return long_table(table, options, rows)
+
+
+def task_roles(fields: list[str], options: ReadOptions, file: str) -> dict[str, str]:
+    """Like `field_roles`, for a tool whose annotators --map may name as well."""
+    own = {
+        r: name
+        for r, name in options.mapping.items()
+        if r in FIELD_ROLES or (name and r != "annotator")
+    }
+    return field_roles(fields, replace(options, mapping=own), file, "")
+
+
+def fields_of(row: dict[str, str], *objects: str, without: Collection[str] = ()) -> dict[str, str]:
+    """A row's plain cells, and those of the `objects` in it, each under its own name."""
+    fields: dict[str, str] = {}
+    for name, cell in row.items():
+        if name in without:
+            continue
+        value = parse_nested(cell)
+        if name in objects and isinstance(value, dict):
+            fields |= {key: as_cell(inner) for key, inner in value.items() if key not in row}
+        elif value is None or is_conversation(value):
+            fields[name] = cell
+    return fields
+
+
+def numbered_rows(table: Table) -> Iterator[tuple[int, dict[str, str]]]:
+    return ((number, dict(zip(table.header, cells, strict=True))) for number, cells in table.rows())

@@ -3,15 +3,19 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
+from metaphorum.errors import InputError
 from metaphorum.tables.findings import Findings, Summary, listing, quote
 from metaphorum.tables.judgments.offsets import beyond
 from metaphorum.tables.lists import format_list, labels_in, parse_list
 from metaphorum.tables.marks import format_spans, holds_spans, parse_spans, read_spans
+from metaphorum.tables.names import composed
+from metaphorum.tables.nested import leaves, parse_nested
 from metaphorum.tables.numbers import (
     MISSING,
     choose_decimal,
     format_number,
     missing_test,
+    parse_labelled,
     parse_number,
 )
 from metaphorum.tables.options import ReadOptions
@@ -21,6 +25,7 @@ from metaphorum.wording import gettext
 # Above this share, words among numbers are taken to be categories and not slips.
 _SLIP_SHARE = 0.2
 _MOST_CATEGORIES = 50
+_MOST_SETS = 2000
 _LONGEST_SCALE = 11
 
 
@@ -38,6 +43,9 @@ class Values:
         # For each criterion, the cells that do not stand for themselves. None is no answer.
         self._meanings: dict[str, dict[str, str | None]] = {}
         self._faults: dict[str, dict[str, str]] = {}
+        # Before that, the cells that are another way to write a list, a label or a number.
+        self._spellings: dict[str, dict[str, str]] = {}
+        self._orders_used: set[tuple[str, ...]] = set()
         self._of_spans: set[str] = set()
 
     def decide(self, values: Iterable[tuple[int, str, str]]) -> None:
@@ -49,8 +57,19 @@ class Values:
             self._faults[criterion] = {}
             for cell in self._meanings[criterion]:
                 del counts[cell]
+            self._spellings[criterion] = {}
             if not self._options.values_as_text:
+                for respell in (self._lists, self._ordered_words, self._labelled_numbers):
+                    self._respell(criterion, counts, respell(criterion, counts))
                 self._decide_criterion(criterion, counts)
+        if unused := [order for order in self._options.orders if order not in self._orders_used]:
+            raise InputError(
+                gettext(
+                    "No answer is one of the words in --order, {words}. The answers are {answers}.",
+                    words=listing(unused[0]),
+                    answers=listing(self._first_rows),
+                )
+            )
         self._summary.note_lookalikes(self._counts)
         self._counts.clear()
         self._first_rows.clear()
@@ -60,10 +79,11 @@ class Values:
     ) -> JudgmentRecord | None:
         if not answer.applicable:
             return answer._replace(value="")
-        if fault := self._faults[answer.criterion].get(answer.value):
+        value: str | None = self._spellings[answer.criterion].get(answer.value, answer.value)
+        if fault := self._faults[answer.criterion].get(value or ""):
             findings.fault(number, fault)
             return None
-        value = self._meanings[answer.criterion].get(answer.value, answer.value)
+        value = self._meanings[answer.criterion].get(value or "", value)
         if value is None:
             findings.remark(
                 number,
@@ -76,12 +96,114 @@ class Values:
                 findings.fault(number, fault)
         return answer if value == answer.value else answer._replace(value=value)
 
+    def _respell(self, criterion: str, counts: Counter[str], new: dict[str, str]) -> None:
+        spellings = self._spellings[criterion]
+        spellings.update({cell: new.get(now, now) for cell, now in spellings.items()})
+        for cell, count in [(cell, counts.pop(cell)) for cell in new]:
+            spellings.setdefault(cell, new[cell])
+            self._first_rows.setdefault(new[cell], self._first_rows[cell])
+            if self._is_missing(new[cell]):
+                self._meanings[criterion][new[cell]] = None
+            else:
+                counts[new[cell]] += count
+
+    def _lists(self, criterion: str, counts: Counter[str]) -> dict[str, str]:
+        """Tools write a single choice as a list of one or bare, and several with a sign between."""
+        cells = [cell for cell in counts if cell.strip().casefold() not in {"", *MISSING}]
+        if self._is_export or (holds_spans(cells) and cells != ["[]"]):
+            return {}
+        nested = {cell: value for cell in cells if (value := parse_nested(cell)) is not None}
+        if not nested:
+            return self._joined_labels(criterion, cells)
+        if len(cells) - len(nested) > _MOST_CATEGORIES:
+            return {}  # Free text, some of which is code.
+        sets = {cell: [cell] for cell in cells}
+        for cell, value in nested.items():
+            parts = dict(leaves(value, "COLUMN"))
+            if (labels := parse_list(cell)) is not None or len(parts) < 2:
+                sets[cell] = list(parts.values()) if labels is None else labels
+                continue
+            del sets[cell]
+            self._faults[criterion][cell] = gettext(
+                "{cell} holds several values. Name the one that is the answer, as in "
+                "--map value={path}, or each criterion's with --criterion NAME={path}.",
+                cell=quote(cell),
+                path=next(iter(parts)),
+            )
+        if all(len(set(labels)) == 1 for labels in sets.values()):
+            return {cell: labels[0] for cell, labels in sets.items()}
+        return {c: format_list(composed(w.strip()) for w in labels) for c, labels in sets.items()}
+
+    def _joined_labels(self, criterion: str, cells: list[str]) -> dict[str, str]:
+        """`joy#irony` is a set if joy also stands alone, and `joy;irony` if `irony;joy` occurs."""
+        for sign in "#;|," if len(cells) <= _MOST_SETS else "":
+            sets = {cell: frozenset(map(str.strip, cell.split(sign))) for cell in cells}
+            several = {cell.strip(): own for cell, own in sets.items() if len(own) > 1}
+            labels = {label for own in sets.values() for label in own}
+            if "" in labels or len(labels) > _MOST_CATEGORIES or len(set(sets.values())) < 2:
+                continue
+            is_reordered = len(set(several.values())) < len(several)
+            stand_alone = any(not own.isdisjoint(cells) for own in several.values())
+            are_words = any(parse_number(label) is None for label in labels)
+            if (is_reordered and (are_words or sign != ",")) or (
+                stand_alone and sign in "#;|" and are_words
+            ):
+                self._summary.notes.append(
+                    gettext(
+                        "Answers to {criterion} were read as sets of labels, with {sign} between "
+                        "them. --values-as-text keeps them whole.",
+                        criterion=quote(criterion),
+                        sign=quote(sign),
+                    )
+                )
+                return {cell: format_list(map(composed, own)) for cell, own in sets.items()}
+        return {}
+
+    def _ordered_words(self, criterion: str, counts: Counter[str]) -> dict[str, str]:
+        def fitting(order: tuple[str, ...]) -> dict[str, str]:
+            points = {word.casefold(): str(point) for point, word in enumerate(order, 1)}
+            plain = {cell: composed(" ".join(cell.split())).casefold() for cell in counts}
+            return {cell: points[word] for cell, word in plain.items() if word in points}
+
+        order = max(self._options.orders, key=lambda each: len(fitting(each)), default=())
+        if not order or not (points := fitting(order)) or len(counts) > _MOST_CATEGORIES:
+            return {}
+        self._orders_used.add(order)
+        for cell in counts.keys() - points.keys():
+            if cell.strip().casefold() not in {"", *MISSING}:
+                self._faults[criterion][cell] = gettext(
+                    "{cell} is not in --order. Add it there or, if it means no answer, name it "
+                    "with --missing.",
+                    cell=quote(cell),
+                )
+        return points
+
+    def _labelled_numbers(self, criterion: str, counts: Counter[str]) -> dict[str, str]:
+        """Only where each number has one label, so “2 cats” and “2 dogs” stay categories."""
+        if self._is_export or len(counts) > _MOST_CATEGORIES:
+            return {}
+        found = {cell: parts for cell in counts if (parts := parse_labelled(cell))[1]}
+        labels = set(found.values())
+        others = [c for c in counts if c not in found and parse_number(c) is None]
+        is_a_scale = len({number for number, _label in labels}) == len(labels)
+        if not found or not is_a_scale or sum(counts[c] for c in others) > counts.total() / 2:
+            return {}
+        self._summary.notes.append(
+            gettext(
+                "Answers to {criterion} such as {cell} were read as their numbers.",
+                criterion=quote(criterion),
+                cell=quote(next(iter(found))),
+            )
+        )
+        return {cell: number for cell, (number, _label) in found.items()}
+
     def _decide_criterion(self, criterion: str, counts: Counter[str]) -> None:
         meanings, scale = self._meanings[criterion], self._options.scale
         blank = {"", *(() if self._is_export else MISSING)}
         blanks = {cell for cell in counts if cell.strip().casefold() in blank}
         if labels_in(counts.keys() - blanks):
-            meanings.update(dict.fromkeys(blanks) | self._as_sets(counts.keys() - blanks))
+            meanings.update(dict.fromkeys(blanks))
+            meanings.update({c: format_list(parse_list(c) or ()) for c in counts.keys() - blanks})
             return
         if holds_spans(marked := counts.keys() - blanks):
             self._of_spans.add(criterion)
@@ -127,6 +249,8 @@ class Values:
                 numbers[cell], meanings[cell] = number, format_number(number)
         remedy = gettext("Correct it, or leave such cells out with --missing")
         for cell in words:
+            if cell in self._faults[criterion]:
+                continue
             self._faults[criterion][cell] = gettext(
                 "{cell} is not a number, as the other answers to {criterion} are. {remedy}, "
                 "or read all answers as categories with --values-as-text.",
@@ -148,19 +272,12 @@ class Values:
                     remedy=remedy,
                 )
 
-    def _as_sets(self, cells: Iterable[str]) -> dict[str, str]:
-        """Tools also write a single choice as a list, so lists of one throughout are labels."""
-        sets = {cell: {label.strip() for label in parse_list(cell) or ()} for cell in cells}
-        if not self._is_export and all(len(labels) == 1 for labels in sets.values()):
-            return {cell: min(labels) for cell, labels in sets.items()}
-        return {cell: format_list(labels) for cell, labels in sets.items()}
-
     def _decide_categories(
         self, criterion: str, counts: Counter[str], numbers: dict[str, float]
     ) -> None:
         if len(counts) > _MOST_CATEGORIES or self._is_export:
             return
-        meanings = {cell: cell.strip() for cell in counts}
+        meanings = {cell: composed(cell.strip()) for cell in counts}
         meanings |= {cell: format_number(n) for cell, n in numbers.items() if "," not in cell}
         self._meanings[criterion].update(meanings)
         categories = set(meanings.values())
