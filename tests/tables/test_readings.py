@@ -168,6 +168,7 @@ def test_answers_as_forms_write_them(said, cells, values):
 def test_words_get_the_order_that_is_given(said):
     answers = said(column("good", "No, bad"), order=['"No, bad",Fair,Good'])
     assert [answer[-1] for answer in answers] == ["3", "1"]
+    assert said(column("Good"), order=["Poor", "Good"]) == ["0 label a 2"]
     with pytest.raises(InputError, match="“Great” is not in --order"):
         said(column("Good", "Great"), order=["Poor,Good"])
     with pytest.raises(InputError, match="No answer is one of the words"):

@@ -100,8 +100,8 @@ class Analysis:
         if self.level not in (None, "nominal") and not any(c.is_numeric for c in study.criteria):
             raise InputError(
                 f"The {self.level} level needs numbers, and the answers in {self.file.name} are "
-                "not all numbers. Use --level nominal, or name a value that means “no answer” "
-                "with --missing."
+                "not all numbers. Give words their order, as in --order Poor,Fair,Good, or name a "
+                "value that means “no answer” with --missing."
             )
         return options
 

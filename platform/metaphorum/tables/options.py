@@ -122,7 +122,7 @@ def options_from_arguments(given: Mapping[str, Any]) -> ReadOptions:
         values_as_text=bool(given.get("values_as_text")),
         weights=_parse_weights(given.get("weight") or []),
         where=tuple(map(_parse_condition, given.get("where") or ())),
-        orders=tuple(map(_parse_order, given.get("order") or ())),
+        orders=_parse_orders(given.get("order") or []),
         **named,
     )
 
@@ -157,6 +157,12 @@ def _parse_condition(text: str) -> tuple[str, bool, str]:
             gettext("--where takes COLUMN=VALUE or COLUMN!=VALUE, not “{text}”.", text=text)
         )
     return column.removesuffix("!").strip(), not column.endswith("!"), value
+
+
+def _parse_orders(given: list[str]) -> tuple[tuple[str, ...], ...]:
+    """Each text is a scale, unless each is one word of the same scale."""
+    is_one = len(given) > 1 and not any("," in text for text in given)
+    return tuple(map(_parse_order, [",".join(given)] if is_one else given))
 
 
 def _parse_order(text: str) -> tuple[str, ...]:
