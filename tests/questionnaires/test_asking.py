@@ -191,3 +191,15 @@ def test_from_the_drafts_form_to_the_last_page_in_a_browser(make_round, manager,
     expect(page.locator("textarea")).to_have_count(0)
     declined = dict.fromkeys(["age", "gender", "expertise", "speaks"], DECLINED)
     assert stored(round) == [{"proficiency": "fluent"} | declined, {"comments": "All clear."}]
+
+
+def test_a_wrong_key_does_not_turn_somebody_away(make_round, browser_page):
+    round = make_round(1, questionnaire=[ONLY_NATIVES])
+    browser_page.goto(new_link(round))
+    expect(browser_page.locator(".question")).to_be_focused()
+    for key, answer in (("2", "no"), ("1", "yes")):
+        browser_page.keyboard.press(key)
+        expect(browser_page.locator(f"[value={answer}]")).to_be_checked()
+    browser_page.keyboard.press("Enter")
+    expect(browser_page.get_by_text("How good?")).to_be_visible()
+    assert stored(round) == [{"native": "yes"}]
