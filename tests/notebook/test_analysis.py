@@ -184,6 +184,37 @@ def test_options_are_the_commands_in_pythons_terms(command):
     assert report.annotators["annotator"].tolist() == ["alice", "bob"]
 
 
+def test_rows_are_chosen_turned_ordered_and_reached_into_as_in_the_command(command):
+    words = ["Bad", "Poor", "Fair, I think", "Good", "Fine"]
+    frame = RATINGS.assign(value=[{"said": [words[n - 1]]} for n in RATINGS["value"]], part=1.0)
+    frame = pd.concat([frame, frame.assign(part=2.0)]).rename(columns={"value": "reply"})
+    found = analysed(frame, map={"value": "reply.said[0]"}, where={"part": 1}, order=words)
+    assert (
+        found["criteria"]["fluency"]["systems"]
+        == (command(RATINGS)["criteria"]["fluency"]["systems"])
+    )
+    matrix = pd.DataFrame(RANDOM.integers(1, 6, (3, 4)), PEOPLE, list("wxyz"))
+    (entry,) = analysed(matrix, rows="annotators")["criteria"].values()
+    assert (entry["annotators"], entry["units"]) == (3, 4)
+
+
+def test_a_tools_export_is_recognised_in_a_frame():
+    def annotation(person, rating):
+        result = {"from_name": "stars", "type": "rating", "value": {"rating": rating}}
+        return {"completed_by": person, "result": [result]}
+
+    tasks = pd.DataFrame(
+        {
+            "id": n,
+            "data": {"text": f"Text {n}."},
+            "annotations": [annotation(1, n), annotation(2, n)],
+        }
+        for n in range(1, 5)
+    )
+    entry = analysed(tasks)["criteria"]["stars"]
+    assert (entry["judgments"], entry["alpha"]["value"]) == (8, 1)
+
+
 def test_every_option_of_the_command_is_taken():
     names = {n.removeprefix("read_") for n in inspect.signature(reporting.analyze).parameters}
     names -= {"file", "format", "output", "only", "language", "resamples"}

@@ -106,6 +106,12 @@ def test_codes_that_look_like_numbers_stay_text(site):
     assert site.rounds("study")["imported"].tolist() == [True]
 
 
+def test_an_upload_says_what_its_rows_are(site):
+    matrix = pd.DataFrame([[1, 2, 3], [2, 2, 3]], ["al", "bo"], list("xyz"))
+    site.upload("study/old", matrix, "judgments", rows="annotators")
+    assert site.judgments("study/old")[["item", "annotator"]].nunique().tolist() == [3, 2]
+
+
 def test_a_list_is_read_to_its_last_page(site, draft, monkeypatch):
     monkeypatch.setattr(client_module, "_PAGE_SIZE", 4)
     path = "/api/v1/projects/study/datasets/test/outputs/?system=b&page_size=2"
@@ -149,6 +155,7 @@ def test_a_wait_outlasts_a_restart(connect, manager, make_round, while_waiting):
     ("call", "cause"),
     [
         (lambda site: site.upload("study/test", OUTPUTS[["item"]]), "DataFrame"),
+        (lambda site: site.upload("study/test", OUTPUTS, sytem="a"), "no option “sytem”"),
         (lambda site: site.upload("test", OUTPUTS), "PROJECT/DATASET"),
         (lambda site: site.upload("study/test", "absent.csv"), "Cannot read absent.csv"),
         (lambda site: site.create_round("study/next", "test", preset="nice"), "no preset 'nice'"),

@@ -35,6 +35,15 @@ class _SourceSerializer(serializers.Serializer[Any]):
     )
     preview = serializers.BooleanField(default=False, help_text="Read it, and store nothing.")
 
+    def validate(self, attrs: Any) -> Any:
+        """A misspelt option would have the table read in another way than was asked for."""
+        if unknown := sorted(set(self.initial_data) - set(self.fields)):
+            raise InputError(
+                _("There is no option “%(name)s”. The options are: %(options)s.")
+                % {"name": unknown[0], "options": ", ".join(self.fields)}
+            )
+        return attrs
+
 
 class ImportResultSerializer(serializers.Serializer[Any]):
     summary = serializers.CharField()

@@ -52,9 +52,8 @@ _Task = tuple[int, str, dict[str, str], list[_Annotation]]
 
 def is_export(table: Table, options: ReadOptions) -> bool:
     has_results = {"annotations", "completions"} & set(table.header)
-    return (
-        table.summary.format in ("json", "jsonl") and "data" in table.header and bool(has_results)
-    )
+    is_nested = table.summary.format in ("json", "jsonl", "parquet", "dataset")
+    return is_nested and "data" in table.header and bool(has_results)
 
 
 def to_long_table(table: Table, options: ReadOptions) -> Table:
