@@ -5,7 +5,6 @@ from typing import Any, cast
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.translation import gettext as _
-from django.views.defaults import page_not_found
 from rest_framework.exceptions import PermissionDenied, ValidationError
 from rest_framework.generics import GenericAPIView
 from rest_framework.permissions import SAFE_METHODS
@@ -17,6 +16,7 @@ from rest_framework.views import exception_handler
 from metaphorum.errors import InputError
 from metaphorum.projects.access import MANAGERS, STAFF, membership_of
 from metaphorum.projects.models import Project, Role, User
+from metaphorum.ui import error_pages
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
@@ -27,7 +27,7 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     if not request.path.startswith("/api/"):
-        return page_not_found(request, exception)
+        return error_pages.not_found(request, exception)
     detail = _("The API has no such route. /api/v1/schema/ lists them.")
     return JsonResponse({"detail": detail}, status=404)
 

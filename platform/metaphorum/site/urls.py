@@ -13,8 +13,6 @@ def _routes(module: str, prefix: str) -> list[URLResolver]:
     return [path(prefix, include(name)) for name in names if find_spec(name)]
 
 
-handler404 = "metaphorum.projects.api_base.not_found"
-
 urlpatterns = [
     # First, because nearly every request is an annotator's.
     *sorted(_routes("urls", ""), key=lambda routes: routes.app_name != "workbench"),
@@ -28,5 +26,5 @@ urlpatterns = [
 ]
 
 handler400 = "metaphorum.ui.error_pages.bad_request"
-handler404 = "metaphorum.ui.error_pages.not_found"
+handler404 = "metaphorum.projects.api_base.not_found"
 handler500 = "metaphorum.ui.error_pages.server_error"
