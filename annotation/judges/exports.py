@@ -14,6 +14,7 @@ from annotation.rounds.comparisons import (
     best_worst_questions,
     comparing_questions,
 )
+from annotation.rounds.documents import documents_in_dataset
 from annotation.rounds.exports import Table
 from annotation.rounds.models import Round
 from metaphorum.corpora.bulk import chunks
@@ -49,13 +50,14 @@ def verdicts_table(round: Round, table: str | None = None, *, viewer: User | Non
             % {"tables": ", ".join(tables)}
         )
     if table == "judgments":
-        return _JUDGMENTS, _judgments(round, hidden)
+        return _with_documents(round, _JUDGMENTS, _judgments(round, hidden))
     if table == "faults":
         keys = UnitKeys(round)
         return _FAULTS, (row for judge in judges_of(round) for row in faults(judge, keys, hidden))
     found = verdicts_of(round)
     if table == "preferences":
-        return Vote._fields, (v for v in found if isinstance(v, Vote) and v.lineup not in hidden)
+        votes = (v for v in found if isinstance(v, Vote) and v.lineup not in hidden)
+        return _with_documents(round, Vote._fields, votes)
     rows = [row for row in found if isinstance(row, BestWorstRow) and row.lineup not in hidden]
     size = max((len(row.items) for row in rows), default=2)
     items = (f"item_{place}" for place in range(1, size + 1))
@@ -66,6 +68,15 @@ def verdicts_table(round: Round, table: str | None = None, *, viewer: User | Non
         )
         for row in rows
     )
+
+
+def _with_documents(
+    round: Round, columns: tuple[str, ...], rows: Iterator[tuple[Any, ...]]
+) -> Table:
+    """Each row begins with its item. A correction needs the unrated items' documents too."""
+    if not (documents := documents_in_dataset(round)):
+        return columns, rows
+    return (*columns, "document"), ((*row, documents.get(row[0], "")) for row in rows)
 
 
 def _judgments(round: Round, hidden: set[str]) -> Iterator[tuple[Any, ...]]:

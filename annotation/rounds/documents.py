@@ -1,5 +1,7 @@
 """The fields of a round's items, and which of them says what document an item is from."""
 
+from django.db.models import QuerySet
+
 from annotation.rounds.models import Round, Unit
 from annotation.stats.documents import DOCUMENT, INDEPENDENT, document_field
 from metaphorum.corpora.models import Item
@@ -9,7 +11,10 @@ Fields = dict[str, dict[str, object]]
 
 def item_fields(round: Round) -> Fields:
     """By item: its extra fields, its label if it has one, and the document of an import."""
-    items = Item.objects.filter(pk__in=Unit.objects.of(round).values("item_id"))
+    return _fields(round, Item.objects.filter(pk__in=Unit.objects.of(round).values("item_id")))
+
+
+def _fields(round: Round, items: QuerySet[Item]) -> Fields:
     found = {
         key: fields | ({"label": label} if label else {})
         for key, label, fields in items.values_list("key", "label", "fields").iterator()
@@ -31,5 +36,16 @@ def chosen_field(chosen: str | None, fields: Fields) -> str | None:
 def documents_of(round: Round) -> dict[str, str]:
     """By item, for those that are from a document."""
     fields = item_fields(round)
-    field = chosen_field(round.protocol.document, fields) or ""
+    return _documents(fields, chosen_field(round.protocol.document, fields) or "")
+
+
+def documents_in_dataset(round: Round) -> dict[str, str]:
+    """As `documents_of`, with the items outside the round's sample."""
+    field = chosen_field(round.protocol.document, item_fields(round))
+    if field is None or field == INDEPENDENT:
+        return {}
+    return _documents(_fields(round, Item.objects.filter(dataset=round.dataset)), field)
+
+
+def _documents(fields: Fields, field: str) -> dict[str, str]:
     return {key: str(own[field]) for key, own in fields.items() if own.get(field) not in (None, "")}

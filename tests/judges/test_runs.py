@@ -112,6 +112,18 @@ def test_a_segment_is_judged_in_its_document_inside_and_outside_the_sample(endpo
     }
 
 
+@pytest.mark.parametrize("compares", [False, True])
+def test_exported_verdicts_name_the_documents_outside_the_sample(endpoint, make_round, compares):
+    items = [ItemRecord(str(n), f"In {n}.", fields={"doc": f"d{n // 2}"}) for n in range(6)]
+    settings = {"questions": [BETTER]} if compares else {}
+    round = make_round(items, ["x", "y"], sample_items=2, document="doc", **settings)
+    endpoint.answer = by_length if compares else by_version
+    judge(round)
+    columns, rows = verdicts_table(round)
+    assert (columns[0], columns[-1]) == ("item", "document")
+    assert {(row[0], row[-1]) for row in rows} == {(str(n), f"d{n // 2}") for n in range(6)}
+
+
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_lineups_go_in_both_orders_and_identical_outputs_tie(endpoint, make_round, seed):
     systems = {"short": ["a", "b", "c", "same"], "long": ["aaa", "bbb", "ccc", "same"]}
