@@ -58,7 +58,8 @@ def read_reply(sheet: Sheet, text: str, ending: str) -> Iterator[Said]:
 
 def _answers_in(reply: str, sheet: Sheet) -> dict[str, Any]:
     names = {question.name for question in sheet.questions}
-    found = [each for each in _objects(reply) if names & each[0].keys()]
+    objects = ((_respelt(given, names), start, end) for given, start, end in _objects(reply))
+    found = [each for each in objects if names & each[0].keys()]
     if not found:
         return _plain_answers(reply, sheet)
     given, start, end = found[-1]
@@ -67,6 +68,16 @@ def _answers_in(reply: str, sheet: Sheet) -> dict[str, Any]:
     if reply[start:end] in sheet.material and reply[end:].strip(f"{_DECORATION}."):
         raise InputError(_("The reply's only answer may be a quotation from the judged text."))
     return given
+
+
+def _respelt(given: dict[str, Any], names: set[str]) -> dict[str, Any]:
+    """Models capitalise keys. One that could mean two questions stays as it is."""
+
+    def name_of(key: str) -> str:
+        alike = [name for name in names if name.casefold() == key.casefold()]
+        return alike[0] if len(alike) == 1 else key
+
+    return _object([(name_of(key), value) for key, value in given.items()])
 
 
 def _objects(reply: str) -> Iterator[tuple[dict[str, Any], int, int]]:

@@ -36,6 +36,7 @@ def read(reply, *questions, **settings):
         '{"q": 4} So: {"q": 4}',
         "**4**.",
         "Q: 4",
+        '{"Q": 4}',
     ],
 )
 def test_an_unmistakable_answer_is_read(reply):
@@ -60,6 +61,8 @@ def test_an_unmistakable_answer_is_read(reply):
         '{"score": 4}',
         '{"q": 4',
         '{"q": 4, "q": 5}',
+        '{"q": 4, "Q": 5}',
+        'At first {"q": 2}, but then {"Q": 4}',
         'At first {"q": 2}, but then {"q": 4}',
         '{"q": ' + "[" * 100_000,
     ],
