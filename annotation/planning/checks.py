@@ -17,6 +17,7 @@ from annotation.rounds.display_advice import better_formats
 from annotation.rounds.launching.documents import homes_of, is_on_documents
 from annotation.rounds.launching.sampling import Source
 from annotation.rounds.models import Round
+from metaphorum.corpora.exports import refusals
 from metaphorum.corpora.models import Dataset
 from metaphorum.text import normalised
 
@@ -102,7 +103,7 @@ def _on_items(
 
 
 def _each_system(survey: Survey) -> Iterator[Finding]:
-    protocol = survey.protocol
+    protocol, refused = survey.protocol, refusals(survey.round.dataset)
     inputs = {item.key: _essence(item.input) for item in survey.items}
     for system, outputs in survey.outputs.items():
 
@@ -132,6 +133,12 @@ def _each_system(survey: Survey) -> Iterator[Finding]:
             "Annotators would blame the system. Generate again with a higher limit."
         )
         yield from _on_items(survey, "cut", cut, where(lambda s: s.cut), system, grave=True)
+
+        declined = _(
+            "%(system)s refused %(count)s of %(total)s items. Annotators would rate the refusals."
+        )
+        keys = outputs.keys() & refused.get(system, ())
+        yield from _on_items(survey, "refused", declined, keys, system, grave=True)
 
         copied = (
             _("%(system)s copies its input for %(count)s of %(total)s items. These are rated.")

@@ -1,5 +1,6 @@
 """Where generation meets stored calls: hosted models that write, and local ones that reply."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
     from generation.modelling.chat import ChatModel
 
 _LOCAL_BATCH = 8
+# Some chat templates end with the opening tag, so that the reply has only the closing one.
+_REASONING = re.compile(r"(?:\s*<think>.*?</think>|(?:(?!<think>).)*?\n</think>\n)\s*", re.DOTALL)
 
 
 def requests_for(generator: Generator, options: Any, items: QuerySet[Item]) -> Iterator[Request]:
@@ -63,8 +66,15 @@ class HostedWriter:
             if any(call.ending == Ending.REFUSED for call in own):
                 self.refused.append(item.key)
             self.served_by.update(call.served_by for call in own if call.served_by)
-            outputs.append([CutText(c.text) if c.ending == Ending.CUT else c.text for c in own])
+            outputs.append([_output(call.text, call.ending) for call in own])
         return outputs
+
+
+def _output(reply: str, ending: str) -> str:
+    """Without the reasoning, which a server with no parser for it leaves before the answer."""
+    reasoning = _REASONING.match(reply)
+    text = reply[reasoning.end() :] if reasoning else reply
+    return CutText(text) if ending == Ending.CUT else text
 
 
 def local_model(name: str, project: Project, *, operator: bool = False) -> Model:

@@ -8,10 +8,13 @@ from email.utils import formatdate
 import pytest
 from django.apps import apps
 
+from annotation.planning.checks import launch_warnings
+from annotation.rounds.drafting import create_round
 from generation.runs.systems import start_generation
 from generation.runs.trials import start_trial
 from metaphorum.chat.client import _asked_wait
 from metaphorum.chat.models import ModelCall
+from metaphorum.corpora.exports import outputs_table
 from metaphorum.corpora.models import Output, System
 from metaphorum.errors import InputError
 from metaphorum.jobs.execution import run_attempt
@@ -114,6 +117,41 @@ def test_refusals_cut_replies_and_rejected_items_are_marked(generate, endpoint, 
     assert client_of(manager).get(job.result["url"]).text.count("Refused by the model") == 2
     answers["item 2"] = "Now it fits."
     assert generate().result["outputs"] == 5 and len(endpoint.requests) == 6
+
+
+def test_refusals_are_in_the_export_and_the_launch_check(generate, endpoint, project):
+    refusal = completion(None, refusal="I cannot.")
+    endpoint.answer = lambda request: refusal if said(request) == "item 1" else "Yes."
+    generate(3)
+    system = System.objects.get()
+    columns, rows = outputs_table(system.dataset)
+    assert columns[-1] == "refused"
+    assert [(row[0], row[-1]) for row in rows] == [("1", False), ("2", True), ("3", False)]
+    question = {"name": "q", "type": "scale", "prompt": "?", "min": 1, "max": 5}
+    settings = {"systems": [system.name], "questions": [question]}
+    round = create_round(project=project, name="r", dataset=system.dataset.name, settings=settings)
+    assert [f.examples for f in launch_warnings(round) if f.kind == "refused"] == [("2",)]
+
+
+def test_reasoning_is_no_part_of_an_output(generate, endpoint):
+    about_tags = "Write this:\n<think>\nSo.\n</think>\nDone."
+    replies = [
+        "<think>\nHm.\n</think>\n\nYes.",
+        "Hm.\n</think>\n\nNo.",
+        completion("<think>Hm.</think>Half a", "length"),
+        about_tags,
+    ]
+    endpoint.answer = lambda request: replies[int(said(request).split()[1])]
+    generate(4)
+    assert outputs() == ["Yes.", "No.", "Half a", about_tags]
+    assert Output.objects.get(cut=True).text == "Half a"
+
+
+def test_an_error_shows_neither_the_address_nor_the_ends_of_the_key(generate, endpoint):
+    url = endpoint.environment["METAPHORUM_ENDPOINT_LOCAL_URL"]
+    echo = f"{KEY[:14]}...{KEY[-4:]} (sk-...{KEY[-4:]}) may not use {url}"
+    endpoint.answer = lambda request: error(403, echo)
+    assert "403: *** (sk-..***) may not use http://***/v1\n" in generate(1).error
 
 
 def test_every_call_waits_as_long_as_the_server_asks(generate, endpoint, monkeypatch):

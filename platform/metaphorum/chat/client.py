@@ -9,6 +9,7 @@ from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from math import ceil, isfinite
 from typing import Any
+from urllib.parse import urlsplit
 
 import openai
 from django.utils.translation import gettext as _
@@ -18,6 +19,7 @@ from metaphorum.chat.messages import Ending, Reply, Request
 
 _CONNECT_SECONDS = 10
 _LONGEST_EXPLANATION = 400
+_SHORTENED_FROM = 16
 
 
 class Cause(Enum):
@@ -134,9 +136,13 @@ class Client:
 
     def _reason(self, body: object) -> str:
         said = body.get("message") or body.get("detail") or body if isinstance(body, dict) else body
-        reason = " ".join(_storable(str(said or "")).split())
-        if self._endpoint.key:
-            reason = re.sub(rf"(?<!\w){re.escape(self._endpoint.key)}(?!\w)", "***", reason)
+        reason, key = " ".join(_storable(str(said or "")).split()), self._endpoint.key
+        address = urlsplit(self._endpoint.url).netloc
+        private = [rf"(?<!\w){re.escape(each)}(?!\w)" for each in (address, key) if each]
+        if len(key) >= _SHORTENED_FROM:
+            # Gateways quote a key's two ends, as in sk-abcde...wxyz.
+            private += [rf"{re.escape(key[:8])}\S*", rf"[*.…]{re.escape(key[-4:])}(?!\w)"]
+        reason = re.sub("|".join(private), "***", reason)
         return reason[:_LONGEST_EXPLANATION]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from metaphorum.corpora.models import Dataset, Item, Metric, Output, Score
+from metaphorum.corpora.models import Dataset, Item, Metric, Output, Score, System
 from metaphorum.tables import ITEM_COLUMNS, OUTPUT_COLUMNS, ScoreRecord
 
 Export = tuple[Sequence[str], Iterator[Sequence[Any]]]
@@ -30,7 +30,16 @@ def outputs_table(dataset: Dataset) -> Export:
     rows = outputs.values_list(
         "item__key", "system__name", "rank", "text", "item__text", "item__reference", "cut"
     )
-    return OUTPUT_COLUMNS, rows.iterator()
+    if not (refused := refusals(dataset)):
+        return OUTPUT_COLUMNS, rows.iterator()
+    marked = ((*row, row[0] in refused.get(row[1], ())) for row in rows.iterator())
+    return (*OUTPUT_COLUMNS, "refused"), marked
+
+
+def refusals(dataset: Dataset | None) -> dict[str, set[str]]:
+    """The keys of the items that a hosted model refused, for each system that has any."""
+    systems = System.objects.filter(dataset=dataset).values_list("name", "provenance")
+    return {name: set(keys) for name, made in systems if (keys := made.get("refused_items"))}
 
 
 def scores_table(dataset: Dataset) -> Export:
