@@ -87,10 +87,13 @@ def test_too_few_words_to_tell_the_encoding_give_a_choice(read):
         read(read_items, content)
 
 
-def test_one_accent_far_into_a_file_decides_its_encoding(read):
-    content = "text\n" + "An ordinary sentence\n" * 60_000 + "Très bien à Noël\n"
-    items, _ = read(read_items, content.encode("cp1252"))
-    assert items[-1].text == "Très bien à Noël"
+@pytest.mark.parametrize("encoding", ["cp1252", "mac-roman", "cp1251"])
+def test_words_far_into_a_file_are_not_taken_for_the_likeliest_encoding(read, encoding):
+    words = "Тихая река" if encoding == "cp1251" else "Très bien à Noël"
+    content = ("text\n" + "An ordinary sentence\n" * 60_000 + f"{words}\n").encode(encoding)
+    with pytest.raises(InputError, match="too little to tell its encoding"):
+        read(read_items, content)
+    assert read(read_items, content, encoding=encoding)[0][-1].text == words
 
 
 def test_the_encoding_option_overrides_and_a_wrong_one_names_the_line(read):

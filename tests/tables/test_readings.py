@@ -90,6 +90,17 @@ def test_records_and_fields_are_no_criteria(said):
     assert {answer.split()[1] for answer in said(header + "".join(rows))} == {"wit"}
 
 
+def test_items_need_not_share_an_answer(said):
+    assert said("participant,s1,s2\na,cat,dog\n") == ["s1 label a cat", "s2 label a dog"]
+
+
+def test_a_list_of_ratings_is_no_set_of_labels(said):
+    assert said('id,ratings\n1,"[2, 5]"\n') == [
+        "1 ratings annotator 1 2",
+        "1 ratings annotator 2 5",
+    ]
+
+
 def test_a_row_for_each_respondent_may_have_several_criteria(said):
     content = "participant,s1_fluency,s1_adequacy,s2_fluency,s2_adequacy\nann,1,2,3,4\n"
     assert said(content) == [
@@ -157,6 +168,7 @@ def column(*values):
         (["2 cats", "2 dogs"], ["cats", "dogs"]),
         (["a;b", "b;a", "c"], ['["a","b"]', '["a","b"]', '["c"]']),
         (["['a', 'b']", "a"], ['["a","b"]', '["a"]']),
+        (["3 is too high", "nice"], ["high", "nice"]),
         (["C#", "C"], ["C#", "C"]),
         (["e\u0301", "é"], ["é", "é"]),
     ],

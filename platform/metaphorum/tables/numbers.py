@@ -24,7 +24,7 @@ _GROUPED = {
 }
 _EITHER_WAY = re.compile(r"[+-]?[1-9][0-9]{0,2}([,.])[0-9]{3}")
 _LABELLED = re.compile(
-    r"([+-]?[0-9]{1,3}(?:\.[0-9]+)?)(?:\s*[-–—:：=)(（]\s*|\.?\s+)([^\W\d].*)"
+    r"([+-]?[0-9]{1,3}(?:\.[0-9]+)?)(?:\s*[-–—:：=)(（]\s*|\.\s+|\s+(?![a-z\s]))([^\W\d].*)"
     r"|([^\W\d]\D*)\(([+-]?[0-9]{1,3})\)"
 )
 # Like "comma", except that 1.250 is then 1250. A workbook's own numbers always have points.

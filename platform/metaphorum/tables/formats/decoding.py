@@ -17,8 +17,11 @@ _NAMES = {"ascii": "UTF-8", "utf-8-sig": "UTF-8", "cp932": "Shift_JIS", "big5hks
 }
 # With a word or two to go by, chardet's best guess stays below this and is often wrong.
 _LEAST_CONFIDENCE = 0.04
-_CHOICES = 5
-_NOT_ASCII = re.compile(rb"[ -~]{0,15}[\x80-\xff][^\r\n]{0,40}")
+# Encodings tie if the accents come too late in the file for chardet to weigh them.
+_TIE = 0.98
+_WORDS_COMPARED = 100
+_CHOICES = 8
+_NOT_ASCII = re.compile(rb"[\x80-\xff][^\r\n]{0,40}")
 
 
 class Text:
@@ -100,11 +103,15 @@ def _detect(stream: IO[bytes], name: str) -> str:
         prefer_superset=False,
         compat_names=False,
     )
-    if found[0]["confidence"] >= _LEAST_CONFIDENCE or not (words := _NOT_ASCII.search(content)):
-        return found[0]["encoding"] or "utf-8"
+    best = found[0]["confidence"]
+    places = islice(_NOT_ASCII.finditer(content), 0 if content.isascii() else _WORDS_COMPARED)
+    words = b" ".join(content[max(at.start() - 5, 0) : at.end()].split(b"\n")[-1] for at in places)
     texts: dict[str, str] = {}
-    for encoding in filter(None, (each["encoding"] for each in found)):
-        texts.setdefault(words[0].decode(encoding, "replace"), encoding)
+    for each in found:
+        if each["encoding"] and (best < _LEAST_CONFIDENCE or each["confidence"] >= _TIE * best):
+            texts.setdefault(words.decode(each["encoding"], "replace"), each["encoding"])
+    if len(texts) < 2:
+        return found[0]["encoding"] or "utf-8"
     raise AmbiguousError(
         gettext(
             "{file} is not UTF-8, and says too little to tell its encoding. Choose the one that "

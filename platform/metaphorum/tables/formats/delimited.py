@@ -173,4 +173,5 @@ def _choose_separator(lines: list[str], options: ReadOptions, usual: str) -> str
     best = max([",", "\t", ";", "|"], key=fitness)
     known, even, _is_usual = fitness(" ")
     is_one_cell = bool(lines) and best not in lines[0]
-    return " " if is_one_cell and known > 1 and even == 1 else best
+    has_numbers = any(character.isdigit() for line in lines[1:2] for character in line)
+    return " " if is_one_cell and has_numbers and known > 1 and even == 1 else best

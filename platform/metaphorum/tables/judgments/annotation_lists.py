@@ -23,6 +23,7 @@ from metaphorum.tables.table import Table
 from metaphorum.wording import gettext
 
 _ANSWERS = re.compile(r"annot|rating|judg|label|vote|score|answer|response|eval", re.IGNORECASE)
+_RATINGS = re.compile(rf"rating|score|{ASPECT.pattern}", re.IGNORECASE)
 _PEOPLE = names_of(JUDGMENTS, "annotator")
 _ROWS_LOOKED_AT = 500
 
@@ -46,7 +47,10 @@ def _lists(table: Table, options: ReadOptions) -> tuple[list[str], list[str]]:
             # One person's set of labels has none twice.
             is_repeating = any(len(set(own)) < len(own) for own in lists)
             are_ratings = all(type(entry) in (int, float) for entry in entries)
-            if is_repeating and (is_named or (are_ratings and max(map(len, lists)) <= 10)):
+            is_scores = are_ratings and _RATINGS.search(name) and max(map(len, lists)) > 1
+            if is_scores or (
+                is_repeating and (is_named or (are_ratings and max(map(len, lists)) <= 10))
+            ):
                 plain.append(name)
     return objects, plain
 

@@ -39,7 +39,7 @@ class Asked(NamedTuple):
 def sort_questions(table: Table, questions: Questions, options: ReadOptions) -> list[Asked]:
     """Columns that share a scale are items, unless their texts show several criteria."""
     titles = {at: title for at, title in questions.items() if not is_about_the_respondent(title)}
-    scales = _by_scale({at: sample_of(table, at) for at in titles})
+    scales = _by_scale({at: sample_of(table, at) for at in titles}, titles)
     if any(options.criteria.values()):
         usual = sorted(at for scale in scales for at in scale)
         named = {n: _columns_in(table, text or n, usual) for n, text in options.criteria.items()}
@@ -73,7 +73,7 @@ def _columns_in(table: Table, text: str, usual: list[int]) -> list[int]:
     return found
 
 
-def _by_scale(samples: dict[int, list[str]]) -> list[list[int]]:
+def _by_scale(samples: dict[int, list[str]], titles: Questions) -> list[list[int]]:
     """Groups of columns with like answers. One that is like no other asks about something else."""
     numbers = {at: own for at, cells in samples.items() if (own := numbers_in(cells))}
     # A timer's or a code's numbers lie far above the ratings.
@@ -86,8 +86,11 @@ def _by_scale(samples: dict[int, list[str]]) -> list[list[int]]:
     groups: list[tuple[set[str], list[int]]] = []
     for at, cells in words.items():
         # Comments share a word such as “no” at most.
-        if sum(seen[cell] > 1 for cell in cells) >= len(cells) / 3:
-            said = set(cells)
+        is_shared = sum(seen[cell] > 1 for cell in cells) >= len(cells) / 3
+        are_labels = holds_answers(cells) and all(cell.count(" ") < 2 for cell in cells)
+        if is_shared or (are_labels and len(cells) < 3):
+            # Questions that differ only in a number are alike, whatever was answered.
+            said = {*cells, _DIGITS.sub("#", titles[at])}
             alike = [group for group in groups if group[0] & said]
             groups = [group for group in groups if not group[0] & said]
             columns = sorted([at, *(column for group in alike for column in group[1])])
