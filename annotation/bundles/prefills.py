@@ -7,6 +7,7 @@ from annotation.bundles.redaction import Exact, Redactor
 from annotation.bundles.study_files import table_bytes
 from annotation.protocol.questions.spans import span_questions
 from annotation.rounds.models import Prefill, Round, Unit
+from annotation.rounds.prefills import hidden_gold_of
 from metaphorum.errors import InputError
 from metaphorum.tables.marks import format_spans, read_spans
 
@@ -18,7 +19,8 @@ def prefill_files(round: Round, redact: Redactor) -> dict[str, bytes]:
     if not round.prefills.exists():
         return {}
     texts = Unit.objects.of(round).texts().order_by("id").stimuli("key")
-    units = {Prefill.digest_of(shown): key for key, shown in texts}
+    units = dict.fromkeys(hidden_gold_of(round), "")
+    units |= {Prefill.digest_of(shown): key for key, shown in texts}
     stored = round.prefills.order_by("question", "digest")
     rows = [
         (

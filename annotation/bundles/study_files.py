@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 
 from annotation.bundles.redaction import Exact, Redactor
 from annotation.reports.formats import json_bytes
+from annotation.stats.span_criteria import WEIGHTS_COLUMN
 from annotation.stats.study import ANSWER_TABLES, OUTPUT_KEY, VERDICT_TABLES, Study, answer_table
 from metaphorum.tables import write_table
 from metaphorum.tables.formulas import restore
@@ -63,6 +64,8 @@ def files_of(study: Study, redact: Redactor) -> dict[str, bytes]:
     if (spans := tables.get(ANSWER_FILES["spans"])) is not None:
         # With its texts, it is a table that `analyze` reads.
         spans["output"] = pd.Series(map(dict(texts).get, spans["unit"]), spans.index, object)
+        weights = {scoring.name: scoring.weights_cell for scoring in study.span_scorings}
+        spans[WEIGHTS_COLUMN] = spans["criterion"].map(weights)
     files = {STUDY: json_bytes(redact(described))}
     for name, table in tables.items():
         cells = table.astype(object).where(table.notna(), None).itertuples(index=False, name=None)

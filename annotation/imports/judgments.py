@@ -30,7 +30,7 @@ from annotation.rounds.models import (
     Task,
 )
 from annotation.stats.documents import grouping_columns
-from annotation.stats.inferring import infer_criterion
+from annotation.stats.inferring import StatedWeights, infer_criterion, stated_weights
 from metaphorum.corpora.bulk import CHUNK, chunks, delete_rows
 from metaphorum.corpora.importing.base import Conflicts, Import, Imported, with_unchanged
 from metaphorum.corpora.models import Dataset
@@ -63,7 +63,7 @@ def import_judgments(*, request: Import) -> Imported:
         ),
     )
     gathered = Gathered(with_stored_keys(reading, earlier, dataset), conflicts)
-    protocol = _protocol(request, gathered, earlier)
+    protocol = _protocol(request, gathered, earlier, stated_weights(reading))
     source = identity_source(request.name, reading.summary)
     annotators = known_annotators(request.project, source, gathered)
     merger = Merger(earlier, gathered, annotators, conflicts) if earlier else None
@@ -158,7 +158,9 @@ def dataset_of(request: Import, earlier: Round | None) -> Dataset | None:
     return earlier.dataset if earlier else dataset
 
 
-def _protocol(request: Import, gathered: Gathered, earlier: Round | None) -> Protocol:
+def _protocol(
+    request: Import, gathered: Gathered, earlier: Round | None, stated: dict[str, StatedWeights]
+) -> Protocol:
     values: dict[str, Counter[str]] = {}
     settings: dict[str, Any] = {"detokenise": False, "rate_copies": True, "systems": []}
     if earlier:
@@ -181,7 +183,7 @@ def _protocol(request: Import, gathered: Gathered, earlier: Round | None) -> Pro
         # Such a round has no scales, so numbers are the names of options.
         numeric = [name for name in values if infer_criterion(name, values[name]).is_numeric]
         chosen["type"] = [*(f"{name}=choice" for name in numeric), *(chosen.get("type") or ())]
-    settings["questions"] = questions_for(values, request.table.options, chosen, before)
+    settings["questions"] = questions_for(values, request.table.options, chosen, before, stated)
     lower = set(request.settings.get("lower_is_better") or ())
     if unknown := lower - values.keys():
         raise InputError(

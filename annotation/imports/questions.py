@@ -10,7 +10,7 @@ from annotation.protocol.questions.base import QUESTION_TYPES, Question
 from annotation.protocol.questions.spans import Spans
 from annotation.protocol.settings import parse_protocol
 from annotation.stats.criteria import CriterionType
-from annotation.stats.inferring import infer_criterion, reweighed
+from annotation.stats.inferring import StatedWeights, infer_criterion, reweighed
 from annotation.stats.vocabulary import Level
 from metaphorum.errors import InputError
 from metaphorum.tables import ReadOptions, format_number, parse_number
@@ -27,7 +27,8 @@ def questions_for(
     values: Mapping[str, Counter[str]],
     options: ReadOptions,
     settings: Mapping[str, Any],
-    earlier: Sequence[tuple[Question, Collection[str]]] = (),
+    earlier: Sequence[tuple[Question, Collection[str]]],
+    stated: Mapping[str, StatedWeights],
 ) -> list[dict[str, Any]]:
     """`values` holds all answers, and `earlier` the round's questions with those stored before."""
     if len(values) > MOST_QUESTIONS:
@@ -43,7 +44,7 @@ def questions_for(
         type_, level = types.get(name) or types.get(""), levels.get(name) or levels.get("")
         before, stored = kept.get(name, (None, ()))
         if name not in types and holds_spans(given):
-            questions.append(_spans_question(name, given, before, weights))
+            questions.append(_spans_question(name, given, before, weights, stated.get(name)))
             continue
         if before and not (type_ or level or scale) and not _misfits(before, given):
             questions.append(before.model_dump(mode="json"))
@@ -64,12 +65,20 @@ def questions_for(
 
 
 def _spans_question(
-    name: str, values: Collection[str], before: Question | None, weights: Mapping[str, float]
+    name: str,
+    values: Collection[str],
+    before: Question | None,
+    weights: Mapping[str, float],
+    stated: StatedWeights | None,
 ) -> dict[str, Any]:
     """A further file may add categories and severities. Earlier weights stay, unless given anew."""
-    found = Spans.inferred(values)
-    earlier = before.model_dump().get("severities", {}) if before else {}
-    found["severities"] = reweighed(found["severities"] | earlier, weights)
+    found = Spans.inferred(values, stated)
+    if isinstance(before, Spans):
+        found["severities"] |= before.severities
+        known = {*before.categories, *before.main_categories}
+        new = {each: own for each, own in found["weights"].items() if each not in known}
+        found["weights"] = new | before.weights
+    found["severities"] = reweighed(found["severities"], weights)
     return found | {"name": name, "prompt": name, "type": "spans"}
 
 

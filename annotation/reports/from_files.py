@@ -13,7 +13,7 @@ from annotation.protocol.adaptive import Adaptive, exported_rule
 from annotation.reports import span_tables
 from annotation.stats.criteria import Criterion, option_answers, option_criteria
 from annotation.stats.documents import DOCUMENT, grouping_columns
-from annotation.stats.inferring import infer_criterion
+from annotation.stats.inferring import StatedWeights, infer_criterion, stated_weights
 from annotation.stats.span_criteria import SpanScoring
 from annotation.stats.study import (
     ANSWER_TABLES,
@@ -59,7 +59,7 @@ def study_of_file(
     _require_one_text_each(rows, path)
 
     answers = rows
-    rows, criteria, scorings = _by_criterion(answers, options)
+    rows, criteria, scorings = _by_criterion(answers, options, stated_weights(reading))
     marked = answers[answers["criterion"].isin([scoring.name for scoring in scorings])]
     units = rows.drop_duplicates("unit")
     # Where the file gives outputs, an empty one is what its system wrote.
@@ -165,14 +165,14 @@ def _as_adaptive(study: Study, adaptive: Adaptive, note: Notes) -> Study:
 
 
 def _by_criterion(
-    rows: pd.DataFrame, read_options: ReadOptions
+    rows: pd.DataFrame, read_options: ReadOptions, stated: Mapping[str, StatedWeights]
 ) -> tuple[pd.DataFrame, list[Criterion], list[SpanScoring]]:
     """Lists give a row and a criterion for each option, and spans for each of their figures."""
     criteria, parts, scorings = [], [], []
     for name, own in rows.groupby("criterion", sort=False):
         answers = set(own["value"])
         if holds_spans(answers):
-            scoring, figures = span_tables.scored(name, own, read_options.weights)
+            scoring, figures = span_tables.scored(name, own, read_options.weights, stated.get(name))
             scorings.append(scoring)
             criteria += scoring.criteria()
             parts += figures

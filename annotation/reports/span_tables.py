@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from annotation.protocol.marking import majority
-from annotation.stats.inferring import infer_scoring, reweighed
+from annotation.stats.inferring import StatedWeights, infer_scoring, reweighed
 from annotation.stats.span_criteria import SpanScoring
 from annotation.stats.spans import span_rows, spans_entry
 from annotation.stats.study import OUTPUT_KEY, Study, answer_table
@@ -18,11 +18,11 @@ _NOTHING_MARKED = [(None, None, "", "", "")]
 
 
 def scored(
-    name: str, rows: pd.DataFrame, weights: Mapping[str, float]
+    name: str, rows: pd.DataFrame, weights: Mapping[str, float], stated: StatedWeights | None
 ) -> tuple[SpanScoring, list[pd.DataFrame]]:
     """One question's answers as the judgments of each of its criteria."""
     answers = {cell: read_spans(cell) for cell in rows["value"].unique()}
-    scoring = infer_scoring(name, (span for spans in answers.values() for span in spans))
+    scoring = infer_scoring(name, (span for spans in answers.values() for span in spans), stated)
     scoring = replace(scoring, severities=reweighed(scoring.severities, weights))
     said = pd.DataFrame.from_dict(
         {cell: dict(scoring.observations(spans)) for cell, spans in answers.items()}, "index"

@@ -177,10 +177,11 @@ def _apply(round: Round, given: Mapping[str, Any], folder: Path | None) -> None:
     if protocol.document not in (None, INDEPENDENT):
         stored = Item.objects.filter(dataset=round.dataset).values_list("fields", flat=True)
         document_field(protocol.document, {name for own in stored.iterator() for name in own})
+    before = round.protocol if round.settings else protocol
     round.settings = protocol.model_dump(mode="json")
     # A new writer's name stops a launch that began with the old settings.
     round.writer = ""
     round.save()
     Guidelines.objects.update_or_create(round=round, version=1, defaults={"text": guidelines})
-    round.settings["sections"] = attach_sections(round, sections, folder)
+    round.settings["sections"] = attach_sections(round, sections, folder, before)
     round.save(update_fields=["settings"])

@@ -7,6 +7,7 @@ from django.db.models import Max, QuerySet
 from django.http import FileResponse
 from django.utils.translation import gettext as _
 
+from annotation.protocol.questions.spans import span_questions
 from annotation.protocol.stimulus import shown_order
 from annotation.rounds.blinding import labelling_seat, units_ahead
 from annotation.rounds.comparisons import (
@@ -20,6 +21,7 @@ from annotation.rounds.documents import documents_of
 from annotation.rounds.labels import labelled_criteria, labels_of
 from annotation.rounds.models import Judgment, Member, Round, Unit
 from annotation.rounds.observations import judgments_of, members_by_lineup, sources_by_unit
+from annotation.stats.span_criteria import WEIGHTS_COLUMN
 from annotation.stats.vocabulary import Method
 from metaphorum.errors import InputError
 from metaphorum.projects.models import User
@@ -49,7 +51,18 @@ def judgments_table(round: Round, *, everything: bool = False, viewer: User | No
     if round.protocol.adaptive:
         rule = round.protocol.adaptive.model_dump_json()
         columns, rows = (*columns, "adaptive_labelling"), ((*row, rule) for row in rows)
-    return columns, rows
+    return with_span_weights(round, (columns, rows))
+
+
+def with_span_weights(round: Round, table: Table) -> Table:
+    """Without them, `analyze` and `import judgments` would weigh spans as MQM does."""
+    questions = span_questions(round.protocol.questions)
+    cells = {name: each.scoring.weights_cell for name, each in questions.items()}
+    if not any(cells.values()):
+        return table
+    columns, rows = table
+    place = columns.index("criterion")
+    return (*columns, WEIGHTS_COLUMN), ((*row, cells.get(row[place], "")) for row in rows)
 
 
 def _stored(round: Round, everything: bool) -> QuerySet[Judgment]:

@@ -13,6 +13,7 @@ from annotation.protocol import marking
 from annotation.protocol.drafts import Draft
 from annotation.protocol.questions.base import Question, Sent
 from annotation.protocol.questions.spans import NOTHING, Spans, span_questions
+from annotation.protocol.settings import Protocol
 from annotation.protocol.stimulus import Stimulus
 from annotation.rounds.engine.locks import lock_everyone
 from annotation.rounds.launching.sampling import plan_items
@@ -81,13 +82,24 @@ def targets_of(round: Round) -> Iterator[Target]:
         for id, item, shown in Unit.objects.of(round).texts().stimuli("id", "item_key"):
             yield Target(item, frozenset(system for system, _rank in sources.get(id, ())), shown)
         return
-    protocol = round.protocol
+    yield from _planned_targets(round, round.protocol)
+
+
+def _planned_targets(round: Round, protocol: Protocol) -> Iterator[Target]:
     for planned in plan_items(
         round.dataset, protocol, sampled_items(round), protocol.rated_systems
     ):
         for output, own in planned.units.items():
             systems = frozenset(source.system for source in own)
             yield Target(planned.key, systems, Stimulus.of(planned.input, output))
+
+
+def hidden_gold_of(round: Round) -> dict[str, Stimulus]:
+    """Its texts by digest. They are pre-filled too, since they must look like any other task."""
+    items = round.gold_items.filter(use="hidden")
+    shown = [item.stimulus.changed(round.protocol.as_shown) for item in items]
+    texts = (text for each in shown for text in list(map(each.member, each.slots)) or [each])
+    return {Prefill.digest_of(text): text for text in texts}
 
 
 def prefill_sources(round: Round) -> list[dict[str, Any]]:
@@ -182,16 +194,36 @@ def check_prefills(round: Round) -> None:
     """A draft's categories or texts may have been edited since it was pre-filled."""
     for name, question in span_questions(round.protocol.questions).items():
         stored = dict(round.prefills.filter(question=name).values_list("digest", "value"))
+        if not stored:
+            continue
+        texts, gold = {Prefill.digest_of(t.shown) for t in targets_of(round)}, hidden_gold_of(round)
+        stray = stored.keys() - texts - gold.keys()
         try:
             for value in stored.values():
                 question.read(value, None)
-            if stored and all(Prefill.digest_of(t.shown) not in stored for t in targets_of(round)):
+            if texts.isdisjoint(stored) or (stray and _are_respelt(round, stray)):
                 raise InputError(_("They are about other texts."))
         except InputError as fault:
             raise InputError(
                 _("The pre-filled spans no longer fit: %(fault)s Pre-fill the round again.")
                 % {"fault": fault}
             ) from None
+        bare = [shown.text for digest, shown in gold.items() if digest not in stored]
+        if bare and 2 * len(texts & stored.keys()) > len(texts):
+            raise InputError(
+                _(
+                    "Hidden gold would stand out, since most texts are pre-filled and these are "
+                    "not: %(texts)s. Pre-fill the round again. A file needs rows with these "
+                    "texts as their “output”."
+                )
+                % {"texts": listing(bare)}
+            )
+
+
+def _are_respelt(round: Round, digests: Collection[str]) -> bool:
+    """Whether `detokenise` was changed, which often takes them from one system's texts alone."""
+    other = round.protocol.model_copy(update={"detokenise": not round.protocol.detokenise})
+    return any(Prefill.digest_of(t.shown) in digests for t in _planned_targets(round, other))
 
 
 def prefill_from_table(
@@ -202,7 +234,10 @@ def prefill_from_table(
     targets: dict[str, list[Target]] = defaultdict(list)
     for target in targets_of(round):
         targets[target.item].append(target)
-    votes, others = _read_votes(table, asked, targets)
+    gold: dict[str, list[Target]] = defaultdict(list)
+    for shown in hidden_gold_of(round).values():
+        gold[shown.text].append(Target(shown.text, frozenset(), shown))
+    votes, others = _read_votes(table, asked, targets, gold)
     if not votes:
         raise InputError(
             _("No row of %(file)s is about a text of this round. Check its items and systems.")
@@ -225,9 +260,15 @@ def prefill_from_table(
 
 
 def _read_votes(
-    table: Table, question: Spans, targets: Mapping[str, list[Target]]
+    table: Table,
+    question: Spans,
+    targets: Mapping[str, list[Target]],
+    gold: Mapping[str, list[Target]],
 ) -> tuple[dict[str, list[list[Span]]], int]:
-    """Each annotator's spans by the text's digest, and how many rows are about other texts."""
+    """Each annotator's spans by the text's digest, and how many rows are about other texts.
+
+    `targets` are by item. Hidden `gold` has no key, so it is by its text.
+    """
     names = ("system", "annotator", "output", "category", "severity", "criterion")
     places = {name: at for name in names if (at := table.find(name)) is not None}
     places |= {name: table.require(name) for name in ("item", "start", "end")}
@@ -245,19 +286,21 @@ def _read_votes(
         if len(criteria) > 1 and row["criterion"] != question.name:
             continue
         try:
-            if (target := _target_of(row, targets.get(row["item"].strip(), []))) is None:
+            found = _target_of(row, targets.get(row["item"].strip(), []))
+            if not (meant := [found] if found else gold.get(row.get("output", ""))):
                 others += 1
                 continue
-            spans = question.read(_entries_of(row, question), target.shown.text)
+            spans = question.read(_entries_of(row, question), meant[0].shown.text)
         except InputError as fault:
             findings.fault(number, str(fault))
             continue
         voter, source = row.get("annotator", ""), (row["item"], row.get("system", ""))
-        first, _target, own = votes.setdefault(
-            (Prefill.digest_of(target.shown), voter), (source, target, [])
-        )
-        if source == first:
-            own += spans
+        for target in meant:
+            first, _target, own = votes.setdefault(
+                (Prefill.digest_of(target.shown), voter), (source, target, [])
+            )
+            if source == first:
+                own += spans
     by_text = defaultdict(list)
     for (digest, _voter), (_source, target, own) in votes.items():
         try:

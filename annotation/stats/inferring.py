@@ -1,13 +1,16 @@
 """What kind of question a set of answers came from, where nothing else says."""
 
 from collections.abc import Collection, Iterable, Mapping
+from typing import Annotated
+
+from pydantic import BaseModel, Field, ValidationError
 
 from annotation.stats.criteria import Criterion
-from annotation.stats.span_criteria import SpanScoring
+from annotation.stats.span_criteria import WEIGHTS_COLUMN, SpanScoring
 from metaphorum.errors import InputError
-from metaphorum.tables import format_number, parse_number
+from metaphorum.tables import JudgmentRecord, Reading, format_number, parse_number
 from metaphorum.tables.findings import listing, quote
-from metaphorum.tables.marks import Span
+from metaphorum.tables.marks import Span, main_category
 from metaphorum.tables.names import normalise
 from metaphorum.wording import gettext as _
 
@@ -26,6 +29,12 @@ _COPIES_SCORE_LOWEST = {"metaphoricity"}
 _MQM_SEVERITIES = {"neutral": 0, "undecided": 0, "minor": 1, "major": 5, "critical": 25}
 _MQM_CATEGORIES = {"nontranslation": 25, "sourceissue": 0, "sourceerror": 0}
 _MINOR_PUNCTUATION = 0.1
+_BySeverity = dict[str, Annotated[float, Field(ge=0, le=1e6)]]
+
+
+class StatedWeights(BaseModel):
+    severities: _BySeverity
+    weights: dict[str, _BySeverity] = {}
 
 
 def infer_criterion(
@@ -72,11 +81,44 @@ def infer_criterion(
     )
 
 
-def infer_scoring(name: str, spans: Iterable[Span]) -> SpanScoring:
-    """MQM's severities get MQM's weights, and a number weighs that much. Any other weighs 1."""
+def stated_weights(reading: Reading[JudgmentRecord]) -> dict[str, StatedWeights]:
+    """By question, where the file is a round's export."""
+    table, found = reading.table, dict[str, StatedWeights]()
+    if (place := table.locate(WEIGHTS_COLUMN)) is None or "criterion" not in reading.mapping:
+        return found
+    question = table.require(reading.mapping["criterion"])
+    cells = {(row[question].strip(), row[place]) for _number, row in table.rows()}
+    for name, cell in sorted(each for each in cells if each[1].strip()):
+        try:
+            stated = StatedWeights.model_validate_json(cell)
+        except ValidationError:
+            stated = None
+        if stated is None or found.setdefault(name, stated) != stated:
+            raise InputError(
+                _(
+                    "The column %(column)s does not give one set of weights for %(name)s. Remove "
+                    "it, and give the weights with --weight."
+                )
+                % {"column": quote(WEIGHTS_COLUMN), "name": quote(name)}
+            )
+    return found
+
+
+def infer_scoring(
+    name: str, spans: Iterable[Span], stated: StatedWeights | None = None
+) -> SpanScoring:
+    """Unless weights are `stated`, MQM's severities get MQM's, and a number weighs that much.
+
+    Any other weighs 1.
+    """
     labels = {(span.category, span.severity) for span in spans}
     categories = sorted({category for category, _severity in labels} - {""})
     given = sorted({severity for _category, severity in labels} - {""})
+    if stated:
+        severities = {each: _weight_of(each) for each in given} | stated.severities
+        used = {*categories, *map(main_category, categories)}
+        exceptions = {each: own for each, own in stated.weights.items() if each in used}
+        return SpanScoring(name, categories, severities, exceptions)
     if _MQM_SEVERITIES.keys().isdisjoint(map(normalise, given)):
         return SpanScoring(name, categories, {each: _weight_of(each) for each in given})
     # Somebody who repeats the study needs both, also if nobody chose one.

@@ -1,5 +1,6 @@
 """The figures that one person's spans give for one text. It imports no numerical library."""
 
+import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,8 @@ from metaphorum.tables import format_number
 from metaphorum.tables.marks import Span, main_category
 
 MOST_CATEGORY_CRITERIA = 20
+WEIGHTS_COLUMN = "span_weights"
+"""In a round's exports, so that they give the round's penalties."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,12 @@ class SpanScoring:
             )
             for name in self._names
         ]
+
+    @cached_property
+    def weights_cell(self) -> str:
+        """For `WEIGHTS_COLUMN`."""
+        stated = {"severities": self.severities, "weights": self.weights}
+        return json.dumps(stated, ensure_ascii=False, sort_keys=True) if self.severities else ""
 
     def weight(self, span: Span) -> float:
         if not self.severities:

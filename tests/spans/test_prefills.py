@@ -7,10 +7,13 @@ import pytest
 
 from annotation.rounds.amendments import add_system
 from annotation.rounds.drafting import edit_draft
-from annotation.rounds.models import Assignment, Judgment
+from annotation.rounds.lifecycle import close_round
+from annotation.rounds.models import Assignment, Judgment, Round
+from annotation.rounds.prefills import prefilled
 from annotation.rounds.spans import PrefillRecord, prefill_records
 from metaphorum.corpora.models import Item
 from metaphorum.corpora.writing import writing_to
+from metaphorum.tables.marks import Span, read_spans
 from tests.workbench.pages import submission_key
 
 ERRORS = {"name": "errors", "type": "spans", "prompt": "Mark.", "categories": ["fact", "style"]}
@@ -190,3 +193,58 @@ def test_launch_refuses_spans_that_are_about_other_texts(draft, prefill, cli):
     prefill(ROWS[:2])
     edit_draft(round=draft, changes={"systems": ["second"]})
     assert "about other texts" in cli("round", "launch", "study/pilot", ok=False).stderr
+
+
+SPACED = "Well , it do n't fit , my cat ."
+
+
+def test_launch_refuses_spans_that_detokenising_took_from_some_texts(
+    make_dataset, make_round, prefill, cli
+):
+    dataset = make_dataset(1, {"first": [SPACED], "second": ["A cat."]})
+    draft = make_round(dataset=dataset, questions=[ERRORS], detokenise=False, launch=False)
+    prefill([ROWS[0], ("1", "first", 0, 4, "fact"), ("1", "second", 2, 5, "fact")])
+    edit_draft(round=draft, changes={"detokenise": True})
+    assert "about other texts" in cli("round", "launch", "study/pilot", ok=False).stderr
+
+
+def test_gold_spans_stay_on_their_words_whatever_detokenise_is(make_dataset, make_round, mark):
+    def words(round):
+        (item,) = round.gold_items.all()
+        shown = round.protocol.as_shown(item.output)
+        return [span.words_in(shown) for span in read_spans(item.answers["errors"])]
+
+    settings = {"dataset": make_dataset(1, {"first": [SPACED]}), "questions": [ERRORS]}
+    gold = {"input": "In.", "output": SPACED, "errors": "fit , my = style | cat = fact"}
+    draft = make_round(**settings, detokenise=False, screening={"gold": [gold]}, launch=False)
+    edit_draft(round=draft, changes={"detokenise": True})
+    assert words(draft) == ["fit, my", "cat"]
+    edit_draft(round=draft, changes={"detokenise": False})
+    assert words(draft) == ["fit , my", "cat"]
+
+    earlier = make_round(**settings, name="earlier", detokenise=False)
+    for _annotator in range(2):
+        mark(earlier, lambda text: [{"text": "cat", "category": "fact"}])
+    close_round(round=earlier)
+    taken = {"gold": {"round": "earlier", "items": 1}}
+    later = make_round(**settings, name="later", detokenise=True, screening=taken, launch=False)
+    assert words(later) == ["cat"]
+
+
+def test_hidden_gold_is_prefilled_like_the_other_texts_also_in_a_repeat(draft, prefill, cli):
+    gold = {"input": "In.", "output": "A gold cat.", "errors": "cat = fact"}
+    edit_draft(round=draft, changes={"screening": {"hidden_gold": [gold]}})
+    prefill(ROWS)
+    assert "“A gold cat.”" in cli("round", "launch", "study/pilot", ok=False).stderr
+    rows = [(*row, TEXTS[row[1]][int(row[0]) - 1]) for row in ROWS[1:-1]]
+    said = prefill([(*ROWS[0], "output"), *rows, ("gold", "", 2, 6, "style", gold["output"])])
+    assert "Pre-filled 3 of 3 texts. Spans: 4." in said
+    cli("round", "launch", "study/pilot")
+    cli("export", "bundle", "study/pilot", "--output", "bundle.zip")
+    cli("import", "bundle", "study/again", "bundle.zip")
+    cli("round", "launch", "study/again")
+    for round in Round.objects.all():
+        shown = round.gold_items.get().stimulus
+        assert prefilled(round, round.protocol.questions, shown) == {
+            "errors": [Span(2, 6, "style")]
+        }

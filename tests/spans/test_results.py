@@ -197,3 +197,43 @@ def test_aggregate_gives_the_majoritys_spans_as_a_table_of_spans(cli, tmp_path):
         {"u": 6 / 19, "v": 6 / 17, "w": 0}
     )
     assert "majority alone" in cli("aggregate", "spans.csv", "--method", "mace", ok=False).stderr
+
+
+@pytest.mark.parametrize("each", [False, True])
+def test_a_rounds_exports_bring_its_own_weights(each, make_round, mark, cli, tmp_path):
+    question = ERRORS | {
+        "categories": ["Fluency/Punctuation", "fact/name", "unused"],
+        "severities": {"minor": 2, "major": 10},
+        "weights": {"fact": {"major": 30}, "unused": {"minor": 3}},
+        "each": each,
+    }
+    round = make_round(2, list(TEXTS), questions=[question])
+    spans = [[0, 1, "Fluency/Punctuation", "minor"], [2, 3, "fact/name", "major"]]
+    mark(round, lambda text: [spans, spans] if each else spans)
+    close_round(round=round)
+
+    def analysed(*arguments):
+        return set(figures(json.loads(cli("analyze", *arguments).stdout))[1].values())
+
+    def imported(file):
+        cli("import", "judgments", "study/again", file)
+        return set(figures(report_of(study_of_round(Round.objects.get(name="again"))))[1].values())
+
+    cli("export", "bundle", "study/pilot", "--output", "bundle.zip")
+    with zipfile.ZipFile(tmp_path / "bundle.zip") as bundle:
+        (tmp_path / "bundled.csv").write_bytes(bundle.read("spans.csv"))
+    for table in ("spans", "judgments"):
+        cli("export", table, "study/pilot", "--output", f"{table}.csv")
+    assert analysed("spans.csv") == analysed("judgments.csv") == analysed("bundled.csv") == {32}
+    assert analysed("spans.csv", "--weight", "minor=1") == {31}
+    assert imported("spans.csv") == {32}
+
+    with (tmp_path / "spans.csv").open(newline="", encoding="utf-8-sig") as stream:
+        header, *rows = csv.reader(stream)
+    with (tmp_path / "bare.csv").open("w", newline="") as stream:
+        csv.writer(stream).writerows(row[:-1] for row in [header, *rows])
+    assert analysed("bare.csv") == {5.1} and imported("bare.csv") == {32}
+    rows[-2][-1] = rows[-1][-1] = '{"severities": {"minor": 1}}'
+    with (tmp_path / "mixed.csv").open("w", newline="") as stream:
+        csv.writer(stream).writerows([header, *rows])
+    assert "one set of weights" in cli("analyze", "mixed.csv", ok=False).stderr

@@ -208,6 +208,10 @@ class Question(Settings):
         """
         return value
 
+    def refitted(self, value: str, was: Stimulus, now: Stimulus) -> str:
+        """The same answer after its texts were spelt otherwise, as by detokenising."""
+        return value
+
     def describe_as_seen(self, value: str, shown: Stimulus) -> str:
         """With the letters that the texts had in this order."""
         return self.describe(self.moved(value, shown.places))

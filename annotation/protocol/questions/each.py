@@ -156,6 +156,12 @@ class Each(Question):
         answers = {to[slot]: answer for slot, answer in self.by_slot(value)}
         return _stored(answers[slot] for slot in sorted(to.values()))
 
+    def refitted(self, value: str, was: Stimulus, now: Stimulus) -> str:
+        return _stored(
+            answer and self.asked.refitted(answer, was.member(slot), now.member(slot))
+            for slot, answer in self.by_slot(value)
+        )
+
     def gold(self, written: str) -> str:
         """A list, or the answers by slot between bars or semicolons."""
         return _stored(self.asked.gold(cell) if cell else None for cell in _cells(written))

@@ -27,7 +27,7 @@ from annotation.protocol.questions.base import (
 )
 from annotation.protocol.stimulus import Stimulus
 from annotation.stats.criteria import Criterion
-from annotation.stats.inferring import infer_scoring
+from annotation.stats.inferring import StatedWeights, infer_scoring
 from annotation.stats.span_criteria import SpanScoring
 from metaphorum.errors import InputError
 from metaphorum.tables.findings import listing, quote
@@ -113,9 +113,9 @@ class Spans(Question):
         return self
 
     @classmethod
-    def inferred(cls, values: Iterable[str]) -> dict[str, Any]:
+    def inferred(cls, values: Iterable[str], stated: StatedWeights | None = None) -> dict[str, Any]:
         spans = [span for value in values for span in parse_spans(value) or ()]
-        scoring = infer_scoring("", spans)
+        scoring = infer_scoring("", spans, stated)
         return {
             "categories": scoring.categories,
             "severities": scoring.severities,
@@ -353,6 +353,9 @@ class Spans(Question):
 
     def erased(self, value: str) -> str:
         return format_spans(span._replace(note=span.note and ERASED) for span in read_spans(value))
+
+    def refitted(self, value: str, was: Stimulus, now: Stimulus) -> str:
+        return format_spans(span.fitted(was.text, now.text) for span in read_spans(value))
 
     # Gold
 

@@ -53,6 +53,12 @@ def gold_from_round(
             _("“%(name)s” has %(found)d unused units with agreed answers; %(count)d are wanted.")
             % {"name": source.name, "found": len(chosen), "count": count}
         )
+    for item in chosen:
+        shown = item.stimulus.changed(round.protocol.as_shown)
+        item.answers = {
+            name: questions[name].refitted(value, item.stimulus, shown)
+            for name, value in item.answers.items()
+        }
     return chosen
 
 

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from pydantic import Field, ValidationError
 
 from annotation.protocol.questions.base import Settings, Word
+from annotation.protocol.settings import Protocol
 from annotation.recruiting.models import GoldItem, Pool
 from annotation.recruiting.screening.gold_rounds import fits, gold_from_round
 from annotation.recruiting.screening.gold_tables import read_gold
@@ -46,7 +47,7 @@ def set_screening(
 
 
 def attach_screening(
-    round: Round, section: dict[str, Any] | None, folder: Path | None
+    round: Round, section: dict[str, Any] | None, folder: Path | None, before: Protocol
 ) -> dict[str, Any] | None:
     """Gold items are kept apart from the settings, and stay until a key names new ones."""
     if section is None:
@@ -56,6 +57,8 @@ def attach_screening(
     replaced = {key: use for key, use in GOLD_KEYS.items() if key in section}
     round.gold_items.filter(use__in=replaced.values()).delete()
     _require_fit(round)
+    if before.detokenise != round.protocol.detokenise:
+        _refit(round, before)
     for key, use in replaced.items():
         items = _gold_items(round, key, section[key], folder)
         for item in items:
@@ -114,6 +117,17 @@ def _require_fit(round: Round) -> None:
                 _("The gold items no longer fit. Remove or replace them first. %(why)s")
                 % {"why": fault}
             ) from None
+
+
+def _refit(round: Round, before: Protocol) -> None:
+    """Gold values count the characters of the texts as they are shown."""
+    for item in round.gold_items.all():
+        was, now = (item.stimulus.changed(each.as_shown) for each in (before, round.protocol))
+        item.answers = {
+            name: round.protocol.question(name).refitted(value, was, now)
+            for name, value in item.answers.items()
+        }
+        item.save(update_fields=["answers"])
 
 
 def _set_up_pool(round: Round, screening: Screening) -> None:

@@ -14,11 +14,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.protocol.questions.spans import span_questions
-from annotation.protocol.stimulus import Stimulus
-from annotation.recruiting.models import GoldItem
 from annotation.rounds.api.base import RoundAPIView
 from annotation.rounds.models import Prefill, Round
-from annotation.rounds.prefills import question_to_prefill, store_prefills, targets_of
+from annotation.rounds.prefills import (
+    hidden_gold_of,
+    question_to_prefill,
+    store_prefills,
+    targets_of,
+)
 from annotation.rounds.views.base import round_view
 from generation.modelling.options import Reference
 from generation.runs.models import Checkpoint
@@ -66,8 +69,7 @@ def run_tagging(job: RunningJob) -> dict[str, Any]:
     if round is None:
         raise InputError(_("The draft was deleted."))
     texts = {Prefill.digest_of(target.shown): target.shown.text for target in targets_of(round)}
-    # Hidden gold must look like any other task.
-    gold = {Prefill.digest_of(shown): shown.text for shown in _gold_texts(round)}
+    gold = {digest: shown.text for digest, shown in hidden_gold_of(round).items()}
     with model_work():
         spans = _tag(job, texts | gold, round.protocol.judged_language)
     name = job.params["model"].partition(":")[2].rstrip("/").rpartition("/")[2]
@@ -86,12 +88,6 @@ def run_tagging(job: RunningJob) -> dict[str, Any]:
         )
     url = reverse("rounds:prefill", args=[round.project.name, round.name])
     return {"texts": made.texts, "spans": made.spans, "summary": made.summary, "url": url}
-
-
-def _gold_texts(round: Round) -> list[Stimulus]:
-    items = round.gold_items.filter(use=GoldItem.Use.HIDDEN)
-    shown = [item.stimulus.changed(round.protocol.as_shown) for item in items]
-    return [text for each in shown for text in list(map(each.member, each.slots)) or [each]]
 
 
 def _tag(job: RunningJob, texts: dict[str, str], language: str | None) -> dict[str, list[Span]]:

@@ -8,6 +8,7 @@ two omissions of one kind are two errors.
 
 import json
 from collections.abc import Collection, Iterable
+from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 SPAN_COLUMNS = ("item", "system", "annotator", "output", "start", "end", "category", "severity")
@@ -38,6 +39,19 @@ class Span(NamedTuple):
 
     def words_in(self, text: str) -> str:
         return text[self.extent.start : self.extent.stop]
+
+    def fitted(self, old: str, new: str) -> "Span":
+        """In another spelling of its text: from the first to the last of its characters there."""
+        if self.is_omission or old == new:
+            return self
+        start, end, kept = self.extent.start, self.extent.stop, []
+        for kind, first, last, there, until in SequenceMatcher(None, old, new, False).get_opcodes():
+            if first < end and last > start and kind == "equal":
+                kept += [there + max(start - first, 0), until - max(last - end, 0)]
+            elif first < end and last > start and kind == "replace":
+                kept += [there, until]
+        kept = kept or [min(start, len(new))]
+        return self._replace(start=kept[0], end=kept[-1])
 
     def cells(self) -> tuple[int | None, int | None, str, str]:
         """The last four of `SPAN_COLUMNS`."""

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 
 from metaphorum.tables import names
 from metaphorum.tables.columns import Columns
@@ -57,13 +56,16 @@ def to_long_table(table: Table, options: ReadOptions) -> Table:
                 findings.remark(
                     number, gettext("Rows whose text differs from an earlier row’s, fitted to that")
                 )
-                extent = extent and _moved(extent, own, text)
             if {names.normalise(category), names.normalise(severity)} <= {NO_ERROR, ""}:
                 yield number, cells, None
                 continue
             note = _note(cells[roles["note"]]) if "note" in roles else ""
             start, end = extent or (None, None)
-            yield number, cells, Span(start, end, category, severity.casefold(), note)
+            yield (
+                number,
+                cells,
+                Span(start, end, category, severity.casefold(), note).fitted(own, text),
+            )
 
     return folded(columns, rows, gettext("MQM ratings"), output)
 
@@ -79,16 +81,6 @@ def _untagged(tagged: str) -> tuple[str, tuple[int, int] | None]:
         for at in (opening, len(tagged) if closing < 0 else closing)
     )
     return text, (start, end)
-
-
-def _moved(extent: tuple[int, int], old: str, new: str) -> tuple[int, int]:
-    """From the first to the last of its characters that the other text has too."""
-    kept = [
-        (there + max(extent[0] - here, 0), there + min(extent[1] - here, size))
-        for here, there, size in SequenceMatcher(None, old, new, False).get_matching_blocks()
-        if here + size > extent[0] and here < extent[1]
-    ]
-    return (kept[0][0], kept[-1][1]) if kept else (min(extent[0], len(new)),) * 2
 
 
 def _note(cell: str) -> str:
