@@ -29,7 +29,7 @@ _REASON = "The work took longer than we expected. This brings your pay up to our
 class Pay:
     submissions: int
     unfinished: int
-    """Those of the submissions that did not reach the end, or skipped most tasks."""
+    """Those whose author was not let in, did not reach the end, or skipped most tasks."""
     median_seconds: float
     """From arrival to the last page, so reading the guidelines counts as work."""
     hourly: Decimal
@@ -79,7 +79,10 @@ def pay_of(campaign: Campaign) -> Pay | None:
     finished = {
         each: (visit.finished_at - visit.started_at).total_seconds()
         for each, visit in visits.items()
-        if visit.finished_at and each.match == Submission.Match.COMPLETE
+        if visit.finished_at
+        and each.match == Submission.Match.COMPLETE
+        # Someone who was let no further than the test has a short time, and a whole reward.
+        and (campaign.only_screens or (visit.participant and visit.participant.admitted))
     }
     seconds = max(1.0, round(median(finished.values() or worked.values()), 1))
     by_annotator: dict[int, list[Submission]] = defaultdict(list)

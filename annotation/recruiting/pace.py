@@ -21,6 +21,7 @@ from annotation.rounds.models import Assignment, Round
 _CHARACTERS_A_SECOND = 20
 _LEAST_READING_SECONDS = 120
 _SECONDS_TO_CONSENT = 60
+_SECONDS_A_PERSONAL_QUESTION = 10
 _SECONDS_A_SCREEN = 5
 _SECONDS_TO_DECIDE = 5
 _SECONDS_AN_OPTION = 2
@@ -72,11 +73,12 @@ def measured_pace(round: Round, *, simulated: bool = False) -> float | None:
 
 
 def reading_seconds(round: Round) -> int:
-    """For the consent text and the guidelines."""
+    """For the consent text, the guidelines and the questionnaire."""
     screening = screening_of(round)
     text = round.current_guidelines().text + (screening.consent if screening else "")
     seconds = _SECONDS_TO_CONSENT + length_of(text) // _CHARACTERS_A_SECOND
-    return max(_LEAST_READING_SECONDS, seconds)
+    about_them = _SECONDS_A_PERSONAL_QUESTION * len(round.protocol.questionnaire)
+    return max(_LEAST_READING_SECONDS, seconds) + about_them
 
 
 def screening_seconds(round: Round, seconds_per_task: int) -> int:
@@ -123,7 +125,7 @@ def seconds_worked(round: Round, visits: Iterable[Visit], usual: int) -> dict[in
 def _seconds_for(shown: Stimulus, questions: Sequence[Question]) -> float:
     if not any(question.show_input for question in questions):
         shown = shown.without_original()
-    fields = [field[1] for field in (*shown.context, *shown.own_context)]
+    fields = [str(field[1]) for field in (*shown.context, *shown.own_context)]
     reading = length_of("".join([shown.input, *shown.outputs, *fields])) / _CHARACTERS_A_SECOND
     return _SECONDS_A_SCREEN + reading + sum(_seconds_to_answer(q, shown) for q in questions)
 

@@ -15,7 +15,7 @@ from annotation.recruiting.fair_pay import pay_of, quote_top_up, top_up
 from annotation.recruiting.ledger import set_budget, spending_of
 from annotation.recruiting.listings import public_url, submissions_table
 from annotation.recruiting.models import Bonus, Submission
-from annotation.recruiting.pace import expected_pace
+from annotation.recruiting.pace import expected_pace, reading_seconds
 from annotation.recruiting.reviews import approve_submissions, ask_for_return, reject_submissions
 from annotation.recruiting.sync import sync_campaign
 from annotation.rounds.models import Assignment
@@ -328,3 +328,21 @@ def test_a_campaign_of_100_people_with_time_outs_and_an_outage(prolific, make_ro
     assert kept.filter(state="counted").count() == kinds["timed out"]
     assert spending_of(round).held == 0 and max(ratings_per_task(round)) <= 5
     assert_ledger_agrees(round, prolific)
+
+
+def test_a_questionnaire_is_paid_time(make_round):
+    asked = [{"when": "before", **SCALE, "name": f"q{number}"} for number in range(6)]
+    plain, asking = make_round(), make_round(name="asking", questionnaire=asked)
+    assert reading_seconds(asking) - reading_seconds(plain) == 60
+
+
+def test_those_who_fail_the_test_do_not_raise_the_hourly_pay(make_round, publish, wait):
+    campaign = publish(make_round(2, screening={"gold": GOLD[:1]}), "link", reward="0.50")
+    for _ in range(2):
+        Person((2,) * 10).work(public_url(campaign))
+    person = Person()
+    person.answer = lambda _text: wait(100) or 1
+    person.work(public_url(campaign))
+    approve_submissions(campaign=campaign, ids=ids())
+    pay = pay_of(synced(campaign))
+    assert (pay.median_seconds, pay.hourly, pay.shortfall) == (300, 6, Decimal("0.34"))
