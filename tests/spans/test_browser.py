@@ -155,6 +155,19 @@ def test_two_taps_mark_a_phrase_on_a_phone(make_round, link_to, browser_page):
     assert stored(round) == [("The old cat sat", "style", "major", "")]
 
 
+def test_a_span_in_two_scripts_has_a_handle_on_each_side_and_the_sheet_keeps_its_head(
+    make_round, link_to, browser_page
+):
+    round = make_round(["إلى مدرسة Oxford في"], preset="mqm", guidelines="")
+    browser_page.set_viewport_size({"width": 360, "height": 640})
+    page = opened(browser_page, link_to(round))
+    press(page, "ArrowLeft*2 Shift+ArrowLeft Space 2 2")
+    start, end = (page.locator(f".handle.{side}").bounding_box()["x"] for side in ("start", "end"))
+    assert end < centre(page, "Oxford")[0] < centre(page, "مدرسة")[0] < start
+    for name in ("Close", "major"):
+        expect(page.locator(".chooser").get_by_role("button", name=name)).to_be_in_viewport(ratio=1)
+
+
 def test_the_arrows_follow_a_right_to_left_text_by_characters(make_round, link_to, browser_page):
     round = make_round([ARABIC], questions=[WORDS | {"snap": "characters"}], language="ar")
     page = opened(browser_page, link_to(round))

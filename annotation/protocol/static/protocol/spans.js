@@ -107,11 +107,12 @@ class Surface {
     return this.rects(span).map((rect) => this.put(className, rect.x - 1, rect.y - 1, rect.width + 2, rect.height + 3 + below));
   }
 
-  /** The side on which a span begins or ends, which in mixed text is that of its own letters. */
+  /** The side on which a span begins or ends, by its own letters, or by the text's where they run both ways. */
   edge(span, isEnd) {
     const rect = this.rects(span).at(isEnd ? -1 : 0);
-    const letters = this.slice(span).match(/\p{L}/gu), letter = letters?.at(isEnd ? -1 : 0);
-    const isReversed = letter ? /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/.test(letter) : this.isRightToLeft;
+    const letters = this.slice(span).match(/\p{L}/gu) ?? [];
+    const ways = new Set(letters.map((letter) => /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/.test(letter)));
+    const isReversed = ways.size === 1 ? ways.has(true) : this.isRightToLeft;
     return rect && { x: isEnd === isReversed ? rect.left : rect.right, y: rect.y, height: rect.height };
   }
 }
