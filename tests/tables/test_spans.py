@@ -220,3 +220,15 @@ def test_label_studios_flat_export(read):
         ("4", "1", 2.5, []),
         ("4", "2", 2.5, [("red", "colour")]),
     ]
+
+
+def test_googles_later_files_have_no_header(read):
+    rows = [
+        'a\tnews.1\t1\t7\tr1\tA cat.\t<v>Ein</v> Hund.\tOther\tMajor\t{"side":1,"prefix":""}',
+        'a\tnews.1\t1\t7\tr2\tA <v>cat</v>.\tEin Hund.\tSource issue\tMinor\t{"side":0}',
+    ]
+    records, _ = read(read_judgments, "\n".join(rows), "mqm.tsv")
+    assert [(r.item, r.annotator, marked(r)) for r in records] == [
+        ("7", "r1", [("Ein", "Other", "major")]),
+        ("7", "r2", [(None, "Source issue", "minor")]),
+    ]

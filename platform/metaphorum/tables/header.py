@@ -82,7 +82,7 @@ def split_header(
         )
     given = list(options.columns)
     if not (given or place or options.header_row or options.mapping) and (
-        given := _labels_and_texts(sample) or _appraise(sample[0][1])
+        given := _labels_and_texts(sample) or _appraise(sample[0][1]) or _mqm(sample[0][1])
     ):
         summary.notes.append(
             gettext(
@@ -132,6 +132,15 @@ def _labels_and_texts(sample: list[Row]) -> list[str]:
         if is_label and is_text and labels[0].strip():
             return names
     return []
+
+
+def _mqm(first: list[str]) -> list[str]:
+    """Google's later files have no header."""
+    is_severity = len(first) == 10 and normalise(first[8]) in ("major", "minor", "noerror")
+    if not (is_severity and (first[2] + first[3]).isdigit() and first[9].startswith("{")):
+        return []
+    about = ["system", "doc", "doc_id", "seg_id", "rater", "source", "target"]
+    return [*about, "category", "severity", "metadata"]
 
 
 def _appraise(first: list[str]) -> list[str]:
