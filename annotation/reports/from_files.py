@@ -1,6 +1,7 @@
 """A study read from files, for the commands that need no database."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -8,17 +9,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import ValidationError
 
 from annotation.protocol.adaptive import Adaptive, exported_rule
 from annotation.reports import span_tables
 from annotation.stats.criteria import Criterion, option_answers, option_criteria
 from annotation.stats.documents import DOCUMENT, grouping_columns
 from annotation.stats.inferring import StatedWeights, infer_criterion, stated_weights
+from annotation.stats.sequential import ExportedProgress
 from annotation.stats.span_criteria import SpanScoring
 from annotation.stats.study import (
     ANSWER_TABLES,
     OUTPUT_KEY,
     Exclusion,
+    Interim,
     Metric,
     Study,
     answer_table,
@@ -35,7 +39,7 @@ from metaphorum.tables import (
 )
 from metaphorum.tables.answer_tables import read_answers
 from metaphorum.tables.columns import Columns
-from metaphorum.tables.findings import Findings, listing
+from metaphorum.tables.findings import NOT_USED, Findings, listing
 from metaphorum.tables.lists import labels_in, parse_list
 from metaphorum.tables.marks import holds_spans
 from metaphorum.tables.names import JUDGMENTS
@@ -43,14 +47,42 @@ from metaphorum.text import CopyRule, is_copy, normalised, trimmed
 
 Notes = Callable[[str], None]
 _BATCH = 2000
+_INTERIM = "interim"
 
 
 def study_of_file(
     path: Path, options: ReadOptions, note: Notes, copy_rule: CopyRule = "normalised"
 ) -> Study:
     kind, reading = read_answers(path, options)
+    progress = _exported_progress(reading)
     if kind in ANSWER_TABLES:
-        return _study_of_answers(kind, reading, path, note)
+        study = _study_of_answers(kind, reading, path, note)
+    else:
+        study = _study_of_judgments(reading, path, options, note, copy_rule)
+    if progress is None:
+        return study
+    shares = dict.fromkeys(sorted(study.systems), progress.share)
+    by_criterion = dict.fromkeys(sorted(study.named("criterion")), shares)
+    interim = Interim(shares=by_criterion, **progress.model_dump(exclude={"share"}))
+    return replace(study, interim=interim)
+
+
+def _exported_progress(reading: Reading[Any]) -> ExportedProgress | None:
+    """Of several exports in one file, the least advanced. Another tool's column is left alone."""
+    if reading.summary.columns.get(_INTERIM) != NOT_USED:
+        return None
+    place, found = reading.table.header.index(_INTERIM), []
+    for cell in sorted({cells[place] for _number, cells in reading.table.rows()}):
+        with suppress(ValidationError):
+            found.append(ExportedProgress.model_validate_json(cell))
+    if found:
+        reading.summary.columns[_INTERIM] = _INTERIM
+    return min(found, key=lambda each: (each.share, -each.additions), default=None)
+
+
+def _study_of_judgments(
+    reading: Reading[Any], path: Path, options: ReadOptions, note: Notes, copy_rule: CopyRule
+) -> Study:
     every_row = pd.DataFrame(list(reading), columns=JUDGMENT_COLUMNS, dtype=object)
     for line in reading.summary.lines():
         note(line)

@@ -51,7 +51,7 @@ def judgments_table(round: Round, *, everything: bool = False, viewer: User | No
     if round.protocol.adaptive:
         rule = round.protocol.adaptive.model_dump_json()
         columns, rows = (*columns, "adaptive_labelling"), ((*row, rule) for row in rows)
-    return with_span_weights(round, (columns, rows))
+    return with_span_weights(round, _with_progress(round, columns, rows))
 
 
 def with_span_weights(round: Round, table: Table) -> Table:
@@ -63,6 +63,23 @@ def with_span_weights(round: Round, table: Table) -> Table:
     columns, rows = table
     place = columns.index("criterion")
     return (*columns, WEIGHTS_COLUMN), ((*row, cells.get(row[place], "")) for row in rows)
+
+
+def _with_progress(round: Round, columns: tuple[str, ...], rows: Iterator[Any]) -> Table:
+    """A column `interim`, where the round's comparisons must cross a sequential boundary."""
+    from annotation.rounds.interim import interim_of
+    from annotation.stats.sequential import ExportedProgress
+
+    if len(round.protocol.rated_systems) < 2 or not (interim := interim_of(round)):
+        return columns, rows
+    cell = ExportedProgress(
+        is_open=interim.is_open,
+        done=interim.done,
+        planned=interim.planned,
+        share=min((share for own in interim.shares.values() for share in own.values()), default=0),
+        additions=interim.additions,
+    ).model_dump_json()
+    return (*columns, "interim"), ((*row, cell) for row in rows)
 
 
 def _stored(round: Round, everything: bool) -> QuerySet[Judgment]:
@@ -125,8 +142,8 @@ def preferences_table(
     columns = (*Vote._fields, "simulated")
     if documents:
         rows = ((*vote, round.simulated, documents.get(vote.item, "")) for vote in shown)
-        return (*columns, "document"), rows
-    return columns, ((*vote, round.simulated) for vote in shown)
+        return _with_progress(round, (*columns, "document"), rows)
+    return _with_progress(round, columns, ((*vote, round.simulated) for vote in shown))
 
 
 def best_worst_table(

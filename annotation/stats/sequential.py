@@ -18,6 +18,7 @@ then, so after k additions the level is divided by (k + 1)², whose inverses hav
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from pydantic import BaseModel, Field
 from scipy.special import ndtr, ndtri
 
 from annotation.stats.estimate import SIGNIFICANCE
@@ -33,6 +34,17 @@ class Progress:
     shares: Mapping[str, float]
     """By system: the share of the planned judgments that are in."""
     additions: int = 0
+
+
+class ExportedProgress(BaseModel, frozen=True):
+    """The cell of an export's column `interim`, so that the file claims no more than its round."""
+
+    is_open: bool
+    done: int = Field(ge=0)
+    planned: int = Field(ge=1)
+    share: float = Field(ge=0, le=1)
+    """That of the system which is furthest behind, on any criterion."""
+    additions: int = Field(ge=0, le=10_000)
 
 
 def cost_of_additions(additions: int) -> int:

@@ -83,9 +83,10 @@ def test_a_rounds_export_imports_back_to_the_same_rows(bring, make_round, format
         into = elsewhere if everything else round.project
         bring("judgments", content, name, file=f"export.{format}", into=into)
         copy = Round.objects.get(name=name)
-        assert sorted(map(repr, rows_of(copy, everything=True))) == sorted(
-            map(repr, rows_of(round, everything=everything))
-        )
+        rows = rows_of(round, everything=everything)
+        for row in rows:
+            del row["interim"]  # That is about the round's plan, and an import has none.
+        assert sorted(map(repr, rows_of(copy, everything=True))) == sorted(map(repr, rows))
         assert (copy.simulated, Unit.objects.of(copy).count()) == (True, 3)
         again = bring("judgments", content, name, file=f"export.{format}", into=copy.project)
         assert again.added == 0

@@ -112,6 +112,30 @@ def test_items_that_are_added_after_results_raise_the_bar(make_round):
     assert first_pair(verified(round).report) == pair
 
 
+@pytest.mark.parametrize(
+    "table, more", [("judgments", {}), ("preferences", {"preset": "preference"})]
+)
+def test_the_export_of_an_open_round_is_interim_too(make_round, cli, table, more):
+    round = make_round(10, ["a", "b"], **more)
+
+    def analysed():
+        cli("export", table, "study/pilot", "--output", name := f"{round.participants.count()}.csv")
+        return json.loads(cli("analyze", name, "--resamples", "100").stdout)
+
+    simulate_annotators(round=round, count=4, tasks_each=4)
+    theirs, ours = analysed(), report_of(round)
+    assert theirs["interim"] == ours["interim"] and "(interim)" in written(theirs)
+    (entry,) = (theirs["criteria"] or theirs["preferences"]).values()
+    assert 0 < entry["comparisons"][0]["interim"]["share"] <= 16 / ours["interim"]["planned"]
+    simulate_annotators(round=round, count=3)
+    assert analysed()["interim"] is None
+
+
+def test_another_tools_column_named_interim_means_nothing(cli, tmp_path):
+    (tmp_path / "other.csv").write_text(table("interim"))
+    assert json.loads(cli("analyze", "other.csv", "--resamples", "100").stdout)["interim"] is None
+
+
 def test_a_question_in_which_lower_is_better_puts_the_lowest_first(make_round):
     effort = {"name": "effort", "type": "scale", "prompt": "?", "min": 1, "max": 5}
     round = make_round(12, ["z", "a"], questions=[effort | {"lower_is_better": True}])
