@@ -96,6 +96,19 @@ def test_an_output_that_was_cut_short_is_marked_everywhere(bring, manager, clien
     assert systems["results"][0]["cut"] == 1
 
 
+def test_refusals_import_back_from_an_export(bring):
+    header = "item,system,input,output,refused\n"
+    with pytest.raises(InputError, match="“partly” is neither true nor false"):
+        bring("outputs", f"{header}1,a,Why?,No.,partly\n")
+    bring("outputs", f"{header}1,a,Why?,No.,true\n1,b,Why?,So.,false\n2,a,How?,Never.,\n")
+    bring("outputs", f"{header}2,a,How?,Never.,TRUE\n")
+    rows, export = rows_of("outputs"), exported("outputs", "csv")
+    assert [row["refused"] for row in rows] == [True, False, True]
+    bring("outputs", export, dataset="copy")
+    assert rows_of("outputs", "copy") == rows
+    assert [item.fields for item in Item.objects.all()] == [{}] * 4
+
+
 def test_a_fault_in_the_last_row_stores_nothing(bring):
     rows = "".join(f"{n},Sentence {n}\n" for n in range(2 * CHUNK))
     with pytest.raises(InputError, match=f"Row {2 * CHUNK + 2}: the key “7” is also in row 9"):

@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from metaphorum.errors import InputError
+from metaphorum.errors import AmbiguousError, InputError
 from metaphorum.tables import ReadOptions, read_items, read_outputs, read_scores
 
 
@@ -120,3 +120,31 @@ def test_a_number_that_the_file_holds_as_a_number_keeps_its_point(read, decimal)
     content = '[{"item": 1, "perplexity": "87,5"}, {"item": 2, "perplexity": 1.125}]'
     records, _ = read(read_scores, content, "table.json", decimal=decimal)
     assert [record.value for record in records] == [87.5, 1.125]
+
+
+def test_a_terse_model_is_a_system_and_long_notes_are_not(read):
+    sheet = "prompt,gpt-4o,ours,llama-3,notes\nSum?,It comes to four.,Four,4,Asked twice by Bo.\n"
+    records, _ = read(read_outputs, sheet)
+    assert [(r.system, r.text) for r in records] == [
+        ("gpt-4o", "It comes to four."),
+        ("ours", "Four"),
+        ("llama-3", "4"),
+    ]
+    assert records[0].fields == {"notes": "Asked twice by Bo."}
+
+
+@pytest.mark.parametrize(
+    ("first", "readings"),
+    [
+        ("gpt-4o", [["gpt-4o", "Kestrel"], ["gpt-4o"]]),
+        ("Wren", [["Wren", "Kestrel"], ["Kestrel"], ["Wren"]]),
+    ],
+)
+def test_columns_that_may_be_systems_are_asked_about(read, first, readings):
+    sheet = f"question,{first},Kestrel\nWhy?,Because of it.,So\n"
+    with pytest.raises(AmbiguousError, match="Kestrel") as refusal:
+        read(read_outputs, sheet)
+    for choice, systems in zip(refusal.value.choices, readings, strict=True):
+        given = {k: dict(pair.split("=") for pair in v) for k, v in choice.options.items()}
+        records, _ = read(read_outputs, sheet, systems=given["system"], mapping=given["map"])
+        assert [(r.system, r.input) for r in records] == [(name, "Why?") for name in systems]

@@ -73,6 +73,7 @@ OUTPUTS: Aliases = {
     "input": _tiers(_INPUT_NAMES, "prompt", f"text {_TEXT_NAMES}", "messages"),
     "reference": _REFERENCE,
     "cut": [],
+    "refused": [],
 }
 SCORES: Aliases = {
     "item": _ITEM,

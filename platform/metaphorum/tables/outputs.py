@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from metaphorum.errors import InputError
+from metaphorum.errors import AmbiguousError, Choice, InputError
 from metaphorum.tables import names
 from metaphorum.tables.columns import CellReader, Columns, Reading, as_table, split_wide
 from metaphorum.tables.findings import Findings, listing, quote
@@ -30,7 +30,14 @@ MODEL_NAME = re.compile(
     r"gpt|llama|claude|gemini|gemma|mi[sx]tral|qwen|deepseek|falcon|vicuna|olmo|glm|grok|\bphi-?\d",
     re.IGNORECASE,
 )
+_OWN_SYSTEM = re.compile(r"(?:ours|baseline)(?:[ _.(-].*)?", re.IGNORECASE)
+_ABOUT_ANSWERS = re.compile(
+    r"(?<![a-z])(?:topic|category|domain|genre|difficulty|language|split|tag|note|comment|remark|"
+    r"score|rating|grade|correct|winner|explanation|rationale|token|length|latency|cost|date)s?$",
+    re.IGNORECASE,
+)
 _ROWS_LOOKED_AT = 50
+_MOST_LEFT_OUT = 4
 
 
 def systems_in_header(header: list[str]) -> dict[str, int]:
@@ -65,6 +72,9 @@ def read_outputs(
             key = read_key(number, cells, findings)
             given_rank = read_rank(number, cells, findings)
             cut = "cut" in roles and _read_cut(number, cells[roles["cut"]], findings)
+            refused = "refused" in roles and _read_refused(
+                number, cells[roles["refused"]], findings
+            )
             given = read_input(number, cells, findings)
             item = (
                 given if given.strip() else None,
@@ -99,7 +109,7 @@ def read_outputs(
                         ),
                     )
                     continue
-                yield OutputRecord(key, system, text, rank, *item, cut)
+                yield OutputRecord(key, system, text, rank, *item, cut, refused)
 
     return Reading(columns, records)
 
@@ -118,6 +128,22 @@ def _read_cut(number: int, cell: str, findings: Findings) -> bool:
     elif cut:
         findings.remark(number, gettext("Outputs marked as cut short"))
     return bool(cut)
+
+
+def _read_refused(number: int, cell: str, findings: Findings) -> bool:
+    refused = FLAGS.get(cell.strip().casefold() or "false")
+    if refused is None:
+        findings.fault(
+            number,
+            gettext(
+                "“refused” says whether the model declined to answer, but {cell} is neither true "
+                "nor false. Correct it, or ignore the column with --map refused=",
+                cell=quote(cell),
+            ),
+        )
+    elif refused:
+        findings.remark(number, gettext("Outputs marked as refusals"))
+    return bool(refused)
 
 
 def _about_items(columns: Columns) -> list[int]:
@@ -183,24 +209,30 @@ def _find_outputs(columns: Columns) -> tuple[dict[str, int], str]:
 def _answers_of_models(columns: Columns) -> dict[str, int]:
     """A sheet of prompts with a column for each chat model, such as `gpt-4o` and `ours`.
 
-    A known model's name shows the layout. Other columns are systems if their texts are at least
-    half as long as that model's, which a category or a short remark is not.
+    Only a column's name can tell: a model may answer in a word, and a remark may fill a page.
     """
     table, free = columns.table, columns.free_and_named()
     prompt = columns.roles.get("input", table.find("question", "instruction"))
-    rows = [cells for _number, cells in islice(table.rows(), _ROWS_LOOKED_AT)]
-    lengths = {
-        index: sum(len(cells[index]) for cells in rows if parse_number(cells[index]) is None)
-        for index in free
-        if index != prompt
-    }
-    known = [i for i, length in lengths.items() if length and MODEL_NAME.search(table.header[i])]
-    if prompt is None or not known:
+    if prompt is None:
+        return {}
+    known, doubtful = [], []
+    for index in free:
+        name = table.header[index][:200]
+        if index == prompt or _ABOUT_ANSWERS.search(name):
+            continue
+        cells = (cell for _number, row in table.rows() if (cell := row[index].strip()))
+        sample = list(islice(cells, _ROWS_LOOKED_AT))
+        if sample and (MODEL_NAME.search(name) or _OWN_SYSTEM.fullmatch(name)):
+            known.append(index)
+        elif any(parse_number(cell) is None for cell in sample):
+            doubtful.append(index)
+    if doubtful and len(known + doubtful) > 1:
+        raise _which_systems(columns, prompt, known, doubtful)
+    if not known:
         return {}
     if prompt in free:
         columns.assign("input", prompt)
-    least = min(lengths[index] for index in known) / 2
-    found = {table.header[index]: index for index, length in lengths.items() if length >= least}
+    found = {table.header[index]: index for index in known}
     columns.summary.notes.append(
         gettext(
             "These columns were taken for systems: {columns}. If that is wrong, choose them "
@@ -209,6 +241,30 @@ def _answers_of_models(columns: Columns) -> dict[str, int]:
         )
     )
     return found
+
+
+def _which_systems(
+    columns: Columns, prompt: int, known: list[int], doubtful: list[int]
+) -> AmbiguousError:
+    header, every = columns.table.header, sorted(known + doubtful)
+    ways = [every, *([i for i in every if i != out] for out in doubtful[:_MOST_LEFT_OUT]), known]
+    mapping = [f"input={header[prompt]}"] if "input" not in columns.roles else []
+    choices = []
+    for way in dict.fromkeys(tuple(header[index] for index in way) for way in ways if way):
+        systems = [f"{name.replace('=', ' ')}={name}" for name in way]
+        description = gettext("The systems are {names}", names=listing(way, 30))
+        choices.append(
+            Choice(description, {"system": systems} | ({"map": mapping} if mapping else {}))
+        )
+    return AmbiguousError(
+        gettext(
+            "{file} does not say whether these columns hold outputs: {columns}. Name each "
+            "system's column with --system NAME=COLUMN, or choose what fits:",
+            file=columns.summary.file,
+            columns=listing(header[index] for index in doubtful),
+        ),
+        choices,
+    )
 
 
 def _take_text_as_output(columns: Columns) -> None:

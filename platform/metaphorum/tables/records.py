@@ -26,6 +26,8 @@ class OutputRecord:
     fields: dict[str, str] = field(default_factory=dict)
     # A length limit stopped the text before its system had finished it.
     cut: bool = False
+    # The model declined to answer.
+    refused: bool = False
 
 
 class ScoreRecord(NamedTuple):

@@ -79,6 +79,7 @@ register_import_kind(
             "input": _("Input"),
             "reference": _("Reference"),
             "cut": _("Cut short"),
+            "refused": _("Refused by the model"),
         },
         shown=("item", "system", "rank", "input", "text"),
         wide={"system": _("Outputs of one system")},

@@ -1,3 +1,5 @@
+from collections import defaultdict
+
 from django.utils.translation import gettext as _
 
 from metaphorum.corpora.importing.base import (
@@ -47,6 +49,7 @@ def import_outputs(*, request: Import) -> Imported:
                 )
                 % {"keys": listing(sorted(outputs.respelt))}
             )
+        writer.on_publishing.append(outputs.mark_refusals)
         record_import(request, writer, "outputs", reading.summary, outputs.added)
     sentence = _(
         "Outputs added to “%(name)s”: %(count)s, of %(systems)s. New items: %(items)s."
@@ -73,6 +76,7 @@ class _Outputs:
             ),
         )
         self.systems: dict[str, System] = {}
+        self._refused: defaultdict[int, list[str]] = defaultdict(list)
         self.respelt: set[str] = set()
         self.spare_lines: list[str] = []
         self.added = self.unchanged = self.new_items = 0
@@ -96,6 +100,8 @@ class _Outputs:
                 continue
             system = self._system(record.system)
             place = (system.pk, items[key][0], record.rank)
+            if record.refused:
+                self._refused[system.pk].append(key)
             if place in stored and stored[place] == record.text:
                 self.unchanged += 1
                 if record.cut:
@@ -119,6 +125,12 @@ class _Outputs:
                 stored[place] = record.text
                 rows.append((*place, record.text, record.cut))
         self.added += self._writer.add_outputs(rows)
+
+    def mark_refusals(self) -> None:
+        for system in System.with_hidden.filter(pk__in=self._refused):
+            keys = [*system.provenance.get("refused_items", ()), *self._refused[system.pk]]
+            system.provenance["refused_items"] = list(dict.fromkeys(keys))
+            system.save(update_fields=["provenance"])
 
     def _mark_cut(self, system: int, item: int, rank: int) -> None:
         """A file may bring the mark for an output that was stored without it."""
