@@ -104,7 +104,7 @@ def test_refusals_import_back_from_an_export(bring):
     bring("outputs", f"{header}2,a,How?,Never.,TRUE\n")
     rows, export = rows_of("outputs"), exported("outputs", "csv")
     assert [row["refused"] for row in rows] == [True, False, True]
-    bring("outputs", export, dataset="copy")
+    bring("outputs", export, "copy")
     assert rows_of("outputs", "copy") == rows
     assert [item.fields for item in Item.objects.all()] == [{}] * 4
 

@@ -218,3 +218,39 @@ def test_two_header_rows_of_a_csv_file(said, readings):
     assert said(content, map=["annotator=group"])[-1] == "1 pace Bo 4"
     content = "id,fluency,fluency,adequacy,adequacy\n,rater1,rater2,rater1,rater2\n1,1,2,3,4\n"
     assert said(content)[-1] == "1 adequacy rater2 4"
+
+
+@pytest.mark.parametrize(
+    ("first", "who", "stray"),
+    [("participant", "p", "english_level"), ("Timestamp", "1/2/2024", "How hard was this?")],
+)
+def test_a_question_that_breaks_the_pattern_is_asked_about(readings, first, who, stray):
+    items = [f"t{n} label {who} {n}" for n in (1, 2, 3)]
+    found = readings(f"{first},t1,t2,t3,{stray}\n{who},1,2,3,4\n")
+    assert list(found.values()) == [items, [*items, f"{stray} label {who} 4"]]
+
+
+def test_a_metric_beside_the_answers_is_no_criterion(said):
+    rows = "".join(f"{n},{a},{a + n % 2},0.{n}5,{n}7\n" for n in range(1, 5) for a in (1, 2))
+    found = said(f"item,annotator,fluency,bleu,words\n{rows}")
+    assert {answer.split()[1] for answer in found} == {"fluency"}
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["4/5", "5 / 5"], ["4", "5"]),
+        (["1/2", "2/3"], ["1/2", "2/3"]),
+        (["−1 - Worse", "+1 - Better"], ["-1", "1"]),
+    ],
+)
+def test_ratings_out_of_a_total_or_with_a_true_minus_are_numbers(said, cells, values):
+    found = said("item,annotator,value\n1,a,{}\n2,a,{}\n".format(*cells))
+    assert [answer.split()[-1] for answer in found] == values
+
+
+def test_a_scale_in_words_is_pointed_out(read):
+    table = "item,annotator,value\n1,a,Agree\n1,b,Strongly agree\n2,a,Disagree\n"
+    assert "--order" in " ".join(read(read_judgments, table)[1].notes)
+    ordered = read(read_judgments, table, orders=(("Disagree", "Agree", "Strongly agree"),))
+    assert "--order" not in " ".join(ordered[1].notes)

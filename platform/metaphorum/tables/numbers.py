@@ -52,7 +52,7 @@ def parse_number(cell: str, decimal: str | None = None) -> float | None:
 
 def parse_labelled(cell: str) -> tuple[str, str]:
     """The number and the words of “3 - Good” or “Good (3)”. Any other cell has no words."""
-    if found := _LABELLED.fullmatch(cell.strip()[:300]):
+    if found := _LABELLED.fullmatch(cell.strip()[:300].replace("−", "-")):
         return found[1] or found[4], (found[2] or found[3]).strip(" ()").casefold()
     return cell, ""
 

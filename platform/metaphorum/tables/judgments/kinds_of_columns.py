@@ -48,6 +48,7 @@ _ANSWER_KEY = re.compile(r"(?:^|[ _.-])(?:gold|truth|reference)(?:$|[ _.-])", re
 _ABOUT_THE_RESPONDENT = re.compile(
     r"\byour (?:\w+ ){0,2}(?:age|gender|sex|name|id|code|e-?mail|language|nationality|country|"
     r"education|proficiency|occupation)\b|how old are you|native (?:\w+ )?speaker|attention check|"
+    r"you(?:['’]re| are) (?:still )?paying attention|"
     r"(?:prolific|worker|mturk|participant)[ _]?(?:p?id|code)|您的(?:年龄|性别|姓名)|"
     rf"^(?:age|gender|sex|name|score|total (?:score|points))\W*$|{_CONSENT}",
     re.IGNORECASE,

@@ -237,7 +237,10 @@ def _without_fields(columns: Columns, indexes: list[int]) -> list[int]:
 
     def is_field(index: int) -> bool:
         cells = _sample(columns, index)
-        enough = _UNANIMOUS_NUMBERS if kinds.numbers_in(cells) else _UNANIMOUS_WORDS
+        numbers = kinds.numbers_in(cells)
+        # People agree by chance on a short scale, but not on a metric's decimals or a length.
+        is_scale = numbers and all(n.is_integer() and abs(n) <= 10 for n in numbers)
+        enough = _UNANIMOUS_NUMBERS if is_scale else _UNANIMOUS_WORDS
         is_named = kinds.ASPECT.search(name := columns.table.header[index]) or _YES_OR_NO.match(
             name
         )
@@ -260,7 +263,13 @@ def _by_item(columns: Columns) -> list[AnswerColumn]:
         for index in columns.free_and_named()
         if header[index].count(" ") > 3 or not kinds.keeps_records(header[index])
     }
-    if not (asked := sort_questions(columns.table, questions, columns.options)):
+    try:
+        asked = sort_questions(columns.table, questions, columns.options)
+    except AmbiguousError as error:
+        # Alone, --criterion would name one column for each criterion.
+        choices = (c._replace(options={"rows": "annotators", **c.options}) for c in error.choices)
+        raise AmbiguousError(error.question, choices) from None
+    if not asked:
         raise _no_value(columns)
     columns.use_wide("item", {header[each.column]: each.column for each in asked})
     return [

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from fnmatch import fnmatchcase
 from statistics import median
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from metaphorum.tables.judgments.kinds_of_columns import (
     ASPECT,
     holds_answers,
     is_about_the_respondent,
+    is_answer_key,
     numbers_in,
     sample_of,
 )
@@ -45,20 +47,60 @@ def sort_questions(table: Table, questions: Questions, options: ReadOptions) -> 
         named = {n: _columns_in(table, text or n, usual) for n, text in options.criteria.items()}
         return _numbered(table, named, questions)
     found: list[Asked] = []
+    strays: list[int] = []
     for scale in scales:
         criteria = _criteria(table, {at: titles[at] for at in scale})
         if len(criteria) == 1 and len(scales) > 1:
             ends = dict.fromkeys(table.header[at][:60] for at in (scale[0], scale[-1]))
             criteria = {" – ".join(ends): scale}
+        if len(criteria) == 1:
+            strays += _strays({at: titles[at] for at in scale})
         found += _numbered(table, criteria, titles)
     names = list(dict.fromkeys(each.criterion for each in found))
     chosen = chosen_criteria(names, options, table.summary.file) if names else {}
     chosen = chosen or {name: name for name in names}
-    return [
+    found = [
         each._replace(criterion=chosen[each.criterion])
         for each in found
         if each.criterion in chosen
     ]
+    if strays := [each.column for each in found if each.column in strays]:
+        raise _are_they_items(table, found, {at: titles[at] for at in strays})
+    return found
+
+
+def _strays(titles: Questions) -> list[int]:
+    """The few that break the others' pattern, as “How hard was it?” does after “Sentence 9”."""
+    patterns: defaultdict[str, set[int]] = defaultdict(set)
+    for at, title in titles.items():
+        words = _DIGITS.sub("#", title.casefold()).split()
+        for pattern in (words[:2], ["…", *words[-3:]]):
+            patterns[" ".join(pattern)].add(at)
+    usual = max(patterns.values(), key=len)
+    if len(usual) < max(3, 2 * len(titles) / 3):
+        return []
+    return [at for at, title in titles.items() if at not in usual and not is_answer_key(title)]
+
+
+def _are_they_items(table: Table, found: list[Asked], strays: Questions) -> AmbiguousError:
+    def options(without: Collection[int]) -> dict[str, str | list[str]]:
+        criteria = defaultdict(list)
+        for at, criterion, _item in found:
+            if at not in without:
+                criteria[criterion].append(at)
+        return {"criterion": [_option(table, name, own) for name, own in criteria.items()]}
+
+    return AmbiguousError(
+        gettext(
+            "In {file}, these questions are unlike the others: {columns}. Choose what fits:",
+            file=table.summary.file,
+            columns=listing(strays.values()),
+        ),
+        [
+            Choice(gettext("They are no items"), options(strays)),
+            Choice(gettext("They are items too"), options(())),
+        ],
+    )
 
 
 def _columns_in(table: Table, text: str, usual: list[int]) -> list[int]:

@@ -1,5 +1,6 @@
 """What the answers to each criterion are: numbers however spelt, or text as typed."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
@@ -27,6 +28,8 @@ _SLIP_SHARE = 0.2
 _MOST_CATEGORIES = 50
 _MOST_SETS = 2000
 _LONGEST_SCALE = 11
+_OUT_OF = re.compile(r"([0-9]{1,3}(?:\.[0-9]+)?) ?(?:/|out of) ?([0-9]{1,3})")
+_DEGREE = re.compile(r"(?:strongly|very|somewhat|slightly|extremely|moderately) ", re.IGNORECASE)
 
 
 class Values:
@@ -183,6 +186,9 @@ class Values:
         if self._is_export or len(counts) > _MOST_CATEGORIES:
             return {}
         found = {cell: parts for cell in counts if (parts := parse_labelled(cell))[1]}
+        shares = {cell: share for cell in counts if (share := _OUT_OF.fullmatch(cell.strip()))}
+        if len({share[2] for share in shares.values()}) == 1:
+            found |= {cell: (share[1], share[2]) for cell, share in shares.items()}
         labels = set(found.values())
         others = [c for c in counts if c not in found and parse_number(c) is None]
         is_a_scale = len({number for number, _label in labels}) == len(labels)
@@ -282,6 +288,14 @@ class Values:
         self._meanings[criterion].update(meanings)
         categories = set(meanings.values())
         self._summary.note_lookalikes(sorted(categories))
+        if len(categories) > 2 and any(map(_DEGREE.match, categories)):
+            self._summary.notes.append(
+                gettext(
+                    "The answers to {criterion} look like a scale, but were read as categories "
+                    "with no order. List them from lowest to highest with --order.",
+                    criterion=quote(criterion),
+                )
+            )
         odd = sorted(name for name in categories if name.casefold() in MISSING)
         if numbers or odd:
             self._summary.notes.append(
