@@ -219,6 +219,7 @@ class ReportSerializer(Shape):
     metrics = DictField(help_text="By name: each system's automatic score.")
     repetition = _part("The two runs side by side, if the round repeats one.", required=True)
     interim = _part("Null once all planned judgments are in.", required=True)
+    additions = IntegerField(help_text="How often items were added once there were results.")
     documents = _part("The `field` that names documents, and their `count`.", required=True)
     groupings = DictField(child=IntegerField(), help_text="The fields that may name documents.")
     breakdown_fields = ListField(child=CharField())

@@ -101,10 +101,10 @@ class OptionsForm(forms.Form):
             arguments = {"strip": False, "widget": forms.Textarea({"rows": 2})}
         shown = "\n".join(map(str, default or ())) if many else default
         field = option_field(name, info, placeholder=None if shown == "" else shown, **arguments)
-        if isinstance(field, forms.BooleanField):
-            field.initial = bool(default)
-        elif isinstance(field, forms.ChoiceField):
+        if isinstance(field, forms.NullBooleanField | forms.ChoiceField):
             field.initial = default
+        elif isinstance(field, forms.BooleanField):
+            field.initial = bool(default)
         return field
 
 

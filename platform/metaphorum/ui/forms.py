@@ -43,7 +43,13 @@ def option_field(
     by_origin = {get_origin(each): each for each in types}
     if kind is None and list not in by_origin:
         kind = next((field for each, field in _FIELDS.items() if each in types), None)
-        if Literal in by_origin:
+        if bool in types and type(None) in types:
+            kind, choices = (
+                forms.NullBooleanField,
+                [("", "auto"), ("True", "true"), ("False", "false")],
+            )
+            arguments["widget"] = forms.Select(choices=choices)
+        elif Literal in by_origin:
             kind, labels = forms.ChoiceField, choice_labels or {}
             arguments["choices"] = [(c, labels.get(c, c)) for c in get_args(by_origin[Literal])]
     arguments = {
