@@ -97,7 +97,7 @@ class OptionsForm(forms.Form):
             return _checkboxes(name, info, reference_choices(reference, project))
         elif many:
             arguments["widget"] = forms.Textarea({"rows": 3})
-        elif name == "prompt":
+        elif name in ("prompt", "system_prompt"):
             arguments = {"strip": False, "widget": forms.Textarea({"rows": 2})}
         shown = "\n".join(map(str, default or ())) if many else default
         field = option_field(name, info, placeholder=None if shown == "" else shown, **arguments)
