@@ -18,7 +18,7 @@ class RecruitingConfig(AppConfig):
         from annotation.recruiting.screening.hidden import hidden_gold_detour
         from annotation.recruiting.screening.settings import SECTION
         from annotation.rounds.engine.hooks import detours
-        from annotation.rounds.sections import register_section
+        from annotation.rounds.sections import SECTIONS
         from metaphorum.jobs.kinds import register_job_kind, register_periodic
         from metaphorum.projects.access import MANAGERS
         from metaphorum.projects.navigation import register_panel, register_tab
@@ -26,7 +26,7 @@ class RecruitingConfig(AppConfig):
         CHANNELS.register("link", f"{self.name}.link.channel.OpenLink")
         CHANNELS.register("mturk", f"{self.name}.mturk.channel.MTurk")
         CHANNELS.register("prolific", f"{self.name}.prolific.channel.Prolific")
-        register_section(SECTION, f"{self.name}.screening.section.attach_screening")
+        SECTIONS[SECTION] = f"{self.name}.screening.section:attach_screening"
         register_job_kind("recruiting.sync", run=f"{self.name}.sync:run_sync")
         register_periodic(
             "recruiting.sync",

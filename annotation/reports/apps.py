@@ -6,7 +6,6 @@ class ReportsConfig(AppConfig):
     name = "annotation.reports"
 
     def ready(self) -> None:
-        from annotation.reports.panels import export_panel
         from metaphorum.jobs.kinds import register_job_kind
         from metaphorum.projects.navigation import register_panel, register_tab
 
@@ -25,4 +24,4 @@ class ReportsConfig(AppConfig):
             order=25,
             when=lambda round: not round.is_draft and round.dataset_id is not None,
         )
-        register_panel("round-export", export_panel)
+        register_panel("round-export", "reports/downloads.html")

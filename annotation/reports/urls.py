@@ -1,7 +1,6 @@
 from django.urls import path
 
 from annotation.reports import views
-from annotation.reports.metrics.views import metrics
 
 app_name = "reports"
 _RESULTS = "p/<slug:project>/rounds/<slug:round>/results/"
@@ -14,5 +13,5 @@ urlpatterns = [
     path(f"{_RESULTS}export/labels/", views.export, {"table": "labels"}, name="labels"),
     path(f"{_RESULTS}export/competence/", views.export, {"table": "competence"}, name="competence"),
     path(f"{_RESULTS}<slug:section>/", views.results, name="section"),
-    path("p/<slug:project>/rounds/<slug:round>/metrics/", metrics, name="metrics"),
+    path("p/<slug:project>/rounds/<slug:round>/metrics/", views.metrics, name="metrics"),
 ]

@@ -8,6 +8,7 @@ from django.contrib import messages
 from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.views.decorators.http import require_safe
 
 from annotation.protocol.stimulus import LETTERS
 from annotation.reports.document import Document
@@ -113,6 +114,15 @@ def judgments(request: ProjectRequest, round: Round) -> HttpResponse:
         "is_labelling": labelling_seat(round, request.user) is not None,
     }
     return render(request, "reports/judgments.html", context)
+
+
+@round_view()
+@require_safe
+def metrics(request: ProjectRequest, round: Round) -> HttpResponse:
+    from annotation.reports.metrics.page import page_context
+
+    context = page_context(round, request.GET)
+    return render(request, "reports/metrics.html", {"round": round, **context})
 
 
 def _document(report: dict[str, Any]) -> Document:

@@ -11,7 +11,7 @@ class RoundsConfig(AppConfig):
     name = "annotation.rounds"
 
     def ready(self) -> None:
-        from annotation.rounds.panels import new_round_button, prefill_panel
+        from annotation.rounds.panels import prefill_panel
         from metaphorum.jobs.kinds import register_job_kind, register_periodic
         from metaphorum.projects.access import MANAGERS, MEMBERS
         from metaphorum.projects.navigation import register_panel, register_tab
@@ -26,7 +26,7 @@ class RoundsConfig(AppConfig):
         )
         register_periodic("rounds.pairs", 10, "annotation.rounds.adaptive.pairs:review_open_rounds")
 
-        register_panel("dataset-actions", new_round_button, order=10)
+        register_panel("dataset-actions", "rounds/new_button.html", roles=MANAGERS)
         register_panel("round-launch", prefill_panel, order=80)
         register_tab("project", _("Rounds"), "rounds:list", order=10, roles=MEMBERS)
         register_tab("round", _("Overview"), "rounds:overview", order=10)

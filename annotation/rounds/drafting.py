@@ -164,7 +164,7 @@ def _apply(round: Round, given: Mapping[str, Any], folder: Path | None) -> None:
     preset = load_preset(given["preset"]) if given.get("preset") else {}
     settings = {"systems": system_names(round.dataset), "whole_documents": True, **preset, **given}
     guidelines = check_guidelines(settings.pop("guidelines", ""))
-    sections = {name: settings.pop(name) for name in SECTIONS.all() if name in settings}
+    sections = {name: settings.pop(name) for name in SECTIONS if name in settings}
     for name, section in sections.items():
         if not isinstance(section, dict | None):
             raise InputError(_("Write %(name)s as a table: [%(name)s].") % {"name": name})

@@ -10,8 +10,8 @@ class MiningConfig(AppConfig):
     name = "generation.mining"
 
     def ready(self) -> None:
-        from generation.mining.panels import build_button
         from metaphorum.jobs.kinds import register_job_kind
+        from metaphorum.projects.access import MANAGERS
         from metaphorum.projects.navigation import register_panel, register_tab
 
         register_job_kind(BUILD, queue="default", run="generation.mining.building:run")
@@ -19,4 +19,4 @@ class MiningConfig(AppConfig):
         # On the queue whose workers have the generation extra, and so the word segmenter.
         register_job_kind(DRAW, queue="gpu", run="generation.mining.drawing:run")
         register_tab("dataset", _("Corpus"), "mining:corpus", order=50)
-        register_panel("models-actions", build_button)
+        register_panel("models-actions", "mining/_build_button.html", roles=MANAGERS)

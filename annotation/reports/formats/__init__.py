@@ -72,5 +72,13 @@ def write_json(stream: BinaryIO, data: dict[str, Any]) -> None:
 
 
 def write_document(stream: BinaryIO, document: Document, format: str) -> None:
-    """In any format but JSON."""
-    import_module(f"{__name__}.{format_named(format)}").write(stream, document)
+    """In any format but JSON. A PDF has the plots, one to a page, and an SVG the first."""
+    if (format := format_named(format)) not in ("svg", "pdf"):
+        import_module(f"{__name__}.{format}").write(stream, document)
+        return
+    from annotation.reports.plotting import figures_of, svg_of, write_pdf
+
+    if format == "pdf":
+        write_pdf(stream, figures_of(document), document)
+    else:
+        stream.write(svg_of(figures_of(document)[0], document))

@@ -2,14 +2,12 @@ from django.template.loader import render_to_string
 
 from metaphorum.jobs.models import Job
 from metaphorum.jobs.presence import present
-from metaphorum.projects.access import STAFF, ProjectRequest
+from metaphorum.projects.access import ProjectRequest
 from metaphorum.projects.models import Project
 
 
 def unserved_queue_warning(request: ProjectRequest, project: Project) -> str:
     """Shown on each page of a project that has a job which nothing will start."""
-    if request.role not in STAFF:
-        return ""
     stuck = project.jobs.filter(status=Job.Status.QUEUED).exclude(
         queue__in=present().values("serves")
     )

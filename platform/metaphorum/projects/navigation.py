@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from django.template import Context, Library
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
@@ -30,7 +31,7 @@ class _Tab:
 
 
 _tabs: dict[Scope, list[_Tab]] = defaultdict(list)
-_panels: dict[str, list[tuple[int, Panel]]] = defaultdict(list)
+_panels: dict[str, list[tuple[int, Panel | str, Collection[Role]]]] = defaultdict(list)
 
 
 def register_tab(
@@ -47,9 +48,11 @@ def register_tab(
     _tabs[scope].sort(key=lambda tab: tab.order)
 
 
-def register_panel(slot: str, panel: Panel, *, order: int = 50) -> None:
-    """`panel` gets the request and the page's subject, and returns safe HTML or nothing."""
-    _panels[slot].append((order, panel))
+def register_panel(
+    slot: str, panel: Panel | str, *, order: int = 50, roles: Collection[Role] = STAFF
+) -> None:
+    """`panel` is a template, which sees the page's context, or gets the request and the subject."""
+    _panels[slot].append((order, panel, roles))
     _panels[slot].sort(key=lambda entry: entry[0])
 
 
@@ -69,5 +72,10 @@ def tabs(context: Context, scope: Scope, subject: Any) -> dict[str, Any]:
 
 @register.simple_tag(takes_context=True)
 def panels(context: Context, slot: str, subject: Any) -> SafeString:
-    shown = ((panel(context["request"], subject),) for _, panel in _panels[slot])
+    request, seen = context["request"], context.flatten()
+    shown = (
+        [render_to_string(panel, seen) if isinstance(panel, str) else panel(request, subject)]
+        for _order, panel, roles in _panels[slot]
+        if request.role in roles
+    )
     return format_html_join("", "{}", shown)

@@ -10,7 +10,7 @@ from rest_framework.views import APIView
 
 from metaphorum.jobs.api import JobSerializer
 from metaphorum.projects.api_base import ProjectAPIView
-from metaphorum.studies import mined_views, tagging
+from metaphorum.studies import mined, tagging
 from metaphorum.studies.files import LARGEST_FILE, recipes
 from metaphorum.studies.models import Study, StudyStep
 from metaphorum.studies.starting import start_study
@@ -86,6 +86,6 @@ urlpatterns = [
     path("recipes/", RecipeList.as_view()),
     path("projects/<slug:project>/studies/", StudyList.as_view()),
     path("projects/<slug:project>/studies/<slug:study>/", StudyDetail.as_view()),
-    *mined_views.API_ROUTES,
+    *mined.API_ROUTES,
     *tagging.API_ROUTES,
 ]

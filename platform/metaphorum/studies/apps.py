@@ -12,7 +12,6 @@ class StudiesConfig(AppConfig):
     name = "metaphorum.studies"
 
     def ready(self) -> None:
-        from django.template.loader import render_to_string
 
         from metaphorum.jobs.kinds import register_job_kind
         from metaphorum.projects.navigation import register_panel, register_tab
@@ -27,9 +26,4 @@ class StudiesConfig(AppConfig):
             ),
         )
         register_tab("project", _("Studies"), "studies:list", order=35)
-        register_panel(
-            "mined-actions",
-            lambda request, dataset: render_to_string(
-                "studies/_label_mined.html", {"dataset": dataset}, request
-            ),
-        )
+        register_panel("mined-actions", "studies/_label_mined.html")

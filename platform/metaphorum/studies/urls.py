@@ -1,6 +1,6 @@
 from django.urls import path
 
-from metaphorum.studies import mined_views, tagging, views
+from metaphorum.studies import mined, tagging, views
 
 app_name = "studies"
 
@@ -11,6 +11,6 @@ urlpatterns = [
     path(f"{_STUDIES}<slug:study>/", views.detail, name="detail"),
     path(f"{_STUDIES}<slug:study>/run/", views.run_again, name="run"),
     path(f"{_STUDIES}<slug:study>/stop/", views.stop, name="stop"),
-    *mined_views.PAGE_ROUTES,
+    *mined.PAGE_ROUTES,
     *tagging.PAGE_ROUTES,
 ]

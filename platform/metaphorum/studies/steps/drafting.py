@@ -42,7 +42,7 @@ class DraftRound(OwnStep):
         preset = self.options.get("preset")
         settings = {**(load_preset(str(preset)) if preset else {}), **self.options}
         check_guidelines(settings.pop("guidelines", ""))
-        settings = {key: value for key, value in settings.items() if key not in SECTIONS.all()}
+        settings = {key: value for key, value in settings.items() if key not in SECTIONS}
         if self.dataset in names.with_imported_outputs:
             parse_protocol(settings | {"planned_pairs": []})
         else:
