@@ -48,7 +48,7 @@ def pytest_itemcollected(item):
         # A command commits, and its job reports from another thread.
         item.add_marker(pytest.mark.django_db(transaction=True), append=False)
     is_slow = fixtures & SLOW_FIXTURES or item.nodeid.startswith(SLOW_FILES)
-    if is_slow or marked("process") or marked("long"):
+    if is_slow or marked("process") or marked("long") or marked("hypothesis"):
         item.add_marker("slow")
     uses_database = fixtures & {"db", "transactional_db"} or marked("django_db")
     depends_on_it = uses_database and item.nodeid.startswith(DEPEND_ON_THE_DATABASE)
