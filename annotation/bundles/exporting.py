@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import IO, Any
 
@@ -45,8 +45,7 @@ def export_bundle(
     """`comments` keeps free-text answers and the reasons that managers gave."""
     redact = _redactor(round)
     account_with = _record_of(round, redact)
-    # What one person said about themselves stays on the site.
-    study = replace(study_of_round(round), annotator_fields={})
+    study = study_of_round(round)
     files = study_files.files_of(study if comments else without_comments(study), redact)
     # From the files, not the database, so that the report is the one that a reader recomputes.
     account = account_with(build_report(study_files.study_of(files), options))

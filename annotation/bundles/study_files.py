@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, get_type_hints
 
 import numpy as np
@@ -32,6 +33,8 @@ _FIRST_COLUMNS = [*OUTPUT_KEY, "criterion", "annotator", "value", "unit"]
 
 
 def files_of(study: Study, redact: Redactor) -> dict[str, bytes]:
+    # What one person said about themselves stays on the site.
+    study = replace(study, annotator_fields={})
     described = {
         name: adapter.dump_python(getattr(study, name), mode="json")
         for name, adapter in _IN_JSON.items()

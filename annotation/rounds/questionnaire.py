@@ -1,7 +1,7 @@
 """Annotators' answers about themselves: storing them, and the groups that may be told apart."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from django.db import transaction
@@ -154,11 +154,30 @@ def published_counts(sizes: Mapping[str, int]) -> dict[str, Any]:
     }
 
 
+def _splits_merged_groups(
+    question: Personal, questions: Sequence[Personal], groups: Mapping[str, Mapping[str, str]]
+) -> bool:
+    """How many were asked a follow-up question says how many gave the answer that leads to it."""
+    asked = {who for each in question.criteria() for who in groups[each.name]}
+    while condition := question.ask_if:
+        question = next(each for each in questions if each.name == condition.question)
+        for criterion in question.criteria():
+            answered = groups[criterion.name]
+            merged = groups_to_merge(Counter(answered.values()))
+            hidden = {who for who, group in answered.items() if group in merged}
+            if hidden & asked and hidden - asked:
+                return True
+    return False
+
+
 def questionnaire_facts(round: Round) -> dict[str, Any] | None:
     """All that a bundle holds of the answers: counts, among annotators whose work counts."""
     if not round.protocol.questionnaire:
         return None
     groups = _groups(round, _annotators_who_count(round))
+    questions = round.protocol.questionnaire
+    telling = [each for each in questions if _splits_merged_groups(each, questions, groups)]
+    groups |= {each.name: {} for question in telling for each in question.criteria()}
     return {
         "smallest_group": SMALLEST_GROUP,
         "turned_away": replies_in(round).filter(turned_away=True).count(),
@@ -168,7 +187,7 @@ def questionnaire_facts(round: Round) -> dict[str, Any] | None:
                 "option": each.name.removeprefix(f"{question.name}:") if each.option_of else None,
                 **published_counts(Counter(groups[each.name].values())),
             }
-            for question in round.protocol.questionnaire
+            for question in questions
             for each in question.criteria()
         ],
     }

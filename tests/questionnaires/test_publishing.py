@@ -9,7 +9,7 @@ from annotation.bundles.exporting import export_bundle
 from annotation.bundles.repeating import repeat_study
 from annotation.bundles.verifying import verify_bundle
 from annotation.reports.loading import study_of_round
-from annotation.rounds.questionnaire import published_counts
+from annotation.rounds.questionnaire import published_counts, questionnaire_facts
 from annotation.rounds.simulation import simulate_annotators
 from annotation.stats.options import ReportOptions
 from annotation.stats.report import build_report
@@ -43,6 +43,19 @@ def test_no_published_count_singles_out_a_small_group():
         if all(size >= 3 for size in sizes.values()):
             assert exact == sizes
     assert published_counts({"a": 99, "b": 1}) == published_counts({"a": 98, "b": 1, "c": 1})
+
+
+@pytest.mark.parametrize(
+    ("after", "learners", "counts"),
+    [("no", 1, []), ("yes", 1, []), ("no", 3, [["Peru", 3]]), ("yes", 0, [["Peru", 4]])],
+)
+def test_a_follow_up_question_does_not_reveal_a_merged_group(make_round, after, learners, counts):
+    follow_up = HOME | {"ask_if": {"question": "native", "answers": [after]}}
+    round = make_round(1, annotators_per_unit=7, questionnaire=[NATIVE, follow_up])
+    for native in ["yes"] * 4 + ["no"] * learners:
+        Respondent(native=native, home="Peru").work(new_link(round))
+    _native, home = questionnaire_facts(round)["answers"]
+    assert (home["counts"], home["at_least"], home["merged"]) == (counts, [], 0)
 
 
 def test_a_bundle_holds_only_counts_and_repeats_the_questionnaire(answered, project):
