@@ -19,6 +19,7 @@ from annotation.recruiting.money import ZERO, from_cents, hourly_pay, parse_amou
 from annotation.recruiting.remote import Status
 from annotation.recruiting.submissions import rewarded
 from annotation.rounds.engine.locks import lock_round
+from annotation.rounds.questionnaire import replies_in
 from metaphorum.errors import InputError
 from metaphorum.projects.models import User
 
@@ -76,6 +77,8 @@ def pay_of(campaign: Campaign) -> Pay | None:
     measured = pace.measured_pace(campaign.round, simulated=campaign.simulated) or 0
     usual = max(channel.settings.seconds_per_task, ceil(measured))
     worked = pace.seconds_worked(campaign.round, visits.values(), usual)
+    refused = replies_in(campaign.round).filter(turned_away=True)
+    turned_away = set(refused.values_list("annotator", flat=True))
     finished = {
         each: (visit.finished_at - visit.started_at).total_seconds()
         for each, visit in visits.items()
@@ -83,6 +86,7 @@ def pay_of(campaign: Campaign) -> Pay | None:
         and each.match == Submission.Match.COMPLETE
         # Someone who was let no further than the test has a short time, and a whole reward.
         and (campaign.only_screens or (visit.participant and visit.participant.admitted))
+        and each.annotator_id not in turned_away
     }
     seconds = max(1.0, round(median(finished.values() or worked.values()), 1))
     by_annotator: dict[int, list[Submission]] = defaultdict(list)

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
-from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 from django.utils.translation import gettext as _
 
 from annotation.recruiting.audience import is_in_english
 from annotation.recruiting.channel import CHANNELS, channel_of, channel_type
+from annotation.recruiting.fair_pay import Pay
 from annotation.recruiting.ledger import budget_of, spending_of
 from annotation.recruiting.models import Campaign, LedgerEntry, Submission
 from annotation.recruiting.money import Quote
@@ -17,11 +19,12 @@ from annotation.recruiting.screening.pools import pool_of
 from annotation.recruiting.submissions import submissions_of
 from annotation.rounds.exports import Table
 from annotation.rounds.models import AnnotatorIdentity, Round
+from annotation.rounds.questionnaire import replies_in
 from metaphorum.errors import InputError
 
 _SUBMISSION_COLUMNS = (
     *("id", "annotator", "worker_id", "reference", "status", "match", "decision", "tasks"),
-    *("reward", "reason", "test", "owed", "return_asked_at"),
+    *("reward", "reason", "test", "owed", "return_asked_at", "turned_away"),
 )
 _LEDGER_COLUMNS = (
     *("paid_at", "campaign", "annotator", "submission", "kind", "amount", "fee", "currency"),
@@ -102,17 +105,25 @@ def advice_on(campaign: Campaign, quote: Quote) -> Iterator[str]:
 
 
 def listed_submissions(campaign: Campaign, status: str = "") -> QuerySet[Submission]:
-    """Newest first, each with its `worker_id`."""
+    """Newest first, each with its `worker_id` and whether its author was `turned_away`."""
     identity = AnnotatorIdentity.objects.filter(
         annotator=OuterRef("annotator"), source=channel_of(campaign).source
     )
+    refused = replies_in(campaign.round).filter(annotator=OuterRef("annotator"), turned_away=True)
     found = submissions_of(campaign).filter(Q(status=status) if status else Q())
     return (
         found.annotate(worker_id=Subquery(identity.values("external_id")[:1]))
+        .annotate(turned_away=Exists(refused))
         .select_related("annotator", "visit__participant__admission")
         .prefetch_related("bonuses")
         .order_by("-id")
     )
+
+
+def listed_shortfalls(campaign: Campaign, pay: Pay) -> list[tuple[Submission, Decimal]]:
+    """Who gets how much of a top-up. On an open link, the manager pays these by hand."""
+    owed = pay.shortfalls
+    return [(each, owed[each]) for each in listed_submissions(campaign) if each in owed]
 
 
 def submissions_table(campaign: Campaign, status: str = "") -> Table:
@@ -122,7 +133,7 @@ def submissions_table(campaign: Campaign, status: str = "") -> Table:
         (
             *(each.pk, each.annotator.pseudonym, each.worker_id, each.remote_id, each.status),
             *(each.match, each.decision, each.tasks, str(each.amount), each.reason),
-            *(each.test, str(each.owed), each.return_asked_at),
+            *(each.test, str(each.owed), each.return_asked_at, each.turned_away),
         )
         for each in found.iterator(chunk_size=500)
     )

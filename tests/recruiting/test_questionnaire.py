@@ -1,8 +1,14 @@
 """The questionnaire on each channel."""
 
+from datetime import timedelta
 from urllib.parse import parse_qs, urlsplit
 
-from annotation.recruiting.models import Standing, Submission
+from django.db.models import F
+
+from annotation.recruiting.fair_pay import pay_of
+from annotation.recruiting.listings import public_url, submissions_table
+from annotation.recruiting.models import Standing, Submission, Visit
+from annotation.recruiting.reviews import approve_submissions
 from tests.questionnaires.asking import NATIVE, ONLY_NATIVES, REMARKS, Respondent, stored
 from tests.recruiting.working import GOLD, ratings_per_task, synced
 
@@ -13,7 +19,7 @@ def test_an_open_link_gives_the_code_first_and_pays_those_turned_away(make_round
     url = f"/join/{campaign.postings.get().token}/"
     refused = Respondent(native="no").work(url)
     assert refused.code and "looking for other participants" in refused.html
-    assert "Any remarks?" not in refused.html
+    assert "Any remarks?" not in refused.html and "Your time counts" in refused.html
 
     page = (person := Respondent(native="yes")).work(url)
     assert page.html.index(page.code) < page.html.index("Any remarks?")
@@ -70,6 +76,26 @@ def test_a_worker_who_was_turned_away_is_paid_for_one_hit_only(mturk, make_round
     assert (person.asked, person.real_units) == (0, [])
 
 
+def test_a_manager_sees_who_was_turned_away_and_whom_to_top_up(
+    make_round, publish, manager, client_of
+):
+    round = make_round(2, annotators_per_unit=1, questionnaire=[ONLY_NATIVES])
+    campaign, client = publish(round, "link", places=2, reward="0.10"), client_of(manager)
+    refused, worked = (Respondent(native=a).work(public_url(campaign)) for a in ("no", "yes"))
+    columns, rows = submissions_table(campaign)
+    assert [row[columns.index("turned_away")] for row in rows] == [True, False]
+    url = campaign.get_absolute_url()
+    assert client.get(url).text.count("a condition of entry") == 1
+
+    slow = Visit.objects.filter(receipt=worked.code)
+    slow.update(started_at=F("finished_at") - timedelta(minutes=6))
+    approve_submissions(campaign=campaign, ids=[each.pk for each in Submission.objects.all()])
+    (amount,) = pay_of(synced(campaign)).shortfalls.values()
+    page = client.get(url + "top-up/").text
+    assert f'{worked.code}</code></td><td class="number">{amount}<' in page
+    assert refused.code not in page and "Pay these amounts yourself" in page
+
+
 def test_someone_turned_away_from_a_screening_hit_is_paid_and_joins_no_pool(
     mturk, make_round, publish
 ):
@@ -82,3 +108,6 @@ def test_someone_turned_away_from_a_screening_hit_is_paid_and_joins_no_pool(
     synced(synced(campaign))
     assert list(Submission.objects.values_list("status", flat=True)) == ["approved"] * 2
     assert Standing.objects.get().annotator.identities.get().external_id == worker.id
+    tested = Visit.objects.filter(annotator=Standing.objects.get().annotator)
+    tested.update(started_at=F("finished_at") - timedelta(minutes=5))
+    assert pay_of(campaign).median_seconds == 300

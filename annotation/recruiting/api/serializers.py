@@ -86,12 +86,13 @@ class SubmissionSerializer(serializers.ModelSerializer[Submission]):
     reward = money(source="amount")
     test = serializers.CharField(help_text="passed or failed, if the visit had a screening test.")
     owed = money(help_text="What approving would pay, with bonuses that have not arrived.")
+    turned_away = serializers.BooleanField(help_text="By a condition of entry.")
 
     class Meta:
         model = Submission
         fields = (
             *("id", "annotator", "worker_id", "reference", "status", "match", "decision", "tasks"),
-            *("reward", "reason", "test", "owed", "return_asked_at"),
+            *("reward", "reason", "test", "owed", "return_asked_at", "turned_away"),
         )
 
 

@@ -14,7 +14,13 @@ from annotation.recruiting.downloads import submissions_file
 from annotation.recruiting.fair_pay import pay_of, quote_top_up, top_up
 from annotation.recruiting.forms import ExtendForm
 from annotation.recruiting.ledger import spending_of
-from annotation.recruiting.listings import advice_on, campaigns_of, listed_submissions, public_url
+from annotation.recruiting.listings import (
+    advice_on,
+    campaigns_of,
+    listed_shortfalls,
+    listed_submissions,
+    public_url,
+)
 from annotation.recruiting.models import Bonus, Campaign
 from annotation.recruiting.remote import Status
 from annotation.recruiting.sync import sync_soon
@@ -68,9 +74,12 @@ def top_up_page(request: ProjectRequest, round: Round, campaign: str) -> HttpRes
         return _done(request, found)
     context: dict[str, Any] = {"round": round, "campaign": found, "spending": spending_of(round)}
     try:
-        context["quote"] = quote_top_up(found)
+        quote = quote_top_up(found)
     except InputError as error:
         context["obstacle"] = error
+    else:
+        shortfalls = listed_shortfalls(found, quote.pay)
+        context |= {"quote": quote, "shortfalls": shortfalls, "channel": channel_of(found)}
     return render(request, "recruiting/top_up.html", context)
 
 
