@@ -254,3 +254,11 @@ def test_a_scale_in_words_is_pointed_out(read):
     assert "--order" in " ".join(read(read_judgments, table)[1].notes)
     ordered = read(read_judgments, table, orders=(("Disagree", "Agree", "Strongly agree"),))
     assert "--order" not in " ".join(ordered[1].notes)
+
+
+@pytest.mark.parametrize(
+    ("mark", "good", "bad"), [("rejected", False, True), ("status", "approved", "Rejected")]
+)
+def test_an_entry_says_who_made_it_and_whether_it_counts(said, mark, good, bad):
+    entries = [{"by": "bo", "fluency": 1, mark: bad}, {"by": "cy", "fluency": 4, mark: good}]
+    assert said(lines({"id": 7, "annotations": entries}), "t.jsonl") == ["7 fluency cy 4"]

@@ -248,14 +248,14 @@ def _which_systems(
 ) -> AmbiguousError:
     header, every = columns.table.header, sorted(known + doubtful)
     ways = [every, *([i for i in every if i != out] for out in doubtful[:_MOST_LEFT_OUT]), known]
-    mapping = [f"input={header[prompt]}"] if "input" not in columns.roles else []
     choices = []
     for way in dict.fromkeys(tuple(header[index] for index in way) for way in ways if way):
         systems = [f"{name.replace('=', ' ')}={name}" for name in way]
         description = gettext("The systems are {names}", names=listing(way, 30))
-        choices.append(
-            Choice(description, {"system": systems} | ({"map": mapping} if mapping else {}))
-        )
+        options: dict[str, str | list[str]] = {"system": systems}
+        if "input" not in columns.roles:
+            options["map"] = [f"input={header[prompt]}"]
+        choices.append(Choice(description, options))
     return AmbiguousError(
         gettext(
             "{file} does not say whether these columns hold outputs: {columns}. Name each "

@@ -25,6 +25,10 @@ from metaphorum.wording import gettext
 _ANSWERS = re.compile(r"annot|rating|judg|label|vote|score|answer|response|eval", re.IGNORECASE)
 _RATINGS = re.compile(rf"rating|score|{ASPECT.pattern}", re.IGNORECASE)
 _PEOPLE = names_of(JUDGMENTS, "annotator")
+# Within an entry, these too say who made it.
+_MAKERS = _PEOPLE | {"by", "who", "createdby", "completedby", "annotatedby", "ratedby", "person"}
+_REJECTED = frozenset({"rejected", "isrejected", "wasrejected"})
+_NO_ANSWERS = _MAKERS | _REJECTED | {"status"}
 _ROWS_LOOKED_AT = 500
 
 
@@ -56,7 +60,15 @@ def _lists(table: Table, options: ReadOptions) -> tuple[list[str], list[str]]:
 
 
 def _annotator_in(entry: dict[str, Any]) -> str:
-    return next((cell_of(value) for key, value in entry.items() if stem(key) in _PEOPLE), "")
+    return next((cell_of(value) for key, value in entry.items() if stem(key) in _MAKERS), "")
+
+
+def _is_rejected(entry: dict[str, Any]) -> bool:
+    return any(
+        (stem(key) in _REJECTED and value is True)
+        or (stem(key) == "status" and cell_of(value).casefold() == "rejected")
+        for key, value in entry.items()
+    )
 
 
 def is_export(table: Table, options: ReadOptions) -> bool:
@@ -96,6 +108,11 @@ def to_long_table(table: Table, options: ReadOptions) -> Table:
                 entries = parse_nested(row[column])
                 for place, entry in enumerate(entries if isinstance(entries, list) else (), 1):
                     own = entry if isinstance(entry, dict) else {column: entry}
+                    if _is_rejected(own):
+                        findings.remark(
+                            number, gettext("Answers left out because the work was rejected")
+                        )
+                        continue
                     if not (annotator := _annotator_in(own)):
                         annotator = f"annotator {place}"
                         findings.remark(
@@ -105,7 +122,7 @@ def to_long_table(table: Table, options: ReadOptions) -> Table:
                             ),
                         )
                     for name, value in own.items():
-                        is_answer = stem(name) not in _PEOPLE and not (
+                        is_answer = stem(name) not in _NO_ANSWERS and not (
                             objects and keeps_records(name)
                         )
                         if is_answer and value is not None:
