@@ -72,7 +72,8 @@ def tabs(context: Context, scope: Scope, subject: Any) -> dict[str, Any]:
 
 @register.simple_tag(takes_context=True)
 def panels(context: Context, slot: str, subject: Any) -> SafeString:
-    request, seen = context["request"], context.flatten()
+    request = context["request"]
+    seen: Any = context.flatten()
     shown = (
         [render_to_string(panel, seen) if isinstance(panel, str) else panel(request, subject)]
         for _order, panel, roles in _panels[slot]
