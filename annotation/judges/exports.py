@@ -50,7 +50,9 @@ def verdicts_table(round: Round, table: str | None = None, *, viewer: User | Non
             % {"tables": ", ".join(tables)}
         )
     if table == "judgments":
-        return _with_documents(round, _JUDGMENTS, _judgments(round, hidden))
+        # This column marks a file as our own, whose values are read as they stand.
+        marked = ((*row, True) for row in _judgments(round, hidden))
+        return _with_documents(round, (*_JUDGMENTS, "applicable"), marked)
     if table == "faults":
         keys = UnitKeys(round)
         return _FAULTS, (row for judge in judges_of(round) for row in faults(judge, keys, hidden))
