@@ -169,8 +169,6 @@ class Study:
     """The text that each unit showed, where known."""
     item_fields: pd.DataFrame = field(default_factory=pd.DataFrame)
     """Indexed by item, with a column of text for each field that results can be broken down by."""
-    annotator_fields: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """By field and then annotator: further groups for breakdowns, from a questionnaire."""
     scores: pd.DataFrame = field(default_factory=lambda: _no_rows(*OUTPUT_KEY))
     """`OUTPUT_KEY` and a column for each metric, NaN where an output has no score."""
     system_scores: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
@@ -216,6 +214,8 @@ class Study:
     """As `item_fields`, for the items that only judges saw."""
     random_sample: bool = False
     """Whether people's items are known to be a random sample of the judges'."""
+    annotator_fields: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By field and then annotator: further groups for breakdowns, from a questionnaire."""
 
     @property
     def verdict_tables(self) -> dict[str, pd.DataFrame]:
