@@ -7,7 +7,22 @@ import pytest
 
 # The fixtures that start other processes or read whole corpora.
 SLOW_FIXTURES = {"browser", "postgres_server", "redis_server", "s3_environment", "shared_data"}
-SLOW_FILES = ("tests/recruiting/test_crashes.py", "tests/routes/test_api_fuzzing.py")
+# These take many rounds or routes from end to end.
+SLOW_FILES = (
+    "tests/bundles/test_repeating.py",
+    "tests/bundles/test_statements.py",
+    "tests/correlations/test_report.py",
+    "tests/lineups/test_results.py",
+    "tests/main_job/test_as_written.py",
+    "tests/questions/test_contract.py",
+    "tests/recruiting/test_crashes.py",
+    "tests/recruiting/test_fair_pay.py",
+    "tests/recruiting/test_restoring.py",
+    "tests/reports/test_judges.py",
+    "tests/routes/test_api_fuzzing.py",
+    "tests/routes/test_walk.py",
+    "tests/spans/test_results.py",
+)
 # Tests of raw SQL, locks, constraints, concurrency, migrations, backups and queries into JSON,
 # and the fuzzer, which sends values which only one of the databases would refuse.
 DEPEND_ON_THE_DATABASE = (
@@ -48,7 +63,8 @@ def pytest_itemcollected(item):
         # A command commits, and its job reports from another thread.
         item.add_marker(pytest.mark.django_db(transaction=True), append=False)
     is_slow = fixtures & SLOW_FIXTURES or item.nodeid.startswith(SLOW_FILES)
-    if is_slow or marked("process") or marked("long") or marked("hypothesis"):
+    is_property = getattr(item.obj, "is_hypothesis_test", False)
+    if is_slow or is_property or marked("process") or marked("long"):
         item.add_marker("slow")
     uses_database = fixtures & {"db", "transactional_db"} or marked("django_db")
     depends_on_it = uses_database and item.nodeid.startswith(DEPEND_ON_THE_DATABASE)
