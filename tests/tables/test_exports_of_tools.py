@@ -255,3 +255,28 @@ def test_an_inspect_log_gives_items_outputs_and_scores(read):
         ("3", "m", 2, "match", 0),
         ("3", "m", 1, "match", 1),
     ]
+
+
+def test_a_mistyped_cell_in_appraise_makes_no_criterion_and_no_rating(said):
+    rows = "".join(f"u,s,{n},TGT,eng,deu,{n}0\n" for n in range(1, 6))
+    with pytest.raises(InputError, match=r"Row 6: the languages are “eng-due”.*“eng-deu”"):
+        said(rows + "u,s,6,TGT,eng,due,60\n")
+    with pytest.raises(InputError, match="Row 6: the kind of row, “BDA”"):
+        said(rows + "u,s,6,BDA,eng,deu,60\n")
+    assert said(rows + "v,s,6,TGT,eng,ces,60\n")[-1] == "eng-ces 6 s score eng-ces v 60"
+    named = {"score eng-deu": "", "score eng-ces": ""}
+    assert len(said(rows + "u,s,6,TGT,eng,ces,60\n", criteria=named)) == 6
+
+
+@pytest.mark.parametrize(
+    ("source", "shown"), [("Reddit", "Time is a thief"), ("Die Zeit stiehlt", "Die Zeit stiehlt")]
+)
+def test_where_a_task_came_from_is_not_its_text(read, source, shown):
+    task = {"text": "Time is a thief", "meta": {"source": source}, "_task_hash": 1}
+    [record], _ = read(read_judgments, json.dumps([task | {"answer": "accept"}]), "t.json")
+    assert record.input == shown
+
+
+def test_a_lone_comment_in_qualtrics_is_no_answer(said):
+    columns = [("Q1", "How apt?", "QID1"), ("Q2", "Anything else?", "QID2_TEXT")]
+    assert said(qualtrics(columns, "0,R_1,4,Nice study")) == ["Q1 label R_1 4"]

@@ -262,3 +262,70 @@ def test_a_scale_in_words_is_pointed_out(read):
 def test_an_entry_says_who_made_it_and_whether_it_counts(said, mark, good, bad):
     entries = [{"by": "bo", "fluency": 1, mark: bad}, {"by": "cy", "fluency": 4, mark: good}]
     assert said(lines({"id": 7, "annotations": entries}), "t.jsonl") == ["7 fluency cy 4"]
+
+
+def test_rows_marked_as_attention_checks_are_no_ratings(said, read):
+    table = "item,annotator,value,is_attention_check\n1,a,4,False\nc,a,1,True\n2,a,5,\n"
+    records, summary = read(read_judgments, table)
+    assert [record.value for record in records] == ["4", "5"]
+    assert "Attention checks, left out: 1 (row 3)." in summary.notes
+    assert said(table.replace("value", "wit")) == ["1 wit a 4", "2 wit a 5"]
+    assert said(table, where=["is_attention_check=True"]) == ["c label a 1"]
+    with pytest.raises(InputError, match="Row 3: “Ture”"):
+        said(table.replace("True", "Ture"))
+
+
+def test_attention_check_alone_may_say_who_passed(said, readings):
+    header = "item,annotator,value,attention_check\n"
+    assert len(said(header + "1,a,4,True\n2,a,5,True\n1,b,2,False\n")) == 3
+    assert list(readings(header + "1,a,4,0\nc,a,1,1\n").values()) == [
+        ["1 label a 4"],
+        ["c label a 1"],
+        ["1 label a 4", "c label a 1"],
+    ]
+
+
+def test_columns_named_like_systems_may_be_systems(readings):
+    assert readings("item,annotator,baseline,ours,genre\n1,a,2,4,news\n") == {
+        "--map system=group": ["1 baseline label a 2", "1 ours label a 4"],
+        "--criterion baseline --criterion ours": ["1 baseline a 2", "1 ours a 4"],
+    }
+    both = "item,annotator,fluency_t5,fluency_ours,adequacy_t5,adequacy_ours\n1,a,1,2,3,4\n"
+    assert readings(both)["--map system=group"] == [
+        "1 t5 fluency a 1",
+        "1 t5 adequacy a 3",
+        "1 ours fluency a 2",
+        "1 ours adequacy a 4",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ("item,yes,no\n1,3,1\n2,0,5\n", "t.csv"),
+        ("item,cat,dog\n1,3,0\n2,1,2\n3,2,1\n4,0,3\n5,3,0\n", "t.csv"),
+        (lines({"id": 1, "votes": {"yes": 3, "no": 1}}), "t.jsonl"),
+    ],
+)
+def test_counts_of_votes_are_refused_without_a_reading(said, content, name):
+    with pytest.raises(InputError, match="counts of votes") as refusal:
+        said(content, name)
+    assert "--" not in str(refusal.value)
+
+
+def test_an_objects_keys_may_be_the_annotators(readings):
+    crowd = lines({"id": 1, "ratings": {"ann": 3, "bo": 4}}, {"id": 2, "ratings": {"cy": 5}})
+    assert readings(crowd, "t.jsonl") == {
+        "--map annotator=ratings": ["1 label ann 3", "1 label bo 4", "2 label cy 5"]
+    }
+    fixed = readings(lines({"id": 1, "ratings": {"wit": 3, "style": 4}}), "t.jsonl")
+    assert fixed["--map criterion=ratings --annotator t"] == ["1 wit t 3", "1 style t 4"]
+    deep = readings(lines({"id": 1, "ratings": {"ann": {"wit": 3, "style": 4}}}), "t.jsonl")
+    assert deep["--map annotator=ratings"] == ["1 wit ann 3", "1 style ann 4"]
+
+
+def test_two_questions_about_each_of_several_things_may_be_two_criteria(readings):
+    asked = (f"How clear is {x}?,Would you read {x}?" for x in ("Emma", "Ulysses", "Dune"))
+    by_opening, as_one = readings(f"Timestamp,{','.join(asked)}\nt,1,2,3,4,5,1\n").values()
+    assert by_opening[::3] == ["1 How clear t 1", "1 Would you t 2"]
+    assert len(as_one) == len(by_opening) == 6

@@ -5,6 +5,7 @@ from typing import Any
 
 from metaphorum.tables import votes
 from metaphorum.tables.columns import Reading, as_table
+from metaphorum.tables.judgments.attention_checks import without_checks
 from metaphorum.tables.judgments.reading import read_judgments
 from metaphorum.tables.opening import Source
 from metaphorum.tables.options import ReadOptions
@@ -35,4 +36,4 @@ def read_answers(
     table, options = as_table(source, options)
     if (kind := kind_of(table, options)) == JUDGMENTS:
         return kind, read_judgments(table, options, everything=True)
-    return kind, KINDS[kind][1](table, options)
+    return kind, KINDS[kind][1](without_checks(table), options)

@@ -30,7 +30,7 @@ MODEL_NAME = re.compile(
     r"gpt|llama|claude|gemini|gemma|mi[sx]tral|qwen|deepseek|falcon|vicuna|olmo|glm|grok|\bphi-?\d",
     re.IGNORECASE,
 )
-_OWN_SYSTEM = re.compile(r"(?:ours|baseline)(?:[ _.(-].*)?", re.IGNORECASE)
+OWN_SYSTEM = re.compile(r"(?:ours|baseline)(?:[ _.(-].*)?", re.IGNORECASE)
 _ABOUT_ANSWERS = re.compile(
     r"(?<![a-z])(?:topic|category|domain|genre|difficulty|language|split|tag|note|comment|remark|"
     r"score|rating|grade|correct|winner|explanation|rationale|token|length|latency|cost|date)s?$",
@@ -222,7 +222,7 @@ def _answers_of_models(columns: Columns) -> dict[str, int]:
             continue
         cells = (cell for _number, row in table.rows() if (cell := row[index].strip()))
         sample = list(islice(cells, _ROWS_LOOKED_AT))
-        if sample and (MODEL_NAME.search(name) or _OWN_SYSTEM.fullmatch(name)):
+        if sample and (MODEL_NAME.search(name) or OWN_SYSTEM.fullmatch(name)):
             known.append(index)
         elif any(parse_number(cell) is None for cell in sample):
             doubtful.append(index)

@@ -1,6 +1,7 @@
 """Direct assessment, as Appraise exports it and as WMT publishes it: with its control rows."""
 
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -39,10 +40,36 @@ _COLUMNS: names.Aliases = {
 def _type_column(table: Table) -> int | None:
     for index, name in enumerate(table.header):
         if names.stem(name).endswith("type"):
-            kinds = {cells[index].strip() for _, cells in islice(table.rows(), _ROWS_LOOKED_AT)}
-            if kinds & _REAL and kinds <= _REAL | _CONTROLS:
+            kinds = [cells[index].strip() for _, cells in islice(table.rows(), _ROWS_LOOKED_AT)]
+            # One mistyped cell must not turn the control rows into ratings.
+            unknown = sum(kind not in _REAL | _CONTROLS for kind in kinds)
+            if _REAL.intersection(kinds) and unknown <= len(kinds) / 5:
                 return index
     return None
+
+
+def check_languages(rows: Sequence[tuple[int, str, str]], findings: Findings) -> None:
+    """Of each row's number, annotator and language pair. A slip would be a criterion of its own."""
+    sizes = Counter(pair for *_rest, pair in rows)
+    pairs: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for _number, annotator, pair in rows:
+        pairs[annotator][pair] += 1
+    for number, annotator, pair in rows:
+        if sizes[pair] > max(2, len(rows) / 1000):
+            continue
+        [(usual, count)] = pairs[annotator].most_common(1)
+        if count > sizes[pair]:
+            findings.fault(
+                number,
+                gettext(
+                    "the languages are {pair}, but this annotator's other rows have {usual}. "
+                    "Correct the cell. If it is right, name every criterion with --criterion; "
+                    "one is “score {plain}”.",
+                    pair=quote(pair),
+                    usual=quote(usual),
+                    plain=usual,
+                ),
+            )
 
 
 def is_export(table: Table, options: ReadOptions) -> bool:
@@ -66,12 +93,23 @@ def to_long_table(table: Table, options: ReadOptions) -> Table:
             own = dict.fromkeys(_COLUMNS, "") | {
                 r: cells[at].strip() for r, at in columns.roles.items()
             }
-            if (typed := cells[kind].strip()) not in _REAL or "#bad" in own["document"]:
+            if (typed := cells[kind].strip()) not in _REAL | _CONTROLS:
+                findings.fault(
+                    number,
+                    gettext(
+                        "the kind of row, {cell}, is not one of {known}. Correct it.",
+                        cell=quote(typed),
+                        known=", ".join(sorted(_REAL | _CONTROLS)),
+                    ),
+                )
+            elif typed in _CONTROLS or "#bad" in own["document"]:
                 findings.remark(
                     number, gettext("Control rows ({kind}), left out", kind=quote(typed))
                 )
             else:
                 scores.append((number, own, f"{own['from']}-{own['to']}".strip("-").lower()))
+        if not options.criteria:
+            check_languages([(n, own["annotator"], pair) for n, own, pair in scores], findings)
         has_pairs = len({pair for *_rest, pair in scores}) > 1
         criteria = [
             ("document score" if own["whole"].lower() == "true" else "score")

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from metaphorum.tables.findings import NOT_USED, Findings, Summary
 from metaphorum.tables.judgments import offsets
+from metaphorum.tables.judgments.appraise import check_languages
 from metaphorum.tables.judgments.unfolding import (
     MALFORMED,
     SPANS,
@@ -81,6 +82,8 @@ def to_long_table(table: Table, options: ReadOptions) -> Table:
         summary.layout = gettext("ESA ratings")
         summary.columns = dict.fromkeys(table.header, NOT_USED) | form
         ratings = sorted(_ratings(table, form, findings), key=lambda rating: rating.time)
+        if not options.criteria:
+            check_languages([(r.row, r.annotator, r.languages) for r in ratings], findings)
         pairs = sorted({rating.languages for rating in ratings})
         suffixes = {pair: f" {pair}" if len(pairs) > 1 else "" for pair in pairs}
         found = [kind + suffix for suffix in suffixes.values() for kind in (SPANS, "score")]

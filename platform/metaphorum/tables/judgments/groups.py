@@ -1,5 +1,6 @@
-"""Answers that come in groups: on several sheets, or under the upper of two header rows."""
+"""Answers that come in groups: on several sheets, under headings, or under an object's keys."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -7,12 +8,19 @@ from dataclasses import replace
 from metaphorum.errors import AmbiguousError, Choice
 from metaphorum.tables.findings import Findings, Summary, listing, quote
 from metaphorum.tables.header import name_columns
+from metaphorum.tables.judgments import kinds_of_columns as kinds
 from metaphorum.tables.judgments.kinds_of_columns import ASPECT, RATER_COLUMN, RATER_NAME
-from metaphorum.tables.names import GROUP, JUDGMENTS, SHEET, TIERS, names_of
+from metaphorum.tables.judgments.unfolding import counts_of_votes, name_of_file
+from metaphorum.tables.names import GROUP, JUDGMENTS, SHEET, TIERS, names_of, stem
+from metaphorum.tables.nested import cell_of, parse_nested
 from metaphorum.tables.options import ReadOptions
-from metaphorum.tables.outputs import MODEL_NAME
+from metaphorum.tables.outputs import MODEL_NAME, OWN_SYSTEM
 from metaphorum.tables.table import Row, Table
 from metaphorum.wording import gettext
+
+_OF_ANSWERS = re.compile(r"annot|rating|judg|label|vote|score|answer", re.IGNORECASE)
+_LETTERED_SYSTEM = re.compile(r"(?:system|sys|model)[ _.-]?(?:[a-z]|[0-9]+)", re.IGNORECASE)
+_BESIDE_SYSTEMS = re.compile(r"confiden|difficult|length|prefer|winner", re.IGNORECASE)
 
 
 def choices_for(column: str, settled: Collection[str]) -> list[Choice]:
@@ -121,3 +129,143 @@ def _unpivoted(table: Table) -> Table:
                 yield number, [*shared, *own, group]
 
     return table.derive(name_columns([*key, *plain, *below, GROUP]), rows)
+
+
+def with_keys_as_rows(table: Table, options: ReadOptions) -> Table:
+    """A row for each entry of an object such as `ratings: {worker: value}`."""
+    if (index := _column_of_objects(table, options)) is None:
+        return table
+    column = table.header[index]
+    objects = [parse_nested(cells[index]) or {} for _, cells in table.rows()]
+    keys = list({str(key): None for own in objects for key in own})
+    if kinds.are_options(keys):
+        raise counts_of_votes(table.summary.file, keys)
+    if column not in options.mapping.values():
+        is_deep = any(isinstance(answer, dict) for own in objects for answer in own.values())
+        choices = choices_for(column, ["criterion"] if is_deep else [])
+        # Keys that change from row to row are the people who happened to get the item.
+        is_fixed = all(len(own) in (0, len(keys)) for own in objects)
+        alone: dict[str, str | list[str]] = {"annotator": [name_of_file(table)]}
+        raise AmbiguousError(
+            gettext(
+                "{file} has answers under each of {labels}. Say what those are:",
+                file=table.summary.file,
+                labels=listing(keys),
+            ),
+            choices[:1] + [c._replace(options=c.options | alone) for c in choices[1:] if is_fixed],
+        )
+
+    def parts(answer: object) -> dict[str, object]:
+        return answer if isinstance(answer, dict) else {"value": answer}
+
+    below = list({name: None for own in objects for each in own.values() for name in parts(each)})
+
+    def rows(summary: Summary, findings: Findings) -> Iterator[Row]:
+        summary.nested = [name for name in summary.nested if name != column]
+        for (number, cells), own in zip(table.rows(), objects, strict=True):
+            for key, answer in own.items():
+                given = [cell_of(parts(answer).get(name)) for name in below]
+                yield number, [*cells[:index], str(key), *cells[index + 1 :], *given]
+
+    return table.derive(name_columns([*table.header, *map(str, below)]), rows)
+
+
+def _column_of_objects(table: Table, options: ReadOptions) -> int | None:
+    """One that --map gives a role, or else the answers of a table that names no annotator."""
+    mapped = [options.mapping.get(role) for role in ("annotator", "system", "criterion")]
+    is_anonymous = not (
+        options.mapping.get("annotator")
+        or options.annotators
+        or options.criteria
+        or options.mapping.get("value")
+        or _column(table, "annotator") is not None
+        or sum(bool(RATER_COLUMN.fullmatch(name[:200])) for name in table.header) > 1
+    )
+    for index, name in enumerate(table.header):
+        if _OF_ANSWERS.search(name) and (name in mapped or is_anonymous):
+            cells = (cells[index] for _, cells in table.rows() if cells[index].strip())
+            if stem(name) not in names_of(JUDGMENTS, "annotator") and _are_objects(cells):
+                return index
+    return None
+
+
+def _are_objects(cells: Iterator[str]) -> bool:
+    values = map(parse_nested, cells)
+    return isinstance(next(values, None), dict) and all(isinstance(v, dict) for v in values)
+
+
+def with_systems_as_rows(table: Table, options: ReadOptions) -> Table:
+    """Columns such as `baseline` and `ours` would otherwise be criteria, and nothing compared."""
+    mapped = options.mapping.get("system")
+    if options.criteria or options.rows or (mapped and table.locate(mapped) is not None):
+        return table
+    is_chosen = bool(mapped)
+    if not (found := _headed_by_systems(table, options, is_chosen)):
+        return table
+    header = [TIERS.join(found[name]) if name in found else name for name in table.header]
+    whole = _unpivoted(table.derive(header, lambda summary, findings: table.rows()))
+    if is_chosen:
+        return whole
+    systems = listing(dict.fromkeys(system for system, _criterion in found.values()))
+    raise AmbiguousError(
+        gettext(
+            "{file} has answers under each of {labels}. Say what those are:",
+            file=table.summary.file,
+            labels=listing(found),
+        ),
+        [
+            Choice(
+                gettext("The systems are {names}", names=systems),
+                {"map": [f"system={whole.header[-1]}"]},
+            ),
+            Choice(
+                gettext("The criteria are {names}", names=listing(found)),
+                {"criterion": list(found)},
+            ),
+        ],
+    )
+
+
+def _headed_by_systems(
+    table: Table, options: ReadOptions, is_chosen: bool
+) -> dict[str, tuple[str, str]]:
+    """The system and the criterion of each column of answers, as in `ours` or `fluency_ours`."""
+    known = names_of(JUDGMENTS, *JUDGMENTS).union(map(stem, options.named_columns))
+    parts = {}
+    for name in table.header:
+        system = ASPECT.sub("", name, count=1).strip(" _.:-")
+        is_other = kinds.keeps_records(name) or _BESIDE_SYSTEMS.search(name)
+        if system and not is_other and stem(name) not in known:
+            parts[name] = (system, aspect[0] if (aspect := ASPECT.search(name)) else "value")
+    likely = [
+        name
+        for name, (system, _criterion) in parts.items()
+        if is_chosen
+        or MODEL_NAME.search(system)
+        or OWN_SYSTEM.fullmatch(system)
+        or _LETTERED_SYSTEM.fullmatch(system)
+    ]
+    if not likely or any(options.annotators.values()) or len(options.annotators) > 1:
+        return {}
+    has = {role for role in JUDGMENTS if role != "system" and _column(table, role) is not None}
+    if (
+        "value" in has
+        or not has & {"item", "input"}
+        or not ("annotator" in has or options.annotators)
+    ):
+        return {}
+    if not is_chosen and ("system" in options.mapping or _column(table, "system") is not None):
+        return {}
+    samples = {name: kinds.sample_of(table, table.header.index(name)) for name in parts}
+    # Systems are rated on one scale: numbers, or words that they share.
+    scales = {
+        name: {"a number"} if kinds.numbers_in(cells) else set(cells)
+        for name, cells in samples.items()
+        if kinds.holds_answers(cells)
+    }
+    found = {
+        name: parts[name]
+        for name, own in scales.items()
+        if any(own & other for at, other in scales.items() if at != name and {at, name} & {*likely})
+    }
+    return found if len({system for system, _criterion in found.values()}) > 1 else {}

@@ -1,8 +1,10 @@
 """What a column's name and cells say about it: whose it is, and whether it holds answers."""
 
 import re
+from collections.abc import Collection
 from itertools import islice
 
+from metaphorum.tables.names import normalise
 from metaphorum.tables.numbers import MISSING, parse_labelled, parse_number
 from metaphorum.tables.table import Table
 
@@ -43,6 +45,14 @@ _RECORD_KEEPING = re.compile(
     rf"location.*|recipient.*|(?:start|end|recorded|submit).?date|response.?id)$|{_CONSENT}",
     re.IGNORECASE,
 )
+_CHECK = re.compile(
+    r"(?:is)?(?:(?:attention|attn)(?:check|test)|catchtrial|honeypot)|is(?:attention|catch)"
+)
+_OPTION = re.compile(
+    r"(?:n|num|votes?|count)?(?:yes|no|true|false|maybe|unsure|tie|pos|neg|positive|negative|"
+    r"neutral|agree|disagree|entailment|contradiction|(?:in)?correct|good|bad|better|worse|same|"
+    r"是|否)(?:votes?|count)?|votes.+|.+votes"
+)
 _ANSWER_KEY = re.compile(r"(?:^|[ _.-])(?:gold|truth|reference)(?:$|[ _.-])", re.IGNORECASE)
 # A question's text may quote any sentence, so single words prove nothing there.
 _ABOUT_THE_RESPONDENT = re.compile(
@@ -61,7 +71,16 @@ def is_key_name(name: str) -> bool:
 
 def keeps_records(name: str) -> bool:
     """Such as consent, an ID, a hash, a count or a time."""
-    return bool(_RECORD_KEEPING.search(_WORD_STARTS.sub("_", name[:200])))
+    return bool(_RECORD_KEEPING.search(_WORD_STARTS.sub("_", name[:200]))) or marks_checks(name)
+
+
+def marks_checks(name: str) -> bool:
+    return bool(_CHECK.fullmatch(normalise(name[:200])))
+
+
+def are_options(names: Collection[str]) -> bool:
+    """Such as “yes” and “no”, which name neither annotators nor criteria."""
+    return len(names) > 1 and all(_OPTION.fullmatch(normalise(name[:200])) for name in names)
 
 
 def is_answer_key(name: str) -> bool:

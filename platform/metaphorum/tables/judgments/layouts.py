@@ -10,7 +10,7 @@ from metaphorum.tables.columns import Columns, check_names, split_wide
 from metaphorum.tables.findings import listing, quote
 from metaphorum.tables.judgments import kinds_of_columns as kinds
 from metaphorum.tables.judgments.questionnaires import sort_questions
-from metaphorum.tables.judgments.unfolding import name_of_file
+from metaphorum.tables.judgments.unfolding import counts_of_votes, name_of_file
 from metaphorum.tables.names import JUDGMENTS, TEXTS, names_of, stem
 from metaphorum.tables.numbers import parse_number
 from metaphorum.wording import gettext
@@ -33,6 +33,8 @@ _YES_OR_NO = re.compile(r"(?:is|has|contains)[ _].+", re.IGNORECASE)
 _COMPARED_ROWS = 50_000
 # Over so many units, a column on which everybody agrees describes the units.
 _UNANIMOUS_WORDS, _UNANIMOUS_NUMBERS = 4, 20
+# Fewer rows of ratings may have one total by chance.
+_EVEN_TOTALS = 5
 
 
 def find_layout(columns: Columns) -> list[AnswerColumn]:
@@ -358,6 +360,11 @@ def _by_unnamed_columns(columns: Columns) -> list[AnswerColumn]:
     is_data = _kinds(header).intersection(set().union(*answers.values())) and "item" not in roles
     if not answers or is_data:
         raise _no_annotator(columns)
+    # Beside “yes”, “no” is not a row's number.
+    stems = list(map(stem, header))
+    counted = sorted({*answers, *(i for i, s in enumerate(stems) if s == "no" and "yes" in stems)})
+    if columns.options.rows is None and _are_counts(columns, counted):
+        raise counts_of_votes(file, (header[index] for index in counted))
     is_short = len(names) > 1 and all(map(_SHORT_FOR_A_RATER.fullmatch, names))
     if columns.options.rows == "items" or (is_short and {"item", "input"} & set(roles)):
         _use_wide(columns, "annotator", dict(zip(names, answers, strict=True)))
@@ -395,6 +402,23 @@ def _by_unnamed_columns(columns: Columns) -> list[AnswerColumn]:
         ),
         choices,
     )
+
+
+def _are_counts(columns: Columns, indexes: list[int]) -> bool:
+    """Votes are known by the options that head them, or by adding up to the same in each row."""
+    rows = [
+        [parse_number(cells[index].strip() or "0") for index in indexes]
+        for _, cells in islice(columns.table.rows(), _COMPARED_ROWS)
+    ]
+    counts = [[n for n in row if n is not None and n >= 0] for row in rows]
+    if len(indexes) < 2 or counts != rows:
+        return False
+    if kinds.are_options([columns.table.header[index] for index in indexes]):
+        return True
+    # Ranks add up to the same too, but have no 0.
+    totals = {sum(row) for row in counts}
+    is_even = len(counts) >= _EVEN_TOTALS and len(totals) == 1 and min(totals) > 1
+    return is_even and any(0 in row for row in counts) and len(set(map(tuple, counts))) > 1
 
 
 def _kinds(cells: list[str]) -> set[str]:

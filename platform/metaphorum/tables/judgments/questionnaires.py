@@ -25,6 +25,7 @@ from metaphorum.wording import gettext
 # A grid's question and row, as Google and as Qualtrics write them.
 _GRID = re.compile(r"(.+) \[(.+)\]|(.+) - (.+)", re.DOTALL)
 _DIGITS = re.compile(r"[0-9]+")
+_WORD = re.compile(r"[^\W\d_]+")
 _LOOPED = re.compile(r"[0-9]+_(Q.+)")
 _PLACE = re.compile(r"#([0-9]{1,5})")
 
@@ -167,7 +168,10 @@ def _criteria(table: Table, titles: Questions) -> dict[str, list[int]]:
         len(_grouped(titles)) == len(repeated) or all(" " in t for t in repeated)
     ):
         return repeated
-    ways = [repeated]
+    # Two questions about each of several things, as “How clear is X?” and “How true is X?”.
+    openings = _grouped({at: " ".join(_WORD.findall(t[:200])[:2]) for at, t in titles.items()})
+    recur = _is_even(openings) and len(titles) >= 3 * len(openings)
+    ways = [openings if recur and not _is_even(repeated) else repeated]
     if len(grid := {at: f for at, t in titles.items() if (f := _GRID.fullmatch(t[:2000]))}) == len(
         titles
     ):

@@ -6,7 +6,8 @@ from metaphorum.errors import InputError
 from metaphorum.tables import names
 from metaphorum.tables.columns import Columns, Reading, as_table
 from metaphorum.tables.findings import Findings, IgnoredFindings
-from metaphorum.tables.judgments.groups import ungrouped
+from metaphorum.tables.judgments.attention_checks import without_checks
+from metaphorum.tables.judgments.groups import ungrouped, with_keys_as_rows, with_systems_as_rows
 from metaphorum.tables.judgments.layouts import find_layout
 from metaphorum.tables.judgments.repeats import Repeats
 from metaphorum.tables.judgments.rows import answers_in, values_in
@@ -24,10 +25,12 @@ def read_judgments(
 ) -> Reading[JudgmentRecord]:
     """The answers that count or, with `everything`, also surplus, excluded and unasked ones."""
     table, options = as_table(source, options)
+    table = without_checks(table)
     if long := as_long_table(table, options):
         table, options = long, long.options
     else:
         table, options = ungrouped(table, options)
+        table = with_systems_as_rows(with_keys_as_rows(table, options), options)
     columns = Columns(table, options, names.JUDGMENTS)
     layout = find_layout(columns)
     answers = answers_in(columns, layout)

@@ -78,6 +78,8 @@ def _qualtrics(table: Table) -> _Survey | None:
         # Embedded data has its name for its text.
         is_question = "QID" in ids[at] if any(ids) else title != name or not has_texts
         is_own = names[at] in _OF_QUALTRICS or (is_old and re.fullmatch(r"V[0-9]+", name))
+        if ids[at].endswith("_TEXT") and _are_comments(sample_of(table, at)[2:]):
+            continue
         if is_question and not (
             is_own or _NO_QUESTION.search(name) or _NO_QUESTION.search(ids[at])
         ):
@@ -90,6 +92,11 @@ def _qualtrics(table: Table) -> _Survey | None:
         has_texts + any(ids),
         lambda cells: not any(_NOT_REAL.fullmatch(cells[at].strip()) for at in kinds),
     )
+
+
+def _are_comments(cells: list[str]) -> bool:
+    """A text box may also take a number or a label, but those are short or come again."""
+    return len(set(cells)) == len(cells) and any(" " in cell for cell in cells)
 
 
 def _forms(table: Table) -> _Survey | None:

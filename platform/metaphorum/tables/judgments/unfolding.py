@@ -74,6 +74,17 @@ def refuse_mapping(options: ReadOptions, file: str) -> None:
         )
 
 
+def counts_of_votes(file: str, names: Iterable[str]) -> InputError:
+    return InputError(
+        gettext(
+            "In {file}, {columns} hold counts of votes, and not anybody's answers. Export a row "
+            "for each vote, with the columns item, annotator and value.",
+            file=file,
+            columns=listing(names),
+        )
+    )
+
+
 def chosen_criteria(found: list[str], options: ReadOptions, file: str) -> dict[str, str]:
     """The file's name for each criterion that --criterion asks for, and the name to give it."""
     chosen = {}
@@ -157,6 +168,8 @@ def table_of_answers(
         fields.setdefault(number, {}).update({name: row[name] for name in mapped.values()})
     names = list({name: None for own in fields.values() for name in own})
     known = task_roles(names, options, table.summary.file) if roles is None else roles
+    if "input" not in options.mapping and known.get("input") == "source" and _is_origin(fields):
+        known = known | {"input": "text"}
 
     def rows(summary: Summary, findings: Findings) -> Iterator[Row]:
         given = list(answers(findings))
@@ -199,6 +212,13 @@ def table_of_answers(
                 yield number, [item, *unit, criteria[criterion], annotator, *rest]
 
     return long_table(table, options, rows)
+
+
+def _is_origin(fields: dict[int, dict[str, str]]) -> bool:
+    """Beside a `text`, a `source` such as “GitHub” says where that came from, and is no input."""
+    sources = (own.get("source", "") for own in fields.values())
+    are_names = all(source.isascii() and source.count(" ") < 2 for source in sources)
+    return are_names and any(own.get("text", "").count(" ") > 1 for own in fields.values())
 
 
 def task_roles(fields: list[str], options: ReadOptions, file: str) -> dict[str, str]:
