@@ -109,6 +109,10 @@ class Channel(ABC, Generic[S]):
         """How many different people it takes to use the quoted places."""
         return self.round.protocol.annotators_per_unit
 
+    def pays_if_turned_away(self, visit: Visit) -> bool:
+        """Whether someone who did not meet a condition of entry gets a receipt."""
+        return True
+
     def frame_origins(self) -> tuple[str, ...]:
         """The sites that show our pages in a frame and take their last form."""
         return ()

@@ -15,11 +15,10 @@ from annotation.recruiting.bonuses import bonuses_of, promise_bonuses
 from annotation.recruiting.channel import channel_of
 from annotation.recruiting.ledger import budget_of
 from annotation.recruiting.models import Bonus, Campaign, Submission
-from annotation.recruiting.money import ZERO, from_cents, hourly_pay, parse_amount, pay_for
+from annotation.recruiting.money import CENT, ZERO, from_cents, hourly_pay, parse_amount, pay_for
 from annotation.recruiting.remote import Status
-from annotation.recruiting.submissions import rewarded
+from annotation.recruiting.submissions import rewarded, turned_away
 from annotation.rounds.engine.locks import lock_round
-from annotation.rounds.questionnaire import replies_in
 from metaphorum.errors import InputError
 from metaphorum.projects.models import User
 
@@ -48,6 +47,7 @@ class Pay:
 
 @dataclass(frozen=True)
 class TopUp:
+    campaign: Campaign
     pay: Pay
     fees: dict[Decimal, Decimal]
 
@@ -77,8 +77,10 @@ def pay_of(campaign: Campaign) -> Pay | None:
     measured = pace.measured_pace(campaign.round, simulated=campaign.simulated) or 0
     usual = max(channel.settings.seconds_per_task, ceil(measured))
     worked = pace.seconds_worked(campaign.round, visits.values(), usual)
-    refused = replies_in(campaign.round).filter(turned_away=True)
-    turned_away = set(refused.values_list("annotator", flat=True))
+    for each, visit in visits.items():
+        paid_seconds = float(3600 * each.amount / max(target, CENT))
+        worked[visit.pk] += pace.seconds_cut_off(each, usual, paid_seconds)
+    refused = set(turned_away(campaign))
     finished = {
         each: (visit.finished_at - visit.started_at).total_seconds()
         for each, visit in visits.items()
@@ -86,7 +88,7 @@ def pay_of(campaign: Campaign) -> Pay | None:
         and each.match == Submission.Match.COMPLETE
         # Someone who was let no further than the test has a short time, and a whole reward.
         and (campaign.only_screens or (visit.participant and visit.participant.admitted))
-        and each.annotator_id not in turned_away
+        and each not in refused
     }
     seconds = max(1.0, round(median(finished.values() or worked.values()), 1))
     by_annotator: dict[int, list[Submission]] = defaultdict(list)
@@ -139,7 +141,7 @@ def quote_top_up(campaign: Campaign) -> TopUp:
     pay = pay_of(campaign)
     if pay is None:
         raise InputError(_("No work has been paid for yet."))
-    return TopUp(pay, channel_of(campaign).fees(set(pay.shortfalls.values())))
+    return TopUp(campaign, pay, channel_of(campaign).fees(set(pay.shortfalls.values())))
 
 
 def top_up(

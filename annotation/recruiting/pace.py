@@ -7,15 +7,19 @@ from math import ceil
 from statistics import mean, median
 from unicodedata import east_asian_width
 
+from django.db.models import Avg
+
 from annotation.protocol.questions.base import Question
 from annotation.protocol.stimulus import Stimulus
 from annotation.recruiting.campaign_settings import MOST_SECONDS_PER_TASK, SECONDS_PER_TASK
-from annotation.recruiting.models import GoldItem, Visit
-from annotation.recruiting.screening.admissions import steps_of
+from annotation.recruiting.models import Admission, GoldItem, Submission, Visit
+from annotation.recruiting.remote import Status
+from annotation.recruiting.screening.admissions import steps_ahead, steps_of
 from annotation.recruiting.screening.pools import pool_of
 from annotation.recruiting.screening.settings import screening_of
 from annotation.rounds.launching.size import sample_stimuli
-from annotation.rounds.models import Assignment, Round
+from annotation.rounds.models import Assignment, Participant, Round
+from annotation.rounds.questionnaire import is_due
 
 # About 200 words a minute.
 _CHARACTERS_A_SECOND = 20
@@ -30,6 +34,9 @@ _LATEST_ANSWERS = 2000
 _FEWEST_ANSWERS, _FEWEST_PEOPLE = 20, 3
 # Beyond this many times a step's usual time, a person is taken to have been away.
 _SLOWEST = 5
+# Someone who is seen to be gone within two syncs has left at once.
+_SECONDS_TO_LEAVE = 60
+_ON_SCREEN = (Assignment.State.OFFERED, Assignment.State.LEASED, Assignment.State.EXPIRED)
 
 
 def length_of(text: str) -> int:
@@ -120,6 +127,59 @@ def seconds_worked(round: Round, visits: Iterable[Visit], usual: int) -> dict[in
             for number, (start, end) in enumerate(pairwise(moments))
         )
     return worked
+
+
+def seconds_cut_off(submission: Submission, usual: int, paid_seconds: float) -> float:
+    """The work that no saved step shows: the task that was on their screen when the visit ended.
+
+    It counts at their own pace. In a first task that is unknown, so they get the benefit of the
+    doubt, up to the `paid_seconds` that the whole reward is for.
+    """
+    if not (most := seconds_left_open(submission)):
+        return 0
+    assert submission.visit is not None and submission.visit.participant is not None
+    participant = submission.visit.participant
+    if own := participant.assignments.aggregate(pace=Avg("seconds"))["pace"]:
+        return min(most, float(own), _SLOWEST * usual)
+    reading = 0 if participant.last_active_at else reading_seconds(participant.round)
+    return min(most, reading + _SLOWEST * usual, paid_seconds)
+
+
+def seconds_left_open(submission: Submission) -> float:
+    """From their last saved step until we saw them gone, if a task was on their screen.
+
+    It is 0 for someone who left at once, or who opened the link and let the time run out.
+    """
+    visit, left_at = submission.visit, submission.left_at
+    if visit is None or visit.finished_at or left_at is None or visit.participant is None:
+        return 0
+    participant = visit.participant
+    since = max(visit.started_at, participant.last_active_at or visit.started_at)
+    seconds = (left_at - since).total_seconds()
+    if seconds < _SECONDS_TO_LEAVE or not _has_task_on_screen(participant):
+        return 0
+    return 0 if submission.status == Status.TIMED_OUT and _only_opened(participant) else seconds
+
+
+def _has_task_on_screen(participant: Participant) -> bool:
+    """A screen of practice or the test is a task too."""
+    if participant.admitted:
+        return participant.assignments.filter(state__in=_ON_SCREEN).exists()
+    admission = Admission.objects.filter(participant=participant).first()
+    if admission is None or is_due(participant, "before"):
+        return False
+    has_read = participant.guidelines_seen or not participant.round.current_guidelines().text
+    return bool(has_read and steps_ahead(admission))
+
+
+def _only_opened(participant: Participant) -> bool:
+    """With no consent or guidelines before it, the link itself puts a task on the screen."""
+    if participant.last_active_at or participant.assignments.filter(draft__gt="").exists():
+        return False
+    round = participant.round
+    theirs = round.participants.filter(annotator=participant.annotator_id, pk__lt=participant.pk)
+    has_read_before = theirs.filter(visit__finished_at__isnull=False).exists()
+    return has_read_before or not (screening_of(round) or round.current_guidelines().text)
 
 
 def _seconds_for(shown: Stimulus, questions: Sequence[Question]) -> float:

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 
 from annotation.recruiting import pace
@@ -58,6 +59,12 @@ def rewarded(campaign: Campaign) -> QuerySet[Submission]:
     )
 
 
+def turned_away(campaign: Campaign) -> QuerySet[Submission]:
+    """Those whose author did not meet a condition of entry."""
+    refused = campaign.round.replies.filter(turned_away=True)
+    return submissions_of(campaign).filter(annotator__in=refused.values("annotator"))
+
+
 def tasks_answered(participant: Participant) -> int:
     """Without hidden gold."""
     return _real_tasks(participant).filter(revision__gt=0).count()
@@ -99,6 +106,8 @@ def record_status(
     if not _is_news(submission.status, status):
         return
     before, submission.status, submission.decision = submission.status, status, ""
+    if before == Status.WORKING:
+        submission.left_at = timezone.now()
     if not submission.match:
         _match(channel, submission, receipt)
     elif submission.match == Match.UNFINISHED and submission.visit is not None:
@@ -228,10 +237,13 @@ def _steps_done(submission: Submission) -> int:
 
 
 def _cents_earned(channel: Channel[Any], submission: Submission) -> int:
-    """The reward's share for the expected time of what was done, with the reading before it."""
+    """The reward's share for the expected time of the reading, and of each task that was begun."""
     if submission.match == Match.COMPLETE:
         return submission.amount_cents
-    if submission.match == Match.NONE or not (done := _steps_done(submission)):
+    done = _steps_done(submission)
+    if pace.seconds_left_open(submission):
+        done += 1
+    if submission.match == Match.NONE or not done:
         return 0
     assert submission.visit is not None and submission.visit.participant is not None
     round, usual = channel.round, channel.settings.seconds_per_task
@@ -244,10 +256,17 @@ def _cents_earned(channel: Channel[Any], submission: Submission) -> int:
 
 
 def _cancel_unsent_late_pay(submission: Submission) -> None:
-    """Timed-out work that is handed in after all is paid, or not, by its review."""
+    """Timed-out work that is handed in after all is paid, or not, by its review.
+
+    The person's top-up was worked out from the late pay, so it goes too.
+    """
+    unsent = Bonus.objects.filter(state=Bonus.State.PENDING, alike_before=None)
+    late = unsent.filter(submission=submission, kind__in=Bonus.FOR_THE_REWARD)
+    if late.update(state=Bonus.State.CANCELLED) or submission.due_cents:
+        theirs = submissions_of(submission.posting.campaign).filter(annotator=submission.annotator)
+        top_ups = unsent.filter(submission__in=theirs, kind=Bonus.Kind.TOP_UP)
+        top_ups.update(state=Bonus.State.CANCELLED)
     submission.due_cents = 0
-    late = submission.bonuses.filter(kind__in=Bonus.FOR_THE_REWARD)
-    late.filter(state=Bonus.State.PENDING, alike_before=None).update(state=Bonus.State.CANCELLED)
 
 
 def _has_late_bonus(submission: Submission) -> bool:

@@ -23,6 +23,7 @@ from annotation.recruiting.submissions import (
     paid_as_late,
     record_status,
     submissions_of,
+    turned_away,
 )
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.models import Round
@@ -118,18 +119,29 @@ def _pay_bonuses(channel: Channel[Any]) -> None:
             with channel.step():
                 reconcile_bonuses(channel=channel, annotator_id=annotator_id)
     unsettled = bonuses_of(channel.campaign).filter(state__in=Bonus.UNSETTLED)
-    may_be_handed_in = Q(
-        kind__in=Bonus.FOR_THE_REWARD,
-        submission__status=Status.TIMED_OUT,
-        submission__visit__participant__last_active_at__gt=timezone.now() - _LATE_PAY_DELAY,
-    )
-    for bonus in unsettled.exclude(may_be_handed_in):
+    for bonus in unsettled:
+        if _must_wait(channel.campaign, bonus):
+            continue
         with channel.step():
             if bonus.sent_at is None and bonus.kind != Bonus.Kind.BONUS:
                 reconcile_bonuses(channel=channel, annotator_id=bonus.submission.annotator_id)
                 bonus.refresh_from_db()
             if bonus.state in Bonus.UNSETTLED:
                 channel.pay(bonus)
+
+
+def _must_wait(campaign: Campaign, bonus: Bonus) -> bool:
+    """Timed-out work that is handed in earns the whole reward, until its late pay has been sent."""
+    since = timezone.now() - _LATE_PAY_DELAY
+    recent = Q(visit__started_at__gt=since) | Q(visit__participant__last_active_at__gt=since)
+    timed_out = submissions_of(campaign).filter(status=Status.TIMED_OUT)
+    if bonus.kind in Bonus.FOR_THE_REWARD:
+        return timed_out.filter(recent, pk=bonus.submission_id).exists()
+    if bonus.kind != Bonus.Kind.TOP_UP or bonus.state != Bonus.State.PENDING:
+        return False
+    unsent = Q(bonuses__kind__in=Bonus.FOR_THE_REWARD, bonuses__state=Bonus.State.PENDING)
+    theirs = timed_out.filter(annotator=bonus.submission.annotator_id)
+    return theirs.filter(unsent | Q(due_cents__gt=0)).exists()
 
 
 def _steer(channel: Channel[Any]) -> None:
@@ -152,6 +164,8 @@ def _has_all_it_wants(campaign: Campaign) -> bool:
         return False
     if campaign.places is None:
         return not lacks_answers(campaign.round)
+    if not campaign.only_screens:
+        submissions = submissions.exclude(pk__in=turned_away(campaign))
     return submissions.filter(status__in=HANDED_IN).count() >= campaign.places
 
 

@@ -159,6 +159,12 @@ def _check(study: Study, options: ReportOptions) -> None:
     for name in options.by:
         if (count := _group_counts(study).get(name)) is None:
             known = ", ".join(_breakdown_fields(study)) or "none"
+            if name.startswith("questionnaire:") and not study.annotator_fields:
+                raise InputError(
+                    f"“{name}” needs each annotator's answers to a questionnaire. A bundle holds "
+                    "only their counts, so ask for this breakdown in the report of the round "
+                    f"that has the questionnaire. Fields to break down by here: {known}."
+                )
             raise InputError(f"The items have no field “{name}”. Fields to break down by: {known}.")
         if count > MAX_GROUPS:
             raise InputError(

@@ -16,6 +16,7 @@ from annotation.protocol.answers import FaultyAnswers
 from annotation.protocol.drafts import Button, Draft
 from annotation.protocol.questionnaire import NOTHING_SHOWN, When
 from annotation.protocol.screens import screen_context, sent_answers
+from annotation.recruiting.channel import channel_of
 from annotation.recruiting.screening.gate import closed_page
 from annotation.recruiting.visits import last_page, visit_of
 from annotation.rounds.models import Round
@@ -89,7 +90,8 @@ def _turned_away(request: WorkRequest, answered_in: int | None) -> HttpResponse:
     """As after a failed test, the visit in which they answered is paid, and no later one."""
     participant = request.participant
     message = _("This study is looking for other participants, so it has no tasks for you.")
-    if answered_in == participant.pk and visit_of(participant) is not None:
+    visit = visit_of(participant) if answered_in == participant.pk else None
+    if visit is not None and channel_of(visit.posting.campaign).pays_if_turned_away(visit):
         request.notice = message
         return last_page(request)
     context = {"round": participant.round, "message": message}

@@ -488,13 +488,15 @@ def _pace(r, seconds):
 def _pay(r, each_task, top_up, hourly):
     paid = Submission.objects.filter(
         posting__campaign__purpose="rating", status="approved", match="complete"
-    )
-    cents, bonuses = sum(each.amount_cents for each in paid), Bonus.objects.filter(kind="top-up")
+    ).filter(visit__participant__answered__gt=0)
+    cents = sum(each.amount_cents for each in paid)
+    bonuses = Bonus.objects.filter(kind="top-up").exclude(state="cancelled")
     tasks = [e for e in r.counted if e.participant in {s.visit.participant for s in paid}]
     assert Decimal(each_task) * 100 * len(tasks) == cents and bool(top_up) == bonuses.exists()
     assert ("promised" in (top_up or "")) == bonuses.exclude(state="paid").exists()
     hours = median((s.visit.finished_at - s.visit.started_at).total_seconds() for s in paid) / 3600
-    earned = (cents + sum(bonus.amount_cents for bonus in bonuses)) / 100 / len(paid)
+    theirs = bonuses.filter(submission__annotator__in=paid.values("annotator"))
+    earned = (cents + sum(bonus.amount_cents for bonus in theirs)) / 100 / len(paid)
     return float(hourly) == pytest.approx(earned / hours, abs=0.01)
 
 

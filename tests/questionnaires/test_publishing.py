@@ -13,6 +13,7 @@ from annotation.rounds.questionnaire import published_counts, questionnaire_fact
 from annotation.rounds.simulation import simulate_annotators
 from annotation.stats.options import ReportOptions
 from annotation.stats.report import build_report
+from metaphorum.errors import InputError
 from tests.questionnaires.asking import NATIVE, REMARKS, Respondent, new_link
 
 HOME = {"name": "home", "type": "choice", "options": ["Peru", "Iran", "Fiji"], "prompt": "From?"}
@@ -75,6 +76,12 @@ def test_a_bundle_holds_only_counts_and_repeats_the_questionnaire(answered, proj
     again = repeat_study(project=project, name="again", verified=verify_bundle(stream))
     assert again.protocol.questionnaire == answered.protocol.questionnaire
     assert not again.replies.exists()
+
+
+def test_a_bundle_says_why_it_cannot_be_broken_down_by_an_answer(answered):
+    options = ReportOptions(resamples=100, by=["questionnaire:native"])
+    with pytest.raises(InputError, match="A bundle holds only their counts"):
+        export_bundle(io.BytesIO(), round=answered, options=options)
 
 
 def test_results_are_broken_down_by_an_answer(answered, client_of, manager):

@@ -132,14 +132,84 @@ def test_work_that_timed_out_is_kept_and_paid_for_its_time(prolific, make_round,
     assert synced(campaign) and work.status == "TIMED-OUT"
     assert ratings_per_task(round) == {1: 22, 0: 2}
     assert "paid for the part that you did" in Person().open(page.action).html
-    # Two minutes' reading and 22 tasks are 670 s of the 720 s that 2.00 pays for.
+    # The reading, 22 tasks and the one left open are 695 s of the 720 s that 2.00 pays for.
     columns, (row,) = submissions_table(campaign)
-    assert row[columns.index("owed")] == "1.87" and pay_of(campaign).unfinished == 1
+    assert row[columns.index("owed")] == "1.94" and pay_of(campaign).unfinished == 1
     wait(DAY)
-    assert synced(campaign) and prolific.earnings(work.person) == Decimal("1.87")
+    assert synced(campaign) and prolific.earnings(work.person) == Decimal("1.94")
     top_up(campaign=campaign, confirmed_total=quote_top_up(campaign).total)
     assert pay_of(synced(campaign)).lowest_hourly >= 10
-    assert prolific.earnings(work.person) == Decimal("7.34"), "They worked for 44 minutes."
+    assert prolific.earnings(work.person) == Decimal("7.67"), "23 tasks of two minutes."
+    assert_ledger_agrees(round, prolific)
+
+
+@pytest.mark.parametrize(
+    ("gold", "pages", "seconds", "ending", "earned"),
+    [
+        # The reading and one task are 145 s of the 220 s that 2.00 pays for.
+        ([], 2, 4000, "time-out", "1.32"),
+        ([], 2, 600, "return", "1.32"),
+        ([], 2, 600, "no code", "1.32"),
+        # They are 145 s of a test of 370 s, at a reward of 1.17.
+        (GOLD, 2, 4000, "time-out", "0.46"),
+        ([], 2, 20, "return", "0"),
+        ([], 1, 4000, "time-out", "0"),
+        (GOLD, 1, 4000, "time-out", "0"),
+        ([], 0, 4000, "time-out", "0"),
+    ],
+)
+def test_the_reading_and_a_first_task_that_was_cut_off_are_paid(
+    prolific, make_round, publish, wait, gold, pages, seconds, ending, earned
+):
+    """The pages before the first task are consent and the guidelines."""
+    round = make_round(
+        guidelines="Read with care.", screening={"gold": gold} if gold else {"consent": "Agree?"}
+    )
+    campaign = publish(round, "prolific", "screening" if gold else "rating")
+    person, work = Person(), start(prolific)
+    page = person.open(prolific.study_url(work))
+    for _ in range(pages):
+        page = person.send(page)
+    assert bool(page.questions) == (pages == 2)
+    wait(seconds)
+    if ending == "no code":
+        prolific.complete(work, "NOCODE")
+        assert synced(campaign) and work.asked_to_return
+    if ending != "time-out":
+        prolific.give_back(work)
+    pay = pay_of(synced(campaign))
+    assert (pay.unfinished if pay else 0) == (earned != "0")
+    assert ending != "time-out" or not prolific.earnings(work.person), "It may be handed in yet."
+    wait(DAY)
+    assert synced(campaign) and prolific.earnings(work.person) == Decimal(earned)
+    assert_ledger_agrees(round, prolific)
+
+
+def test_a_link_that_opens_on_a_task_earns_nothing_by_itself(prolific, make_round, publish, wait):
+    campaign = publish(make_round(), "prolific")
+    assert Person().open(prolific.study_url(start(prolific))).questions
+    wait(2 * DAY)
+    assert pay_of(synced(campaign)) is None and not Bonus.objects.exists()
+
+
+@pytest.mark.parametrize("hands_in", [True, False])
+def test_a_top_up_waits_for_late_pay_and_is_dropped_with_it(
+    prolific, make_round, publish, wait, hands_in
+):
+    campaign = publish(round := make_round(24, annotators_per_unit=1), "prolific")
+    work = start(prolific)
+    work_slowly(prolific.study_url(work), wait, 100, tasks=8)
+    wait(3000)
+    top_up(campaign=synced(campaign), confirmed_total=quote_top_up(campaign).total)
+    assert synced(campaign) and prolific.earnings(work.person) == 0
+    if hands_in:
+        work.status = "AWAITING REVIEW"
+        approve_submissions(campaign=synced(campaign), ids=ids())
+        assert synced(campaign) and prolific.earnings(work.person) == 2
+        assert pay_of(campaign).shortfall == Decimal("0.50")
+        top_up(campaign=campaign, confirmed_total=quote_top_up(campaign).total)
+    wait(DAY)
+    assert synced(campaign) and prolific.earnings(work.person) == Decimal("2.50")
     assert_ledger_agrees(round, prolific)
 
 
@@ -174,8 +244,8 @@ def test_half_a_screening_test_is_paid(prolific, make_round, publish, wait):
     while len(person.seen) < 5:
         page = person.step(page)
     wait(2 * DAY)
-    # 245 s of 370 s, at a reward of 1.17.
-    assert synced(campaign) and prolific.earnings(work.person) == Decimal("0.78")
+    # With the item left open, 270 s of 370 s, at a reward of 1.17.
+    assert synced(campaign) and prolific.earnings(work.person) == Decimal("0.86")
 
 
 @pytest.mark.parametrize("fault", ["check", "site"])
@@ -276,15 +346,16 @@ def test_a_campaign_of_100_people_with_time_outs_and_an_outage(prolific, make_ro
                 kinds["timed out"] += 1
                 return
             yield seconds
+            worked[work] += seconds
             if is_down():
                 break
             page = person.step(page)
-            worked[work] += seconds
         if page and page.code:
             kinds["finished"] += 1
             prolific.complete(work, page.code)
             return
-        kinds[kind := "cut off" if worked[work] else "locked out"] += 1
+        cut_off = "cut off later" if person.seen else "cut off in the first task"
+        kinds[kind := cut_off if page else "locked out"] += 1
         if kinds[kind] % 2 == 0:
             prolific.give_back(work)
             return
@@ -318,7 +389,7 @@ def test_a_campaign_of_100_people_with_time_outs_and_an_outage(prolific, make_ro
     assert synced(campaign).state == "finished" and not pay_of(campaign).shortfalls
 
     works = list(prolific.submissions.values())
-    assert len(works) == kinds.total() == 100 and len(kinds) == 4
+    assert len(works) == kinds.total() == 100 and len(kinds) == 5
     assert not any(work.status in ("REJECTED", "AWAITING REVIEW", "ACTIVE") for work in works)
     at_median = pay_of(campaign).median_seconds / 360
     for work in works:

@@ -14,6 +14,7 @@ from annotation.reports.loading import study_of_round
 from annotation.rounds.people import invite
 from annotation.stats.report import build_report
 from tests.bundles.claims import Record, check, check_sheet
+from tests.questionnaires.asking import ONLY_NATIVES, Respondent
 from tests.recruiting.working import GOLD, Person, do_hits, do_study, let_pass, synced
 
 
@@ -88,6 +89,17 @@ def test_prolifics_further_filters_and_pay_for_unfinished_work(prolific, make_ro
         "We paid 1.00 USD a task, which came to 20.00 USD an hour at the median pace. "
         "Pay also went to 1 unfinished submission."
     ) in methods
+
+
+def test_rewards_of_those_turned_away_are_no_pay_for_tasks(make_round, publish):
+    campaign = publish(round := make_round(questionnaire=[ONLY_NATIVES]), "link", reward="2")
+    for answer in ("no", "yes"):
+        Respondent(native=answer).work(f"{public_url(campaign)}?worker={answer}")
+    worked = Visit.objects.filter(participant__admitted=True)
+    worked.update(started_at=F("finished_at") - timedelta(minutes=10))
+    approve_submissions(campaign=campaign, ids=[each.pk for each in Submission.objects.all()])
+    methods = synced(campaign) and methods_of(round)
+    assert "0.50 USD a task, which came to 12.00 USD an hour" in methods
 
 
 def test_mturks_filters_and_pay(mturk, make_round, publish):

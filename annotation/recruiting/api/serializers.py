@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from annotation.recruiting.careless_work import Suspicion, describe_suspicion
-from annotation.recruiting.listings import public_url
+from annotation.recruiting.fair_pay import TopUp
+from annotation.recruiting.listings import listed_shortfalls, public_url
 from annotation.recruiting.models import Bonus, Campaign, GoldItem, Submission
 
 
@@ -62,6 +64,14 @@ class QuoteSerializer(serializers.Serializer[Any]):
         return list(self.context["advice"])
 
 
+class ShortfallSerializer(serializers.Serializer[Any]):
+    submission = serializers.IntegerField(source="submission.pk", help_text="Their latest.")
+    annotator = serializers.CharField(source="submission.annotator.pseudonym")
+    worker_id = serializers.CharField(source="submission.worker_id", allow_null=True)
+    reference = serializers.CharField(source="submission.remote_id")
+    amount = money()
+
+
 class PaySerializer(serializers.Serializer[Any]):
     submissions = serializers.IntegerField(source="pay.submissions")
     unfinished = serializers.IntegerField(source="pay.unfinished")
@@ -71,6 +81,13 @@ class PaySerializer(serializers.Serializer[Any]):
     target = money(source="pay.target")
     shortfall = money(source="pay.shortfall")
     top_up_total = money(source="total", help_text="With fees. Send this to pay the top-up.")
+    top_ups = serializers.SerializerMethodField(help_text="What each person would get.")
+
+    @extend_schema_field(ShortfallSerializer(many=True))
+    def get_top_ups(self, quote: TopUp) -> list[Any]:
+        listed = listed_shortfalls(quote.campaign, quote.pay)
+        rows = [{"submission": submission, "amount": amount} for submission, amount in listed]
+        return list(ShortfallSerializer(rows, many=True).data)
 
 
 class SubmissionSerializer(serializers.ModelSerializer[Submission]):

@@ -1,6 +1,7 @@
 """An open link: people get a seat and a personal code, and the manager pays them by hand."""
 
 import secrets
+from contextlib import suppress
 from datetime import timedelta
 from decimal import Decimal
 
@@ -21,11 +22,17 @@ from annotation.recruiting.models import Bonus, Posting, Submission, Visit
 from annotation.recruiting.money import ZERO, Quote, QuoteLine
 from annotation.recruiting.remote import Status
 from annotation.recruiting.screening.pools import has_passed, pool_of
-from annotation.recruiting.submissions import close_posting, match_again, record_status
+from annotation.recruiting.submissions import (
+    close_posting,
+    match_again,
+    record_status,
+    turned_away,
+)
 from annotation.recruiting.visits import LINK_DAYS, Notice, TurnedAway, count_arrival
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.models import Annotator, Assignment, Link, Participant
 from annotation.rounds.people import create_annotators, find_link, issue_link, link_path, seat
+from metaphorum.errors import InputError
 
 _COOKIE = "seat"
 _SEATS_REMEMBERED = 30
@@ -112,6 +119,9 @@ class OpenLink(Channel[LinkSettings]):
         }
         return render(request, "recruiting/work/code.html", context)
 
+    def pays_if_turned_away(self, visit: Visit) -> bool:
+        return not self._refused_unpaid(visit.posting).filter(pk=visit.pk).exists()
+
     def collect(self) -> None:
         """There is nobody to ask: `leave` records each submission."""
 
@@ -127,7 +137,7 @@ class OpenLink(Channel[LinkSettings]):
 
     def steer(self) -> None:
         """A campaign has one posting for good, so that its address never changes."""
-        posting, places = self.campaign.postings.first(), self.campaign.places or 0
+        posting, places = self.campaign.postings.first(), self._places()
         if not self.campaign.is_stopped:
             if posting is None or posting.closed or posting.places != places:
                 with within_budget(self.round):
@@ -137,6 +147,20 @@ class OpenLink(Channel[LinkSettings]):
                         posting.store(places=places, closed=False)
         elif posting is not None and not posting.closed:
             self._close_when_quiet(posting)
+
+    def _places(self) -> int:
+        """Those who were turned away do no task, so their rewards come on top."""
+        refused = turned_away(self.campaign).exclude(status=Status.REJECTED)
+        return (self.campaign.places or 0) + refused.count()
+
+    def _refused_unpaid(self, posting: Posting) -> QuerySet[Visit]:
+        """Without an ID, one person could be turned away again and again, and be paid each time."""
+        if not posting.reward_cents:
+            return posting.visits.none()
+        refused = self.round.replies.filter(turned_away=True).values("annotator")
+        return posting.visits.filter(
+            annotator__in=refused, annotator__identities__isnull=True, submission=None
+        )
 
     def _own_seat(self, held: list[str], posting: Posting, worker: str) -> tuple[str, Visit | None]:
         """Anyone can type a worker's ID, so only the browser that took a seat can return to it.
@@ -158,14 +182,18 @@ class OpenLink(Channel[LinkSettings]):
         count_arrival(request)
         annotator = self._annotator(worker)
         lock_round(self.round)
-        self.campaign.refresh_from_db(fields=["state", "ends_at"])
+        self.campaign.refresh_from_db(fields=["state", "places", "ends_at"])
+        if self.campaign.is_live:
+            # The next sync tells the manager if the budget has no room for another place.
+            with suppress(InputError):
+                self.steer()
         posting.refresh_from_db()
         abandoned = self._abandoned(posting)
         earlier = abandoned.filter(annotator=annotator).first()
         if earlier is None and self.round.participants.filter(annotator=annotator).exists():
             raise TurnedAway(Notice.ID_IN_USE)
         taken = posting.visits.exclude(submission__status=Status.REJECTED).exclude(pk__in=abandoned)
-        free = posting.places - taken.count()
+        free = posting.places - taken.exclude(pk__in=self._refused_unpaid(posting)).count()
         has_work = demand.lacks_answers(self.round)
         if posting.closed or free <= 0 or not (self.campaign.is_live and has_work):
             raise TurnedAway(Notice.CLOSED)
@@ -194,6 +222,7 @@ class OpenLink(Channel[LinkSettings]):
             participant__assignments__expires_at__gt=timezone.now(),
         )
         is_present = self._is_recent() | Q(pk__in=on_a_task)
+        unanswered = unanswered.exclude(pk__in=self._refused_unpaid(posting))
         return unanswered.exclude(pk__in=in_test).filter(
             ~is_present | Q(participant__finished=True)
         )
@@ -210,6 +239,8 @@ class OpenLink(Channel[LinkSettings]):
     @transaction.atomic
     def _hand_in(self, visit: Visit) -> None:
         lock_round(self.round)
+        if not self.pays_if_turned_away(visit):
+            return
         posting = visit.posting
         submission, is_new = posting.submissions.get_or_create(
             remote_id=visit.remote_id,

@@ -86,6 +86,8 @@ class Submission(Priced):
     decision = models.CharField(max_length=8, choices=Decision, blank=True)
     reason = models.TextField(blank=True)
     return_asked_at = models.DateTimeField(null=True)
+    # When we first saw that it was handed in, returned or timed out. They left no later than that.
+    left_at = models.DateTimeField(null=True)
     # For work that timed out or was returned. It becomes a bonus as soon as the budget has room.
     due_cents = models.PositiveBigIntegerField(default=0, db_default=0)
 

@@ -300,12 +300,18 @@ def bonuses(
 
 @campaign_app.command()
 def pay(address: RoundArgument, name: Name, format: RecordFormat = "text") -> None:
-    """Print the real hourly pay beside the target, and the cost of a top-up."""
+    """Print the real hourly pay beside the target, and a top-up's cost and amounts."""
     campaign = _open(address, name)
     from annotation.recruiting.api.serializers import PaySerializer
     from annotation.recruiting.fair_pay import quote_top_up
 
-    print_record(PaySerializer(quote_top_up(campaign)).data, format)
+    record = dict(PaySerializer(quote_top_up(campaign)).data)
+    if format == "text":
+        record["top_ups"] = [
+            " ".join(f"{key}={value}" for key, value in each.items() if value is not None)
+            for each in record["top_ups"]
+        ]
+    print_record(record, format)
 
 
 @campaign_app.command(name="top-up")
