@@ -65,6 +65,8 @@ def rate_on_a_phone(page, link):
         expect(page.locator(".advance")).to_contain_text(f"已完成 {done} 条")
         expect(page.locator("legend").first).to_have_text("这段文本写得通顺吗？")
         is_tuned = page.locator(".judged").inner_text() in [row[1] for row in ROWS]
+        # Nobody reads this fast: so soon after Next, a tap is the second half of a double tap.
+        page.wait_for_timeout(500)
         for question in page.locator(".question").all():
             question.locator("label").nth(3 * is_tuned + done % 2).tap()
         if done == 1:

@@ -180,6 +180,8 @@ def test_nothing_is_lost_through_any_interruption(
     hand.go_on()
     expect(page.locator(".offline")).to_be_in_viewport(ratio=1)
     check("offline")
+    # Closing a page ends its simulated network cut first, and a last try could get through.
+    page.evaluate("() => { window.fetch = () => new Promise(() => {}); }")
     page.close()
     context.set_offline(False)
     page, hand = new_tab()

@@ -251,7 +251,11 @@ async function deliver(form, body) {
 
 // The second tap of a double tap must not land on the next screen.
 const isFresh = () => performance.now() - drawnAt < 500;
-addEventListener("click", (event) => event.detail > 1 && isFresh() && event.preventDefault(), true);
+let firstTapAt;
+addEventListener("click", (event) => {
+  if (event.detail === 1) firstTapAt = performance.now();
+  if (event.detail > 1 && firstTapAt < drawnAt && isFresh()) event.preventDefault();
+}, true);
 
 on("submit", async (event) => {
   const form = event.target, action = event.submitter?.value;
