@@ -177,6 +177,10 @@ def test_a_spreadsheet_becomes_a_comparison_in_five_screens_and_then_latex(
     page.get_by_label("File").set_input_files(spreadsheet())
     page.get_by_label("Outputs:").check()
     press("Upload and preview")
+    # No rule knows the last model's name, so the preview asks, and then shows that reading.
+    with page.expect_navigation():
+        page.get_by_role("button", name=re.compile("The systems are.*zebrafinch")).click()
+    assert screens.pop().partition("?")[0] == screens[-1].partition("?")[0]
     press("Import and set up a round")
     page.get_by_label("which of two systems").check()
     press("Create the draft")
