@@ -185,7 +185,9 @@ def speed(_studies: int) -> bool:
         writer.start()
         writer.join()
         started = time.perf_counter()
-        child = subprocess.Popen(["metaphorum", "analyze", votes, "--output", report])
+        child = subprocess.Popen(
+            [sys.executable, "-m", "metaphorum", "analyze", votes, "--output", report]
+        )
         _pid, status, usage = os.wait4(child.pid, 0)
         wall = time.perf_counter() - started
     seconds = usage.ru_utime + usage.ru_stime
