@@ -12,6 +12,7 @@ from django_stubs_ext import StrOrPromise
 from pydantic.fields import FieldInfo
 
 from metaphorum.errors import InputError
+from metaphorum.wording import for_page, on_page
 
 _FIELDS: dict[type, type[forms.Field]] = {
     bool: forms.BooleanField,
@@ -64,10 +65,25 @@ def option_field(
     return field
 
 
+def labels_of(*shown: forms.BaseForm) -> dict[str, StrOrPromise]:
+    """By a field's name, and by `prefix.name`. Of two fields with one name, the first counts."""
+    labels: dict[str, StrOrPromise] = {}
+    for form in reversed(shown):
+        for name, field in form.fields.items():
+            if field.label and not field.widget.is_hidden:
+                labels[name] = labels[f"{form.prefix}.{name}"] = field.label
+    return labels
+
+
 @contextmanager
-def errors_into(form: forms.BaseForm) -> Iterator[None]:
-    """Show a refusal above the form, which keeps what the user typed."""
+def errors_into(form: forms.BaseForm, *others: forms.BaseForm) -> Iterator[None]:
+    """Show a refusal above the form, which keeps what the user typed.
+
+    It names settings and options by their labels in this form, or in the page's `others`.
+    """
+    labels = labels_of(form, *others)
     try:
-        yield
+        with on_page(labels):
+            yield
     except InputError as error:
-        form.add_error(None, str(error))
+        form.add_error(None, for_page(error, labels))

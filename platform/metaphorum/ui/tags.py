@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from django import template
+from django import forms, template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 
+from metaphorum import wording
 from metaphorum.ui.displays import as_written, readable
+from metaphorum.ui.forms import labels_of
 from metaphorum.ui.markdown import render_markdown
 from metaphorum.ui.writing_systems import tag_of
 
@@ -20,6 +22,12 @@ register.filter(readable)
 def user_text(text: object, language: str | None = None) -> SafeString:
     """A user's text, escaped, with its line breaks and in its own language and direction."""
     return as_written(str(text), tag_of(str(text), language))
+
+
+@register.filter
+def for_page(message: object, form: forms.BaseForm | None = None) -> str:
+    """A message that advises the form's fields in place of a command's options."""
+    return wording.for_page(message, labels_of(form) if form else {})
 
 
 @register.filter

@@ -99,7 +99,7 @@ class Repeats:
             number,
             gettext(
                 "{annotator} already answered {criterion} for item {item}{system} in row "
-                "{first_row}. Remove one, or choose with --repeats first, last or separate.",
+                "{first_row}. Remove one, or choose first, last or separate with --repeats.",
                 annotator=quote(answer.annotator),
                 criterion=quote(answer.criterion),
                 item=quote(answer.item),
