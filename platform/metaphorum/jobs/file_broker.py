@@ -1,23 +1,48 @@
-"""Kombu's filesystem transport, without its two races."""
+"""A Kombu transport that keeps each message in a file.
 
-import json
+Kombu's own needs pywin32 on Windows, and lets a worker take a file that is still being written.
+"""
+
+import time
+import uuid
+from pathlib import Path
 from queue import Empty
 from typing import Any
 
-from kombu.transport import filesystem
+from kombu.transport import virtual
+from kombu.utils.json import dumps, loads
 
 
-class _Channel(filesystem.Channel):  # type: ignore[misc]
-    # Fanout keeps a table of bindings in a file that a crash can leave empty. Nothing needs it.
-    supports_fanout = False
+class _Channel(virtual.Channel):  # type: ignore[misc]
+    @property
+    def _folder(self) -> Path:
+        return Path(self.connection.client.transport_options["folder"])
 
-    def _get(self, queue: str) -> Any:
+    def _messages(self, queue: str) -> list[Path]:
+        return sorted(self._folder.glob(f"*.{queue}.msg"))
+
+    def _put(self, queue: str, message: Any, **_: Any) -> None:
+        draft = self._folder / f"{time.time_ns()}_{uuid.uuid4().hex}.{queue}.draft"
         try:
-            return super()._get(queue)
-        except json.JSONDecodeError:
-            # Taken while still being written. The scheduler sends the job again.
-            raise Empty from None
+            draft.write_text(dumps(message), encoding="utf-8")
+            draft.rename(draft.with_suffix(".msg"))
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
+        for path in self._messages(queue):
+            try:
+                content = path.read_bytes()
+                path.unlink()  # Of several workers, one succeeds.
+                return loads(content)
+            except (OSError, ValueError):  # If a power cut emptied it, the scheduler sends another.
+                continue
+        raise Empty
+
+    def _size(self, queue: str) -> int:
+        return len(self._messages(queue))
 
 
-class Transport(filesystem.Transport):  # type: ignore[misc]
+class Transport(virtual.Transport):  # type: ignore[misc]
     Channel = _Channel
+    driver_type = driver_name = "filesystem"

@@ -1,6 +1,6 @@
 """Keeping a process's connections to PostgreSQL cheap to use."""
 
-import select
+import selectors
 import time
 from typing import Any
 
@@ -46,6 +46,6 @@ def _check_and_renew_plans(database: Any) -> None:
 
 
 def _is_quiet(descriptor: int) -> bool:
-    poll = select.poll()
-    poll.register(descriptor, select.POLLIN)
-    return not poll.poll(0)
+    with selectors.DefaultSelector() as selector:
+        selector.register(descriptor, selectors.EVENT_READ)
+        return not selector.select(0)

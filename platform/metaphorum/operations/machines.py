@@ -66,5 +66,5 @@ def _storage() -> str:
     mark = Path(settings.MEDIA_ROOT, VOLUME_FOLDER, "mark")
     with FileLock(f"{mark}.lock"):
         if not mark.exists():
-            mark.write_text(secrets.token_hex(8))
-        return mark.read_text()
+            mark.write_text(secrets.token_hex(8), encoding="ascii")
+        return mark.read_text(encoding="ascii")

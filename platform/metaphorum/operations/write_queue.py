@@ -7,13 +7,13 @@ as it has won, so the writer before it must join at the back. SQLite's own lock 
 data: a program that ignores the queue does no harm.
 """
 
-import fcntl
 import sqlite3
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from django.core.files import locks
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 _BEGIN = "BEGIN IMMEDIATE"
@@ -31,10 +31,13 @@ def _in_turn(execute: Callable[..., Any], sql: str, params: Any, many: bool, con
     if database.connection.in_transaction or not sql.startswith(_TAKES_THE_LOCK):
         return execute(sql, params, many, context)
     with Path(f"{database.settings_dict['NAME']}-queue").open("ab", buffering=0) as line:
-        fcntl.flock(line, fcntl.LOCK_EX)
-        if sql == _BEGIN and _begin_eagerly(database.connection):
-            return None
-        return execute(sql, params, many, context)
+        locks.lock(line, locks.LOCK_EX)
+        try:
+            if sql == _BEGIN and _begin_eagerly(database.connection):
+                return None
+            return execute(sql, params, many, context)
+        finally:
+            locks.unlock(line)  # Windows may take its time over the locks of a closed file.
 
 
 def _begin_eagerly(database: sqlite3.Connection) -> bool:

@@ -26,11 +26,7 @@ def _broker() -> dict[str, Any]:
     return {
         "broker_url": "filesystem://localhost",
         "broker_transport": "metaphorum.jobs.file_broker:Transport",
-        "broker_transport_options": {
-            "data_folder_in": str(folder),
-            "data_folder_out": str(folder),
-            "polling_interval": 0.25,
-        },
+        "broker_transport_options": {"folder": str(folder), "polling_interval": 0.25},
     }
 
 
