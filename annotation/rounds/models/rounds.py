@@ -1,5 +1,5 @@
 import json
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from django.db import models
 from django.urls import reverse
@@ -8,13 +8,13 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from metaphorum.corpora.models import Dataset
-from metaphorum.projects.models import Project, User
+from metaphorum.projects.models import Project, Removable, Undeleted, User
 
 if TYPE_CHECKING:
     from annotation.protocol.settings import Protocol
 
 
-class Round(models.Model):
+class Round(Removable):
     class Status(models.TextChoices):
         DRAFT = "draft", _("Draft")
         OPEN = "open", pgettext_lazy("state of a round", "Open")
@@ -38,6 +38,9 @@ class Round(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     launched_at = models.DateTimeField(null=True)
     closed_at = models.DateTimeField(null=True)
+
+    objects: ClassVar[models.Manager["Round"]] = Undeleted()
+    with_hidden: ClassVar[models.Manager["Round"]] = models.Manager()
 
     _parsed: "tuple[Any, Protocol] | None" = None
 

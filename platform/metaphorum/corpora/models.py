@@ -1,4 +1,4 @@
-"""Datasets. `objects` holds only published rows; `with_hidden` also those still being written."""
+"""Datasets. `with_hidden` also has the rows that are deleted, or still being written."""
 
 from typing import ClassVar, TypeVar
 
@@ -6,7 +6,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from metaphorum.projects.models import Project, User
+from metaphorum.projects.models import Project, Removable, User
 
 M = TypeVar("M", bound=models.Model)
 
@@ -14,10 +14,16 @@ M = TypeVar("M", bound=models.Model)
 class _Published(models.Manager[M]):
     def get_queryset(self) -> models.QuerySet[M]:
         flag = "published" if self.model is Dataset else "batch__published"
-        return super().get_queryset().filter(**{flag: True})
+        rows = super().get_queryset().filter(**{flag: True})
+        if self.model in (Dataset, System):
+            return rows.filter(deleted_at=None)
+        if self.model in (Output, Score):
+            # A join would give the planner another table to start from.
+            return rows.exclude(system__in=System.with_hidden.filter(deleted_at__isnull=False))
+        return rows
 
 
-class Dataset(models.Model):
+class Dataset(Removable):
     project = models.ForeignKey(Project, models.CASCADE, related_name="+")
     name = models.SlugField(max_length=64)
     published = models.BooleanField(default=False)
@@ -79,7 +85,7 @@ class Item(models.Model):
         constraints = [models.UniqueConstraint(fields=["dataset", "key"], name="item_key")]
 
 
-class System(models.Model):
+class System(Removable):
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="+")
     batch = models.ForeignKey(Batch, models.CASCADE, related_name="+")
     name = models.CharField(max_length=200)

@@ -1,8 +1,12 @@
+from typing import ClassVar, TypeVar
+
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+
+M = TypeVar("M", bound=models.Model)
 
 
 class User(AbstractUser):
@@ -15,9 +19,29 @@ class Role(models.TextChoices):
     ANNOTATOR = "annotator", _("Annotator")
 
 
-class Project(models.Model):
+class Removable(models.Model):
+    """A project, dataset, system or round, which a manager can archive or delete."""
+
+    # It is left out of lists and choices, and works as before.
+    archived_at = models.DateTimeField(null=True)
+    # `objects` hides it until it is restored or purged. Meanwhile it has a placeholder for a name.
+    deleted_at = models.DateTimeField(null=True)
+
+    class Meta:
+        abstract = True
+
+
+class Undeleted(models.Manager[M]):
+    def get_queryset(self) -> models.QuerySet[M]:
+        return super().get_queryset().filter(deleted_at=None)
+
+
+class Project(Removable):
     name = models.SlugField(max_length=64, unique=True)
     created_at = models.DateTimeField(default=timezone.now)
+
+    objects: ClassVar[models.Manager["Project"]] = Undeleted()
+    with_hidden: ClassVar[models.Manager["Project"]] = models.Manager()
 
     class Meta:
         ordering = ["name"]
@@ -30,7 +54,7 @@ class Project(models.Model):
 
     def lock(self) -> None:
         """Until the transaction ends, for whoever picks the next free name or number in it."""
-        Project.objects.select_for_update(no_key=True).get(pk=self.pk)
+        Project.with_hidden.select_for_update(no_key=True).get(pk=self.pk)
 
 
 class Membership(models.Model):

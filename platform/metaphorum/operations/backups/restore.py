@@ -41,7 +41,7 @@ class Restored:
 
 def restore_backup(*, path: Path) -> Restored:
     """All of it or nothing."""
-    if Project.objects.exists() or User.objects.exclude(last_login=None).exists():
+    if Project.with_hidden.exists() or User.objects.exclude(last_login=None).exists():
         raise InputError(
             "This site is in use, and a restore replaces nothing. "
             "Point METAPHORUM_HOME, or DATABASE_URL, at a new and empty one."

@@ -73,7 +73,7 @@ def _is_requested() -> bool:
 
 def _is_due() -> bool:
     # A site that has lost its database must not rotate its good backups away with empty ones.
-    if not settings.BACKUP_HOURS or not Project.objects.exists():
+    if not settings.BACKUP_HOURS or not Project.with_hidden.exists():
         return False
     last, interval = last_outcome(SCHEDULED), timedelta(hours=settings.BACKUP_HOURS)
     if last and last.action == "backup.failed":
