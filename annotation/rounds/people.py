@@ -21,6 +21,7 @@ from annotation.rounds.models import (
     Reservation,
     Round,
 )
+from metaphorum.corpora.bulk import insert_alike
 from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
 from metaphorum.projects.credentials import digest_of, new_secret
@@ -35,10 +36,9 @@ def create_annotators(*, project: Project, count: int, simulated: bool = False) 
     project.lock()
     first = Annotator.objects.filter(project=project).count() + 1
     prefix = "simulated-" if simulated else "A"
-    return Annotator.objects.bulk_create(
-        Annotator(project=project, pseudonym=f"{prefix}{number:03}", simulated=simulated)
-        for number in range(first, first + count)
-    )
+    names = [(f"{prefix}{number:03}",) for number in range(first, first + count)]
+    ids = insert_alike(Annotator(project=project, simulated=simulated), ["pseudonym"], names)
+    return list(Annotator.objects.filter(pk__in=ids))
 
 
 @transaction.atomic
@@ -56,19 +56,33 @@ def annotator_known_as(
 
 
 def find_annotator(project: Project, pseudonym: str) -> Annotator:
-    annotator = Annotator.objects.filter(project=project, pseudonym=pseudonym).first()
-    if annotator is None:
-        raise InputError(_("The project has no annotator “%(name)s”.") % {"name": pseudonym})
-    return annotator
+    return find_annotators(project, [pseudonym])[0]
+
+
+def find_annotators(project: Project, pseudonyms: Sequence[str]) -> list[Annotator]:
+    named = Annotator.objects.filter(project=project, pseudonym__in=pseudonyms)
+    found = {annotator.pseudonym: annotator for annotator in named}
+    for pseudonym in pseudonyms:
+        if pseudonym not in found:
+            raise InputError(_("The project has no annotator “%(name)s”.") % {"name": pseudonym})
+    return [found[pseudonym] for pseudonym in dict.fromkeys(pseudonyms)]
 
 
 @transaction.atomic
 def seat(*, round: Round, annotator: Annotator) -> Participant:
     """The annotator's one lasting seat in the round."""
-    defaults = _enter(round, annotator)
-    return Participant.objects.get_or_create(
-        round=round, annotator=annotator, is_visit=False, defaults=defaults
-    )[0]
+    return round.participants.get(pk=_seat_all(round, [annotator])[annotator.pk])
+
+
+def _seat_all(round: Round, annotators: Sequence[Annotator]) -> dict[int, int]:
+    """The IDs of their seats, by their own. Others wait meanwhile, so it writes all at once."""
+    excluded = _enter(round, annotators)
+    seated = round.participants.filter(annotator__in=annotators, is_visit=False)
+    seats = dict(seated.values_list("annotator_id", "id"))
+    new = [annotator.pk for annotator in annotators if annotator.pk not in seats]
+    rows = [(id, id in excluded) for id in new]
+    ids = insert_alike(Participant(round=round), ["annotator_id", "excluded"], rows)
+    return seats | dict(zip(new, ids, strict=True))
 
 
 @transaction.atomic
@@ -76,20 +90,21 @@ def start_visit(
     *, round: Round, annotator: Annotator, reservation: Reservation | None
 ) -> Participant:
     """A seat for one marketplace visit. Without a reservation, a gate must never admit it."""
-    defaults = _enter(round, annotator)
+    excluded = annotator.pk in _enter(round, [annotator])
     return Participant.objects.create(
-        round=round, annotator=annotator, is_visit=True, reservation=reservation, **defaults
+        round=round, annotator=annotator, is_visit=True, reservation=reservation, excluded=excluded
     )
 
 
-def _enter(round: Round, annotator: Annotator) -> dict[str, bool]:
+def _enter(round: Round, annotators: Sequence[Annotator]) -> set[int]:
+    """Returns the IDs of those whom the round has excluded."""
     if round.imported:
         raise InputError(_("This round's judgments were imported, so it takes no annotators."))
     lock_round(round)
-    if annotator.simulated and not round.simulated:
+    if not round.simulated and any(annotator.simulated for annotator in annotators):
         round.simulated = True
         round.save(update_fields=["simulated"])
-    return {"excluded": round.exclusions.filter(annotator=annotator).exists()}
+    return set(round.exclusions.values_list("annotator_id", flat=True))
 
 
 def issue_link(*, participant: Participant, days: float = LINK_DAYS) -> str:
@@ -162,16 +177,18 @@ def invite(
         )
     if round.status == Round.Status.CLOSED and not round.imported:
         raise InputError(_("The round is closed. Reopen it before you invite anyone."))
-    annotators = [find_annotator(round.project, pseudonym) for pseudonym in pseudonyms]
+    annotators = find_annotators(round.project, pseudonyms)
     annotators += create_annotators(project=round.project, count=count, simulated=simulated)
-    links = {
-        annotator.pseudonym: link_url(
-            issue_link(participant=seat(round=round, annotator=annotator), days=days)
-        )
-        for annotator in annotators
-    }
-    audit("round.invited", project=round.project, user=user, round=round.name, count=len(links))
-    return links
+    seats = _seat_all(round, annotators)
+    secrets = {annotator: new_secret() for annotator in annotators}
+    now = timezone.now()
+    insert_alike(
+        Link(created_at=now, expires_at=now + timedelta(days=days)),
+        ["participant_id", "digest"],
+        [(seats[annotator.pk], digest_of(secret)) for annotator, secret in secrets.items()],
+    )
+    audit("round.invited", project=round.project, user=user, round=round.name, count=len(secrets))
+    return {annotator.pseudonym: link_url(secret) for annotator, secret in secrets.items()}
 
 
 @transaction.atomic

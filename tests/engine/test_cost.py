@@ -13,7 +13,7 @@ from annotation.rounds.engine import sql
 from annotation.rounds.engine.places import expire_leases
 from annotation.rounds.models import Participant, Round, Task, Unit
 from annotation.rounds.observations import judgments_of
-from annotation.rounds.people import issue_link, link_path
+from annotation.rounds.people import find_link, invite, issue_link, link_path
 from annotation.rounds.simulation import simulate_annotators
 from tests.engine.driving import Person, check_complete, people
 from tests.workbench.pages import submission_key
@@ -184,3 +184,16 @@ def test_a_place_reopened_under_a_wrong_clock_is_still_filled(make_round):
     Task.objects.exclude(reopened_at=None).update(reopened_at=timezone.now() - timedelta(hours=1))
     assert bob.work()[-1].task_id == abandoned.task_id
     check_complete(round)
+
+
+def test_inviting_a_thousand_takes_about_as_many_statements_as_one(
+    make_round, django_assert_max_num_queries
+):
+    round = make_round()
+    with django_assert_max_num_queries(25):
+        links = invite(round=round, count=1000)
+    with django_assert_max_num_queries(25):
+        again = invite(round=round, pseudonyms=[*links, "A001"], count=1)
+    assert (len(again), round.participants.count()) == (1001, 1001)
+    for link in (links["A1000"], again["A1000"]):
+        assert find_link(link.split("/")[-2]).participant.annotator.pseudonym == "A1000"

@@ -80,6 +80,19 @@ def insert_rows_with_ids(
         return range(last - len(rows) + 1, last + 1)
 
 
+def insert_alike(
+    pattern: Model, columns: Sequence[str], rows: Sequence[Sequence[Any]]
+) -> Sequence[int]:
+    """As `insert_rows_with_ids`, with every other column as it is in an unsaved `pattern`."""
+    rest = {
+        field.attname: field.get_db_prep_save(getattr(pattern, field.attname), connection)
+        for field in pattern._meta.concrete_fields
+        if not field.primary_key and field.attname not in columns
+    }
+    filled = [(*row, *rest.values()) for row in rows]
+    return insert_rows_with_ids(type(pattern), [*columns, *rest], filled) if rows else []
+
+
 def delete_rows(rows: QuerySet[Any]) -> None:
     """Delete in short transactions. Rows that point at these must be gone already."""
     while ids := list(rows.order_by().values_list("pk", flat=True)[:CHUNK]):
