@@ -1,7 +1,6 @@
 """Draft rounds, from a round file or from the same settings given in a page or the API."""
 
 import json
-import tomllib
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,11 +16,12 @@ from annotation.rounds.models import Guidelines, Round
 from annotation.rounds.sections import SECTIONS, attach_sections
 from annotation.stats.documents import INDEPENDENT, document_field
 from metaphorum.corpora.models import Dataset, Item, System
-from metaphorum.errors import InputError, describe_toml_fault
+from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import Project, User
 from metaphorum.projects.names import check_name, find_named
 from metaphorum.tables.findings import listing
+from metaphorum.toml import parse_toml
 
 LARGEST_ROUND_FILE = 1 << 20
 LONGEST_GUIDELINES = 100_000
@@ -31,12 +31,10 @@ def read_round_file(content: bytes) -> dict[str, Any]:
     if len(content) > LARGEST_ROUND_FILE:
         raise InputError(_("A round file has at most 1 MB."))
     try:
-        text = content.decode("utf-8-sig")
-        return tomllib.loads(text)
+        return parse_toml(content.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise InputError(_("The round file is not UTF-8. Save it in that encoding.")) from None
-    except (ValueError, RecursionError) as error:
-        why = describe_toml_fault(error, text)
+    except ValueError as why:
         raise InputError(_("The round file is not valid TOML: %(why)s.") % {"why": why}) from None
 
 

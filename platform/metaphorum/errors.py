@@ -1,8 +1,6 @@
 """The error that is meant for users' eyes."""
 
-import re
 import shlex
-import unicodedata
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -95,13 +93,3 @@ def _cause(fault: "ErrorDetails") -> str:
         name: str(limit).replace("' or '", "', '") for name, limit in fault.get("ctx", {}).items()
     }
     return gettext(_CAUSES.get(fault["type"], gettext_noop("this cannot be used")), **limits)
-
-
-def describe_toml_fault(error: Exception, text: str) -> str:
-    """The parser's message, and the name of a character there that only looks like TOML's own."""
-    if place := re.search(r"\(at line (\d+), column (\d+)\)$", str(error)):
-        line, column = map(int, place.groups())
-        found = text.split("\n")[line - 1][column - 1 : column]
-        if not found.isascii():
-            return f"{error}: U+{ord(found):04X} {unicodedata.name(found, '')}".rstrip()
-    return str(error)

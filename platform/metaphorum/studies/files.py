@@ -1,14 +1,14 @@
 """Study files, and the recipes that come with Metaphorum."""
 
 import json
-import tomllib
 from importlib.resources import files
 from typing import Any
 
 from django.utils.translation import gettext as _
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from metaphorum.errors import InputError, describe_faults, describe_toml_fault
+from metaphorum.errors import InputError, describe_faults
+from metaphorum.toml import parse_toml
 
 LARGEST_FILE = 1 << 20
 MOST_STEPS = 200
@@ -33,11 +33,11 @@ def decode_study(content: bytes) -> str:
 
 def parse_study(text: str) -> StudyFile:
     try:
-        values = tomllib.loads(text)
-        stored = json.dumps(values, allow_nan=False)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        why = describe_toml_fault(error, text)
+        values = parse_toml(text)
+    except ValueError as why:
         raise InputError(_("The study file is not valid TOML: %(why)s.") % {"why": why}) from None
+    try:
+        stored = json.dumps(values, allow_nan=False)
     except (TypeError, ValueError):
         raise InputError(
             _("The study file holds a date, nan or inf. No setting takes one.")
