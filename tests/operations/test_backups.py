@@ -9,13 +9,15 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.core.management import call_command
 from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
 from django.db.models import F
+from django.db.transaction import on_commit
 
 from annotation.rounds.models import Judgment
 from annotation.rounds.simulation import simulate_annotators
 from generation.runs.models import Checkpoint
 from metaphorum.errors import InputError
-from metaphorum.operations.backups import schedule, snapshot
+from metaphorum.operations.backups import restore, schedule, snapshot
 from metaphorum.operations.backups.restore import restore_backup
 from metaphorum.operations.backups.snapshot import write_backup
 from metaphorum.operations.doctor import examine_site
@@ -134,6 +136,40 @@ def test_nothing_is_overwritten(backup):
     assert Judgment.objects.count() == 12
 
 
+def interrupt(*arguments, **options):
+    raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("moment", ["copy", "rows", "commit", "migration"])
+def test_an_interrupted_restore_is_finished_by_running_it_again(
+    backup, settings, tmp_path, monkeypatch, moment
+):
+    empty_the_site()
+    key, settings.HOME = settings.SECRET_KEY, tmp_path
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        if moment == "copy":  # Killed, with no time to clear up.
+            default_storage.save(WEIGHTS, ContentFile(bytes(range(100))))
+            interrupt()
+        elif moment == "rows":
+            patched.setattr(restore, "hold_campaigns", interrupt)
+        elif moment == "commit":
+            patched.setattr(restore, "hold_campaigns", lambda **_: on_commit(interrupt) or [])
+        else:
+            patched.setattr(
+                MigrationExecutor, "migrate", lambda _, targets: targets and interrupt()
+            )
+        restore_backup(path=backup)
+    if Project.objects.exists():
+        assert (tmp_path / "secret_key").read_text() == key
+        assert default_storage.exists(WEIGHTS)
+    assert restore_backup(path=backup).missing_files == []
+    assert (Judgment.objects.count(), default_storage.size(WEIGHTS)) == (12, 256)
+    assert (tmp_path / "secret_key").read_text() == key
+    create_project(name="since")
+    with pytest.raises(InputError, match="in use"):
+        restore_backup(path=backup)
+
+
 def test_a_bad_backup_restores_nothing(backup, tmp_path):
     empty_the_site()
     (tmp_path / "cut.zip").write_bytes(backup.read_bytes()[:-300])
@@ -211,6 +247,39 @@ def test_other_backups_neither_delay_nor_push_out_the_scheduled_ones(
         schedule.back_up_if_due()
     schedule.back_up_if_due()
     assert names_in(settings.BACKUP_DIR) == ["requested-3.zip", "scheduled-1.zip"]
+
+
+def a_day_later(settings):
+    schedule.backup_events().update(created_at=F("created_at") - timedelta(hours=24))
+    schedule.back_up_if_due()
+    return names_in(settings.BACKUP_DIR)
+
+
+def backup_warnings():
+    return [f.message for f in examine_site() if (f.topic, f.level) == ("Backups", "warning")]
+
+
+def test_by_default_each_day_with_a_change_is_backed_up(study, settings, numbered):
+    for _ in range(4):
+        assert a_day_later(settings) == ["scheduled-1.zip"]
+    assert backup_warnings() == []
+    Judgment.objects.filter(pk=Judgment.objects.first().pk).update(value="changed in place")
+    assert a_day_later(settings) == ["scheduled-1.zip", "scheduled-2.zip"]
+
+
+def test_scheduled_backups_leave_out_files_that_would_fill_the_disk(
+    study, settings, numbered, monkeypatch
+):
+    settings.BACKUPS_KEPT = 1
+    a_day_later(settings)
+    create_project(name="changed")
+    with monkeypatch.context() as patched:
+        patched.setattr(schedule, "size_of_files", lambda: 1 << 60)
+        assert a_day_later(settings) == ["scheduled-1.zip", "scheduled-2.zip"]
+    assert f"files/{WEIGHTS}" not in contents(settings.BACKUP_DIR / "scheduled-2.zip")
+    assert any("too little room" in warning for warning in backup_warnings())
+    assert a_day_later(settings) == ["scheduled-3.zip"]
+    assert backup_warnings() == []
 
 
 def cut_short(backup):

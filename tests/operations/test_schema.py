@@ -95,3 +95,15 @@ def test_the_code_that_a_new_site_skipped_converts_a_restored_backup(add_later_m
     with zipfile.ZipFile(backup) as archive:
         judgments = read_manifest(archive).tables["rounds.judgment"].rows
     assert judgments and f"Converted {judgments} judgments." in cli("restore", backup).stdout
+
+
+@pytest.mark.process
+def test_no_migration_runs_without_a_backup(add_later_migration, cli, tmp_path):
+    cli("project", "create", "first")
+    add_later_migration(elidable=True)
+    (tmp_path / "home" / "backups").touch()
+    refused = cli("project", "list", ok=False)
+    assert "upgraded only after a backup" in refused.stderr and not refused.stdout
+    (tmp_path / "home" / "backups").unlink()
+    upgraded = cli("project", "list")
+    assert "Converted" in upgraded.stdout and "backed up in" in upgraded.stderr

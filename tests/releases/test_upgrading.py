@@ -18,6 +18,7 @@ from annotation.bundles.verifying import correction_of, verify_bundle
 from annotation.reports.models import Repetition
 from annotation.rounds.lifecycle import launch_round
 from annotation.rounds.models import Round, Unit
+from metaphorum.operations.backups.layout import read_manifest
 from metaphorum.operations.backups.restore import restore_backup
 from tests.releases import fixtures
 
@@ -63,6 +64,14 @@ def test_a_releases_database_migrates_and_exports_the_same(release, cli, tmp_pat
         then = parsed(name, (release / name).read_text(encoding="utf-8"))
         assert then
         assert_holds(parsed(name, content), then, (name,))
+    (backup,) = (tmp_path / "home" / "backups").glob("before-*.zip")
+    with closing(sqlite3.connect(":memory:")) as before:
+        before.executescript((release / fixtures.DUMP).read_text(encoding="utf-8"))
+        applied = dict(before.execute("SELECT app, name FROM django_migrations ORDER BY id"))
+        values = [value for (value,) in before.execute("SELECT value FROM rounds_judgment")]
+    assert [row["value"] for row in contents_of_backup(backup)[0]["rounds.judgment"]] == values
+    with zipfile.ZipFile(backup) as archive:
+        assert dict(read_manifest(archive).migrations) == applied
     # A migration that was edited after its release would leave a table or a column out.
     with closing(sqlite3.connect(tmp_path / "home" / "metaphorum.sqlite3")) as database:
         for model in apps.get_models():

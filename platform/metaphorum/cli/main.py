@@ -29,6 +29,21 @@ def _options(
     pass
 
 
+def _fault_of_the_machine(error: Exception) -> str | None:
+    """What went wrong, unless it is our own fault, whose traceback is worth reporting."""
+    from django.db import OperationalError
+
+    from metaphorum.operations.disk import is_full_disk
+
+    if is_full_disk(error):
+        return "The disk is full. Make room and run this again; what was stored before is safe."
+    if isinstance(error, OperationalError):
+        return f"The database cannot be used: {' '.join(str(error).split())}"
+    if isinstance(error, OSError) and error.filename:
+        return f"Cannot use {error.filename}: {error.strerror}."
+    return None
+
+
 def main() -> None:
     # Starting up and reading tables make many objects and few cycles, so collect less often.
     gc.set_threshold(50_000)
@@ -36,5 +51,9 @@ def main() -> None:
         app(prog_name="metaphorum")
     except InputError as error:
         sys.exit(f"Error: {error}")
+    except Exception as error:
+        if cause := _fault_of_the_machine(error):
+            sys.exit(f"Error: {cause}")
+        raise
     finally:
         gc.freeze()  # Python would otherwise go through every object once more as it exits.

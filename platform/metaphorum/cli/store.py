@@ -27,6 +27,7 @@ def open_store() -> None:
     from django.db import OperationalError, connection
     from filelock import FileLock
 
+    from metaphorum.operations.disk import is_full_disk
     from metaphorum.operations.schema import bring_up_to_date
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "metaphorum.site.settings")
@@ -36,6 +37,8 @@ def open_store() -> None:
     try:
         connection.ensure_connection()
     except OperationalError as error:
+        if is_full_disk(error):
+            raise
         raise InputError(
             f"Cannot open the database: {' '.join(str(error).split())} "
             "Check DATABASE_URL, or METAPHORUM_HOME if that is not set."

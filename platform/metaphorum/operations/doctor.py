@@ -141,13 +141,20 @@ def _backups() -> _Findings:
             )
             yield "problem", advice % event.details
     if last := next(filter(_holds_the_files, backup_events("written")), None):
-        overdue = timezone.now() - last.created_at > timedelta(
-            hours=2 * settings.BACKUP_HOURS or 48
-        )
+        is_current = scheduled and scheduled.action == "backup.unneeded"
+        as_of = scheduled.created_at if scheduled and is_current else last.created_at
+        overdue = timezone.now() - as_of > timedelta(hours=2 * settings.BACKUP_HOURS or 48)
         newest = _("The newest is of %(time)s UTC.") % {"time": f"{last.created_at:%Y-%m-%d %H:%M}"}
         yield "warning" if overdue else "ok", newest
     else:
         yield "warning", _("None has been taken with its files. Run `metaphorum backup`.")
+    written = backup_events("written").filter(details__series=SCHEDULED).first()
+    if written and not written.details.get("with_files", True):
+        advice = _(
+            "Scheduled backups hold every row, but there is too little room for the stored files. "
+            "Point METAPHORUM_BACKUP_DIR at a larger disk."
+        )
+        yield "warning", advice
     if not settings.BACKUP_HOURS:
         yield "warning", _("None is scheduled. Set METAPHORUM_BACKUP_HOURS.")
 

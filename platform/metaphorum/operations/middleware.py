@@ -4,12 +4,14 @@ import logging
 import time
 from collections.abc import Callable
 
-from django.db import Error, connection
+from django.db import Error
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
 from django.shortcuts import render
 from django.template.defaultfilters import filesizeformat
+from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
+from metaphorum.operations.disk import is_full_disk, probe_for_room
 from metaphorum.projects.attempts import Limit, address_of
 from metaphorum.ui.error_pages import annotators_error
 
@@ -41,10 +43,10 @@ def health_check(respond: Handler) -> Handler:
         if request.path != "/healthz":
             return respond(request)
         try:
-            with connection.cursor() as cursor:
-                cursor.execute("SELECT 1")
-        except Error:
-            return JsonResponse({"status": "the database does not answer"}, status=503)
+            probe_for_room()
+        except (Error, OSError) as error:
+            status = "the disk is full" if is_full_disk(error) else "the database cannot be used"
+            return JsonResponse({"status": status}, status=503)
         return JsonResponse({"status": "ok"})
 
     return middleware
@@ -108,6 +110,19 @@ def _refusal(request: HttpRequest, cause: str, status: int) -> HttpResponseBase:
         return JsonResponse({"detail": cause}, status=status)
     page = annotators_error(request, status)
     return page or render(request, "400.html", {"cause": cause}, status=status)
+
+
+class FullDiskMiddleware(MiddlewareMixin):
+    """An annotator's page keeps the answer and sends it again after any status from 500 up."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponseBase | None:
+        if not is_full_disk(error):
+            return None
+        logger.error("The disk is full, so %s was not stored. Make room.", request.method)
+        cause = _(
+            "The site's disk is full, so this was not stored. Tell its operator, then try again."
+        )
+        return _refusal(request, cause, 503)
 
 
 def limit_guessing(respond: Handler) -> Handler:

@@ -1,5 +1,6 @@
 """Bringing the database's tables up to this release."""
 
+import logging
 from typing import Any
 
 from django.apps import apps
@@ -9,6 +10,11 @@ from django.db import connection
 from django.db.migrations import RunPython, RunSQL
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
+
+from metaphorum import __version__
+from metaphorum.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 
 def bring_up_to_date() -> None:
@@ -28,6 +34,7 @@ def bring_up_to_date() -> None:
         for operation in migration.operations
     )
     if runs_code or connection.introspection.table_names():
+        _back_up(executor)
         call_command("migrate", verbosity=0, skip_checks=True)
         return
     # Replaying migrations takes seconds, and on an empty database ends at the models as they are.
@@ -38,3 +45,27 @@ def bring_up_to_date() -> None:
                 editor.create_model(model)
         for migration in plan:
             executor.record_migration(migration)  # type: ignore[call-arg, arg-type]
+
+
+def _back_up(executor: MigrationExecutor) -> None:
+    """The rows as they are, which the earlier release can restore. No migration touches a file."""
+    from metaphorum.operations.backups.snapshot import digest_of_rows, write_archive
+
+    loader = executor.loader
+    whole_plan = executor.migration_plan(loader.graph.leaf_nodes(), clean_start=True)
+    steps = ((migration.app_label, migration.name) for migration, _ in whole_plan)
+    newest = list(dict(step for step in steps if step in loader.applied_migrations).items())
+    if not newest:
+        return
+    models = loader.project_state(newest).apps
+    # An upgrade that fails again and again must neither fill the disk nor push this one out.
+    path = settings.BACKUP_DIR / f"before-{__version__}-{digest_of_rows(models)[:12]}.zip"
+    try:
+        if not path.exists():
+            write_archive(path, newest, models, with_files=False)
+    except InputError as error:
+        raise InputError(
+            f"{error} The database is upgraded only after a backup, and is unchanged. "
+            "Make room, or point METAPHORUM_BACKUP_DIR at another folder."
+        ) from None
+    logger.warning("Upgrading the database. Its rows are backed up in %s", path)

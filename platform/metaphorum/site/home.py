@@ -19,17 +19,19 @@ def stored_secret_key(home: Path) -> str:
     path = home / "secret_key"
     with FileLock(home / "secret_key.lock"):
         if not path.exists():
-            path.touch(mode=0o600)
-            path.write_text(secrets.token_urlsafe(48))
-        return path.read_text()
+            replace_secret_key(home, secrets.token_urlsafe(48))
+        return path.read_text("utf-8")
 
 
-def replace_secret_key(home: Path, key: str) -> bool:
-    """False where the environment gives the key, so that the stored one has no effect."""
-    if os.environ.get("METAPHORUM_SECRET_KEY"):
-        return False
-    (home / "secret_key").write_text(key)
-    return True
+def replace_secret_key(home: Path, key: str) -> None:
+    """Whole or not at all, whatever stops it."""
+    partial = home / "secret_key.partial"
+    partial.touch(mode=0o600)
+    with partial.open("w", encoding="utf-8") as stream:
+        stream.write(key)
+        stream.flush()
+        os.fsync(stream.fileno())
+    partial.replace(home / "secret_key")
 
 
 def last_served_address(home: Path) -> str:

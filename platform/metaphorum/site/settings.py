@@ -101,6 +101,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "metaphorum.operations.middleware.limit_requests",
     "metaphorum.operations.middleware.limit_guessing",
+    "metaphorum.operations.middleware.FullDiskMiddleware",
     "metaphorum.ui.middleware.InputErrorMiddleware",
 ]
 ROOT_URLCONF = "metaphorum.site.urls"
@@ -208,7 +209,7 @@ LOCAL_MODEL_FINDER = "generation.runs.chat:local_model"
 TRAINING_SAVE_SECONDS = _number("METAPHORUM_TRAINING_SAVE_SECONDS", 120)
 
 BACKUP_DIR = Path(env.str("METAPHORUM_BACKUP_DIR", "") or HOME / "backups").expanduser().resolve()
-BACKUP_HOURS = _number("METAPHORUM_BACKUP_HOURS", 0)
+BACKUP_HOURS = _number("METAPHORUM_BACKUP_HOURS", 24)
 BACKUPS_KEPT = int(_number("METAPHORUM_BACKUPS_KEPT", 7, least=1))
 
 _log_level = _one_of("METAPHORUM_LOG_LEVEL", "warning", "debug", "info", "error").upper()

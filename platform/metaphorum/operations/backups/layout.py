@@ -47,6 +47,7 @@ class Manifest(BaseModel):
     migrations: list[tuple[str, str]]
     tables: dict[str, Table]
     files: int
+    with_files: bool = True
     # Those that rows name, but that the storage did not hold.
     missing_files: list[str] = []
     secret_key_fingerprint: str

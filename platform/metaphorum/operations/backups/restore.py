@@ -1,6 +1,7 @@
 """Loading a backup into an empty site, on either database."""
 
 import json
+import os
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from django.apps import apps as installed
 from django.apps.registry import Apps
 from django.conf import settings
 from django.core.exceptions import SuspiciousOperation
@@ -23,7 +25,6 @@ from metaphorum.corpora.bulk import chunks, insert_rows
 from metaphorum.errors import InputError
 from metaphorum.operations.backups import layout
 from metaphorum.operations.backups.snapshot import named_files
-from metaphorum.projects.audit import audit
 from metaphorum.projects.models import Project, User
 from metaphorum.site.home import replace_secret_key
 
@@ -40,23 +41,56 @@ class Restored:
 
 
 def restore_backup(*, path: Path) -> Restored:
-    """All of it or nothing."""
+    """All of it or nothing. After an interruption, running it again finishes it."""
+    with _opened(path) as archive:
+        manifest = _read_manifest(archive)
+        if not _record_of(manifest, installed).exists():
+            _restore(archive, manifest)
+        has_key = layout.SECRET_KEY in archive.namelist()
+    same_key = manifest.secret_key_fingerprint == layout.secret_key_fingerprint() or (
+        has_key and not os.environ.get("METAPHORUM_SECRET_KEY")
+    )
+    held = _record_of(manifest, installed).get().details.get("held_campaigns", [])
+    missing = sorted(name for name in named_files() if not default_storage.exists(name))
+    return Restored(manifest, same_key, held, missing)
+
+
+def _record_of(manifest: layout.Manifest, apps: Apps) -> "models.QuerySet[Any]":
+    """The log's entry on restoring this backup, unless the site has been used since."""
+    events = apps.get_model("projects", "AuditEvent").objects
+    restored = events.filter(
+        action="backup.restored", details__taken_at=manifest.taken_at.isoformat()
+    )
+    newest = events.order_by("-id").values_list("id", flat=True).first()
+    return restored.filter(pk=newest)
+
+
+def _restore(archive: zipfile.ZipFile, manifest: layout.Manifest) -> None:
     if Project.with_hidden.exists() or User.objects.exclude(last_login=None).exists():
         raise InputError(
             "This site is in use, and a restore replaces nothing. "
             "Point METAPHORUM_HOME, or DATABASE_URL, at a new and empty one."
         )
-    with _opened(path) as archive:
-        manifest = _read_manifest(archive)
-        with _schema_of(manifest) as apps, _files_of(archive), transaction.atomic():
-            _load_tables(archive, manifest, apps)
-            held = hold_campaigns(apps=apps, taken_at=manifest.taken_at)
-        same_key = manifest.secret_key_fingerprint == layout.secret_key_fingerprint()
-        if not same_key and layout.SECRET_KEY in archive.namelist():
-            same_key = replace_secret_key(settings.HOME, archive.read(layout.SECRET_KEY).decode())
-    audit("backup.restored", project=None, user=None, taken_at=manifest.taken_at.isoformat())
-    missing = sorted(name for name in named_files() if not default_storage.exists(name))
-    return Restored(manifest, same_key, held, missing)
+    added: list[str] = []
+    with _schema_of(manifest) as apps:
+        try:
+            # The files and the key go first, so that the rows never stand without them.
+            _add_files(archive, added)
+            with transaction.atomic():
+                _load_tables(archive, manifest, apps)
+                details = {
+                    "taken_at": manifest.taken_at.isoformat(),
+                    "held_campaigns": hold_campaigns(apps=apps, taken_at=manifest.taken_at),
+                }
+                events = apps.get_model("projects", "AuditEvent").objects
+                events.create(action="backup.restored", details=details)
+                if layout.SECRET_KEY in archive.namelist():
+                    replace_secret_key(settings.HOME, archive.read(layout.SECRET_KEY).decode())
+        except BaseException:
+            if not _record_of(manifest, apps).exists():  # Ctrl-C can arrive with the commit.
+                for name in added:
+                    default_storage.delete(name)
+            raise
 
 
 @contextmanager
@@ -101,27 +135,25 @@ def _schema_of(manifest: layout.Manifest) -> Iterator[Apps]:
         MigrationExecutor(connection).migrate(graph.leaf_nodes())
 
 
-@contextmanager
-def _files_of(archive: zipfile.ZipFile) -> Iterator[None]:
-    """Files go first, so that no row ever names a missing one, and go again if the rows fail."""
-    added: list[str] = []
-    try:
-        for entry in archive.infolist():
-            name = entry.filename.removeprefix(layout.FILES)
-            if name == entry.filename or entry.is_dir():
+def _add_files(archive: zipfile.ZipFile, added: list[str]) -> None:
+    for entry in archive.infolist():
+        name = entry.filename.removeprefix(layout.FILES)
+        if name == entry.filename or entry.is_dir():
+            continue
+        if default_storage.exists(name):  # As when only the database is being moved.
+            if default_storage.size(name) == entry.file_size:
                 continue
-            if default_storage.exists(name):  # As when only the database is being moved.
-                if default_storage.size(name) == entry.file_size:
-                    continue
+            if not _is_start_of(archive, entry, name):  # As a restore that was killed leaves it.
                 raise InputError(f"The file storage holds another {name}. Remove it, then restore.")
-            added.append(name)
-            with archive.open(entry) as source:
-                default_storage.save(name, File(source))
-        yield
-    except BaseException:
-        for name in added:
             default_storage.delete(name)
-        raise
+        added.append(name)
+        with archive.open(entry) as source:
+            default_storage.save(name, File(source))
+
+
+def _is_start_of(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, name: str) -> bool:
+    with default_storage.open(name) as stored, archive.open(entry) as source:
+        return all(part == source.read(len(part)) for part in stored.chunks())
 
 
 def _load_tables(archive: zipfile.ZipFile, manifest: layout.Manifest, apps: Apps) -> None:

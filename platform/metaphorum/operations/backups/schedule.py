@@ -10,16 +10,24 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from metaphorum.operations.backups.layout import DAMAGE, read_manifest
-from metaphorum.operations.backups.snapshot import PARTIAL, write_backup
+from metaphorum.operations.backups.snapshot import (
+    PARTIAL,
+    digest_of_rows,
+    size_of_files,
+    write_backup,
+)
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import AuditEvent, Project, User
 
 SCHEDULED, REQUESTED = "scheduled", "requested"
 _RETRY_AFTER = timedelta(minutes=30)
+# Copies of checkpoints must not fill the disk that answers are written to.
+_SHARE_OF_FREE_SPACE = 0.1
 
 
 def backup_events(*outcomes: str) -> QuerySet[AuditEvent]:
-    actions = [f"backup.{outcome}" for outcome in outcomes or ("requested", "written", "failed")]
+    outcomes = outcomes or ("requested", "written", "failed", "unneeded")
+    actions = [f"backup.{outcome}" for outcome in outcomes]
     return AuditEvent.objects.filter(project=None, action__in=actions)
 
 
@@ -33,7 +41,7 @@ def request_backup(*, user: User) -> None:
 
 
 def last_outcome(series: str) -> AuditEvent | None:
-    return backup_events("written", "failed").filter(details__series=series).first()
+    return backup_events("written", "failed", "unneeded").filter(details__series=series).first()
 
 
 def back_up_if_due() -> None:
@@ -47,23 +55,43 @@ def _back_up(series: str) -> None:
     """Each series keeps its own newest, so that no other can push the scheduled ones out."""
     try:
         _remove_abandoned()
-        manifest = write_backup(path=dated_path(series), series=series)
+        digest, with_files = digest_of_rows(), series == REQUESTED or _has_room_for_files()
+        if series == SCHEDULED and _is_held_already(digest, with_files):
+            audit("backup.unneeded", project=None, user=None, series=series)
+            return
+        write_backup(path=dated_path(series), with_files=with_files, series=series, digest=digest)
     except Exception as error:
         audit("backup.failed", project=None, user=None, series=series, error=str(error))
         raise
     taken = sorted(settings.BACKUP_DIR.glob(f"{series}-*.zip"))
-    spared = next(filter(_is_whole, reversed(taken)), None) if manifest.missing_files else None
+    spared = next(filter(_is_whole, reversed(taken)), None)
     for old in taken[: -settings.BACKUPS_KEPT]:
         if old != spared:
             old.unlink()
 
 
+def _has_room_for_files() -> bool:
+    disk = next(filter(Path.exists, (settings.BACKUP_DIR, *settings.BACKUP_DIR.parents)))
+    return size_of_files() <= _SHARE_OF_FREE_SPACE * shutil.disk_usage(disk).free
+
+
+def _is_held_already(digest: str, with_files: bool) -> bool:
+    last = backup_events("written").filter(details__series=SCHEDULED).first()
+    if last is None or last.details.get("digest") != digest:
+        return False
+    path = Path(last.details["path"])
+    return (
+        path.parent == settings.BACKUP_DIR and path.exists() and (_is_whole(path) or not with_files)
+    )
+
+
 def _is_whole(backup: Path) -> bool:
     try:
         with zipfile.ZipFile(backup) as archive:
-            return not read_manifest(archive).missing_files
+            manifest = read_manifest(archive)
     except DAMAGE:
         return False
+    return manifest.with_files and not manifest.missing_files
 
 
 def _is_requested() -> bool:

@@ -1,6 +1,7 @@
 """Taking a backup while the site serves."""
 
 import base64
+import hashlib
 import json
 import os
 import shutil
@@ -9,14 +10,15 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from django.apps import apps
+from django.apps.registry import Apps
 from django.conf import settings
 from django.core.files.storage import default_storage
 from django.db import Error, connection, transaction
 from django.db.migrations.loader import MigrationLoader
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 from django.utils import timezone
 
 from generation.runs.models import Checkpoint, Resource
@@ -31,25 +33,16 @@ PARTIAL = ".partial"
 _FOLDERS_LEFT_OUT = {"states", layout.VOLUME_FOLDER}
 
 
-def write_backup(*, path: Path, with_files: bool = True, series: str = "") -> layout.Manifest:
+def write_backup(
+    *, path: Path, with_files: bool = True, series: str = "", **details: str
+) -> layout.Manifest:
     """The file appears whole or not at all, and only its owner can read it.
 
     Stored files that are missing do not stop it, as the answers matter more; see the manifest.
     """
     if path.exists():
         raise InputError(f"{path} exists, and a backup replaces nothing. Choose another name.")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".", suffix=PARTIAL) as folder:
-            partial = Path(folder, path.name)
-            partial.touch(mode=0o600)
-            with partial.open("wb") as stream:
-                manifest = _write_archive(stream, with_files)
-                stream.flush()
-                os.fsync(stream.fileno())
-            partial.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write the backup {path}: {error.strerror}.") from error
+    manifest = write_archive(path, MigrationLoader(None).graph.leaf_nodes(), apps, with_files)
     audit(
         "backup.written",
         project=None,
@@ -59,16 +52,38 @@ def write_backup(*, path: Path, with_files: bool = True, series: str = "") -> la
         series=series,
         with_files=with_files,
         missing_files=len(manifest.missing_files),
+        **details,
     )
     return manifest
 
 
-def _write_archive(stream: IO[bytes], with_files: bool) -> layout.Manifest:
+def write_archive(
+    path: Path, migrations: list[tuple[str, str]], models: Apps, with_files: bool
+) -> layout.Manifest:
+    """`models` are those that the `migrations` make, which may be an earlier release's."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".", suffix=PARTIAL) as folder:
+            partial = Path(folder, path.name)
+            partial.touch(mode=0o600)
+            with partial.open("wb") as stream:
+                manifest = _write_zip(stream, migrations, models, with_files)
+                stream.flush()
+                os.fsync(stream.fileno())
+            partial.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write the backup {path}: {error.strerror}.") from error
+    return manifest
+
+
+def _write_zip(
+    stream: IO[bytes], migrations: list[tuple[str, str]], models: Apps, with_files: bool
+) -> layout.Manifest:
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         with _snapshot():
             taken_at = timezone.now()
-            models = layout.copied_models(apps)
-            tables = {label: _write_table(archive, label, model) for label, model in models.items()}
+            copied = layout.copied_models(models)
+            tables = {label: _write_table(archive, label, model) for label, model in copied.items()}
             named = named_files() if with_files else set()
         # After the rows: a file is stored before the row that names it, so none can be missed.
         names = _stored_files() if with_files else ()
@@ -80,9 +95,10 @@ def _write_archive(stream: IO[bytes], with_files: bool) -> layout.Manifest:
             version=1,
             written_by=__version__,
             taken_at=taken_at,
-            migrations=MigrationLoader(None).graph.leaf_nodes(),
+            migrations=migrations,
             tables=tables,
             files=len(files),
+            with_files=with_files,
             missing_files=_still_named(named - files),
             secret_key_fingerprint=layout.secret_key_fingerprint(),
         )
@@ -111,14 +127,46 @@ def _as_text(value: object) -> str:
 
 
 def _write_table(archive: zipfile.ZipFile, label: str, model: type[Model]) -> layout.Table:
-    columns = [field.attname for field in model._meta.concrete_fields]
-    rows = model._base_manager.order_by("pk").values_list(*columns).iterator(CHUNK)
-    encode, count = json.JSONEncoder(default=_as_text).encode, 0
+    count = 0
     with archive.open(layout.table_entry(label), "w", force_zip64=True) as entry:
-        for chunk in chunks(rows):
-            entry.write("".join(f"{encode(row)}\n" for row in chunk).encode())
-            count += len(chunk)
-    return layout.Table(columns=columns, rows=count)
+        for lines in _lines(model._base_manager.all()):
+            entry.write(lines)
+            count += lines.count(b"\n")
+    return layout.Table(columns=_columns(model), rows=count)
+
+
+def _columns(model: type[Model]) -> list[str]:
+    return [field.attname for field in model._meta.concrete_fields]
+
+
+def _lines(rows: QuerySet[Any]) -> Iterator[bytes]:
+    encode = json.JSONEncoder(default=_as_text).encode
+    for chunk in chunks(rows.order_by("pk").values_list(*_columns(rows.model)).iterator(CHUNK)):
+        yield "".join(f"{encode(row)}\n" for row in chunk).encode()
+
+
+def digest_of_rows(models: Apps = apps) -> str:
+    """Stays the same while a new backup would hold nothing new. Stored files never change."""
+    digest = hashlib.sha256()
+    with _snapshot():
+        for label, model in sorted(layout.copied_models(models).items()):
+            rows = model._base_manager.all()
+            if label == "projects.auditevent":
+                rows = rows.exclude(action__startswith="backup.")
+            elif label == "rounds.snapshot":  # Worked out again as time passes.
+                continue
+            digest.update(label.encode())
+            for lines in _lines(rows):
+                digest.update(lines)
+    return digest.hexdigest()
+
+
+def size_of_files() -> int:
+    size = 0
+    for name in _stored_files():
+        with suppress(FileNotFoundError):
+            size += default_storage.size(name)
+    return size
 
 
 def named_files() -> set[str]:

@@ -1,0 +1,68 @@
+"""A limit on the size of files stands in for a full disk, as it needs no privilege."""
+
+import resource
+import sys
+from contextlib import contextmanager
+
+import pytest
+from django.db import connection
+
+from annotation.rounds.models import Annotator
+from metaphorum.cli.main import main
+from metaphorum.operations.disk import probe_for_room
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@contextmanager
+def full_disk():
+    if connection.vendor != "sqlite":
+        with connection.execute_wrapper(as_a_full_server):
+            yield
+        return
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def as_a_full_server(execute, sql, *rest):
+    if sql.startswith("INSERT") or "generate_series" in sql:
+        connection.connection.execute("DO $$ BEGIN RAISE disk_full; END $$")
+    return execute(sql, *rest)
+
+
+def test_the_health_check_fails_while_nothing_can_be_stored(client):
+    with full_disk():
+        response = client.get("/healthz")
+    assert (response.status_code, response.json()) == (503, {"status": "the disk is full"})
+    assert client.get("/healthz").status_code == 200
+
+
+@pytest.mark.postgres
+def test_the_probe_makes_postgres_write_to_its_own_disk():
+    connection.cursor().execute("SET temp_file_limit = 0")
+    with pytest.raises(Exception, match="temp_file_limit"):
+        probe_for_room()
+    connection.close()
+
+
+def test_pages_and_commands_name_the_cause(make_round, manager, client_of, api_of, monkeypatch):
+    make_round()
+    page, api = client_of(manager), api_of(manager)
+    monkeypatch.setattr(sys, "argv", ["metaphorum", "round", "invite", "study/pilot"])
+    monkeypatch.setattr("gc.freeze", lambda: None)
+    with full_disk():
+        responses = [
+            page.post("/", {"name": "next"}),
+            api.post("/api/v1/projects/", {"name": "next"}),
+        ]
+        with pytest.raises(SystemExit, match="The disk is full"):
+            main()
+    for response in responses:
+        assert response.status_code == 503 and "disk is full" in response.text
+    assert not Annotator.objects.exists()
+    assert api.post("/api/v1/projects/", {"name": "next"}).status_code == 201
