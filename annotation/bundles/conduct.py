@@ -140,18 +140,21 @@ def _lineups(round: Round) -> Json | None:
     if not round.protocol.lineup:
         return None
     pairings = Pairing.objects.of(round)
+    spared = Task.objects.of(round).filter(quota=0, retired=False)
     met = pairings.values_list("system_a", "system_b").distinct()
     return {
         "sizes": _span(map(len, members_by_lineup(round).values())),
         "pairs_of_systems": len(set(map(frozenset, met))),
-        "spared": Task.objects.of(round).filter(quota=0).values("unit").distinct().count(),
+        "spared": spared.values("unit").distinct().count(),
     }
 
 
 def _draw(round: Round, keys: set[str]) -> Json:
     """Whether the items are a random sample, and of how many, unless the dataset has changed."""
     size = round.protocol.sample_items
-    if round.imported or size is None or len(keys) < size:
+    withdrawn = Unit.objects.of(round, history=True).texts().filter(withdrawn=True)
+    ever = keys.union(withdrawn.values_list("item_key", flat=True))
+    if round.imported or size is None or len(ever) < size:
         return {"drawn": False, "drawn_from": None}
     order = shuffled_items(round.dataset, round.protocol)
     key_of = dict(Item.objects.filter(dataset=round.dataset).values_list("id", "key"))
@@ -179,6 +182,7 @@ def _outputs(round: Round, work: pd.DataFrame) -> Json:
         unrated_copies=Count("id", filter=Q(unit=None)),
         kept_copies=Count("id", filter=shown & Q(is_copy=True)),
         cut_outputs=Count("id", filter=Q(output__cut=True)),
+        edited_outputs=Count("id", filter=Q(output__edited=True)),
         as_written=Count("id", filter=written | as_referenced),
     )
     changed = totals["outputs"] - totals["unrated_copies"] - totals.pop("as_written")

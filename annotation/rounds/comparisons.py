@@ -82,9 +82,9 @@ def votes(round: Round, judgments: QuerySet[Judgment] | None = None) -> Iterator
     questions = comparing_questions(round)
     if not questions or round.protocol.is_labelling:
         return
-    members, lengths = members_by_lineup(round), _lengths(round)
+    members, lengths = members_by_lineup(round, history=True), _lengths(round)
     pairs: dict[int | None, list[_Pair]] = defaultdict(list)
-    pairings = Pairing.objects.of(round).filter(spared=False).order_by("id")
+    pairings = Pairing.objects.of(round, history=True).filter(spared=False).order_by("id")
     columns = ("lineup", "item_key", "system_a", "system_b", "unit_a", "unit_b")
     for lineup_id, *pair in pairings.values_list(*columns).iterator():
         pairs[lineup_id].append(_Pair(*pair))
@@ -108,7 +108,8 @@ def votes(round: Round, judgments: QuerySet[Judgment] | None = None) -> Iterator
                     *(item, name, who, system_a, system_b, found.winner, lineup, at_a, at_b),
                     *(lengths.get(unit_a), lengths.get(unit_b), found.grade, a == b, status),
                 )
-    lineups = Counter(own[0].item for own in pairs.values() if own)
+    withdrawn = set(pairings.filter(withdrawn=True).values_list("lineup", flat=True))
+    lineups = Counter(own[0].item for id, own in pairs.items() if own and id not in withdrawn)
     for name in questions:
         answered = {item: counted[name, item] for item in lineups}
         for pair in _weighted(unshown, lineups, answered):
@@ -143,7 +144,7 @@ def best_worst_rows(
     """Streams a row for each best-worst answer among `judgments`, or among the counted ones."""
     if not (questions := best_worst_questions(round)):
         return
-    members, names = members_by_lineup(round), member_names(round)
+    members, names = members_by_lineup(round, history=True), member_names(round, history=True)
     for name, value, lineup_id, lineup, who, turn, status in _answers(round, judgments, questions):
         by_slot = dict(enumerate((names[unit] for unit in members[lineup_id]), 1))
         shown = tuple(by_slot[slot] for slot in shown_order(len(by_slot), turn))
@@ -202,14 +203,16 @@ def _first_keys(round: Round) -> dict[int, str]:
 
 
 def _lengths(round: Round) -> dict[int, int]:
-    lengths = dict(Unit.objects.of(round).texts().values_list("id", Length("output")).iterator())
+    texts = Unit.objects.of(round, history=True).texts()
+    lengths = dict(texts.values_list("id", Length("output")).iterator())
     return lengths if any(lengths.values()) else {}
 
 
-def member_names(round: Round) -> dict[int, str]:
-    sources, names = sources_by_unit(round), {}
+def member_names(round: Round, *, history: bool = False) -> dict[int, str]:
+    sources, names = sources_by_unit(round, history=history), {}
+    texts = Unit.objects.of(round, history=history).texts()
     has_ranks = round.protocol.outputs_per_item > 1
-    for unit_id, item in Unit.objects.of(round).texts().values_list("id", "item_key").iterator():
+    for unit_id, item in texts.values_list("id", "item_key").iterator():
         own = [f"{name}#{rank}" if has_ranks else name for name, rank in sources.get(unit_id, ())]
         names[unit_id] = f"{item}/{'+'.join(own)}" if own else item
     return names

@@ -101,10 +101,11 @@ def _judgment_rows(round: Round, everything: bool, hidden: set[str]) -> Iterator
         *("assignment__state", "assignment__seconds", "assignment__turn"),
         *("question", "value", "current", "guidelines_version", "created_at"),
     )
-    sources = sources_by_unit(round)
+    sources = sources_by_unit(round, history=everything)
     for_each = {question.name: question for question in round.protocol.questions if question.each}
-    members = members_by_lineup(round) if for_each else {}
-    texts = Unit.objects.of(round).texts().values_list("id", "key", "output") if for_each else ()
+    members = members_by_lineup(round, history=everything) if for_each else {}
+    units = Unit.objects.of(round, history=everything).texts()
+    texts = units.values_list("id", "key", "output") if for_each else ()
     own = {id: (key, text) for id, key, text in texts}
     for row in rows.iterator():
         unit_id, unit, item, input, output, annotator, simulated, state, seconds, turn = row[:10]
@@ -152,7 +153,8 @@ def best_worst_table(
     """A row for each answer, with the texts in the order that its annotator saw."""
     if not best_worst_questions(round):
         raise InputError(_("This round has no best-worst question."))
-    slots = Member.objects.of(round).aggregate(most=Max("slot", default=2))["most"]
+    members = Member.objects.of(round, history=everything)
+    slots = members.aggregate(most=Max("slot", default=2))["most"]
     items = (f"item_{place}" for place in range(1, slots + 1))
     columns = ("tuple", "annotator", *items, "best", "worst", "criterion", "status", "simulated")
     hidden = units_ahead(round, viewer)

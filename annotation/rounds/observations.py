@@ -95,8 +95,8 @@ def observations(
 def of_members(
     round: Round, judgments: QuerySet[Judgment], columns: Sequence[Column]
 ) -> Iterator[tuple[Any, ...]]:
-    members = members_by_lineup(round)
-    keys = dict(Unit.objects.of(round).texts().values_list("id", "key").iterator())
+    members = members_by_lineup(round, history=True)
+    keys = dict(Unit.objects.of(round, history=True).texts().values_list("id", "key").iterator())
     for name, value, lineup_id, *cells in answers(judgments, "unit", *columns):
         for slot, answer in round.protocol.question(name).by_slot(value) if value else ():
             if answer is not None:
@@ -105,11 +105,11 @@ def of_members(
                 yield (name, answer, *map(own.get, columns, cells))
 
 
-def members_by_lineup(round: Round) -> dict[int, list[int]]:
+def members_by_lineup(round: Round, *, history: bool = False) -> dict[int, list[int]]:
     """For each line-up's ID, the IDs of its texts' units by slot."""
     members = defaultdict(list)
-    rows = Member.objects.of(round).order_by("lineup", "slot").values_list("lineup", "unit")
-    for lineup_id, unit_id in rows.iterator():
+    rows = Member.objects.of(round, history=history).order_by("lineup", "slot")
+    for lineup_id, unit_id in rows.values_list("lineup", "unit").iterator():
         members[lineup_id].append(unit_id)
     return dict(members)
 
@@ -131,10 +131,11 @@ def observations_by_criterion(
             yield from rows.items()
 
 
-def sources_by_unit(round: Round) -> dict[int, list[tuple[str, int]]]:
+def sources_by_unit(round: Round, *, history: bool = False) -> dict[int, list[tuple[str, int]]]:
     """For each unit's ID, the system and rank of every output that it stands for."""
     sources = defaultdict(list)
-    outputs = SampledOutput.objects.of(round).exclude(unit=None).order_by("system", "rank")
+    outputs = SampledOutput.objects.of(round, history=history).exclude(unit=None)
+    outputs = outputs.order_by("system", "rank")
     for unit_id, system, rank in outputs.values_list("unit_id", "system", "rank").iterator():
         sources[unit_id].append((system, rank))
     return dict(sources)

@@ -58,7 +58,7 @@ def _group(round: Round, group: UnitGroup | None) -> set[str]:
             return {label.unit_key for label in labels if label.is_disputed}
         case "flagged":
             flags = flags_of(round).filter(resolved=False, unit__gold__isnull=True)
-            return set(flags.values_list("unit__key", flat=True))
+            return set(flags.filter(unit__withdrawn=False).values_list("unit__key", flat=True))
         case "older-guidelines":
             older = judgments_of(round).filter(guidelines_version__lt=round.guidelines_version)
             return set(older.values_list("assignment__task__unit__key", flat=True))

@@ -52,14 +52,14 @@ class Record:
         self.work = list(work.select_related("task__unit", "annotator", "participant"))
         self.counted = self.in_state("counted")
         self.people = {each.annotator for each in self.counted}
-        self.units = list(Unit.objects.filter(round=round, gold__isnull=True))
+        self.units = list(Unit.objects.filter(round=round, gold__isnull=True, withdrawn=False))
         self.texts = [unit for unit in self.units if unit.outputs is None]
         self.members = defaultdict(list)
-        for member in Member.objects.filter(round=round):
+        for member in Member.objects.filter(round=round, withdrawn=False):
             self.members[member.lineup_id].append(member.unit_id)
         self.units = [unit for unit in self.units if unit.outputs] or self.texts
         self.tasks = list(Task.objects.filter(unit__gold__isnull=True, round=round, retired=False))
-        self.outputs = list(SampledOutput.objects.filter(round=round))
+        self.outputs = list(SampledOutput.objects.filter(round=round, withdrawn=False))
         self.items = {row.item_key for row in [*self.texts, *self.outputs]}
         self.judges = defaultdict(set)
         for each in self.counted:
@@ -245,6 +245,11 @@ def _copies(r, verb, count):
 @claim(rf"Of the outputs, {N} (?:was|were) cut short by a length limit\.")
 def _cut(r, count):
     return sum(bool(each.output and each.output.cut) for each in r.outputs) == number(count)
+
+
+@claim(rf"We edited {N} outputs? \[TO FILL IN: how and why\]\.")
+def _edited(r, count):
+    return sum(bool(each.output and each.output.edited) for each in r.outputs) == number(count)
 
 
 @claim(rf"We detokenised all texts alike, which changed {N} outputs?\.")
@@ -656,6 +661,7 @@ def _uncounted(r, kinds):
 def _amended(r, changes):
     words = {"guidelines": "guidelines", "items": "items", "system": "system"}
     words |= {"afresh": "relabel", "reopened": "reopen", "reinstated": "reinstate"}
+    words |= {"corrected": "correction", "outputs": "outputs"}
     said = {
         words[re.search("|".join(words), change)[0]]: int((re.findall(r"\d+", change) or [1])[0])
         for change in names(changes.replace("twice", "2 times"))

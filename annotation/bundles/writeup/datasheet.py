@@ -71,7 +71,7 @@ def _sample(account: Account) -> Rows:
     selection = told(
         account,
         *(sample.scope, presentation.eligibility, sample.outputs, sample.references, sample.copies),
-        *(sample.cut_outputs, sample.shared_texts),
+        *(sample.cut_outputs, sample.edited_outputs, sample.shared_texts),
     )
     found = power(account)
     return [

@@ -23,6 +23,7 @@ STATEMENTS: list[Statement] = [
     sample.references,
     sample.copies,
     sample.cut_outputs,
+    sample.edited_outputs,
     sample.detokenising,
     sample.shared_texts,
     annotators.turnout,

@@ -19,6 +19,8 @@ _AMENDMENTS = {
     "guidelines": "revised the guidelines",
     "items": "added items",
     "system": "added a system",
+    "outputs": "added late outputs",
+    "correction": "corrected or removed texts",
     "relabel": "had some texts judged afresh",
     "reopen": "reopened the round",
     "reinstate": "reinstated an excluded annotator",
@@ -176,9 +178,14 @@ def exclusions(account: Account) -> str:
 
 def uncounted_work(account: Account) -> str:
     tasks = account.conduct["tasks"]
+    reasons = dict(_NOT_COUNTED)
+    amended = {amendment["kind"] for amendment in account.report["amendments"]}
+    if amended & {"correction", "outputs"}:
+        cause = "relabelling or a change of texts" if "relabel" in amended else "a change of texts"
+        reasons["relabelled"] = f"that {cause} replaced"
     kinds = [
         f"{counted(tasks[state], 'completed task')} {why.replace('were', was(tasks[state]))}"
-        for state, why in _NOT_COUNTED.items()
+        for state, why in reasons.items()
         if state in tasks
     ]
     return f"The results leave out {listed(kinds)}." if kinds else ""

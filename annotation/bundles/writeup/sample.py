@@ -104,6 +104,12 @@ def cut_outputs(account: Account) -> str:
     return f"Of the outputs, {cut:,} {was(cut)} cut short by a length limit." if cut else ""
 
 
+def edited_outputs(account: Account) -> str:
+    if not (edited := account.conduct.get("edited_outputs")):
+        return ""
+    return f"We edited {counted(edited, 'output')} {blank('how and why')}."
+
+
 def shared_texts(account: Account) -> str:
     conduct = account.conduct
     if conduct["texts"] >= conduct["outputs"] - conduct["unrated_copies"]:

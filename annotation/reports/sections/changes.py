@@ -24,6 +24,8 @@ def changes_section(report: Json) -> Section | None:
             "guidelines": _("New guidelines"),
             "items": _("More items"),
             "system": _("Late system"),
+            "outputs": _("Late outputs"),
+            "correction": _("Corrected texts"),
             "relabel": _("Relabelling"),
             "reopen": _("Reopened"),
             "reinstate": _("Annotator reinstated"),

@@ -93,8 +93,9 @@ class Wave:
             for ids in chunks(list(left.values_list("id", flat=True))):
                 with self.step():
                     delete_rows(model.objects.filter(pk__in=ids))
-        self._units = Unit.objects.of(round).texts().count()
-        self._lineups = Unit.objects.of(round).filter(outputs__isnull=False).count()
+        ever = Unit.objects.of(round, history=True)
+        self._units = ever.texts().count()
+        self._lineups = ever.filter(outputs__isnull=False).count()
 
     @contextmanager
     def step(self) -> Iterator[None]:

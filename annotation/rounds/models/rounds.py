@@ -95,6 +95,8 @@ class Amendment(models.Model):
         GUIDELINES = "guidelines", _("New guidelines")
         ITEMS = "items", _("More items")
         SYSTEM = "system", _("Late system")
+        OUTPUTS = "outputs", _("Late outputs")
+        CORRECTION = "correction", _("Corrected texts")
         RELABEL = "relabel", _("Relabelling")
         REOPEN = "reopen", _("Reopened")
         REINSTATE = "reinstate", _("Annotator reinstated")

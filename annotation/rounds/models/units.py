@@ -16,6 +16,21 @@ class WaveQuerySet(models.QuerySet[Any]):
         return self.filter(round=round, wave__range=(1, round.wave))
 
 
+class WithdrawableQuerySet(WaveQuerySet):
+    def of(self, round: Round, *, history: bool = False) -> Self:
+        """With `history`, also the rows that a correction has withdrawn."""
+        rows = super().of(round)
+        return rows if history else rows.filter(withdrawn=False)
+
+
+class Withdrawable(models.Model):
+    # A correction has replaced or removed its text. It stays for the answers that were given.
+    withdrawn = models.BooleanField(db_default=False)
+
+    class Meta:
+        abstract = True
+
+
 class Shown(models.Model):
     """The columns that store a stimulus."""
 
@@ -35,7 +50,7 @@ class Shown(models.Model):
         return Stimulus.of(self.input, self.output, self.context, self.outputs)
 
 
-class UnitQuerySet(WaveQuerySet):
+class UnitQuerySet(WithdrawableQuerySet):
     def texts(self) -> Self:
         """Without line-ups."""
         return self.filter(outputs__isnull=True)
@@ -51,7 +66,7 @@ class UnitQuerySet(WaveQuerySet):
             yield (*values, Stimulus.of(input, output, outputs=outputs))
 
 
-class DocumentVersion(models.Model):
+class DocumentVersion(Withdrawable):
     """A document as annotators see it around a unit: its inputs, with one system's outputs."""
 
     round = models.ForeignKey(Round, models.CASCADE, related_name="+")
@@ -60,10 +75,10 @@ class DocumentVersion(models.Model):
     # Each segment's item key, input and output.
     segments = models.JSONField()
 
-    objects = WaveQuerySet.as_manager()
+    objects = WithdrawableQuerySet.as_manager()
 
 
-class Unit(Shown):
+class Unit(Shown, Withdrawable):
     """What is judged, with the texts exactly as annotators see them."""
 
     GOLD_WAVE = 0
@@ -96,7 +111,7 @@ class Unit(Shown):
         return replace(self.stimulus, surroundings=around)
 
 
-class SampledOutput(models.Model):
+class SampledOutput(Withdrawable):
     """A system's output that belongs to the round. A copy that is not rated has no unit."""
 
     round = models.ForeignKey(Round, models.CASCADE, related_name="+")
@@ -109,10 +124,10 @@ class SampledOutput(models.Model):
     rank = models.PositiveIntegerField(default=1)
     is_copy = models.BooleanField(default=False)
 
-    objects = WaveQuerySet.as_manager()
+    objects = WithdrawableQuerySet.as_manager()
 
 
-class Member(models.Model):
+class Member(Withdrawable):
     """One text of a line-up. Its systems are those of its own unit."""
 
     round = models.ForeignKey(Round, models.CASCADE, related_name="+")
@@ -122,13 +137,13 @@ class Member(models.Model):
     slot = models.PositiveSmallIntegerField()
     unit = models.ForeignKey(Unit, models.CASCADE, related_name="memberships")
 
-    objects = WaveQuerySet.as_manager()
+    objects = WithdrawableQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["lineup", "slot"], name="one_per_slot")]
 
 
-class Pairing(models.Model):
+class Pairing(Withdrawable):
     """Two systems that the design compares on an item.
 
     A line-up's answers count for these pairs alone, though other systems may share its texts.
@@ -146,7 +161,7 @@ class Pairing(models.Model):
     # An adaptive design has left it out.
     spared = models.BooleanField(db_default=False)
 
-    objects = WaveQuerySet.as_manager()
+    objects = WithdrawableQuerySet.as_manager()
 
 
 class ImportedDocument(models.Model):
@@ -173,7 +188,7 @@ class Task(models.Model):
     done = models.PositiveIntegerField(default=0)
     # When it last went from full to free. Annotators' cursors may have passed it meanwhile.
     reopened_at = models.DateTimeField(null=True)
-    # Replaced by relabelling.
+    # Replaced by relabelling, or withdrawn with its unit.
     retired = models.BooleanField(default=False)
 
     objects = WaveQuerySet.as_manager()

@@ -111,6 +111,8 @@ class Output(models.Model):
     text = models.TextField(blank=True)
     # A length limit stopped the text before its system had finished it.
     cut = models.BooleanField(db_default=False, default=False)
+    # A manager corrected it, so it is not the text that was first stored.
+    edited = models.BooleanField(db_default=False)
 
     with_hidden: ClassVar[models.Manager["Output"]] = models.Manager()
     objects: ClassVar[models.Manager["Output"]] = _Published()
