@@ -15,6 +15,7 @@ from annotation.rounds.forms import running
 from annotation.rounds.models import Amendment, Round
 from annotation.rounds.review import chosen_units
 from annotation.rounds.views.base import round_view
+from metaphorum.errors import InputError
 from metaphorum.projects.access import ProjectRequest
 from metaphorum.ui.forms import errors_into
 
@@ -49,6 +50,10 @@ def _ways_for(round: Round) -> list[str]:
 
 @round_view()
 def protocol(request: ProjectRequest, round: Round) -> HttpResponse:
+    if request.method == "POST" and request.POST.get("do") not in _ways_for(round):
+        if round.status == Round.Status.CLOSED:
+            raise InputError(_("The round is closed. Reopen it, with a reason, to go on."))
+        raise InputError(_("The round has changed since this page was drawn. Nothing was done."))
     offered = []
     for way in _ways_for(round):
         title, form_class, amend = _WAYS[way]

@@ -13,6 +13,7 @@ from annotation.rounds.roster import roster
 from annotation.rounds.views.base import round_view
 from metaphorum.projects.access import MANAGERS, ProjectRequest
 from metaphorum.ui.forms import errors_into
+from metaphorum.ui.receipts import show_once, shown_once
 from metaphorum.ui.responses import page_of
 
 
@@ -20,18 +21,12 @@ from metaphorum.ui.responses import page_of
 @round_view(read=MANAGERS)
 def annotators(request: ProjectRequest, round: Round) -> HttpResponse:
     form = InviteForm(request.POST if request.method == "POST" else None, round=round)
-    links: dict[str, str] = {}
     if form.is_valid():
         with errors_into(form):
             links = people.invite(round=round, user=request.user, **form.cleaned_data)
-            form = InviteForm(round=round)
-    context = {
-        "round": round,
-        "form": form,
-        "links": links,
-        "page": page_of(request, roster(round)),
-    }
-    return render(request, "rounds/annotators.html", context)
+            return show_once(request, request.path, links=links)
+    context = {"round": round, "form": form, "page": page_of(request, roster(round))}
+    return render(request, "rounds/annotators.html", context | shown_once(request))
 
 
 @never_cache
@@ -42,19 +37,19 @@ def annotator(request: ProjectRequest, round: Round, pseudonym: str) -> HttpResp
         return redirect("rounds:annotators", request.project.name, round.name)
     action = request.POST.get("do")
     form = ReasonForm(request.POST if action in ("exclude", "reinstate") else None, round=round)
-    links = {}
     if action == "reissue":
-        links[pseudonym] = people.reissue_link(round=round, pseudonym=pseudonym, user=request.user)
-    elif action == "revoke":
+        link = people.reissue_link(round=round, pseudonym=pseudonym, user=request.user)
+        return show_once(request, request.path, links={pseudonym: link})
+    if action == "revoke":
         people.revoke_links(round=round, pseudonym=pseudonym, user=request.user)
         messages.success(request, _("The link no longer works. The answers are kept."))
         return redirect(request.path)
-    elif form.is_valid():
+    if form.is_valid():
         change = (
             exclusions.exclude_annotator if action == "exclude" else exclusions.reinstate_annotator
         )
         with errors_into(form):
             change(round=round, pseudonym=pseudonym, user=request.user, **form.cleaned_data)
             return redirect(request.path)
-    context = {"round": round, "person": person, "form": form, "links": links}
-    return render(request, "rounds/annotator.html", context)
+    context = {"round": round, "person": person, "form": form}
+    return render(request, "rounds/annotator.html", context | shown_once(request))

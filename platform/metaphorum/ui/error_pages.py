@@ -8,12 +8,12 @@ from django.views import defaults
 
 from metaphorum.ui.languages import speak
 
-_ANNOTATORS_ADDRESS = re.compile(r"/(w|join)/[\w-]+/")
+ANNOTATORS_ADDRESS = re.compile(r"/(w|join)/[\w-]+/")
 
 
 def annotators_error(request: HttpRequest, status: int) -> HttpResponse | None:
     """None for any other address. It asks nothing of the database, which may be what failed."""
-    if (link := _ANNOTATORS_ADDRESS.match(request.path)) is None:
+    if (link := ANNOTATORS_ADDRESS.match(request.path)) is None:
         return None
     participant = getattr(request, "participant", None)
     speak(request, participant.language if participant else "")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from decimal import Decimal
 from typing import Any, Literal, get_args, get_origin
 
@@ -13,6 +14,9 @@ from pydantic.fields import FieldInfo
 
 from metaphorum.errors import InputError
 from metaphorum.wording import for_page, on_page
+
+# A refused form may be sent again as it is, even if the attempt wrote something.
+was_refused = ContextVar("was_refused", default=False)
 
 _FIELDS: dict[type, type[forms.Field]] = {
     bool: forms.BooleanField,
@@ -86,4 +90,5 @@ def errors_into(form: forms.BaseForm, *others: forms.BaseForm) -> Iterator[None]
         with on_page(labels):
             yield
     except InputError as error:
+        was_refused.set(True)
         form.add_error(None, for_page(error, labels))

@@ -1,4 +1,4 @@
-"""Paged lists and downloads."""
+"""Paged lists, downloads and the way back."""
 
 from collections.abc import Callable
 from tempfile import SpooledTemporaryFile
@@ -6,6 +6,13 @@ from typing import Any, BinaryIO, cast
 
 from django.core.paginator import Page, Paginator
 from django.http import FileResponse, HttpRequest
+from django.utils.http import url_has_allowed_host_and_scheme
+
+
+def page_before(request: HttpRequest) -> str:
+    """The page of this site that the request came from, if the browser says so."""
+    origin = request.headers.get("Referer", "")
+    return origin if url_has_allowed_host_and_scheme(origin, {request.get_host()}) else ""
 
 
 def page_of(request: HttpRequest, rows: Any, size: int = 50) -> Page[Any]:

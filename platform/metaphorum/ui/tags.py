@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from django import forms, template
+from django.http import HttpRequest
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
@@ -12,6 +13,7 @@ from metaphorum import wording
 from metaphorum.ui.displays import as_written, readable
 from metaphorum.ui.forms import labels_of
 from metaphorum.ui.markdown import render_markdown
+from metaphorum.ui.responses import page_before
 from metaphorum.ui.writing_systems import tag_of
 
 register = template.Library()
@@ -33,6 +35,13 @@ def for_page(message: object, form: forms.BaseForm | None = None) -> str:
 @register.filter
 def markdown(source: str) -> SafeString:
     return mark_safe(render_markdown(source))
+
+
+@register.filter
+def address_to_reload(request: HttpRequest) -> str:
+    """An address that only takes forms shows no page, so that of the form stands in for it."""
+    is_form = request.method == "POST" and request.resolver_match is not None
+    return (page_before(request) if is_form else "") or request.get_full_path()
 
 
 @register.filter

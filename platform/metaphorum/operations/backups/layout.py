@@ -30,6 +30,7 @@ _NOT_COPIED = {
     "jobs.periodicrun",
     "operations",
     "projects.attempt",
+    "ui.receipt",
 }
 
 

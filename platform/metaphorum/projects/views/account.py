@@ -15,6 +15,7 @@ from metaphorum.projects.forms import TokenForm
 from metaphorum.projects.models import User
 from metaphorum.projects.tokens import api_tokens, create_api_token, revoke_token
 from metaphorum.projects.views.sign_in import CAME_BY_LINK
+from metaphorum.ui.receipts import show_once, shown_once
 
 
 @login_required
@@ -34,17 +35,16 @@ def account(request: HttpRequest) -> HttpResponse:
         messages.success(request, _("Your password is set, and other browsers are signed out."))
         return redirect("projects:account")
 
-    token_form, secret = TokenForm(request.POST if action == "token" else None), None
+    token_form = TokenForm(request.POST if action == "token" else None)
     if token_form.is_valid():
         secret = create_api_token(user=user, **token_form.cleaned_data)[1]
-        token_form = TokenForm()
+        return show_once(request, request.path, secret=secret)
     context = {
         "password_form": password_form,
         "token_form": token_form,
         "tokens": api_tokens().filter(user=user),
-        "secret": secret,
     }
-    return render(request, "projects/account.html", context)
+    return render(request, "projects/account.html", context | shown_once(request))
 
 
 @login_required

@@ -2,6 +2,7 @@ from typing import cast
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
@@ -11,14 +12,13 @@ from metaphorum.projects.forms import AccountForm
 from metaphorum.projects.models import User
 from metaphorum.projects.views.projects import audit_page
 from metaphorum.ui.forms import errors_into
+from metaphorum.ui.receipts import show_once, shown_once
 from metaphorum.ui.responses import page_of
 
 
-def _page(request: HttpRequest, form: AccountForm, link_for: User | None = None) -> HttpResponse:
-    link = link_for and accounts.issue_sign_in_link(user=link_for, by=cast(User, request.user))
-    context = {"page": page_of(request, User.objects.order_by("username")), "form": form}
-    shown = {"link": link, "owner": link_for, "days": accounts.LINK_DAYS}
-    return render(request, "projects/accounts.html", {**context, **shown})
+def _show_link(request: HttpRequest, owner: User) -> HttpResponse:
+    link = accounts.issue_sign_in_link(user=owner, by=cast(User, request.user))
+    return show_once(request, reverse("projects:accounts"), secret=link, owner=owner.username)
 
 
 @administrator_view
@@ -28,15 +28,16 @@ def account_list(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with errors_into(form):
             account = accounts.create_account(**form.cleaned_data, by=cast(User, request.user))
-            return _page(request, AccountForm(), link_for=account)
-    return _page(request, form)
+            return _show_link(request, account)
+    page = page_of(request, User.objects.order_by("username"))
+    context = {"page": page, "form": form, "days": accounts.LINK_DAYS}
+    return render(request, "projects/accounts.html", context | shown_once(request))
 
 
 @administrator_view
 @require_POST
-@never_cache
 def issue_link(request: HttpRequest, account: int) -> HttpResponse:
-    return _page(request, AccountForm(), link_for=get_object_or_404(User, pk=account))
+    return _show_link(request, get_object_or_404(User, pk=account))
 
 
 @administrator_view

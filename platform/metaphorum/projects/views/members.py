@@ -1,6 +1,7 @@
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
@@ -12,19 +13,12 @@ from metaphorum.projects.accounts import LINK_DAYS, find_account
 from metaphorum.projects.forms import MemberForm, RoleForm
 from metaphorum.projects.models import Membership, Role
 from metaphorum.ui.forms import errors_into
+from metaphorum.ui.receipts import show_once, shown_once
 
 
-def _page(
-    request: ProjectRequest, form: MemberForm, invited: Membership | None = None, link: str = ""
-) -> HttpResponse:
-    manages = request.role == Role.MANAGER
-    rows = [
-        (member, manages and members.may_renew_invitation(member, request.user))
-        for member in members.members_of(request.project)
-    ]
-    context = {"rows": rows, "manages": manages, "roles": Role.choices, "form": form}
-    shown = {"link": link, "owner": invited and invited.user, "days": LINK_DAYS}
-    return render(request, "projects/members.html", {**context, **shown})
+def _show_link(request: ProjectRequest, invited: Membership, link: str) -> HttpResponse:
+    path = reverse("projects:members", args=[request.project.name])
+    return show_once(request, path, secret=link, owner=invited.user.username)
 
 
 def _member(request: ProjectRequest, member: int) -> Membership:
@@ -41,11 +35,18 @@ def member_list(request: ProjectRequest) -> HttpResponse:
         with errors_into(form):
             if not form.cleaned_data["existing"]:
                 invited = members.invite_member(project=project, username=name, role=role, by=by)
-                return _page(request, MemberForm(), *invited)
+                return _show_link(request, *invited)
             members.add_member(project=project, account=find_account(name), role=role, by=by)
             messages.success(request, _("“%(name)s” is now a member.") % {"name": name})
             return redirect("projects:members", project.name)
-    return _page(request, form)
+    manages = request.role == Role.MANAGER
+    rows = [
+        (member, manages and members.may_renew_invitation(member, by))
+        for member in members.members_of(project)
+    ]
+    context = {"rows": rows, "manages": manages, "roles": Role.choices, "form": form}
+    shown = {"days": LINK_DAYS} | shown_once(request)
+    return render(request, "projects/members.html", context | shown)
 
 
 @project_view()
@@ -70,11 +71,10 @@ def remove(request: ProjectRequest, member: int) -> HttpResponse:
 
 @project_view()
 @require_POST
-@never_cache
 def renew_invitation(request: ProjectRequest, member: int) -> HttpResponse:
     membership = _member(request, member)
     link = members.renew_invitation(membership=membership, by=request.user)
-    return _page(request, MemberForm(), membership, link)
+    return _show_link(request, membership, link)
 
 
 def _return_to_list(request: ProjectRequest, changed: Membership) -> HttpResponse:

@@ -9,13 +9,20 @@ document.addEventListener("change", (event) => {
   if (event.target.matches("[data-submit]")) event.target.form.requestSubmit();
 });
 
-document.addEventListener("click", async (event) => {
+document.addEventListener("click", (event) => {
   const button = event.target.closest("[data-copy]");
   if (!button) return;
   const source = document.getElementById(button.dataset.copy);
-  source.select?.();
-  await navigator.clipboard.writeText(source.value ?? source.textContent);
-  button.textContent = button.dataset.copied;
+  if (source.select) source.select();
+  else getSelection().selectAllChildren(source);
+  // navigator.clipboard exists only on HTTPS and localhost. If this fails, the text stays selected.
+  const asPlainText = (copy) => {
+    copy.clipboardData.setData("text/plain", source.value ?? source.textContent);
+    copy.preventDefault();
+  };
+  document.addEventListener("copy", asPlainText);
+  if (document.execCommand("copy")) button.textContent = button.dataset.copied;
+  document.removeEventListener("copy", asPlainText);
 });
 
 // A table that scrolls sideways must be reachable by keyboard.
