@@ -3,6 +3,7 @@
 import resource
 import sys
 from contextlib import contextmanager
+from unittest.mock import patch
 
 import pytest
 from django.db import connection
@@ -24,7 +25,9 @@ def full_disk():
     connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
     resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
     try:
-        yield
+        # Python would leave the cached code of a module that it imports meanwhile cut short.
+        with patch("sys.dont_write_bytecode", True):
+            yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
