@@ -277,6 +277,25 @@ def test_where_a_task_came_from_is_not_its_text(read, source, shown):
     assert record.input == shown
 
 
+@pytest.mark.parametrize("prompt", ["Why is the sky blue?", "天空为什么是蓝色的呢"])
+@pytest.mark.parametrize("reader", [read_outputs, read_judgments])
+def test_where_a_prompt_came_from_is_not_the_input(read, reader, prompt):
+    content = f"id,source,prompt,system,output,annotator,score\n1,Reddit,{prompt},a,Light.,u,3"
+    [record], _ = read(reader, content)
+    assert record.input == prompt
+
+
+@pytest.mark.parametrize("aside", ["How hard was that?", "I enjoyed this survey"])
+def test_a_question_after_the_rated_sentences_is_not_taken_for_one(said, aside):
+    def form(*headings):
+        return f"Timestamp,{','.join(headings)}\n1 May,1,2,3,4\n2 May,2,2,4,5"
+
+    sentences = ["Time is a river.", "He is at sea.", "Her words cut deep."]
+    with pytest.raises(AmbiguousError, match=f"unlike the others: .{aside[:8]}"):
+        said(form(*sentences, aside))
+    assert len(said(form(sentences[0], "Is love a war?", *sentences[1:]))) == 8
+
+
 def test_a_lone_comment_in_qualtrics_is_no_answer(said):
     columns = [("Q1", "How apt?", "QID1"), ("Q2", "Anything else?", "QID2_TEXT")]
     assert said(qualtrics(columns, "0,R_1,4,Nice study")) == ["Q1 label R_1 4"]

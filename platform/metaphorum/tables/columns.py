@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from decimal import Context, Decimal
+from itertools import islice
 from typing import Generic, TypeVar
 
 from metaphorum.conversations import is_conversation
@@ -32,6 +33,7 @@ _WIDE_NOUNS = (
     gettext_noop("criterion"),
     gettext_noop("annotator"),
 )
+_SAMPLE_ROWS = 2000
 _MOST_PARTS = 50
 _UNNAMED = re.compile(r"(?:column |Unnamed: )\d+")
 
@@ -59,6 +61,13 @@ class Reading(Generic[R]):
 def as_table(source: Source | Table, options: ReadOptions | None) -> tuple[Table, ReadOptions]:
     table = source if isinstance(source, Table) else open_table(source, options)
     return table, options or table.options
+
+
+def is_origin(sources: Iterable[str], texts: Iterable[str]) -> bool:
+    """Beside a text, a `source` such as “GitHub” says where that came from, and is no input."""
+    are_names = all(source.isascii() and source.count(" ") < 2 for source in sources)
+    sentences = (text.count(" ") > 1 or (len(text) > 8 and not text.isascii()) for text in texts)
+    return are_names and any(sentences)
 
 
 class Columns:
@@ -99,6 +108,8 @@ class Columns:
         if role in self.roles:
             return
         found = [i for i, name in enumerate(stems) if name in names and i not in self._taken]
+        if role == "input":
+            found = [i for i in found if stems[i] != "source" or not self._is_origin(i, stems)]
         exact = [i for i in found if self.table.header[i] == role]
         copies = [i for i in found if self.table.header[i].startswith(f"{role} (")]
         if len(found) > 1 and (not exact or copies):
@@ -115,6 +126,12 @@ class Columns:
             )
         if found:
             self.assign(role, (exact or found)[0])
+
+    def _is_origin(self, index: int, stems: list[str]) -> bool:
+        known = names_of(self._aliases, "input")
+        rivals = [i for i in self.free() if i != index and stems[i] in known]
+        rows = [cells for _, cells in islice(self.table.rows(), _SAMPLE_ROWS if rivals else 0)]
+        return is_origin((row[index] for row in rows), (row[i] for row in rows for i in rivals))
 
     def recognise_among(self, role: str, indexes: Iterable[int]) -> None:
         """Let one of these columns, which are in use, have this role as well."""

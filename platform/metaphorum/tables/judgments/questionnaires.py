@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from fnmatch import fnmatchcase
+from itertools import chain, takewhile
 from statistics import median
 from typing import NamedTuple
 
@@ -28,6 +29,11 @@ _DIGITS = re.compile(r"[0-9]+")
 _WORD = re.compile(r"[^\W\d_]+")
 _LOOPED = re.compile(r"[0-9]+_(Q.+)")
 _PLACE = re.compile(r"#([0-9]{1,5})")
+_ABOUT_THE_SURVEY = re.compile(
+    r"\b(?:this|the|our) (?:survey|study|questionnaire|task|experiment|instructions)\b|问卷|本次",
+    re.IGNORECASE,
+)
+_ASKS = re.compile(rf"[?？؟]|^(?:please|rate|overall)\b|{_ABOUT_THE_SURVEY.pattern}", re.IGNORECASE)
 
 # Columns by their places, each with the text of its question.
 Questions = dict[int, str]
@@ -79,8 +85,19 @@ def _strays(titles: Questions) -> list[int]:
             patterns[" ".join(pattern)].add(at)
     usual = max(patterns.values(), key=len)
     if len(usual) < max(3, 2 * len(titles) / 3):
-        return []
+        return _asides(titles)
     return [at for at, title in titles.items() if at not in usual and not is_answer_key(title)]
+
+
+def _asides(titles: Questions) -> list[int]:
+    """Where the headings are the rated texts, the few questions that come before or after them."""
+    asking = {at for at, title in titles.items() if _ASKS.search(title[:2000])}
+    if len(asking) > len(titles) / 3:
+        asking = {at for at in asking if _ABOUT_THE_SURVEY.search(titles[at][:2000])}
+    if len(asking) > len(titles) / 3:
+        return []
+    ends = (takewhile(asking.__contains__, way) for way in (titles, reversed(titles)))
+    return sorted(chain(*ends))
 
 
 def _are_they_items(table: Table, found: list[Asked], strays: Questions) -> AmbiguousError:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from metaphorum.conversations import is_conversation
 from metaphorum.errors import InputError
+from metaphorum.tables.columns import is_origin
 from metaphorum.tables.findings import NOT_USED, Findings, Summary, listing, quote
 from metaphorum.tables.names import JUDGMENTS, normalise, stem
 from metaphorum.tables.nested import parse_nested
@@ -168,7 +169,8 @@ def table_of_answers(
         fields.setdefault(number, {}).update({name: row[name] for name in mapped.values()})
     names = list({name: None for own in fields.values() for name in own})
     known = task_roles(names, options, table.summary.file) if roles is None else roles
-    if "input" not in options.mapping and known.get("input") == "source" and _is_origin(fields):
+    beside = ([own.get(name, "") for own in fields.values()] for name in ("source", "text"))
+    if "input" not in options.mapping and known.get("input") == "source" and is_origin(*beside):
         known = known | {"input": "text"}
 
     def rows(summary: Summary, findings: Findings) -> Iterator[Row]:
@@ -212,13 +214,6 @@ def table_of_answers(
                 yield number, [item, *unit, criteria[criterion], annotator, *rest]
 
     return long_table(table, options, rows)
-
-
-def _is_origin(fields: dict[int, dict[str, str]]) -> bool:
-    """Beside a `text`, a `source` such as “GitHub” says where that came from, and is no input."""
-    sources = (own.get("source", "") for own in fields.values())
-    are_names = all(source.isascii() and source.count(" ") < 2 for source in sources)
-    return are_names and any(own.get("text", "").count(" ") > 1 for own in fields.values())
 
 
 def task_roles(fields: list[str], options: ReadOptions, file: str) -> dict[str, str]:
