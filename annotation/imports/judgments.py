@@ -30,7 +30,7 @@ from annotation.rounds.models import (
     Task,
 )
 from annotation.stats.documents import grouping_columns
-from annotation.stats.inferring import StatedWeights, infer_criterion, stated_weights
+from annotation.stats.inferring import infer_criterion, stated_lower, stated_weights
 from metaphorum.corpora.bulk import CHUNK, chunks, delete_rows
 from metaphorum.corpora.importing.base import Conflicts, Import, Imported, with_unchanged
 from metaphorum.corpora.models import Dataset
@@ -63,7 +63,7 @@ def import_judgments(*, request: Import) -> Imported:
         ),
     )
     gathered = Gathered(with_stored_keys(reading, earlier, dataset), conflicts)
-    protocol = _protocol(request, gathered, earlier, stated_weights(reading))
+    protocol = _protocol(request, gathered, earlier, reading)
     source = identity_source(request.name, reading.summary)
     annotators = known_annotators(request.project, source, gathered)
     merger = Merger(earlier, gathered, annotators, conflicts) if earlier else None
@@ -159,7 +159,7 @@ def dataset_of(request: Import, earlier: Round | None) -> Dataset | None:
 
 
 def _protocol(
-    request: Import, gathered: Gathered, earlier: Round | None, stated: dict[str, StatedWeights]
+    request: Import, gathered: Gathered, earlier: Round | None, reading: Reading[Any]
 ) -> Protocol:
     values: dict[str, Counter[str]] = {}
     settings: dict[str, Any] = {"detokenise": False, "rate_copies": True, "systems": []}
@@ -183,6 +183,7 @@ def _protocol(
         # Such a round has no scales, so numbers are the names of options.
         numeric = [name for name in values if infer_criterion(name, values[name]).is_numeric]
         chosen["type"] = [*(f"{name}=choice" for name in numeric), *(chosen.get("type") or ())]
+    stated = stated_weights(reading)
     settings["questions"] = questions_for(values, request.table.options, chosen, before, stated)
     lower = set(request.settings.get("lower_is_better") or ())
     if unknown := lower - values.keys():
@@ -190,6 +191,7 @@ def _protocol(
             _("The file has no criterion %(name)s. It has %(known)s.")
             % {"name": quote(min(unknown)), "known": listing(values, 30)}
         )
+    lower |= stated_lower(reading)
     lower |= {question.name for question, _stored in before if question.lower_is_better}
     for question in settings["questions"]:
         question["lower_is_better"] = question["name"] in lower

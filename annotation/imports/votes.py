@@ -21,6 +21,7 @@ from annotation.protocol.stimulus import LETTERS, Stimulus
 from annotation.rounds.launching.waves import NewLineup, NewPairing, Wave
 from annotation.rounds.models import AnnotatorIdentity, ImportedDocument, Pairing, Round, Unit
 from annotation.rounds.observations import answers, judgments_of, members_by_lineup, sources_by_unit
+from annotation.stats.inferring import stated_lower
 from metaphorum.corpora.bulk import CHUNK, chunks
 from metaphorum.corpora.importing.base import Conflicts, Import, Imported, with_unchanged
 from metaphorum.corpora.models import Dataset, Output
@@ -199,7 +200,7 @@ def import_votes(*, request: Import) -> Imported:
         votes.add_preferences(reading, with_texts)
     else:
         votes.add_best_worst(reading)
-    protocol = _protocol(request, votes, round, type_)
+    protocol = _protocol(request, votes, round, type_, stated_lower(reading))
     texts = {text: unit for text, unit in votes.texts.items() if text not in earlier.units}
     if dataset:
         _check_dataset(dataset, texts, with_texts, conflicts)
@@ -291,7 +292,9 @@ def _check_dataset(
                 )
 
 
-def _protocol(request: Import, votes: _Votes, round: Round | None, type_: str) -> Protocol:
+def _protocol(
+    request: Import, votes: _Votes, round: Round | None, type_: str, lower: set[str]
+) -> Protocol:
     if not votes.meetings:
         raise InputError(_("The file holds no votes that anybody gave."))
     settings: dict[str, Any] = (
@@ -302,7 +305,7 @@ def _protocol(request: Import, votes: _Votes, round: Round | None, type_: str) -
         question = questions.setdefault(name, {"name": name, "prompt": name, "type": type_})
         if grades > len(question.get("grades", ())):
             question["grades"] = [str(grade + 1) for grade in range(grades)]
-    for name in request.settings.get("lower_is_better") or ():
+    for name in (*(lower & questions.keys()), *(request.settings.get("lower_is_better") or ())):
         if name not in questions:
             raise InputError(
                 _("The file has no criterion %(name)s. It has %(known)s.")

@@ -15,7 +15,7 @@ from annotation.protocol.adaptive import Adaptive, exported_rule
 from annotation.reports import span_tables
 from annotation.stats.criteria import Criterion, option_answers, option_criteria
 from annotation.stats.documents import DOCUMENT, grouping_columns
-from annotation.stats.inferring import StatedWeights, infer_criterion, stated_weights
+from annotation.stats.inferring import StatedWeights, infer_criterion, stated_lower, stated_weights
 from annotation.stats.sequential import ExportedProgress
 from annotation.stats.span_criteria import SpanScoring
 from annotation.stats.study import (
@@ -54,17 +54,29 @@ def study_of_file(
     path: Path, options: ReadOptions, note: Notes, copy_rule: CopyRule = "normalised"
 ) -> Study:
     kind, reading = read_answers(path, options)
-    progress = _exported_progress(reading)
+    progress, lower = _exported_progress(reading), stated_lower(reading)
     if kind in ANSWER_TABLES:
         study = _study_of_answers(kind, reading, path, note)
     else:
         study = _study_of_judgments(reading, path, options, note, copy_rule)
+    study = _with_directions(study, lower)
     if progress is None:
         return study
     shares = dict.fromkeys(sorted(study.systems), progress.share)
     by_criterion = dict.fromkeys(sorted(study.named("criterion")), shares)
     interim = Interim(shares=by_criterion, **progress.model_dump(exclude={"share"}))
     return replace(study, interim=interim)
+
+
+def _with_directions(study: Study, lower: set[str]) -> Study:
+    criteria = tuple(
+        replace(each, lower_is_better=True)
+        if lower & {each.name, each.option_of, study.span_criteria.get(each.name)}
+        else each
+        for each in study.criteria
+    )
+    of_votes = sorted(lower & set(study.preferences["criterion"]))
+    return replace(study, criteria=criteria, lower_is_better=tuple(of_votes))
 
 
 def _exported_progress(reading: Reading[Any]) -> ExportedProgress | None:

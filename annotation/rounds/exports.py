@@ -21,6 +21,7 @@ from annotation.rounds.documents import documents_of
 from annotation.rounds.labels import labelled_criteria, labels_of
 from annotation.rounds.models import Judgment, Member, Round, Unit
 from annotation.rounds.observations import judgments_of, members_by_lineup, sources_by_unit
+from annotation.stats.inferring import DIRECTION_COLUMN
 from annotation.stats.span_criteria import WEIGHTS_COLUMN
 from annotation.stats.vocabulary import Method
 from metaphorum.errors import InputError
@@ -51,11 +52,21 @@ def judgments_table(round: Round, *, everything: bool = False, viewer: User | No
     if round.protocol.adaptive:
         rule = round.protocol.adaptive.model_dump_json()
         columns, rows = (*columns, "adaptive_labelling"), ((*row, rule) for row in rows)
-    return with_span_weights(round, _with_progress(round, columns, rows))
+    return with_scoring(round, _with_progress(round, columns, rows))
 
 
-def with_span_weights(round: Round, table: Table) -> Table:
-    """Without them, `analyze` and `import judgments` would weigh spans as MQM does."""
+def with_scoring(round: Round, table: Table) -> Table:
+    """With what `analyze` and `import judgments` could not tell from the answers alone."""
+    columns, rows = _with_span_weights(round, table)
+    lower = {question.name for question in round.protocol.questions if question.lower_is_better}
+    if not lower:
+        return columns, rows
+    place = columns.index("criterion")
+    return (*columns, DIRECTION_COLUMN), ((*row, row[place] in lower) for row in rows)
+
+
+def _with_span_weights(round: Round, table: Table) -> Table:
+    """Without them, spans would weigh what they do in MQM."""
     questions = span_questions(round.protocol.questions)
     cells = {name: each.scoring.weights_cell for name, each in questions.items()}
     if not any(cells.values()):
@@ -143,8 +154,9 @@ def preferences_table(
     columns = (*Vote._fields, "simulated")
     if documents:
         rows = ((*vote, round.simulated, documents.get(vote.item, "")) for vote in shown)
-        return _with_progress(round, (*columns, "document"), rows)
-    return _with_progress(round, columns, ((*vote, round.simulated) for vote in shown))
+        return with_scoring(round, _with_progress(round, (*columns, "document"), rows))
+    rows = ((*vote, round.simulated) for vote in shown)
+    return with_scoring(round, _with_progress(round, columns, rows))
 
 
 def best_worst_table(

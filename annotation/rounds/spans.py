@@ -15,7 +15,7 @@ from annotation.protocol.questions.spans import Spans, span_questions
 from annotation.rounds.blinding import units_ahead
 from annotation.rounds.documents import documents_of
 from annotation.rounds.engine.locks import lock_round
-from annotation.rounds.exports import Table, with_span_weights
+from annotation.rounds.exports import Table, with_scoring
 from annotation.rounds.models import Judgment, Override, Prefill, Round, Unit
 from annotation.rounds.observations import answers, judgments_of, of_members, sources_by_unit
 from metaphorum.errors import InputError
@@ -148,8 +148,8 @@ def spans_table(round: Round, *, settled: bool = False, viewer: User | None = No
     columns = (*SpanRow._fields, "simulated")
     if documents := documents_of(round):
         cells = ((*row, round.simulated, documents.get(row.item, "")) for row in rows)
-        return with_span_weights(round, ((*columns, "document"), cells))
-    return with_span_weights(round, (columns, ((*row, round.simulated) for row in rows)))
+        return with_scoring(round, ((*columns, "document"), cells))
+    return with_scoring(round, (columns, ((*row, round.simulated) for row in rows)))
 
 
 # Pre-filled spans

@@ -1,7 +1,7 @@
 """What kind of question a set of answers came from, where nothing else says."""
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -13,6 +13,8 @@ from metaphorum.tables.findings import listing, quote
 from metaphorum.tables.marks import Span, main_category
 from metaphorum.tables.names import normalise
 from metaphorum.wording import gettext as _
+
+DIRECTION_COLUMN = "lower_is_better"
 
 _LONGEST_SCALE = 10
 _FEW_OPTIONS, _MOST_OPTIONS = 20, 1000
@@ -102,6 +104,17 @@ def stated_weights(reading: Reading[JudgmentRecord]) -> dict[str, StatedWeights]
                 % {"column": quote(WEIGHTS_COLUMN), "name": quote(name)}
             )
     return found
+
+
+def stated_lower(reading: Reading[Any]) -> set[str]:
+    """The questions in which lower is better, where the file is a round's export."""
+    table = reading.table
+    if (place := table.locate(DIRECTION_COLUMN)) is None or "criterion" not in reading.mapping:
+        return set()
+    reading.summary.columns[table.header[place]] = DIRECTION_COLUMN
+    question = table.require(reading.mapping["criterion"])
+    said = {(row[question].strip(), row[place].strip().casefold()) for _number, row in table.rows()}
+    return {name for name, cell in said if cell in ("true", "1", "yes")}
 
 
 def infer_scoring(

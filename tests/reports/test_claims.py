@@ -149,6 +149,27 @@ def test_a_question_in_which_lower_is_better_puts_the_lowest_first(make_round):
     assert re.search(r"better\) \| [\d.]+‡ \| [\d.]+ \|", written(report, only="stowe-3"))
 
 
+@pytest.mark.parametrize(
+    ("table", "part", "question"),
+    [
+        ("judgments", "criteria", {"type": "scale", "min": 1, "max": 5}),
+        ("preferences", "preferences", {"type": "preference"}),
+    ],
+)
+def test_an_export_carries_each_questions_direction(make_round, cli, table, part, question):
+    questions = [
+        question | {"name": name, "prompt": "?", "lower_is_better": name == "effort"}
+        for name in ("effort", "quality")
+    ]
+    simulate_annotators(round=make_round(4, ["z", "a"], questions=questions), count=3)
+    cli("export", table, "study/pilot", "--output", "answers.csv")
+    cli("import", "judgments", "study/again", "answers.csv")
+    for command in (("analyze", "answers.csv"), ("export", "report", "study/again")):
+        entries = json.loads(cli(*command, "--format", "json").stdout)[part]
+        directions = {name: entry["lower_is_better"] for name, entry in entries.items()}
+        assert directions == {"effort": True, "quality": False}
+
+
 def test_a_field_named_document_is_used_by_the_planner_the_report_and_the_export(
     make_round, cli, tmp_path
 ):
