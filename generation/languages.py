@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from generation.words import pattern, split_words
 from metaphorum.errors import InputError
-from metaphorum.wording import gettext_noop
+from metaphorum.wording import gettext, gettext_noop
 
 UNKNOWN = "und"
 UNREAD = gettext_noop("the {side} is in {language}, which the model was not trained on")
@@ -47,7 +47,9 @@ def standard_code(tag: str) -> str:
 
 def checked_code(tag: str) -> str:
     if (code := standard_code(tag)) not in language_names():
-        raise InputError(f"{tag!r} is not a language code. Give one such as en, de or th.")
+        raise InputError(
+            gettext("{tag!r} is not a language code. Give one such as en, de or th.", tag=tag)
+        )
     return code
 
 

@@ -59,7 +59,10 @@ def annotators_see(entry):
 
 @cache
 def _managers_lines(path):
-    """The lines of the functions and assignments that have one of the managers' names."""
+    """The lines of the functions and assignments that have one of the managers' names.
+
+    Also those that raise ValueError, with which a validator refuses a round's settings.
+    """
     if not path.endswith(".py"):
         return set()
     return {
@@ -67,5 +70,6 @@ def _managers_lines(path):
         for node in ast.walk(ast.parse((ROOT / path).read_text()))
         if (isinstance(node, ast.FunctionDef) and node.name in MANAGERS_NAMES)
         or (isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) in MANAGERS_NAMES)
+        or (isinstance(node, ast.Raise) and ast.unparse(node).startswith("raise ValueError("))
         for line in range(node.lineno, node.end_lineno + 1)
     }

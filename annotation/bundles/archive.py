@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 from annotation.reports.formats import json_bytes
 from metaphorum import __version__
 from metaphorum.errors import InputError, describe_faults
+from metaphorum.wording import gettext
 
 FORMAT_VERSION = 2
 """A bundle with no answers but judgments is of format 1."""
@@ -68,13 +69,22 @@ def read_archive(stream: IO[bytes]) -> Bundle:
     """Refuses one in which a file was changed, added or removed."""
     files = _unpacked(stream)
     if (listing := files.pop(MANIFEST, None)) is None:
-        raise InputError(f"This is not a bundle: it has no {MANIFEST} at its top.")
+        raise InputError(
+            gettext("This is not a bundle: it has no {manifest} at its top.", manifest=MANIFEST)
+        )
     try:
         manifest = Manifest.model_validate_json(listing)
     except ValidationError as error:
-        raise InputError(f"The bundle's manifest is damaged. {describe_faults(error)}.") from None
+        raise InputError(
+            gettext("The bundle's manifest is damaged. {faults}.", faults=describe_faults(error))
+        ) from None
     if manifest.format_version > FORMAT_VERSION:
-        raise InputError(f"Metaphorum {manifest.version} made this bundle. Upgrade to open it.")
+        raise InputError(
+            gettext(
+                "Metaphorum {version} made this bundle. Upgrade to open it.",
+                version=manifest.version,
+            )
+        )
     found = {name: sha256(content) for name, content in files.items()}
     faults = [f"{name} is missing" for name in manifest.files if name not in found]
     faults += [
@@ -85,7 +95,11 @@ def read_archive(stream: IO[bytes]) -> Bundle:
     if not faults and manifest.protocol_sha256 != found.get(PROTOCOL):
         faults.append("the protocol does not have its stated hash")
     if faults:
-        raise InputError(f"The bundle is not as it was exported: {'; '.join(faults[:10])}.")
+        raise InputError(
+            gettext(
+                "The bundle is not as it was exported: {faults}.", faults="; ".join(faults[:10])
+            )
+        )
     return Bundle(manifest, files, sha256(listing))
 
 
@@ -94,14 +108,18 @@ def _unpacked(stream: IO[bytes]) -> dict[str, bytes]:
         with zipfile.ZipFile(stream) as archive:
             entries = [entry for entry in archive.infolist() if not entry.is_dir()]
             if sum(entry.file_size for entry in entries) > LARGEST_UNPACKED:
-                raise InputError(f"A bundle unpacks to at most {LARGEST_UNPACKED >> 30} GB.")
+                raise InputError(
+                    gettext("A bundle unpacks to at most {most} GB.", most=LARGEST_UNPACKED >> 30)
+                )
             files = {}
             for entry in entries:
                 with archive.open(entry) as member:
                     # The size bounds what is inflated at once, whatever the entry claims.
                     files[entry.filename] = member.read(entry.file_size + 1)
     except _SIGNS_OF_DAMAGE as error:
-        raise InputError(f"The bundle cannot be read as a zip file: {error}.") from None
+        raise InputError(
+            gettext("The bundle cannot be read as a zip file: {error}.", error=error)
+        ) from None
     if len(files) < len(entries):
-        raise InputError("The bundle is not as it was exported: two files have one name.")
+        raise InputError(gettext("The bundle is not as it was exported: two files have one name."))
     return files

@@ -10,6 +10,7 @@ from annotation.rounds.models import Prefill, Round, Unit
 from annotation.rounds.prefills import hidden_gold_of
 from metaphorum.errors import InputError
 from metaphorum.tables.marks import format_spans, read_spans
+from metaphorum.wording import gettext
 
 PREFILLS = "prefills.jsonl"
 
@@ -46,7 +47,11 @@ def restore_prefills(round: Round, files: Mapping[str, bytes]) -> None:
             spans = format_spans(questions[row["criterion"]].read(row["spans"], None))
             found[row["criterion"], row["digest"][:32]] = spans, str(row["source"])
     except (LookupError, TypeError, ValueError) as error:
-        raise InputError(f"The bundle's {PREFILLS} cannot be read: {error!r}.") from None
+        raise InputError(
+            gettext(
+                "The bundle's {prefills} cannot be read: {error!r}.", prefills=PREFILLS, error=error
+            )
+        ) from None
     Prefill.objects.bulk_create(
         (
             Prefill(round=round, question=question, digest=digest, value=value, source=source)

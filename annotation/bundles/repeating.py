@@ -27,6 +27,7 @@ from metaphorum.projects.models import Project, User
 from metaphorum.projects.names import check_name
 from metaphorum.tables.records import ItemRecord
 from metaphorum.text import detokenise
+from metaphorum.wording import gettext
 
 
 def check_free(project: Project, name: str) -> str:
@@ -68,7 +69,9 @@ def repeat_study(
         ]
         texts = [text for *_place, text, _cut in outputs] or [item.text for item in items]
     except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise InputError(f"The bundle's files cannot be read as a study: {error!r}.") from None
+        raise InputError(
+            gettext("The bundle's files cannot be read as a study: {error!r}.", error=error)
+        ) from None
     if None in texts or not any(texts):
         raise InputError(
             _("The bundle lacks the texts that were judged, so nobody can judge them.")

@@ -18,6 +18,7 @@ from annotation.stats.report import REVISION, build_report
 from annotation.stats.study import Study
 from metaphorum import __version__
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 # Processors and builds of NumPy differ in the last digits.
 _RELATIVE, _ABSOLUTE = 1e-6, 1e-9
@@ -169,14 +170,21 @@ def verify_bundle(stream: IO[bytes], *, fingerprint: str = "") -> Verified:
     """`fingerprint` is the one that its authors published, which no forger can match."""
     bundle = read_archive(stream)
     if fingerprint and fingerprint.strip().lower() != bundle.fingerprint:
-        raise InputError(f"This is another bundle: its fingerprint is {bundle.fingerprint}.")
+        raise InputError(
+            gettext(
+                "This is another bundle: its fingerprint is {fingerprint}.",
+                fingerprint=bundle.fingerprint,
+            )
+        )
     try:
         stated = json.loads(bundle.files[REPORT])
         revision = int(stated.pop("revision", 1))
         study = study_of(bundle.files)
         report = json.loads(json.dumps(build_report(study, ReportOptions(**stated["options"]))))
     except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise InputError(f"The bundle's files cannot be read as a study: {error!r}.") from None
+        raise InputError(
+            gettext("The bundle's files cannot be read as a study: {error!r}.", error=error)
+        ) from None
     figures, differing = 0, []
     for place, was, now in _paired(stated | {"version": __version__}, report, ()):
         if _agree(was, now):
@@ -198,8 +206,13 @@ def verify_bundle(stream: IO[bytes], *, fingerprint: str = "") -> Verified:
             f" Metaphorum {made_by} made it; try that version." if made_by != __version__ else ""
         )
         raise InputError(
-            f"The report does not follow from the bundle's data, in {len(faults):,} places: "
-            f"{'; '.join(faults[:_FAULTS_SHOWN])}.{advice}"
+            gettext(
+                "The report does not follow from the bundle's data, in {count:,} places: "
+                "{faults}.{advice}",
+                count=len(faults),
+                faults="; ".join(faults[:_FAULTS_SHOWN]),
+                advice=advice,
+            )
         )
     return Verified(bundle, study, report, figures, tuple(corrected))
 

@@ -28,6 +28,7 @@ from metaphorum.jobs.models import Job
 from metaphorum.jobs.queue import submit_job
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import User
+from metaphorum.wording import gettext, setting
 
 SUBJECTS_FOR_A_PAGE = 5000
 _SUBJECTS_PER_WRITE = 100
@@ -54,17 +55,24 @@ class Recipe(Settings):
     @classmethod
     def _asks_the_questions(cls, prompt: str) -> str:
         if "{questions}" not in prompt:
-            raise ValueError("write {questions} where the round's questions belong")
+            raise ValueError(gettext("write {questions} where the round's questions belong"))
         if "\0" in prompt:
-            raise ValueError("remove the NUL character")
+            raise ValueError(gettext("remove the NUL character"))
         return prompt.replace("\r\n", "\n").strip()
 
     @model_validator(mode="after")
     def _samples_can_differ(self) -> Self:
         if self.reasoning_effort and self.temperature:
-            raise ValueError("reasoning_effort cannot go with a temperature")
+            raise ValueError(
+                gettext("{effort} cannot go with a temperature", effort=setting("reasoning_effort"))
+            )
         if self.samples > 1 and not (self.temperature or self.reasoning_effort):
-            raise ValueError(f"{self.samples} samples would all be the same. Set a temperature")
+            raise ValueError(
+                gettext(
+                    "{samples} samples would all be the same. Set a temperature",
+                    samples=self.samples,
+                )
+            )
         return self
 
 
@@ -78,7 +86,8 @@ def parse_judge_options(values: Mapping[str, Any]) -> JudgeOptions:
     try:
         return JudgeOptions.model_validate(values)
     except ValidationError as error:
-        raise InputError(f"Bad options. {describe_faults(error).rstrip('.')}.") from None
+        faults = describe_faults(error).rstrip(".")
+        raise InputError(gettext("Bad options. {faults}.", faults=faults)) from None
 
 
 class _Examination:

@@ -15,7 +15,7 @@ from annotation.reports.wording import sentences
 from annotation.stats.estimate import Json
 from metaphorum import __version__
 from metaphorum.wording import gettext as _
-from metaphorum.wording import in_language
+from metaphorum.wording import in_language, setting
 
 
 def write_plan(stream: BinaryIO, model: Model, format: str, language: str | None = None) -> None:
@@ -125,7 +125,8 @@ def _judge(plan: Json) -> list[Paragraph]:
             said.append(text % _figures(plan, alone["cheapest"]))
     elif said:
         said.append(
-            _("To plan with it, give the number of items that it will score: judged_items.")
+            _("To plan with it, give the number of items that it will score: %(setting)s.")
+            % {"setting": setting("judged_items")}
         )
     return [Paragraph(sentences(said))] if said else []
 

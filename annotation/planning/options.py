@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from metaphorum.errors import InputError, describe_faults
+from metaphorum.wording import gettext, setting
 from metaphorum.wording import gettext_noop as _
 
 MOST_ITEMS = 1_000_000
@@ -169,24 +170,52 @@ class PlanOptions(BaseModel):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not self.span >= 1e-6:
-            raise ValueError("scale_min must be below scale_max")
+            raise ValueError(
+                gettext(
+                    "{low} must be below {high}",
+                    low=setting("scale_min"),
+                    high=setting("scale_max"),
+                )
+            )
         if self.ratings_per_unit > self.annotators:
             raise ValueError(
-                f"{self.ratings_per_unit} ratings per unit need at least as many annotators"
+                gettext(
+                    "{count} ratings per unit need at least as many annotators",
+                    count=self.ratings_per_unit,
+                )
             )
         if self.lineup_size and self.lineup_size > self.systems * self.outputs_per_item:
-            raise ValueError(f"a line-up of {self.lineup_size} needs as many systems")
+            raise ValueError(
+                gettext(
+                    "a line-up of {lineup_size} needs as many systems", lineup_size=self.lineup_size
+                )
+            )
         if self.lineup_size and self.difference and self.difference > self.largest:
-            raise ValueError("a difference is the chance to win a vote less a half, so at most 0.5")
+            raise ValueError(
+                gettext("a difference is the chance to win a vote less a half, so at most 0.5")
+            )
         if self.difference and self.difference > self.span:
             raise ValueError(
-                f"no difference on a scale from {self.scale_min:g} to {self.scale_max:g} can be "
-                f"{self.difference:g}; set scale_min and scale_max"
+                gettext(
+                    "no difference on a scale from {low:g} to {high:g} can be {difference:g}; set "
+                    "{first} and {last}",
+                    low=self.scale_min,
+                    high=self.scale_max,
+                    difference=self.difference,
+                    first=setting("scale_min"),
+                    last=setting("scale_max"),
+                )
             )
         if self.judged_items and self.judge_correlation is None:
-            raise ValueError("judged_items needs a judge_correlation, or a pilot that had a judge")
+            raise ValueError(
+                gettext(
+                    "{items} needs a {correlation}, or a pilot that had a judge",
+                    items=setting("judged_items"),
+                    correlation=setting("judge_correlation"),
+                )
+            )
         if self.noise_sd is not None and self.noise_sd < self.span * 1e-6:
-            raise ValueError("noise_sd must be above 0")
+            raise ValueError(gettext("{setting} must be above 0", setting=setting("noise_sd")))
         return self
 
     @property
@@ -197,6 +226,10 @@ class PlanOptions(BaseModel):
     def largest(self) -> float:
         """The largest difference that there can be."""
         return 0.5 if self.lineup_size else self.span
+
+
+def option_labels() -> dict[str, str]:
+    return {name: gettext(field.title or name) for name, field in PlanOptions.model_fields.items()}
 
 
 def plan_options(values: Mapping[str, Any]) -> PlanOptions:

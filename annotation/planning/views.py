@@ -15,6 +15,7 @@ from annotation.rounds.models import Round
 from annotation.rounds.views.base import round_view
 from metaphorum.errors import InputError
 from metaphorum.projects.access import ProjectRequest, project_view
+from metaphorum.wording import on_page
 
 
 @project_view()
@@ -22,18 +23,21 @@ from metaphorum.projects.access import ProjectRequest, project_view
 def planner(request: ProjectRequest) -> HttpResponse:
     from annotation.planning.document import plan_blocks
     from annotation.planning.forms import PlanForm
+    from annotation.planning.options import option_labels
     from annotation.planning.plan import build_plan
     from annotation.planning.requests import PARAMETERS, model_from
 
     given = {name: value for name in PARAMETERS if (value := request.GET.get(name))}
     context: dict[str, Any] = {"query": urlencode(given)}
     try:
-        model = model_from(request.GET, request.project, request.user)
+        with on_page(option_labels()):
+            model = model_from(request.GET, request.project, request.user)
     except InputError as error:
         context |= {"error": error, "form": PlanForm(request.project, given, None)}
         return render(request, "planning/planner.html", context, status=400)
     plan = build_plan(model)
-    blocks = [shown_block(block) for block in plan_blocks(model, plan)]
+    with on_page(option_labels()):
+        blocks = [shown_block(block) for block in plan_blocks(model, plan)]
     context |= {"plan": plan, "blocks": blocks, "form": PlanForm(request.project, given, model)}
     return render(request, "planning/planner.html", context)
 

@@ -8,6 +8,7 @@ from annotation.protocol.questions.base import Settings, Word
 from metaphorum.ui.displays import Format
 from metaphorum.ui.highlighting import code_languages
 from metaphorum.ui.writing_systems import check_language
+from metaphorum.wording import gettext
 
 Language = Annotated[str, AfterValidator(check_language)]
 LANGUAGE_KEYS = ("language", "input_language", "guidelines_language")
@@ -29,8 +30,11 @@ class Display(Settings):
     def _check_code_language(cls, name: str) -> str:
         if name and name.lower() not in code_languages():
             raise ValueError(
-                f"{name!r} cannot be highlighted. Leave it out, or choose one of "
-                + ", ".join(sorted(code_languages()))
+                gettext(
+                    "{name!r} cannot be highlighted. Leave it out, or choose one of {known}",
+                    name=name,
+                    known=", ".join(sorted(code_languages())),
+                )
             )
         return name.lower()
 

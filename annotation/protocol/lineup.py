@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from annotation.protocol.questions.base import Design, Question, Settings, Word
 from annotation.protocol.stimulus import LETTERS
+from metaphorum.wording import choice, gettext, setting
 
 if TYPE_CHECKING:
     from annotation.protocol.settings import Protocol
@@ -43,14 +44,39 @@ class Lineup(Settings):
     @model_validator(mode="after")
     def _check_keys(self) -> Self:
         if self.is_paired and self.size not in (None, 2):
-            raise ValueError(f'the design "{self.design}" shows two texts; for more use "blocks"')
+            raise ValueError(
+                gettext(
+                    "the design {design} shows two texts; for more use {blocks}",
+                    design=choice("lineup.design", self.design),
+                    blocks=choice("lineup.design", "blocks"),
+                )
+            )
         if self.baseline and self.design != "baseline":
-            raise ValueError('baseline goes with design = "baseline"')
+            raise ValueError(
+                gettext(
+                    "{setting} goes with {design}",
+                    setting=setting("lineup.baseline"),
+                    design=setting("lineup.design", "baseline"),
+                )
+            )
         if self.appearances and self.design != "blocks":
-            raise ValueError('appearances goes with design = "blocks"')
+            raise ValueError(
+                gettext(
+                    "{setting} goes with {design}",
+                    setting=setting("lineup.appearances"),
+                    design=setting("lineup.design", "blocks"),
+                )
+            )
         for key in ("budget", "pairs_per_item", "adaptive"):
             if getattr(self, key) and not self.is_paired:
-                raise ValueError(f'{key} goes with the designs "pairs" and "baseline"')
+                raise ValueError(
+                    gettext(
+                        "{setting} goes with the designs {pairs} and {baseline}",
+                        setting=setting(f"lineup.{key}"),
+                        pairs=choice("lineup.design", "pairs"),
+                        baseline=choice("lineup.design", "baseline"),
+                    )
+                )
         return self
 
     @property
@@ -75,13 +101,27 @@ class Lineup(Settings):
     def check(self, protocol: "Protocol") -> None:
         """Raises ValueError where the round's other settings do not fit."""
         if protocol.adaptive:
-            raise ValueError("[adaptive] is for labels; in [lineup], write adaptive = true")
+            raise ValueError(
+                gettext(
+                    "{labelling} is for labels; a line-up takes {stopping}",
+                    labelling=setting("[adaptive]"),
+                    stopping=setting("lineup.adaptive", True),
+                )
+            )
         if self.adaptive and any(question.each for question in protocol.questions):
-            raise ValueError("an adaptive line-up would leave texts without their each = true")
+            raise ValueError(
+                gettext(
+                    "an adaptive line-up would leave texts without their {each}",
+                    each=setting("each", True),
+                )
+            )
         if not any(question.compares or question.each for question in protocol.questions):
             raise ValueError(
-                "a line-up needs a question of the type preference, ranking or best-worst, or "
-                "one with each = true"
+                gettext(
+                    "a line-up needs a question of the type preference, ranking or best-worst, or "
+                    "one with {each}",
+                    each=setting("each", True),
+                )
             )
         if protocol.is_labelling:
             self._check_plain_items(protocol.questions)
@@ -91,38 +131,67 @@ class Lineup(Settings):
     def _check_outputs(self, protocol: "Protocol") -> None:
         systems, shown = protocol.rated_systems, self.most_shown(protocol)
         if len(systems) < 2:
-            raise ValueError("a line-up compares the outputs of at least two systems")
+            raise ValueError(gettext("a line-up compares the outputs of at least two systems"))
         if self.baseline and self.baseline not in systems:
-            raise ValueError(f"the baseline {self.baseline!r} is not among {', '.join(systems)}")
+            raise ValueError(
+                gettext(
+                    "the baseline {name!r} is not among {systems}",
+                    name=self.baseline,
+                    systems=", ".join(systems),
+                )
+            )
         if not protocol.rate_copies:
             raise ValueError(
-                "a line-up needs rate_copies = true: a copy that is left out would spare its "
-                "system a loss"
+                gettext(
+                    "a line-up needs {setting}: a copy that is left out would spare its system a "
+                    "loss",
+                    setting=setting("rate_copies", True),
+                )
             )
         if self.design == "all" and shown > (most := self.size or LARGEST):
             raise ValueError(
-                f'the design "all" would show {shown} texts at once, and the most is {most}; '
-                'use "blocks" or "pairs"'
+                gettext(
+                    "the design {design} would show {shown} texts at once, and the most is "
+                    "{most}; use {blocks} or {pairs}",
+                    design=choice("lineup.design", "all"),
+                    shown=shown,
+                    most=most,
+                    blocks=choice("lineup.design", "blocks"),
+                    pairs=choice("lineup.design", "pairs"),
+                )
             )
         shows_all = shown == len(systems) * protocol.outputs_per_item
         for question in protocol.questions:
             if shown > question.most_texts:
                 raise ValueError(
-                    f"{question.name} compares two texts, and the line-up has {shown}; use "
-                    'design = "pairs", or a ranking'
+                    gettext(
+                        "{name} compares two texts, and the line-up has {shown}; use {design}, or "
+                        "a ranking",
+                        name=question.name,
+                        shown=shown,
+                        design=setting("lineup.design", "pairs"),
+                    )
                 )
             if question.each and not shows_all:
                 raise ValueError(
-                    f'{question.name}: each = true needs design = "all", or one person would '
-                    "rate the same text several times"
+                    gettext(
+                        "{name}: {each} needs {design}, or one person would rate the same text "
+                        "several times",
+                        name=question.name,
+                        each=setting("each", True),
+                        design=setting("lineup.design", "all"),
+                    )
                 )
 
     def _check_plain_items(self, questions: Sequence[Question]) -> None:
         fits = all(q.scores_items or not (q.compares or q.each) for q in questions)
         if self.design != "blocks" or not fits:
             raise ValueError(
-                "the round has no systems to compare; items themselves are compared by a "
-                'best-worst question with design = "blocks"'
+                gettext(
+                    "the round has no systems to compare; items themselves are compared by a "
+                    "best-worst question with {design}",
+                    design=setting("lineup.design", "blocks"),
+                )
             )
 
     def outline(self, protocol: "Protocol") -> str:

@@ -11,6 +11,7 @@ from annotation.protocol.questions.base import Points, Question, Sent, Word
 from annotation.protocol.stimulus import Stimulus
 from annotation.stats.criteria import Criterion
 from metaphorum.errors import InputError, describe_faults
+from metaphorum.wording import gettext, setting
 
 When = Literal["before", "after"]
 
@@ -33,11 +34,23 @@ class Personal(Question):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not stands_alone(type(self.asked)) or self.asked.each:
-            raise ValueError("a questionnaire shows no text, so it cannot ask about one")
+            raise ValueError(gettext("a questionnaire shows no text, so it cannot ask about one"))
         if self.admit and (self.when != "before" or not self.required):
-            raise ValueError('admit needs a required question with when = "before"')
+            raise ValueError(
+                gettext(
+                    "{admit} needs a required question with {when}",
+                    admit=setting("admit"),
+                    when=setting("when", "before"),
+                )
+            )
         if stray := set(self.admit) - dict(self.points()).keys():
-            raise ValueError(f"admit names {min(stray)!r}, which is no option or scale point")
+            raise ValueError(
+                gettext(
+                    "{admit} names {answer!r}, which is no option or scale point",
+                    admit=setting("admit"),
+                    answer=min(stray),
+                )
+            )
         return self
 
     @model_serializer
@@ -104,7 +117,7 @@ def personal_questions(written: list[Any], build: Callable[[Any], Question]) -> 
     tables: list[Mapping[str, Any]] = []
     for table in written:
         if not isinstance(table, Mapping):
-            raise ValueError("write each question as a table: [[questionnaire]]")
+            raise ValueError(gettext("write each question as a table: [[questionnaire]]"))
         try:
             tables += load_questionnaire(table["preset"]) if set(table) == {"preset"} else [table]
         except InputError as error:

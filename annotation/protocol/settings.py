@@ -28,6 +28,7 @@ from metaphorum.conversations import conversation_text, turns_of
 from metaphorum.errors import InputError, describe_faults
 from metaphorum.text import CopyRule, detokenise
 from metaphorum.ui.displays import Format
+from metaphorum.wording import gettext, setting
 
 MOST_CRITERIA = 200
 _LONGEST_NAME = 200
@@ -88,7 +89,7 @@ class Protocol(Settings):
             earlier = {each.name: each for each in questions[:place] if each.when == question.when}
             _check_condition(question, earlier)
         if twice := [name for name, times in names.items() if times > 1]:
-            raise ValueError(f"two questions are named {twice[0]!r}")
+            raise ValueError(gettext("two questions are named {name!r}", name=twice[0]))
         return questions
 
     @field_validator("where", mode="before")
@@ -105,9 +106,21 @@ class Protocol(Settings):
     def _check_display(self) -> Self:
         display = self.display
         if stray := display.fields.keys() - set(self.show_fields):
-            raise ValueError(f"display.fields names {min(stray)!r}, which is not in show_fields")
+            raise ValueError(
+                gettext(
+                    "display.fields names {name!r}, which is not in {shown}",
+                    name=min(stray),
+                    shown=setting("show_fields"),
+                )
+            )
         if self.detokenise and not self.is_labelling and "code" in (display.input, display.output):
-            raise ValueError("detokenise would change code. Set detokenise = false")
+            raise ValueError(
+                gettext(
+                    "{tidying} would change code, which needs {off}",
+                    tidying=setting("detokenise"),
+                    off=setting("detokenise", False),
+                )
+            )
         return self
 
     @field_validator("lineup")
@@ -129,14 +142,22 @@ class Protocol(Settings):
         earlier: dict[str, Question] = {}
         for question in self.questions:
             if question.name in earlier:
-                raise ValueError(f"two questions are named {question.name!r}")
+                raise ValueError(gettext("two questions are named {name!r}", name=question.name))
             _check_condition(question, earlier)
             earlier[question.name] = question
         if len(set(self.rated_systems)) < len(self.rated_systems):
-            raise ValueError("a system is named twice among systems and reference_system")
+            raise ValueError(
+                gettext(
+                    "a system is named twice among {systems} and {reference}",
+                    systems=setting("systems"),
+                    reference=setting("reference_system"),
+                )
+            )
         for pair in self.planned_pairs:
             if pair[0] == pair[1] or not set(pair) <= set(self.rated_systems):
-                raise ValueError(f"the planned pair {list(pair)} must name two rated systems")
+                raise ValueError(
+                    gettext("the planned pair {pair} must name two rated systems", pair=list(pair))
+                )
         return self
 
     @model_validator(mode="after")
@@ -144,14 +165,23 @@ class Protocol(Settings):
         names = Counter(each.name for question in self.questions for each in question.criteria())
         if names.total() > MOST_CRITERIA:
             raise ValueError(
-                f"a round has at most {MOST_CRITERIA} criteria, and each option of a multi-select "
-                "question is one"
+                gettext(
+                    "a round has at most {most} criteria, and each option of a multi-select "
+                    "question is one",
+                    most=MOST_CRITERIA,
+                )
             )
         for name, times in names.items():
             if times > 1:
-                raise ValueError(f"two criteria would be named {name!r}")
+                raise ValueError(gettext("two criteria would be named {name!r}", name=name))
             if len(name) > _LONGEST_NAME:
-                raise ValueError(f"the name {name!r} is longer than {_LONGEST_NAME} characters")
+                raise ValueError(
+                    gettext(
+                        "the name {name!r} is longer than {most} characters",
+                        name=name,
+                        most=_LONGEST_NAME,
+                    )
+                )
         return self
 
     @model_validator(mode="after")
@@ -161,16 +191,26 @@ class Protocol(Settings):
         has_means = any(criterion.is_numeric for criterion in self.criteria.values())
         if self.rated_systems or has_means or not self.choice_labels:
             raise ValueError(
-                "adaptive labelling needs a round with no systems, a choice question, and no "
-                "scale or slider, because stopping early would bias their means"
+                gettext(
+                    "adaptive labelling needs a round with no systems, a choice question, and no "
+                    "scale or slider, because stopping early would bias their means"
+                )
             )
         if self.adaptive.min_annotators >= self.annotators_per_unit:
-            raise ValueError("adaptive.min_annotators must be less than annotators_per_unit")
+            raise ValueError(
+                gettext(
+                    "adaptive.min_annotators must be less than {most}",
+                    most=setting("annotators_per_unit"),
+                )
+            )
         most = max(len(criterion.points) for criterion in self.criteria.values())
         if self.adaptive.rule == "weighted" and most > MOST_WEIGHTED_OPTIONS:
             raise ValueError(
-                f"the weighted rule takes at most {MOST_WEIGHTED_OPTIONS} options; "
-                'use rule = "majority"'
+                gettext(
+                    "the weighted rule takes at most {most} options; use {rule}",
+                    most=MOST_WEIGHTED_OPTIONS,
+                    rule=setting("rule", "majority"),
+                )
             )
         return self
 
@@ -290,7 +330,13 @@ class Protocol(Settings):
             if question.name == name:
                 return question
         names = ", ".join(question.name for question in self.questions)
-        raise InputError(f"The round has no question {name!r}. Its questions: {names}.")
+        raise InputError(
+            gettext(
+                "The round has no question {name!r}. Its questions: {names}.",
+                name=name,
+                names=names,
+            )
+        )
 
     def criteria_called(self, name: str) -> list[Criterion]:
         """The criterion of that name, or else all those of the question."""
@@ -314,7 +360,11 @@ def _question(settings: Any) -> Any:
         return settings
     name = settings.get("name", "a question")
     if "type" not in settings:
-        raise ValueError(f"{name} needs a type: {', '.join(QUESTION_TYPES.all())}")
+        raise ValueError(
+            gettext(
+                "{name} needs a type: {known}", name=name, known=", ".join(QUESTION_TYPES.all())
+            )
+        )
     try:
         asked = QUESTION_TYPES.get(str(settings["type"])).variant(settings).model_validate(settings)
     except ValidationError as error:
@@ -336,10 +386,21 @@ def _check_condition(question: Question, earlier: Mapping[str, Question]) -> Non
     if (condition := question.ask_if) is None:
         return
     if condition.question not in earlier:
-        raise ValueError(f"{question.name}: ask_if must name a question that comes before it")
+        raise ValueError(
+            gettext(
+                "{name}: {condition} must name a question that comes before it",
+                name=question.name,
+                condition=setting("ask_if"),
+            )
+        )
     if stray := set(condition.answers) - dict(earlier[condition.question].single.points()).keys():
         raise ValueError(
-            f"{question.name}: {min(stray)!r} is no option or scale point of {condition.question}"
+            gettext(
+                "{name}: {answer!r} is no option or scale point of {earlier}",
+                name=question.name,
+                answer=min(stray),
+                earlier=condition.question,
+            )
         )
 
 
@@ -347,7 +408,9 @@ def parse_protocol(settings: Mapping[str, Any]) -> Protocol:
     try:
         return Protocol.model_validate(settings)
     except ValidationError as error:
-        raise InputError(f"The round's settings are not valid. {describe_faults(error)}.") from None
+        raise InputError(
+            gettext("The round's settings are not valid. {faults}.", faults=describe_faults(error))
+        ) from None
 
 
 @lru_cache(maxsize=256)

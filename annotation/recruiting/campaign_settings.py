@@ -8,6 +8,7 @@ from pydantic import Field, StringConstraints, field_validator
 
 from annotation.protocol.questions.base import Settings
 from annotation.recruiting.money import Amount
+from metaphorum.wording import gettext
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00]*$")]
 MOST_PLACES = 100_000
@@ -66,5 +67,5 @@ class MarketplaceSettings(CampaignSettings):
         if isinstance(countries, str):
             countries = countries.upper().replace(",", " ").split()
         if isinstance(countries, list) and "UK" in countries:
-            raise ValueError("the United Kingdom's code is GB")
+            raise ValueError(gettext("the United Kingdom's code is GB"))
         return countries

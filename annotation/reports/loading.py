@@ -31,12 +31,16 @@ from annotation.stats.study import (
     answer_table,
 )
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 
 def study_of_round(round: Round) -> Study:
     if round.is_draft:
         raise InputError(
-            f"The round {round.name} is a draft, so it has no results. Launch it first."
+            gettext(
+                "The round {name} is a draft, so it has no results. Launch it first.",
+                name=round.name,
+            )
         )
     protocol = round.protocol
     shown = Unit.objects.of(round).stimuli("id", "key", "item_key")

@@ -16,6 +16,7 @@ from annotation.rounds.models import Participant, Round
 from annotation.rounds.people import create_annotators, seat
 from annotation.rounds.questionnaire import is_due, questions_at, send_reply
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 Opinion = Callable[[Stimulus, Question], float]
 """Where the true answer lies among a question's answers: 0 is the first and 1 the last."""
@@ -80,11 +81,11 @@ def _fill_questionnaire(participant: Participant, rng: random.Random) -> None:
 def simulate_trial(*, round: Round, count: int | None = None, seed: int = 1) -> int:
     """Like `simulate_annotators`, but never into a round that people work on. Counts answers."""
     if round.status != Round.Status.OPEN:
-        raise InputError("The round is not open. Launch it first.")
+        raise InputError(gettext("The round is not open. Launch it first."))
     if (
         round.participants.filter(annotator__simulated=False).exists()
         or round.reservations.exists()
     ):
-        raise InputError("People take part in this round. Simulate in a round of its own.")
+        raise InputError(gettext("People take part in this round. Simulate in a round of its own."))
     count = count or round.protocol.annotators_per_unit
     return sum(seat.answered for seat in simulate_annotators(round=round, count=count, seed=seed))

@@ -26,6 +26,7 @@ from metaphorum.projects.names import check_name
 from metaphorum.tables.marks import format_spans
 from metaphorum.tables.records import ItemRecord
 from metaphorum.text import normalised
+from metaphorum.wording import gettext, setting
 
 _SPANS = "spans"
 
@@ -48,7 +49,13 @@ class Selection(Settings):
     @model_validator(mode="after")
     def _leave_training_data(self) -> Self:
         if self.dev_share + self.test_share >= 1:
-            raise ValueError("dev_share and test_share must leave something to train on")
+            raise ValueError(
+                gettext(
+                    "{dev} and {test} must leave something to train on",
+                    dev=setting("dev_share"),
+                    test=setting("test_share"),
+                )
+            )
         return self
 
 

@@ -11,6 +11,7 @@ from annotation.stats.estimate import Floats
 from annotation.stats.label_models import DawidSkene, Mace, Votes
 from annotation.stats.vocabulary import Method
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 MAX_MODELLED_LABELS = 101
 _TIE = 1e-9
@@ -47,8 +48,13 @@ def aggregate(
     votes = Votes(unit, annotator, label, len(unit_names), len(annotator_names), len(label_names))
     if method != "majority" and votes.labels > MAX_MODELLED_LABELS:
         raise InputError(
-            f"There are {votes.labels:,} different labels, and {method} takes at most "
-            f"{MAX_MODELLED_LABELS}. Check which column holds the labels, or use majority."
+            gettext(
+                "There are {labels:,} different labels, and {method} takes at most {most}. Check "
+                "which column holds the labels, or use majority.",
+                labels=votes.labels,
+                method=method,
+                most=MAX_MODELLED_LABELS,
+            )
         )
     if not votes.units:
         return Aggregation(pd.DataFrame(columns=["label", "confidence", "votes"]), pd.Series([]))

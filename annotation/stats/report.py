@@ -32,7 +32,7 @@ from annotation.stats.threads import one_blas_thread
 from annotation.stats.variation import variation_entry
 from metaphorum import __version__
 from metaphorum.errors import InputError
-from metaphorum.wording import gettext_noop
+from metaphorum.wording import gettext, gettext_noop
 
 FORMAT_VERSION = 1
 METHOD = "crossed-items-annotators-1"
@@ -146,30 +146,54 @@ def _check(study: Study, options: ReportOptions) -> None:
     ):
         if count > limit:
             raise InputError(
-                f"There are {count:,} {what}, and a report takes at most {limit}. "
-                "Check that the right column names them, or analyse fewer at a time."
+                gettext(
+                    "There are {count:,} {what}, and a report takes at most {limit}. Check that "
+                    "the right column names them, or analyse fewer at a time.",
+                    count=count,
+                    what=what,
+                    limit=limit,
+                )
             )
     names = {name for each in study.criteria for name in (each.name, each.option_of) if name}
     names |= study.named("criterion")
     if unknown := set(options.lower_is_better) - names:
         raise InputError(
-            f"There is no criterion “{min(unknown)}” in which lower could be better. "
-            f"The criteria: {', '.join(sorted(names))}."
+            gettext(
+                "There is no criterion “{name}” in which lower could be better. The criteria: "
+                "{known}.",
+                name=min(unknown),
+                known=", ".join(sorted(names)),
+            )
         )
     for name in options.by:
         if (count := _group_counts(study).get(name)) is None:
             known = ", ".join(_breakdown_fields(study)) or "none"
             if name.startswith("questionnaire:") and not study.annotator_fields:
                 raise InputError(
-                    f"“{name}” needs each annotator's answers to a questionnaire. A bundle holds "
-                    "only their counts, so ask for this breakdown in the report of the round "
-                    f"that has the questionnaire. Fields to break down by here: {known}."
+                    gettext(
+                        "“{name}” needs each annotator's answers to a questionnaire. A bundle "
+                        "holds only their counts, so ask for this breakdown in the report of the "
+                        "round that has the questionnaire. Fields to break down by here: {known}.",
+                        name=name,
+                        known=known,
+                    )
                 )
-            raise InputError(f"The items have no field “{name}”. Fields to break down by: {known}.")
+            raise InputError(
+                gettext(
+                    "The items have no field “{name}”. Fields to break down by: {known}.",
+                    name=name,
+                    known=known,
+                )
+            )
         if count > MAX_GROUPS:
             raise InputError(
-                f"The field “{name}” has {count:,} values, and a breakdown takes at most "
-                f"{MAX_GROUPS}. Choose a field that puts the items into groups."
+                gettext(
+                    "The field “{name}” has {count:,} values, and a breakdown takes at most "
+                    "{most}. Choose a field that puts the items into groups.",
+                    name=name,
+                    count=count,
+                    most=MAX_GROUPS,
+                )
             )
 
 

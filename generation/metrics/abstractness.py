@@ -15,7 +15,7 @@ from generation.metrics.identity import content_hash
 from generation.modelling.options import FileName
 from generation.words import jieba_name, lower_case, lower_words, splitter_name
 from metaphorum.errors import InputError
-from metaphorum.wording import gettext_noop
+from metaphorum.wording import gettext, gettext_noop
 
 _SCORE_COLUMNS = ("Conc.M", "concreteness", "abstractness", "rating", "score")
 _ENTRIES_READ = 1_000
@@ -38,9 +38,11 @@ class AbstractnessOptions(LanguageOptions):
     def _has_norms(self) -> Self:
         if not self.norms:
             raise ValueError(
-                "Set abstractness.norms to a file of word ratings, such as the concreteness norms "
-                "of Brysbaert, Warriner and Kuperman (the supplement to "
-                "https://doi.org/10.3758/s13428-013-0403-5) or Köper and Schulte im Walde's"
+                gettext(
+                    "Set abstractness.norms to a file of word ratings, such as the concreteness "
+                    "norms of Brysbaert, Warriner and Kuperman (the supplement to "
+                    "https://doi.org/10.3758/s13428-013-0403-5) or Köper and Schulte im Walde's"
+                )
             )
         return self
 
@@ -60,8 +62,11 @@ def _read_norms(settings: str, content: str) -> tuple[dict[str, float], Pole]:
     score = table.find(*([options.score_column] if options.score_column else _SCORE_COLUMNS))
     if word is None or score is None:
         raise InputError(
-            "Set abstractness.word_column and abstractness.score_column to columns of the norms "
-            f"file, which has: {', '.join(table.header)}."
+            gettext(
+                "Set abstractness.word_column and abstractness.score_column to columns of the "
+                "norms file, which has: {known}.",
+                known=", ".join(table.header),
+            )
         )
     ratings: dict[str, float] = {}
     for _, cells in table.rows():
@@ -70,7 +75,11 @@ def _read_norms(settings: str, content: str) -> tuple[dict[str, float], Pole]:
         if value is not None and (entry.islower() or lower_case(entry) not in ratings):
             ratings[lower_case(entry)] = value
     if not ratings:
-        raise InputError(f"The norms file has no numbers in its column {table.header[score]}.")
+        raise InputError(
+            gettext(
+                "The norms file has no numbers in its column {column}.", column=table.header[score]
+            )
+        )
     high_means = options.high_means or _pole_of(table.header[score])
     if high_means == "abstract":
         return ratings, high_means
@@ -82,8 +91,11 @@ def _pole_of(column: str) -> Pole:
     concrete, abstract = (stem in column.casefold() for stem in ("conc", "abst"))
     if concrete == abstract:
         raise InputError(
-            f"The name of the column {column} does not say what a high rating means. "
-            "Set abstractness.high_means to concrete or abstract."
+            gettext(
+                "The name of the column {column} does not say what a high rating means. Set "
+                "abstractness.high_means to concrete or abstract.",
+                column=column,
+            )
         )
     return "concrete" if concrete else "abstract"
 
@@ -98,7 +110,9 @@ class _Abstractness(OutputScorer):
 
         super().__init__(options, language)
         if not Path(options.norms).is_file():
-            raise InputError(f"There is no norms file {options.norms}. Check its name.")
+            raise InputError(
+                gettext("There is no norms file {norms}. Check its name.", norms=options.norms)
+            )
         self._lemmas = getAllLemmas
         self._content = content_hash([Path(options.norms)])
         self._norms, self._high_means = _read_norms(options.model_dump_json(), self._content)

@@ -14,6 +14,7 @@ from generation.metrics.base import Metric, MetricOptions
 from generation.modelling.options import parse_options
 from metaphorum.errors import InputError
 from metaphorum.registry import Registry
+from metaphorum.wording import gettext
 
 
 @cache
@@ -78,14 +79,20 @@ def make_plan(
 ) -> Plan:
     metrics = [get_metric(name) for name in dict.fromkeys(name.lower() for name in names)]
     if not metrics:
-        raise InputError(f"Choose at least one metric from: {', '.join(all_metrics())}.")
+        raise InputError(
+            gettext("Choose at least one metric from: {known}.", known=", ".join(all_metrics()))
+        )
     families = {metric.family: metric.scorer.Options for metric in metrics}
     options = options or {}
     for family in options:
         if family not in families:
             raise InputError(
-                f"Options were given for {family!r}, but the chosen metrics take theirs under: "
-                f"{', '.join(families)}."
+                gettext(
+                    "Options were given for {family!r}, but the chosen metrics take theirs under: "
+                    "{known}.",
+                    family=family,
+                    known=", ".join(families),
+                )
             )
     parsed = {}
     for family, model in families.items():

@@ -16,6 +16,7 @@ from generation.modelling.examples import ExampleFile
 from generation.modelling.options import DatasetName
 from metaphorum.errors import InputError
 from metaphorum.text import normalised
+from metaphorum.wording import gettext
 
 _SENTENCE_END = re.compile(r"[。！？；!?;]|\.\s")
 
@@ -36,7 +37,9 @@ class Copied(OutputScorer):
     def __init__(self, options: Any, language: str) -> None:
         super().__init__(options, language)
         if not options.data:
-            raise InputError("copied needs the training data. Name its datasets as copied.data.")
+            raise InputError(
+                gettext("copied needs the training data. Name its datasets as copied.data.")
+            )
         self._known = {
             _mark(part)
             for path in options.data

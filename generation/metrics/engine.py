@@ -21,6 +21,7 @@ from generation.metrics.catalogue import Plan
 from generation.metrics.results import Row, ScoreTable
 from metaphorum.errors import InputError
 from metaphorum.text import detokenise
+from metaphorum.wording import gettext
 
 CHUNK = 256
 _LANGUAGES_NAMED = 5
@@ -137,7 +138,7 @@ class Meter:
 def load_meters(plan: Plan, rows: Sequence[Row]) -> list[Meter]:
     """Load everything at once, so that a missing resource is reported before any work is done."""
     if not rows:
-        raise InputError("There are no outputs to score. Import or generate some first.")
+        raise InputError(gettext("There are no outputs to score. Import or generate some first."))
     for metric in plan.metrics:
         _check_counterpart(metric, rows)
     mixes = _Mixes(rows, plan.language)
@@ -154,8 +155,12 @@ def load_meters(plan: Plan, rows: Sequence[Row]) -> list[Meter]:
                 scorers[key] = make(options, language)
         except ModuleNotFoundError as error:
             raise InputError(
-                f"The metric {metric.name} needs {error.name}. "
-                "Install it with: pip install 'metaphorum[generation]'"
+                gettext(
+                    "The metric {name} needs {library}. Install it with: pip install "
+                    "'metaphorum[generation]'",
+                    name=metric.name,
+                    library=error.name,
+                )
             ) from error
         meters.append(Meter(metric, scorers[key], plan.detokenise, mixes))
     return meters

@@ -12,6 +12,7 @@ from generation.metrics.neural import NeuralOptions, PretrainedScorer, model_set
 from generation.modelling.options import CheckpointName
 from generation.words import split_to_fit
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 
 class MetaOptions(NeuralOptions):
@@ -25,8 +26,10 @@ class Meta(PretrainedScorer):
     def __init__(self, options: Any, language: str) -> None:
         if not options.model:
             raise InputError(
-                "meta needs a classifier. Train cmc-classifier on labelled sentences, and name "
-                "its checkpoint as meta.model."
+                gettext(
+                    "meta needs a classifier. Train cmc-classifier on labelled sentences, and "
+                    "name its checkpoint as meta.model."
+                )
             )
         from generation.generators.nominal.classifier import Classifier
 

@@ -11,7 +11,7 @@ from generation.metrics.neural import NeuralOptions, model_settings
 from generation.modelling.options import CheckpointName
 from generation.words import is_word, split_words, splitter_name
 from metaphorum.errors import InputError
-from metaphorum.wording import gettext_noop
+from metaphorum.wording import gettext, gettext_noop
 
 
 class _WordOptions(NeuralOptions):
@@ -22,9 +22,12 @@ class _WordOptions(NeuralOptions):
     def _has_a_model(self) -> Self:
         if not self.model:
             raise ValueError(
-                f"This metric needs a trained model. Train {self.trainer} on the VU Amsterdam "
-                "Metaphor Corpus (docs/metrics.md has the steps), and set the option model to "
-                "its checkpoint"
+                gettext(
+                    "This metric needs a trained model. Train {trainer} on the VU Amsterdam "
+                    "Metaphor Corpus (docs/metrics.md has the steps), and set the option model to "
+                    "its checkpoint",
+                    trainer=self.trainer,
+                )
             )
         return self
 
@@ -50,8 +53,12 @@ class _WordScorer(OutputScorer):
         self.model = WordModel.load(options.model)
         if self.model.settings.task != self.task:
             raise InputError(
-                f"This model predicts {self.model.settings.task}, not {self.task}. "
-                f"Give a checkpoint of {options.trainer}."
+                gettext(
+                    "This model predicts {found}, not {task}. Give a checkpoint of {trainer}.",
+                    found=self.model.settings.task,
+                    task=self.task,
+                    trainer=options.trainer,
+                )
             )
         self.languages = options.languages or self.model.settings.languages
         self._settings = {**model_settings(options.model, options), "tok-unspaced": splitter_name()}

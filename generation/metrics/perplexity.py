@@ -15,7 +15,7 @@ from generation.metrics.neural import NeuralOptions, PretrainedScorer, model_set
 from generation.modelling.batching import map_by_length
 from generation.modelling.options import ModelName
 from metaphorum.errors import InputError
-from metaphorum.wording import gettext_noop
+from metaphorum.wording import gettext, gettext_noop
 
 _MODELS = {"en": "openai-community/gpt2", "zh": "uer/gpt2-chinese-cluecorpussmall"}
 _LONGEST_WINDOW = 1024
@@ -42,8 +42,12 @@ class Perplexity(PretrainedScorer):
         masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
         if config.is_encoder_decoder or (masked and not getattr(config, "is_decoder", False)):
             raise InputError(
-                f"{name} was not trained to read from left to right, so it has no perplexity. "
-                f"Set perplexity.model to a model such as {_MODELS.get(language, _MODELS['en'])}."
+                gettext(
+                    "{name} was not trained to read from left to right, so it has no perplexity. "
+                    "Set perplexity.model to a model such as {usual}.",
+                    name=name,
+                    usual=_MODELS.get(language, _MODELS["en"]),
+                )
             )
         self._model = loading.load_causal_model(name)
         self.tokenizer = loading.load_tokenizer(name)

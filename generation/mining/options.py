@@ -6,6 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from generation.generators.nominal.options import METAPHOR_LABELS, MetaphorLabels
 from generation.modelling.options import CheckpointName, DatasetName, FileName, Options
+from metaphorum.wording import gettext, setting
 
 
 class BuildOptions(Options):
@@ -22,13 +23,19 @@ class BuildOptions(Options):
         try:
             " ".encode(encoding)
         except (LookupError, ValueError):
-            raise ValueError("give one such as utf-8, utf-16, gb18030 or big5") from None
+            raise ValueError(gettext("give one such as utf-8, utf-16, gb18030 or big5")) from None
         return encoding
 
     @model_validator(mode="after")
     def _leaves_room(self) -> Self:
         if self.min_tokens > self.max_tokens:
-            raise ValueError("min_tokens must not be above max_tokens")
+            raise ValueError(
+                gettext(
+                    "{low} must not be above {high}",
+                    low=setting("min_tokens"),
+                    high=setting("max_tokens"),
+                )
+            )
         return self
 
 

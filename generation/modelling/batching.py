@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -80,7 +81,7 @@ class Batches(Generic[T]):
         self, examples: Sequence[T], batch_size: int, *, seed: int, length: Callable[[T], int]
     ) -> None:
         if not len(examples):
-            raise InputError("There is nothing to train on. Choose data with usable rows.")
+            raise InputError(gettext("There is nothing to train on. Choose data with usable rows."))
         self.per_epoch = math.ceil(len(examples) / batch_size)
         self._examples = examples
         self._batch_size = batch_size

@@ -11,6 +11,7 @@ from generation.modelling.loading import load_causal_model, load_config, load_mo
 from generation.modelling.options import DecodingOptions
 from metaphorum.chat.messages import Ending, Reply, Request
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 
 class ChatModel:
@@ -61,4 +62,6 @@ class ChatModel:
         try:
             return encode_conversation(self._tokenizer, request.turns)
         except TemplateError as error:
-            raise InputError(f"The model's chat template refuses the prompt: {error}") from error
+            raise InputError(
+                gettext("The model's chat template refuses the prompt: {error}", error=error)
+            ) from error

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TextIO, overload
 
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +104,11 @@ class ExampleFile(Sequence[Example]):
             )
         except (ValueError, KeyError, AttributeError) as error:
             raise InputError(
-                f'Row {number} of {self.path.name} is not a JSON object with a "text".'
+                gettext(
+                    'Row {number} of {name} is not a JSON object with a "text".',
+                    number=number,
+                    name=self.path.name,
+                )
             ) from error
 
 

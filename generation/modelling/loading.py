@@ -12,6 +12,7 @@ from safetensors import SafetensorError
 from generation.modelling.devices import best_device
 from generation.modelling.vetting import vet_model, vet_sentence_encoder
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 
 def load_config(name: str | Path, **overrides: Any) -> Any:
@@ -27,7 +28,11 @@ def load_tokenizer(name: str | Path, **overrides: Any) -> Any:
         )
     # A folder with no vocabulary loads as a tokenizer that knows only its special tokens.
     if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
-        raise InputError(f"The model {name} has no tokenizer files. Save its tokenizer beside it.")
+        raise InputError(
+            gettext(
+                "The model {name} has no tokenizer files. Save its tokenizer beside it.", name=name
+            )
+        )
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.eos_token
     return tokenizer
@@ -59,7 +64,13 @@ def lowest_layers(name: str | Path, count: int | None) -> dict[str, int]:
     if count is None:
         return {}
     if count > (depth := load_config(name).num_hidden_layers):
-        raise InputError(f"kept_layers is {count}, but the model has only {depth} layers.")
+        raise InputError(
+            gettext(
+                "kept_layers is {count}, but the model has only {depth} layers.",
+                count=count,
+                depth=depth,
+            )
+        )
     return {"num_hidden_layers": count}
 
 
@@ -79,8 +90,12 @@ def refuse_overlong(model: Any, tokens: int) -> None:
     limit = positions_of(model)
     if limit and tokens > limit:
         raise InputError(
-            f"A text has {tokens} tokens, with its prompt, but the model holds {limit}. "
-            "Lower max_length."
+            gettext(
+                "A text has {tokens} tokens, with its prompt, but the model holds {limit}. Lower "
+                "max_length.",
+                tokens=tokens,
+                limit=limit,
+            )
         )
 
 
@@ -121,6 +136,10 @@ def _explained(name: str | Path) -> Iterator[None]:
     except (OSError, ValueError, SafetensorError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise InputError(
-            f"Could not load the model {name}: {cause.rstrip('.')}. Give a Hugging Face name or a "
-            "folder of the right kind of model, with safetensors weights and no code of its own."
+            gettext(
+                "Could not load the model {name}: {cause}. Give a Hugging Face name or a folder "
+                "of the right kind of model, with safetensors weights and no code of its own.",
+                name=name,
+                cause=cause.rstrip("."),
+            )
         ) from error

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, TypeAdapter, ValidationError
 
 from generation.modelling.examples import Example
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]+)\}|(?P<lone>[{}])")
 
@@ -28,8 +29,12 @@ def _well_formed(template: str) -> str:
         if match["lone"]:
             around = template[max(match.start() - 12, 0) : match.end() + 12]
             raise ValueError(
-                f"the {match[0]} in “{around}” belongs to no column. Write a column as {{text}}, "
-                f"and a plain brace as {match[0] * 2}"
+                gettext(
+                    "the {brace} in “{around}” belongs to no column. Write a column as {{text}}, "
+                    "and a plain brace as {brace}{brace}",
+                    brace=match[0],
+                    around=around,
+                )
             )
     return template
 
@@ -37,8 +42,10 @@ def _well_formed(template: str) -> str:
 def names_a_column(template: str) -> str:
     if not prompt_fields(template):
         raise ValueError(
-            "the template names no column, so it is the same for every item. "
-            "Put {text} where the item's text belongs"
+            gettext(
+                "the template names no column, so it is the same for every item. Put {text} where "
+                "the item's text belongs"
+            )
         )
     return template
 
@@ -60,8 +67,13 @@ def fill_prompt(template: str, example: Example) -> str:
             return match[0][0]
         if name not in columns:
             raise InputError(
-                f"The template needs {{{name}}}, but item {example.key} has only: "
-                f"{', '.join(columns)}. Add that column to the items, or change the template."
+                gettext(
+                    "The template needs {{{name}}}, but item {key} has only: {known}. Add that "
+                    "column to the items, or change the template.",
+                    name=name,
+                    key=example.key,
+                    known=", ".join(columns),
+                )
             )
         return str(columns[name])
 
@@ -84,14 +96,20 @@ def conversation(
     if system_prompt:
         if turns and turns[0].role == "system":
             raise InputError(
-                f"Item {item.key} has a system turn of its own. Leave system_prompt out."
+                gettext(
+                    "Item {key} has a system turn of its own. Leave system_prompt out.",
+                    key=item.key,
+                )
             )
         turns.insert(0, _Turn(role="system", content=fill_prompt(system_prompt, item)))
     if prompt:
         turns.append(_Turn(role="user", content=fill_prompt(prompt, item)))
     elif history and not (turns and turns[-1].role == "user"):
         raise InputError(
-            f"With an empty prompt, the turns of item {item.key} must end with the user's."
+            gettext(
+                "With an empty prompt, the turns of item {key} must end with the user's.",
+                key=item.key,
+            )
         )
     return [turn.model_dump() for turn in turns]
 

@@ -4,6 +4,7 @@ This also runs without Django, on the catalogues that the pages use.
 """
 
 import gettext as catalogues
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -77,10 +78,27 @@ def page_labels() -> Mapping[str, object] | None:
     return _labels.get()
 
 
-def setting(key: str) -> str:
-    """What the reader calls a setting: its field's label, or else its key in a file."""
+def setting(key: str, value: str | bool | None = None) -> str:
+    """What the reader calls a setting, or a setting with a value: on a page, or else in a file."""
     labels = _labels.get() or {}
-    return f"“{labels[key]}”" if key in labels else key.rpartition(".")[2]
+    if key not in labels:
+        name = key.rpartition(".")[2]
+        return name if value is None else f"{name} = {json.dumps(value)}"
+    field = labels[key]
+    if value is None:
+        return f"“{field}”"
+    if value is True:
+        return gettext("“{field}” ticked", field=field)
+    if value is False:
+        return gettext("“{field}” unticked", field=field)
+    chosen = labels.get(f"{key}={value}", value)
+    return gettext("“{field}” set to “{value}”", field=field, value=chosen)
+
+
+def choice(key: str, value: str) -> str:
+    """One of a setting's values. A page gives its label under `key=value`."""
+    label = (_labels.get() or {}).get(f"{key}={value}")
+    return f"“{label}”" if label else json.dumps(value)
 
 
 def for_page(message: object, labels: Mapping[str, object]) -> str:
@@ -132,7 +150,7 @@ def _followable(sentence: str, labels: Mapping[str, object]) -> str:
 def _translations(code: str) -> catalogues.NullTranslations:
     chain = catalogues.NullTranslations()
     if code in _LOCALES:
-        for package in ("annotation", "metaphorum"):
+        for package in ("annotation", "metaphorum", "generation"):
             for folder in sorted(Path(str(files(package))).glob("*/locale")):
                 found = catalogues.translation("django", folder, [_LOCALES[code]], fallback=True)
                 chain.add_fallback(found)

@@ -5,6 +5,7 @@ from importlib.resources import files
 from typing import Any
 
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 
 def preset_names() -> list[str]:
@@ -14,7 +15,13 @@ def preset_names() -> list[str]:
 
 def load_preset(name: object) -> dict[str, Any]:
     if name not in preset_names():
-        raise InputError(f"There is no preset {name!r}. Choose from: {', '.join(preset_names())}.")
+        raise InputError(
+            gettext(
+                "There is no preset {name!r}. Choose from: {known}.",
+                name=name,
+                known=", ".join(preset_names()),
+            )
+        )
     return tomllib.loads(files(__name__).joinpath(f"{name}.toml").read_text("utf-8"))
 
 
@@ -26,6 +33,10 @@ def questionnaire_names() -> list[str]:
 def load_questionnaire(name: object) -> list[dict[str, Any]]:
     if name not in questionnaire_names():
         known = ", ".join(questionnaire_names())
-        raise InputError(f"There is no questionnaire {name!r}. Choose from: {known}.")
+        raise InputError(
+            gettext(
+                "There is no questionnaire {name!r}. Choose from: {known}.", name=name, known=known
+            )
+        )
     text = files(__name__).joinpath("questionnaires", f"{name}.toml").read_text("utf-8")
     return list(tomllib.loads(text)["questionnaire"])

@@ -30,6 +30,7 @@ from annotation.stats.criteria import Criterion, option_answers, option_criteria
 from metaphorum.errors import InputError
 from metaphorum.tables.findings import listing
 from metaphorum.tables.lists import format_list, parse_list
+from metaphorum.wording import gettext, setting
 
 # What the box "None of these" sends. No option is empty.
 _NONE = ""
@@ -50,9 +51,9 @@ class _Options(Question):
     @model_validator(mode="after")
     def _check_options(self) -> Self:
         if len(set(self.options)) < len(self.options):
-            raise ValueError("an option is listed twice")
+            raise ValueError(gettext("an option is listed twice"))
         if stray := self.labels.keys() - set(self.options):
-            raise ValueError(f"{min(stray)!r} is not among the options")
+            raise ValueError(gettext("{name!r} is not among the options", name=min(stray)))
         return self
 
     def points(self) -> Points:
@@ -89,7 +90,7 @@ class Choice(_Options):
     @model_validator(mode="after")
     def _check_positive(self) -> Self:
         if self.positive and self.positive not in self.options:
-            raise ValueError(f"{self.positive!r} is not among the options")
+            raise ValueError(gettext("{name!r} is not among the options", name=self.positive))
         return self
 
     def widget(self, value: Sent | None) -> dict[str, Any]:
@@ -136,7 +137,13 @@ class MultiSelect(_Options):
     @model_validator(mode="after")
     def _check_counts(self) -> Self:
         if self.min_choices > min(len(self.options), self.max_choices or len(self.options)):
-            raise ValueError("min_choices is more than max_choices, or than there are options")
+            raise ValueError(
+                gettext(
+                    "{fewest} is more than {most}, or than there are options",
+                    fewest=setting("min_choices"),
+                    most=setting("max_choices"),
+                )
+            )
         return self
 
     def widget(self, value: Sent | None) -> dict[str, Any]:

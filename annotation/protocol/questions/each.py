@@ -25,6 +25,7 @@ from annotation.protocol.questions.base import (
 from annotation.protocol.stimulus import LETTERS, Stimulus
 from annotation.stats.criteria import Criterion
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext, setting
 
 
 class Each(Question):
@@ -44,7 +45,13 @@ class Each(Question):
     @classmethod
     def of(cls, asked: Question) -> Self:
         if asked.compares:
-            raise ValueError(f"{asked.name} compares the texts, so it cannot have each = true")
+            raise ValueError(
+                gettext(
+                    "{name} compares the texts, so it cannot have {each}",
+                    name=asked.name,
+                    each=setting("each", True),
+                )
+            )
         return cls(asked=asked, **{name: getattr(asked, name) for name in Question.model_fields})
 
     @model_serializer

@@ -24,6 +24,7 @@ from annotation.stats.criteria import Criterion, CriterionType
 from annotation.stats.vocabulary import Level
 from metaphorum.errors import InputError
 from metaphorum.tables import format_number, parse_number
+from metaphorum.wording import gettext, setting
 
 MOST_POINTS = 101
 
@@ -44,11 +45,13 @@ class _Rating(Question):
     @model_validator(mode="after")
     def _check_range(self) -> Self:
         if self.min >= self.max:
-            raise ValueError("min must be below max")
+            raise ValueError(
+                gettext("{low} must be below {high}", low=setting("min"), high=setting("max"))
+            )
         if self.level == "ratio" and self.min < 0:
-            raise ValueError("the ratio level needs a scale that starts at 0 or above")
+            raise ValueError(gettext("the ratio level needs a scale that starts at 0 or above"))
         if self.copy_value is not None and not self.min <= self.copy_value <= self.max:
-            raise ValueError("copy_value must lie between min and max")
+            raise ValueError(gettext("copy_value must lie between min and max"))
         return self
 
     def criteria(self) -> list[Criterion]:
@@ -133,9 +136,13 @@ class Scale(_Rating):
     @model_validator(mode="after")
     def _check_points(self) -> Self:
         if self.max - self.min >= MOST_POINTS:
-            raise ValueError(f"a scale has at most {MOST_POINTS} points; use a slider")
+            raise ValueError(
+                gettext("a scale has at most {most} points; use a slider", most=MOST_POINTS)
+            )
         if stray := self.labels.keys() - dict(self.points()):
-            raise ValueError(f"there is a label for {min(stray)}, which is not on the scale")
+            raise ValueError(
+                gettext("there is a label for {name}, which is not on the scale", name=min(stray))
+            )
         return self
 
     def points(self) -> Points:
@@ -168,7 +175,9 @@ class Slider(_Rating):
     @model_validator(mode="after")
     def _check_labels(self) -> Self:
         if stray := self.labels.keys() - dict(self.listed()):
-            raise ValueError(f"a slider has labels at its ends only, not at {min(stray)}")
+            raise ValueError(
+                gettext("a slider has labels at its ends only, not at {name}", name=min(stray))
+            )
         return self
 
     def widget(self, value: Sent | None) -> dict[str, Any]:

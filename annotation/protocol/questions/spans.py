@@ -42,6 +42,7 @@ from metaphorum.tables.marks import (
     read_spans,
     span_from,
 )
+from metaphorum.wording import gettext
 
 MOST_SPANS = 500
 LONGEST_NOTE = 2000
@@ -100,16 +101,22 @@ class Spans(Question):
     @model_validator(mode="after")
     def _check_names(self) -> Self:
         if len(set(self.categories)) < len(self.categories):
-            raise ValueError("a category is listed twice")
+            raise ValueError(gettext("a category is listed twice"))
         if not all(map(main_category, self.categories)):
-            raise ValueError(f"a category cannot begin with {LEVELS}")
+            raise ValueError(gettext("a category cannot begin with {levels}", levels=LEVELS))
         named = {*self.categories, *self.main_categories}
         if stray := self.labels.keys() - named - self.severities.keys():
-            raise ValueError(f"labels: {min(stray)!r} is neither a category nor a severity")
+            raise ValueError(
+                gettext("labels: {name!r} is neither a category nor a severity", name=min(stray))
+            )
         if stray := self.weights.keys() - named:
-            raise ValueError(f"weights: {min(stray)!r} is not among the categories")
+            raise ValueError(
+                gettext("weights: {name!r} is not among the categories", name=min(stray))
+            )
         if stray := {name for own in self.weights.values() for name in own} - {*self.severities}:
-            raise ValueError(f"weights: {min(stray)!r} is not among the severities")
+            raise ValueError(
+                gettext("weights: {name!r} is not among the severities", name=min(stray))
+            )
         return self
 
     @classmethod

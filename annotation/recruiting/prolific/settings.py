@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 from annotation.protocol.display import Language
 from annotation.recruiting.campaign_settings import MOST_BUNDLED, MarketplaceSettings, Text
 from annotation.recruiting.money import Amount
+from metaphorum.wording import gettext, setting
 
 
 class ProlificSettings(MarketplaceSettings):
@@ -54,9 +55,17 @@ class ProlificSettings(MarketplaceSettings):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not all(name and wanted for name, wanted in self.further_filters()):
-            raise ValueError("write filters as ID=CHOICE|CHOICE or ID=LOW..HIGH, with ; between")
+            raise ValueError(
+                gettext("write filters as ID=CHOICE|CHOICE or ID=LOW..HIGH, with ; between")
+            )
         if self.content_warning_details and self.content_warning == "none":
-            raise ValueError("content_warning_details needs a content_warning")
+            raise ValueError(
+                gettext(
+                    "{details} needs a {warning}",
+                    details=setting("content_warning_details"),
+                    warning=setting("content_warning"),
+                )
+            )
         return self
 
     def further_filters(self) -> list[tuple[str, str]]:

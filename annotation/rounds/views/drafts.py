@@ -13,6 +13,7 @@ from annotation.rounds.display_advice import use_fitting_display
 from annotation.rounds.forms.adaptive import AdaptiveForm
 from annotation.rounds.forms.display import DisplayForm
 from annotation.rounds.forms.drafts import NewRoundForm, ProtocolForm, RoundFileForm
+from annotation.rounds.forms.labels import draft_labels
 from annotation.rounds.forms.lineup import LineupForm
 from annotation.rounds.forms.questions import QuestionFormSet, initial_of, questions_of
 from annotation.rounds.models import Round
@@ -21,6 +22,7 @@ from metaphorum.corpora.models import Dataset, Output, System
 from metaphorum.projects.access import MANAGERS, ProjectRequest, project_view
 from metaphorum.text import language_of
 from metaphorum.ui.forms import errors_into
+from metaphorum.wording import on_page
 
 
 @project_view(read=MANAGERS)
@@ -67,7 +69,8 @@ def edit(request: ProjectRequest, round: Round) -> HttpResponse:
     lineup = LineupForm(data, round.protocol.lineup, list(dict.fromkeys(systems)))
     display = DisplayForm(data, round.protocol)
     if all(each.is_valid() for each in (form, questions, adaptive, lineup, display)):
-        with errors_into(form):
+        labels = draft_labels(questions, form, adaptive, lineup, display)
+        with errors_into(form), on_page(labels):
             changes: dict[str, object] = {
                 "questions": questions_of(questions),
                 "adaptive": adaptive.settings(),

@@ -9,6 +9,7 @@ from django.views.decorators.http import require_safe
 from annotation.protocol.presets import questionnaire_names
 from annotation.rounds.drafting import edit_draft
 from annotation.rounds.exports import download_table
+from annotation.rounds.forms.labels import draft_labels
 from annotation.rounds.forms.questionnaire import PersonalFormSet, personal_initial
 from annotation.rounds.forms.questions import questions_of
 from annotation.rounds.models import Round
@@ -16,6 +17,7 @@ from annotation.rounds.questionnaire import questionnaire_table
 from annotation.rounds.views.base import round_view
 from metaphorum.errors import InputError
 from metaphorum.projects.access import MANAGERS, ProjectRequest
+from metaphorum.wording import on_page
 
 
 @round_view(read=MANAGERS)
@@ -30,7 +32,8 @@ def edit(request: ProjectRequest, round: Round) -> HttpResponse:
         if preset := request.POST.get("preset"):
             tables.append({"preset": preset})
         try:
-            edit_draft(round=round, changes={"questionnaire": tables}, user=request.user)
+            with on_page(draft_labels(questions)):
+                edit_draft(round=round, changes={"questionnaire": tables}, user=request.user)
         except InputError as error:
             context["error"] = error
         else:

@@ -17,6 +17,7 @@ from annotation.stats.ratings import has_mean, output_means
 from annotation.stats.study import OUTPUT_KEY, Study
 from annotation.stats.threads import one_blas_thread
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 
 class Inquiry:
@@ -42,7 +43,7 @@ class Inquiry:
     ) -> Json:
         """By default: the first criterion, its two strongest metrics, and all metrics combined."""
         if not self.paired or not self.study.metrics:
-            raise InputError("The round needs ratings, and its outputs need scores.")
+            raise InputError(gettext("The round needs ratings, and its outputs need scores."))
         criterion = criterion or next(iter(self.paired))
         _check("criterion", [criterion], list(self.paired))
         _check("metric", [name for name in (a, b, *combine) if name], self.metrics)

@@ -30,7 +30,10 @@ def find_named(candidates: QuerySet[M], name: str, noun: str) -> M:
     found = candidates.filter(name=name).first()
     if found is None:
         names = ", ".join(candidates.order_by("name").values_list("name", flat=True)[:20])
-        raise InputError(f"There is no {noun} {name!r}. Those that exist: {names or 'none'}.")
+        raise InputError(
+            _("There is no %(noun)s %(name)r. Those that exist: %(names)s.")
+            % {"noun": _(noun), "name": name, "names": names or _("none")}
+        )
     return found
 
 

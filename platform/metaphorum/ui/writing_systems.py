@@ -14,6 +14,7 @@ from typing import NamedTuple
 from babel.core import get_global, parse_locale
 
 from metaphorum.text import language_of
+from metaphorum.wording import gettext
 
 _RIGHT_TO_LEFT = {"Adlm", "Arab", "Hebr", "Mand", "Nkoo", "Rohg", "Samr", "Syrc", "Thaa"}
 _CHINESE = ("Hans", "Hant", "Jpan", "Kore")
@@ -81,7 +82,9 @@ def check_language(tag: str) -> str:
             return tag
     except ValueError:
         pass
-    raise ValueError(f"{tag!r} is no language tag. Write one such as he, pt-BR or zh-Hant")
+    raise ValueError(
+        gettext("{tag!r} is no language tag. Write one such as he, pt-BR or zh-Hant", tag=tag)
+    )
 
 
 @lru_cache(maxsize=256)

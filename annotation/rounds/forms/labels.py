@@ -1,0 +1,29 @@
+"""What a draft's pages call the keys of a round file, for the messages that name them."""
+
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext as _
+
+from metaphorum.ui.forms import labels_of
+
+# A question's form has one field for all of these.
+_UNDER_ANSWERS = ("options", "labels", "categories", "grades")
+
+
+def draft_labels(questions: forms.BaseFormSet[Any], *others: forms.BaseForm) -> dict[str, object]:
+    shown = (*others, questions.empty_form)
+    labels: dict[str, object] = {**labels_of(*shown)}
+    for form in shown:
+        for name, field in form.fields.items():
+            for value, label in getattr(field, "choices", ()):
+                labels[f"{name}={value}"] = labels[f"{form.prefix}.{name}={value}"] = label
+    return labels | {
+        **dict.fromkeys(_UNDER_ANSWERS, labels["answers"]),
+        "min": _("Lowest answer"),
+        "max": _("Highest answer"),
+        "questions": _("Questions"),
+        "questionnaire": _("Questionnaire"),
+        "lineup": _("Side by side"),
+        "[adaptive]": _("Adaptive labelling"),
+    }
