@@ -212,6 +212,7 @@ def cli(request, tmp_path, monkeypatch, settings):
     if request.node.get_closest_marker("process"):
         execute, run.python = as_process, sys.executable
         run.environment = {**os.environ, "METAPHORUM_HOME": str(tmp_path / "home")}
+        run.environment["METAPHORUM_PROCESSES"] = "2"  # Each takes seconds to start.
         for name in ("DJANGO_SETTINGS_MODULE", "DATABASE_URL", "REDIS_URL"):
             run.environment.pop(name, None)
     else:

@@ -23,8 +23,10 @@ class Failed(Exception):
 class Browser:
     """One kept-alive connection to a port on loopback."""
 
-    def __init__(self, port: int, headers: dict[str, str] | None = None) -> None:
-        self._connection = HTTPConnection("127.0.0.1", port, timeout=60)
+    def __init__(
+        self, port: int, headers: dict[str, str] | None = None, patience: float = 60
+    ) -> None:
+        self._connection = HTTPConnection("127.0.0.1", port, timeout=patience)
         self._headers = dict(headers or {})
 
     def get(self, path: str) -> str:
@@ -71,8 +73,8 @@ class Rater(Protocol):
 
 
 class Annotator:
-    def __init__(self, port: int, link: str) -> None:
-        self._browser, self._link = Browser(port), link
+    def __init__(self, port: int, link: str, patience: float = 60) -> None:
+        self._browser, self._link = Browser(port, patience=patience), link
         self.page = ""
         self.acknowledged: dict[str, list[str]] = {}
 
@@ -100,7 +102,12 @@ def acknowledged_to(annotators: Sequence[Annotator]) -> dict[str, list[str]]:
 
 
 def rate_without_pauses(raters: Sequence[Rater], seconds: float) -> float:
-    """Submissions a second. Any failure ends the benchmark."""
+    answers, taken = answer_without_pauses(raters, seconds)
+    return answers / taken
+
+
+def answer_without_pauses(raters: Sequence[Rater], seconds: float) -> tuple[int, float]:
+    """The submissions, and the seconds that they took. Any failure ends the benchmark."""
 
     def work(rater: Rater) -> int:
         count = 0
@@ -113,4 +120,4 @@ def rate_without_pauses(raters: Sequence[Rater], seconds: float) -> float:
         rater.open()
     with ThreadPoolExecutor(len(raters)) as pool:
         start = time.perf_counter()
-        return sum(pool.map(work, raters)) / (time.perf_counter() - start)
+        return sum(pool.map(work, raters)), time.perf_counter() - start

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,7 @@ def shared_site(cli, transactional_db, settings):
         DATABASE_URL=_database_url(),
         DJANGO_SETTINGS_MODULE="tests.jobs.settings",
         METAPHORUM_HOME=str(settings.HOME),
-        PYTHONPATH=str(ROOT),
+        PYTHONPATH=os.pathsep.join([str(ROOT), str(ROOT / "platform")]),
     )
     yield
     (settings.HOME / "address").unlink(missing_ok=True)

@@ -64,12 +64,15 @@ def test_logs_hold_no_address_or_query_of_a_malformed_request(cli, start):
     web = start("web", "--port", port, "--processes", 1)
     wait_until(lambda: is_healthy("127.0.0.1", port))
     with socket.create_connection(("127.0.0.1", port)) as client:
-        client.sendall(b"GET /join/x/?workerId=A1B2C3&hitId=7\r\n\r\n")
+        client.sendall(b"GET /join/x/?workerId=A1B2C3&hitId=7 HTTP/x\r\n\r\n")
+        assert b" 400 " in client.recv(100)
+    with socket.create_connection(("127.0.0.1", port)) as client:
+        client.sendall(b"GET /join/x/?workerId=A1B2C3 HTTP/1.1\r\nCookie: A1B2C3\0\r\n\r\n")
         assert b" 400 " in client.recv(100)
     log = web.log.read_text()
-    assert "/join/x/?***" in log
+    assert log.count("Refused a malformed request") == 2
     assert "A1B2C3" not in log
-    assert "ip=***: " in log
+    assert "127.0.0.1" not in log
 
 
 @pytest.mark.process

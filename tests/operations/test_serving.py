@@ -15,6 +15,7 @@ from celery import Celery
 from metaphorum.jobs.models import Job, PeriodicRun, Presence
 from metaphorum.jobs.presence import is_served
 from metaphorum.jobs.queue import RUN_JOB_TASK, cancel_job
+from metaphorum.site.home import last_served_address
 from tests.jobs.kinds import steps_of, submit
 from tests.servers import wait_until
 
@@ -41,7 +42,7 @@ def living(*selection):
 
 
 def test_serve_runs_the_site_and_restarts_what_crashes(start, project, tmp_path, browser):
-    server = start("serve", "--port", 0)
+    server = start("serve", "--port", 0, "--processes", 2)
     address = wait_until(lambda: re.search(r"Serving at (\S+)", server.log.read_text()))[1]
     link = re.search(r"Manager link.*: (\S+)", server.log.read_text())[1]
     assert address.startswith("http://127.0.0.1:")
@@ -61,8 +62,10 @@ def test_serve_runs_the_site_and_restarts_what_crashes(start, project, tmp_path,
     (tmp_path / "gate").touch()
     assert (reaches(job, status="succeeded").attempt, steps_of(job)) == (2, [0, 1, 2])
 
-    (web,) = living("-P", server.pid, "-f", "metaphorum web")
-    for pid in (web, *living("-P", web)):
+    others = {int(name.split(":")[-1]) for name in Presence.objects.values_list("name", flat=True)}
+    web = set(living("-P", server.pid, "-f", "spawn_main")) - others
+    assert len(web) == 2
+    for pid in web:
         os.kill(pid, signal.SIGKILL)
     assert httpx.get(f"{address}healthz", timeout=90).status_code == 200
 
@@ -75,13 +78,26 @@ def test_serve_runs_the_site_and_restarts_what_crashes(start, project, tmp_path,
     assert "Traceback" not in server.log.read_text()
 
 
-def test_nothing_outlives_a_killed_serve(start):
-    server = start("serve", "--port", 0)
-    wait_until(lambda: "Serving at" in server.log.read_text() and Presence.objects.count() == 3)
-    assert len(living("-g", server.pid)) >= 7
+def test_a_second_server_is_refused_and_nothing_outlives_a_killed_one(start, cli, settings):
+    server = start("serve", "--port", 0, "--processes", 1)
+    address = wait_until(lambda: re.search(r"Serving at (\S+)", server.log.read_text()))[1]
+    for command in ("serve", "web"):
+        assert f"already being served at {address}" in cli(command, "--port", 0, ok=False).stderr
+    assert f"{last_served_address(settings.HOME)}/" == address
+
+    wait_until(lambda: Presence.objects.count() == 3)
+    assert len(living("-g", server.pid)) >= 5
     server.kill()
     server.wait()
     wait_until(lambda: not living("-g", server.pid))
+
+    # Its lock went with it. Ctrl-C reaches all of a terminal's processes at once.
+    server = start("serve", "--port", 0, "--processes", 1)
+    wait_until(lambda: "Serving at" in server.log.read_text())
+    os.killpg(server.pid, signal.SIGINT)
+    assert server.wait(60) == 0
+    wait_until(lambda: not living("-g", server.pid))
+    assert "Traceback" not in server.log.read_text()
 
 
 def test_a_port_in_use_is_named(cli):

@@ -1,24 +1,27 @@
-"""Child processes that are restarted when they crash, and that never outlive their parent."""
+"""Child processes that are restarted when they crash, and that never outlive their parent.
+
+Each is a new interpreter: Windows cannot fork, and on macOS a forked process crashes in the
+system's libraries. A child imports this module before it has set Django up.
+"""
 
 import logging
+import multiprocessing
 import os
+import pkgutil
+import runpy
 import signal
-import subprocess
 import sys
 import threading
 import time
 from collections.abc import Sequence
-
-from django.db import Error, connection
-
-from metaphorum.jobs.presence import process_name
-from metaphorum.jobs.recovery import forget_process
-from metaphorum.operations.web_server import GRACE_SECONDS
+from multiprocessing.connection import wait
+from typing import Any
 
 logger = logging.getLogger(__name__)
 
-_SUPERVISED = "METAPHORUM_SUPERVISED"
+GRACE_SECONDS = 10
 _LONGEST_PAUSE = 30
+_SPAWN = multiprocessing.get_context("spawn")
 
 
 def stop_on_signals() -> threading.Event:
@@ -29,67 +32,71 @@ def stop_on_signals() -> threading.Event:
     return stop
 
 
-def exit_with_parent() -> None:
-    """A child's standard input is a pipe that closes however its parent ends, SIGKILL included."""
+def give_way_to_the_web_server() -> None:
+    """On a shared machine, jobs get the processor time that annotators leave."""
+    if sys.platform == "win32":
+        from ctypes import c_void_p, windll
+        from subprocess import BELOW_NORMAL_PRIORITY_CLASS
 
-    def watch() -> None:
-        os.read(0, 1)
-        os.kill(os.getpid(), signal.SIGTERM)
-        time.sleep(GRACE_SECONDS)
-        os.kill(os.getpid(), signal.SIGKILL)
-
-    if os.environ.pop(_SUPERVISED, None):
-        threading.Thread(target=watch, name="parent-watch", daemon=True).start()
+        this_process = c_void_p(-1)
+        windll.kernel32.SetPriorityClass(this_process, BELOW_NORMAL_PRIORITY_CLASS)
+    else:
+        os.nice(10)
 
 
 class Child:
-    """One `metaphorum` command, kept running."""
+    """A function, named as `module:function`, that is kept running in a process of its own."""
 
-    def __init__(self, *arguments: str, descriptors: Sequence[int] = ()) -> None:
-        self._arguments, self._descriptors = arguments, descriptors
+    def __init__(self, name: str, function: str, *arguments: Any) -> None:
+        self._name, self._call = name, (function, arguments)
         self._pause = 0.0
         self._start()
 
+    @classmethod
+    def command(cls, *arguments: str) -> "Child":
+        return cls(" ".join(arguments), f"{__name__}:_run_command", *arguments)
+
     def _start(self) -> None:
-        # -P: a folder in the user's working directory must not shadow a package.
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "metaphorum", *self._arguments],
-            stdin=subprocess.PIPE,
-            stdout=sys.stderr,
-            pass_fds=self._descriptors,
-            env={**os.environ, _SUPERVISED: "1"},
-        )
+        # A file in the user's working directory must not shadow a module.
+        os.environ["PYTHONSAFEPATH"] = "1"
+        theirs, self._lifeline = _SPAWN.Pipe(duplex=False)
+        with theirs:
+            self._process = _SPAWN.Process(target=_run_child, args=(theirs, *self._call))
+            self._process.start()
         self._started_at = time.monotonic()
         self._restart_at: float | None = None
 
     def keep_running(self) -> None:
-        if self._process.poll() is None:
+        if self._process.is_alive():
             return
         now = time.monotonic()
         if self._restart_at is None:
             crashed_at_once = now - self._started_at < 5
             self._pause = min(2 * self._pause + 0.25, _LONGEST_PAUSE) if crashed_at_once else 0
             self._restart_at = now + self._pause
-            command, status = " ".join(self._arguments), self._process.returncode
-            logger.warning("`%s` ended with status %s; starting it again", command, status)
+            status = self._process.exitcode
+            logger.warning("`%s` ended with status %s; starting it again", self._name, status)
             self._clean_up()
         elif now >= self._restart_at:
             self._start()
 
     def ask_to_stop(self) -> None:
-        self._process.terminate()
+        self._lifeline.close()
 
     def finish(self, deadline: float) -> None:
-        try:
-            self._process.wait(max(0, deadline - time.monotonic()))
-        except subprocess.TimeoutExpired:
+        self._process.join(max(0, deadline - time.monotonic()))
+        if self._process.is_alive():
             self._process.kill()
-            self._process.wait()
+            self._process.join()
         self._clean_up()
 
     def _clean_up(self) -> None:
-        if self._process.stdin:
-            self._process.stdin.close()
+        from django.db import Error, connection
+
+        from metaphorum.jobs.presence import process_name
+        from metaphorum.jobs.recovery import forget_process
+
+        self._lifeline.close()
         try:
             forget_process(name=process_name(self._process.pid))
         except Error as error:
@@ -104,3 +111,26 @@ def stop_children(children: Sequence[Child]) -> None:
     deadline = time.monotonic() + GRACE_SECONDS
     for child in children:
         child.finish(deadline)
+
+
+def _run_child(lifeline: Any, function: str, arguments: Sequence[Any]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C also reaches the parent, which acts.
+    os.dup2(2, 1)  # Standard output is for the links that the parent prints.
+    threading.Thread(target=_stop_with, args=[lifeline], name="lifeline", daemon=True).start()
+    pkgutil.resolve_name(function)(*arguments)
+
+
+def _stop_with(lifeline: Any) -> None:
+    """The pipe closes when the parent asks for a stop, and however the parent ends."""
+    wait([lifeline])
+    if sys.platform == "win32":  # There, `kill` would end the process without calling its handler.
+        signal.raise_signal(signal.SIGTERM)
+    else:
+        os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(GRACE_SECONDS)
+    os._exit(1)
+
+
+def _run_command(*arguments: str) -> None:
+    sys.argv[1:] = arguments
+    runpy.run_module("metaphorum")

@@ -1,51 +1,94 @@
-"""Gunicorn, on a socket that is already listening."""
+"""One web process: aiohttp, on a listening socket that it shares with the others."""
 
-import errno
+import asyncio
 import gc
-import os
+import logging
 import socket
 import sys
+import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from wsgiref.types import WSGIApplication
 
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from django.apps import apps
 from django.conf import settings
-from django.db import connections
 from django.template.loader import get_template
 from django.urls import reverse
-from gunicorn.app.base import BaseApplication
-from gunicorn.glogging import Logger
 
-from metaphorum.errors import InputError
+from metaphorum.operations.gateway import Gateway
+from metaphorum.operations.supervision import GRACE_SECONDS, stop_on_signals
 
-GRACE_SECONDS = 10
+logger = logging.getLogger(__name__)
+
+# Also the time that a request's headers may take.
+IDLE_SECONDS: float = 30
+_OPEN_FILES = 10_240
 
 
-def listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    deadline = time.monotonic() + 3  # A server that was just stopped may still hold the port.
-    while True:
+def run_web_server(listener: socket.socket) -> None:
+    gc.set_threshold(50_000)
+    from metaphorum.site.wsgi import application
+
+    _load_pages()
+    _allow_many_connections()
+    gc.freeze()  # Collections then pass over what was imported.
+    # A thread gives up Python's lock at each query. Beside one that computes, the default 5 ms
+    # would stretch an answer's transaction, and everyone's wait for SQLite, to 200 ms.
+    sys.setswitchinterval(0.0003)
+    asyncio.run(serve_application(application, listener, stop_on_signals()))
+
+
+async def serve_application(
+    application: WSGIApplication, listener: socket.socket, stop: threading.Event
+) -> None:
+    loop = asyncio.get_running_loop()
+    loop.set_exception_handler(_unless_hung_up)
+    server = web.Server(
+        Gateway(application),
+        access_log=None,  # Our middleware logs requests.
+        auto_decompress=False,
+        keepalive_timeout=IDLE_SECONDS,
+        logger=logger,
+    )
+    threading.Thread(target=_accept, args=(listener, server, loop, stop), daemon=True).start()
+    while not stop.is_set():
+        await asyncio.sleep(0.2)
+    server.pre_shutdown()
+    await server.shutdown(GRACE_SECONDS / 2)
+
+
+def _accept(
+    listener: socket.socket,
+    server: web.Server,
+    loop: asyncio.AbstractEventLoop,
+    stop: threading.Event,
+) -> None:
+    """Blocking, because the system then gives the processes a connection each in turn.
+
+    Left to asyncio, the quickest takes a whole class. On Windows it also cannot share a listening
+    socket unless it uses `select`, which fails beyond 512 connections.
+    """
+    while not stop.is_set():
         try:
-            return socket.create_server((host, port), family=family, backlog=2048)
+            connection, _ = listener.accept()
+        except ConnectionError:
+            continue
         except OSError as error:
-            if error.errno != errno.EADDRINUSE or time.monotonic() > deadline:
-                cause = os.strerror(number) if (number := error.errno or 0) > 0 else "No such host"
-                raise InputError(
-                    f"Cannot listen on {host}, port {port}: {cause}. "
-                    "Choose another with --host or --port."
-                ) from error
-            time.sleep(0.2)
-
-
-def default_processes() -> int:
-    # Two a core: a thread that holds SQLite's write lock then waits less often for Python's own.
-    # Each process keeps four connections, and PostgreSQL allows 100 unless told otherwise.
-    return min(2 * (os.cpu_count() or 1), 8)
+            logger.warning("Cannot accept a connection: %s", error)
+            time.sleep(1)
+            continue
+        if stop.is_set():
+            connection.close()
+        else:
+            asyncio.run_coroutine_threadsafe(loop.connect_accepted_socket(server, connection), loop)
 
 
 def _load_pages() -> None:
-    """Once, before the fork, so that no process's first visitor waits for it."""
+    """Before the first connection is accepted, so that no visitor waits for it."""
     reverse("api-schema")  # Imports every view and indexes the routes.
     for app in apps.get_app_configs():
         folder = Path(app.path, "templates")
@@ -53,51 +96,32 @@ def _load_pages() -> None:
             get_template(template.relative_to(folder).as_posix())
 
 
-class _ErrorsOnly(Logger):  # type: ignore[misc]
-    def access(self, *_: Any) -> None:
-        """Our middleware logs requests. Gunicorn would prepare a line for each, then drop it."""
+def _allow_many_connections() -> None:
+    """A process starts with room for 256 open files on macOS, and 1,024 on Linux."""
+    if sys.platform != "win32":
+        with suppress(ImportError, ValueError):
+            import resource
+
+            allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+            wanted = _OPEN_FILES if most == resource.RLIM_INFINITY else min(_OPEN_FILES, most)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, wanted), most))
 
 
-class _Gunicorn(BaseApplication):  # type: ignore[misc]
-    def __init__(self, options: dict[str, Any]) -> None:
-        self._options = options
-        super().__init__()
-
-    def load_config(self) -> None:
-        for name, value in self._options.items():
-            self.cfg.set(name, value)
-
-    def load(self) -> Any:
-        from metaphorum.site.wsgi import application
-
-        _load_pages()
-        connections.close_all()
-        gc.freeze()  # Collections then pass over what was imported, and it stays shared.
-        return application
+def _unless_hung_up(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """On Windows, asyncio reports each connection that a browser has reset as an error."""
+    if not isinstance(context.get("exception"), ConnectionError):
+        loop.default_exception_handler(context)
 
 
-def run_web_server(*, descriptor: int, processes: int | None) -> None:
-    # A thread gives up Python's lock at each query. Beside one that computes, the default 5 ms
-    # would stretch an answer's transaction, and everyone's wait for SQLite, to 200 ms.
-    sys.setswitchinterval(0.0003)
-    ours: Any = settings.LOGGING
-    to_root = {"handlers": [], "propagate": True, "level": "WARNING"}
-    loggers = {**ours["loggers"], "gunicorn.error": to_root, "gunicorn.access": to_root}
-    _Gunicorn(
-        {
-            "bind": f"fd://{descriptor}",
-            "workers": processes or default_processes(),
-            # Threads, because a browser's idle connection would block a synchronous worker.
-            "worker_class": "gthread",
-            "threads": 4,
-            "preload_app": True,
-            "timeout": 120,
-            "graceful_timeout": GRACE_SECONDS - 2,
-            "keepalive": 30,
-            "logger_class": _ErrorsOnly,
-            "logconfig_dict": {**ours, "loggers": loggers},
-            "control_socket_disable": True,
-            # Django decides whom to believe about TLS.
-            "secure_scheme_headers": {},
-        }
-    ).run()
+def _without_the_sender(record: logging.LogRecord) -> bool:
+    """aiohttp names who sent a request that failed, and quotes a malformed one."""
+    error = record.exc_info[1] if record.exc_info else None
+    if isinstance(error, HttpProcessingError):
+        record.msg, record.args = "Refused a malformed request: %s", (type(error).__name__,)
+        record.exc_info = None
+    elif error is not None:
+        record.msg, record.args = "A request failed", ()
+    return True
+
+
+logger.addFilter(_without_the_sender)

@@ -12,7 +12,6 @@ _SECRETS = re.compile(
       (?<=/w/)[^/\s]+ | (?<=/sign-in/)[^/\s]+    # a personal link, even a mistyped one
     | (?<![0-9a-f])[0-9a-f]{32}(?![0-9a-f])      # any other secret of ours
     | (?<=://)[^/\s:@]*:[^/\s]*(?=@)             # the password in a database's or broker's URL
-    | (?<=\bip=)\S+(?=:\s)                       # who sent Gunicorn a malformed request
     | (?<=\S\?)[^\s'"=]+=[^\s'"]*                # a query, where marketplaces put workers' IDs
     """,
     re.VERBOSE,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from metaphorum.cli.commands.serving import HostOption, PortOption
+from metaphorum.cli.commands.serving import HostOption, PortOption, ProcessesOption
 from metaphorum.cli.groups import app
 from metaphorum.cli.output import note
 from metaphorum.cli.store import open_store
@@ -23,6 +23,7 @@ def demo(
     serve: Annotated[bool, typer.Option(help="Serve the study once it is set up.")] = True,
     host: HostOption = "127.0.0.1",
     port: PortOption = 8000,
+    processes: ProcessesOption = None,
     model: Annotated[str, typer.Option(help="It writes one system.")] = "google/flan-t5-small",
 ) -> None:
     """Set up a sample study, with simulated judgments, and print links to it."""
@@ -35,7 +36,7 @@ def demo(
 
     # In a thread, so that the supervisor still answers Ctrl-C while the model downloads.
     setting_up = threading.Thread(target=_set_up_while_serving, args=[model], daemon=True)
-    serve_site(host=host, port=port, on_ready=setting_up.start)
+    serve_site(host=host, port=port, processes=processes, on_ready=setting_up.start)
 
 
 def _set_up_while_serving(model: str) -> None:

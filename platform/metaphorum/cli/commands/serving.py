@@ -1,6 +1,5 @@
 """Running the site: all of it at once, or one part to a process."""
 
-import os
 from typing import Annotated, Literal
 
 import typer
@@ -10,9 +9,6 @@ from metaphorum.cli.output import note
 from metaphorum.cli.store import open_store
 from metaphorum.errors import InputError
 from metaphorum.jobs.kinds import QUEUES
-
-# On a shared machine, jobs get the processor time that annotators leave.
-_AFTER_THE_WEB_SERVER = 10
 
 HostOption = Annotated[
     str, typer.Option(envvar="METAPHORUM_HOST", help="The address to listen on; 0.0.0.0 for all.")
@@ -53,21 +49,13 @@ def serve(
 
 @app.command()
 def web(
-    host: HostOption = "127.0.0.1",
-    port: PortOption = 8000,
-    processes: ProcessesOption = None,
-    descriptor: Annotated[int | None, typer.Option(hidden=True)] = None,
+    host: HostOption = "127.0.0.1", port: PortOption = 8000, processes: ProcessesOption = None
 ) -> None:
     """Run only the web server."""
-    _open_service("web")
-    from metaphorum.operations.single_machine import adopt_address
-    from metaphorum.operations.web_server import listen, run_web_server
+    open_store()
+    from metaphorum.operations.single_machine import serve_pages
 
-    if descriptor is None:
-        listener = listen(host, port)
-        adopt_address(listener)
-        descriptor = listener.detach()
-    run_web_server(descriptor=descriptor, processes=processes)
+    serve_pages(host=host, port=port, processes=processes)
 
 
 @app.command()
@@ -79,7 +67,6 @@ def worker(
     """Run only a worker, which takes one job at a time."""
     if unknown := set(queue or ()) - set(QUEUES):
         raise InputError(f"There is no queue {unknown.pop()!r}. Choose {' or '.join(QUEUES)}.")
-    os.nice(_AFTER_THE_WEB_SERVER)
     _open_service(*(queue or QUEUES))
     from metaphorum.operations.worker import run_worker
 
@@ -89,7 +76,6 @@ def worker(
 @app.command()
 def scheduler() -> None:
     """Run only the scheduler, which recovers jobs and runs periodic tasks."""
-    os.nice(_AFTER_THE_WEB_SERVER)
     _open_service("scheduler")
     from metaphorum.jobs.scheduler import run_scheduler
     from metaphorum.operations.supervision import stop_on_signals
@@ -112,9 +98,10 @@ def alive(
 
 
 def _open_service(*parts: str) -> None:
+    from metaphorum.operations.supervision import give_way_to_the_web_server
+
+    give_way_to_the_web_server()
     open_store()
     from metaphorum.operations.machines import note_start
-    from metaphorum.operations.supervision import exit_with_parent
 
-    exit_with_parent()
     note_start(*parts)
