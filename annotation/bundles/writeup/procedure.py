@@ -21,6 +21,7 @@ _AMENDMENTS = {
     "system": "added a system",
     "outputs": "added late outputs",
     "correction": "corrected or removed texts",
+    "rename": "renamed a system",
     "relabel": "had some texts judged afresh",
     "reopen": "reopened the round",
     "reinstate": "reinstated an excluded annotator",

@@ -26,6 +26,7 @@ def changes_section(report: Json) -> Section | None:
             "system": _("Late system"),
             "outputs": _("Late outputs"),
             "correction": _("Corrected texts"),
+            "rename": _("System renamed"),
             "relabel": _("Relabelling"),
             "reopen": _("Reopened"),
             "reinstate": _("Annotator reinstated"),

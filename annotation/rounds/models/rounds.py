@@ -97,6 +97,7 @@ class Amendment(models.Model):
         SYSTEM = "system", _("Late system")
         OUTPUTS = "outputs", _("Late outputs")
         CORRECTION = "correction", _("Corrected texts")
+        RENAME = "rename", _("System renamed")
         RELABEL = "relabel", _("Relabelling")
         REOPEN = "reopen", _("Reopened")
         REINSTATE = "reinstate", _("Annotator reinstated")

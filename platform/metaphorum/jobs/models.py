@@ -1,4 +1,4 @@
-from typing import Self
+from typing import ClassVar, Self
 
 from django.conf import settings
 from django.core.exceptions import PermissionDenied
@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from metaphorum.projects.models import Role, User
+from metaphorum.projects.models import Role, Undeleted, User
 
 
 class Job(models.Model):
@@ -57,6 +57,11 @@ class Job(models.Model):
     started_at = models.DateTimeField(null=True, blank=True)
     heartbeat_at = models.DateTimeField(null=True, blank=True)
     finished_at = models.DateTimeField(null=True, blank=True)
+    # When its project, or what it worked on, was deleted.
+    deleted_at = models.DateTimeField(null=True, blank=True)
+
+    objects: ClassVar[models.Manager["Job"]] = Undeleted()
+    with_hidden: ClassVar[models.Manager["Job"]] = models.Manager()
 
     class Meta:
         ordering = ("-id",)
