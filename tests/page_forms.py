@@ -32,6 +32,8 @@ class PageForm:
 def forms_of(response):
     page = response.wsgi_request.get_full_path()
     for form in lxml.html.fromstring(response.text).xpath("//form[@method='post']"):
+        for empty in form.xpath(".//input[not(@value) and not(@type='checkbox')]"):
+            empty.set("value", "")  # lxml would leave it out.
         values = {}
         for name, value in form.form_values():
             is_text_area = form.xpath(".//textarea[@name=$name]", name=name)

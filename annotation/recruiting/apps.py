@@ -36,7 +36,7 @@ class RecruitingConfig(AppConfig):
 
         detours.append(hidden_gold_detour)
 
-        register_panel("round-launch", panels.cost_estimate)
+        register_panel("round-cost", panels.cost_estimate)
         register_panel("round-overview", panels.money_summary)
         for order, label, route in (
             (32, _("Screening"), "recruiting:screening"),

@@ -14,6 +14,7 @@ from annotation.recruiting.screening.settings import MOST_GOLD_ITEMS, Screening,
 from annotation.rounds.models import Round, rounds_of
 from metaphorum.tables import open_table
 from metaphorum.ui.forms import option_field
+from metaphorum.ui.stale_forms import EditForm
 
 _CHOICE_LABELS = {
     "automatic": _("Automatic"),
@@ -26,7 +27,7 @@ _CHOICE_LABELS = {
 _MONEY: dict[str, Any] = {"min_value": 0, "max_digits": 10, "decimal_places": 2}
 
 
-class BudgetForm(forms.Form):
+class BudgetForm(EditForm):
     limit = forms.DecimalField(label=_("Budget, with fees"), **_MONEY)
     currency = forms.CharField(label=_("Currency"), min_length=3, max_length=3)
     hourly_target = forms.DecimalField(label=_("Target for hourly pay"), **_MONEY)
@@ -63,7 +64,7 @@ class OverruleForm(forms.Form):
     reason = forms.CharField(label=_("Reason for overruling"), max_length=2000)
 
 
-class ScreeningForm(forms.Form):
+class ScreeningForm(EditForm):
     """Each kind of gold item has a file, a round to draw from, and a box that removes it."""
 
     consent = forms.CharField(

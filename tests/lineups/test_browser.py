@@ -126,12 +126,12 @@ def test_a_manager_changes_the_design_and_adds_a_rating_of_each(make_round, sign
     save()
     assert round.protocol.lineup == Lineup(design="baseline", baseline="axolotl", budget=30)
     page.get_by_text("Which is better?").click()
-    page.locator("[name=form-0-type]").select_option("ranking")
-    page.locator("[name=form-0-ties]").uncheck()
+    page.locator("[name$='-0-type']").select_option("ranking")
+    page.locator("[name$='-0-ties']").uncheck()
     page.get_by_text("Add a question").click()
     for name, value in {"prompt": "Fluent?", "name": "fluency", "answers": "1\n4"}.items():
-        page.locator(f"[name=form-1-{name}]").fill(value)
-    page.locator("[name=form-1-each]").check()
+        page.locator(f"[name$='-1-{name}']").fill(value)
+    page.locator("[name$='-1-each']").check()
     page.get_by_label("What a screen shows").select_option("all")
     save()
     ranking, fluency = round.protocol.questions
@@ -185,7 +185,8 @@ def test_a_spreadsheet_becomes_a_comparison_in_five_screens_and_then_latex(
     page.get_by_label("which of two systems").check()
     press("Create the draft")
     expect(page.locator(".figures")).to_contain_text(re.compile(r"Line-ups\s*72"))
-    press("Launch")
+    page.get_by_role("button", name="Launch").click()
+    press("Open the round")
     round = Round.objects.get(status="open")
     assert len(screens) == 5 and round.protocol.systems == MODELS
 

@@ -53,6 +53,7 @@ def launch(page, file):
     expect(page.get_by_role("button", name="Launch")).to_be_visible()
     picture(page, "draft")
     page.get_by_role("button", name="Launch").click()
+    page.get_by_role("button", name="Open the round").click()
     expect(page.locator("main")).to_contain_text("The round is open.")
     page.wait_for_load_state()
     return len(screens)

@@ -156,12 +156,12 @@ def test_from_the_drafts_form_to_the_last_page_in_a_browser(make_round, manager,
     page.get_by_role("link", name="Ask who they are").click()
     page.get_by_role("button", name="Start from “background”").click()
     page.get_by_text("How well do you know").click()
-    page.locator("#id_form-0-admit").fill("native\nfluent")
+    page.locator("[name$='-0-admit']").fill("native\nfluent")
     page.get_by_text("Add a question").click()
     typed = {"prompt": "You speak?", "name": "speaks", "answers": "العربية\nहिन्दी"}
     for name, value in typed.items():
-        page.locator(f"#id_form-5-{name}").fill(value)
-    page.locator("#id_form-5-multiple").check()
+        page.locator(f"[name$='-5-{name}']").fill(value)
+    page.locator("[name$='-5-multiple']").check()
     page.get_by_role("button", name="Save", exact=True).click()
     expect(page.get_by_text("Admit only people who answer: native, fluent")).to_be_visible()
     page.get_by_role("link", name="Preview as an annotator").click()

@@ -32,6 +32,7 @@ def test_a_manager_drafts_edits_previews_launches_and_invites(make_dataset, mana
     page.get_by_role("link", name="Leave the preview").click()
 
     page.get_by_role("button", name="Launch").click()
+    page.get_by_role("button", name="Open the round").click()
     page.get_by_role("button", name="Make personal links").click()
     assert page.locator("#links").input_value().count("/w/") == 3
     protocol = Round.objects.get(status="open").protocol
@@ -79,9 +80,9 @@ def test_editing_a_question_keeps_what_the_form_cannot_spell(make_round, manager
     page = sign_in(manager)
     page.goto(f"{round.get_absolute_url()}edit/")
     page.get_by_text("Why?").click()
-    page.locator("[name=form-1-prompt]").fill("Why not?")
+    page.locator("[name$='-1-prompt']").fill("Why not?")
     page.get_by_text("Which?").click()
-    answers = page.locator("[name=form-0-answers]")
+    answers = page.locator("[name$='-0-answers']")
     shown = answers.input_value()
     answers.fill(shown + "\nB>A\nB>A = Again")
     page.get_by_role("button", name="Save", exact=True).click()

@@ -31,6 +31,7 @@ from metaphorum.jobs.presence import SCHEDULER, is_served
 from metaphorum.projects.access import MANAGERS, ProjectRequest
 from metaphorum.projects.credentials import new_secret
 from metaphorum.ui.responses import page_of
+from metaphorum.ui.stale_forms import require_as_seen
 
 
 @never_cache
@@ -112,6 +113,7 @@ def _progress(request: ProjectRequest, campaign: Campaign) -> dict[str, Any]:
 
 def _act(request: ProjectRequest, campaign: Campaign) -> HttpResponse:
     form = request.POST
+    require_as_seen(request, campaign.pk)  # A deleted draft's name is given out again.
     who: dict[str, Any] = {"campaign": campaign, "user": request.user}
     ids, reason = list(map(_number, form.getlist("submission"))), form.get("reason", "")
     match form.get("do"):

@@ -208,8 +208,53 @@ class ProtocolForm(_SampleForm):
             where.setdefault(name, []).append(value)
         return where
 
+    def rated_systems(self) -> list[str]:
+        """As the form has them, even if another of its fields is wrong."""
+        ticked = self["systems"].value() if "systems" in self.fields else None
+        reference = (self["reference_system"].value() or "").strip()
+        return [*(ticked or ()), *([reference] if reference else ())]
+
     def basic_fields(self) -> list[forms.BoundField]:
         return [field for field in self if field.name in self.BASIC]
 
     def further_fields(self) -> list[forms.BoundField]:
         return [field for field in self if field.name not in self.BASIC]
+
+
+class PrimaryForm(forms.Form):
+    """A row of two systems for each primary comparison, and two rows to spare."""
+
+    prefix = "primary"
+
+    def __init__(
+        self, data: Any, pairs: list[tuple[str, str]], systems: list[str], rated: list[str]
+    ) -> None:
+        super().__init__(data)
+        self._rated = rated
+        self._rows = [(f"a{row}", f"b{row}") for row in range(len(pairs) + 2)]
+        choices = [("", "–"), *((name, name) for name in systems)]
+        for row in self._rows:
+            for name, label in zip(row, (_("System"), _("Against")), strict=True):
+                self.fields[name] = forms.ChoiceField(label=label, choices=choices, required=False)
+        for row, pair in zip(self._rows, pairs, strict=False):
+            self.initial |= dict(zip(row, pair, strict=True))
+
+    def rows(self) -> list[tuple[forms.BoundField, forms.BoundField]]:
+        return [(self[a], self[b]) for a, b in self._rows]
+
+    def clean(self) -> None:
+        for row in self._rows:
+            a, b = (self.cleaned_data.get(name) for name in row)
+            if (a or b) and (a == b or not (a and b)):
+                self.add_error(row[1], _("Choose two different systems, or leave both empty."))
+                continue
+            for name, system in zip(row, (a, b), strict=True):
+                if system and system not in self._rated:
+                    self.add_error(name, _("This system is not rated. Rate it, or empty this row."))
+
+    def pairs(self) -> list[tuple[str, str]]:
+        given = [(self.cleaned_data[a], self.cleaned_data[b]) for a, b in self._rows]
+        distinct: dict[frozenset[str], tuple[str, str]] = {}
+        for pair in filter(all, given):
+            distinct.setdefault(frozenset(pair), pair)
+        return list(distinct.values())

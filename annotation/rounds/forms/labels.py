@@ -25,5 +25,7 @@ def draft_labels(questions: forms.BaseFormSet[Any], *others: forms.BaseForm) -> 
         "questions": _("Questions"),
         "questionnaire": _("Questionnaire"),
         "lineup": _("Side by side"),
+        "display": _("Display and language"),
+        "planned_pairs": _("Primary comparisons"),
         "[adaptive]": _("Adaptive labelling"),
     }

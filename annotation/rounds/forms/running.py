@@ -9,6 +9,7 @@ from annotation.rounds.drafting import system_names
 from annotation.rounds.models import Annotator, Round
 from annotation.rounds.people import MOST_INVITATIONS
 from annotation.rounds.training_sets import labelling_questions
+from metaphorum.ui.stale_forms import EditForm
 
 METHODS = [("majority", _("Majority")), ("dawid-skene", "Dawid-Skene"), ("mace", "MACE")]
 
@@ -49,7 +50,7 @@ class ReasonForm(RoundForm):
     )
 
 
-class GuidelinesForm(ReasonForm):
+class GuidelinesForm(ReasonForm, EditForm):
     text = forms.CharField(
         label=_("Guidelines"), widget=forms.Textarea(attrs={"rows": 14, "class": "code"})
     )

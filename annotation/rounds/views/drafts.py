@@ -12,7 +12,8 @@ from annotation.rounds import drafting
 from annotation.rounds.display_advice import use_fitting_display
 from annotation.rounds.forms.adaptive import AdaptiveForm
 from annotation.rounds.forms.display import DisplayForm
-from annotation.rounds.forms.drafts import NewRoundForm, ProtocolForm, RoundFileForm
+from annotation.rounds.forms.draft_edits import DraftEdit
+from annotation.rounds.forms.drafts import NewRoundForm, PrimaryForm, ProtocolForm, RoundFileForm
 from annotation.rounds.forms.labels import draft_labels
 from annotation.rounds.forms.lineup import LineupForm
 from annotation.rounds.forms.questions import QuestionFormSet, initial_of, questions_of
@@ -60,28 +61,34 @@ def edit(request: ProjectRequest, round: Round) -> HttpResponse:
     if not round.is_draft and request.method != "POST":
         return redirect("rounds:protocol", request.project.name, round.name)
     data = request.POST if request.method == "POST" else None
-    initial = round.settings | {"guidelines": round.guidelines.get(version=1).text}
-    form = ProtocolForm(data, initial=initial, dataset=round.dataset)
-    questions = QuestionFormSet(data, initial=list(map(initial_of, round.protocol.questions)))
+    edit = DraftEdit(request, round)
+    protocol = edit.protocol
+    form = ProtocolForm(data, initial=dict(edit.seen), dataset=round.dataset)
+    questions = QuestionFormSet(
+        data, initial=list(map(initial_of, protocol.questions)), prefix=edit.prefix("questions")
+    )
     full_count = form.cleaned_data["annotators_per_unit"] if form.is_valid() else None
-    adaptive = AdaptiveForm(data, round.protocol.adaptive, full_count)
-    systems = [*round.protocol.rated_systems, *drafting.system_names(round.dataset)]
-    lineup = LineupForm(data, round.protocol.lineup, list(dict.fromkeys(systems)))
-    display = DisplayForm(data, round.protocol)
-    if all(each.is_valid() for each in (form, questions, adaptive, lineup, display)):
+    adaptive = AdaptiveForm(data, protocol.adaptive, full_count)
+    rated, known = form.rated_systems(), drafting.system_names(round.dataset)
+    systems = list(dict.fromkeys([*protocol.rated_systems, *known, *rated]))
+    lineup = LineupForm(data, protocol.lineup, systems)
+    primary = PrimaryForm(data, protocol.planned_pairs, systems, rated)
+    display = DisplayForm(data, protocol)
+    if all(each.is_valid() for each in (form, questions, adaptive, lineup, primary, display)):
         labels = draft_labels(questions, form, adaptive, lineup, display)
         with errors_into(form), on_page(labels):
             changes: dict[str, object] = {
                 "questions": questions_of(questions),
                 "adaptive": adaptive.settings(),
+                "lineup": lineup.settings(),
+                "planned_pairs": primary.pairs(),
             }
-            changes["lineup"] = lineup.settings()
             changes |= display.settings(form.cleaned_data["show_fields"])
-            drafting.edit_draft(round=round, changes=form.cleaned_data | changes, user=request.user)
-            messages.success(request, _("The draft is saved."))
+            edit.save(form.cleaned_data | changes)
             return redirect(request.path if "another" in request.POST else round)
-    context = {"round": round, "form": form, "questions": questions, "adaptive": adaptive}
-    return render(request, "rounds/edit.html", context | {"lineup": lineup, "display": display})
+    context = {"round": round, "edit": edit, "form": form, "questions": questions}
+    context |= {"adaptive": adaptive, "lineup": lineup, "primary": primary, "display": display}
+    return render(request, "rounds/edit.html", context)
 
 
 @round_view()

@@ -11,13 +11,14 @@ from django.views.decorators.http import require_POST, require_safe
 
 from annotation.rounds import lifecycle, people, progress
 from annotation.rounds.blinding import labelling_seat
-from annotation.rounds.launching.size import round_size
+from annotation.rounds.launching.size import RoundSize, round_size
 from annotation.rounds.models import Round, rounds_of
 from annotation.rounds.views.base import round_view
 from metaphorum.corpora.models import Dataset
 from metaphorum.errors import InputError
 from metaphorum.projects.access import MEMBERS, STAFF, ProjectRequest, project_view
 from metaphorum.projects.models import Role
+from metaphorum.ui.stale_forms import require_as_seen
 
 LABELLERS = frozenset({Role.MANAGER, Role.ANNOTATOR})
 
@@ -40,8 +41,9 @@ def round_list(request: ProjectRequest) -> HttpResponse:
 @require_safe
 def overview(request: ProjectRequest, round: Round) -> HttpResponse:
     if round.is_draft:
-        context: dict[str, Any] = {"size": round_size(round), "guidelines": round.guidelines.get()}
-        return render(request, "rounds/draft.html", context | {"round": round})
+        size, guidelines = round_size(round), round.guidelines.get()
+        context: dict[str, Any] = {"round": round, "size": size, "guidelines": guidelines}
+        return render(request, "rounds/draft.html", context | {"launched": _launched(round, size)})
     figures, taken_at = progress.live_figures(round)
     context = {
         "round": round,
@@ -55,11 +57,18 @@ def overview(request: ProjectRequest, round: Round) -> HttpResponse:
     return render(request, "rounds/overview.html", context)
 
 
+def _launched(draft: Round, size: RoundSize) -> list[object]:
+    """What a manager agrees to by confirming a launch."""
+    return [draft.pk, draft.settings, draft.guidelines.get().text, size]
+
+
 @round_view()
 @require_POST
 def change_status(request: ProjectRequest, round: Round) -> HttpResponse:
     match request.POST.get("do"):
         case "launch":
+            if "seen" in request.POST:  # The confirmation of a launch, where Resume has none.
+                require_as_seen(request, round.is_draft and _launched(round, round_size(round)))
             if job := lifecycle.launch_soon(round=round, user=request.user):
                 return redirect(job)
             messages.success(request, _("The round is open."))

@@ -36,6 +36,7 @@ from metaphorum.tables import open_table
 from metaphorum.tables.marks import format_spans, read_spans
 from metaphorum.ui.forms import errors_into
 from metaphorum.ui.responses import page_of
+from metaphorum.ui.stale_forms import require_as_seen
 
 _FIELD = "settled"
 _QUEUES: dict[str, tuple[object, Callable[[MarkedText], bool]]] = {
@@ -111,6 +112,7 @@ def settle(request: ProjectRequest, round: Round) -> HttpResponse:
         )
         reason = request.POST.get("reason", "").replace("\0", "")[:2000]
         try:
+            require_as_seen(request, text.override)
             settle_spans(
                 round=round,
                 unit_key=text.unit_key,

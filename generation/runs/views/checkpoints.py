@@ -18,6 +18,7 @@ from metaphorum.corpora.models import Dataset
 from metaphorum.projects.access import MANAGERS, ProjectRequest, project_view
 from metaphorum.ui.forms import errors_into
 from metaphorum.ui.responses import download, page_of
+from metaphorum.ui.stale_forms import require_as_seen
 
 
 class _NameForm(forms.Form):
@@ -100,7 +101,9 @@ def download_files(request: ProjectRequest, checkpoint: str) -> FileResponse:
 @project_view()
 @require_POST
 def delete(request: ProjectRequest, checkpoint: str) -> HttpResponse:
-    delete_checkpoint(checkpoint=_find(request, checkpoint), user=request.user)
+    found = _find(request, checkpoint)
+    require_as_seen(request, found.pk)  # A later checkpoint may have taken the name.
+    delete_checkpoint(checkpoint=found, user=request.user)
     return redirect("runs:models", request.project.name)
 
 

@@ -14,10 +14,12 @@ from metaphorum.ui.displays import as_written, readable
 from metaphorum.ui.forms import labels_of
 from metaphorum.ui.markdown import render_markdown
 from metaphorum.ui.responses import page_before
+from metaphorum.ui.stale_forms import fingerprint
 from metaphorum.ui.writing_systems import tag_of
 
 register = template.Library()
 register.filter(readable)
+register.filter(fingerprint)
 
 
 @register.filter

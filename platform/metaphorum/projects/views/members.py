@@ -14,6 +14,7 @@ from metaphorum.projects.forms import MemberForm, RoleForm
 from metaphorum.projects.models import Membership, Role
 from metaphorum.ui.forms import errors_into
 from metaphorum.ui.receipts import show_once, shown_once
+from metaphorum.ui.stale_forms import require_as_seen
 
 
 def _show_link(request: ProjectRequest, invited: Membership, link: str) -> HttpResponse:
@@ -55,6 +56,7 @@ def change_role(request: ProjectRequest, member: int) -> HttpResponse:
     membership, form = _member(request, member), RoleForm(request.POST)
     if not form.is_valid():
         raise InputError(_("Choose one of the listed roles."))
+    require_as_seen(request, membership.role)
     members.change_role(membership=membership, role=form.cleaned_data["role"], by=request.user)
     messages.success(request, _("The role is changed."))
     return _return_to_list(request, membership)

@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST
 from metaphorum.projects.accounts import owner_of_link, use_sign_in_link
 from metaphorum.projects.audit import audit
 from metaphorum.projects.forms import SignInForm
+from metaphorum.ui.forms import was_refused
 
 # In the session of someone who came by a link, which is also how a lost password is replaced.
 CAME_BY_LINK = "came_by_link"
@@ -24,6 +25,7 @@ class SignIn(LoginView):
         return super().form_valid(form)
 
     def form_invalid(self, form: SignInForm) -> HttpResponse:  # type: ignore[override]
+        was_refused.set(True)
         response = super().form_invalid(form)
         if form.has_error("__all__", "limited"):
             response.status_code = 429
