@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 import httpx
@@ -23,24 +22,23 @@ annotators_per_unit = 1
 
 @pytest.fixture
 def installed(cli, tmp_path):
-    """Makes `cli` run a wheel's copy of the package. Dependencies come from this environment."""
-    environment = tmp_path / "environment"
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
-    libraries = next(environment.glob("lib/*/site-packages"))
-    # A folder that a .pth file names has its own .pth files ignored, the editable install's too.
-    (libraries / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
-    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
-    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
-    install = ["install", "--quiet", "--no-deps", "--no-index", "--no-compile", "--target"]
-    wheel = next(tmp_path.glob("*.whl"))
-    subprocess.run([sys.executable, "-m", "pip", *install, libraries, wheel], check=True)
-    cli.python = environment / "bin/python"
-    return libraries
+    """Makes `cli` run a wheel, with the lowest versions that it declares and so without torch."""
+    cli.python = tmp_path / "environment/bin/python"
+    cli.environment.pop("PYTHONPATH", None)
+    install = ["uv", "pip", "install", "--python", cli.python]
+    for command in (
+        ["venv", "--without-pip", tmp_path / "environment"],
+        ["hatchling", "build", "-t", "wheel", "-d", tmp_path],
+        [*install, "--resolution", "lowest-direct", "-r", "pyproject.toml"],
+    ):
+        subprocess.run([sys.executable, "-m", *command], cwd=ROOT, check=True)
+    subprocess.run([sys.executable, "-m", *install, *tmp_path.glob("*.whl")], check=True)
+    return next(tmp_path.glob("environment/lib/*/site-packages"))
 
 
-def test_a_wheel_runs_the_main_job_outside_the_checkout(installed, cli, serve, tmp_path):
-    where = [cli.python, "-c", "import annotation; print(annotation.__file__)"]
-    assert subprocess.check_output(where, cwd=tmp_path, text=True).startswith(str(installed))
+@pytest.mark.long
+def test_a_wheel_runs_the_main_job_at_the_lowest_versions(installed, cli, serve, tmp_path):
+    assert (installed / "annotation").is_dir() and not (installed / "torch").exists()
     (tmp_path / "outputs.csv").write_text("item,input,system,output\n1,Hi.,a,Hello.\n1,Hi.,b,Yo.\n")
     (tmp_path / "round.toml").write_text(ROUND)
     address = serve()
@@ -53,4 +51,6 @@ def test_a_wheel_runs_the_main_job_outside_the_checkout(installed, cli, serve, t
     assert httpx.get(f"{address}/static/workbench/workbench.js", trust_env=False).is_success
     report = json.loads(cli("export", "report", "p/r", "--format", "json").stdout)
     assert report["criteria"]["quality"]["systems"]["a"]["mean"] == 5
+    cli("export", "judgments", "p/r", "--output", "answers.xlsx")
+    assert "tabular" in cli("analyze", "answers.xlsx", "--format", "latex").stdout
     assert "image/svg+xml" in cli("export", "report", "p/r", "--format", "html").stdout
