@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from itertools import combinations
 from math import comb
 from typing import Any, NamedTuple
 
@@ -29,6 +30,10 @@ _TYPICAL_VOTE_SDS = dict.fromkeys(_TYPICAL_SDS, 0.0) | {
 _TYPICAL_DOCUMENT_SD = 0.05
 # Yes-or-no answers lie at the scale's ends. This brings their variance near its largest, 1/4.
 _WIDER_IF_BINARY = 1.5
+# The power formula is checked down to about this many ratings of two systems from each person.
+LIGHTEST_LOAD = 6
+# A smaller loss of power shows neither in the plot nor in whole percentages.
+_VISIBLE = 0.002
 # A draft's own count of units holds only while these are the draft's too.
 _COUNTED_FROM = {"systems", "outputs_per_item", "shared", "unrated", "lineup_size", "meetings"}
 
@@ -69,6 +74,26 @@ class Model:
             return None
         variation = replace(self.variation, taste_sd=self.pilot.high_taste_sd)
         return powers.power(*self._study(mix, variation), self.difference)
+
+    def is_spread_thin(self, mix: Mix) -> bool:
+        """Whether people give so few ratings each that the formula overstates the power."""
+        ratings = 2 * mix.items * mix.ratings_per_unit * self.options.outputs_per_item
+        return not self.options.lineup_size and ratings < LIGHTEST_LOAD * mix.annotators
+
+    def loses_by_more_people(self) -> bool:
+        """Whether some mix near this one, as the plot shows them, has less power with more."""
+        mix = self.mix
+        for items in {max(mix.items // 4, min(mix.items, 10)), mix.items, 4 * mix.items}:
+            found = [self.power(Mix(items, n, mix.ratings_per_unit)) for n in self.head_counts]
+            if any(more < fewer - _VISIBLE for fewer, more in combinations(found, 2)):
+                return True
+        return False
+
+    @property
+    def head_counts(self) -> list[int]:
+        """This mix's annotators, with the fewer and the more that are set beside them."""
+        own = self.mix.annotators
+        return sorted({max(own // 2, self.mix.ratings_per_unit, 2), own, 4 * own})
 
     def tasks(self, mix: Mix) -> int:
         units = round(mix.items * self.units_per_item)

@@ -13,6 +13,7 @@ from annotation.stats.estimate import Json
 from metaphorum.corpora.models import Dataset, Item
 from metaphorum.errors import InputError
 from metaphorum.projects.names import find_named
+from metaphorum.wording import page_labels
 
 _TRAINING_ITEMS_FOR_A_PAGE = 100_000
 _MORE_ANNOTATORS = (ENOUGH_ANNOTATORS, 30)
@@ -39,6 +40,14 @@ def _training_set(round: Round, name: str, thorough: bool) -> Dataset:
     dataset = find_named(Dataset.objects.filter(project=round.project), name, "dataset")
     command = f"metaphorum round check {round.project.name}/{round.name} --training {name}"
     if not thorough and Item.objects.filter(dataset=dataset).count() > _TRAINING_ITEMS_FOR_A_PAGE:
+        if page_labels() is not None:
+            raise InputError(
+                _(
+                    "%(name)s has more than %(limit)s items, which is too many to compare here. "
+                    "Choose a smaller dataset, or ask an administrator to check it on the server."
+                )
+                % {"name": name, "limit": f"{_TRAINING_ITEMS_FOR_A_PAGE:,}"}
+            )
         raise InputError(
             _("%(name)s has more than %(limit)s items. Compare with it by command: %(command)s")
             % {

@@ -1,5 +1,6 @@
 """What planning adds to a draft's page."""
 
+import math
 from typing import Any
 
 from django.template.loader import render_to_string
@@ -11,7 +12,7 @@ from metaphorum.projects.access import ProjectRequest
 
 
 def launch_panel(request: ProjectRequest, round: Round) -> str:
-    from annotation.planning.document import points
+    from annotation.planning.document import points, why_more_is_worse
     from annotation.planning.outlook import outlook_of
 
     context: dict[str, Any] = {"round": round, "training": request.GET.get("training", "")}
@@ -22,6 +23,9 @@ def launch_panel(request: ProjectRequest, round: Round) -> str:
     for entry in outlook["power"]:
         for each in entry["smallest"]:
             each["shown"] = each["difference"] and points(each["difference"])
+        found = [each["difference"] or math.inf for each in entry["smallest"]]
+        if found != sorted(found, reverse=True):
+            context["why_worse"] = why_more_is_worse()
     context |= {
         "outlook": outlook,
         "passed": all(finding["severity"] != "warning" for finding in outlook["findings"]),

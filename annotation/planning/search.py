@@ -3,12 +3,10 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 
-from annotation.planning.model import Mix, Model
+from annotation.planning.model import LIGHTEST_LOAD, Mix, Model
 
 _RATINGS_TRIED = 5
 _FEWEST_ITEMS, _FEWEST_ANNOTATORS = 10, 3
-# The power formula is checked down to about this many ratings of two systems from each person.
-_LIGHTEST_LOAD = 6
 # Whole numbers of items make the cost ragged, so the search goes on some way past a minimum.
 _GIVE_UP_AT = 1.2
 
@@ -39,7 +37,7 @@ def _fewest_items(model: Model, annotators: int, each: int) -> Mix | None:
     if cap := options.max_tasks_per_annotator:
         per_item = model.units_per_item * options.tasks_per_unit * each
         most = min(most, int(cap * annotators / per_item))
-    least = max(_FEWEST_ITEMS, _LIGHTEST_LOAD * annotators // (2 * each * options.outputs_per_item))
+    least = max(_FEWEST_ITEMS, LIGHTEST_LOAD * annotators // (2 * each * options.outputs_per_item))
 
     def suffices(items: int) -> bool:
         return model.power(Mix(items, annotators, each)) >= options.power

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from typer.testing import CliRunner
 
-from annotation.planning.document import write_plan
+from annotation.planning.document import plan_blocks, why_more_is_worse, write_plan
 from annotation.planning.model import Mix, model_of
 from annotation.planning.pilots import pilot_of
 from annotation.planning.plan import OUT_OF_REACH, build_plan, mix_entry
@@ -187,3 +187,20 @@ def test_the_command_reads_a_criterion_from_a_named_column(tmp_path):
 def test_bad_assumptions_are_explained(options, message):
     with pytest.raises(InputError, match=message):
         run(f"plan {options}")
+
+
+def test_a_plan_says_why_where_more_annotators_have_less_power():
+    def explains(**given):
+        model = model_of({"items": 50, **given})
+        blocks = plan_blocks(model, build_plan(model))
+        return any(getattr(block, "text", "") == why_more_is_worse() for block in blocks)
+
+    assert explains(annotators=20, taste_sd=0)
+    assert not explains(annotators=4, taste_sd=0.4)
+
+
+@pytest.mark.parametrize(("annotators", "warns"), [(20, False), (21, True)])
+def test_a_plan_warns_where_each_annotator_rates_too_little_for_its_formula(annotators, warns):
+    model = model_of({"items": 30, "ratings_per_unit": 2, "annotators": annotators})
+    texts = [getattr(block, "text", "") for block in plan_blocks(model, build_plan(model))]
+    assert any("may then be far lower" in text for text in texts) == warns
