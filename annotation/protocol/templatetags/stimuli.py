@@ -10,9 +10,13 @@ from annotation.protocol.settings import Protocol
 from annotation.protocol.span_pictures import pictures
 from annotation.protocol.stimulus import Stimulus
 from metaphorum.ui.displays import as_written, readable
+from metaphorum.ui.inert_markdown import without_markup
 from metaphorum.ui.writing_systems import tag_of
 
 register = template.Library()
+
+# So many times an excerpt's length is parsed, which leaves room for tables and links.
+_MARKUP_ALLOWANCE = 10
 
 
 @register.filter
@@ -36,7 +40,10 @@ def excerpt(stimulus: Stimulus, protocol: Protocol) -> SafeString:
 
 
 def _start(whole: str, protocol: Protocol, length: int) -> SafeString:
-    if not (text := Truncator(readable(whole)).chars(length)):
+    text = readable(whole)
+    if protocol.judged_format in ("markdown", "chat"):
+        text = without_markup(text[: _MARKUP_ALLOWANCE * length]) or text
+    if not (text := Truncator(text).chars(length)):
         return format_html('<em class="muted">{}</em>', _("(This text is empty.)"))
     return as_written(text, tag_of(text, protocol.judged_language))
 

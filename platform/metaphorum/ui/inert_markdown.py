@@ -27,6 +27,7 @@ _HELD = re.compile(
 )
 _PLACE = re.compile("\ue000(\\d+)\ue001")
 _NUMBER = re.compile(rb"\s*(\d+)")
+_WITHIN_A_LINE = {"Emphasis", "Strong", "Strikethrough", "Link"}
 _SIMPLE = {
     "Emphasis": "em",
     "Strong": "strong",
@@ -38,6 +39,11 @@ _SIMPLE = {
 def render_inert(source: str, language: str) -> str | None:
     """None where the text is better shown as it is written."""
     return _Writer(source, language).write()
+
+
+def without_markup(source: str) -> str:
+    """The words alone, on one line. Code, formulas and HTML stay as they were written."""
+    return _Writer(source, "").words()
 
 
 class _Writer:
@@ -79,6 +85,16 @@ class _Writer:
             else:
                 html.append(self._drawn(value))
         return "".join(html)
+
+    def words(self) -> str:
+        words = []
+        for event in pyromark.events(self._source, options=_OPTIONS):
+            name, value = _split(event)
+            if name in ("Text", "Code"):
+                words.append(value)
+            elif name not in ("Start", "End") or _split(value)[0] not in _WITHIN_A_LINE:
+                words.append(" ")
+        return " ".join(self._as_written("".join(words)).split())
 
     def _start(self, name: str, value: Any, start: int, end: int) -> tuple[str, str]:
         """The HTML before and after an element's content."""
