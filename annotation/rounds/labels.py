@@ -11,13 +11,19 @@ from django.utils.translation import gettext as _
 from annotation.rounds.blinding import units_ahead
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.models import Assignment, Override, Round, Task, Unit
-from annotation.rounds.observations import members_by_lineup, observations_by_criterion
+from annotation.rounds.observations import (
+    judgments_of,
+    members_by_lineup,
+    observations_by_criterion,
+)
 from annotation.stats.criteria import Criterion
 from annotation.stats.vocabulary import Method
 from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import User
 from metaphorum.tables.findings import listing
+
+LONGEST_REASON = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,19 +79,31 @@ def labels_of(
     *,
     method: Method | None = None,
     viewer: User | None = None,
+    only: Collection[int] | None = None,
 ) -> list[Label]:
-    """For units with a vote or an override, in the dataset's order, as far as `viewer` may see."""
+    """For units with a vote or an override, in the dataset's order, as far as `viewer` may see.
+
+    `only` holds the IDs of the few units that are wanted.
+    """
     from annotation.stats.aggregation import aggregate
 
     method = method or round.protocol.label_method
     hidden = units_ahead(round, viewer)
     units = Unit.objects.of(round).order_by("item_id", "id").values_list("id", "key")
+    judgments = judgments_of(round)
+    if only is not None:
+        units = units.filter(pk__in=only)
+        # The other methods weigh a vote by all that its annotator has answered.
+        if method == "majority" and round.protocol.lineup is None:
+            judgments = judgments.filter(assignment__task__unit__in=only)
     keys = {id: key for id, key in units.iterator() if key not in hidden}
     short, awaited = _unfinished_tasks(round)
     screens = round.protocol.screen_numbers
     labels = []
     names = {criterion.name for criterion in criteria}
-    for name, rows in observations_by_criterion(round, "unit", "annotator", criteria=names):
+    for name, rows in observations_by_criterion(
+        round, "unit", "annotator", criteria=names, judgments=judgments
+    ):
         votes = defaultdict(list)
         for value, unit_id, _annotator in rows:
             votes[unit_id].append(value)
@@ -159,6 +177,10 @@ def override_label(
     if unit is None:
         raise InputError(_("The round has no unit “%(key)s”.") % {"key": unit_key})
     criterion = label_criterion(round, question, [] if value is None else [value])
+    if len(reason) > LONGEST_REASON:
+        raise InputError(
+            _("A reason has at most %(most)s characters.") % {"most": f"{LONGEST_REASON:,}"}
+        )
     unit.overrides.filter(question=criterion.name).update(current=False)
     if value is not None:
         Override.objects.create(
@@ -166,7 +188,7 @@ def override_label(
             unit=unit,
             question=criterion.name,
             value=value,
-            reason=reason,
+            reason=reason.strip(),
             user=user,
         )
     audit("label.overridden", project=round.project, user=user, round=round.name, unit=unit_key)

@@ -1,21 +1,32 @@
 """How far a round has come, and how its annotators are doing."""
 
+import math
 import statistics
 import time
 from collections import defaultdict
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import BigIntegerField, Count, F, Max, Q, QuerySet, Sum
+from django.db.models import BigIntegerField, Count, Exists, F, Max, OuterRef, Q, QuerySet, Sum
 from django.db.models.functions import Cast
 from django.utils import timezone
 
 from annotation.rounds.comparisons import pairwise_outcomes
 from annotation.rounds.labels import labels_of, stalled_tasks
-from annotation.rounds.models import Assignment, Judgment, Round, Snapshot, Task, Unit
+from annotation.rounds.models import (
+    Assignment,
+    Judgment,
+    Link,
+    Participant,
+    Round,
+    Snapshot,
+    Task,
+    Unit,
+)
 from annotation.rounds.observations import judgments_of, observations_by_criterion
 from annotation.rounds.review import flags_of
 
+_HAD_THEIR_TURN = (Assignment.State.LEASED, Assignment.State.COUNTED, Assignment.State.SKIPPED)
 _SMALL_TASKS = 5000
 _SMALL_ANSWERS = 8000
 _TASKS_IN_A_REQUEST = 100_000
@@ -42,15 +53,51 @@ def round_status(round: Round) -> dict[str, Any]:
         "complete_units": units - unfinished,
         "judgments": _judgment_count(round),
         **{name: total or 0 for name, total in totals.items()},
-        "annotators": round.participants.filter(answered__gt=0)
+        "annotators": round.participants.filter(answered__gt=0, excluded=False)
         .values("annotator")
         .distinct()
         .count(),
         "stalled_tasks": len(stalled_tasks(round)),
+        "annotators_needed": annotators_needed(round),
         "open_flags": flags_of(round).filter(resolved=False).count(),
         "guidelines_version": round.guidelines_version,
         "simulated": round.simulated,
     }
+
+
+def annotators_needed(round: Round) -> int:
+    """The fewest further people without whom the round cannot be completed."""
+    if round.imported or round.status not in (Round.Status.OPEN, Round.Status.PAUSED):
+        return 0
+    able, cap = _able_to_answer(round), round.protocol.max_tasks_per_annotator
+    people = able.count()
+    free = Task.objects.of(round).filter(retired=False, taken__lt=F("quota"))
+    # With as many people as places, only a skip can leave a task short of them.
+    skipped = Assignment.objects.filter(participant__in=able, state=Assignment.State.SKIPPED)
+    doubtful = free.filter(Q(quota__gt=people) | Q(pk__in=skipped.values("task")))
+    had_it = Q(assignments__participant__in=able, assignments__state__in=_HAD_THEIR_TURN)
+    wanting = doubtful.annotate(past=Count("assignments", filter=had_it))
+    most = wanting.aggregate(most=Max(F("quota") - F("taken") + F("past")))["most"] or 0
+    needed = max(most - people, 0)
+    if cap is not None:
+        places = free.aggregate(places=Sum(F("quota") - F("taken"), default=0))["places"]
+        room = people * cap - able.aggregate(done=Sum("answered", default=0))["done"]
+        needed = max(needed, math.ceil((places - room) / cap))
+    return int(needed)
+
+
+def _able_to_answer(round: Round) -> QuerySet[Participant]:
+    """A visit is left out, as the places that it can answer are reserved, and count as taken."""
+    links = Link.objects.filter(participant=OuterRef("pk"))
+    valid = links.filter(revoked_at=None, expires_at__gt=timezone.now())
+    able = round.participants.filter(
+        Exists(valid) | ~Exists(links) | Q(annotator__user__isnull=False),
+        excluded=False,
+        finished=False,
+        is_visit=False,
+    )
+    cap = round.protocol.max_tasks_per_annotator
+    return able if cap is None else able.filter(answered__lt=cap)
 
 
 def live_figures(round: Round) -> tuple[dict[str, Any] | None, datetime | None]:
@@ -69,7 +116,9 @@ def answer_count(round: Round) -> int:
 
 
 def active_count(round: Round) -> int:
-    return round.participants.filter(last_active_at__gt=timezone.now() - _RECENT).count()
+    """The people whose work counts, and who have done some of late."""
+    recent = round.participants.filter(excluded=False, last_active_at__gt=timezone.now() - _RECENT)
+    return recent.values("annotator").distinct().count()
 
 
 def take_snapshot(round: Round) -> Snapshot:
@@ -107,6 +156,7 @@ def _stamp(round: Round) -> str:
     """Changes when the figures are likely to."""
     people = round.participants.aggregate(
         Max("last_active_at"),
+        seats=Count("id"),
         excluded=Count("id", filter=Q(excluded=True)),
         finished=Count("id", filter=Q(finished=True)),
     )

@@ -1,11 +1,12 @@
 """A round's labels as datasets to train and test on."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from pydantic import Field, ValidationError, model_validator
 
 from annotation.protocol.questions.base import Settings
@@ -23,12 +24,31 @@ from metaphorum.errors import InputError, describe_faults
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import User
 from metaphorum.projects.names import check_name
+from metaphorum.tables.findings import listing
 from metaphorum.tables.marks import format_spans
 from metaphorum.tables.records import ItemRecord
 from metaphorum.text import normalised
 from metaphorum.wording import gettext, setting
 
 _SPANS = "spans"
+_OVERRIDDEN = "overridden"
+_WHY_LEFT_OUT = {
+    "tied": gettext_lazy("tied"),
+    "other_label": gettext_lazy("with another label"),
+    "incomplete": gettext_lazy("short of answers"),
+    "unsure": gettext_lazy("below the lowest confidence"),
+    "flagged": gettext_lazy("flagged and not dealt with"),
+    "length": gettext_lazy("too short or too long"),
+    "repeated": gettext_lazy("repeating another text"),
+    "contradictory": gettext_lazy("the same text with different labels"),
+    "not_drawn": gettext_lazy("not drawn into the sample"),
+}
+
+
+class _Labelled(NamedTuple):
+    label: str
+    overridden: bool
+    fields: dict[str, str]
 
 
 class Selection(Settings):
@@ -72,7 +92,8 @@ def publish_training_set(
     """The dataset `name`, and `name-dev` and `name-test` where they have a share.
 
     Ties are left out. Texts that differ only in case, spacing or punctuation appear once, so that
-    none is in two parts, and not at all if their labels differ.
+    none is in two parts, and not at all if their labels differ. A manager's override stands above
+    flags, missing answers and the labels of such repeats.
     """
     method = selection.method or round.protocol.label_method
     selection = selection.model_copy(update={"method": method})
@@ -80,7 +101,12 @@ def publish_training_set(
         raise InputError(
             _("The dataset would show you votes on units ahead of you. Stop labelling first.")
         )
-    by_label = _sample(_distinct(_records(round, selection)), selection)
+    question = _question_of(round, selection)
+    left_out: Counter[str] = Counter()
+    usable = _distinct(_records(round, question, selection, left_out), left_out)
+    by_label = _sample(usable, selection, left_out)
+    left_out["not_drawn"] = len(usable) - sum(map(len, by_label.values()))
+    absent = [label for label in _possible(round, question, selection) if label not in by_label]
     parts = {
         check_name(name + suffix): part for suffix, part in _split(by_label, selection).items()
     }
@@ -91,12 +117,36 @@ def publish_training_set(
         for part_name, records in parts.items():
             writer = publishing.enter_context(writing_to(round.project, part_name))
             writer.add_items(records)
-            writer.dataset.provenance = {"round": round.name, **selection.model_dump()}
+            writer.dataset.provenance = {
+                "round": round.name,
+                **selection.model_dump(),
+                "overridden": sum(map(_is_overridden, records)),
+                "left_out": dict(+left_out),
+                "labels_without_items": absent,
+            }
             writer.dataset.summary = dict(Counter(record.label for record in records))
             writer.dataset.simulated = round.simulated
             datasets.append(writer.dataset)
     audit("labels.published", project=round.project, user=user, round=round.name, dataset=name)
     return datasets
+
+
+def remarks_on(datasets: Sequence[Dataset]) -> list[str]:
+    """What whoever made these parts of a training set should know about them."""
+    facts, said = datasets[0].provenance, []
+    if overridden := sum(each.provenance["overridden"] for each in datasets):
+        text = _("Labels set by a manager, marked in the field “overridden”: %(count)s.")
+        said.append(text % {"count": f"{overridden:,}"})
+    if facts["left_out"]:
+        said.append(_left_out(facts["left_out"]))
+    if absent := facts["labels_without_items"]:
+        said.append(_("No item has these labels: %(labels)s.") % {"labels": listing(absent)})
+    return said
+
+
+def _left_out(counts: Mapping[str, int]) -> str:
+    parts = [f"{why} ({counts[key]:,})" for key, why in _WHY_LEFT_OUT.items() if counts.get(key)]
+    return _("Units left out: %(reasons)s.") % {"reasons": ", ".join(parts)} if parts else ""
 
 
 def labelling_questions(round: Round) -> list[str]:
@@ -110,20 +160,40 @@ def _is_about_one_text(round: Round, criterion: str) -> bool:
     return round.protocol.lineup is None or round.protocol.askers[criterion].each
 
 
-def _labels(round: Round, name: str, selection: Selection) -> dict[int, tuple[str, dict[str, str]]]:
-    """The label and the further fields of each unit that is wanted."""
+def _question_of(round: Round, selection: Selection) -> str:
+    names = [selection.question] if selection.question else labelling_questions(round)
+    if len(names) != 1:
+        raise InputError(_("Name the one choice or scale question whose answers are the labels."))
+    return names[0]
+
+
+def _possible(round: Round, name: str, selection: Selection) -> Sequence[str]:
+    if name in span_questions(round.protocol.questions):
+        return ["marked", "unmarked"]
+    return selection.labels or list(label_criterion(round, name).points)
+
+
+def _labels(
+    round: Round, name: str, selection: Selection, left_out: Counter[str]
+) -> dict[int, _Labelled]:
+    """By the ID of each unit that is wanted."""
     if question := span_questions(round.protocol.questions).get(name):
-        return _spans(round, question, selection)
+        return _spans(round, question, selection, left_out)
     criterion = label_criterion(round, name, selection.labels)
     if not _is_about_one_text(round, criterion.name):
         raise InputError(_("That question is about several texts. Export the labels instead."))
-    labels = labels_of(round, [criterion], method=selection.method)
-    return {each.unit_id: (each.value or "", {}) for each in labels if _is_wanted(each, selection)}
+    found = {}
+    for each in labels_of(round, [criterion], method=selection.method):
+        if why := _why_unwanted(each, selection):
+            left_out[why] += 1
+        else:
+            found[each.unit_id] = _Labelled(each.value or "", each.override is not None, {})
+    return found
 
 
 def _spans(
-    round: Round, question: Spans, selection: Selection
-) -> dict[int, tuple[str, dict[str, str]]]:
+    round: Round, question: Spans, selection: Selection, left_out: Counter[str]
+) -> dict[int, _Labelled]:
     """`labels` are the categories to keep. A text without such a span is a negative example."""
     if set(selection.labels) - {*question.categories, *question.main_categories}:
         options = ", ".join(question.categories) or "–"
@@ -136,62 +206,83 @@ def _spans(
         if text.override is None:
             _agreed, dissent = question.consensus(list(text.votes.values()))
             if len(text.votes) < enough or 1 - dissent < selection.min_confidence - 1e-9:
+                left_out["incomplete" if len(text.votes) < enough else "unsure"] += 1
                 continue
         spans = [
             span
             for span in text.spans
             if not selection.labels or {span.category, span.main_category} & {*selection.labels}
         ]
-        found[text.unit_id] = ("marked" if spans else "unmarked", {_SPANS: format_spans(spans)})
+        label, fields = "marked" if spans else "unmarked", {_SPANS: format_spans(spans)}
+        found[text.unit_id] = _Labelled(label, text.override is not None, fields)
     return found
 
 
-def _records(round: Round, selection: Selection) -> Iterable[ItemRecord]:
-    names = [selection.question] if selection.question else labelling_questions(round)
-    if len(names) != 1:
-        raise InputError(_("Name the one choice or scale question whose answers are the labels."))
+def _records(
+    round: Round, question: str, selection: Selection, left_out: Counter[str]
+) -> Iterable[ItemRecord]:
     flagged = set(flags_of(round).filter(resolved=False).values_list("unit_id", flat=True))
-    labels = {
-        unit_id: label
-        for unit_id, label in _labels(round, names[0], selection).items()
-        if selection.include_flagged or unit_id not in flagged
-    }
+    labels = _labels(round, question, selection, left_out)
     for unit in Unit.objects.of(round).select_related("item").order_by("id").iterator():
+        if (found := labels.get(unit.pk)) is None:
+            continue
         shown = unit.stimulus
         length = len(shown.text)
-        if unit.pk in labels and max(selection.min_length, 1) <= length <= (
-            selection.max_length or length
-        ):
+        if unit.pk in flagged and not (selection.include_flagged or found.overridden):
+            left_out["flagged"] += 1
+        elif not max(selection.min_length, 1) <= length <= (selection.max_length or length):
+            left_out["length"] += 1
+        else:
             is_item = not shown.outputs
+            own = found.fields | {_OVERRIDDEN: "true" if found.overridden else "false"}
             yield ItemRecord(
                 key=unit.item_key if is_item else f"{unit.item_key}/{unit.key}",
                 text=shown.text,
                 reference=unit.item.reference if unit.item and is_item else "",
-                label=labels[unit.pk][0],
-                fields=(unit.item.fields if unit.item else {}) | labels[unit.pk][1],
+                label=found.label,
+                fields=(unit.item.fields if unit.item else {}) | own,
             )
 
 
-def _is_wanted(label: Label, selection: Selection) -> bool:
-    if label.value is None or (selection.labels and label.value not in selection.labels):
-        return False
-    return label.override is not None or (
-        (label.complete or selection.include_incomplete)
-        and (label.confidence or 0) >= selection.min_confidence - 1e-9
-    )
+def _why_unwanted(label: Label, selection: Selection) -> str | None:
+    is_early = not (label.complete or selection.include_incomplete)
+    if label.value is None:
+        return "incomplete" if is_early else "tied"
+    if selection.labels and label.value not in selection.labels:
+        return "other_label"
+    if label.override is not None:
+        return None
+    if is_early:
+        return "incomplete"
+    return "unsure" if (label.confidence or 0) < selection.min_confidence - 1e-9 else None
 
 
-def _distinct(records: Iterable[ItemRecord]) -> list[ItemRecord]:
+def _is_overridden(record: ItemRecord) -> bool:
+    return record.fields[_OVERRIDDEN] == "true"
+
+
+def _distinct(records: Iterable[ItemRecord], left_out: Counter[str]) -> list[ItemRecord]:
     alike = defaultdict(list)
     for record in records:
         alike[normalised(record.text)].append(record)
-    return [group[0] for group in alike.values() if len({record.label for record in group}) == 1]
+    kept = []
+    for group in alike.values():
+        deciding = list(filter(_is_overridden, group)) or group
+        if len({record.label for record in deciding}) == 1:
+            kept.append(deciding[0])
+            left_out["repeated"] += len(group) - 1
+        else:
+            left_out["contradictory"] += len(group)
+    return kept
 
 
-def _sample(records: list[ItemRecord], selection: Selection) -> dict[str, list[ItemRecord]]:
+def _sample(
+    records: list[ItemRecord], selection: Selection, left_out: Counter[str]
+) -> dict[str, list[ItemRecord]]:
     """By label, each in seeded order."""
     if not records:
-        raise InputError(_("No label passes these filters. Loosen them, or wait for more answers."))
+        cause = _("No label passes these filters. Loosen them, or wait for more answers.")
+        raise InputError(f"{cause} {_left_out(left_out)}".rstrip())
     records.sort(key=lambda record: draw(selection.seed, record.key))
     by_label = defaultdict(list)
     for record in records if selection.balanced else records[: selection.size]:
@@ -202,6 +293,16 @@ def _sample(records: list[ItemRecord], selection: Selection) -> dict[str, list[I
         raise InputError(_("These filters allow a sample of at most %(most)d.") % {"most": most})
     if not selection.balanced:
         return by_label
+    if len(by_label) == 1:
+        cause = _(
+            "Only the label “%(label)s” passes these filters, so there is nothing to balance it "
+            "with. Loosen them, or wait for more answers."
+        ) % {"label": records[0].label}
+        raise InputError(f"{cause} {_left_out(left_out)}".rstrip())
+    if size < len(by_label):
+        raise InputError(
+            _("A sample of each label needs at least %(count)d items.") % {"count": len(by_label)}
+        )
     each, spare = divmod(size, len(by_label))
     return {
         label: by_label[label][: each + (n < spare)] for n, label in enumerate(sorted(by_label))

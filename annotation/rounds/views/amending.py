@@ -69,6 +69,7 @@ def protocol(request: ProjectRequest, round: Round) -> HttpResponse:
     context = {
         "round": round,
         "offered": offered,
+        "overrides": round.overrides.filter(current=True).count(),
         "versions": round.guidelines.order_by("-version"),
     }
     return render(request, "rounds/protocol.html", context)

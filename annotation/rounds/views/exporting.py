@@ -22,7 +22,7 @@ from annotation.rounds.exports import (
 from annotation.rounds.forms.running import METHODS, TrainingSetForm
 from annotation.rounds.labels import labelled_criteria
 from annotation.rounds.models import Round
-from annotation.rounds.training_sets import parse_selection, publish_training_set
+from annotation.rounds.training_sets import parse_selection, publish_training_set, remarks_on
 from annotation.rounds.views.base import round_view
 from metaphorum.projects.access import ProjectRequest
 from metaphorum.tables import WRITE_FORMATS
@@ -47,6 +47,8 @@ def export(request: ProjectRequest, round: Round) -> HttpResponse:
             )
             names = ", ".join(dataset.name for dataset in datasets)
             messages.success(request, _("Created: %(names)s.") % {"names": names})
+            if remarks := remarks_on(datasets):
+                messages.warning(request, " ".join(remarks))
             return redirect(datasets[0])
     context = {
         "round": round,

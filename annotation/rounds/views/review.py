@@ -1,16 +1,18 @@
 """Ties to adjudicate, disputed labels and flagged units."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from typing import Any
 
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from annotation.rounds.blinding import labelling_seat, units_ahead
-from annotation.rounds.labels import Label, override_label
+from annotation.rounds.labels import Label, labelled_criteria, labels_of, override_label
 from annotation.rounds.models import Round, Unit
 from annotation.rounds.review import choice_labels, flags_of, resolve_flag
 from annotation.rounds.views.base import round_view
+from annotation.stats.criteria import Criterion
 from metaphorum.projects.access import ProjectRequest
 from metaphorum.ui.responses import page_of
 
@@ -42,15 +44,56 @@ def review(request: ProjectRequest, round: Round) -> HttpResponse:
             for flag in flags_of(round).order_by("resolved", "id")
             if flag.unit.key not in hidden
         ]
-        return render(request, "rounds/review.html", context | {"page": page_of(request, flags)})
+        flagged = page_of(request, flags)
+        ballots = _ballots_by_unit(request, round, {flag.unit_id for flag in flagged})
+        cards = [(flag, ballots.get(flag.unit_id, [])) for flag in flagged]
+        return render(request, "rounds/review.html", context | {"page": flagged, "flags": cards})
     page = page_of(request, list(filter(_QUEUES[queue], choice_labels(round, request.user))), 25)
     units = Unit.objects.in_bulk([label.unit_id for label in page])
-    rows = []
-    for label in page:
-        criterion, votes = round.protocol.criteria[label.criterion], Counter(label.votes)
-        options = [(v, criterion.labels.get(v, v), votes[v]) for v in criterion.options]
-        rows.append({"label": label, "unit": units[label.unit_id], "options": options})
+    reasons = _reasons(round, units)
+    rows = [
+        _ballot(units[label.unit_id], round.protocol.criteria[label.criterion], label, reasons)
+        for label in page
+    ]
     return render(request, "rounds/review.html", context | {"page": page, "rows": rows})
+
+
+def _ballots_by_unit(
+    request: ProjectRequest, round: Round, unit_ids: set[int]
+) -> dict[int, list[dict[str, Any]]]:
+    """Also where nobody has voted, as a unit is often flagged in place of an answer."""
+    criteria = [c for c in labelled_criteria(round) if not round.protocol.askers[c.name].each]
+    units = Unit.objects.of(round).filter(gold__isnull=True).in_bulk(unit_ids)
+    if not (criteria and units):
+        return {}
+    found = labels_of(round, criteria, viewer=request.user, only=list(units))
+    labels, reasons = (
+        {(each.unit_id, each.criterion): each for each in found},
+        _reasons(round, units),
+    )
+    return {
+        id: [_ballot(unit, each, labels.get((id, each.name)), reasons) for each in criteria]
+        for id, unit in units.items()
+    }
+
+
+def _reasons(round: Round, unit_ids: Collection[int]) -> dict[tuple[int, str], str]:
+    overrides = round.overrides.filter(current=True, unit__in=list(unit_ids))
+    return {(each.unit_id, each.question): each.reason for each in overrides}
+
+
+def _ballot(
+    unit: Unit, criterion: Criterion, label: Label | None, reasons: dict[tuple[int, str], str]
+) -> dict[str, Any]:
+    """A unit's votes on one criterion, for the form that overrides them."""
+    votes = Counter(label.votes if label else ())
+    return {
+        "unit": unit,
+        "criterion": criterion,
+        "label": label,
+        "options": [(v, criterion.labels.get(v) or v, votes[v]) for v in criterion.points],
+        "reason": reasons.get((unit.pk, criterion.name), ""),
+    }
 
 
 def _decide(request: ProjectRequest, round: Round) -> None:

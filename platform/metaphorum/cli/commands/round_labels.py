@@ -126,9 +126,12 @@ def dataset(
     """Make a training dataset from the round's labels."""
     chosen = given_flags(**locals())
     round = open_round(chosen.pop("address"))
-    from annotation.rounds.training_sets import parse_selection, publish_training_set
+    from annotation.rounds.training_sets import parse_selection, publish_training_set, remarks_on
 
     name = chosen.pop("name")
-    for made in publish_training_set(round=round, name=name, selection=parse_selection(chosen)):
+    parts = publish_training_set(round=round, name=name, selection=parse_selection(chosen))
+    for remark in remarks_on(parts):
+        note(remark)
+    for made in parts:
         note(", ".join(f"{count:,} {label}" for label, count in made.summary.items()))
         typer.echo(f"{round.project.name}/{made.name}")

@@ -85,7 +85,7 @@ def _project_named_by(options: dict[str, Any]) -> str:
 def _labels_if_round(project: "Project", address: str) -> str:
     """A round's majority labels are published as a new dataset, which stands in for it."""
     from annotation.rounds.models import Round
-    from annotation.rounds.training_sets import Selection, publish_training_set
+    from annotation.rounds.training_sets import Selection, publish_training_set, remarks_on
     from metaphorum.corpora.models import Dataset
 
     name = address.removeprefix(f"{project.name}/")
@@ -94,8 +94,10 @@ def _labels_if_round(project: "Project", address: str) -> str:
     if round is None or name in taken:
         return address
     free = next(each for n in count(1) if (each := f"{name[:50]}-labels-{n}") not in taken)
-    publish_training_set(round=round, name=free, selection=Selection())
+    made = publish_training_set(round=round, name=free, selection=Selection())
     note(f"Training on the round's majority labels, as the dataset {free}.")
+    for remark in remarks_on(made):
+        note(remark)
     return f"dataset:{free}"
 
 
