@@ -32,7 +32,7 @@ class Seq2SeqWriter:
 
     def generate(self, items: Sequence[Example]) -> list[list[str]]:
         prompts = [fill_prompt(self.options.prompt, item) for item in items]
-        return decode(self.model, self.tokenizer, items, prompts, self.options)
+        return decode(self.model, self.tokenizer, items, prompts, self.options, drop_reasoning=True)
 
 
 class CausalWriter:
@@ -53,6 +53,7 @@ class CausalWriter:
             self.options,
             keep_prompt=keep_prompt,
             first_line=self.options.first_line,
+            drop_reasoning=True,
         )
         if keep_prompt or self._prompts.trained is None:
             return found

@@ -2,7 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,9 +14,12 @@ from transformers import GenerationConfig, LogitsProcessorList, StoppingCriteria
 
 from generation.modelling.batching import derive_seed, map_batches
 from generation.modelling.devices import mixed_precision
+from generation.modelling.engine.networks import network_of
+from generation.modelling.engine.search import Task, write
 from generation.modelling.examples import CutText, Example
 from generation.modelling.loading import end_token_id, positions_of, start_token_id
 from generation.modelling.options import DecodingOptions
+from generation.modelling.reasoning import TAGS, is_still_reasoning, without_reasoning
 from metaphorum.errors import InputError
 from metaphorum.text import is_copy
 
@@ -24,6 +30,19 @@ _LINE = re.compile(r"\s*\S.*(?=\n)")
 _SPARE_BEAMS = 4
 # For a model with no fixed number of positions, whose memory grows with the square of its input.
 _LONGEST_PROMPT = 4096
+
+_engines: ContextVar[set[str]] = ContextVar("engines")
+
+
+@contextmanager
+def engines_used() -> Iterator[set[str]]:
+    """Collects the engines that `decode` uses meanwhile. A generator may run several models."""
+    used: set[str] = set()
+    token = _engines.set(used)
+    try:
+        yield used
+    finally:
+        _engines.reset(token)
 
 
 def encode_prompt(model: Any, tokenizer: Any, prompt: str) -> list[int]:
@@ -80,8 +99,14 @@ def tokens_to_text(tokenizer: Any, tokens: Sequence[int], *, trim: bool = False)
     Chinese characters, where the model wrote none.
     """
     cleaning = None if trim else False
+    # Where the tags of reasoning are special tokens, only they tell it from the answer.
+    tags = {*tokenizer.convert_tokens_to_ids(list(TAGS))} - {tokenizer.unk_token_id}
+    if has_tags := not tags.isdisjoint(tokens):
+        added = tokenizer.added_tokens_decoder.items()
+        special = {*tokenizer.all_special_ids, *(at for at, token in added if token.special)} - tags
+        tokens = [token for token in tokens if token not in special]
     text: str = tokenizer.decode(
-        tokens, skip_special_tokens=True, clean_up_tokenization_spaces=cleaning
+        tokens, skip_special_tokens=not has_tags, clean_up_tokenization_spaces=cleaning
     )
     vocabulary = getattr(getattr(tokenizer, "backend_tokenizer", None), "model", None)
     if (trim or isinstance(vocabulary, WordPiece)) and _HAN.search(text):
@@ -99,14 +124,15 @@ def decode(
     openings: Sequence[Sequence[int]] | None = None,
     keep_prompt: bool = False,
     first_line: bool = False,
+    drop_reasoning: bool = False,
     **settings: Any,
 ) -> list[list[str]]:
     """Each item's outputs, best first. A causal model's follow the prompt, unless `keep_prompt`.
 
     A prompt is a text or ready token ids. `openings` are tokens that each item's outputs must begin
-    with, and `settings` go to `GenerationConfig`. Each batch is seeded from the seed and its items'
-    keys, so the same call always gives the same texts. An output that stopped at `max_new_tokens`,
-    or at the model's last position, is a `CutText`.
+    with, and `settings` go to `GenerationConfig`. Samples are seeded from the seed and the item's
+    key; where Transformers decodes, from the keys of its whole batch. An output that stopped at
+    `max_new_tokens`, or at the model's last position, is a `CutText`.
     """
     tokens = [
         encode_prompt(model, tokenizer, prompt) if isinstance(prompt, str) else prompt
@@ -121,38 +147,73 @@ def decode(
     ends = _end_tokens(model, tokenizer)
     # BART is made to write its end token in the last place, whether or not it has finished.
     forced_ends = int(model.generation_config.forced_eos_token_id is not None)
+    reasons = drop_reasoning and not keep_prompt
+
+    def read(at: int, written: list[int]) -> tuple[str, bool]:
+        """The output so far, and whether `first_line` has ended it."""
+        kept = tokens[at] if keep_prompt else given[at]
+        text = reply = tokens_to_text(tokenizer, [*kept, *written], trim=options.trim)
+        if reasons:
+            text = without_reasoning(reply)
+        if not first_line:
+            return text, False
+        if reasons and is_still_reasoning(tokens_to_text(tokenizer, tokens[at][-8:]), reply):
+            return text, False
+        if line := _LINE.match(text, len(tokens_to_text(tokenizer, kept, trim=options.trim))):
+            return (text[: line.end()].rstrip() if options.trim else text[: line.end()]), True
+        return text, False
 
     def text_of(at: int, written: list[int]) -> str:
         length = next((n for n, token in enumerate(written) if token in ends), len(written))
-        kept = tokens[at] if keep_prompt else given[at]
-        text = tokens_to_text(tokenizer, [*kept, *written[:length]], trim=options.trim)
-        if first_line:
-            start = len(tokens_to_text(tokenizer, kept, trim=options.trim))
-            if line := _LINE.match(text, start):
-                return text[: line.end()].rstrip() if options.trim else text[: line.end()]
-        return CutText(text) if length >= rooms[at] - forced_ends else text
+        text, whole_line = read(at, written[:length])
+        return CutText(text) if length >= rooms[at] - forced_ends and not whole_line else text
 
-    def search(positions: Sequence[int], changes: dict[str, Any]) -> list[list[str]]:
-        def run(batch: list[int]) -> list[list[str]]:
-            limit = {"max_new_tokens": rooms[batch[0]], "eos_token_id": ends or None}
-            config = _config(tokenizer, options, limit | settings | changes)
+    def has_line(at: int, written: list[int]) -> bool:
+        return read(at, written)[1]
+
+    def config_of(room: int, changes: dict[str, Any]) -> Any:
+        limit = {"max_new_tokens": room, "eos_token_id": ends or None}
+        return _config(tokenizer, options, limit | settings | changes)
+
+    def forced(batch: list[int]) -> list[Any]:
+        return [_ForceOpenings([openings[at] for at in batch])] if openings else []
+
+    def by_own_engine(positions: Sequence[int], changes: dict[str, Any]) -> list[Any]:
+        config = config_of(options.max_new_tokens, changes)
+
+        def task(at: int) -> Task:
+            seed = derive_seed(options.seed, changes, [items[at].key])
+            seeds = [seed, *(derive_seed(seed, n) for n in range(1, config.num_return_sequences))]
+            is_done = partial(has_line, at) if first_line else None
+            return Task(tokens[at], rooms[at], seeds, partial(forced, [at]), is_done)
+
+        assert network is not None
+        return write(model, network, list(map(task, positions)), config, options.batch_size)
+
+    def by_transformers(positions: Sequence[int], changes: dict[str, Any]) -> list[Any]:
+        def run(batch: list[int]) -> list[list[list[int]]]:
+            config = config_of(rooms[batch[0]], changes)
             torch.manual_seed(derive_seed(options.seed, changes, [items[at].key for at in batch]))
-            forced = [_ForceOpenings([openings[at] for at in batch])] if openings else []
             # Beams are ranked as whole texts, so only a single one may stop early.
-            stops = [_LineEnd(tokenizer)] if first_line and config.num_beams == 1 else []
+            stops = [_LineEnd(has_line, batch)] if first_line and config.num_beams == 1 else []
             with torch.no_grad(), mixed_precision(model.device, options.precision):
-                rows = _continue(model, [tokens[at] for at in batch], config, forced, stops)
-            return [[text_of(at, row) for row in own] for at, own in zip(batch, rows, strict=True)]
+                return _continue(model, [tokens[at] for at in batch], config, forced(batch), stops)
 
         by_room = defaultdict(list)
         for at in positions:
             by_room[rooms[at]].append(at)
-        found: dict[int, list[str]] = {}
+        found: dict[int, Any] = {}
         for alike in by_room.values():
             outputs = map_batches(run, alike, options.batch_size, lambda at: len(tokens[at]))
             found.update(zip(alike, outputs, strict=True))
         return [found[at] for at in positions]
 
+    def search(positions: Sequence[int], changes: dict[str, Any]) -> list[list[str]]:
+        rows = (by_own_engine if network else by_transformers)(positions, changes)
+        return [[text_of(at, row) for row in own] for at, own in zip(positions, rows, strict=True)]
+
+    network = network_of(model) if options.engine == "auto" else None
+    _engines.get(set()).add("metaphorum" if network else "transformers")
     first = search(range(len(items)), {})
     if not options.refuse_copy:
         return first
@@ -218,7 +279,7 @@ def _config(tokenizer: Any, options: DecodingOptions, changes: dict[str, Any]) -
         "no_repeat_ngram_size": options.no_repeat_ngram_size,
         # A model's own settings, such as a summariser's minimum length, must not apply unrecorded.
         "min_length": 0,
-        "early_stopping": False,
+        "early_stopping": options.early_stopping and options.num_beams > 1,
         "length_penalty": options.length_penalty if options.num_beams > 1 else 1.0,
         "pad_token_id": tokenizer.pad_token_id,
         "use_cache": True,
@@ -252,14 +313,15 @@ def _continue(
 class _LineEnd:
     """Stops each row that has written a whole line."""
 
-    def __init__(self, tokenizer: Any) -> None:
-        self._tokenizer = tokenizer
+    def __init__(self, has_line: Callable[[int, list[int]], bool], batch: list[int]) -> None:
+        self._has_line, self._batch = has_line, batch
         self._written = 0
 
     def __call__(self, input_ids: torch.Tensor, scores: Any, **_: Any) -> torch.Tensor:
         self._written += 1
-        rows = input_ids[:, -self._written :].tolist()
-        done = [bool(_LINE.match(tokens_to_text(self._tokenizer, row))) for row in rows]
+        by_item = input_ids[:, -self._written :].unflatten(0, (len(self._batch), -1)).tolist()
+        own = zip(self._batch, by_item, strict=True)
+        done = [self._has_line(at, row) for at, rows in own for row in rows]
         return torch.tensor(done, device=input_ids.device)
 
 

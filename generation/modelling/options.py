@@ -93,8 +93,12 @@ class DecodingOptions(ModelOptions):
     repetition_penalty: float = Field(1.0, gt=0, le=100, description="Above 1 discourages repeats.")
     no_repeat_ngram_size: int = Field(0, ge=0, le=100, description="Never repeat this many tokens.")
     length_penalty: float = Field(1.0, ge=-10, le=10, description="Beams: higher favours length.")
+    early_stopping: bool = Field(False, description="Beams: stop once num_beams texts have ended.")
     refuse_copy: bool = Field(False, description="Search on when an output only copies the input.")
     trim: Trim = False
+    engine: Literal["auto", "transformers"] = Field(
+        "auto", description="auto uses a faster engine, in float32, for common models on a CPU."
+    )
 
     @model_validator(mode="after")
     def _has_a_beam_for_each_output(self) -> Self:

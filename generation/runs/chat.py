@@ -1,6 +1,5 @@
 """Where generation meets stored calls: hosted models that write, and local ones that reply."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
@@ -13,6 +12,7 @@ from django.utils.translation import gettext as _
 from generation.generators.base import Generator
 from generation.modelling.examples import CutText, Example
 from generation.modelling.options import Reference
+from generation.modelling.reasoning import without_reasoning
 from generation.runs.references import check_reference, contents_of
 from generation.runs.resolving import resolve_reference, stream_items
 from generation.runs.worker import model_work
@@ -29,8 +29,6 @@ if TYPE_CHECKING:
     from generation.modelling.chat import ChatModel
 
 _LOCAL_BATCH = 8
-# Some chat templates end with the opening tag, so that the reply has only the closing one.
-_REASONING = re.compile(r"(?:\s*<think>.*?</think>|(?:(?!<think>).)*?\n</think>\n)\s*", re.DOTALL)
 
 
 def requests_for(generator: Generator, options: Any, items: QuerySet[Item]) -> Iterator[Request]:
@@ -72,8 +70,7 @@ class HostedWriter:
 
 def _output(reply: str, ending: str) -> str:
     """Without the reasoning, which a server with no parser for it leaves before the answer."""
-    reasoning = _REASONING.match(reply)
-    text = reply[reasoning.end() :] if reasoning else reply
+    text = without_reasoning(reply)
     return CutText(text) if ending == Ending.CUT else text
 
 

@@ -77,20 +77,37 @@ def _write_missing(job: RunningJob, batch: BatchWriter) -> System:
     if generator.is_hosted:
         capped = options.model_copy(update={"token_cap": job.params["token_cap"]})
         return _write_hosted(job, batch, HostedWriter(job, generator, capped), missing)
+    from generation.modelling.decoding import engines_used
+
     job.progress(0, None, _("Loading the model"))
     writer = load_generator(generator, resolve_references(options, project=job.project))
-    system = batch.system(name, {**recipe, **worker_facts(recipe["options"])})
+    worker = worker_facts(recipe["options"])
+    system = batch.system(name, {**recipe, **worker})
     job.progress(done, total, _("Generating"))
     size = recipe["options"].get("batch_size", 16) * _BATCHES_PER_WRITE
     for group in chunks(stream_items(missing), size):
-        outputs = writer.generate([item for _id, item in group])
+        with engines_used() as engines:
+            outputs = writer.generate([item for _id, item in group])
         # An item for which nothing was written gets an empty output, and so counts as done.
         rows = _rows(system, group, [texts or [""] for texts in outputs])
         with batch.step():
             batch.add_outputs(rows)
+            _note_engines(system, engines, worker["precision"], is_first=not done)
         done += len(group)
         job.progress(done, total, _("Generating"))
     return system
+
+
+def _note_engines(system: System, used: set[str], precision: str, *, is_first: bool) -> None:
+    """Outputs that are added later may come from another worker, and so from another engine."""
+    facts = system.provenance
+    earlier = [] if is_first else facts.get("engines", ["transformers"])
+    facts["engines"] = sorted({*earlier, *used})
+    if facts["engines"] == ["metaphorum"]:
+        facts["precision"] = "float32"
+    elif "transformers" in used and "transformers" not in earlier:
+        facts["precision"] = precision
+    system.save(update_fields=["provenance"])
 
 
 def _write_hosted(

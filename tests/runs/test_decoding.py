@@ -9,7 +9,7 @@ from generation.generators import get_generator
 from generation.generators.base import load_generator, train_generator
 from generation.modelling.decoding import decode, encode_conversation, tokens_to_text
 from generation.modelling.examples import CutText, Example, write_examples
-from generation.modelling.loading import load_model, load_tokenizer
+from generation.modelling.loading import load_causal_model, load_model, load_tokenizer
 from generation.modelling.options import DecodingOptions, parse_options
 from generation.training.run import TrainingRun
 from metaphorum.errors import InputError
@@ -146,9 +146,8 @@ def chat_model(models, tmp_path):
 def read_by(loaded, item):
     """What the model is given for the item."""
     read = []
-    hook = loaded.model.register_forward_pre_hook(
-        lambda _, args, kwargs: read.append(kwargs["input_ids"][0]), with_kwargs=True
-    )
+    embeddings = loaded.model.get_input_embeddings()
+    hook = embeddings.register_forward_pre_hook(lambda _, args: read.append(args[0].flatten()))
     loaded.generate([item])
     hook.remove()
     return loaded.tokenizer.decode(read[0])
@@ -225,3 +224,25 @@ def test_a_prompt_that_the_model_cannot_hold_is_refused(models):
 def test_more_outputs_than_beams_are_refused():
     with pytest.raises(InputError, match="3 outputs need num_beams of at least 3"):
         parse_options(DecodingOptions, {"model": "m", "outputs": 3})
+
+
+@pytest.mark.parametrize("engine", ["auto", "transformers"])
+def test_reasoning_is_left_out_as_a_hosted_models_is(chat_model, tmp_path, engine):
+    tokenizer = load_tokenizer(chat_model)
+    tokenizer.add_special_tokens({"extra_special_tokens": ["<think>", "</think>"]})
+    tokenizer.save_pretrained(chat_model)
+    base = load_causal_model(chat_model)
+    base.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+    base.save_pretrained(chat_model)
+    items = [Example("a", "1", "<think>x\ny</think>\nb\nc")]
+    model = taught("causal", chat_model, items, tmp_path)
+
+    def written(**options):
+        loaded = writer("causal", model, engine=engine, **{"max_new_tokens": 20} | options)
+        [[text]] = loaded.generate(items)
+        return text, isinstance(text, CutText)
+
+    assert written() == ("b\nc", False)
+    assert written(first_line=True) == ("b", False)
+    assert written(max_new_tokens=7) == ("b", True)
+    assert written(max_new_tokens=4, first_line=True) == ("<think>x\ny", True)

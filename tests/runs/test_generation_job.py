@@ -54,6 +54,18 @@ def test_outputs_are_ranked_and_traceable(make_dataset):
     assert job.result["outputs"] == 4
 
 
+def test_the_engine_and_its_precision_are_recorded(make_dataset, monkeypatch):
+    monkeypatch.setattr("torch.cpu.get_capabilities", lambda: {"avx512_bf16": True})
+    dataset = make_dataset(1)
+    for model in ("gpt2", "bert"):
+        run_job(start(dataset, model, model=model, precision="auto"))
+    found = {system.name: system.provenance for system in System.objects.all()}
+    assert {name: (facts["engines"], facts["precision"]) for name, facts in found.items()} == {
+        "gpt2": (["metaphorum"], "float32"),
+        "bert": (["transformers"], "bfloat16"),
+    }
+
+
 def test_a_crashed_job_shows_nothing_and_resumes_to_the_same_outputs(make_dataset, on_second_group):
     dataset = make_dataset(19)
     run_job(start(dataset, "whole"))

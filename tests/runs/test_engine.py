@@ -1,0 +1,131 @@
+"""Metaphorum's engine against Transformers, on small random models of every family."""
+
+import gc
+import weakref
+
+import pytest
+import torch
+import transformers as tf
+
+from generation.modelling.decoding import decode, engines_used
+from generation.modelling.engine import networks
+from generation.modelling.examples import CutText, Example
+from generation.modelling.loading import load_tokenizer
+from generation.modelling.options import DecodingOptions
+
+ITEMS = [Example(text, text) for text in ("a", "abcab cab, a longer text", "mid one", "Why?")]
+T5 = {"d_model": 32, "d_kv": 8, "d_ff": 48, "num_layers": 2, "num_heads": 3}
+T5 |= {"decoder_start_token_id": 0, "relative_attention_max_distance": 20}
+BART = {"d_model": 32, "encoder_layers": 1, "decoder_layers": 2, "decoder_attention_heads": 2}
+BART |= {"encoder_ffn_dim": 48, "decoder_ffn_dim": 48, "decoder_start_token_id": 1}
+GPT2 = {"n_embd": 32, "n_layer": 2, "n_head": 2}
+LLAMA = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2}
+LLAMA |= {"num_attention_heads": 4, "num_key_value_heads": 2, "max_position_embeddings": 128}
+STRETCHED = {"rope_type": "yarn", "factor": 2.0, "original_max_position_embeddings": 64}
+FAMILIES = {
+    "t5": (tf.T5ForConditionalGeneration, T5),
+    "flan": (tf.T5ForConditionalGeneration, T5 | {"feed_forward_proj": "gated-gelu"}),
+    "bart": (tf.BartForConditionalGeneration, BART | {"scale_embedding": True}),
+    "gpt2": (tf.GPT2LMHeadModel, GPT2 | {"scale_attn_by_inverse_layer_idx": True}),
+    "llama": (tf.LlamaForCausalLM, LLAMA | {"rope_parameters": STRETCHED}),
+    "mistral": (tf.MistralForCausalLM, LLAMA | {"sliding_window": None}),
+    "qwen2": (tf.Qwen2ForCausalLM, LLAMA),
+    "qwen3": (tf.Qwen3ForCausalLM, LLAMA | {"head_dim": 16}),
+}
+SETTINGS = [
+    {"num_beams": 3, "outputs": 3, "length_penalty": 2.0},
+    {"num_beams": 2, "outputs": 2, "length_penalty": -0.5},
+    {"num_beams": 2, "outputs": 2, "length_penalty": 2.0, "early_stopping": True},
+    {"repetition_penalty": 1.5, "no_repeat_ngram_size": 2},
+    {"num_beams": 3, "repetition_penalty": 1.5, "no_repeat_ngram_size": 2},
+    {"num_beams": 2, "settings": {"encoder_no_repeat_ngram_size": 1, "suppress_tokens": [30]}},
+    {"num_beams": 2, "outputs": 2, "settings": {"openings": [[40], [41, 42], [43], [44]]}},
+    {"sample": True, "temperature": 0.8, "top_k": 20, "top_p": 0.9, "seed": 3},
+    {"sample": True, "num_beams": 2, "outputs": 2},
+]
+
+
+@pytest.fixture(scope="module")
+def tokenizer(models):
+    return load_tokenizer(models / "gpt2")
+
+
+def build(family, **changes):
+    """Large weights make every part matter. Several end tokens make outputs end now and then."""
+    kind, sizes = FAMILIES[family]
+    torch.manual_seed(0)
+    ids = {"vocab_size": 99, "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 1}
+    model = kind(kind.config_class(**sizes | ids | changes)).eval()
+    for weights in model.parameters():
+        weights.data += torch.randn_like(weights) * 0.25
+    model.generation_config.eos_token_id = [1, 20, 60]
+    if family == "bart":
+        model.final_logits_bias.normal_()
+        model.generation_config.update(forced_bos_token_id=5, forced_eos_token_id=1)
+    return model
+
+
+def written(model, tokenizer, items=ITEMS, settings=None, **options):
+    """Each output with its mark, and the engines that wrote them."""
+    values = {"model": "m", "max_new_tokens": 24, "precision": "float32", **options}
+    prompts = [item.text for item in items]
+    with engines_used() as engines:
+        found = decode(
+            model, tokenizer, items, prompts, DecodingOptions(**values), **settings or {}
+        )
+    return [[(text, isinstance(text, CutText)) for text in texts] for texts in found], engines
+
+
+def assert_same(model, tokenizer, **options):
+    expected, _ = written(model, tokenizer, engine="transformers", batch_size=1, **options)
+    assert written(model, tokenizer, batch_size=3, **options) == (expected, {"metaphorum"})
+    return [output for outputs in expected for output in outputs]
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_family_writes_what_transformers_writes(tokenizer, family):
+    model = build(family)
+    assert_same(model, tokenizer)
+    assert len(set(assert_same(model, tokenizer, num_beams=4, outputs=4))) > 4
+
+
+@pytest.mark.parametrize("family", ["flan", "bart", "llama"])
+def test_every_option_keeps_its_meaning(tokenizer, family):
+    model = build(family)
+    outputs = [each for options in SETTINGS for each in assert_same(model, tokenizer, **options)]
+    assert {cut for _, cut in outputs} == {True, False}
+
+
+def test_a_model_too_large_to_pack_writes_the_same(tokenizer, monkeypatch):
+    monkeypatch.setattr(networks, "_MOST_PACKED", 0)
+    for family in ("gpt2", "qwen2"):
+        assert_same(build(family), tokenizer, num_beams=2)
+
+
+def test_samples_do_not_depend_on_the_batch(tokenizer):
+    model, options = build("gpt2"), {"sample": True, "outputs": 3}
+    together, _ = written(model, tokenizer, **options)
+    assert written(model, tokenizer, ITEMS[:0:-1], batch_size=2, **options)[0] == together[:0:-1]
+    assert all(len(set(outputs)) == 3 for outputs in together)
+
+
+@pytest.mark.parametrize(
+    ("family", "changes"),
+    [
+        ("mistral", {"sliding_window": 4}),
+        ("llama", {"rope_parameters": {"rope_type": "dynamic", "factor": 2.0}}),
+    ],
+)
+def test_what_the_engine_cannot_do_is_left_to_transformers(tokenizer, family, changes):
+    assert written(build(family, **changes), tokenizer, ITEMS[:1])[1] == {"transformers"}
+
+
+def test_the_engine_follows_training_and_is_freed_with_its_model(tokenizer):
+    model = build("gpt2")
+    before = assert_same(model, tokenizer)
+    model.transformer.h[0].mlp.c_fc.weight.data.neg_()
+    assert assert_same(model, tokenizer) != before
+    network = weakref.ref(networks.network_of(model))
+    del model
+    gc.collect()
+    assert network() is None
