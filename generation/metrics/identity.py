@@ -21,7 +21,9 @@ def content_hash(files: Iterable[Path]) -> str:
 def model_identity(name: str) -> str:
     """What tells these weights from any others: a folder's contents, or a hub name's commit."""
     if Path(name).is_dir():
-        return content_hash(f for f in sorted(Path(name).rglob("*.*")) if f.suffix in _MODEL_FILES)
+        # PyTorch weights are read only where there are no safetensors.
+        kinds = _MODEL_FILES if any(Path(name).glob("*.safetensors")) else (*_MODEL_FILES, ".bin")
+        return content_hash(f for f in sorted(Path(name).rglob("*.*")) if f.suffix in kinds)
     from huggingface_hub import try_to_load_from_cache
 
     config = try_to_load_from_cache(name, "config.json")

@@ -1,16 +1,20 @@
-"""Loading models and tokenizers without running their code or unpickling anything."""
+"""Loading models and tokenizers without running their code, or opening a member's pickle."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
 import transformers
+from huggingface_hub.errors import GatedRepoError
 from safetensors import SafetensorError
 
 from generation.modelling.devices import best_device
-from generation.modelling.vetting import vet_model, vet_sentence_encoder
+from generation.modelling.kept_models import load_or_reuse
+from generation.modelling.vetting import trusted_pickle, vet_model, vet_sentence_encoder
 from metaphorum.errors import InputError
 from metaphorum.wording import gettext
 
@@ -22,6 +26,10 @@ def load_config(name: str | Path, **overrides: Any) -> Any:
 
 def load_tokenizer(name: str | Path, **overrides: Any) -> Any:
     """A tokenizer that can pad and can end a text, whichever family it is from."""
+    return load_or_reuse(name, overrides, partial(_load_tokenizer, name, overrides))
+
+
+def _load_tokenizer(name: str | Path, overrides: dict[str, Any]) -> Any:
     with _explained(name):
         tokenizer = transformers.AutoTokenizer.from_pretrained(
             name, trust_remote_code=False, **overrides
@@ -44,10 +52,13 @@ def load_model(auto_class: Any, name: str | Path, **overrides: Any) -> Any:
     `auto_class` is, for example, `transformers.AutoModelForMaskedLM`; `overrides` change its
     configuration, as `num_labels=2` does.
     """
-    with _explained(name):
-        model = auto_class.from_pretrained(
-            name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32, **overrides
-        )
+    load = partial(_load_model, auto_class, name, overrides)
+    return load_or_reuse(name, (auto_class, overrides), load)
+
+
+def _load_model(auto_class: Any, name: str | Path, overrides: dict[str, Any]) -> Any:
+    with _explained(name), _weights(name) as (source, settings):
+        model = auto_class.from_pretrained(source, trust_remote_code=False, **settings, **overrides)
     return model.to(best_device()).eval()
 
 
@@ -102,13 +113,13 @@ def refuse_overlong(model: Any, tokens: int) -> None:
 def load_sentence_encoder(name: str | Path) -> Any:
     from sentence_transformers import SentenceTransformer
 
-    with _explained(name):
+    with _explained(name), _weights(name) as (source, settings):
         vet_sentence_encoder(name)
         return SentenceTransformer(
-            str(name),
+            str(source),
             device=str(best_device()),
             trust_remote_code=False,
-            model_kwargs={"use_safetensors": True, "dtype": torch.float32},
+            model_kwargs=settings,
         )
 
 
@@ -127,6 +138,20 @@ def _first_known(*ids: int | None) -> int | None:
 
 
 @contextmanager
+def _weights(name: str | Path) -> Iterator[tuple[str | Path, dict[str, Any]]]:
+    """Where to load the weights from, and with which settings."""
+    pickled = trusted_pickle(name)
+    settings = {"use_safetensors": not pickled, "weights_only": True, "dtype": torch.float32}
+    try:
+        yield pickled or name, settings
+    except (UnpicklingError, EOFError, RuntimeError) as error:
+        if not pickled:
+            raise
+        # Torch's own message advises turning the protection off.
+        raise ValueError("its PyTorch file is damaged, or holds more than its weights") from error
+
+
+@contextmanager
 def _explained(name: str | Path) -> Iterator[None]:
     transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()
@@ -134,12 +159,26 @@ def _explained(name: str | Path) -> Iterator[None]:
         vet_model(name)
         yield
     except (OSError, ValueError, SafetensorError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise InputError(
-            gettext(
-                "Could not load the model {name}: {cause}. Give a Hugging Face name or a folder "
-                "of the right kind of model, with safetensors weights and no code of its own.",
-                name=name,
-                cause=cause.rstrip("."),
-            )
-        ) from error
+        raise InputError(_explanation(name, error)) from error
+
+
+def _explanation(name: str | Path, error: Exception) -> str:
+    if isinstance(error.__cause__, GatedRepoError):
+        return gettext(
+            "The model {name} is gated. Accept its terms on its Hugging Face page, then start "
+            "the worker with HF_TOKEN set to a token of that account.",
+            name=name,
+        )
+    cause = str(error).strip().partition("\n")[0]
+    message = gettext(
+        "Could not load the model {name}: {cause}. Give a Hugging Face name or a folder "
+        "of the right kind of model, with safetensors weights and no code of its own.",
+        name=name,
+        cause=cause.rstrip("."),
+    )
+    if "model.safetensors" in cause or "pytorch_model.bin" in cause:
+        message += " " + gettext(
+            "A model that has only pytorch_model.bin loads once the site's operator has put it "
+            "under METAPHORUM_MODELS_DIR."
+        )
+    return message

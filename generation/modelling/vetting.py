@@ -2,6 +2,9 @@
 
 Its configuration can name a pickle as the weights, a kernel to download and import, another model
 as its base, or a file elsewhere on the machine as its vocabulary.
+
+PyTorch's own weights files are pickles. Its weights-only loader has had holes, so it reads only
+files that no member chose: the defaults of the recipes, and the operator's folders.
 """
 
 import json
@@ -10,11 +13,38 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from transformers.utils import cached_file
-
 # The loader replaces the usual `*_file` settings with the model's own files, but not these.
 _TOKENIZER_PATHS = ("vocab", "merges", "fast_tokenizer_files", "init_inputs", "gguf_file")
 _MODULES = ("Transformer", "Pooling", "Normalize", "Dense")
+# The defaults that are not known to be published as safetensors.
+_PICKLED_DEFAULTS = (
+    "uer/gpt2-chinese-cluecorpussmall",
+    "hfl/chinese-roberta-wwm-ext",
+    "facebook/bart-large",
+    "Helsinki-NLP/opus-mt-zh-en",
+    "Helsinki-NLP/opus-mt-en-zh",
+)
+_operators_folders: set[Path] = set()
+
+
+def trust_folder(folder: Path) -> None:
+    """Say that the operator put this folder on the disk."""
+    _operators_folders.add(folder.resolve())
+
+
+def trusted_pickle(name: str | Path) -> Path | None:
+    """The folder that holds a model's PyTorch weights, if it has no others and may be trusted."""
+    if Path(name).exists():
+        trusted = Path(name).resolve() in _operators_folders
+    else:
+        trusted = name in _PICKLED_DEFAULTS
+    if not trusted or _find_weights(name, "model.safetensors"):
+        return None
+    weights = _find_weights(name, "pytorch_model.bin")
+    # Given a hub name, the loader would ask the hub to convert it. So it gets the cached folder,
+    # which must then hold all that it reads.
+    _find(name, "generation_config.json")
+    return Path(weights).parent if weights else None
 
 
 def vet_model(name: str | Path) -> None:
@@ -53,8 +83,14 @@ def vet_sentence_encoder(name: str | Path) -> None:
 
 
 def _find(name: str | Path, filename: str) -> str | None:
+    from transformers.utils import cached_file  # The web process imports this module.
+
     path: str | None = cached_file(name, filename, _raise_exceptions_for_missing_entries=False)
     return path
+
+
+def _find_weights(name: str | Path, filename: str) -> str | None:
+    return _find(name, filename) or _find(name, f"{filename}.index.json")
 
 
 def _read(name: str | Path, filename: str, shape: type = dict) -> Any:

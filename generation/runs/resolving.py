@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from generation.modelling.batching import derive_seed
 from generation.modelling.examples import Example, write_examples
 from generation.modelling.options import OptionsT, Reference
+from generation.modelling.vetting import trust_folder
 from generation.runs import storage
 from generation.runs.models import Resource
 from generation.runs.references import map_references, named_checkpoint, path_within
@@ -55,6 +56,8 @@ def resolve_reference(
         )
     if kind is Reference.DATASET and scheme != "dataset":
         return str(_examples_file(path))
+    if scheme in ("folder", "path") and not storage.holds(path):
+        trust_folder(path)
     return str(path)
 
 

@@ -89,6 +89,12 @@ def local_folder(prefix: str, names: Iterable[str]) -> Path:
     return _cache() / prefix
 
 
+def holds(path: Path) -> bool:
+    """Whether members' files are kept there. The models directory may contain these folders."""
+    roots = (_cache(), Path(settings.MEDIA_ROOT))
+    return any(path.resolve().is_relative_to(root.resolve()) for root in roots)
+
+
 def _download(name: str) -> None:
     target = _cache() / name
     unfinished = _cache() / "partial" / name

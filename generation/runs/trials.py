@@ -52,7 +52,7 @@ def start_trial(
 def run(job: RunningJob) -> dict[str, Any]:
     generator, item = get_generator(job.params["generator"]), _item(job.params)
     options = resolve_references(job_options(generator, job.params), project=job.project)
-    with model_work(generator):
+    with model_work(generator, keep=True):
         hosted = HostedWriter(job, generator, options) if generator.is_hosted else None
         model = hosted or load_generator(generator, options)
         outputs = model.generate([item])[0] if _writes_for(generator, options, item) else []

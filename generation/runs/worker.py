@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,17 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from generation.generators.base import Generator
+from generation.modelling.kept_models import keeping_models, release_models
 from generation.training.provenance import library_versions
 from metaphorum.errors import InputError
 
 
 @contextmanager
-def model_work(generator: Generator | None = None) -> Iterator[None]:
-    """Explain missing libraries and a full GPU, and hand the GPU's memory back afterwards."""
+def model_work(generator: Generator | None = None, *, keep: bool = False) -> Iterator[None]:
+    """Explain missing libraries and a full GPU, and hand the GPU's memory back afterwards.
+
+    With `keep`, the models stay loaded until work that needs others.
+    """
     if generator and generator.is_hosted:
         yield
         return
@@ -26,8 +30,11 @@ def model_work(generator: Generator | None = None) -> Iterator[None]:
         )
     import torch
 
+    if not keep:
+        release_models()
     try:
-        yield
+        with keeping_models() if keep else nullcontext():
+            yield
     except torch.OutOfMemoryError as error:
         raise InputError(_("The GPU ran out of memory. Lower batch_size.")) from error
     finally:

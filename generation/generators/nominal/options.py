@@ -59,7 +59,7 @@ class Gpt2Training(TargetedOptions):
 
 
 class BartTraining(TargetedOptions):
-    model: ModelName = Field("fnlp/bart-base-chinese", min_length=1, description=_START)
+    model: ModelName = Field("OpenMOSS-Team/bart-base-chinese", min_length=1, description=_START)
     kept_layers: KeptLayers = None
 
 
