@@ -208,6 +208,7 @@ def _annotators(round: Round, work: pd.DataFrame) -> Json:
     known = Annotator.objects.filter(project=round.project)
     simulated = set(known.filter(simulated=True).values_list("id", flat=True)) & people
     members = set(known.exclude(user=None).values_list("id", flat=True)) & people
+    unblinded = round.participants.filter(unblinded=True)
     unnamed = set(unnamed_annotators(round).values_list("id", flat=True))
     versions = judgments_of(round).values("guidelines_version").distinct()
     days = work["at"].dropna()
@@ -217,6 +218,7 @@ def _annotators(round: Round, work: pd.DataFrame) -> Json:
         "unnamed_answers": int(work["annotator"].isin(unnamed).sum()),
         "simulated_annotators": len(simulated),
         "annotators_with_accounts": len(members - recruited),
+        "unblinded_annotators": len(people & set(unblinded.values_list("annotator", flat=True))),
         "invited_annotators": 0
         if round.imported
         else len(people - recruited - simulated - members),

@@ -5,6 +5,7 @@ from dataclasses import replace
 from django.utils.translation import gettext_lazy as _
 
 from metaphorum.corpora.importing.kinds import UNIT_ROLES, ImportKind
+from metaphorum.projects.access import CONTRIBUTORS, MANAGERS
 
 JUDGMENTS = ImportKind(
     "judgments",
@@ -46,6 +47,7 @@ JUDGMENTS = ImportKind(
         ),
     ),
     route="rounds:overview",
+    importers=CONTRIBUTORS,
 )
 
 _VOTES = replace(
@@ -93,6 +95,7 @@ def _as_verdicts(kind: ImportKind) -> ImportKind:
         preview="annotation.imports.verdicts:preview_verdicts",
         options=tuple(option for option in kind.options if option not in about_people),
         route="judges:list",
+        importers=MANAGERS,
         variants={name: _as_verdicts(variant) for name, variant in kind.variants.items()},
     )
 

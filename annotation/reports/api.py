@@ -21,6 +21,7 @@ from annotation.reports.schema import (
     ReportSerializer,
     Shape,
 )
+from annotation.reports.sharing.api import SharedLinkDetail, SharedLinkList
 from annotation.reports.storing import request_report
 from annotation.rounds.models import rounds_of
 from annotation.stats.vocabulary import Level, Method
@@ -120,4 +121,6 @@ urlpatterns = [
     path(f"{_ROUND}aggregated-labels/", AggregationView.as_view()),
     path(f"{_ROUND}competence/", CompetenceView.as_view()),
     path(f"{_ROUND}correlations/", Correlations.as_view()),
+    path(f"{_ROUND}shared-links/", SharedLinkList.as_view()),
+    path(f"{_ROUND}shared-links/<int:link>/", SharedLinkDetail.as_view()),
 ]

@@ -2,6 +2,7 @@ from django.db import models
 
 from annotation.rounds.models import Round
 from metaphorum.jobs.models import Job
+from metaphorum.projects.models import Credential, User
 
 
 class StoredReport(models.Model):
@@ -26,3 +27,16 @@ class Repetition(models.Model):
     round = models.OneToOneField(Round, models.CASCADE, related_name="+")
     # The fields of `annotation.stats.study.Run`.
     original = models.JSONField()
+
+
+class SharedLink(Credential):
+    """Lets someone without an account read a round's results."""
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="+")
+    label = models.CharField(max_length=100, blank=True)
+    # The report's options, so that its reader sees the figures that its maker saw.
+    options = models.JSONField(default=dict)
+    created_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        ordering = ["-id"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from itertools import zip_longest
 
 from django.conf import settings
 from django.db import transaction
@@ -23,21 +24,28 @@ from annotation.rounds.models import (
 )
 from metaphorum.corpora.bulk import insert_alike
 from metaphorum.errors import InputError
+from metaphorum.projects.access import STAFF
 from metaphorum.projects.audit import audit
 from metaphorum.projects.credentials import digest_of, new_secret
-from metaphorum.projects.models import Project, User
+from metaphorum.projects.members import has_been_staff
+from metaphorum.projects.models import Membership, Project, Role, User
 
 LINK_DAYS = 180
 MOST_INVITATIONS = 5000
+LONGEST_NOTE = 200
 
 
 @transaction.atomic
-def create_annotators(*, project: Project, count: int, simulated: bool = False) -> list[Annotator]:
+def create_annotators(
+    *, project: Project, count: int, simulated: bool = False, notes: Sequence[str] = ()
+) -> list[Annotator]:
+    """The first of them get the `notes`."""
     project.lock()
     first = Annotator.objects.filter(project=project).count() + 1
     prefix = "simulated-" if simulated else "A"
-    names = [(f"{prefix}{number:03}",) for number in range(first, first + count)]
-    ids = insert_alike(Annotator(project=project, simulated=simulated), ["pseudonym"], names)
+    names = [f"{prefix}{number:03}" for number in range(first, first + count)]
+    rows = list(zip_longest(names, map(_checked_note, notes), fillvalue=""))
+    ids = insert_alike(Annotator(project=project, simulated=simulated), ["pseudonym", "note"], rows)
     return list(Annotator.objects.filter(pk__in=ids))
 
 
@@ -69,6 +77,21 @@ def find_annotators(project: Project, pseudonyms: Sequence[str]) -> list[Annotat
 
 
 @transaction.atomic
+def set_note(*, project: Project, pseudonym: str, note: str, user: User | None = None) -> None:
+    annotator = find_annotator(project, pseudonym)
+    annotator.note = _checked_note(note)
+    annotator.save(update_fields=["note"])
+    audit("annotator.noted", project=project, user=user, annotator=pseudonym)
+
+
+def _checked_note(note: str) -> str:
+    note = " ".join(note.replace("\0", "").split())
+    if len(note) > LONGEST_NOTE:
+        raise InputError(_("Keep a note within %(count)s characters.") % {"count": LONGEST_NOTE})
+    return note
+
+
+@transaction.atomic
 def seat(*, round: Round, annotator: Annotator) -> Participant:
     """The annotator's one lasting seat in the round."""
     return round.participants.get(pk=_seat_all(round, [annotator])[annotator.pk])
@@ -82,7 +105,22 @@ def _seat_all(round: Round, annotators: Sequence[Annotator]) -> dict[int, int]:
     new = [annotator.pk for annotator in annotators if annotator.pk not in seats]
     rows = [(id, id in excluded) for id in new]
     ids = insert_alike(Participant(round=round), ["annotator_id", "excluded"], rows)
+    _admit_members(round, annotators)
     return seats | dict(zip(new, ids, strict=True))
+
+
+def _admit_members(round: Round, annotators: Sequence[Annotator]) -> None:
+    """For every way to a link: no researcher gets one, and whoever has been staff is marked."""
+    for annotator in annotators:
+        if (account := annotator.user) is None:
+            continue
+        if account.memberships.filter(project=round.project, role=Role.RESEARCHER).exists():
+            raise InputError(
+                _("%(name)s is a researcher, who sees the systems' names, and so cannot annotate.")
+                % {"name": annotator}
+            )
+        if has_been_staff(round.project, account, since=(round.dataset or round).created_at):
+            round.participants.filter(annotator=annotator, finished=False).update(unblinded=True)
 
 
 @transaction.atomic
@@ -166,11 +204,16 @@ def invite(
     round: Round,
     count: int = 0,
     pseudonyms: Sequence[str] = (),
+    notes: Sequence[str] = (),
     simulated: bool = False,
     days: float = LINK_DAYS,
     user: User | None = None,
 ) -> dict[str, str]:
-    """A link for each of `count` new annotators and each named one, by pseudonym."""
+    """A link for each of `count` new annotators and each named one, by pseudonym.
+
+    `notes` say who the new ones are, and there is at least a new annotator for each.
+    """
+    count = max(count, len(notes)) if notes else count
     if count < 0 or not 0 < count + len(pseudonyms) <= MOST_INVITATIONS:
         raise InputError(
             _("Invite from 1 to %(most)d people at a time.") % {"most": MOST_INVITATIONS}
@@ -178,7 +221,9 @@ def invite(
     if round.status == Round.Status.CLOSED and not round.imported:
         raise InputError(_("The round is closed. Reopen it before you invite anyone."))
     annotators = find_annotators(round.project, pseudonyms)
-    annotators += create_annotators(project=round.project, count=count, simulated=simulated)
+    annotators += create_annotators(
+        project=round.project, count=count, simulated=simulated, notes=notes
+    )
     seats = _seat_all(round, annotators)
     secrets = {annotator: new_secret() for annotator in annotators}
     now = timezone.now()
@@ -211,6 +256,7 @@ def reissue_link(
     participant = round.participants.filter(annotator__pseudonym=pseudonym, is_visit=False).first()
     if participant is None:
         raise InputError(_("%(name)s came through a marketplace.") % {"name": pseudonym})
+    _admit_members(round, [participant.annotator])
     audit("link.reissued", project=round.project, user=user, round=round.name, annotator=pseudonym)
     return link_url(issue_link(participant=participant, days=days))
 
@@ -232,9 +278,36 @@ def join_round(*, round: Round, user: User) -> str:
 def stop_labelling(*, round: Round, user: User) -> None:
     """A member gives up the tasks still ahead of them for good, and may then see all votes."""
     for participant in round.participants.filter(annotator__user=user):
-        lock_participant(participant)
-        for lease in participant.assignments.filter(state=Assignment.State.LEASED):
-            end_lease(lease.pk, Assignment.State.EXPIRED)
-            promote_surplus(round, [lease.task_id])
-        participant.finished = True
-        participant.save(update_fields=["finished"])
+        _give_up(participant)
+
+
+@transaction.atomic
+def end_blind_work(*, membership: Membership, former: str | None) -> None:
+    """For good, once a member can see what their tasks hide. Their answers so far still count.
+
+    A researcher annotates nowhere. A manager goes on labelling, with the votes ahead of them
+    hidden, but rates no more systems. Closed rounds are included, as they can be reopened.
+    """
+    if membership.role not in STAFF:
+        return
+    seats = Participant.objects.filter(
+        annotator__project=membership.project, annotator__user=membership.user, finished=False
+    )
+    for participant in seats.select_related("round").order_by("round"):
+        was_blind = participant.answered > 0 and former not in STAFF
+        rates_systems = not participant.round.protocol.is_labelling
+        if membership.role == Role.RESEARCHER or (was_blind and rates_systems):
+            _give_up(participant)
+            participant.links.filter(revoked_at=None).update(revoked_at=timezone.now())
+        else:
+            participant.unblinded = True
+            participant.save(update_fields=["unblinded"])
+
+
+def _give_up(participant: Participant) -> None:
+    lock_participant(participant)
+    for lease in participant.assignments.filter(state=Assignment.State.LEASED):
+        end_lease(lease.pk, Assignment.State.EXPIRED)
+        promote_surplus(participant.round, [lease.task_id])
+    participant.finished = True
+    participant.save(update_fields=["finished"])

@@ -19,15 +19,19 @@ class RosterEntry:
     agreement: float | None
     """The share of others' answers on the same tasks that equal theirs."""
     exclusion_reason: str | None
+    member: str | None
+    """Their user name, if they have an account."""
+    note: str
+    unblinded: bool
 
 
 def roster(round: Round) -> list[RosterEntry]:
     figures, _taken_at = live_figures(round) if not round.is_draft else (None, None)
     people = figures["people"] if figures else {}
     reasons = dict(round.exclusions.values_list("annotator_id", "reason"))
-    seats = round.participants.values_list(
-        "annotator", "annotator__pseudonym", "annotator__simulated"
-    )
+    unblinded = set(round.participants.filter(unblinded=True).values_list("annotator", flat=True))
+    about = ("pseudonym", "simulated", "user__username", "note")
+    seats = round.participants.values_list("annotator", *(f"annotator__{name}" for name in about))
     totals = seats.annotate(Sum("answered"), Max("last_active_at")).order_by("annotator")
     return [
         RosterEntry(
@@ -38,6 +42,9 @@ def roster(round: Round) -> list[RosterEntry]:
             median_seconds=people.get(str(id), {}).get("pace"),
             agreement=people.get(str(id), {}).get("agreement"),
             exclusion_reason=reasons.get(id),
+            member=member,
+            note=note,
+            unblinded=id in unblinded,
         )
-        for id, pseudonym, simulated, answered, last_active_at in totals
+        for id, pseudonym, simulated, member, note, answered, last_active_at in totals
     ]

@@ -14,6 +14,7 @@ from generation.scoring.stored import summarise
 from metaphorum.corpora.models import Dataset, Score
 from metaphorum.corpora.scores import metrics_in_use
 from metaphorum.jobs.api import JobSerializer
+from metaphorum.projects.access import CONTRIBUTORS
 from metaphorum.projects.api_base import ProjectAPIView
 
 
@@ -81,6 +82,8 @@ class _DatasetView(ProjectAPIView):
 
 
 class DatasetMetrics(_DatasetView):
+    write_roles = CONTRIBUTORS
+
     @extend_schema(summary="List scores by system", responses=MetricSummarySerializer(many=True))
     def get(self, request: Request, **names: str) -> Response:
         return Response(MetricSummarySerializer(summarise(self.dataset()), many=True).data)

@@ -7,7 +7,7 @@ from generation.scoring.reasons import translated
 from generation.scoring.starting import scoring_jobs, start_scoring
 from generation.scoring.stored import stored_table, summarise
 from metaphorum.corpora.models import Dataset, System
-from metaphorum.projects.access import MANAGERS, ProjectRequest, project_view
+from metaphorum.projects.access import CONTRIBUTORS, ProjectRequest, project_view
 from metaphorum.ui.forms import errors_into
 from metaphorum.ui.responses import download
 
@@ -33,12 +33,11 @@ def scores(request: ProjectRequest, dataset: str) -> HttpResponseBase:
         ],
         "has_systems": System.objects.filter(dataset=found).exists(),
         "jobs": scoring_jobs(found).select_related("project").order_by("-id")[:5],
-        "can_score": request.role in MANAGERS,
     }
     return render(request, "scoring/scores.html", context)
 
 
-@project_view(read=MANAGERS)
+@project_view(read=CONTRIBUTORS, write=CONTRIBUTORS)
 def new_scores(request: ProjectRequest, dataset: str) -> HttpResponseBase:
     found = _dataset(request, dataset)
     form = ScoringForm(request.project, request.POST if request.method == "POST" else None)

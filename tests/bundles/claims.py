@@ -436,6 +436,16 @@ def _members(r, count):
     return sum(bool(person.user) for person in r.people) == int(count)
 
 
+@claim(
+    r"Of the annotators, (\d+) w(?:as|ere) not blind: as project staff they could look up"
+    r"( the systems' names and)? others' answers\."
+)
+def _insiders(r, count, systems):
+    insiders = {each.annotator for each in r.counted if each.participant.unblinded}
+    assert all(person.user for person in insiders) and bool(systems) == bool(r.outputs)
+    return len(insiders) == int(count)
+
+
 @claim(rf"{SOME} gave their consent on screen\.")
 def _consent(r, count):
     admitted = Admission.objects.filter(participant__round=r.round)

@@ -117,7 +117,9 @@ def test_commands_set_up_a_team(cli):
     assert "/sign-in/" in cli("account", "create", "ana", "--admin").stdout
     cli("project", "create", "study")
     assert "/sign-in/" in cli("member", "add", "study", "bo", "--role", "annotator").stdout
-    assert cli("member", "list", "study").stdout == "username\trole\nana\tmanager\nbo\tannotator\n"
+    assert cli("member", "list", "study").stdout == (
+        "username\trole\tpseudonym\tcontributes\nana\tmanager\t\tFalse\nbo\tannotator\t\tFalse\n"
+    )
     assert "needs a manager" in cli("member", "remove", "study", "ana", ok=False).stderr
 
 

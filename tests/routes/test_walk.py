@@ -85,7 +85,10 @@ def test_a_route_lets_in_whom_it_should(route, marked_site, visit):
         for method in METHODS if route.is_api else ("get", "post"):
             seen = visit(who, route, method)
             reading = reading or seen
-            found = [*_access_faults(route, who, method, seen, reading), *_page_faults(who, seen)]
+            found = [
+                *_access_faults(route, who, method, seen, reading),
+                *_page_faults(route, who, seen),
+            ]
             faults += [f"{method} as {who} ({seen.status}): {fault}" for fault in found]
     faults += _address_faults(route, marked_site, visit)
     assert not faults, "\n".join(faults)
@@ -110,9 +113,10 @@ def _access_faults(route, who, method, seen, reading):
             yield "let in"
 
 
-def _page_faults(who, seen):
+def _page_faults(route, who, seen):
     headers = seen.response.headers
-    if who not in STAFF and any(name.encode() in seen.body for name in SYSTEMS):
+    sees_results = who in STAFF or route.pattern.startswith("/shared/")
+    if not sees_results and any(name.encode() in seen.body for name in SYSTEMS):
         yield "saw a system's name"
     if headers.get("Content-Type", "").startswith(("text/html", "image/svg")):
         if MARK.encode() in seen.body:

@@ -55,6 +55,16 @@ def simulation(account: Account) -> str:
     return f"Of the annotators, {simulated:,} {was(simulated)} simulated by a program."
 
 
+def insiders(account: Account) -> str:
+    if not (count := account.conduct.get("unblinded_annotators")):
+        return ""
+    return sentence(
+        f"Of the annotators, {count:,} {was(count)} not blind: as project staff they could look up",
+        account.systems and " the systems' names and",
+        " others' answers",
+    )
+
+
 def has_people(account: Account) -> bool:
     return bool(account.conduct["annotators"] > account.conduct["simulated_annotators"])
 

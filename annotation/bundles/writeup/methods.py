@@ -38,6 +38,7 @@ STATEMENTS: list[Statement] = [
     annotators.pace,
     annotators.pay,
     procedure.display,
+    annotators.insiders,
     presentation.rendering,
     presentation.surroundings,
     comparing.design,

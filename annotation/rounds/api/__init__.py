@@ -15,6 +15,7 @@ _of_round = [
     path("amendments/", rounds.Amendments.as_view()),
     path("annotators/", annotators.Annotators.as_view()),
     path("annotators/<slug:pseudonym>/link/", annotators.PersonalLink.as_view()),
+    path("annotators/<slug:pseudonym>/note/", annotators.Note.as_view()),
     path("annotators/<slug:pseudonym>/exclude/", annotators.Exclude.as_view()),
     path("annotators/<slug:pseudonym>/reinstate/", annotators.Reinstate.as_view()),
     path("judgments/", results.Judgments.as_view()),

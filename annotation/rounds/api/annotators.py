@@ -21,12 +21,26 @@ class RosterEntrySerializer(serializers.Serializer[Any]):
     median_seconds = serializers.FloatField(allow_null=True)
     agreement = serializers.FloatField(allow_null=True)
     exclusion_reason = serializers.CharField(allow_null=True)
+    member = serializers.CharField(allow_null=True, help_text="Their user name.")
+    note = serializers.CharField(allow_blank=True)
+    unblinded = serializers.BooleanField(help_text="They are or were a manager or researcher.")
+
+
+class AnnotatorNoteSerializer(serializers.Serializer[Any]):
+    note = serializers.CharField(
+        allow_blank=True, max_length=people.LONGEST_NOTE, help_text="Who they are. Not exported."
+    )
 
 
 class InvitationSerializer(serializers.Serializer[Any]):
     count = serializers.IntegerField(default=0, min_value=0, max_value=people.MOST_INVITATIONS)
     pseudonyms = serializers.ListField(
         child=serializers.CharField(), default=list, help_text="Annotators from other rounds."
+    )
+    notes = serializers.ListField(
+        child=serializers.CharField(allow_blank=True, max_length=people.LONGEST_NOTE),
+        default=list,
+        help_text="Who each new annotator is. There is at least one new annotator for each.",
     )
     simulated = serializers.BooleanField(default=False, help_text="For scripts, not people.")
     days = serializers.IntegerField(default=people.LINK_DAYS, min_value=1, max_value=3650)
@@ -76,6 +90,16 @@ class PersonalLink(RoundAPIView):
     @extend_schema(operation_id="link_revoke", responses={204: None})
     def delete(self, request: Request, pseudonym: str, **_: Any) -> Response:
         people.revoke_links(round=self.round, pseudonym=pseudonym, user=self.user)
+        return Response(status=204)
+
+
+class Note(RoundAPIView):
+    @extend_schema(
+        operation_id="annotators_note", request=AnnotatorNoteSerializer, responses={204: None}
+    )
+    def put(self, request: Request, pseudonym: str, **_: Any) -> Response:
+        given = self.validated(AnnotatorNoteSerializer)
+        people.set_note(project=self.round.project, pseudonym=pseudonym, user=self.user, **given)
         return Response(status=204)
 
 

@@ -1,6 +1,6 @@
 """Managing a round once it is launched."""
 
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
@@ -9,6 +9,7 @@ from annotation.rounds.drafting import system_names
 from annotation.rounds.models import Annotator, Round
 from annotation.rounds.people import MOST_INVITATIONS
 from annotation.rounds.training_sets import labelling_questions
+from metaphorum.projects.models import Role
 from metaphorum.ui.stale_forms import EditForm
 
 METHODS = [("majority", _("Majority")), ("dawid-skene", "Dawid-Skene"), ("mace", "MACE")]
@@ -28,6 +29,12 @@ class RoundForm(forms.Form):
 
 class InviteForm(RoundForm):
     count = forms.IntegerField(label=_("New annotators"), min_value=0, max_value=MOST_INVITATIONS)
+    notes = forms.CharField(
+        label=_("Who they are"),
+        help_text=_("Optional, one to a line. Only managers see this, and it is in no export."),
+        widget=forms.Textarea(attrs={"rows": 3, "dir": "auto"}),
+        required=False,
+    )
     pseudonyms = forms.MultipleChoiceField(
         label=_("Annotators from other rounds"), widget=forms.CheckboxSelectMultiple, required=False
     )
@@ -37,11 +44,21 @@ class InviteForm(RoundForm):
             1 if round.participants.exists() else round.protocol.annotators_per_unit
         )
         known = Annotator.objects.filter(project=round.project, identities=None, simulated=False)
-        others = known.exclude(participations__round=round).values_list("pseudonym", flat=True)
-        if names := list(others[:100]):
-            self.offer("pseudonyms", names)
+        researchers = round.project.memberships.filter(role=Role.RESEARCHER).values("user")
+        others = known.exclude(participations__round=round).exclude(user__in=researchers)
+        if found := list(others.select_related("user")[:100]):
+            field = cast(forms.ChoiceField, self.fields["pseudonyms"])
+            field.choices = [(each.pseudonym, _known_as(each)) for each in found]
         else:
             del self.fields["pseudonyms"]
+
+    def clean_notes(self) -> list[str]:
+        return [line for line in self.cleaned_data["notes"].splitlines() if line.strip()]
+
+
+def _known_as(annotator: Annotator) -> str:
+    who = annotator.note or annotator.user
+    return f"{annotator} ({who})" if who else annotator.pseudonym
 
 
 class ReasonForm(RoundForm):

@@ -12,7 +12,9 @@ class Annotator(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="+")
     pseudonym = models.CharField(max_length=32)
-    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="annotators")
+    # Who they are, in a manager's words. It is in no export, and is erased with the person.
+    note = models.TextField(blank=True, default="", db_default="")
     simulated = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -58,6 +60,8 @@ class Participant(models.Model):
     excluded = models.BooleanField(default=False)
     # Gets no further task and can change no answer.
     finished = models.BooleanField(default=False)
+    # As a manager or researcher, they could look up the systems and others' answers.
+    unblinded = models.BooleanField(default=False, db_default=False)
     language = models.CharField(max_length=10, blank=True)
     guidelines_seen = models.PositiveIntegerField(default=0)
     # Every task before this position has been assigned to them, or has been full.

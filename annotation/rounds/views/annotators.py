@@ -1,5 +1,7 @@
 """Inviting a round's annotators, and keeping an eye on them."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -9,7 +11,7 @@ from django.views.decorators.cache import never_cache
 from annotation.rounds import exclusions, people
 from annotation.rounds.forms.running import InviteForm, ReasonForm
 from annotation.rounds.models import Round
-from annotation.rounds.roster import roster
+from annotation.rounds.roster import RosterEntry, roster
 from annotation.rounds.views.base import round_view
 from metaphorum.projects.access import MANAGERS, ProjectRequest
 from metaphorum.ui.forms import errors_into
@@ -25,8 +27,9 @@ def annotators(request: ProjectRequest, round: Round) -> HttpResponse:
         with errors_into(form):
             links = people.invite(round=round, user=request.user, **form.cleaned_data)
             return show_once(request, request.path, links=links)
-    context = {"round": round, "form": form, "page": page_of(request, roster(round))}
-    return render(request, "rounds/annotators.html", context | shown_once(request))
+    entries, shown = roster(round), shown_once(request)
+    context = {"round": round, "form": form, "page": page_of(request, entries)}
+    return render(request, "rounds/annotators.html", context | _links_for(entries, shown))
 
 
 @never_cache
@@ -40,6 +43,11 @@ def annotator(request: ProjectRequest, round: Round, pseudonym: str) -> HttpResp
     if action == "reissue":
         link = people.reissue_link(round=round, pseudonym=pseudonym, user=request.user)
         return show_once(request, request.path, links={pseudonym: link})
+    if action == "note":
+        note = request.POST.get("note", "")
+        people.set_note(project=request.project, pseudonym=pseudonym, note=note, user=request.user)
+        messages.success(request, _("The note is saved."))
+        return redirect(request.path)
     if action == "revoke":
         people.revoke_links(round=round, pseudonym=pseudonym, user=request.user)
         messages.success(request, _("The link no longer works. The answers are kept."))
@@ -52,4 +60,12 @@ def annotator(request: ProjectRequest, round: Round, pseudonym: str) -> HttpResp
             change(round=round, pseudonym=pseudonym, user=request.user, **form.cleaned_data)
             return redirect(request.path)
     context = {"round": round, "person": person, "form": form}
-    return render(request, "rounds/annotator.html", context | shown_once(request))
+    return render(
+        request, "rounds/annotator.html", context | _links_for([person], shown_once(request))
+    )
+
+
+def _links_for(entries: list[RosterEntry], shown: dict[str, Any]) -> dict[str, Any]:
+    """Each new link with its annotator's note, which is read afresh in case it was erased."""
+    notes = {entry.pseudonym: entry.note for entry in entries}
+    return {"links": [(name, url, notes.get(name)) for name, url in shown.get("links", {}).items()]}

@@ -10,16 +10,18 @@ class OperationsConfig(AppConfig):
     def ready(self) -> None:
         from metaphorum.jobs.kinds import register_periodic
         from metaphorum.operations.connections import plan_once, spare_the_health_check
-        from metaphorum.operations.departures import revoke_links
+        from metaphorum.operations.departures import follow_role, revoke_links
         from metaphorum.operations.write_queue import queue_writers
         from metaphorum.projects.access import MANAGERS
         from metaphorum.projects.accounts import access_ended
+        from metaphorum.projects.members import role_given
         from metaphorum.projects.navigation import register_tab
 
         connection_created.connect(queue_writers)
         connection_created.connect(plan_once)
         request_started.connect(spare_the_health_check)
         access_ended.connect(revoke_links)
+        role_given.connect(follow_role)
         register_periodic("operations.backup", 30, f"{self.name}.backups.schedule:back_up_if_due")
         register_periodic("operations.tidy", 3600, f"{self.name}.housekeeping:remove_expired_rows")
         register_tab("project", _("Privacy"), "operations:erase", order=75, roles=MANAGERS)

@@ -39,6 +39,8 @@ def annotator_called(project: Project, name: str) -> Annotator:
     """A request for erasure names a marketplace ID or an account more often than a pseudonym."""
     annotators = Annotator.objects.filter(project=project)
     known_as = Q(pseudonym=name) | Q(identities__external_id=name) | Q(user__username=name)
+    if name:
+        known_as |= Q(note=name)
     found = list(annotators.filter(known_as).distinct())
     if not found:
         raise InputError(_("The project has no annotator “%(name)s”.") % {"name": name})
@@ -71,6 +73,7 @@ def erase_annotator(
         notes=flags.update(note=""),
         text_answers=0 if keep_text else _erase_text_answers(annotator),
     )
+    Annotator.objects.filter(pk=annotator.pk).update(note="")
     if account := annotator.user:
         annotator.user = None
         annotator.save(update_fields=["user"])
@@ -104,7 +107,7 @@ def _erase_account(account: User, project: Project, by: User | None) -> None:
     if account.is_superuser or used_elsewhere:
         return
     # The row stays for the audit log's sake. No real name can hold a space.
-    account.username, account.last_login = f"erased {account.pk}", None
+    account.username, account.email, account.last_login = f"erased {account.pk}", "", None
     account.set_unusable_password()
     account.save()
     set_account_active(account=account, active=False, by=by)

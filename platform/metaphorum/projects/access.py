@@ -14,6 +14,9 @@ from metaphorum.projects.models import Membership, Project, Role, User
 MANAGERS = frozenset({Role.MANAGER})
 STAFF = frozenset({Role.MANAGER, Role.RESEARCHER})
 MEMBERS = frozenset(Role)
+# Those who import judgments and run metrics: managers, and the researchers whom they allow.
+_ALLOWED_RESEARCHER = "allowed researcher"
+CONTRIBUTORS = frozenset({Role.MANAGER, _ALLOWED_RESEARCHER})
 
 View = Callable[..., HttpResponseBase]
 
@@ -23,21 +26,28 @@ class ProjectRequest(HttpRequest):
 
     user: User
     project: Project
+    membership: Membership
     role: Role
+    contributes: bool
 
 
-def membership_of(user: User, project_name: str, roles: Collection[Role]) -> Membership:
+def is_among(membership: Membership, roles: Collection[str]) -> bool:
+    is_allowed = membership.role == Role.RESEARCHER and membership.contributes
+    return membership.role in roles or (is_allowed and _ALLOWED_RESEARCHER in roles)
+
+
+def membership_of(user: User, project_name: str, roles: Collection[str]) -> Membership:
     """An outsider gets "not found", so that a project's name gives nothing away."""
     membership = get_object_or_404(
         Membership.objects.select_related("project"), user=user, project__name=project_name
     )
-    if membership.role not in roles:
+    if not is_among(membership, roles):
         raise PermissionDenied
     return membership
 
 
 def project_view(
-    read: Collection[Role] = STAFF, write: Collection[Role] = MANAGERS
+    read: Collection[str] = STAFF, write: Collection[str] = MANAGERS
 ) -> Callable[[View], View]:
     """Guard a page whose route has `<slug:project>`; the view finds it as `request.project`."""
 
@@ -48,6 +58,7 @@ def project_view(
             roles = read if request.method in ("GET", "HEAD") else write
             membership = membership_of(request.user, project, roles)
             request.project, request.role = membership.project, Role(membership.role)
+            request.membership, request.contributes = membership, is_among(membership, CONTRIBUTORS)
             return view(request, **arguments)
 
         return guarded

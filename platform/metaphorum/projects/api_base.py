@@ -15,7 +15,7 @@ from rest_framework.views import exception_handler
 
 from metaphorum.errors import InputError
 from metaphorum.projects.access import MANAGERS, STAFF, membership_of
-from metaphorum.projects.models import Project, Role, User
+from metaphorum.projects.models import Membership, Project, Role, User
 from metaphorum.ui import error_pages
 
 
@@ -59,13 +59,14 @@ class AdministratorAPIView(AccountAPIView):
 
 
 class ProjectAPIView(AccountAPIView):
-    read_roles: Collection[Role] = STAFF
-    write_roles: Collection[Role] = MANAGERS
+    read_roles: Collection[str] = STAFF
+    write_roles: Collection[str] = MANAGERS
     project: Project
+    membership: Membership
     role: Role
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         roles = self.read_roles if request.method in SAFE_METHODS else self.write_roles
-        membership = membership_of(self.user, kwargs["project"], roles)
-        self.project, self.role = membership.project, Role(membership.role)
+        self.membership = membership_of(self.user, kwargs["project"], roles)
+        self.project, self.role = self.membership.project, Role(self.membership.role)

@@ -1,15 +1,22 @@
 """Who belongs to a project, and in which role."""
 
+from datetime import datetime
+
 from django.db import transaction
 from django.db.models import QuerySet
+from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from metaphorum.errors import InputError
+from metaphorum.projects.access import STAFF
 from metaphorum.projects.accounts import access_ended, create_account, issue_sign_in_link
-from metaphorum.projects.audit import audit
+from metaphorum.projects.audit import audit, events_of
 from metaphorum.projects.models import Membership, Project, Role, User
 from metaphorum.projects.tokens import valid_tokens
+
+role_given = Signal()
+"""Sent with `membership` and its `former` role, or None, so that what the new role bars can end."""
 
 
 def members_of(project: Project) -> QuerySet[Membership]:
@@ -18,6 +25,20 @@ def members_of(project: Project) -> QuerySet[Membership]:
 
 def memberships_of(user: User) -> QuerySet[Membership]:
     return user.memberships.select_related("project").order_by("project__name")
+
+
+def pseudonyms_in(project: Project) -> dict[int, str]:
+    """By account, of those who have annotated. Only managers may be shown them."""
+    accounts = User.objects.filter(annotators__project=project)
+    return dict(accounts.values_list("id", "annotators__pseudonym"))
+
+
+def has_been_staff(project: Project, account: User, since: datetime) -> bool:
+    """Whether the account could read the project's data and results at any time since then."""
+    if project.memberships.filter(user=account, role__in=STAFF).exists():
+        return True
+    changes = events_of(project).filter(created_at__gt=since, details__account=account.pk)
+    return changes.filter(details__former__in=sorted(STAFF)).exists()
 
 
 def may_create_projects(user: User) -> bool:
@@ -33,6 +54,7 @@ def add_member(*, project: Project, account: User, role: str, by: User | None = 
             _("“%(name)s” is already a member. Change their role instead.") % {"name": account}
         )
     audit("member.added", project=project, user=by, account=account.pk, role=role)
+    role_given.send(Membership, membership=membership, former=None)
     return membership
 
 
@@ -64,13 +86,27 @@ def renew_invitation(*, membership: Membership, by: User) -> str:
 
 
 @transaction.atomic
-def change_role(*, membership: Membership, role: str, by: User | None = None) -> None:
+def change_role(
+    *, membership: Membership, role: str, contributes: bool | None = None, by: User | None = None
+) -> None:
+    """`contributes` lets a researcher import judgments and run metrics. None leaves it as it is."""
+    if contributes and role != Role.RESEARCHER:
+        raise InputError(_("Only a researcher can be allowed to import judgments and run metrics."))
     if role != Role.MANAGER:
         _keep_a_manager(membership)
-    Membership.objects.filter(pk=membership.pk).update(role=role)
-    membership.role = role
-    project, account = membership.project, membership.user_id
-    audit("member.role_changed", project=project, user=by, account=account, role=role)
+    former = membership.role
+    if contributes is None:
+        contributes = membership.contributes and role == former
+    if (role, contributes) == (former, membership.contributes):
+        return
+    Membership.objects.filter(pk=membership.pk).update(role=role, contributes=contributes)
+    membership.role, membership.contributes = role, contributes
+    details = {"account": membership.user_id, "role": role, "former": former}
+    if role == Role.RESEARCHER:
+        details["contributes"] = contributes
+    audit("member.role_changed", project=membership.project, user=by, **details)
+    if role != former:
+        role_given.send(Membership, membership=membership, former=former)
 
 
 @transaction.atomic
@@ -82,7 +118,8 @@ def remove_member(*, membership: Membership, by: User | None = None) -> None:
     access_ended.send(User, account=account, project=membership.project)
     if account.last_login is None and not (account.is_superuser or account.memberships.exists()):
         valid_tokens().filter(user=account).update(revoked_at=timezone.now())
-    audit("member.removed", project=membership.project, user=by, account=account.pk)
+    details = {"account": account.pk, "former": membership.role}
+    audit("member.removed", project=membership.project, user=by, **details)
 
 
 def _keep_a_manager(leaving: Membership) -> None:

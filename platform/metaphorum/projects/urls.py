@@ -16,6 +16,7 @@ urlpatterns = [
     path("p/<slug:project>/audit/", projects.audit_log, name="audit"),
     path("p/<slug:project>/members/", members.member_list, name="members"),
     path(f"{_MEMBER}role/", members.change_role, name="member-role"),
+    path(f"{_MEMBER}allow/", members.allow, name="member-allow"),
     path(f"{_MEMBER}remove/", members.remove, name="member-remove"),
     path(f"{_MEMBER}link/", members.renew_invitation, name="member-link"),
     path("site/accounts/", administration.account_list, name="accounts"),

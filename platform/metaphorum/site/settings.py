@@ -11,6 +11,7 @@ import environ
 from metaphorum import __version__
 from metaphorum.errors import InputError
 from metaphorum.site.home import home_folder, last_served_address, stored_secret_key
+from metaphorum.site.notice_settings import mail_server, webhook_key
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
@@ -74,6 +75,7 @@ OWN_APPS = [
     "generation.scoring",
     "generation.pairing",
     "generation.mining",
+    "metaphorum.notices",
     "metaphorum.studies",
     "metaphorum.operations",
 ]
@@ -212,6 +214,12 @@ TRAINING_SAVE_SECONDS = _number("METAPHORUM_TRAINING_SAVE_SECONDS", 120)
 BACKUP_DIR = Path(env.str("METAPHORUM_BACKUP_DIR", "") or HOME / "backups").expanduser().resolve()
 BACKUP_HOURS = _number("METAPHORUM_BACKUP_HOURS", 24)
 BACKUPS_KEPT = int(_number("METAPHORUM_BACKUPS_KEPT", 7, least=1))
+
+DEFAULT_FROM_EMAIL: str = env.str("METAPHORUM_EMAIL_FROM", "")
+NOTICE_MAIL = mail_server(env.str("METAPHORUM_SMTP_URL", ""), DEFAULT_FROM_EMAIL)
+WEBHOOK_URL: str = env.str("METAPHORUM_WEBHOOK_URL", "")
+WEBHOOK_KEY = webhook_key(WEBHOOK_URL, env.str("METAPHORUM_WEBHOOK_SECRET", ""))
+STALL_HOURS = _number("METAPHORUM_STALL_HOURS", 24, least=1)
 
 _log_level = _one_of("METAPHORUM_LOG_LEVEL", "warning", "debug", "info", "error").upper()
 LOGGING = {

@@ -27,6 +27,7 @@ ROUTES = [
     route(PAGE + "/privacy/", get=MANAGERS, post=MANAGERS),
     route(PAGE + "/members/", get=STAFF, post=MANAGERS),
     route(PAGE + "/members/{member}/role/", post=MANAGERS, data={"role": "manager"}),
+    route(PAGE + "/members/{member}/allow/", post=MANAGERS, data={"allowed": "yes"}),
     route(PAGE + "/members/{member}/remove/", post=MANAGERS),
     route(PAGE + "/members/{member}/link/", post=MANAGERS),
     route(PAGE + "/jobs/", get=STAFF),

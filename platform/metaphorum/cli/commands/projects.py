@@ -80,18 +80,31 @@ def add(
 def list_members(project_name: _Project) -> None:
     """List a project's members."""
     project = open_project(project_name)
-    from metaphorum.projects.members import members_of
+    from metaphorum.projects.members import members_of, pseudonyms_in
 
-    print_rows(("username", "role"), members_of(project).values_list("user__username", "role"))
+    pseudonyms = pseudonyms_in(project)
+    rows = ((m.user, m.role, pseudonyms.get(m.user_id), m.contributes) for m in members_of(project))
+    print_rows(("username", "role", "pseudonym", "contributes"), rows)
 
 
 @member_app.command("role")
-def set_role(project_name: _Project, name: _Name, role: Annotated[_Role, typer.Argument()]) -> None:
+def set_role(
+    project_name: _Project,
+    name: _Name,
+    role: Annotated[_Role, typer.Argument()],
+    contributes: Annotated[
+        bool | None,
+        typer.Option(
+            "--contributes/--read-only",
+            help="Whether a researcher may import judgments and run metrics.",
+        ),
+    ] = None,
+) -> None:
     """Change a member's role."""
     membership = _open_membership(project_name, name)
     from metaphorum.projects.members import change_role
 
-    change_role(membership=membership, role=role)
+    change_role(membership=membership, role=role, contributes=contributes)
 
 
 @member_app.command("remove")

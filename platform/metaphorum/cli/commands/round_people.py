@@ -21,6 +21,9 @@ def invite(
     annotator: Annotated[
         list[str] | None, typer.Option(help="The pseudonym of one from another round.")
     ] = None,
+    notes: Annotated[
+        list[str] | None, typer.Option("--note", help="Who a new annotator is; once for each.")
+    ] = None,
     simulated: Annotated[
         bool, typer.Option("--simulated", help="For scripts, not people.")
     ] = False,
@@ -34,6 +37,7 @@ def invite(
         round=round,
         count=count or (0 if annotator else 1),
         pseudonyms=annotator or [],
+        notes=notes or [],
         simulated=simulated,
         days=days,
     )
@@ -48,6 +52,15 @@ def reissue(address: RoundArgument, annotator: str, days: Days = 180) -> None:
     from annotation.rounds.people import reissue_link
 
     typer.echo(reissue_link(round=round, pseudonym=annotator, days=days))
+
+
+@round_app.command("note")
+def set_note(address: RoundArgument, annotator: str, text: str) -> None:
+    """Note who an annotator is. Only managers see it, and it is in no export."""
+    round = open_round(address)
+    from annotation.rounds import people
+
+    people.set_note(project=round.project, pseudonym=annotator, note=text)
 
 
 @round_app.command()

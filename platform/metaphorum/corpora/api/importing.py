@@ -82,6 +82,8 @@ def import_view(kind_name: str, parameter: str) -> Callable[..., HttpResponseBas
     serializer = type(f"Import{kind_name.title()}Serializer", (_SourceSerializer,), fields)
 
     class ImportView(ProjectAPIView):
+        write_roles = kind.importers
+
         @extend_schema(
             operation_id=f"import_{kind_name}",
             description="All or nothing. Answers 200 if nothing was added, and 202 with a job "

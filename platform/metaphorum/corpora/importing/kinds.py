@@ -1,6 +1,6 @@
 """What can be uploaded. A higher app registers a kind of its own with `register_import_kind`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
@@ -9,11 +9,12 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
+from metaphorum.projects.access import MANAGERS, is_among
 from metaphorum.tables.answer_tables import kind_of
 
 if TYPE_CHECKING:
     from metaphorum.corpora.importing.base import Import, Imported
-    from metaphorum.projects.models import Project
+    from metaphorum.projects.models import Membership, Project
     from metaphorum.tables import Reading, Table
 
 
@@ -39,6 +40,7 @@ class ImportKind:
     headings: Mapping[str, StrOrPromise] = field(default_factory=dict)
     # What takes its place where a header shows another table of answers; see `answer_tables`.
     variants: dict[str, "ImportKind"] = field(default_factory=dict)
+    importers: Collection[str] = MANAGERS
 
     def of(self, table: "Table") -> "ImportKind":
         return self.variants.get(kind_of(table), self) if self.variants else self
@@ -56,6 +58,10 @@ class ImportKind:
 
 
 IMPORT_KINDS: dict[str, ImportKind] = {}
+
+
+def kinds_for(membership: "Membership") -> dict[str, ImportKind]:
+    return {name: k for name, k in IMPORT_KINDS.items() if is_among(membership, k.importers)}
 
 
 def register_import_kind(kind: ImportKind) -> None:

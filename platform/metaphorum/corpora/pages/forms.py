@@ -1,10 +1,11 @@
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from metaphorum.corpora.importing.kinds import IMPORT_KINDS, ImportKind
+from metaphorum.corpora.importing.kinds import ImportKind
 from metaphorum.corpora.importing.options import Option, options_of
 
 
@@ -16,11 +17,14 @@ class UploadForm(forms.Form):
             "a line, gzipped or not, up to 1,000 MB."
         ),
     )
-    kind = forms.ChoiceField(
-        label=_("What it holds"),
-        choices=lambda: [(name, kind.label) for name, kind in IMPORT_KINDS.items()],
-        widget=forms.RadioSelect,
-    )
+
+    def __init__(self, kinds: Mapping[str, ImportKind], *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["kind"] = forms.ChoiceField(
+            label=_("What it holds"),
+            choices=[(name, kind.label) for name, kind in kinds.items()],
+            widget=forms.RadioSelect,
+        )
 
 
 class _ListField(forms.CharField):

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -14,7 +15,7 @@ from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
 from metaphorum.corpora.importing.base import Import
-from metaphorum.corpora.importing.kinds import IMPORT_KINDS, ImportKind
+from metaphorum.corpora.importing.kinds import IMPORT_KINDS, ImportKind, kinds_for
 from metaphorum.corpora.importing.previews import Preview, preview_of
 from metaphorum.corpora.importing.uploads import import_upload, open_upload, store_upload
 from metaphorum.corpora.models import Upload
@@ -22,18 +23,18 @@ from metaphorum.corpora.pages.forms import ImportForm, UploadForm
 from metaphorum.corpora.pages.mapping import ColumnRow, apply_choices, arguments_from, column_rows
 from metaphorum.errors import AmbiguousError, Choice, InputError
 from metaphorum.jobs.models import Job
-from metaphorum.projects.access import MANAGERS, ProjectRequest, project_view
+from metaphorum.projects.access import CONTRIBUTORS, MANAGERS, ProjectRequest, project_view
 from metaphorum.projects.names import check_name
 from metaphorum.tables import Summary
 from metaphorum.ui.forms import errors_into
 
 
-@project_view(read=MANAGERS)
+@project_view(read=CONTRIBUTORS, write=CONTRIBUTORS)
 def upload(request: ProjectRequest) -> HttpResponse:
     """`?kind=` and `?name=` (or `?dataset=`) preset what is imported, and into what."""
-    initial = {"kind": request.GET.get("kind", "outputs")}
-    is_post = request.method == "POST"
-    form = UploadForm(request.POST, request.FILES) if is_post else UploadForm(initial=initial)
+    kinds = kinds_for(request.membership)
+    posted = (request.POST, request.FILES) if request.method == "POST" else ()
+    form = UploadForm(kinds, *posted, initial={"kind": request.GET.get("kind", next(iter(kinds)))})
     if form.is_valid():
         with errors_into(form):
             file = form.cleaned_data["file"]
@@ -58,11 +59,15 @@ class _Shown:
     readings: list[tuple[Choice, str]] = field(default_factory=list)
 
 
-@project_view(read=MANAGERS)
+@project_view(read=CONTRIBUTORS, write=CONTRIBUTORS)
 def preview(request: ProjectRequest, upload: int, kind: str) -> HttpResponse:
     stored = Upload.objects.filter(project=request.project, pk=upload).first()
     if kind not in IMPORT_KINDS:
         raise Http404
+    kinds = kinds_for(request.membership)
+    is_anothers = stored is not None and stored.user != request.user
+    if kind not in kinds or (is_anothers and request.role not in MANAGERS):
+        raise PermissionDenied
     if stored is None:
         messages.warning(request, _("That file was imported, or is no longer kept."))
         return redirect("corpora:upload", request.project.name)
@@ -82,7 +87,7 @@ def preview(request: ProjectRequest, upload: int, kind: str) -> HttpResponse:
         "form": form,
         "upload": stored,
         "kind": chosen,
-        "other_kinds": [other for other in IMPORT_KINDS.values() if other is not chosen],
+        "other_kinds": [other for other in kinds.values() if other is not chosen],
         "shown": shown,
         "headings": [_heading(shown.kind, name) for name in shown.preview.header]
         if shown.preview

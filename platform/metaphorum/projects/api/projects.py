@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.db import transaction
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework.exceptions import PermissionDenied
@@ -11,6 +12,7 @@ from metaphorum.projects.access import MANAGERS, MEMBERS
 from metaphorum.projects.accounts import find_account
 from metaphorum.projects.api.serializers import (
     AuditEventSerializer,
+    ListedMemberSerializer,
     MemberRoleSerializer,
     MemberSerializer,
     NewMemberSerializer,
@@ -53,11 +55,16 @@ class ProjectAudit(ProjectAPIView):
 
 
 class MemberList(ProjectAPIView):
-    @extend_schema(responses=MemberSerializer(many=True))
+    @extend_schema(responses=ListedMemberSerializer(many=True))
     def get(self, request: Request, **_: Any) -> Response:
-        return self.paged(members.members_of(self.project), MemberSerializer)
+        pseudonyms = members.pseudonyms_in(self.project) if self.role in MANAGERS else {}
+        rows = list(members.members_of(self.project))
+        for member in rows:
+            vars(member)["pseudonym"] = pseudonyms.get(member.user_id)
+        return self.paged(rows, ListedMemberSerializer)
 
     @extend_schema(request=NewMemberSerializer, responses={201: NewMemberSerializer})
+    @transaction.atomic
     def post(self, request: Request, **_: Any) -> Response:
         data, link = self.validated(NewMemberSerializer), None
         name, role, project = data["user"]["username"], data["role"], self.project
@@ -68,29 +75,31 @@ class MemberList(ProjectAPIView):
             added, link = members.invite_member(
                 project=project, username=name, role=role, by=self.user
             )
+        if data.get("contributes"):
+            members.change_role(membership=added, role=role, contributes=True, by=self.user)
         return Response({**MemberSerializer(added).data, "link": link}, status=201)
 
 
 class _MemberView(ProjectAPIView):
-    def membership(self) -> Membership:
+    def member(self) -> Membership:
         return get_object_or_404(members.members_of(self.project), pk=self.kwargs["member"])
 
 
 class MemberDetail(_MemberView):
     @extend_schema(request=MemberRoleSerializer, responses=MemberSerializer)
     def put(self, request: Request, **_: Any) -> Response:
-        membership, role = self.membership(), self.validated(MemberRoleSerializer)["role"]
-        members.change_role(membership=membership, role=role, by=self.user)
+        membership, given = self.member(), self.validated(MemberRoleSerializer)
+        members.change_role(membership=membership, by=self.user, **given)
         return Response(MemberSerializer(membership).data)
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, **_: Any) -> Response:
-        members.remove_member(membership=self.membership(), by=self.user)
+        members.remove_member(membership=self.member(), by=self.user)
         return Response(status=204)
 
 
 class MemberLink(_MemberView):
     @extend_schema(request=None, responses={201: SignInLinkSerializer})
     def post(self, request: Request, **_: Any) -> Response:
-        link = members.renew_invitation(membership=self.membership(), by=self.user)
+        link = members.renew_invitation(membership=self.member(), by=self.user)
         return Response({"link": link}, status=201)

@@ -54,11 +54,20 @@ class ProjectSerializer(serializers.Serializer[Membership]):
 
 class MemberRoleSerializer(serializers.Serializer[Any]):
     role = serializers.ChoiceField(Role.choices)
+    contributes = serializers.BooleanField(
+        required=False, help_text="Lets a researcher import judgments and run metrics."
+    )
 
 
 class MemberSerializer(MemberRoleSerializer):
     id = serializers.IntegerField(read_only=True)
     username = serializers.CharField(source="user.username", max_length=150)
+
+
+class ListedMemberSerializer(MemberSerializer):
+    pseudonym = serializers.CharField(
+        allow_null=True, help_text="If they have annotated. Only managers are told."
+    )
 
 
 class NewMemberSerializer(MemberSerializer):

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 
 from metaphorum.errors import InputError
 from metaphorum.projects import members
-from metaphorum.projects.access import ProjectRequest, project_view
+from metaphorum.projects.access import STAFF, ProjectRequest, project_view
 from metaphorum.projects.accounts import LINK_DAYS, find_account
 from metaphorum.projects.forms import MemberForm, RoleForm
 from metaphorum.projects.models import Membership, Role
@@ -41,8 +41,13 @@ def member_list(request: ProjectRequest) -> HttpResponse:
             messages.success(request, _("“%(name)s” is now a member.") % {"name": name})
             return redirect("projects:members", project.name)
     manages = request.role == Role.MANAGER
+    pseudonyms = members.pseudonyms_in(project) if manages else {}
     rows = [
-        (member, manages and members.may_renew_invitation(member, by))
+        (
+            member,
+            pseudonyms.get(member.user_id),
+            manages and members.may_renew_invitation(member, by),
+        )
         for member in members.members_of(project)
     ]
     context = {"rows": rows, "manages": manages, "roles": Role.choices, "form": form}
@@ -57,8 +62,29 @@ def change_role(request: ProjectRequest, member: int) -> HttpResponse:
     if not form.is_valid():
         raise InputError(_("Choose one of the listed roles."))
     require_as_seen(request, membership.role)
-    members.change_role(membership=membership, role=form.cleaned_data["role"], by=request.user)
+    former, role = membership.role, form.cleaned_data["role"]
+    members.change_role(membership=membership, role=role, by=request.user)
     messages.success(request, _("The role is changed."))
+    if former in STAFF and role not in STAFF:
+        said = _(
+            "They could look up systems and answers, so their ratings will count as not blind."
+        )
+        messages.warning(request, said)
+    elif role != former and membership.user_id in members.pseudonyms_in(request.project):
+        said = _(
+            "They can look up systems, so any blind rating of theirs ends. Their answers stay."
+        )
+        messages.info(request, said)
+    return _return_to_list(request, membership)
+
+
+@project_view()
+@require_POST
+def allow(request: ProjectRequest, member: int) -> HttpResponse:
+    membership, allowed = _member(request, member), request.POST.get("allowed") == "yes"
+    members.change_role(
+        membership=membership, role=membership.role, contributes=allowed, by=request.user
+    )
     return _return_to_list(request, membership)
 
 
