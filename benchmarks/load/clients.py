@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection, HTTPException
+from statistics import quantiles
 from typing import Any, Protocol
 from urllib.parse import urlencode
 
@@ -99,6 +100,14 @@ class Annotator:
 
 def acknowledged_to(annotators: Sequence[Annotator]) -> dict[str, list[str]]:
     return {key: sent for one in annotators for key, sent in one.acknowledged.items()}
+
+
+def summary_of(waits: Sequence[float]) -> str:
+    cuts = quantiles((1000 * wait for wait in waits), n=100, method="inclusive")
+    return (
+        f"median {cuts[49]:.0f} ms, p95 {cuts[94]:.0f} ms, p99 {cuts[98]:.0f} ms, "
+        f"slowest {1000 * max(waits):.0f} ms"
+    )
 
 
 def rate_without_pauses(raters: Sequence[Rater], seconds: float) -> float:

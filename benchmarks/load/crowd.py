@@ -2,6 +2,7 @@
 
     python -m benchmarks.load.crowd [--postgres]
 
+Then as many newcomers arrive within 5 s and go through screening, a page every 5 s.
 A wait runs from the moment that the answer was due, so a slow server cannot thin out its own load.
 """
 
@@ -14,10 +15,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
-from statistics import quantiles
 from typing import Any
 
-from benchmarks.load.clients import Annotator, Browser, Failed, acknowledged_to
+from benchmarks.load.arrivals import measure_arrivals
+from benchmarks.load.clients import Annotator, Browser, Failed, acknowledged_to, summary_of
 from benchmarks.load.sites import Site
 from benchmarks.load.texts import QUOTA, source_text
 from tests.servers import Postgres, Redis
@@ -90,12 +91,8 @@ def measure(site: Site, crowd: list[Annotator], start_job: StartJob, seconds: fl
         ]
         jobs = keep_busy(site.manager(), start_job, start + seconds)
     waits = [wait for future in answering for wait in future.result()]
-    times = [1000 * wait for wait in waits if wait is not None]
-    cuts = quantiles(times, n=100, method="inclusive")
-    return (
-        f"{len(waits)} answers, {waits.count(None)} errors; median {cuts[49]:.0f} ms, "
-        f"p95 {cuts[94]:.0f} ms, p99 {cuts[98]:.0f} ms, slowest {max(times):.0f} ms; {jobs}"
-    )
+    times = summary_of([wait for wait in waits if wait is not None])
+    return f"{len(waits)} answers, {waits.count(None)} errors; {times}; {jobs}"
 
 
 def main() -> None:
@@ -104,6 +101,7 @@ def main() -> None:
     parser.add_argument("--annotators", type=int, default=500)
     parser.add_argument("--units", type=int, default=20_000)
     parser.add_argument("--seconds", type=float, default=25)
+    parser.add_argument("--screening-pace", type=float, default=PACE, help="seconds a page")
     arguments = parser.parse_args()
     with ExitStack() as running:
         services = {}
@@ -123,6 +121,11 @@ def main() -> None:
         for name, start_job in (("Imports", start_import), ("Reports", start_report)):
             print(f"{name}: {measure(site, crowd, start_job, arguments.seconds)}", flush=True)
         print(site.call("audit", name="rating", acknowledged=acknowledged_to(crowd)))
+        link = site.call("open_to_a_crowd", name="screened", people=arguments.annotators)
+        pages = measure_arrivals(site.port, link, arguments.annotators, arguments.screening_pace)
+        for name, found in pages.items():
+            print(f"Screening, {name}: {found}")
+        print(site.call("audit_screening", name="screened"))
 
 
 if __name__ == "__main__":

@@ -13,9 +13,8 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from statistics import quantiles
 
-from benchmarks.load.clients import Annotator, Failed
+from benchmarks.load.clients import Annotator, Failed, summary_of
 from benchmarks.load.sites import Site
 
 PATIENCE = 5
@@ -55,13 +54,9 @@ def visit_beside(port: int, links: list[str], stalls: dict[str, int], seconds: f
                     step()
                 except Failed:
                     return f"no page within {PATIENCE} s"
-                waits.append(1000 * (time.perf_counter() - start))
+                waits.append(time.perf_counter() - start)
             time.sleep(0.05)
-    cuts = quantiles(waits, n=100, method="inclusive")
-    return (
-        f"{len(waits)} requests; median {cuts[49]:.0f} ms, p95 {cuts[94]:.0f} ms, "
-        f"slowest {max(waits):.0f} ms"
-    )
+    return f"{len(waits)} requests; {summary_of(waits)}"
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ import json
 import sys
 from datetime import timedelta
 from typing import Any
+from urllib.parse import urlsplit
 
 from metaphorum.cli.store import open_store
 
@@ -15,19 +16,33 @@ from django.db.models import Count, F, Q
 from django.test import Client
 from django.utils import timezone
 
+from annotation.recruiting.campaigns import draft_campaign, publish_campaign, quote_campaign
+from annotation.recruiting.ledger import set_budget
+from annotation.recruiting.listings import public_url
+from annotation.recruiting.models import Admission
+from annotation.recruiting.sync import sync_campaign
 from annotation.rounds.drafting import create_round
 from annotation.rounds.engine import sql
 from annotation.rounds.lifecycle import launch_round
 from annotation.rounds.models import Judgment, Round, Task
 from annotation.rounds.people import invite
 from annotation.rounds.progress import take_snapshot
-from benchmarks.load.texts import CRITERIA, QUOTA, SYSTEMS, long_answer, output_text, source_text
+from benchmarks.load.texts import (
+    CRITERIA,
+    GOLD_VALUE,
+    QUOTA,
+    SYSTEMS,
+    long_answer,
+    output_text,
+    source_text,
+)
 from metaphorum.corpora.models import Item, Output, System
 from metaphorum.corpora.writing import writing_to
 from metaphorum.projects.creation import create_project
 from metaphorum.projects.models import Project, Token, User
 from metaphorum.projects.tokens import issue_token
 from metaphorum.tables.records import ItemRecord
+from tests.servers import wait_until
 
 
 def create(rounds: dict[str, dict[str, int]]) -> dict[str, Any]:
@@ -50,6 +65,7 @@ def _launch(
     annotators: int,
     rendered: bool = False,
     quota: int = QUOTA,
+    **more: Any,
 ) -> list[str]:
     text_of = long_answer if rendered else output_text
     with writing_to(project, name) as writer:
@@ -62,13 +78,40 @@ def _launch(
         {"name": criterion, "type": "scale", "prompt": f"Rate its {criterion}.", "min": 1, "max": 4}
         for criterion in CRITERIA
     ]
-    settings = {"questions": questions, "annotators_per_unit": quota}
+    settings = {"questions": questions, "annotators_per_unit": quota, **more}
     if rendered:
         settings["display"] = {"output": "markdown"}
     round = create_round(project=project, name=name, dataset=name, settings=settings)
     launch_round(round=round)
     links = invite(round=round, count=annotators, simulated=True).values()
     return ["/w/" + link.partition("/w/")[2] for link in links]
+
+
+def open_to_a_crowd(name: str, people: int) -> str:
+    """A paid link, with guidelines, two practice items and a test of ten. The site must run."""
+    gold = [
+        {"input": source_text(n), "output": output_text(n, 0)} | dict.fromkeys(CRITERIA, GOLD_VALUE)
+        for n in range(-12, 0)
+    ]
+    screening = {"practice": gold[:2], "gold": gold[2:]}
+    project = Project.objects.get(name="load")
+    _launch(project, name, 4 * people, 1, guidelines="Rate **each** text.", screening=screening)
+    round = Round.objects.get(name=name)
+    set_budget(round=round, limit=str(10 * people))
+    settings = {"places": people, "reward": "5.00"}
+    campaign = draft_campaign(round=round, channel="link", settings=settings)
+    publish_campaign(campaign=campaign, confirmed_total=quote_campaign(campaign).total)
+    sync_campaign(campaign=campaign)
+    return urlsplit(wait_until(lambda: public_url(campaign))).path
+
+
+def audit_screening(name: str) -> dict[str, int]:
+    admissions = Admission.objects.filter(participant__round__name=name)
+    return {
+        "consented": admissions.count(),
+        "passed": admissions.filter(passed=True).count(),
+        **admissions.aggregate(answered=Count("answers")),
+    }
 
 
 def fast_forward(name: str, units: int, seats: list[int], each: int) -> None:

@@ -2,6 +2,7 @@
 
 CRITERIA = ("fluency", "similarity", "metaphoricity")
 SYSTEMS = ("alder", "birch", "cedar", "rowan")
+GOLD_VALUE = "3"
 QUOTA = 5
 
 _VERBS = ("crept", "poured", "marched", "drifted")
