@@ -1,6 +1,7 @@
 """The entry point of the `metaphorum` command."""
 
 import gc
+import io
 import sys
 from typing import Annotated
 
@@ -47,6 +48,10 @@ def _fault_of_the_machine(error: Exception) -> str | None:
 def main() -> None:
     # Starting up and reading tables make many objects and few cycles, so collect less often.
     gc.set_threshold(50_000)
+    for stream in (sys.stdout, sys.stderr):
+        # Windows would write to a file or a pipe in a code page that lacks most scripts.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     try:
         app(prog_name="metaphorum")
     except InputError as error:

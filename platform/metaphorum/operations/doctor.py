@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -174,7 +175,7 @@ def _security() -> _Findings:
         yield from (("problem", str(fault.msg)) for fault in faults)
     else:
         yield "ok", _("Django's deployment checks pass for %(url)s.") % {"url": settings.BASE_URL}
-    if os.geteuid() == 0:
+    if sys.platform != "win32" and os.geteuid() == 0:
         yield "warning", _("Running as root. Use an ordinary account.")
 
 

@@ -37,8 +37,8 @@ def replace_secret_key(home: Path, key: str) -> None:
 def last_served_address(home: Path) -> str:
     """So that the links which other commands print lead to the port that `serve` was given."""
     path = home / "address"
-    return (path.read_text() if path.exists() else "") or "http://127.0.0.1:8000"
+    return (path.read_text("utf-8") if path.exists() else "") or "http://127.0.0.1:8000"
 
 
 def remember_served_address(home: Path, address: str) -> None:
-    (home / "address").write_text(address)
+    (home / "address").write_text(address, "utf-8")
