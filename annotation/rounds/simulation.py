@@ -6,13 +6,13 @@ from functools import partial
 from typing import get_args
 
 from annotation.protocol.questionnaire import NOTHING_SHOWN, When
-from annotation.protocol.questions.base import Question
+from annotation.protocol.questions.base import Question, Sent
 from annotation.protocol.stimulus import Stimulus
 from annotation.rounds.adaptive.pairs import review_if_due
 from annotation.rounds.engine.answering import submit
 from annotation.rounds.engine.leasing import next_task
 from annotation.rounds.engine.offers import Offer
-from annotation.rounds.models import Participant, Round
+from annotation.rounds.models import Assignment, Participant, Round
 from annotation.rounds.people import create_annotators, seat
 from annotation.rounds.questionnaire import is_due, questions_at, send_reply
 from metaphorum.errors import InputError
@@ -31,11 +31,15 @@ def simulate_annotators(
     round: Round,
     count: int,
     opinion: Opinion = _opinion_by_chance,
+    answer: Callable[[Stimulus, Question, random.Random], Sent] | None = None,
     noise: float = 0.15,
     tasks_each: int | None = None,
     seed: int = 1,
 ) -> list[Participant]:
-    """They take turns through the real assignment engine until no task is left for them."""
+    """They take turns through the real assignment engine until no task is left for them.
+
+    `answer` gives whole answers, for questions that no `opinion` can describe.
+    """
     rng = random.Random(seed)
     annotators = create_annotators(project=round.project, count=count, simulated=True)
     participants = [seat(round=round, annotator=annotator) for annotator in annotators]
@@ -54,7 +58,9 @@ def simulate_annotators(
                 working.remove(participant)
                 continue
             sent = {
-                each.name: each.simulate_from(partial(share, participant, each), offer.stimulus)
+                each.name: answer(offer.stimulus, each, rng)
+                if answer
+                else each.simulate_from(partial(share, participant, each), offer.stimulus)
                 for each in round.protocol.screens[offer.screen]
                 if each.applies_to(offer.stimulus)
             }
@@ -67,6 +73,8 @@ def simulate_annotators(
             )
     for participant in participants:
         _fill_questionnaire(participant, rng)
+    # How fast the machine was says nothing of how long the work takes.
+    Assignment.objects.filter(participant__in=participants).update(seconds=None)
     return participants
 
 

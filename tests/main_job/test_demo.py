@@ -1,4 +1,5 @@
 import json
+import re
 
 import httpx
 
@@ -17,8 +18,19 @@ def test_the_demo_serves_a_generated_study_that_is_marked_as_simulated(cli, serv
     page = browser.new_page()
     page.goto(manager)
     page.locator("main button.primary").click()
-    page.goto(f"{cli.environment['METAPHORUM_BASE_URL']}/p/demo/rounds/ratings/")
-    assert "Simulated data" in page.locator("main").inner_text()
+    tour = page.url
+    assert page.locator("h1").inner_text() == "What to try"
+    for stop in range(4):
+        for link in ("See the results", "Overview"):
+            page.goto(tour)
+            page.locator("main").get_by_role("link", name=link).nth(stop).click()
+            page.get_by_text("Simulated data").first.wait_for()
+        assert not re.search(r"\b0 s\b", page.locator("main").inner_text())
+    page.goto(tour)
+    page.get_by_role("link", name="See the annotator's screen").nth(1).click()
+    assert page.get_by_text("Which answer is better?").is_visible()
+    lines = serve.process.log.read_text().splitlines()
+    assert len(lines) == len(set(lines))
     page.close()
 
     cli("demo", "--no-serve")

@@ -29,6 +29,7 @@ class JobDisplay(Progress):
         self._seen = {job.pk}
         self._last_line = job.log_lines.values_list("pk", flat=True).last() or 0
         self._printed_at = time.monotonic()
+        self._printed: tuple[object, ...] = ()
 
     def show(self) -> None:
         jobs = list(needed_by(self._job))
@@ -44,6 +45,7 @@ class JobDisplay(Progress):
             parts.append(f"{timedelta(seconds=job.seconds_left)} left")
         text = f"{job.title}: {', '.join(parts)}"
         self.update(self._bar, description=text, completed=job.done, total=job.total)
-        if self.disable and time.monotonic() - self._printed_at > _SECONDS_BETWEEN_PLAIN_LINES:
+        is_due = time.monotonic() - self._printed_at > _SECONDS_BETWEEN_PLAIN_LINES
+        if self.disable and is_due and (job.pk, job.message, job.done) != self._printed:
             self.console.print(text)
-            self._printed_at = time.monotonic()
+            self._printed_at, self._printed = time.monotonic(), (job.pk, job.message, job.done)

@@ -15,6 +15,7 @@ class StudiesConfig(AppConfig):
 
         from metaphorum.jobs.kinds import register_job_kind
         from metaphorum.projects.navigation import register_panel, register_tab
+        from metaphorum.studies.demo import is_demo
 
         register_job_kind(STUDY_JOB, run="metaphorum.studies.running:run_study")
         register_job_kind(STEP_JOB, run="metaphorum.studies.running:run_step")
@@ -25,5 +26,6 @@ class StudiesConfig(AppConfig):
                 request, round
             ),
         )
+        register_tab("project", _("What to try"), "studies:tour", order=5, when=is_demo)
         register_tab("project", _("Studies"), "studies:list", order=35)
         register_panel("mined-actions", "studies/_label_mined.html")

@@ -10,6 +10,7 @@ ROUTES = [
     route(PAGE + "{study}/", get=STAFF),
     route(PAGE + "{study}/run/", post=MANAGERS),
     route(PAGE + "{study}/stop/", post=MANAGERS),
+    route("/p/{project}/tour/", get=STAFF, redirects=True),
     route("/api/v1/recipes/", get=ACCOUNTS),
     route(API, get=STAFF, post=MANAGERS),
     route(API + "{study}/", get=STAFF),

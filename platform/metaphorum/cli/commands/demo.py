@@ -59,7 +59,8 @@ def _set_up(model: str) -> None:
     note("Setting up the sample study. Its first run downloads a small model.")
     manager = first_administrator()
     round = build_demo(model=model, wait=_wait_or_go_on)
-    typer.echo(f"Manager link (works once): {issue_sign_in_link(user=manager)}")
+    tour = f"/p/{round.project.name}/tour/"
+    typer.echo(f"Manager link (works once): {issue_sign_in_link(user=manager)}?next={tour}")
     typer.echo(f"Annotator link: {annotator_link(round)}")
     note("The judgments in it are simulated, and marked so.")
 

@@ -1,7 +1,8 @@
 from django.contrib import auth, messages
 from django.contrib.auth.views import LoginView
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
@@ -44,6 +45,8 @@ def sign_in_by_link(request: HttpRequest, secret: str) -> HttpResponse:
     auth.login(request, user)
     request.session[CAME_BY_LINK] = True
     audit("account.signed_in", project=None, user=user, by="link")
+    if url_has_allowed_host_and_scheme(page := request.GET.get("next", ""), allowed_hosts=None):
+        return HttpResponseRedirect(page)
     if user.has_usable_password():
         messages.info(request, _("If you have lost your password, choose a new one here."))
         return redirect("projects:account")
