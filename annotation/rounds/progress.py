@@ -263,7 +263,6 @@ def _recent_rate(round: Round) -> float:
     """Answers per second of late."""
     now = timezone.now()
     window = min(_RECENT, now - (round.launched_at or now))
-    recent = Assignment.objects.filter(
-        participant__round=round, state=Assignment.State.COUNTED, leased_at__gt=now - window
-    ).count()
+    counted = Assignment.objects.filter(participant__round=round, state=Assignment.State.COUNTED)
+    recent = counted.filter(leased_at__gt=now - window, seconds__isnull=False).count()
     return recent / window.total_seconds() if recent >= 10 else 0.0
