@@ -31,6 +31,8 @@ class Merger:
         self._conflicts = conflicts
         self.further: list[tuple[int, list[Answer]]] = []
         self.unchanged = 0
+        # The units that had lacked a text which the file has, now with it, and not yet saved.
+        self.texts: list[Unit] = []
         self._has_spans = any(map(holds_spans, gathered.values.values()))
         nameless = round.participants.filter(annotator__identities=None)
         self._nameless = set(nameless.values_list("annotator", flat=True)) - {*annotators.values()}
@@ -98,8 +100,16 @@ class Merger:
                     )
                     % {"unit": quote(unit.key)}
                 )
-            elif answers := self._new_answers(given, counted[unit.pk], others[unit.pk]):
-                self.further.append((unit.pk, answers))
+            else:
+                self._take_texts(given, unit)
+                if answers := self._new_answers(given, counted[unit.pk], others[unit.pk]):
+                    self.further.append((unit.pk, answers))
+
+    def _take_texts(self, given: FileUnit, unit: Unit) -> None:
+        texts = (unit.input or given.input, unit.output or given.output or unit.output)
+        if texts != (unit.input, unit.output):
+            unit.input, unit.output = texts
+            self.texts.append(unit)
 
     def _moves_spans(self, given: FileUnit, unit: Unit) -> bool:
         if not self._has_spans:

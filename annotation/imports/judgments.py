@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from annotation.imports.annotators import identity_source, known_annotators, new_annotators
 from annotation.imports.answers import FileUnit, Gathered
+from annotation.imports.datasets import check_link, link_dataset, store_texts
 from annotation.imports.further_files import Merger, stored_about
 from annotation.imports.item_matches import with_stored_keys
 from annotation.imports.questions import describe, questions_for
@@ -75,6 +76,9 @@ def import_judgments(*, request: Import) -> Imported:
     conflicts.raise_any()
 
     added = sum(len(answers) for _unit, answers in further)
+    if request.is_rehearsal:
+        added += sum(len(gathered.answers_to(unit)) for unit in gathered.units.values())
+        return Imported("", added, unchanged, reading.summary)
     strangers = {n: flag for n, flag in gathered.annotators.items() if n not in annotators}
     with (
         new_annotators(request.project, source, strangers) as newcomers,
@@ -91,6 +95,7 @@ def import_judgments(*, request: Import) -> Imported:
             # Answers to units that are visible already cannot be hidden, so they go in here.
             for chunk in chunks(further, 500):
                 writer.write(chunk, stored_about([unit for unit, _answers in chunk]))
+            store_texts(merger.texts if merger else [])
             ImportedDocument.objects.bulk_create(
                 (ImportedDocument(round=wave.round, item_key=k, name=n) for k, n in documents),
                 CHUNK,
@@ -100,6 +105,8 @@ def import_judgments(*, request: Import) -> Imported:
             if added:
                 details = {"round": request.name, "file": reading.summary.file, "added": added}
                 audit("judgments.imported", project=request.project, user=request.user, **details)
+    if earlier and dataset and request.settings.get("dataset"):
+        link_dataset(round=wave.round, dataset=dataset, user=request.user, fence=request.fence)
     reading.summary.notes.append(
         _("Questions, which --type, --level and --scale change: %(questions)s.")
         % {"questions": "; ".join(map(describe, protocol.questions))}
@@ -123,6 +130,9 @@ def import_judgments(*, request: Import) -> Imported:
         "count": f"{added:,}",
         "annotators": f"{len(gathered.annotators):,}",
     }
+    if merger and merger.texts:
+        given = _("Units that got their texts: %(count)s.") % {"count": f"{len(merger.texts):,}"}
+        sentence += f" {given}"
     return Imported(with_unchanged(sentence, unchanged), added, unchanged, reading.summary)
 
 
@@ -151,11 +161,9 @@ def dataset_of(request: Import, earlier: Round | None) -> Dataset | None:
     name = request.settings.get("dataset")
     datasets = Dataset.objects.filter(project=request.project)
     dataset = find_named(datasets, name, "dataset") if name else None
-    if earlier and dataset and dataset != earlier.dataset:
-        raise InputError(
-            _("A round's dataset is set by its first import. Import into a new round.")
-        )
-    return earlier.dataset if earlier else dataset
+    if earlier and dataset:
+        check_link(earlier, dataset)
+    return dataset or (earlier.dataset if earlier else None)
 
 
 def _protocol(

@@ -48,6 +48,7 @@ JUDGMENTS = ImportKind(
     ),
     route="rounds:overview",
     importers=CONTRIBUTORS,
+    target_model="rounds.Round",
 )
 
 _VOTES = replace(
@@ -96,6 +97,7 @@ def _as_verdicts(kind: ImportKind) -> ImportKind:
         options=tuple(option for option in kind.options if option not in about_people),
         route="judges:list",
         importers=MANAGERS,
+        creates=False,
         variants={name: _as_verdicts(variant) for name, variant in kind.variants.items()},
     )
 

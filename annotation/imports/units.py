@@ -15,9 +15,14 @@ from metaphorum.tables.findings import quote
 from metaphorum.text import is_copy
 
 
-def check_items(dataset: Dataset, units: Sequence[FileUnit], conflicts: Conflicts) -> None:
-    items = _items(dataset, units)
-    outputs = _outputs(items)
+def check_items(
+    dataset: Dataset, units: Sequence[FileUnit], conflicts: Conflicts, *, in_round: bool = False
+) -> None:
+    items = items_of(dataset, units)
+    outputs = outputs_of(items)
+    differs = _("For item %(key)s the dataset has %(stored)s, but the file has %(given)s.")
+    if in_round:
+        differs = _("For item %(key)s the dataset has %(stored)s, but the round has %(given)s.")
     for unit in units:
         if unit.item not in items:
             conflicts.add(
@@ -33,15 +38,15 @@ def check_items(dataset: Dataset, units: Sequence[FileUnit], conflicts: Conflict
         for given, stored, are_different in texts:
             if are_different(given, stored):
                 conflicts.add(
-                    _("For item %(key)s the dataset has %(stored)s, but the file has %(given)s.")
+                    differs
                     % {"key": quote(unit.item), "stored": quote(stored), "given": quote(given)}
                 )
 
 
 def store_units(wave: Wave, dataset: Dataset | None, units: Sequence[FileUnit]) -> Sequence[int]:
     """Returns their IDs. Texts that the file lacks are taken from the dataset."""
-    items = _items(dataset, units) if dataset else {}
-    outputs = _outputs(items)
+    items = items_of(dataset, units) if dataset else {}
+    outputs = outputs_of(items)
     owner = (wave.round.pk, wave.number)
     rows, sources = [], []
     for place, unit in enumerate(units):
@@ -61,12 +66,12 @@ def store_units(wave: Wave, dataset: Dataset | None, units: Sequence[FileUnit]) 
     return ids
 
 
-def _items(dataset: Dataset, units: Sequence[FileUnit]) -> dict[str, tuple[int, str]]:
+def items_of(dataset: Dataset, units: Sequence[FileUnit]) -> dict[str, tuple[int, str]]:
     items = Item.objects.filter(dataset=dataset, key__in={unit.item for unit in units})
     return {key: (id, text) for key, id, text in items.values_list("key", "id", "text")}
 
 
-def _outputs(items: dict[str, tuple[int, str]]) -> dict[tuple[str, str, int], tuple[int, str]]:
+def outputs_of(items: dict[str, tuple[int, str]]) -> dict[tuple[str, str, int], tuple[int, str]]:
     of_items = Output.objects.filter(item__in=[id for id, _text in items.values()])
     found = of_items.values_list("item__key", "system__name", "rank", "id", "text")
     return {(key, system, rank): (id, text) for key, system, rank, id, text in found}

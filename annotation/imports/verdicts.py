@@ -68,6 +68,8 @@ def import_verdicts(*, request: Import) -> Imported:
         note = _("Answers about a whole line-up, left out: %(count)d.")
         reading.summary.notes.append(note % {"count": found.about_lineups})
     added = _store(request, round, found.by_judge, reading.summary.file)
+    if request.is_rehearsal:
+        return Imported("", added, 0, reading.summary)
     about = {"round": round.name, "file": reading.summary.file, "added": added}
     audit("verdicts.imported", project=request.project, user=request.user, **about)
     sentence = _("Verdicts added to “%(round)s”: %(added)d. Judges: %(judges)s.")
@@ -82,6 +84,8 @@ def _store(request: Import, round: Round, by_judge: dict[str, _Judged], file: st
             _("The judge “%(name)s” was run here. Give the file's another name, or remove it.")
             % {"name": taken[0]}
         )
+    if request.is_rehearsal:
+        return sum(len(verdicts) for new in by_judge.values() for _subject, verdicts in new)
     judges = [Judge(round=round, name=n, imported=True, recipe={"file": file}) for n in by_judge]
     added = 0
     with publishing(round, judges, request.fence):

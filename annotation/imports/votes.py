@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from annotation.imports import judgments
 from annotation.imports.annotators import identity_source, known_annotators, new_annotators
 from annotation.imports.answers import Answer, FileUnit, Gathered
+from annotation.imports.datasets import link_dataset
 from annotation.imports.further_files import stored_about
 from annotation.imports.sittings import AnswerWriter, Stored
 from annotation.imports.units import check_items, store_units
@@ -191,6 +192,12 @@ def import_votes(*, request: Import) -> Imported:
     dataset, (kind, reading) = judgments.dataset_of(request, round), read_answers(request.table)
     type_ = "preference" if kind == "preferences" else "best-worst"
     with_texts = {"output_a", "output_b"} <= reading.mapping.keys()
+    if round and dataset and request.settings.get("dataset"):
+        # The file's votes are compared with the round's by their texts, so those come first.
+        if request.is_rehearsal and dataset != round.dataset:
+            return Imported("", 0, 0, reading.summary)
+        if not request.is_rehearsal:
+            link_dataset(round=round, dataset=dataset, user=request.user, fence=request.fence)
     earlier = _stored(round)
     if round:
         _check_further_file(round, type_, reading, earlier, with_texts or bool(dataset))
@@ -211,6 +218,9 @@ def import_votes(*, request: Import) -> Imported:
     annotators = known_annotators(request.project, source, votes)
     placed = list(_placed(votes, earlier, annotators))
     added = sum(len(each.answers) for each in placed)
+    unchanged = sum(map(len, votes.meetings.values())) - added
+    if request.is_rehearsal:
+        return Imported("", added, unchanged, reading.summary)
     strangers = {name: flag for name, flag in votes.annotators.items() if name not in annotators}
     with (
         new_annotators(request.project, source, strangers) as newcomers,
@@ -253,7 +263,6 @@ def import_votes(*, request: Import) -> Imported:
         "count": f"{added:,}",
         "annotators": f"{len(named):,}" if named else _("not named"),
     }
-    unchanged = sum(map(len, votes.meetings.values())) - added
     return Imported(with_unchanged(sentence, unchanged), added, unchanged, reading.summary)
 
 
@@ -271,7 +280,10 @@ def _check_further_file(
         )
     if type_ == "preference" and with_texts != any(unit.output for unit in earlier.units.values()):
         raise InputError(
-            _("A round has the outputs of all its votes, or of none. Import into a new round.")
+            _(
+                "A round has the outputs of all its votes, or of none. Give it their texts with "
+                "--dataset, or import into a new round."
+            )
         )
 
 

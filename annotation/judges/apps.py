@@ -8,9 +8,11 @@ class JudgesConfig(AppConfig):
     name = "annotation.judges"
 
     def ready(self) -> None:
+        from metaphorum.corpora.corrections import FOLLOWERS
         from metaphorum.jobs.kinds import register_job_kind
         from metaphorum.projects.navigation import register_tab
 
+        FOLLOWERS.append("annotation.judges.corrections:Verdicts")
         register_job_kind(JUDGE_JOB, run="annotation.judges.runs:run")
         register_tab(
             "round", _("Judges"), "judges:list", order=27, when=lambda round: not round.is_draft

@@ -12,7 +12,7 @@ from metaphorum.jobs.models import Job
 
 
 class Judge(models.Model):
-    """A published judge never changes. Judging again makes a new row, which takes its place."""
+    """Judging again makes a new row, which takes its place. Only a correction changes one."""
 
     round = models.ForeignKey(Round, models.CASCADE, related_name="judges")
     name = models.CharField(max_length=200)
@@ -50,7 +50,7 @@ class Judge(models.Model):
 
 
 def judges_of(round: Round) -> models.QuerySet[Judge]:
-    """Their IDs change whenever the round's verdicts do."""
+    """Their IDs or their dataset's batches change whenever the round's verdicts do."""
     return Judge.objects.filter(round=round, published=True)
 
 

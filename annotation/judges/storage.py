@@ -62,7 +62,7 @@ def publishing(round: Round, judges: Sequence[Judge], fence: Fence) -> Iterator[
     try:
         yield
         for judge in judges:
-            judge.summary = _counts(judge) | judge.summary
+            judge.summary = counts_of(judge) | judge.summary
         with fence():
             Round.objects.select_for_update(no_key=True).get(pk=round.pk)
             namesakes = judges_of(round).filter(name__in=[judge.name for judge in judges])
@@ -115,7 +115,7 @@ def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _counts(judge: Judge) -> dict[str, Any]:
+def counts_of(judge: Judge) -> dict[str, Any]:
     faults = dict(judge.verdicts.values_list("fault").annotate(Count("id")))
     entrants = judge.subjects.values_list("entrants", flat=True).iterator()
     return {

@@ -13,6 +13,7 @@ from metaphorum.corpora.scores import metrics_in_use, stale_systems
 def with_scores(study: studies.Study, dataset: Dataset) -> studies.Study:
     """The newest scores of each metric, for the study's systems. Stale figures are withheld."""
     systems = {*study.outputs["system"].unique(), *study.judgments["system"].unique()}
+    systems |= {*study.preferences["system_a"].unique(), *study.preferences["system_b"].unique()}
     in_use = metrics_in_use(dataset)
     stale = stale_systems(in_use.values())
     columns, whole = {}, {}

@@ -3,7 +3,6 @@
 from collections.abc import Collection
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
 from django.utils.translation import gettext as _
 
 from annotation.protocol.settings import parse_protocol
@@ -12,26 +11,25 @@ from annotation.rounds.engine.locks import lock_everyone, lock_round
 from annotation.rounds.engine.places import promote_all_surplus
 from annotation.rounds.launching import building
 from annotation.rounds.launching.ordering import start_among_remaining
+from annotation.rounds.launching.revisions import Revision, items_with_late_outputs, retire_tasks
 from annotation.rounds.launching.sampling import plan_items, shuffled_items
 from annotation.rounds.launching.size import item_keys
 from annotation.rounds.launching.waves import Wave
 from annotation.rounds.models import (
     Amendment,
-    Assignment,
     Guidelines,
-    ReservedPlace,
     Round,
     Task,
     Unit,
 )
 from metaphorum.corpora.bulk import chunks
+from metaphorum.corpora.corrections import Correction
 from metaphorum.corpora.models import Item
 from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import User
 
 Kind = Amendment.Kind
-State = Assignment.State
 
 
 def check_reason(reason: str) -> str:
@@ -91,6 +89,11 @@ def add_system(*, round: Round, system: str, reason: str, user: User | None = No
     if round.protocol.is_labelling:
         raise InputError(_("A labelling round judges items, not systems. Create a rating round."))
     if system in round.protocol.rated_systems:
+        if items_with_late_outputs(round):
+            raise InputError(
+                _("The round rates “%(name)s” already. Add the late outputs instead.")
+                % {"name": system}
+            )
         raise InputError(_("The round rates “%(name)s” already.") % {"name": system})
     if (lineup := round.protocol.lineup) and not lineup.is_paired:
         raise InputError(
@@ -120,6 +123,20 @@ def add_system(*, round: Round, system: str, reason: str, user: User | None = No
         return log_amendment(round, Kind.SYSTEM, reason, f"{system}: {units} new units", user)
 
 
+def add_late_outputs(*, round: Round, reason: str, user: User | None = None) -> Amendment:
+    """Rate what the round's systems have written for its items since those were added."""
+    _require_running(round, reason)
+    wave = Wave(round)
+    revision = Revision(round, Correction(), late=items_with_late_outputs(round))
+    if not revision:
+        raise InputError(_("The round has every output that its systems wrote for its items."))
+    revision.write(wave)
+    with wave.publishing():
+        revision.publish(wave)
+        detail = f"{revision.added_outputs} outputs, {revision.detail}"
+        return log_amendment(round, Kind.OUTPUTS, reason, detail, user)
+
+
 def relabel_units(
     *, round: Round, unit_keys: Collection[str], reason: str, user: User | None = None
 ) -> Amendment:
@@ -143,7 +160,7 @@ def relabel_units(
             wave.add_tasks([(id, screen, starts[id] + screen) for id, screen in screens])
     with wave.publishing():
         for chunk in chunks(unit_ids):
-            _retire(round, chunk, before_wave=wave.number)
+            retire_tasks(round, chunk, before_wave=wave.number)
         return log_amendment(round, Kind.RELABEL, reason, f"{len(unit_ids)} units", user)
 
 
@@ -164,14 +181,3 @@ def _require_running(round: Round, reason: str) -> None:
         raise InputError(_("The round is a draft. Edit it instead."))
     if round.status == Round.Status.CLOSED:
         raise InputError(_("The round is closed. Reopen it, with a reason, to go on."))
-
-
-def _retire(round: Round, unit_ids: list[int], *, before_wave: int) -> None:
-    tasks = Task.objects.filter(unit__in=unit_ids, wave__lt=before_wave, retired=False)
-    if tasks.filter(Exists(ReservedPlace.objects.filter(task=OuterRef("pk"), held__gt=0))).exists():
-        raise InputError(_("A marketplace still holds places on these units. End that work first."))
-    assignments = Assignment.objects.filter(task__in=tasks)
-    assignments.filter(state__in=[State.COUNTED, State.EXCLUDED]).update(state=State.RELABELLED)
-    assignments.filter(state=State.LEASED).update(state=State.EXPIRED)
-    tasks.update(retired=True, quota=0, taken=0, done=0)
-    round.overrides.filter(unit__in=unit_ids).update(current=False)

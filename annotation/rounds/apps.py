@@ -11,7 +11,8 @@ class RoundsConfig(AppConfig):
     name = "annotation.rounds"
 
     def ready(self) -> None:
-        from annotation.rounds.panels import prefill_panel
+        from annotation.rounds.panels import lacking_panel, prefill_panel
+        from metaphorum.corpora.corrections import AFTER_NEW_OUTPUTS, FOLLOWERS
         from metaphorum.jobs.kinds import register_job_kind, register_periodic
         from metaphorum.projects.access import MANAGERS, MEMBERS
         from metaphorum.projects.navigation import register_panel, register_tab
@@ -26,6 +27,10 @@ class RoundsConfig(AppConfig):
         )
         register_periodic("rounds.pairs", 10, "annotation.rounds.adaptive.pairs:review_open_rounds")
 
+        FOLLOWERS.append("annotation.rounds.corrections:Rounds")
+        AFTER_NEW_OUTPUTS.append("annotation.rounds.corrections:what_rounds_lack")
+
+        register_panel("round-notices", lacking_panel)
         register_panel("dataset-actions", "rounds/new_button.html", roles=MANAGERS)
         register_panel("round-launch", prefill_panel, order=80)
         register_tab("project", _("Rounds"), "rounds:list", order=10, roles=MEMBERS)

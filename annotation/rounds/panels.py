@@ -14,3 +14,11 @@ def prefill_panel(request: ProjectRequest, round: Round) -> str:
         return ""
     context = {"round": round, "sources": prefill_sources(round)}
     return render_to_string("rounds/prefill_panel.html", context, request)
+
+
+def lacking_panel(request: ProjectRequest, round: Round) -> str:
+    from annotation.rounds.corrections import lacking_in
+
+    if not any(lacking := lacking_in(round)):
+        return ""
+    return render_to_string("rounds/lacking.html", {"round": round, "lacking": lacking}, request)

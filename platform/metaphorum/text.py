@@ -86,6 +86,11 @@ _ENGLISH_WORD = re.compile(r"(?i)\b(?:the|and|is|was|of|to|it|he|she|you|what|th
 _HELD = "\0"
 
 
+def common_start(first: str, second: str) -> str:
+    differing = (n for n, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return first[: next(differing, len(second))]
+
+
 def detokenise(text: str) -> str:
     """Undo a tokeniser's spacing, which would otherwise tell annotators where a text came from.
 

@@ -1001,6 +1001,10 @@ def _strengths(r, name, votes, unpaid, lower):
     # Best and worst order every pair but those in between.
     pairs = (lambda n: 2 * n - 3) if question.type == "best-worst" else (lambda n: comb(n, 2))
     given = sum(len(own) * pairs(len(r.members[unit])) for unit, own in r.answers[name].items())
+    if question.type == "preference":
+        # An answer is a vote for each pair of systems that wrote its two texts.
+        meets = Counter(Pairing.objects.filter(round=r.round).values_list("lineup", flat=True))
+        given = sum(len(own) * meets[unit] for unit, own in r.answers[name].items())
     assert bool(lower) == question.lower_is_better
     assert number(unpaid) == r.report["preferences"][name]["unpaid_ties"]
     return number(votes) == given + number(unpaid)

@@ -76,7 +76,7 @@ def test_columns_with_unknown_names_are_mapped_by_hand(upload):
 
 def test_an_option_settles_what_the_preview_refuses(upload):
     page = upload("Judgments", "votes.csv", b"item,rater,score\n1,a,3\n1,b,2\n1,a,4\n")
-    expect(page.get_by_role("alert")).to_contain_text("--repeats")
+    expect(page.get_by_role("alert")).to_contain_text("with “Repeated answers”")
     page.get_by_label("Repeated answers").select_option("last")
     press(page, "Import")
     assert page.url.endswith("/rounds/votes/")
@@ -133,7 +133,8 @@ def test_the_api_previews_imports_and_exports(project, manager, api_of, settings
     form = {"file": SimpleUploadedFile("out.txt", b"Prices soared.\n"), "system": "gpt"}
     assert api.post(f"{API}import/outputs/", form, format="multipart").json()["added"] == 1
     assert api.get(f"{API}outputs/?system=gpt").json()["results"] == [
-        {"item": "7", "system": "gpt", "rank": 1, "output": "Prices soared.", "cut": False}
+        {"item": "7", "system": "gpt", "rank": 1, "output": "Prices soared."}
+        | {"cut": False, "edited": False}
     ]
     assert api.get(f"{API}export/items/").getvalue().endswith(b"7,'=Prices rose.,,,news\n")
     assert not stored_files(settings)

@@ -57,7 +57,9 @@ class AmendmentSerializer(serializers.ModelSerializer[Amendment]):
 
 
 class NewAmendmentSerializer(serializers.Serializer[Any]):
-    amend = serializers.ChoiceField(["guidelines", "items", "system", "relabel", "reopen"])
+    amend = serializers.ChoiceField(
+        ["guidelines", "items", "system", "outputs", "relabel", "reopen"]
+    )
     reason = serializers.CharField(max_length=2000)
     text = serializers.CharField(required=False, help_text="For guidelines.")
     count = serializers.IntegerField(
@@ -224,6 +226,8 @@ class Amendments(RoundAPIView):
                 made = amendments.add_items(count=given.get("count"), **common)
             case {"amend": "system", "system": system}:
                 made = amendments.add_system(system=system, **common)
+            case {"amend": "outputs"}:
+                made = amendments.add_late_outputs(**common)
             case {"amend": "relabel"}:
                 units = chosen_units(self.round, given.get("group"), given.get("items", []))
                 made = amendments.relabel_units(unit_keys=units, **common)

@@ -79,13 +79,19 @@ class Draw:
             limits.append(Fraction(lineup.budget // answers, max(items, 1)))
         return min(limits) / protocol.outputs_per_item if limits else None
 
+    @property
+    def shows_all(self) -> bool:
+        """Whether an item's texts all stand in one line-up, so that there is nothing to draw."""
+        everyone = len(self._systems) * self.protocol.outputs_per_item
+        return self._lineup.most_shown(self.protocol) == everyone and self._per_item is None
+
     def meetings(self, entries: Mapping[str, Sequence[str]]) -> list[Meeting]:
         """In a random order. A meeting of one text holds ties alone."""
         found: dict[frozenset[str], Meeting] = {}
         for group in self._groups(entries):
             texts = frozenset(text for _system, text in group)
             if texts not in found:
-                found[texts] = Meeting(self._slotted(group))
+                found[texts] = Meeting(self.slotted(group))
             meeting = found[texts]
             pairs = (pair for pair in combinations(sorted(group), 2) if pair[0][0] != pair[1][0])
             meeting.pairs = list(dict.fromkeys([*meeting.pairs, *pairs]))
@@ -94,7 +100,7 @@ class Draw:
     def _groups(self, entries: Mapping[str, Sequence[str]]) -> Iterator[list[Entry]]:
         protocol, lineup = self.protocol, self._lineup
         size = lineup.most_shown(protocol)
-        if size == len(self._systems) * protocol.outputs_per_item and self._per_item is None:
+        if self.shows_all:
             yield [(system, text) for system, own in entries.items() for text in own]
             return
         # First outputs meet first outputs, second ones second ones, and so on.
@@ -138,7 +144,7 @@ class Draw:
                 yield from self._rng.sample(pairs, len(pairs))
                 circle.insert(1, circle.pop())
 
-    def _slotted(self, group: list[Entry]) -> tuple[str, ...]:
+    def slotted(self, group: list[Entry]) -> tuple[str, ...]:
         """The first annotator sees the slots in order, so systems must be even over them."""
         from scipy.optimize import linear_sum_assignment
 

@@ -97,7 +97,7 @@ def planned_documents(
             inputs = {key: input for key, input, _output in first.segments}
             if all(item.key in inputs for item in asked):
                 whole = [replace(i, input=inputs[i.key]) for i in whole if i.key in inputs]
-        yield Document(name, asked, _versions(protocol, whole, {i.id for i in asked}, systems))
+        yield Document(name, asked, versions_of(protocol, whole, {i.id for i in asked}, systems))
 
 
 def planned_stimuli(
@@ -207,7 +207,7 @@ def add_late_versions(
     return units
 
 
-def _versions(
+def versions_of(
     protocol: Protocol, whole: Sequence[PlannedItem], asked: set[int], systems: Sequence[str]
 ) -> list[Version]:
     """With several outputs an item, a system has a version of its first, one of its second, …"""

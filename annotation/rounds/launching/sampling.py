@@ -14,6 +14,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotation.protocol.settings import Protocol, field_text
 from annotation.stats.documents import DOCUMENT, INDEPENDENT
+from metaphorum.corpora.corrections import Correction
 from metaphorum.corpora.models import Dataset, Item, Output, System
 from metaphorum.text import is_copy
 
@@ -102,19 +103,23 @@ def shuffled_items(
 
 def documents_in(dataset: Dataset | None, protocol: Protocol) -> dict[str, list[int]]:
     """By name, the IDs of each document's items in order. Empty where items are drawn singly."""
-    mixes_items = protocol.lineup and protocol.is_labelling
-    if not protocol.whole_documents or protocol.document == INDEPENDENT or mixes_items:
+    if not draws_documents(protocol):
         return {}
     items, members = Item.objects.filter(dataset=dataset).order_by("id"), defaultdict(list)
     if protocol.document is None:
         items = items.filter(fields__has_any_keys=_DOCUMENT_FIELDS)
     for _key, id, fields in _selected(items, protocol):
-        if name := _document_of(protocol, fields):
+        if name := document_of(protocol, fields):
             members[name].append(id)
     return members
 
 
-def _document_of(protocol: Protocol, fields: Mapping[str, object]) -> str:
+def draws_documents(protocol: Protocol) -> bool:
+    mixes_items = protocol.lineup and protocol.is_labelling
+    return protocol.whole_documents and protocol.document != INDEPENDENT and not mixes_items
+
+
+def document_of(protocol: Protocol, fields: Mapping[str, object]) -> str:
     names = [protocol.document] if protocol.document else _DOCUMENT_FIELDS
     return next((field_text(fields[n]) for n in names if fields.get(n) is not None), "")
 
@@ -127,9 +132,19 @@ def _selected(items: QuerySet[Item], protocol: Protocol) -> Iterator[tuple[str, 
 
 
 def plan_items(
-    dataset: Dataset | None, protocol: Protocol, item_ids: Sequence[int], systems: Sequence[str]
+    dataset: Dataset | None,
+    protocol: Protocol,
+    item_ids: Sequence[int],
+    systems: Sequence[str],
+    *,
+    correction: Correction | None = None,
+    picked: Collection[int] = (),
 ) -> Iterator[PlannedItem]:
-    """The units of the given items, in their order, for some of the protocol's systems."""
+    """The units of the given items, in their order, for some of the protocol's systems.
+
+    The texts are as a `correction` will leave them. The outputs that were `picked` before come
+    before any other of their system's.
+    """
     stored = System.objects.filter(dataset=dataset, name__in=set(systems) & set(protocol.systems))
     names = dict(stored.values_list("id", "name"))
     done, size = 0, _ITEMS_AT_FIRST
@@ -139,8 +154,17 @@ def plan_items(
         for item_id, system_id, rank, id, text, cut in rows.values_list(
             "item_id", "system_id", "rank", "id", "text", "cut"
         ):
+            if correction and (edit := correction.outputs.get(id)):
+                if edit.after is None:
+                    continue
+                text, cut = edit.after, False
             outputs[item_id, names[system_id]].append((rank, id, text, cut))
         items = Item.with_hidden.in_bulk(ids)
+        for item in items.values():
+            if correction and item.pk in correction.items:
+                after = correction.items[item.pk].after
+                assert after is not None
+                item.text, item.reference, item.label, item.fields = after
         characters = sum(len(output[2]) for own in outputs.values() for output in own)
         characters += sum(len(item.text) for item in items.values())
         done += len(ids)
@@ -152,7 +176,7 @@ def plan_items(
                 Source(system, rank, id, text, is_copy(item.text, text, protocol.copy_rule), cut)
                 for system in systems
                 for rank, id, text, cut in _pick(
-                    protocol, item.key, system, outputs[item.pk, system]
+                    protocol, item.key, system, outputs[item.pk, system], picked
                 )
             ]
             yield _plan(protocol, item, sources)
@@ -168,11 +192,15 @@ def enough_for_a_page(protocol: Protocol, items: Iterable[PlannedItem]) -> Itera
             return
 
 
-def _pick(protocol: Protocol, key: str, system: str, ranked: list[_Stored]) -> list[_Stored]:
+def _pick(
+    protocol: Protocol, key: str, system: str, ranked: list[_Stored], picked: Collection[int]
+) -> list[_Stored]:
     if protocol.pick_outputs == "random":
         ranked.sort(key=lambda output: draw(protocol.seed, key, system, output[0]))
     else:
         ranked.sort(key=lambda output: output[0])
+    if picked:
+        ranked.sort(key=lambda output: output[1] not in picked)
     return ranked[: protocol.outputs_per_item]
 
 
@@ -189,7 +217,7 @@ def _plan(protocol: Protocol, item: Item, sources: list[Source]) -> PlannedItem:
     ]
     shown = protocol.as_shown(item.text)
     planned = PlannedItem(item.pk, item.key, shown, context, written_input=item.text)
-    planned.document = _document_of(protocol, item.fields)
+    planned.document = document_of(protocol, item.fields)
     if protocol.is_labelling:
         planned.units[None] = []
     for source in sources:

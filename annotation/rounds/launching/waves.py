@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -81,6 +81,8 @@ class Wave:
 
     def __init__(self, round: Round, fence: Fence = transaction.atomic) -> None:
         self._fence = fence
+        # The items whose inputs are no longer those that the round has.
+        self.corrected_items: Collection[int] = ()
         self._writer = secrets.token_hex(16)
         Round.objects.filter(pk=round.pk).update(writer=self._writer)
         round.refresh_from_db()
@@ -164,7 +166,8 @@ class Wave:
         """
         if self.number == 1:
             return {}
-        units = Unit.objects.of(self.round).filter(item__in=item_ids)
+        unchanged = [id for id in item_ids if id not in self.corrected_items]
+        units = Unit.objects.of(self.round).filter(item__in=unchanged)
         return {id: (input, c) for id, input, c in units.values_list("item", "input", "context")}
 
     def add_outputs(self, outputs: Sequence[tuple[int | None, str, Source]]) -> None:

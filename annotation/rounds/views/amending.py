@@ -35,6 +35,7 @@ _WAYS: dict[str, tuple[StrOrPromise, type[running.RoundForm], Callable[..., Amen
     ),
     "items": (gettext_lazy("Add items"), running.ItemsForm, amendments.add_items),
     "system": (gettext_lazy("Add a system"), running.SystemForm, amendments.add_system),
+    "outputs": (gettext_lazy("Add late outputs"), running.ReasonForm, amendments.add_late_outputs),
     "relabel": (gettext_lazy("Label units again"), running.RelabelForm, _relabel),
     "reopen": (gettext_lazy("Reopen the round"), running.ReasonForm, amendments.reopen_round),
 }
@@ -45,7 +46,9 @@ def _ways_for(round: Round) -> list[str]:
         return []
     if round.status == Round.Status.CLOSED:
         return ["reopen"]
-    return ["guidelines", "items", *([] if round.protocol.is_labelling else ["system"]), "relabel"]
+    if round.protocol.is_labelling:
+        return ["guidelines", "items", "relabel"]
+    return ["guidelines", "items", "system", "outputs", "relabel"]
 
 
 @round_view()

@@ -93,6 +93,16 @@ def insert_alike(
     return insert_rows_with_ids(type(pattern), [*columns, *rest], filled) if rows else []
 
 
+def update_column(model: type[Model], column: str, values: Sequence[tuple[int, Any]]) -> None:
+    """Each is a row's ID and its database-ready value. `bulk_update` builds a slow CASE."""
+    quote = connection.ops.quote_name
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            f"UPDATE {quote(model._meta.db_table)} SET {quote(column)} = %s WHERE id = %s",
+            [(value, id) for id, value in values],
+        )
+
+
 def delete_rows(rows: QuerySet[Any]) -> None:
     """Delete in short transactions. Rows that point at these must be gone already."""
     while ids := list(rows.order_by().values_list("pk", flat=True)[:CHUNK]):

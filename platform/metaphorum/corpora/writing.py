@@ -5,7 +5,8 @@ import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import timedelta
-from typing import Any
+from itertools import count
+from typing import Any, TypeVar
 
 from django.db import IntegrityError, transaction
 from django.db.models import Model, Q, QuerySet
@@ -19,6 +20,7 @@ from metaphorum.projects.models import Project
 from metaphorum.projects.names import check_name
 from metaphorum.tables.records import ItemRecord
 
+Named = TypeVar("Named", System, Metric)
 Fence = Callable[[], AbstractContextManager[Any]]
 # A system's ID, an item's ID, a rank, a text and, optionally, whether a limit cut the text short.
 OutputRow = tuple[int, int, int, str] | tuple[int, int, int, str, bool]
@@ -37,6 +39,8 @@ class BatchWriter:
         self._fence = fence
         # Writes that cannot be hidden. They run in the transaction that publishes the batch.
         self.on_publishing: list[Callable[[], object]] = []
+        # In a rehearsal, the ID and text that each added item would have, by its key.
+        self.unwritten_items: dict[str, tuple[int, str]] = {}
 
     @contextmanager
     def step(self) -> Iterator[None]:
@@ -77,12 +81,8 @@ class BatchWriter:
         limit = System._meta.get_field("name").max_length or 0
         if not name.strip() or len(name) > limit:
             raise InputError(_("A system's name has 1 to %(limit)d characters.") % {"limit": limit})
-        with self.step():
-            system, _created = System.with_hidden.get_or_create(
-                dataset=self.dataset,
-                name=name,
-                defaults={"batch": self.batch, "provenance": provenance or {}},
-            )
+        system = System.with_hidden.filter(dataset=self.dataset, name=name).first()
+        system = system or self._create(System, name=name, provenance=provenance or {})
         if system.batch_id != self.batch.pk and not system.batch.published:
             raise InputError(
                 _("A job has begun the system “%(name)s”. Finish that job, or use another name.")
@@ -99,14 +99,17 @@ class BatchWriter:
         newest: Metric | None = self.visible(Metric).filter(dataset=self.dataset, name=name).last()
         if newest is not None and newest.signature == signature:
             return newest
-        with self.step():
-            return Metric.with_hidden.create(
-                dataset=self.dataset,
-                batch=self.batch,
-                name=name,
-                signature=signature,
-                higher_is_better=higher_is_better,
-            )
+        return self._create(
+            Metric, name=name, signature=signature, higher_is_better=higher_is_better
+        )
+
+    def _create(self, model: type[Named], **columns: Any) -> Named:
+        try:
+            with self.step():
+                return model.with_hidden.create(dataset=self.dataset, batch=self.batch, **columns)
+        except IntegrityError:
+            # A writer in another lane has just begun a system of that name.
+            return model.with_hidden.get(dataset=self.dataset, name=columns["name"])
 
     def add_scores(self, rows: Iterable[tuple[int, int, int | None, float | None]]) -> int:
         """Each row is a metric's ID, a system's ID, an output's ID or None, and a value."""
@@ -119,12 +122,31 @@ class BatchWriter:
         return self._insert(Score, COMPUTED_SCORE_COLUMNS, rows)
 
     def _insert(self, model: type[Model], columns: list[str], rows: Iterable[Sequence[Any]]) -> int:
-        count, batch = 0, self.batch.pk
+        added, batch = 0, self.batch.pk
         for chunk in chunks((*row, batch) for row in rows):
             with self.step():
                 insert_rows(model, [*columns, "batch_id"], chunk)
-            count += len(chunk)
-        return count
+            added += len(chunk)
+        return added
+
+
+class Rehearsal(BatchWriter):
+    """Stores nothing, so that a preview can make every check of an import and hold no lock."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._ids = count(-1, -1)
+        super().__init__(Batch(pk=next(self._ids), dataset=dataset), transaction.atomic)
+
+    def add_items(self, records: Iterable[ItemRecord]) -> int:
+        new = {record.key: (next(self._ids), record.text) for record in records}
+        self.unwritten_items |= new
+        return len(new)
+
+    def _create(self, model: type[Named], **columns: Any) -> Named:
+        return model(pk=next(self._ids), dataset=self.dataset, batch=self.batch, **columns)
+
+    def _insert(self, model: type[Model], columns: list[str], rows: Iterable[Sequence[Any]]) -> int:
+        return sum(1 for _row in rows)
 
 
 @contextmanager
@@ -166,7 +188,8 @@ def writing_to(
                 write()
         writer.dataset.published = True
     except BaseException:
-        if not resume_key:
+        # An interrupt can come just after the commit that published the batch.
+        if not resume_key and not Batch.objects.filter(pk=writer.batch.pk, published=True).exists():
             _discard(writer.batch)
             Dataset.with_hidden.filter(pk=dataset.pk, published=False, batches=None).delete()
         raise

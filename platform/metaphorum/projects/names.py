@@ -1,6 +1,8 @@
 """The names of projects, datasets and rounds, which appear in addresses and commands."""
 
 import re
+from collections.abc import Collection
+from itertools import chain, count
 from typing import TypeVar
 
 from django.db.models import Model, QuerySet
@@ -24,6 +26,11 @@ def check_name(name: str) -> str:
             % {"name": name[:80]}
         )
     return name
+
+
+def free_name(wanted: str, taken: Collection[str]) -> str:
+    numbered = (f"{wanted[:58]}-{number}" for number in count(2))
+    return next(name for name in chain([wanted], numbered) if name not in taken)
 
 
 def find_named(candidates: QuerySet[M], name: str, noun: str) -> M:

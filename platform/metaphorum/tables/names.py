@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 # For each of our columns, other names in falling order of certainty. Two columns of one file that
 # are equally certain are refused as ambiguous.
@@ -18,6 +19,11 @@ _BRACKETED = re.compile(r"\s*[(\[].*[)\]]\s*$")
 def composed(name: str) -> str:
     """macOS writes “è” as a letter and an accent, and other systems as one character."""
     return name if name.isascii() else unicodedata.normalize("NFC", name)
+
+
+def spellings(names: Iterable[str]) -> set[str]:
+    """A file's names are composed, but one that is stored may have its accents apart."""
+    return {own for name in names for own in (name, unicodedata.normalize("NFD", name))}
 
 
 def normalise(name: str) -> str:

@@ -54,6 +54,15 @@ def add_system(address: RoundArgument, system: str, reason: ReasonOption) -> Non
 
 
 @round_app.command()
+def add_outputs(address: RoundArgument, reason: ReasonOption) -> None:
+    """Rate the outputs that came later, from the round's systems for its items."""
+    round = open_round(address)
+    from annotation.rounds import amendments
+
+    _report(amendments.add_late_outputs(round=round, reason=reason))
+
+
+@round_app.command()
 def relabel(
     address: RoundArgument,
     reason: ReasonOption,

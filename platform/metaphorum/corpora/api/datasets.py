@@ -49,7 +49,7 @@ class DatasetOutputSerializer(serializers.ModelSerializer[Output]):
 
     class Meta:
         model = Output
-        fields = ("item", "system", "rank", "output", "cut")
+        fields = ("item", "system", "rank", "output", "cut", "edited")
 
 
 class _OutputFilterSerializer(serializers.Serializer[Any]):

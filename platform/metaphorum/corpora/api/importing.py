@@ -12,10 +12,12 @@ from rest_framework import serializers, status
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from metaphorum.corpora.api.corrections import CorrectionSerializer
+from metaphorum.corpora.corrections import Corrected
 from metaphorum.corpora.importing.base import Import
 from metaphorum.corpora.importing.kinds import IMPORT_KINDS
 from metaphorum.corpora.importing.options import Option, options_of
-from metaphorum.corpora.importing.previews import preview_of
+from metaphorum.corpora.importing.previews import preview_of, rehearse
 from metaphorum.corpora.importing.uploads import (
     delete_upload,
     import_upload,
@@ -33,7 +35,7 @@ class _SourceSerializer(serializers.Serializer[Any]):
     rows = serializers.ListField(
         child=serializers.DictField(), required=False, help_text="Or its rows, in a JSON request."
     )
-    preview = serializers.BooleanField(default=False, help_text="Read it, and store nothing.")
+    preview = serializers.BooleanField(default=False, help_text="Check it, and store nothing.")
 
     def validate(self, attrs: Any) -> Any:
         """A misspelt option would have the table read in another way than was asked for."""
@@ -45,7 +47,7 @@ class _SourceSerializer(serializers.Serializer[Any]):
         return attrs
 
 
-class ImportResultSerializer(serializers.Serializer[Any]):
+class ImportResultSerializer(CorrectionSerializer):
     summary = serializers.CharField()
     added = serializers.IntegerField()
     unchanged = serializers.IntegerField()
@@ -107,7 +109,7 @@ def import_view(kind_name: str, parameter: str) -> Callable[..., HttpResponseBas
             result = None
             try:
                 if arguments.pop("preview"):
-                    table = open_upload(upload, arguments)
+                    table = open_upload(upload, arguments, whole=bool(arguments.get("replace")))
                     return _preview(
                         Import(self.project, names[parameter], table, self.user, arguments)
                     )
@@ -131,12 +133,14 @@ def import_view(kind_name: str, parameter: str) -> Callable[..., HttpResponseBas
 
     def _preview(request: Import) -> Response:
         preview = preview_of(kind, request)
+        planned = rehearse(kind, request, preview)
         return Response(
             {
                 "summary": preview.reading.lines()[0],
                 "added": 0,
                 "unchanged": 0,
-                "reading": preview.reading.to_json(),
+                **(planned.correction if planned else Corrected()).to_json(),
+                "reading": (planned or preview).reading.to_json(),
                 "records": [dict(zip(preview.header, row, strict=True)) for row in preview.rows],
             }
         )

@@ -2,19 +2,20 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from metaphorum.corpora.corrections import Correction, ItemState, states_of
 from metaphorum.corpora.importing.base import (
     Conflicts,
     Import,
     Imported,
+    cannot_match,
     record_import,
     with_unchanged,
 )
-from metaphorum.corpora.importing.matching import spellings
 from metaphorum.corpora.models import Item
 from metaphorum.errors import InputError
 from metaphorum.tables import ItemRecord, Reading, read_items
-from metaphorum.tables.findings import quote
-from metaphorum.tables.names import composed
+from metaphorum.tables.findings import NOT_USED, quote
+from metaphorum.tables.names import composed, spellings
 
 
 def preview_items(*, request: Import) -> Reading[ItemRecord]:
@@ -22,55 +23,79 @@ def preview_items(*, request: Import) -> Reading[ItemRecord]:
 
 
 def import_items(*, request: Import) -> Imported:
-    """Stored items never change, as outputs and judgments rest on them."""
+    """Stored items change only with the settings `replace` and `remove_missing`."""
     reading = read_items(request.table)
+    file = reading.summary.file
     conflicts = Conflicts(
-        reading.summary.file,
+        file,
         _(
-            "Stored items do not change. Import into a new dataset or, if these are further "
-            "items, give them keys of their own with --key-prefix."
+            "To correct the stored items, use --replace. If these are further items, give them "
+            "keys of their own with --key-prefix."
         ),
     )
-    added = unchanged = with_more_fields = 0
+    added = with_more_fields = 0
+    correction, met = Correction(), set[int]()
     with request.writing() as writer:
         items = Item.objects.filter(dataset=writer.dataset).order_by()
         has_items = items.exists()
         for chunk in request.in_chunks(reading):
             found = items.filter(key__in=spellings(r.key for r in chunk) if has_items else [])
-            stored = {
-                composed(i["key"]): i
-                for i in found.values("key", "text", "reference", "label", "fields")
-            }
-            for record in chunk:
-                if record.key in stored:
-                    _compare(record, stored[record.key], conflicts)
-                    unchanged += 1
-                    with_more_fields += (
-                        not record.fields.keys() <= stored[record.key]["fields"].keys()
-                    )
+            stored = {composed(key): (id, key, state) for id, key, state in states_of(found)}
+            for record in (record for record in chunk if record.key in stored):
+                id, key, state = stored[record.key]
+                met.add(id)
+                if request.replaces:
+                    correction.edit_item(id, key, state, _as_in_file(state, record, reading))
+                else:
+                    _compare(record, state, conflicts)
+                    with_more_fields += not record.fields.keys() <= state.fields.keys()
             added += writer.add_items(record for record in chunk if record.key not in stored)
         conflicts.raise_any()
-        if not added + unchanged:
-            raise InputError(_("%(file)s holds no text.") % {"file": reading.summary.file})
+        if not added and not met:
+            raise InputError(_("%(file)s holds no text.") % {"file": file})
+        # One line more or less would give every later item its neighbour's text.
+        if correction and reading.summary.keyed_by_position:
+            alike = items.filter(key__startswith=request.table.options.key_prefix)
+            if added or alike.count() != len(met):
+                raise cannot_match(file)
+        unchanged = len(met) - len(correction.items)
+        if request.removes_missing:
+            for id, key, state in states_of(items):
+                if id not in met:
+                    correction.edit_item(id, key, state, None)
         if with_more_fields:
             reading.summary.notes.append(
                 _("Stored items that were not given the file's further fields: %(count)s.")
                 % {"count": f"{with_more_fields:,}"}
             )
         record_import(request, writer, "items", reading.summary, added)
+        corrected = request.correct(writer, correction, file)
     sentence = _("Items added to “%(name)s”: %(count)s.") % {
         "name": request.name,
         "count": f"{added:,}",
     }
-    return Imported(with_unchanged(sentence, unchanged), added, unchanged, reading.summary)
+    sentence = with_unchanged(sentence, unchanged, corrected)
+    return Imported(sentence, added, unchanged, reading.summary, corrected)
 
 
-def _compare(record: ItemRecord, stored: Any, conflicts: Conflicts) -> None:
+def _as_in_file(stored: ItemState, record: ItemRecord, reading: Reading[Any]) -> ItemState:
+    """An empty cell empties its value, and a column that the file lacks leaves it."""
+    given = {role: getattr(record, role) for role in ("text", "reference", "label")}
+    state = stored._replace(**{role: given[role] for role in given if role in reading.mapping})
+    summary, emptied = reading.summary, {}
+    for name in stored.fields:
+        is_read = summary.columns.get(name, NOT_USED) != NOT_USED
+        if is_read and name not in summary.nested and name not in reading.mapping.values():
+            emptied[name] = ""
+    return state.with_fields(emptied | record.fields)
+
+
+def _compare(record: ItemRecord, stored: ItemState, conflicts: Conflicts) -> None:
     """A column that the file leaves empty contradicts nothing."""
     given = {"text": record.text, "reference": record.reference, "label": record.label}
-    pairs = [(name, value, stored[name]) for name, value in given.items() if value]
+    pairs = [(name, value, getattr(stored, name)) for name, value in given.items() if value]
     pairs += [
-        (name, value, stored["fields"].get(name, value)) for name, value in record.fields.items()
+        (name, value, stored.fields.get(name, value)) for name, value in record.fields.items()
     ]
     for column, ours, theirs in pairs:
         if ours != theirs:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
+from django.apps import apps
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
@@ -36,6 +37,9 @@ class ImportKind:
     # The names of its own options; see `corpora.importing.options`.
     options: tuple[str, ...] = ()
     route: str = "corpora:detail"
+    # The model of what it goes into, and whether it can make one.
+    target_model: str = "corpora.Dataset"
+    creates: bool = True
     # For the attributes in `shown` that are no roles.
     headings: Mapping[str, StrOrPromise] = field(default_factory=dict)
     # What takes its place where a header shows another table of answers; see `answer_tables`.
@@ -53,6 +57,11 @@ class ImportKind:
         preview: Callable[..., Reading[Any]] = resolve_name(self.of(request.table).preview)
         return preview(request=request)
 
+    def targets(self, project: "Project") -> list[str]:
+        """The names that exist, the newest first."""
+        stored = apps.get_model(self.target_model).objects.filter(project=project)
+        return list(stored.order_by("-id").values_list("name", flat=True))
+
     def url_of(self, project: "Project", name: str) -> str:
         return reverse(self.route, args=[project.name, name])
 
@@ -69,6 +78,7 @@ def register_import_kind(kind: ImportKind) -> None:
 
 
 _HERE = "metaphorum.corpora.importing"
+CORRECTING = ("replace", "remove_missing", "reason")
 UNIT_ROLES = {"item": _("Item's key"), "system": _("System"), "rank": _("Rank")}
 
 register_import_kind(
@@ -89,7 +99,7 @@ register_import_kind(
         },
         shown=("item", "system", "rank", "input", "text"),
         wide={"system": _("Outputs of one system")},
-        options=("system", "key_prefix"),
+        options=(*CORRECTING, "system", "key_prefix"),
     )
 )
 register_import_kind(
@@ -107,7 +117,7 @@ register_import_kind(
             "label": _("Label"),
         },
         shown=("key", "text", "reference", "label"),
-        options=("key_prefix", "skip_empty"),
+        options=(*CORRECTING, "key_prefix", "skip_empty"),
     )
 )
 register_import_kind(
@@ -120,6 +130,7 @@ register_import_kind(
         f"{_HERE}.scores:preview_scores",
         {**UNIT_ROLES, "metric": _("Metric"), "value": _("Value")},
         shown=("item", "system", "rank", "metric", "value"),
+        creates=False,
         wide={"metric": _("Scores of one metric")},
         options=(
             "system",

@@ -1,8 +1,7 @@
 """Finding the items that a file's outputs and scores belong to."""
 
 import re
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 from itertools import count
 
@@ -12,15 +11,10 @@ from metaphorum.corpora.importing.base import Conflicts
 from metaphorum.corpora.models import Item
 from metaphorum.corpora.writing import BatchWriter
 from metaphorum.tables import ReadOptions, Summary
-from metaphorum.tables.names import composed
+from metaphorum.tables.names import composed, spellings
 from metaphorum.text import normalised
 
 _LINE_NUMBER = re.compile(r"[1-9][0-9]{0,8}")
-
-
-def spellings(names: Iterable[str]) -> set[str]:
-    """A file's names are composed, but one that is stored may have its accents apart."""
-    return {own for name in names for own in (name, unicodedata.normalize("NFD", name))}
 
 
 class ItemFinder:
@@ -29,7 +23,8 @@ class ItemFinder:
     def __init__(self, writer: BatchWriter, reading: Summary, options: ReadOptions) -> None:
         self._stored = Item.objects.filter(dataset=writer.dataset)
         self._visible = writer.visible(Item).filter(dataset=writer.dataset).order_by()
-        self._has_no_keys = (
+        self._unwritten = writer.unwritten_items
+        self.has_no_keys = (
             reading.keyed_by_position and not options.key_prefix and self._stored.exists()
         )
         self._last_position = 0
@@ -40,7 +35,7 @@ class ItemFinder:
 
     def key_of(self, key: str, text: str | None = None) -> str:
         """Empty for a line of plain text that is no item's."""
-        if not self._has_no_keys:
+        if not self.has_no_keys:
             return key
         position = int(key)
         if self._line_keys:
@@ -61,10 +56,11 @@ class ItemFinder:
             return self._new_keys[key]
         return in_order if in_order is not None and in_order in same_text else same_text[0]
 
-    def find(self, keys: Iterable[str]) -> dict[str, tuple[int, str]]:
+    def find(self, keys: Collection[str]) -> dict[str, tuple[int, str]]:
         """The ID and text of each of these items that exists."""
         found = self._visible.filter(key__in=spellings(keys)).values_list("key", "id", "text")
-        return {own: (id, text) for key, id, text in found for own in (composed(key), key)}
+        stored = {own: (id, text) for key, id, text in found for own in (composed(key), key)}
+        return stored | {key: self._unwritten[key] for key in keys if key in self._unwritten}
 
     def check_order(self, conflicts: Conflicts) -> None:
         """One missing line would give every later row to the wrong item."""

@@ -39,6 +39,15 @@ _ABOUT_THE_FILE = {
 }
 _WIDE = _("The file's only one, or NAME=COLUMN for each.")
 _OF_SOME_KINDS = {
+    "replace": Option(
+        _("Correct stored texts"), _("Where the file differs, it takes their place."), "flag"
+    ),
+    "remove_missing": Option(
+        _("Remove what the file lacks"),
+        _("Stored items, or outputs of the file's systems, that have no row in it."),
+        "flag",
+    ),
+    "reason": Option(_("Reason"), _("It appears in the report of each round that changes.")),
     "system": Option(_("System's name"), _WIDE, "list"),
     "metric": Option(_("Metric's name"), _WIDE, "list"),
     "criterion": Option(_("Criterion's name"), _WIDE, "list"),

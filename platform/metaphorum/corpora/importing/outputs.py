@@ -1,20 +1,32 @@
 from collections import defaultdict
+from dataclasses import replace
+from pkgutil import resolve_name
 
 from django.utils.translation import gettext as _
 
+from metaphorum.corpora.corrections import (
+    AFTER_NEW_OUTPUTS,
+    EDIT_COUNTS,
+    Correction,
+    OutputEdit,
+    states_of,
+    written,
+)
 from metaphorum.corpora.importing.base import (
     Conflicts,
     Import,
     Imported,
+    cannot_match,
     record_import,
     with_unchanged,
 )
-from metaphorum.corpora.importing.matching import ItemFinder, spellings
-from metaphorum.corpora.models import Output, System
+from metaphorum.corpora.importing.matching import ItemFinder
+from metaphorum.corpora.models import Item, Output, System
 from metaphorum.corpora.writing import BatchWriter
 from metaphorum.errors import InputError
 from metaphorum.tables import ItemRecord, OutputRecord, Reading, Summary, read_outputs
 from metaphorum.tables.findings import listing, quote
+from metaphorum.tables.names import spellings
 from metaphorum.text import is_copy
 
 MOST_SYSTEMS = 1000
@@ -25,7 +37,10 @@ def preview_outputs(*, request: Import) -> Reading[OutputRecord]:
 
 
 def import_outputs(*, request: Import) -> Imported:
-    """Items that the dataset lacks are created from the column `input`."""
+    """Items that the dataset lacks are created from the column `input`.
+
+    Stored texts change only with the settings `replace` and `remove_missing`.
+    """
     reading = read_outputs(request.table)
     with request.writing() as writer:
         outputs = _Outputs(request, writer, reading.summary)
@@ -35,6 +50,11 @@ def import_outputs(*, request: Import) -> Imported:
         outputs.conflicts.raise_any()
         if not outputs.systems:
             raise InputError(_("%(file)s holds no outputs.") % {"file": reading.summary.file})
+        # An input that was corrected would be taken for a further item.
+        if request.replaces and outputs.finder.has_no_keys and outputs.new_items:
+            raise cannot_match(reading.summary.file)
+        if request.removes_missing:
+            outputs.remove_missing()
         reading.summary.note_lookalikes(outputs.systems)
         if outputs.spare_lines:
             reading.summary.notes.append(
@@ -51,6 +71,10 @@ def import_outputs(*, request: Import) -> Imported:
             )
         writer.on_publishing.append(outputs.mark_refusals)
         record_import(request, writer, "outputs", reading.summary, outputs.added)
+        corrected = request.correct(writer, outputs.correction, reading.summary.file)
+    if outputs.added and not request.is_rehearsal:
+        lacking = [s for name in AFTER_NEW_OUTPUTS for s in resolve_name(name)(writer.dataset)]
+        corrected = replace(corrected, effects=[*corrected.effects, *lacking])
     sentence = _(
         "Outputs added to “%(name)s”: %(count)s, of %(systems)s. New items: %(items)s."
     ) % {
@@ -59,8 +83,8 @@ def import_outputs(*, request: Import) -> Imported:
         "systems": listing(outputs.systems),
         "items": f"{outputs.new_items:,}",
     }
-    sentence = with_unchanged(sentence, outputs.unchanged)
-    return Imported(sentence, outputs.added, outputs.unchanged, reading.summary)
+    sentence = with_unchanged(sentence, outputs.unchanged, corrected)
+    return Imported(sentence, outputs.added, outputs.unchanged, reading.summary, corrected)
 
 
 class _Outputs:
@@ -70,11 +94,13 @@ class _Outputs:
         self.finder = ItemFinder(writer, reading, request.table.options)
         self.conflicts = Conflicts(
             reading.file,
-            _(
-                "Stored items and outputs do not change. Correct the file, give the system a new "
-                "name, or import into a new dataset."
-            ),
+            _("Correct the file, give the system a new name, or import into a new dataset.")
+            + ("" if request.replaces else " " + _("To correct the stored texts, use --replace.")),
         )
+        self._replaces = request.replaces
+        self.correction = Correction()
+        # The IDs of the stored outputs that the file has.
+        self._met: set[int] = set()
         self.systems: dict[str, System] = {}
         self._refused: defaultdict[int, list[str]] = defaultdict(list)
         self.respelt: set[str] = set()
@@ -88,18 +114,25 @@ class _Outputs:
         of_items = self._writer.visible(Output).filter(
             item__in=[id for id, _text in items.values()]
         )
-        stored = {
-            (system, item, rank): text
-            for system, item, rank, text in of_items.order_by().values_list(
-                "system", "item", "rank", "text"
-            )
-        }
+        found = list(of_items.order_by().values_list("system", "item", "rank", "id", "text"))
+        stored = {row[:3]: row[4] for row in found}
+        ids = {row[:3]: row[3] for row in found if self._replaces}
+        if self._replaces:
+            self._correct_items(keys, records, items)
         rows = []
         for key, record in zip(keys, records, strict=True):
             if not key or not self._fits_item(key, record, items):
                 continue
             system = self._system(record.system)
             place = (system.pk, items[key][0], record.rank)
+            if place in ids:
+                self._met.add(ids[place])
+                if stored[place] != record.text:
+                    # An export carries the old text's marks, which say nothing of the new one.
+                    self.correction.outputs[ids[place]] = OutputEdit(
+                        place[1], key, system.name, record.rank, stored[place], record.text
+                    )
+                    continue
             if record.refused:
                 self._refused[system.pk].append(key)
             if place in stored and stored[place] == record.text:
@@ -116,7 +149,9 @@ class _Outputs:
                         "given": quote(record.text),
                     }
                 )
-            elif system.provenance and "imported_from" not in system.provenance:
+            elif (
+                system.provenance.keys() - EDIT_COUNTS and "imported_from" not in system.provenance
+            ):
                 self.conflicts.add(
                     _("%(system)s was generated here, so outputs cannot be added to it.")
                     % {"system": quote(system.name)}
@@ -125,6 +160,45 @@ class _Outputs:
                 stored[place] = record.text
                 rows.append((*place, record.text, record.cut))
         self.added += self._writer.add_outputs(rows)
+
+    def _correct_items(
+        self, keys: list[str], records: list[OutputRecord], items: dict[str, tuple[int, str]]
+    ) -> None:
+        """An item has a row for each output, and it is enough to correct it in one of them."""
+        found = Item.objects.filter(pk__in=[id for id, _text in items.values()]).order_by()
+        stored = {id: (key, state) for id, key, state in states_of(found)}
+        for key, record in zip(keys, records, strict=True):
+            if key not in items or (id := items[key][0]) not in stored:
+                continue
+            own_key, before = stored[id]
+            given = {"reference": record.reference}
+            if record.input is not None and not is_copy(before.text, record.input):
+                given["text"] = record.input
+            edit = self.correction.items.get(id)
+            after = edit.after if edit and edit.after else before
+            for name, value in given.items():
+                if not value or value == getattr(before, name):
+                    continue
+                if getattr(after, name) not in (getattr(before, name), value):
+                    self.conflicts.add(
+                        _("The file corrects item %(key)s in two ways: %(first)s and %(second)s.")
+                        % {
+                            "key": quote(key),
+                            "first": quote(getattr(after, name)),
+                            "second": quote(value),
+                        }
+                    )
+                after = after._replace(**{name: value})
+            fields = {n: v for n, v in record.fields.items() if v != written(before.fields.get(n))}
+            self.correction.edit_item(id, own_key, before, after.with_fields(fields))
+
+    def remove_missing(self) -> None:
+        """Of the systems that the file names."""
+        stored = Output.objects.filter(system__in=[system.pk for system in self.systems.values()])
+        rows = stored.values_list("id", "item", "item__key", "system__name", "rank", "text")
+        for id, item, key, system, rank, text in rows.iterator():
+            if id not in self._met:
+                self.correction.outputs[id] = OutputEdit(item, key, system, rank, text, None)
 
     def mark_refusals(self) -> None:
         for system in System.with_hidden.filter(pk__in=self._refused):
@@ -163,6 +237,8 @@ class _Outputs:
             return True
         if is_copy(text, record.input):
             self.respelt.add(key)
+            return True
+        if self._replaces and items[key][0] in self.correction.items:
             return True
         self.conflicts.add(
             _("Item %(key)s reads %(stored)s, but the file's input for it is %(given)s.")

@@ -114,7 +114,7 @@ def _import_in_job(job: RunningJob, upload: Upload) -> Imported:
         job.project, name, table, job.user, arguments, job.fenced, progress, str(job.id)
     )
     imported = IMPORT_KINDS[job.params["kind"]].start(request)
-    for line in imported.reading.lines():
+    for line in (*imported.reading.lines(), *imported.correction.effects):
         job.log(line)
     return imported
 

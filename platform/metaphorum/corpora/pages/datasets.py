@@ -38,6 +38,7 @@ def dataset_detail(request: ProjectRequest, dataset: str) -> HttpResponse:
     for output in of_page.order_by("rank", "system_id"):
         outputs[output.item_id].append(output)
     systems = list(systems_of(shown))
+    logged = shown.batches.filter(published=True, source__has_any_keys=["reading", "correction"])
     context = {
         "dataset": shown,
         "can_import": request.role in MANAGERS,
@@ -45,9 +46,7 @@ def dataset_detail(request: ProjectRequest, dataset: str) -> HttpResponse:
         "output_count": sum(system.output_count for system in systems),
         "summary": _facts(shown.summary),
         "provenance": _facts(shown.provenance),
-        "imports": shown.batches.filter(published=True, source__has_key="reading").order_by("-id")[
-            :20
-        ],
+        "imports": logged.order_by("-id")[:20],
         "query": query,
         "page": page,
         "rows": [

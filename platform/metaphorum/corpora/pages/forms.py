@@ -2,10 +2,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from django import forms
-from django.utils.html import format_html
+from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
-from metaphorum.corpora.importing.kinds import ImportKind
+from metaphorum.corpora.importing.kinds import CORRECTING, ImportKind
 from metaphorum.corpora.importing.options import Option, options_of
 
 
@@ -38,7 +38,8 @@ class ImportForm(forms.Form):
     """Where the file goes, and the options of its kind."""
 
     name = forms.CharField(
-        help_text=_("A new name, or an existing one to add to. Letters, digits and hyphens.")
+        help_text=_("A new name, or an existing one to add to. Letters, digits and hyphens."),
+        widget=forms.TextInput(attrs={"list": "targets", "autocomplete": "off"}),
     )
 
     def __init__(self, kind: ImportKind, data: Any) -> None:
@@ -49,7 +50,10 @@ class ImportForm(forms.Form):
             self.fields[name] = _field(name, option)
 
     def options(self) -> list[forms.BoundField]:
-        return [self[name] for name in self._options]
+        return [self[name] for name in self._options if name not in CORRECTING]
+
+    def corrections(self) -> list[forms.BoundField]:
+        return [self[name] for name in self._options if name in CORRECTING]
 
     def arguments(self) -> dict[str, Any]:
         self.is_valid()
@@ -57,10 +61,10 @@ class ImportForm(forms.Form):
 
 
 def _field(name: str, option: Option) -> forms.Field:
-    flag = format_html("<code>--{}</code> {}", name.replace("_", "-"), option.help)
+    help_text = option.help
     if option.type == "list":
-        flag = format_html("{} {}", flag, _("One to a line."))
-    common: dict[str, Any] = {"label": option.label, "help_text": flag, "required": False}
+        help_text = format_lazy("{} {}", help_text, _("One to a line."))
+    common: dict[str, Any] = {"label": option.label, "help_text": help_text, "required": False}
     if option.choices:
         choices = [("", _("Automatic")), *((choice, choice) for choice in option.choices)]
         return forms.ChoiceField(choices=choices, **common)

@@ -14,24 +14,26 @@ from django.urls import reverse
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
-from metaphorum.corpora.importing.base import Import
+from metaphorum.corpora.importing.base import Import, Imported
 from metaphorum.corpora.importing.kinds import IMPORT_KINDS, ImportKind, kinds_for
-from metaphorum.corpora.importing.previews import Preview, preview_of
+from metaphorum.corpora.importing.previews import Preview, preview_of, rehearse
 from metaphorum.corpora.importing.uploads import import_upload, open_upload, store_upload
 from metaphorum.corpora.models import Upload
+from metaphorum.corpora.pages.correcting import change_rows, seal_of
 from metaphorum.corpora.pages.forms import ImportForm, UploadForm
 from metaphorum.corpora.pages.mapping import ColumnRow, apply_choices, arguments_from, column_rows
 from metaphorum.errors import AmbiguousError, Choice, InputError
 from metaphorum.jobs.models import Job
 from metaphorum.projects.access import CONTRIBUTORS, MANAGERS, ProjectRequest, project_view
-from metaphorum.projects.names import check_name
+from metaphorum.projects.names import check_name, free_name
 from metaphorum.tables import Summary
 from metaphorum.ui.forms import errors_into
+from metaphorum.wording import for_page
 
 
 @project_view(read=CONTRIBUTORS, write=CONTRIBUTORS)
 def upload(request: ProjectRequest) -> HttpResponse:
-    """`?kind=` and `?name=` (or `?dataset=`) preset what is imported, and into what."""
+    """`?kind=`, `?name=` (or `?dataset=`) and `?replace=` preset what is imported, and how."""
     kinds = kinds_for(request.membership)
     posted = (request.POST, request.FILES) if request.method == "POST" else ()
     form = UploadForm(kinds, *posted, initial={"kind": request.GET.get("kind", next(iter(kinds)))})
@@ -43,7 +45,9 @@ def upload(request: ProjectRequest) -> HttpResponse:
                 "corpora:preview", args=[request.project.name, stored.pk, form.cleaned_data["kind"]]
             )
             name = request.GET.get("name") or request.GET.get("dataset")
-            return redirect(f"{url}?{urlencode({'name': name})}" if name else url)
+            preset = {"name": name, "replace": request.GET.get("replace")}
+            query = urlencode({key: value for key, value in preset.items() if value})
+            return redirect(f"{url}?{query}" if query else url)
     return render(request, "corpora/upload.html", {"form": form})
 
 
@@ -54,6 +58,7 @@ class _Shown:
     file: Summary | None = None
     columns: list[ColumnRow] = field(default_factory=list)
     preview: Preview | None = None
+    planned: Imported | None = None
     # Where the file can be read in several ways: each, and its options as a button posts them.
     question: str = ""
     readings: list[tuple[Choice, str]] = field(default_factory=list)
@@ -72,14 +77,29 @@ def preview(request: ProjectRequest, upload: int, kind: str) -> HttpResponse:
         messages.warning(request, _("That file was imported, or is no longer kept."))
         return redirect("corpora:upload", request.project.name)
     chosen = IMPORT_KINDS[kind]
-    name = request.GET.get("name") or slugify(PurePath(stored.name).name.partition(".")[0])[:64]
-    form = ImportForm(chosen, _with_reading(request.POST) or {"name": name.strip("_-") or kind})
-    shown = _Shown(form.arguments(), chosen)
+    targets = chosen.targets(request.project)
+    preset = {
+        "name": request.GET.get("name") or _default_name(stored, chosen, targets),
+        "replace": request.GET.get("replace"),
+    }
+    form = ImportForm(chosen, _with_reading(request.POST) or preset)
+    shown, name = _Shown(form.arguments(), chosen), form.data.get("name", "").strip()
+    wants_import = request.POST.get("action") in ("import", "round") and form.is_valid()
+    # It says what the page has shown of a dataset or round that exists, and of changes to it.
+    seal, is_confirmed = seal_of(name), False
     with errors_into(form):
         try:
-            _look(request, stored, chosen, form.data.get("name", ""), shown)
-            if request.POST.get("action") in ("import", "round") and form.is_valid():
-                return _import(request, stored, chosen, form.cleaned_data["name"], shown.arguments)
+            found = _look(request, stored, chosen, name, shown)
+            is_confirmed = name not in targets or request.POST.get("seal", seal) == seal
+            if shown.preview and (found.replaces or not (wants_import and is_confirmed)):
+                shown.planned = rehearse(chosen, found, shown.preview)
+            if shown.planned:
+                shown.file = shown.planned.reading
+            if shown.planned and (correction := shown.planned.correction):
+                seal = seal_of(name, correction.corrected, correction.removed, correction.changes)
+                is_confirmed = request.POST.get("seal") == seal
+            if wants_import and is_confirmed:
+                return _import(request, stored, chosen, name, shown.arguments)
         except AmbiguousError as error:
             shown.question = error.question
             shown.readings = [(each, urlencode(each.options, True)) for each in error.choices]
@@ -92,10 +112,24 @@ def preview(request: ProjectRequest, upload: int, kind: str) -> HttpResponse:
         "headings": [_heading(shown.kind, name) for name in shown.preview.header]
         if shown.preview
         else [],
-        "options_are_open": bool(form.errors) or any(form.arguments().values()),
-        "starts_round": kind in ("items", "outputs"),
+        "options_are_open": bool(form.errors) or any(each.data for each in form.options()),
+        "targets": targets,
+        "exists": name in targets,
+        "seal": seal,
+        "needs_confirming": wants_import and not is_confirmed and not form.errors,
+        "planned": shown.planned and shown.planned.correction,
+        "changes": change_rows(shown.planned.correction) if shown.planned else [],
+        "starts_round": kind in ("items", "outputs") and not shown.arguments["replace"],
     }
     return render(request, "corpora/preview.html", context)
+
+
+def _default_name(upload: Upload, kind: ImportKind, targets: list[str]) -> str:
+    """Never one that exists, unless the kind needs that: two files must not merge by chance."""
+    name = slugify(PurePath(upload.name).name.partition(".")[0])[:64].strip("_-")
+    if not kind.creates:
+        return name if name in targets or not targets else targets[0]
+    return free_name(name or kind.name, targets)
 
 
 def _with_reading(posted: QueryDict) -> QueryDict:
@@ -111,11 +145,11 @@ def _with_reading(posted: QueryDict) -> QueryDict:
 
 def _look(
     request: ProjectRequest, upload: Upload, kind: ImportKind, name: str, shown: _Shown
-) -> None:
+) -> Import:
     """Fills in as much as can be read, so that an error stands beside the columns it is about."""
 
     def read() -> Import:
-        table = open_upload(upload, shown.arguments)
+        table = open_upload(upload, shown.arguments, whole=bool(shown.arguments.get("replace")))
         shown.file, shown.kind = table.summary, kind.of(table)
         return Import(request.project, name, table, request.user, shown.arguments)
 
@@ -128,6 +162,7 @@ def _look(
         found, reading = read(), None
     shown.preview = preview_of(kind, found, reading)
     shown.file = shown.preview.reading
+    return found
 
 
 def _heading(kind: ImportKind, attribute: str) -> str:
@@ -147,5 +182,6 @@ def _import(
     )
     if isinstance(result, Job):
         return redirect(result)
-    messages.success(request, result.sentence)
+    said = " ".join([result.sentence, *result.correction.effects])
+    messages.success(request, for_page(said, {}))
     return redirect(url)
