@@ -174,10 +174,10 @@ def test_prose_is_handed_back_when_its_page_is_gone(browsing, make_round):
 
 
 def test_guidelines_sent_to_a_closed_round_are_refused_and_handed_back(browsing, make_round):
-    round, text = make_round(), "Judge each sentence by itself."
+    round, text = make_round(guidelines="Judge the whole text."), "Judge each sentence by itself."
     form = form_of(browsing.get("/p/study/rounds/pilot/protocol/"), "Revise the guidelines")
     close_round(round=round)
     typed = form.filled({"guidelines-text": text, "guidelines-reason": "Unclear."})
     page = typed.send(browsing, follow=True).text
-    assert "The round is closed" in page and text in page
+    assert "The round is closed" in page and text in page and page.count("was not saved") == 1
     assert round.guidelines.count() == 1

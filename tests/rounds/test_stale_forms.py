@@ -6,8 +6,9 @@ from playwright.sync_api import expect
 from annotation.recruiting.campaigns import delete_campaign, draft_campaign
 from annotation.recruiting.ledger import set_budget, spending_of
 from annotation.rounds.drafting import edit_draft
+from annotation.rounds.labels import override_label
 from annotation.rounds.lifecycle import launch_round, pause_round
-from tests.page_forms import form_of
+from tests.page_forms import form_of, forms_of
 
 ROUND = "/p/study/rounds/pilot/"
 CHANGED = "changed after you opened"
@@ -139,6 +140,19 @@ def test_a_stale_page_does_not_delete_a_campaign_that_took_over_the_name(make_ro
     delete_campaign(campaign=old)
     draft_campaign(round=round, channel="link", settings={})
     assert CHANGED in form.send(client).text and round.campaigns.exists()
+
+
+def test_a_colleagues_override_is_not_replaced_unseen(labelled, client):
+    round, review = labelled({"Tied.": "ml"}), "review/?show=all"
+    page = client.get(round.get_absolute_url() + review)
+    metaphor, literal = (form for form in forms_of(page) if "unit" in form.values)
+    (unit,), (question,) = literal.values["unit"], literal.values["question"]
+    override_label(round=round, unit_key=unit, question=question, value="metaphor")
+    assert CHANGED in literal.send(client, follow=True).text
+    form_of(client.get(literal.page), literal.label).send(client)
+    assert round.overrides.get(current=True).value == "literal"
+    metaphor.send(client)
+    assert round.overrides.get(current=True).value == "metaphor"
 
 
 def test_back_double_clicks_reloads_and_copying_in_a_browser(draft, manager, sign_in):

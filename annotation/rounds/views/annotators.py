@@ -17,6 +17,7 @@ from metaphorum.projects.access import MANAGERS, ProjectRequest
 from metaphorum.ui.forms import errors_into
 from metaphorum.ui.receipts import show_once, shown_once
 from metaphorum.ui.responses import page_of
+from metaphorum.ui.stale_forms import require_as_seen
 
 
 @never_cache
@@ -44,6 +45,7 @@ def annotator(request: ProjectRequest, round: Round, pseudonym: str) -> HttpResp
         link = people.reissue_link(round=round, pseudonym=pseudonym, user=request.user)
         return show_once(request, request.path, links={pseudonym: link})
     if action == "note":
+        require_as_seen(request, person.note)
         note = request.POST.get("note", "")
         people.set_note(project=request.project, pseudonym=pseudonym, note=note, user=request.user)
         messages.success(request, _("The note is saved."))

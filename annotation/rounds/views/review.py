@@ -15,6 +15,7 @@ from annotation.rounds.views.base import round_view
 from annotation.stats.criteria import Criterion
 from metaphorum.projects.access import ProjectRequest
 from metaphorum.ui.responses import page_of
+from metaphorum.ui.stale_forms import require_as_seen
 
 _QUEUES: dict[str, Callable[[Label], bool]] = {
     "ties": lambda label: label.needs_adjudication,
@@ -101,10 +102,15 @@ def _decide(request: ProjectRequest, round: Round) -> None:
     if (flag := form.get("flag", "")[:18]).isdecimal():
         resolve_flag(round=round, flag_id=int(flag), user=request.user)
         return
+    unit, question = form.get("unit", ""), form.get("question", "")
+    current = round.overrides.filter(unit__key=unit, question=question, current=True)
+    # One's own choice may be changed after Back. A colleague's must have been seen.
+    if theirs := current.exclude(user=request.user).first():
+        require_as_seen(request, theirs.value)
     override_label(
         round=round,
-        unit_key=form.get("unit", ""),
-        question=form.get("question", ""),
+        unit_key=unit,
+        question=question,
         value=form.get("value") or None,
         reason=form.get("reason", ""),
         user=request.user,

@@ -45,5 +45,6 @@ def _hand_back_prose(request: HttpRequest) -> None:
     for name, sent in request.POST.items():
         text = str(sent).strip()
         is_prose = len(text) >= _SHORTEST_PROSE and (" " in text or not text.isascii())
-        if is_prose and "password" not in name:
+        was_typed = request.POST.get(f"initial-{name}") != sent and not name.startswith("initial-")
+        if is_prose and was_typed and "password" not in name:
             messages.info(request, text, extra_tags="typed")
