@@ -22,6 +22,7 @@ from generation.modelling.options import DecodingOptions
 from generation.modelling.reasoning import TAGS, is_still_reasoning, without_reasoning
 from metaphorum.errors import InputError
 from metaphorum.text import is_copy
+from metaphorum.wording import gettext
 
 _WIDE = "\u2014\u2018\u2019\u201c\u201d\u2026\u3000-\u303f\u3400-\u9fff\uff00-\uffef"
 _HAN = re.compile("[\u3400-\u9fff]")
@@ -248,8 +249,13 @@ def _room(model: Any, item: Example, prompt: list[int], options: DecodingOptions
     if len(prompt) > longest_prompt(model):
         holds = positions or _LONGEST_PROMPT
         raise InputError(
-            f"Item {item.key} has a prompt of {len(prompt)} tokens, but the model holds {holds}. "
-            "Shorten it, or use a model with a longer context."
+            gettext(
+                "Item {key} has a prompt of {count} tokens, but the model holds {holds}. Shorten "
+                "it, or use a model with a longer context.",
+                key=item.key,
+                count=len(prompt),
+                holds=holds,
+            )
         )
     if positions is None:
         return options.max_new_tokens

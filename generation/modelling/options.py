@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar, cast, get_args, get_o
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from metaphorum.errors import InputError, describe_faults
+from metaphorum.wording import gettext, setting
 
 
 class Reference(Enum):
@@ -69,7 +70,7 @@ class Options(BaseModel):
     @classmethod
     def _can_be_stored(cls, value: Any) -> Any:
         if any("\0" in str(each) for each in (value if isinstance(value, list) else [value])):
-            raise ValueError("remove the NUL character")
+            raise ValueError(gettext("remove the NUL character"))
         return value
 
 
@@ -104,8 +105,12 @@ class DecodingOptions(ModelOptions):
     def _has_a_beam_for_each_output(self) -> Self:
         if self.outputs > self.num_beams and (self.num_beams > 1 or not self.sample):
             raise ValueError(
-                f"{self.outputs} outputs need num_beams of at least {self.outputs}, "
-                "or sample=true with one beam"
+                gettext(
+                    "{count} outputs need {beams} of at least {count}, or {sample} with one beam",
+                    count=self.outputs,
+                    beams=setting("num_beams"),
+                    sample=setting("sample", True),
+                )
             )
         return self
 
@@ -144,9 +149,11 @@ def parse_options(model: type[OptionsT], values: Mapping[str, Any]) -> OptionsT:
     try:
         return model.model_validate(values)
     except ValidationError as error:
-        message = f"Bad options. {describe_faults(error).rstrip('.')}."
+        message = gettext("Bad options. {faults}.", faults=describe_faults(error).rstrip("."))
         if any(fault["type"] == "extra_forbidden" for fault in error.errors()):
-            message += f" The options are: {', '.join(model.model_fields)}."
+            message += " " + gettext(
+                "The options are: {known}.", known=", ".join(model.model_fields)
+            )
         raise InputError(message) from error
 
 
