@@ -36,7 +36,7 @@ def _exported_from_here(project: Project, gathered: Gathered) -> dict[str, int]:
     same_unit = Unit.objects.filter(
         round__project=project, key=first.key, item_key=first.item, input=first.input
     )
-    for round_id in same_unit.values_list("round_id", flat=True):
+    for round_id in same_unit.filter(round__deleted_at=None).values_list("round_id", flat=True):
         seats = Participant.objects.filter(round=round_id)
         pseudonyms = dict(seats.values_list("annotator__pseudonym", "annotator_id"))
         if gathered.annotators.keys() <= pseudonyms.keys():

@@ -13,8 +13,22 @@ from annotation.recruiting.demand import barred_annotators
 from annotation.recruiting.models import Bonus, Posting, RemoteGroup
 from annotation.recruiting.remote import Status
 from annotation.recruiting.screening.pools import pool_of
+from annotation.rounds.models import Round
 
 S = TypeVar("S", bound=MarketplaceSettings)
+
+
+def groups_of(round: Round) -> QuerySet[RemoteGroup]:
+    """Those of its campaigns. A pool's belong to the project."""
+    titles = [f"done {round.name}/{campaign.name}" for campaign in round.campaigns.all()]
+    return RemoteGroup.objects.filter(project=round.project_id, title__in=titles)
+
+
+def retitle_groups(round: Round, name: str) -> None:
+    """Call this before the round takes that name. Published work goes on filtering by them."""
+    for group in groups_of(round):
+        group.title = f"done {name}/{group.title.partition('/')[2]}"
+        group.save(update_fields=["title"])
 
 
 class Marketplace(Channel[S]):

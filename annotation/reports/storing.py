@@ -196,6 +196,7 @@ def _stamps(round: Round, options: ReportOptions) -> _Stamps:
         judges,
         __version__,
         REVISION,
+        (round.project.name, round.name),
         round.closed_at,
         round.status == Round.Status.CLOSED,
         round.settings,

@@ -84,14 +84,6 @@ def edit_draft(*, round: Round, changes: Mapping[str, Any], user: User | None = 
     audit("round.edited", project=round.project, user=user, round=round.name)
 
 
-@transaction.atomic
-def delete_draft(*, round: Round, user: User | None = None) -> None:
-    lock_round(round)
-    _require_draft(round)
-    audit("round.deleted", project=round.project, user=user, round=round.name)
-    round.delete()
-
-
 def check_guidelines(text: object) -> str:
     if not isinstance(text, str) or len(text) > LONGEST_GUIDELINES or "\0" in text:
         raise InputError(
@@ -103,6 +95,11 @@ def check_guidelines(text: object) -> str:
 
 def system_names(dataset: Dataset | None) -> list[str]:
     return list(System.objects.filter(dataset=dataset).values_list("name", flat=True))
+
+
+def default_systems(dataset: Dataset | None) -> list[str]:
+    systems = System.objects.filter(dataset=dataset, archived_at=None)
+    return list(systems.values_list("name", flat=True))
 
 
 def check_systems(dataset: Dataset | None, names: list[str]) -> None:
@@ -160,7 +157,8 @@ def _require_draft(round: Round) -> None:
 
 def _apply(round: Round, given: Mapping[str, Any], folder: Path | None) -> None:
     preset = load_preset(given["preset"]) if given.get("preset") else {}
-    settings = {"systems": system_names(round.dataset), "whole_documents": True, **preset, **given}
+    systems = default_systems(round.dataset)
+    settings = {"systems": systems, "whole_documents": True, **preset, **given}
     guidelines = check_guidelines(settings.pop("guidelines", ""))
     sections = {name: settings.pop(name) for name in SECTIONS if name in settings}
     for name, section in sections.items():

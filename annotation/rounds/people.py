@@ -168,7 +168,7 @@ def find_link(secret: str) -> Link | None:
     found = sql.instances(
         (Link, Participant, Round),
         "rounds_link JOIN rounds_participant ON rounds_participant.id = participant_id"
-        " JOIN rounds_round ON rounds_round.id = round_id WHERE digest = %s",
+        " JOIN rounds_round ON rounds_round.id = round_id WHERE digest = %s AND deleted_at IS NULL",
         digest_of(secret),
     )
     if found is None:

@@ -18,7 +18,6 @@ _of_round = [
     path("edit/", drafts.edit, name="edit"),
     path("questionnaire/", questionnaire.edit, name="questionnaire"),
     path("export/questionnaire/", questionnaire.export, name="export-questionnaire"),
-    path("delete/", drafts.delete, name="delete"),
     path("status/", overview.change_status, name="status"),
     path("join/", overview.join, name="join"),
     path("stop-labelling/", overview.stop_labelling, name="stop-labelling"),

@@ -84,10 +84,10 @@ def delete_checkpoint(*, checkpoint: Checkpoint, user: User | None = None) -> No
     with transaction.atomic():
         audit("checkpoint.deleted", project=checkpoint.project, user=user, name=checkpoint.name)
         checkpoint.delete()
-        transaction.on_commit(lambda: _delete_files(checkpoint))
+        transaction.on_commit(lambda: delete_checkpoint_files(checkpoint))
 
 
-def _delete_files(checkpoint: Checkpoint) -> None:
+def delete_checkpoint_files(checkpoint: Checkpoint) -> None:
     if checkpoint.folder:
         storage.delete_folder(checkpoint.folder, checkpoint.files)
     if checkpoint.state_file:

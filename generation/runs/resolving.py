@@ -94,7 +94,9 @@ def _dataset_file(project: Project, name: str, last_item: int | None) -> Path | 
     # Items are only ever added, so their number and the last one identify the contents.
     extent = items.aggregate(count=Count("id"), last=Max("id"))
     rows = stream_items(items.filter(id__lte=extent["last"] or 0))
-    key = derive_seed(dataset.pk, dataset.created_at, extent)
+    key = (
+        f"{storage.copies_of_dataset(dataset.pk)}/{derive_seed(name, dataset.created_at, extent):x}"
+    )
     return _snapshot(key, name, (example for _id, example in rows))
 
 
@@ -110,10 +112,11 @@ def _examples_file(path: Path) -> Path:
             yield Example(row.text, row.key, row.reference, row.label, row.fields)
 
     status = path.stat()
-    return _snapshot(derive_seed(path, status.st_size, status.st_mtime_ns), path.stem, examples())
+    key = derive_seed(path, status.st_size, status.st_mtime_ns)
+    return _snapshot(f"datasets/{key:x}", path.stem, examples())
 
 
-def _snapshot(key: int, name: str, examples: Iterator[Example]) -> Path:
+def _snapshot(key: str, name: str, examples: Iterator[Example]) -> Path:
     file = f"{name}.jsonl"
-    folder = storage.cached(f"datasets/{key:x}", lambda to: write_examples(to / file, examples))
+    folder = storage.cached(key, lambda to: write_examples(to / file, examples))
     return folder / file

@@ -43,7 +43,7 @@ def add_resource(*, project: Project, file: File[bytes], user: User | None = Non
             resource.save()
             audit("resource.added", project=project, user=user, name=name)
     except IntegrityError:
-        _delete_files(resource)
+        delete_resource_files(resource)
         raise InputError(
             _("The project has another file called %(name)s. Delete it, or rename this one.")
             % {"name": name}
@@ -55,7 +55,7 @@ def delete_resource(*, resource: Resource, user: User | None = None) -> None:
     with transaction.atomic():
         audit("resource.deleted", project=resource.project, user=user, name=resource.name)
         resource.delete()
-    _delete_files(resource)
+    delete_resource_files(resource)
 
 
 def local_resource(resource: Resource) -> Path:
@@ -111,6 +111,6 @@ def _unpack(file: Path, target: Path) -> None:
         ) from error
 
 
-def _delete_files(resource: Resource) -> None:
+def delete_resource_files(resource: Resource) -> None:
     stored = PurePosixPath(resource.stored_as)
     storage.delete_folder(str(stored.parent), [stored.name])

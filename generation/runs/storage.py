@@ -62,6 +62,15 @@ def delete_folder(prefix: str, names: Iterable[str]) -> None:
     for name in [*(f"{prefix}/{name}" for name in names), prefix]:
         with suppress(OSError):  # A local folder that is not empty.
             default_storage.delete(name)
+    delete_cached(prefix)
+
+
+def copies_of_dataset(dataset_id: int) -> str:
+    """What the keys of a dataset's copies in the cache begin with."""
+    return f"datasets/{dataset_id}"
+
+
+def delete_cached(prefix: str) -> None:
     shutil.rmtree(_cache() / prefix, ignore_errors=True)
 
 

@@ -671,6 +671,7 @@ def _uncounted(r, kinds):
 def _amended(r, changes):
     words = {"guidelines": "guidelines", "items": "items", "system": "system"}
     words |= {"afresh": "relabel", "reopened": "reopen", "reinstated": "reinstate"}
+    words = {"renamed": "rename"} | words
     words |= {"corrected": "correction", "outputs": "outputs"}
     said = {
         words[re.search("|".join(words), change)[0]]: int((re.findall(r"\d+", change) or [1])[0])

@@ -1,7 +1,7 @@
 import pytest
 
 from annotation.protocol.presets import load_preset, preset_names
-from annotation.rounds.drafting import create_round, delete_draft, edit_draft, read_round_file
+from annotation.rounds.drafting import create_round, edit_draft, read_round_file
 from annotation.rounds.launching.size import round_size
 from annotation.rounds.lifecycle import launch_round
 from annotation.rounds.models import Round, SampledOutput, Unit
@@ -68,8 +68,6 @@ def test_launch_freezes_the_draft(make_round):
     assert planned.places == 21
     with pytest.raises(InputError, match="frozen"):
         edit_draft(round=round, changes={"annotators_per_unit": 1})
-    with pytest.raises(InputError, match="frozen"):
-        delete_draft(round=round)
 
 
 @pytest.mark.parametrize("settings", [{}, {"preset": "quality-1-5"}, {"preset": "quality-1-5-zh"}])

@@ -1,3 +1,5 @@
+from typing import ClassVar
+
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
@@ -5,7 +7,12 @@ from django.utils.translation import gettext_lazy as _
 
 from annotation.rounds.models import Annotator, Participant, Round, Unit
 from annotation.rounds.models.units import Shown
-from metaphorum.projects.models import Project
+from metaphorum.projects.models import DELETED_PREFIX, Project
+
+
+class _PoolsInUse(models.Manager["Pool"]):
+    def get_queryset(self) -> models.QuerySet["Pool"]:
+        return super().get_queryset().exclude(name__startswith=DELETED_PREFIX)
 
 
 class Pool(models.Model):
@@ -13,6 +20,10 @@ class Pool(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="+")
     name = models.SlugField(max_length=64)
+
+    objects: ClassVar[models.Manager["Pool"]] = _PoolsInUse()
+    # A deleted round's standings wait in a pool that is named as the round now is.
+    with_hidden: ClassVar[models.Manager["Pool"]] = models.Manager()
 
     class Meta:
         ordering = ["name"]

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from annotation.recruiting.models import Admission, GoldItem, Pool, Standing
-from annotation.recruiting.screening.settings import screening_of
+from annotation.recruiting.screening.settings import SECTION, screening_of
 from annotation.rounds.models import Annotator, Participant, Round
 from annotation.rounds.people import find_annotator
 from metaphorum.errors import InputError
@@ -34,10 +34,67 @@ def has_test(round: Round) -> bool:
 
 def pool_of(round: Round) -> Pool | None:
     """The pool that the round's annotators must belong to."""
+    name = _pool_name(round)
+    return Pool.objects.get(project=round.project_id, name=name) if name else None
+
+
+def _pool_name(round: Round) -> str | None:
     screening = screening_of(round)
     if screening is None or not (screening.pool or has_test(round)):
         return None
-    return Pool.objects.get(project=round.project_id, name=screening.pool or round.name)
+    return screening.pool or round.name
+
+
+def keep_pool_name(round: Round) -> None:
+    """Call this before the round's name changes, which its pool may have been known by."""
+    if name := _pool_name(round):
+        round.settings["sections"][SECTION]["pool"] = name
+        round.save(update_fields=["settings"])
+
+
+def rounds_relying_on(round: Round) -> list[Round]:
+    """Those whose annotators or write-up rest on this round's test."""
+    tested = Standing.objects.filter(admission__participant__round=round).values("annotator")
+    if not tested.exists():
+        return []
+    return [
+        other
+        for other in _sharing_pool(round)
+        if not (has_test(other) or other.is_draft)
+        or other.participants.filter(annotator__in=tested).exists()
+    ]
+
+
+def set_standings_aside(round: Round) -> None:
+    """For a round that is being deleted. Its pool goes too, unless another round uses it."""
+    if (pool := pool_of(round)) is None:
+        return
+    aside = Pool.with_hidden.create(project=round.project, name=round.name)
+    if _sharing_pool(round):
+        pool.standings.filter(admission__participant__round=round).update(pool=aside)
+    else:
+        pool.standings.update(pool=aside)
+        pool.delete()
+
+
+def bring_standings_back(round: Round) -> None:
+    """Whoever has been tested again since keeps the later result."""
+    if (name := _pool_name(round)) is None:
+        return
+    aside = Pool.with_hidden.get(project=round.project, name=round.name)
+    pool, is_new = Pool.objects.get_or_create(project=round.project, name=name)
+    if is_new and not (has_test(round) or aside.standings.exists()):
+        raise InputError(
+            _("It needs the pool “%(name)s”. Restore the round that tested its people first.")
+            % {"name": name}
+        )
+    aside.standings.exclude(annotator__in=pool.standings.values("annotator")).update(pool=pool)
+    aside.delete()
+
+
+def _sharing_pool(round: Round) -> list[Round]:
+    name, others = _pool_name(round), Round.objects.filter(project=round.project_id)
+    return [other for other in others.exclude(pk=round.pk) if _pool_name(other) == name]
 
 
 def has_passed(pool: Pool, annotator: Annotator | int) -> bool | None:

@@ -18,7 +18,8 @@ from metaphorum.ui.languages import chosen_language, speak
 @require_http_methods(["GET", "HEAD", "POST"])
 def join(request: HttpRequest, token: str) -> HttpResponse:
     speak(request, language := chosen_language(request))
-    posting = Posting.objects.select_related("campaign__round__project").filter(token=token).first()
+    postings = Posting.objects.filter(token=token, campaign__round__deleted_at=None)
+    posting = postings.select_related("campaign__round__project").first()
     if posting is None:
         return render(request, "workbench/bad_link.html", status=404)
     channel = channel_of(posting.campaign)

@@ -5,7 +5,6 @@ from django.urls import include, path
 from annotation.rounds.api import annotators, questionnaire, results, rounds, spans
 
 _of_round = [
-    path("", rounds.RoundDetail.as_view()),
     path("launch/", rounds.Launch.as_view()),
     path("pause/", rounds.Pause.as_view()),
     path("close/", rounds.Close.as_view()),

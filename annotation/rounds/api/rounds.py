@@ -29,7 +29,7 @@ class RoundSerializer(serializers.ModelSerializer[Round]):
         model = Round
         fields = (
             *("name", "dataset", "status", "imported", "simulated", "settings"),
-            *("guidelines_version", "created_at", "launched_at", "closed_at"),
+            *("guidelines_version", "created_at", "launched_at", "closed_at", "archived_at"),
         )
 
 
@@ -153,11 +153,6 @@ class RoundDetail(RoundAPIView):
         changes = self.validated(DraftChangeSerializer)["settings"]
         drafting.edit_draft(round=self.round, changes=changes, user=self.user)
         return Response(RoundSerializer(self.round).data)
-
-    @extend_schema(operation_id="rounds_delete", responses={204: None})
-    def delete(self, request: Request, **_: Any) -> Response:
-        drafting.delete_draft(round=self.round, user=self.user)
-        return Response(status=204)
 
 
 class Launch(RoundAPIView):

@@ -1,8 +1,11 @@
 """Taking locks, and reading afresh what they guard."""
 
+from django.utils.translation import gettext as _
+
 from annotation.rounds.engine import sql
 from annotation.rounds.engine.offers import OFFER_COLUMNS, Offer, offer_from, offer_source
 from annotation.rounds.models import Participant, Round
+from metaphorum.errors import InputError
 
 
 def lock_participant(participant: Participant) -> None:
@@ -43,7 +46,9 @@ def _lock(participant: Participant) -> None:
 
 
 def lock_round(round: Round) -> None:
-    round.refresh_from_db(from_queryset=Round.objects.select_for_update(no_key=True))
+    round.refresh_from_db(from_queryset=Round.with_hidden.select_for_update(no_key=True))
+    if round.deleted_at:
+        raise InputError(_("This round has been deleted."))
 
 
 def lock_everyone(round: Round) -> None:

@@ -111,7 +111,8 @@ def expire_leases(round: Round | None = None) -> int:
     overdue = sql.rows(
         "SELECT a.id, a.participant_id, a.task_id, p.round_id FROM rounds_assignment a"
         " JOIN rounds_participant p ON p.id = a.participant_id"
-        " WHERE a.state = 'leased' AND a.expires_at <= %s",
+        " WHERE a.state = 'leased' AND a.expires_at <= %s"
+        " AND p.round_id NOT IN (SELECT id FROM rounds_round WHERE deleted_at IS NOT NULL)",
         sql.stamp(now),
     )
     for assignment_id, participant_id, task_id, round_id in overdue:
@@ -121,6 +122,6 @@ def expire_leases(round: Round | None = None) -> int:
             lock = "SELECT id FROM rounds_participant p WHERE id = %s" + sql.locking("p")
             sql.first(lock, participant_id)
             if end_lease(assignment_id, State.EXPIRED, due=now):
-                promote_surplus(round or Round.objects.get(pk=round_id), [task_id])
+                promote_surplus(round or Round.with_hidden.get(pk=round_id), [task_id])
                 expired += 1
     return expired

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
 from annotation.protocol.presets import load_preset, preset_names
-from annotation.rounds.drafting import system_names
+from annotation.rounds.drafting import default_systems, system_names
 from metaphorum.corpora.models import Dataset
 
 _PRESET_SUMMARIES: dict[str, StrOrPromise] = {
@@ -60,7 +60,7 @@ class _SampleForm(forms.Form):
         super().__init__(*args, **kwargs)
         if names := system_names(dataset):
             self.fields["systems"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
-            self.initial.setdefault("systems", names)
+            self.initial.setdefault("systems", default_systems(dataset))
         else:
             del self.fields["systems"]
 

@@ -6,7 +6,6 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST
 
 from annotation.rounds import drafting
 from annotation.rounds.display_advice import use_fitting_display
@@ -28,8 +27,9 @@ from metaphorum.wording import on_page
 
 @project_view(read=MANAGERS)
 def new_round(request: ProjectRequest) -> HttpResponse:
-    datasets = list(Dataset.objects.filter(project=request.project).order_by("-id"))
-    named = (dataset for dataset in datasets if dataset.name == request.GET.get("dataset"))
+    wanted, own = request.GET.get("dataset"), Dataset.objects.filter(project=request.project)
+    datasets = [each for each in own.order_by("-id") if not each.archived_at or each.name == wanted]
+    named = (dataset for dataset in datasets if dataset.name == wanted)
     dataset = next(named, datasets[0] if datasets else None)
     context = {"datasets": datasets, "dataset": dataset}
     if dataset is None:
@@ -89,14 +89,6 @@ def edit(request: ProjectRequest, round: Round) -> HttpResponse:
     context = {"round": round, "edit": edit, "form": form, "questions": questions}
     context |= {"adaptive": adaptive, "lineup": lineup, "primary": primary, "display": display}
     return render(request, "rounds/edit.html", context)
-
-
-@round_view()
-@require_POST
-def delete(request: ProjectRequest, round: Round) -> HttpResponse:
-    drafting.delete_draft(round=round, user=request.user)
-    messages.success(request, _("The draft was deleted."))
-    return redirect(request.project)
 
 
 def _create(request: ProjectRequest, name: str, dataset: str, settings: dict[str, object]) -> Round:

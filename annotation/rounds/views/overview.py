@@ -30,8 +30,12 @@ def round_list(request: ProjectRequest) -> HttpResponse:
     if request.role not in STAFF:
         running = rounds.filter(status__in=[Round.Status.OPEN, Round.Status.PAUSED])
         return render(request, "rounds/list_for_annotator.html", {"rounds": running})
+    current = rounds.filter(archived_at=None)
     context = {
-        "rounds": rounds.annotate(answers=Sum("participants__answered", default=0)).order_by("-id"),
+        "archived": rounds.exclude(archived_at=None),
+        "rounds": current.annotate(answers=Sum("participants__answered", default=0)).order_by(
+            "-id"
+        ),
         "has_datasets": Dataset.objects.filter(project=request.project).exists(),
     }
     return render(request, "rounds/list.html", context)

@@ -9,6 +9,7 @@ from rest_framework.response import Response
 from metaphorum.operations.backups.schedule import backup_events, request_backup
 from metaphorum.operations.doctor import examine_site
 from metaphorum.operations.erasure import annotator_called, erase_annotator
+from metaphorum.operations.upkeep import api as upkeep
 from metaphorum.projects.api.serializers import AuditEventSerializer
 from metaphorum.projects.api_base import AdministratorAPIView, ProjectAPIView
 
@@ -57,6 +58,7 @@ class Backups(AdministratorAPIView):
 
 
 urlpatterns = [
+    *upkeep.urlpatterns,
     path("projects/<slug:project>/erasures/", Erasures.as_view()),
     path("site/health/", Health.as_view()),
     path("site/backups/", Backups.as_view()),

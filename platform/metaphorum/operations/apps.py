@@ -15,7 +15,7 @@ class OperationsConfig(AppConfig):
         from metaphorum.projects.access import MANAGERS
         from metaphorum.projects.accounts import access_ended
         from metaphorum.projects.members import role_given
-        from metaphorum.projects.navigation import register_tab
+        from metaphorum.projects.navigation import register_panel, register_tab
 
         connection_created.connect(queue_writers)
         connection_created.connect(plan_once)
@@ -25,3 +25,8 @@ class OperationsConfig(AppConfig):
         register_periodic("operations.backup", 30, f"{self.name}.backups.schedule:back_up_if_due")
         register_periodic("operations.tidy", 3600, f"{self.name}.housekeeping:remove_expired_rows")
         register_tab("project", _("Privacy"), "operations:erase", order=75, roles=MANAGERS)
+        register_periodic("operations.purge", 30, f"{self.name}.upkeep.purge:purge_due")
+        register_panel("project-top", "operations/_archived_notice.html")
+        for scope in ("project", "dataset", "round"):
+            route = f"operations:{scope}-settings"
+            register_tab(scope, _("Settings"), route, order=90, roles=MANAGERS)

@@ -85,7 +85,7 @@ def erase_annotator(
 def _erase_text_answers(annotator: Annotator) -> int:
     """Superseded answers too."""
     erased = 0
-    for round in Round.objects.filter(participants__annotator=annotator).distinct():
+    for round in Round.with_hidden.filter(participants__annotator=annotator).distinct():
         theirs = Judgment.objects.filter(
             assignment__participant__in=round.participants.filter(annotator=annotator)
         )

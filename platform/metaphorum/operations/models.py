@@ -41,3 +41,7 @@ class Deletion(models.Model):
     class Meta:
         ordering = ["-id"]
         constraints = [models.UniqueConstraint(fields=["kind", "subject_id"], name="one_deletion")]
+
+    @property
+    def project_name(self) -> str:
+        return self.name if self.kind == Deletion.Kind.PROJECT else self.project.name

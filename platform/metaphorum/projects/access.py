@@ -38,9 +38,8 @@ def is_among(membership: Membership, roles: Collection[str]) -> bool:
 
 def membership_of(user: User, project_name: str, roles: Collection[str]) -> Membership:
     """An outsider gets "not found", so that a project's name gives nothing away."""
-    membership = get_object_or_404(
-        Membership.objects.select_related("project"), user=user, project__name=project_name
-    )
+    memberships = Membership.objects.filter(project__deleted_at=None).select_related("project")
+    membership = get_object_or_404(memberships, user=user, project__name=project_name)
     if not is_among(membership, roles):
         raise PermissionDenied
     return membership

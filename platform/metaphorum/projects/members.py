@@ -24,7 +24,8 @@ def members_of(project: Project) -> QuerySet[Membership]:
 
 
 def memberships_of(user: User) -> QuerySet[Membership]:
-    return user.memberships.select_related("project").order_by("project__name")
+    memberships = user.memberships.filter(project__deleted_at=None)
+    return memberships.select_related("project").order_by("project__name")
 
 
 def pseudonyms_in(project: Project) -> dict[int, str]:

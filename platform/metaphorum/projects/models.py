@@ -8,6 +8,9 @@ from django.utils.translation import gettext_lazy as _
 
 M = TypeVar("M", bound=models.Model)
 
+# What a deleted thing's placeholder begins with. No name in an address can.
+DELETED_PREFIX = "_deleted-"
+
 
 class User(AbstractUser):
     """A person with an account. `is_superuser` marks the site's administrators."""

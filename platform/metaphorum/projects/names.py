@@ -1,5 +1,6 @@
 """The names of projects, datasets and rounds, which appear in addresses and commands."""
 
+import os
 import re
 from collections.abc import Collection
 from itertools import chain, count
@@ -9,11 +10,12 @@ from django.db.models import Model, QuerySet
 from django.utils.translation import gettext as _
 
 from metaphorum.errors import InputError
-from metaphorum.projects.models import Project
+from metaphorum.projects.models import Project, User
 
 M = TypeVar("M", bound=Model)
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+_GRANTS = re.compile(r"METAPHORUM_(PAYING|ENDPOINT_.+)_PROJECTS")
 
 
 def check_name(name: str) -> str:
@@ -31,6 +33,21 @@ def check_name(name: str) -> str:
 def free_name(wanted: str, taken: Collection[str]) -> str:
     numbered = (f"{wanted[:58]}-{number}" for number in count(2))
     return next(name for name in chain([wanted], numbered) if name not in taken)
+
+
+def require_right_to_name(name: str, user: User | None) -> None:
+    """The operator lets projects spend by name, so such a name must not change hands unseen."""
+    if user is None or user.is_superuser:
+        return
+    for variable, names in os.environ.items():
+        if _GRANTS.fullmatch(variable) and name in names.replace(",", " ").split():
+            raise InputError(
+                _(
+                    "A project named “%(name)s” may spend the site's money, so only an "
+                    "administrator can take that name or give it up."
+                )
+                % {"name": name}
+            )
 
 
 def find_named(candidates: QuerySet[M], name: str, noun: str) -> M:

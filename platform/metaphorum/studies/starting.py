@@ -126,7 +126,7 @@ def _job_to_keep(step: Step, last_run: StudyStep | None, finished: Job | None) -
     # What can be repeated may have been overlaid since, as a score is by one with other settings.
     if finished and not step.can_repeat and step.was_made_by(finished):
         return finished
-    if last_run is None or last_run.job is None:
+    if last_run is None or last_run.job is None or last_run.job.deleted_at:
         return None
     if last_run.is_finished:
         return last_run.job if step.was_made_by(last_run.job) else None

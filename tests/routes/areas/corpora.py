@@ -18,7 +18,7 @@ ROUTES = [
     route(PAGE + "/upload/", get=MANAGERS, post=MANAGERS),
     route(PAGE + "/upload/{upload}/{kind}/", get=MANAGERS, post=MANAGERS, kind="items"),
     route(API + "/datasets/", get=STAFF),
-    route(DATASET + "/", get=STAFF),
+    route(DATASET + "/", get=STAFF, delete=MANAGERS),
     route(DATASET + "/items/", get=STAFF),
     route(DATASET + "/systems/", get=STAFF),
     route(DATASET + "/outputs/", get=STAFF),

@@ -46,7 +46,7 @@ ROUTES = [
     route("/api/v1/site/health/", get=ADMINISTRATORS),
     route("/api/v1/site/backups/", get=ADMINISTRATORS, post=ADMINISTRATORS),
     route("/api/v1/projects/", get=ACCOUNTS, post=FOUNDERS),
-    route(API + "/", get=MEMBERS),
+    route(API + "/", get=MEMBERS, delete=MANAGERS),
     route(API + "/audit/", get=MANAGERS),
     route(API + "/erasures/", post=MANAGERS),
     route(API + "/members/", get=STAFF, post=MANAGERS),

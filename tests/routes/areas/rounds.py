@@ -21,7 +21,6 @@ ROUTES = [
     route(PAGE + "/preview/", get=STAFF, query="questionnaire=before", round="spans-draft"),
     route(PAGE + "/export/questionnaire/", get=STAFF, round="lineups"),
     route(API + "/questionnaire/", get=STAFF, round="lineups"),
-    route(PAGE + "/delete/", post=MANAGERS, round="draft"),
     route(PAGE + "/status/", post=MANAGERS, data={"do": "pause"}),
     route(PAGE + "/stop-labelling/", post=STAFF),
     route(PAGE + "/join/", post={"manager", "annotator"}),

@@ -13,7 +13,7 @@ from metaphorum.errors import InputError
 if TYPE_CHECKING:
     from metaphorum.projects.models import Membership
 
-project_app = group("project", "Create and list projects, and read their audit logs.")
+project_app = group("project", "Create, rename and delete projects, and read their audit logs.")
 member_app = group("member", "Choose who belongs to a project.")
 
 _Project = Annotated[str, typer.Argument(metavar="PROJECT")]
@@ -45,7 +45,8 @@ def list_projects() -> None:
     open_store()
     from metaphorum.projects.models import Project
 
-    print_rows(("name", "created"), Project.objects.values_list("name", "created_at"))
+    projects = Project.objects.values_list("name", "created_at", "archived_at")
+    print_rows(("name", "created", "archived"), projects)
 
 
 @project_app.command("audit")

@@ -45,8 +45,9 @@ def list_rounds(project: str) -> None:
     found = open_project(project)
     from annotation.rounds.models import rounds_of
 
-    rounds = rounds_of(found).values_list("name", "status", "dataset__name", "created_at")
-    print_rows(["round", "status", "dataset", "created"], rounds)
+    columns = ("name", "status", "dataset__name", "created_at", "archived_at")
+    rounds = rounds_of(found).values_list(*columns)
+    print_rows(["round", "status", "dataset", "created", "archived"], rounds)
 
 
 @round_app.command()
@@ -85,16 +86,6 @@ def close(address: RoundArgument) -> None:
 
     close_round(round=round)
     note(f"{address} is closed.")
-
-
-@round_app.command()
-def delete(address: RoundArgument) -> None:
-    """Delete a draft."""
-    round = open_round(address)
-    from annotation.rounds.drafting import delete_draft
-
-    delete_draft(round=round)
-    note(f"{address} is deleted.")
 
 
 @round_app.command()

@@ -8,7 +8,6 @@ _DATASET = f"{_DATASETS}<slug:dataset>/"
 
 urlpatterns = [
     path(_DATASETS, datasets.DatasetList.as_view()),
-    path(_DATASET, datasets.DatasetDetail.as_view()),
     path(f"{_DATASET}items/", datasets.ItemList.as_view()),
     path(f"{_DATASET}systems/", datasets.SystemList.as_view()),
     path(f"{_DATASET}outputs/", datasets.OutputList.as_view()),

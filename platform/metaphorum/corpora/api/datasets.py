@@ -22,7 +22,10 @@ class DatasetSerializer(serializers.ModelSerializer[Dataset]):
 
     class Meta:
         model = Dataset
-        fields = ("name", "items", "systems", "simulated", "summary", "provenance", "created_at")
+        fields = (
+            *("name", "items", "systems", "simulated", "summary", "provenance"),
+            *("created_at", "archived_at"),
+        )
 
 
 class DatasetItemSerializer(serializers.ModelSerializer[Item]):
@@ -39,7 +42,7 @@ class DatasetSystemSerializer(serializers.ModelSerializer[System]):
 
     class Meta:
         model = System
-        fields = ("name", "outputs", "cut", "provenance")
+        fields = ("id", "name", "outputs", "cut", "provenance", "archived_at")
 
 
 class DatasetOutputSerializer(serializers.ModelSerializer[Output]):

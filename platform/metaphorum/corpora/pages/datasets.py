@@ -19,7 +19,8 @@ _OUTPUTS_SHOWN = 12
 @project_view()
 def dataset_list(request: ProjectRequest) -> HttpResponse:
     context = {
-        "page": page_of(request, datasets_of(request.project)),
+        "page": page_of(request, datasets_of(request.project).filter(archived_at=None)),
+        "archived": Dataset.objects.filter(project=request.project).exclude(archived_at=None),
         "can_import": request.role in MANAGERS,
     }
     return render(request, "corpora/list.html", context)

@@ -9,7 +9,6 @@ urlpatterns = [
     path("account/tokens/", tokens.TokenList.as_view()),
     path("account/tokens/<int:token_id>/", tokens.TokenDetail.as_view()),
     path("projects/", projects.ProjectList.as_view()),
-    path(_PROJECT, projects.ProjectDetail.as_view()),
     path(f"{_PROJECT}audit/", projects.ProjectAudit.as_view()),
     path(f"{_PROJECT}members/", projects.MemberList.as_view()),
     path(f"{_PROJECT}members/<int:member>/", projects.MemberDetail.as_view()),

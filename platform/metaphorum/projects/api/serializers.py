@@ -49,6 +49,9 @@ class ProjectSerializer(serializers.Serializer[Membership]):
 
     name = serializers.SlugField(source="project.name", max_length=64)
     created_at = serializers.DateTimeField(source="project.created_at", read_only=True)
+    archived_at = serializers.DateTimeField(
+        source="project.archived_at", read_only=True, allow_null=True
+    )
     role = serializers.ChoiceField(Role.choices, read_only=True)
 
 

@@ -25,7 +25,12 @@ def project_list(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with errors_into(form):
             return redirect(create_project(name=form.cleaned_data["name"], user=user))
-    context = {"memberships": memberships_of(user), "form": form if may_create else None}
+    memberships = memberships_of(user)
+    context = {
+        "memberships": [each for each in memberships if not each.project.archived_at],
+        "archived": [each.project for each in memberships if each.project.archived_at],
+        "form": form if may_create else None,
+    }
     return render(request, "projects/list.html", context)
 
 

@@ -1,0 +1,1 @@
+"""Renaming, archiving, deleting and purging projects, datasets, systems and rounds."""
