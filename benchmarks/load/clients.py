@@ -36,6 +36,9 @@ class Browser:
     def post(self, path: str, body: str, headers: dict[str, str]) -> str:
         return self._request("POST", path, body.encode(), headers)
 
+    def delete(self, path: str) -> None:
+        self._request("DELETE", path, None, {})
+
     def json(self, path: str, body: object = None) -> Any:
         return json.loads(
             self.get(path) if body is None else self.post(path, json.dumps(body), JSON)

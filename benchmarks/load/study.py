@@ -3,6 +3,7 @@
 import json
 import sys
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -11,6 +12,9 @@ from metaphorum.cli.store import open_store
 open_store()
 
 # ruff: noqa: E402
+from django.apps import apps
+from django.conf import settings as site_settings
+from django.core.files.base import ContentFile
 from django.db import connection, transaction
 from django.db.models import Count, F, Q
 from django.test import Client
@@ -36,6 +40,7 @@ from benchmarks.load.texts import (
     output_text,
     source_text,
 )
+from generation.runs.resources import add_resource
 from metaphorum.corpora.models import Item, Output, System
 from metaphorum.corpora.writing import writing_to
 from metaphorum.projects.creation import create_project
@@ -152,6 +157,27 @@ def fast_forward(name: str, units: int, seats: list[int], each: int) -> None:
     if connection.vendor == "postgresql":
         sql.change("VACUUM ANALYZE")  # As autovacuum would have, over those hours.
     take_snapshot(round)
+
+
+def create_finished_project(name: str, judgments: int) -> int:
+    """With one complete round and a file. Its manager becomes an administrator."""
+    User.objects.update(is_superuser=True)
+    project = create_project(name=name)
+    add_resource(project=project, file=ContentFile(b"word,concreteness\nriver,4.9\n", "norms.csv"))
+    units = -(-judgments // (len(CRITERIA) * QUOTA * len(SYSTEMS))) * len(SYSTEMS)
+    _launch(project, name, units, annotators=50)
+    fast_forward(name, units, seats=list(range(50)), each=QUOTA)
+    return Judgment.objects.count()
+
+
+def census() -> dict[str, int]:
+    """The number of rows in each table, and of stored files."""
+    counts = {
+        model.__name__: model._base_manager.count()
+        for model in apps.get_models(include_auto_created=True)
+    }
+    files = Path(site_settings.MEDIA_ROOT).rglob("*")
+    return counts | {"files": sum(path.is_file() for path in files)}
 
 
 def audit(name: str, acknowledged: dict[str, list[str]]) -> dict[str, int]:

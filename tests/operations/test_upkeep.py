@@ -75,7 +75,8 @@ def test_a_purged_project_leaves_no_row_or_file_and_takes_no_other(
     transactional_db, settings, tmp_path
 ):
     settings.MEDIA_ROOT, settings.HOME = tmp_path / "files", tmp_path / "home"
-    with writing_to(bystander := create_project(name="bystander"), "test") as writer:
+    bystander = create_project(name="bystander", user=User.objects.create_user("bystander"))
+    with writing_to(bystander, "test") as writer:
         writer.add_items([ItemRecord("1", "A sentence.")])
     preset = {"preset": "cmc-labelling"}
     kept = create_round(project=bystander, name="pilot", dataset="test", settings=preset)

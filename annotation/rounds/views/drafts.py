@@ -2,10 +2,8 @@
 
 from itertools import count
 
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.translation import gettext as _
 
 from annotation.rounds import drafting
 from annotation.rounds.display_advice import use_fitting_display

@@ -45,7 +45,7 @@ class DeleteForm(forms.Form):
         if name is None:
             del self.fields["confirm"]
         else:
-            self.fields["confirm"].label = _("Type “%(name)s” to confirm") % {"name": name}
+            self["confirm"].label = _("Type “%(name)s” to confirm") % {"name": name}
 
 
 @project_view(read=MANAGERS)
