@@ -91,12 +91,12 @@ def _dataset_file(project: Project, name: str, last_item: int | None) -> Path | 
     items = Item.objects.filter(dataset=dataset)
     if last_item is not None:
         items = items.filter(id__lte=last_item)
-    # Items are only ever added, so their number and the last one identify the contents.
     extent = items.aggregate(count=Count("id"), last=Max("id"))
     rows = stream_items(items.filter(id__lte=extent["last"] or 0))
-    key = (
-        f"{storage.copies_of_dataset(dataset.pk)}/{derive_seed(name, dataset.created_at, extent):x}"
-    )
+    # A correction changes neither figure, but publishes a batch.
+    batches = dataset.batches.filter(published=True, lane="items").count()
+    version = derive_seed(name, dataset.created_at, extent, batches)
+    key = f"{storage.copies_of_dataset(dataset.pk)}/{version:x}"
     return _snapshot(key, name, (example for _id, example in rows))
 
 

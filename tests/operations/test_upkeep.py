@@ -2,6 +2,7 @@
 
 import io
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from django.apps import apps
@@ -21,6 +22,9 @@ from annotation.rounds.models import Assignment, Judgment, Round, Unit
 from annotation.rounds.people import invite
 from annotation.rounds.simulation import simulate_annotators
 from annotation.stats.options import ReportOptions
+from generation.modelling.options import Reference
+from generation.runs.resolving import resolve_reference
+from metaphorum.corpora.corrections import Edit, correct_texts
 from metaphorum.corpora.importing.base import Import
 from metaphorum.corpora.models import Dataset, Output, System
 from metaphorum.corpora.writing import writing_to
@@ -83,9 +87,7 @@ def test_a_purged_project_leaves_no_row_or_file_and_takes_no_other(
     launch_round(round=kept)
     simulate_annotators(round=kept, count=1)
     before, site = all_rows(), build_site()
-    copy = settings.HOME / "cache" / "datasets" / str(site.datasets["test"].pk) / "0" / "test.jsonl"
-    copy.parent.mkdir(parents=True)
-    copy.touch()
+    resolve_reference("dataset:test", Reference.DATASET, project=site.project)
     assert sum(rows != before[label] for label, rows in all_rows().items()) > 45
     assert len([path for path in tmp_path.rglob("*") if path.is_file()]) > 5
 
@@ -256,6 +258,22 @@ def test_nothing_is_taken_from_under_a_job(make_dataset, params):
         with pytest.raises(InputError, match="is using it"):
             delete(subject=subject)
     delete(subject=other)
+
+
+def test_training_reads_a_dataset_as_it_now_is(make_dataset, settings, tmp_path):
+    settings.HOME, dataset = tmp_path, make_dataset(["A tpyo."])
+
+    def read():
+        reference = f"dataset:{dataset.name}"
+        return Path(resolve_reference(reference, Reference.DATASET, project=dataset.project))
+
+    assert "A tpyo." in read().read_text()
+    rename(subject=dataset, name="renamed")
+    assert "A tpyo." in read().read_text()
+    correct_texts(dataset=dataset, edits=[Edit("1", text="A typo.")])
+    assert "A typo." in (copy := read()).read_text()
+    purge(deletion=delete(subject=dataset))
+    assert not copy.exists()
 
 
 def test_a_renamed_system_keeps_its_figures(make_round, make_dataset):
