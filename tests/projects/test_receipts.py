@@ -1,6 +1,7 @@
 """A form that arrives twice, and links that are shown once."""
 
 import re
+import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
@@ -8,7 +9,7 @@ from datetime import timedelta
 
 import pytest
 from django.core.files.base import ContentFile
-from django.db import connection
+from django.db import OperationalError, connection
 from django.db.models import F
 from django.test import Client
 
@@ -117,6 +118,21 @@ def test_a_repeat_does_not_act_while_the_first_request_is_unfinished(
     monkeypatch.setattr(receipts, "WAIT_SECONDS", 0)
     assert "has not finished" in form.send(browsing).text
     assert round.participants.count() == 1
+
+
+def test_a_full_disk_is_named_although_the_receipt_meets_it_first(browsing, make_round):
+    def full(execute, sql, *rest):
+        if sql.startswith("INSERT"):
+            error = sqlite3.OperationalError("database or disk is full")
+            error.sqlite_errorcode = sqlite3.SQLITE_FULL
+            raise OperationalError(*error.args) from error
+        return execute(sql, *rest)
+
+    make_round()
+    form = form_of(browsing.get(ANNOTATORS), INVITE)
+    with connection.execute_wrapper(full):
+        assert "disk is full" in form.send(browsing).text
+    assert links_on(form.send(browsing, follow=True))
 
 
 def test_a_file_counts_by_its_contents(browsing, settings, tmp_path):

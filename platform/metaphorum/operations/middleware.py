@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from metaphorum.operations.disk import is_full_disk, probe_for_room
 from metaphorum.projects.attempts import Limit, address_of
 from metaphorum.ui.error_pages import annotators_error
+from metaphorum.ui.receipts import ReceiptMiddleware
 
 logger = logging.getLogger("metaphorum.requests")
 
@@ -116,13 +117,29 @@ class FullDiskMiddleware(MiddlewareMixin):
     """An annotator's page keeps the answer and sends it again after any status from 500 up."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponseBase | None:
-        if not is_full_disk(error):
-            return None
-        logger.error("The disk is full, so %s was not stored. Make room.", request.method)
-        cause = _(
-            "The site's disk is full, so this was not stored. Tell its operator, then try again."
-        )
-        return _refusal(request, cause, 503)
+        return _full_disk_refusal(request, error)
+
+
+class ReceiptsOnDiskMiddleware(ReceiptMiddleware):
+    """A receipt is stored before the view runs, where `FullDiskMiddleware` sees no error."""
+
+    def process_view(
+        self, request: HttpRequest, view: object, *_: object
+    ) -> HttpResponseBase | None:
+        try:
+            return super().process_view(request, view)
+        except Error as error:
+            if (refusal := _full_disk_refusal(request, error)) is None:
+                raise
+            return refusal
+
+
+def _full_disk_refusal(request: HttpRequest, error: Exception) -> HttpResponseBase | None:
+    if not is_full_disk(error):
+        return None
+    logger.error("The disk is full, so %s was not stored. Make room.", request.method)
+    cause = _("The site's disk is full, so this was not stored. Tell its operator, then try again.")
+    return _refusal(request, cause, 503)
 
 
 def limit_guessing(respond: Handler) -> Handler:

@@ -94,7 +94,7 @@ MIDDLEWARE = [
     "metaphorum.operations.middleware.content_security_policy",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "metaphorum.ui.receipts.ReceiptMiddleware",
+    "metaphorum.operations.middleware.ReceiptsOnDiskMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",

@@ -12,6 +12,7 @@ the browser sends, so the database and the site's secret key together cannot ope
 import base64
 import hashlib
 import json
+import logging
 import secrets
 import time
 from collections.abc import Callable
@@ -22,7 +23,7 @@ from typing import Any
 from cryptography.fernet import Fernet
 from django.conf import settings
 from django.contrib import messages
-from django.db import connection
+from django.db import DatabaseError, connection
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.shortcuts import redirect, render
 from django.utils import timezone
@@ -34,6 +35,8 @@ from metaphorum.ui.error_pages import ANNOTATORS_ADDRESS
 from metaphorum.ui.forms import was_refused
 from metaphorum.ui.models import Receipt
 from metaphorum.ui.responses import page_before
+
+logger = logging.getLogger(__name__)
 
 READABLE = timedelta(minutes=30)
 REMEMBERED = timedelta(days=7)
@@ -191,10 +194,14 @@ class ReceiptMiddleware:
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         response = self._respond(request)
         if submission := getattr(request, "submission", None):
-            submission.finish(response)
+            try:
+                submission.finish(response)
+            except DatabaseError:
+                # The response still tells the truth, and an unfinished receipt allows no repeat.
+                logger.exception("A form's receipt could not be finished.")
         return response
 
-    def process_view(self, request: Any, view: object, *_: object) -> HttpResponse | None:
+    def process_view(self, request: Any, view: object, *_: object) -> HttpResponseBase | None:
         # Annotators' pages and the API are exempt. An answer has a submission key of its own.
         if request.method != "POST" or getattr(view, "csrf_exempt", False):
             return None
