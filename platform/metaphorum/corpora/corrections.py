@@ -111,7 +111,7 @@ class Correction:
             if after is None:
                 yield Change(key, "", None, "text", before.text, None)
                 continue
-            values = list(zip(("text", "reference", "label"), before, after, strict=False))
+            values = list(zip(("text", "reference", "label"), before[:3], after[:3], strict=True))
             values += [
                 (name, written(before.fields.get(name)), written(after.fields.get(name)))
                 for name in before.fields | after.fields
@@ -188,7 +188,7 @@ def correct(
         len(correction.items) + len(correction.outputs) - removed,
         removed,
         list(islice(correction.changes(), CHANGES_LISTED)),
-        [effect for each in (rows, *followers) for effect in each.effects],
+        rows.effects + [effect for each in followers for effect in each.effects],
     )
     if isinstance(writer, Rehearsal):
         return done
@@ -242,7 +242,7 @@ class _Rows:
         outdated = self._outdated()
         scores = sum(Score.objects.filter(output__in=ids).count() for ids in chunks(outdated))
         scores += Score.objects.filter(output=None, system__in=set(outdated.values())).count()
-        self.effects = []
+        self.effects: list[str] = []
         if scores:
             dropped = _("Scores of the old texts that are dropped: %(count)s.")
             self.effects.append(dropped % {"count": f"{scores:,}"})

@@ -50,7 +50,7 @@ class NewCorrectionSerializer(_StrictSerializer):
     preview = serializers.BooleanField(default=False, help_text="Change nothing.")
 
 
-class TextChangeSerializer(serializers.Serializer[Any]):
+class CorrectedValueSerializer(serializers.Serializer[Any]):
     item = serializers.CharField()
     system = serializers.CharField(allow_blank=True)
     rank = serializers.IntegerField(allow_null=True)
@@ -62,7 +62,7 @@ class TextChangeSerializer(serializers.Serializer[Any]):
 class CorrectionSerializer(serializers.Serializer[Any]):
     corrected = serializers.IntegerField()
     removed = serializers.IntegerField()
-    changes = TextChangeSerializer(many=True, help_text=f"The first {CHANGES_LISTED}.")
+    changes = CorrectedValueSerializer(many=True, help_text=f"The first {CHANGES_LISTED}.")
     effects = serializers.ListField(
         child=serializers.CharField(), help_text="On scores, rounds and judges."
     )

@@ -1,6 +1,7 @@
 from collections import defaultdict
 from dataclasses import replace
 from pkgutil import resolve_name
+from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -171,7 +172,7 @@ class _Outputs:
             if key not in items or (id := items[key][0]) not in stored:
                 continue
             own_key, before = stored[id]
-            given = {"reference": record.reference}
+            given: dict[str, Any] = {"reference": record.reference}
             if record.input is not None and not is_copy(before.text, record.input):
                 given["text"] = record.input
             edit = self.correction.items.get(id)
