@@ -130,7 +130,7 @@ def _each_system(survey: Survey) -> Iterator[Finding]:
 
         cut = _(
             "A length limit cut %(system)s's output short for %(count)s of %(total)s items. "
-            "Annotators would blame the system. Generate again with a higher limit."
+            "Annotators would blame the system. A higher limit would prevent it."
         )
         yield from _on_items(survey, "cut", cut, where(lambda s: s.cut), system, grave=True)
 
@@ -318,8 +318,8 @@ def _people(survey: Survey) -> Iterator[Finding]:
     if survey.overlaps and (people := max(fewest, invited)) < ENOUGH_ANNOTATORS:
         message = _(
             "Annotators needed to finish this round: %(count)s. With fewer than %(enough)s, only a "
-            "large difference between systems can be shown. Invite more, and limit the tasks "
-            "for one annotator."
+            "large difference between systems can be shown. More people, with a limit on the tasks "
+            "for each, would show smaller ones."
         ) % {"count": fewest, "enough": ENOUGH_ANNOTATORS}
         yield Finding("few_annotators", "warning", message, count=people)
 

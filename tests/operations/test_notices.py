@@ -25,6 +25,7 @@ from metaphorum.notices import delivery
 from metaphorum.notices.events import record_events
 from metaphorum.notices.models import Delivery, Notice
 from metaphorum.notices.recipients import set_address
+from metaphorum.operations.doctor import examine_site
 from metaphorum.projects.members import change_role
 from metaphorum.projects.models import AuditEvent
 from metaphorum.site.notice_settings import mail_server, webhook_key
@@ -177,14 +178,21 @@ def test_a_round_stalls_after_a_quiet_day_but_not_while_or_just_after_it_is_paus
 
 
 def test_a_round_that_its_annotators_cannot_finish_stalls_sooner(make_round, reachable, mailbox):
-    person = Person(make_round(annotators_per_unit=1))
-    person.send(person.look(), action="skip")
-    person.work()
+    round = make_round(annotators_per_unit=2)
+    kept, careless = Person(round), Person(round)
+    kept.work(3)
+    careless.work(1)
+    exclude_annotator(round=round, pseudonym=careless.pseudonym, reason="Careless.")
     tick()
     assert kinds() == []
     let_pass(minutes=16)
     tick()
-    assert "3 of 4 tasks are answered, and those who" in mailbox.letters[0][1].get_content()
+    assert "3 of 8 tasks are answered, and those who" in mailbox.letters[0][1].get_content()
+    kept.work()
+    tick()
+    let_pass(minutes=16)
+    tick()
+    assert kinds() == ["round.stalled"]
 
 
 def test_a_low_budget_is_told_once_for_each_limit(make_round, receiver):
@@ -304,6 +312,8 @@ def test_a_test_notice_goes_only_where_the_operator_said(
     receiver.status = 403
     told = cli("notice", "test", "study", ok=False).stdout
     assert "manager\tsent" in told and "webhook\tabandoned\tHTTP 403" in told
+    warnings = [f.message for f in examine_site() if (f.topic, f.level) == ("Notices", "warning")]
+    assert warnings == ["The last notice failed: HTTP 403. Check METAPHORUM_WEBHOOK_URL."]
     settings.WEBHOOK_URL, settings.NOTICE_MAIL = "", {}
     assert "nowhere to go" in cli("notice", "test", "study", ok=False).stderr
 

@@ -1,15 +1,22 @@
 """Every route, by every method, as each role, as a member of another project and as a stranger."""
 
+import re
 from copy import deepcopy
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
+import lxml.html
 import pytest
 from django.db import connection
 from django.test import Client
 from django.urls import resolve
 
+from metaphorum.corpora.models import Item
+from metaphorum.corpora.writing import writing_to
+from metaphorum.projects.models import Membership, Project
+from metaphorum.tables.records import ItemRecord
 from tests.routes.conftest import MARK
-from tests.routes.site import SYSTEMS
+from tests.routes.site import SYSTEMS, Site
 from tests.routes.table import ANYONE, METHODS, STAFF, known_routes, served_patterns
 
 _SECRET_PARTS = {"token", "secret"}
@@ -140,3 +147,76 @@ def _address_faults(route, site, visit):
         is_form = method == "post" and not route.is_api and allowed != ANYONE
         if is_form and visit(min(allowed), route, method, csrf_checks=True).status != 403:
             yield "post needs no CSRF token"
+
+
+# What only some roles can do, as the first word of an instruction.
+_CONTRIBUTING = "import|upload|score|compute"
+_MANAGING = "invite|add|launch|close|reopen|pause|train|generate|name|exclude|delete|rename|raise"
+_OBJECTS = "a|an|the|one|some|them|these|it|more|again|annotators|outputs|items|scores|automatic"
+_INSTRUCTION = r"(?:^|[.:;?] |\b(?:or|and|first|you|you can) )({}) (?:" + _OBJECTS + r")\b"
+
+
+@pytest.mark.django_db
+@pytest.mark.usefixtures("offline")
+@pytest.mark.parametrize("who", ["annotator", "researcher", "allowed researcher", "manager"])
+def test_no_page_offers_or_advises_what_its_reader_cannot_do(who, marked_site):
+    """Follows every link and presses every button, in a full project and in empty ones."""
+    client, user = Client(), marked_site.users[who.split()[-1]]
+    client.force_login(user)
+    barred = _MANAGING if "allowed" in who else f"{_MANAGING}|{_CONTRIBUTING}"
+    instruction = re.compile(_INSTRUCTION.format(barred), re.IGNORECASE)
+    with marked_site.undoing():
+        _add_empty_projects(user, who.split()[-1])
+        user.memberships.update(contributes="allowed" in who)
+        faults, waiting, seen = [], ["/"], set()
+        while waiting:
+            response = client.get(url := waiting.pop(), follow=True)
+            if response.status_code != 200:
+                faults.append(f"A link leads to {url} ({response.status_code}).")
+            elif not response.streaming and response["Content-Type"].startswith("text/html"):
+                page = lxml.html.fromstring(response.content, base_url=url)
+                page.make_links_absolute(url)
+                waiting += _new(page.xpath("//a/@href"), seen, "get")
+                if who == "manager":
+                    continue  # They may press every button of a project.
+                for form in page.xpath("//main//form[@method='post']"):
+                    buttons = form.xpath(".//button[not(@type='button' or @disabled)]")
+                    targets = [each.get("formaction") or form.action or url for each in buttons]
+                    for target in _new(targets, seen, "post"):
+                        with marked_site.undoing():
+                            if client.post(target).status_code in (403, 404, 405):
+                                faults.append(f"{url} has a button for {target}.")
+                texts = (" ".join(p.text_content().split()) for p in page.xpath("//main//p"))
+                faults += [f"{url} says: {text}" for text in texts if instruction.search(text)]
+    assert len(seen) > (3 if who == "annotator" else 60)
+    assert not faults, "\n".join(faults)
+
+
+def _add_empty_projects(user, role):
+    """One with nothing, and one whose datasets have no items or scores, and round no answers."""
+    for name in ("bare", "begun"):
+        project = Project.objects.create(name=name)
+        Membership.objects.create(project=project, user=user, role=role)
+    with writing_to(project, "nothing"):
+        pass
+    with writing_to(project, "test") as writer:
+        writer.add_items([ItemRecord("1", "A sentence.")])
+        item = writer.visible(Item).get(dataset=writer.dataset)
+        writer.add_outputs((writer.system(name).pk, item.pk, 1, name) for name in SYSTEMS)
+    Site(project, {}, "").add_round("pilot")
+
+
+def _new(urls, seen, method):
+    """Each route once for each of a few things. Downloads are left to the test above."""
+    for url in urls:
+        path, query = urlsplit(url)[2:4]
+        if not url.startswith("/") or re.search("format=|/export/.|/download", url):
+            continue
+        match = resolve(path)
+        named = {k: v for k, v in match.kwargs.items() if k in ("project", "round", "dataset")}
+        if named.get("round", "pilot") not in ("pilot", "draft") and match.url_name != "overview":
+            del named["round"]
+        key = (method, match.route, *named.values(), match.kwargs.get("job"), "show=" in query)
+        if key not in seen:
+            seen.add(key)
+            yield url

@@ -47,7 +47,7 @@ def correlations_section(report: Json) -> Section | None:
 def stale_notes(stale: Mapping[str, Sequence[str]]) -> list[Block]:
     text = _(
         "%(metric)s is out of date for %(systems)s, which gained outputs after the scoring, so "
-        "no figure is given for the whole system. Score the dataset again."
+        "no figure is given for the whole system. It needs scoring again."
     )
     return [
         Paragraph(text % {"metric": metric, "systems": listed(systems)})

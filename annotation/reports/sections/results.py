@@ -65,12 +65,15 @@ def _independence(report: Json) -> list[Paragraph]:
         return []
     question = _(
         "Do the items come from documents? These fields put them into groups: %(fields)s. If a "
-        "system can do well or badly on a whole group, these results overstate the evidence. "
+        "system can do well or badly on a whole group, these results overstate the evidence."
+    )
+    advice = _(
         "Choose the field under “Options” or with --document FIELD, or “none” if the items are "
         "independent."
     )
     fields = listed(f"{name} ({count:,})" for name, count in groupings.items())
-    return [Paragraph(question % {"fields": fields}, warning=True)]
+    said = [question % {"fields": fields}, "" if report.get("is_shared") else advice]
+    return [Paragraph(sentences(said), warning=True)]
 
 
 def _means_table(criteria: dict[str, Json], report: Json) -> Table:

@@ -27,11 +27,13 @@ def span_preface(report: Json) -> Section | None:
             len(entry["systems"]) > 1
             and not report["criteria"][entry["criteria"][0]]["has_direction"]
         ):
-            unsaid = _(
-                "%(question)s: the system with the most spans comes first. If they are faults, say "
-                "that lower is better, under “Options” or with --lower-is-better."
+            order = _("%(question)s: the system with the most spans comes first.")
+            advice = _(
+                "If they are faults, say that lower is better, under “Options” or with "
+                "--lower-is-better."
             )
-            blocks.append(Paragraph(unsaid % {"question": name}, warning=True))
+            said = [order % {"question": name}, "" if report.get("is_shared") else advice]
+            blocks.append(Paragraph(sentences(said), warning=True))
     return Section("results", _("Results"), blocks) if blocks else None
 
 

@@ -14,9 +14,8 @@ from annotation.recruiting.demand import lacks_answers
 from annotation.recruiting.ledger import spending_of
 from annotation.recruiting.models import Campaign, Posting
 from annotation.recruiting.money import from_cents
-from annotation.rounds.labels import stalled_tasks
 from annotation.rounds.models import Round, Task
-from annotation.rounds.progress import answer_count
+from annotation.rounds.progress import annotators_needed, answer_count
 from metaphorum.errors import InputError
 from metaphorum.jobs.models import Job
 from metaphorum.notices.models import Delivery, Notice
@@ -115,7 +114,9 @@ def _progress(round: Round) -> Iterator[_Event]:
     tasks = Task.objects.of(round)
     # A pass over a large round is spared where nothing has happened since it was told of.
     told = _standing(round).filter(created_at__gt=active_at)
-    if told.filter(kind=Kind.STALLED).exists():
+    # A shortage of people is one event, however many breaks those people take.
+    shortage = _standing(round).filter(kind=Kind.STALLED, facts__cause="nobody-left")
+    if told.filter(kind=Kind.STALLED).exists() or (shortage.exists() and _nobody_can_answer(round)):
         yield Kind.STALLED, "", {}
     elif not tasks.filter(taken__lt=F("quota")).exists() and (
         told.filter(kind=Kind.COMPLETED).exists() or not lacks_answers(round)
@@ -136,7 +137,9 @@ def _cause_of_stall(round: Round, quiet: timedelta) -> str:
 
 
 def _nobody_can_answer(round: Round) -> bool:
-    return bool(stalled_tasks(round))
+    if round.campaigns.filter(state=Campaign.State.RUNNING).exists():
+        return False
+    return round.participants.exists() and annotators_needed(round) > 0
 
 
 def _last_activity(round: Round) -> datetime:

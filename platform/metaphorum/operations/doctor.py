@@ -26,6 +26,7 @@ from metaphorum.errors import InputError
 from metaphorum.jobs.kinds import PERIODIC_TASKS, QUEUES
 from metaphorum.jobs.models import Job, PeriodicRun
 from metaphorum.jobs.presence import SCHEDULER, is_served, present
+from metaphorum.notices.models import Delivery
 from metaphorum.operations.backups.schedule import SCHEDULED, backup_events, last_outcome
 from metaphorum.operations.machines import disagreements
 from metaphorum.projects.models import AuditEvent, Project
@@ -179,6 +180,22 @@ def _security() -> _Findings:
         yield "warning", _("Running as root. Use an ordinary account.")
 
 
+def _notices() -> _Findings:
+    recent = Delivery.objects.filter(notice__created_at__gt=timezone.now() - _WEEK, attempts__gt=0)
+    for name, is_set, tried in (
+        ("METAPHORUM_SMTP_URL", settings.NOTICE_MAIL, recent.exclude(user=None)),
+        ("METAPHORUM_WEBHOOK_URL", settings.WEBHOOK_URL, recent.filter(user=None)),
+    ):
+        if not is_set:
+            yield "ok", _("%(name)s is not set.") % {"name": name}
+        elif (last := tried.last()) and last.error:
+            advice = _("The last notice failed: %(error)s. Check %(name)s.")
+            yield "warning", advice % {"error": last.error, "name": name}
+        else:
+            advice = _("%(name)s is set. Try it with `metaphorum notice test PROJECT`.")
+            yield "ok", advice % {"name": name}
+
+
 def _generation() -> _Findings:
     if find_spec("torch") and find_spec("transformers"):
         yield "ok", _("PyTorch and Transformers are installed here.")
@@ -225,6 +242,7 @@ _CHECKS: dict[str, Callable[[], _Findings]] = {
     gettext_noop("Files"): _files,
     gettext_noop("Machines"): _machines,
     gettext_noop("Backups"): _backups,
+    gettext_noop("Notices"): _notices,
     gettext_noop("Security"): _security,
     gettext_noop("Generation"): _generation,
     gettext_noop("Hosted models"): _endpoints,

@@ -10,6 +10,7 @@ from metaphorum.chat.endpoints import mask_keys
 _SECRETS = re.compile(
     r"""
       (?<=/w/)[^/\s]+ | (?<=/sign-in/)[^/\s]+    # a personal link, even a mistyped one
+    | (?<=/shared/)[0-9a-f]{16,}                 # a link to results, likewise
     | (?<![0-9a-f])[0-9a-f]{32}(?![0-9a-f])      # any other secret of ours
     | (?<=://)[^/\s:@]*:[^/\s]*(?=@)             # the password in a database's or broker's URL
     | (?<=\S\?)[^\s'"=]+=[^\s'"]*                # a query, where marketplaces put workers' IDs
