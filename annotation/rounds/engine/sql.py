@@ -7,11 +7,12 @@ the statements, since a partial index is used only where its condition is visibl
 import threading
 from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice
 from typing import Any
 
 from django.db import connection, connections
+from django.db.backends.sqlite3.base import SQLiteCursorWrapper
 from django.db.backends.utils import CursorWrapper
 from django.db.models import Model
 from django.db.models.expressions import Col
@@ -21,10 +22,24 @@ Statement = tuple[str, tuple[Any, ...]]
 
 
 class _Kept(threading.local):
-    """A cursor for each statement on this thread's connection to PostgreSQL."""
+    """This thread's database, which is slow to look up, and a cursor for each statement."""
 
     connection: Any = None
     cursors: dict[str, tuple[str, CursorWrapper]]
+
+    @cached_property
+    def database(self) -> Any:
+        return connections["default"]
+
+
+class _SQLiteCursor(SQLiteCursorWrapper):
+    """It runs one statement only, so it rewrites the placeholders once."""
+
+    _converted = ""
+
+    def convert_query(self, query: str, *, param_names: Any = None) -> str:
+        self._converted = self._converted or super().convert_query(query)
+        return self._converted
 
 
 _kept = _Kept()
@@ -32,11 +47,11 @@ _CURSORS_KEPT = 200
 
 
 def _run(statement: str, values: tuple[Any, ...]) -> CursorWrapper:
-    database: Any = connections["default"]
-    if database.vendor == "postgresql":
-        statement, cursor = _prepared(database, statement)
-    else:
+    database = _kept.database
+    if database.vendor == "sqlite" and database.queries_logged:
         cursor = database.cursor()
+    else:
+        statement, cursor = _prepared(database, statement)
     cursor.execute(statement, values)
     return cursor
 
@@ -53,8 +68,8 @@ def _prepared(database: Any, statement: str) -> tuple[str, CursorWrapper]:
     if _kept.connection is not database.connection or len(_kept.cursors) > _CURSORS_KEPT:
         _kept.connection, _kept.cursors = database.connection, {}
     if statement not in _kept.cursors:
-        cursor = database.make_cursor(database.Database.Cursor(database.connection))
-        _kept.cursors[statement] = statement, cursor
+        kind = _SQLiteCursor if database.vendor == "sqlite" else database.Database.Cursor
+        _kept.cursors[statement] = statement, database.make_cursor(kind(database.connection))
     return _kept.cursors[statement]
 
 
@@ -68,7 +83,7 @@ def first(statement: str, *values: Any) -> Any:
 
 def instances(models: tuple[type[Model], ...], source: str, *values: Any) -> list[Any] | None:
     """One instance of each model, from the first row of a `source` that joins their tables."""
-    database = connections["default"]
+    database = _kept.database
     names, conversions = _columns(models, database.vendor)
     if (row := first(f"SELECT {names} FROM {source}", *values)) is None:
         return None
@@ -105,7 +120,7 @@ def change_all(*changes: Statement) -> None:
 
     None may depend on another's result.
     """
-    if connection.vendor == "postgresql":
+    if _kept.database.vendor == "postgresql":
         main, *others = (statement for statement, _ in changes)
         named = ", ".join(f"change_{n} AS ({other})" for n, other in enumerate(others))
         values = [value for _, given in (*changes[1:], changes[0]) for value in given]
@@ -124,13 +139,13 @@ def plan_afresh(*models: type[Model]) -> None:
 
 
 def locking(table: str, *, skip_locked: bool = False) -> str:
-    if connection.vendor == "sqlite":
+    if _kept.database.vendor == "sqlite":
         return ""
     return f" FOR NO KEY UPDATE OF {table}" + (" SKIP LOCKED" if skip_locked else "")
 
 
 def stamp(moment: datetime) -> Any:
-    return connection.ops.adapt_datetimefield_value(moment)
+    return _kept.database.ops.adapt_datetimefield_value(moment)
 
 
 def aware(stored: datetime) -> datetime:
