@@ -109,6 +109,20 @@ def test_a_refused_or_failed_form_can_be_sent_again(browsing, make_round, monkey
     assert len(links_on(form.send(browsing, follow=True))) == 1
 
 
+def test_a_refusal_that_redirects_can_be_sent_again(browsing, make_round, monkeypatch):
+    round = make_round()
+    form = form_of(browsing.get(round.get_absolute_url()), "Pause")
+
+    def write_and_refuse(**_):
+        round.save()
+        raise people.InputError("Not now.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("annotation.rounds.lifecycle.pause_round", write_and_refuse)
+        assert "Not now." in form.send(browsing, follow=True).text
+    assert "Resume" in form.send(browsing, follow=True).text
+
+
 def test_a_repeat_does_not_act_while_the_first_request_is_unfinished(
     browsing, make_round, monkeypatch
 ):

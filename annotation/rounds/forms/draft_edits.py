@@ -33,11 +33,12 @@ class DraftEdit:
 
     def __init__(self, request: ProjectRequest, round: Round) -> None:
         self._request, self._round = request, round
+        salt = f"draft {round.pk}"  # The name may have passed to another draft.
         self.carried = request.POST.get("drawn") or signing.dumps(
-            _stored(round), salt=__name__, compress=True
+            _stored(round), salt=salt, compress=True
         )
         try:
-            self.seen: _State = signing.loads(self.carried, salt=__name__)
+            self.seen: _State = signing.loads(self.carried, salt=salt)
         except signing.BadSignature:
             raise InputError(_("The form has expired. Nothing was saved.")) from None
         self.protocol = parse_protocol({k: v for k, v in self.seen.items() if k != "guidelines"})

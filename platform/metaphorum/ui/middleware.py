@@ -6,7 +6,6 @@ from django.shortcuts import redirect, render
 from django.utils.deprecation import MiddlewareMixin
 
 from metaphorum.errors import InputError
-from metaphorum.ui.forms import was_refused
 from metaphorum.ui.responses import page_before
 from metaphorum.wording import for_page, on_page
 
@@ -28,7 +27,6 @@ class InputErrorMiddleware(MiddlewareMixin):
         if not isinstance(error, InputError):
             return None
         cause = for_page(error, {})
-        was_refused.set(True)
         origin = page_before(request)
         if request.method == "POST" and origin and request.user.is_authenticated:
             messages.error(request, cause)

@@ -122,10 +122,16 @@ class _Submission:
         self._wrote |= sql.lstrip().startswith(("INSERT", "UPDATE", "DELETE", "WITH"))
         return execute(sql, *rest)
 
+    def _was_refused(self, response: HttpResponseBase) -> bool:
+        # Django has no public list of the messages that this request added.
+        added = getattr(messages.get_messages(self._request), "_queued_messages", ())
+        has_error = any(message.level == messages.ERROR for message in added)
+        return response.status_code >= 400 or has_error or was_refused.get()
+
     def finish(self, response: HttpResponseBase) -> None:
         self._watching.close()
         own = Receipt.objects.filter(pk=self.receipt.pk)
-        is_done = self._wrote and response.status_code < 400 and not was_refused.get()
+        is_done = self._wrote and not self._was_refused(response)
         if not (is_done and isinstance(response, HttpResponse)):
             own.delete()
             return
