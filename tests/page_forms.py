@@ -1,7 +1,7 @@
 """Reading a page's forms, and sending them as a browser without JavaScript would."""
 
 from dataclasses import dataclass, replace
-from urllib.parse import urljoin
+from urllib.parse import urldefrag, urljoin
 
 import lxml.html
 
@@ -41,6 +41,7 @@ def forms_of(response):
             values.setdefault(name, []).append(text)
         for button in form.xpath(".//button[not(@disabled) and not(@type='button')]"):
             action = urljoin(page, button.get("formaction") or form.get("action") or "")
+            action = urldefrag(action).url
             own = {button.get("name"): [button.get("value", "")]} if button.get("name") else {}
             yield PageForm(page, action, button.text_content().strip(), values | own, form)
 
