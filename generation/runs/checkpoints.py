@@ -83,6 +83,13 @@ def delete_checkpoint(*, checkpoint: Checkpoint, user: User | None = None) -> No
         raise InputError(_("This checkpoint is being trained. Cancel its job first."))
     with transaction.atomic():
         audit("checkpoint.deleted", project=checkpoint.project, user=user, name=checkpoint.name)
+        # Its job would go on offering it, or a later checkpoint of the same name.
+        if job := checkpoint.job:
+            summary = _("The checkpoint %(name)s was deleted.") % {"name": checkpoint.name}
+            job.refresh_from_db(fields=["result"])
+            job.result.pop("url", None)
+            job.result |= {"summary": summary, "deleted": True}
+            job.save(update_fields=["result"])
         checkpoint.delete()
         transaction.on_commit(lambda: delete_checkpoint_files(checkpoint))
 

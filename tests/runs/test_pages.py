@@ -6,6 +6,7 @@ from django.core.files.base import ContentFile
 from generation.generators import all_generators
 from generation.generators._prompted import Seq2SeqWriter
 from generation.generators.base import Explanation
+from generation.runs.checkpoints import delete_checkpoint
 from generation.runs.models import Checkpoint, Resource
 from generation.runs.option_forms import OptionsForm
 from generation.runs.resources import add_resource
@@ -118,3 +119,19 @@ def test_the_method_s_form_leads_with_its_data_and_shows_the_ablations(project):
     assert [field.name for field in form.main_fields()] == [
         *("data", "targets", "model", "unlabelled", "epochs", "self_training", "weighting")
     ]
+
+
+@pytest.mark.parametrize("ending", ["succeeded", "failed"])
+def test_the_job_of_a_deleted_checkpoint_no_longer_offers_it(
+    client_of, manager, begin_training, ending
+):
+    checkpoint, client = begin_training(), client_of(manager)
+    url = checkpoint.get_absolute_url()
+    Job.objects.update(status=ending, result={"url": url} if ending == "succeeded" else {})
+    page = Job.objects.get().get_absolute_url()
+    offer = url if ending == "succeeded" else "/retry/"
+    assert offer in client.get(page).text
+
+    delete_checkpoint(checkpoint=Checkpoint.objects.get())
+    assert offer not in client.get(page).text
+    assert "The checkpoint tuned was deleted." in client.get(page).text

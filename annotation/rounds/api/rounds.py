@@ -84,6 +84,9 @@ class RoundStatusSerializer(serializers.Serializer[Any]):
     answered_places = serializers.IntegerField()
     annotators = serializers.IntegerField(help_text="Those who have answered.")
     stalled_tasks = serializers.IntegerField()
+    annotators_needed = serializers.IntegerField(
+        help_text="The fewest further people without whom the round cannot be completed."
+    )
     open_flags = serializers.IntegerField()
     guidelines_version = serializers.IntegerField()
     simulated = serializers.BooleanField()

@@ -11,6 +11,7 @@ from django.views.decorators.cache import never_cache
 from annotation.rounds import exclusions, people
 from annotation.rounds.forms.running import InviteForm, ReasonForm
 from annotation.rounds.models import Round
+from annotation.rounds.progress import annotators_needed
 from annotation.rounds.roster import RosterEntry, roster
 from annotation.rounds.views.base import round_view
 from metaphorum.projects.access import MANAGERS, ProjectRequest
@@ -60,6 +61,9 @@ def annotator(request: ProjectRequest, round: Round, pseudonym: str) -> HttpResp
         )
         with errors_into(form):
             change(round=round, pseudonym=pseudonym, user=request.user, **form.cleaned_data)
+            if needed := annotators_needed(round):
+                text = _("To complete the round, invite further annotators: at least %(number)d.")
+                messages.warning(request, text % {"number": needed})
             return redirect(request.path)
     context = {"round": round, "person": person, "form": form}
     return render(
