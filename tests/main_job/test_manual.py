@@ -9,7 +9,7 @@ ROOT = Path(__file__).parents[2]
 
 def test_the_example_of_another_task_runs(cli, tmp_path):
     blocks = dict(
-        re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/other-tasks.md").read_text(), re.S)
+        re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/first-study.md").read_text(), re.S)
     )
     (tmp_path / "summaries.csv").write_text(blocks["csv"])
     (tmp_path / "round.toml").write_text(blocks["toml"])
