@@ -8,6 +8,8 @@ from annotation.recruiting.ledger import set_budget, spending_of
 from annotation.rounds.drafting import edit_draft
 from annotation.rounds.labels import override_label
 from annotation.rounds.lifecycle import launch_round, pause_round
+from annotation.rounds.models import rounds_of
+from metaphorum.operations.upkeep.names import rename
 from tests.page_forms import form_of, forms_of
 
 ROUND = "/p/study/rounds/pilot/"
@@ -140,6 +142,16 @@ def test_a_stale_page_does_not_delete_a_campaign_that_took_over_the_name(make_ro
     delete_campaign(campaign=old)
     draft_campaign(round=round, channel="link", settings={})
     assert CHANGED in form.send(client).text and round.campaigns.exists()
+
+
+def test_a_stale_page_does_not_touch_a_draft_that_took_over_the_name(draft, make_round, client):
+    edit = form_of(client.get(ROUND + "edit/"), "Save").filled({"title": "Old"})
+    delete = form_of(client.get(ROUND + "settings/"), "Delete")
+    rename(subject=draft, name="earlier")
+    new = make_round(dataset=draft.dataset, launch=False)
+    assert "Nothing was saved" in edit.send(client, follow=True).text
+    assert CHANGED in delete.send(client, follow=True).text
+    assert rounds_of(new.project).get(name="pilot").protocol.title == ""
 
 
 def test_a_colleagues_override_is_not_replaced_unseen(labelled, client):

@@ -32,6 +32,7 @@ from metaphorum.projects.access import MANAGERS, ProjectRequest, administrator_v
 from metaphorum.projects.models import Project, User
 from metaphorum.ui.forms import errors_into
 from metaphorum.ui.responses import page_of
+from metaphorum.ui.stale_forms import require_as_seen
 
 
 class RenameForm(forms.Form):
@@ -73,6 +74,7 @@ def round_settings(request: ProjectRequest, round: Round) -> HttpResponse:
 
 
 def _settings(request: ProjectRequest, subject: Subject, base: str, **context: Any) -> HttpResponse:
+    require_as_seen(request, subject.pk)  # Its name may have passed to another since.
     action, user = request.POST.get("do"), request.user
     renaming = RenameForm(request.POST if action == "rename" else None, initial=vars(subject))
     deleting = DeleteForm(request.POST if action == "delete" else None)
