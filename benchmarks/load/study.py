@@ -114,7 +114,7 @@ def audit_screening(name: str) -> dict[str, int]:
     admissions = Admission.objects.filter(participant__round__name=name)
     return {
         "consented": admissions.count(),
-        "passed": admissions.filter(passed=True).count(),
+        "passed": sum(bool(admission.passed) for admission in admissions),
         **admissions.aggregate(answered=Count("answers")),
     }
 
