@@ -20,6 +20,8 @@ from metaphorum.projects.models import Project, User
 MAX_BYTES = 8 << 30
 MAX_ARCHIVE_FILES = 100_000
 _MAX_NAME_BYTES = 120
+# Windows lets no file have such a name, whatever its ending.
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 
 
 def add_resource(*, project: Project, file: File[bytes], user: User | None = None) -> Resource:
@@ -37,7 +39,8 @@ def add_resource(*, project: Project, file: File[bytes], user: User | None = Non
     resource.sha256 = digest.hexdigest()
     if same := Resource.objects.filter(project=project, name=name, sha256=resource.sha256).first():
         return same
-    resource.stored_as = default_storage.save(f"resources/{uuid.uuid4().hex}/{name}", file)
+    stored = f"_{name}" if _WINDOWS_DEVICE.match(name) else name
+    resource.stored_as = default_storage.save(f"resources/{uuid.uuid4().hex}/{stored}", file)
     try:
         with transaction.atomic():
             resource.save()

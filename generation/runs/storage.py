@@ -24,6 +24,8 @@ class _Movable(File[bytes]):
 
 def move_to_storage(file: Path, name: str) -> str:
     with file.open("rb") as stream:
+        if isinstance(default_storage, FileSystemStorage):
+            stream.close()  # Only its name is needed, and Windows renames no open file.
         return default_storage.save(name, _Movable(stream))
 
 

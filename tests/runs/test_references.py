@@ -66,6 +66,12 @@ def test_a_member_cannot_name_a_path(project, private, name, kind):
         opened(name.format(path=private), kind, project)
 
 
+def test_a_name_that_windows_keeps_for_a_device_is_stored_under_another(project):
+    upload(project, "aux.txt", b"be")
+    path = opened("aux.txt", Reference.FILE, project)
+    assert (path.name, path.read_text()) == ("_aux.txt", "be")
+
+
 def test_the_operator_can(project, private):
     assert opened(str(private), Reference.FILE, project, operator=True) == private
 

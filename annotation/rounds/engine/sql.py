@@ -49,7 +49,7 @@ _CURSORS_KEPT = 200
 def _run(statement: str, values: tuple[Any, ...]) -> CursorWrapper:
     database = _kept.database
     if database.vendor == "sqlite" and database.queries_logged:
-        cursor = database.cursor()
+        cursor: CursorWrapper = database.cursor()
     else:
         statement, cursor = _prepared(database, statement)
     cursor.execute(statement, values)
