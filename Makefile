@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # xdist would otherwise start the files with most tests first, and not those marked `long`.
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-slow test-postgres check install pins
+.PHONY: demo test test-slow test-postgres check check-systems install pins
 
 demo: .venv/installed
 	$(BIN)/metaphorum demo $(ARGS)
@@ -28,6 +28,12 @@ check: .venv/installed-dev
 	$(BIN)/lint-imports
 	METAPHORUM_HOME=.venv/home $(BIN)/python manage.py makemigrations --check --dry-run
 	METAPHORUM_HOME=.venv/home $(BIN)/mypy
+
+# Each system takes a run of its own, too slow for `check`.
+check-systems: .venv/installed-dev
+	for system in win32 darwin; do \
+		METAPHORUM_HOME=.venv/home $(BIN)/mypy --platform $$system --cache-dir .mypy_cache/$$system || exit; \
+	done
 
 install: .venv/installed
 

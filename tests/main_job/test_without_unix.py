@@ -1,4 +1,4 @@
-"""The main job in processes that lack what Windows lacks. `make check` does the rest, by types."""
+"""The main job in processes that lack what Windows lacks. `make check-systems` checks the types."""
 
 import json
 import os
