@@ -56,7 +56,8 @@ class DraftEdit:
     @transaction.atomic
     def save(self, changes: Mapping[str, Any]) -> None:
         lock_round(self._round)
-        now, kept = _stored(self._round), []
+        now = _stored(self._round)
+        kept: list[_Part] = []
         if now != self.seen and self._round.is_draft:
             changes, kept = self._merged(changes, now)
         edit_draft(round=self._round, changes=changes, user=self._request.user)

@@ -237,7 +237,7 @@ class PrimaryForm(forms.Form):
             for name, label in zip(row, (_("System"), _("Against")), strict=True):
                 self.fields[name] = forms.ChoiceField(label=label, choices=choices, required=False)
         for row, pair in zip(self._rows, pairs, strict=False):
-            self.initial |= dict(zip(row, pair, strict=True))
+            self.initial.update(zip(row, pair, strict=True))
 
     def rows(self) -> list[tuple[forms.BoundField, forms.BoundField]]:
         return [(self[a], self[b]) for a, b in self._rows]
