@@ -106,7 +106,7 @@ def _replace_steps(study: Study, plan: list[_Planned], last_run: list[StudyStep]
                 raise InputError(
                     _(
                         "The project has %(name)s already, made from other settings or data. "
-                        "Use another name or project. A checkpoint or a draft can also be deleted."
+                        "Use another name or project, or delete that one."
                     )
                     % {"name": step.products[0]}
                 )
