@@ -26,7 +26,7 @@ from tests.servers import Postgres
 DOOMED = "/api/v1/projects/doomed/"
 DELETIONS = "/api/v1/deletions/"
 # What the site keeps about itself, and what grows with the others' answers.
-CHANGING = {"AuditEvent", "PeriodicRun", "Presence", "Start", "Snapshot", "Assignment", "Judgment"}
+CHANGING = {"AuditEvent", "PeriodicRun", "Presence", "Start", "Token", "Snapshot", "Assignment"}
 
 Wait = tuple[float, float | None]
 

@@ -43,6 +43,7 @@ from benchmarks.load.texts import (
 from generation.runs.resources import add_resource
 from metaphorum.corpora.models import Item, Output, System
 from metaphorum.corpora.writing import writing_to
+from metaphorum.operations.backups.layout import VOLUME_FOLDER
 from metaphorum.projects.creation import create_project
 from metaphorum.projects.models import Project, Token, User
 from metaphorum.projects.tokens import issue_token
@@ -176,7 +177,7 @@ def census() -> dict[str, int]:
         model.__name__: model._base_manager.count()
         for model in apps.get_models(include_auto_created=True)
     }
-    files = Path(site_settings.MEDIA_ROOT).rglob("*")
+    files = [p for p in Path(site_settings.MEDIA_ROOT).rglob("*") if VOLUME_FOLDER not in p.parts]
     return counts | {"files": sum(path.is_file() for path in files)}
 
 
