@@ -132,7 +132,9 @@ class Network:
             paired.copy_(paired * cos + paired.roll(self.width // 2, -1) * signed_sin)
         new = heads[:, self.heads :].unflatten(1, (2, -1)).permute(1, 2, 0, 3)
         own = zip(steps, _by_step(queries, sizes), new.split_with_sizes(sizes, 2), strict=True)
-        return _joined([step.context.attend(index, *each, layer.scale) for step, *each in own])
+        return _joined(
+            [step.context.attend(index, asked, added, layer.scale) for step, asked, added in own]
+        )
 
     def _consult(self, steps: Sequence[Step], index: int, flat: Tensor) -> Tensor:
         """Attention to what the encoder read."""

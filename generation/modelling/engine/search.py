@@ -71,7 +71,7 @@ def write(
 def _in_step(network: Network, searches: Iterable[Search], most: int) -> list[list[list[int]]]:
     waiting = enumerate(searches)
     running: dict[int, tuple[Search, Step]] = {}
-    found = {}
+    found: dict[int, list[list[int]]] = {}
     while True:
         for number, search in islice(waiting, most - len(running)):
             running[number] = search, next(search)
