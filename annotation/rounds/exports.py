@@ -155,8 +155,8 @@ def preferences_table(
     if documents:
         rows = ((*vote, round.simulated, documents.get(vote.item, "")) for vote in shown)
         return with_scoring(round, _with_progress(round, (*columns, "document"), rows))
-    rows = ((*vote, round.simulated) for vote in shown)
-    return with_scoring(round, _with_progress(round, columns, rows))
+    plain = ((*vote, round.simulated) for vote in shown)
+    return with_scoring(round, _with_progress(round, columns, plain))
 
 
 def best_worst_table(

@@ -72,8 +72,8 @@ def _independence(report: Json) -> list[Paragraph]:
         "independent."
     )
     fields = listed(f"{name} ({count:,})" for name, count in groupings.items())
-    said = [question % {"fields": fields}, "" if report.get("is_shared") else advice]
-    return [Paragraph(sentences(said), warning=True)]
+    asked = [question % {"fields": fields}, "" if report.get("is_shared") else advice]
+    return [Paragraph(sentences(asked), warning=True)]
 
 
 def _means_table(criteria: dict[str, Json], report: Json) -> Table:

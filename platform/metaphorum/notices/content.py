@@ -50,7 +50,7 @@ def explanation(notice: Notice) -> str:
             )
         case _:
             return _("Notices reach you here.")
-    return said % facts
+    return str(said % facts)
 
 
 def path_of(notice: Notice) -> str:

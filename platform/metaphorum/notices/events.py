@@ -146,7 +146,7 @@ def _last_activity(round: Round) -> datetime:
     """An answer, or something that a manager did: inviting, resuming, excluding, amending."""
     answered = round.participants.aggregate(at=Max("last_active_at"))["at"]
     logged = events_of(round.project).filter(details__round=round.name).first()
-    times = [round.launched_at, answered, logged and logged.created_at]
+    times = [round.launched_at, answered, logged.created_at if logged else None]
     return max(filter(None, times), default=round.created_at)
 
 

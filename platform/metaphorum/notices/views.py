@@ -34,7 +34,7 @@ def notice_list(request: ProjectRequest) -> HttpResponse:
     form = EventsForm(posted, initial={"events": recipients.events_for(membership)})
     if form.is_valid():
         recipients.choose_events(
-            membership=membership, language=get_language(), **form.cleaned_data
+            membership=membership, language=get_language() or "en", **form.cleaned_data
         )
         messages.success(request, _("Your choice is saved. Notices come in this page's language."))
         return redirect(request.path)

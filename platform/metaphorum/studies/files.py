@@ -47,8 +47,8 @@ def parse_study(text: str) -> StudyFile:
     try:
         return StudyFile.model_validate(values)
     except ValidationError as error:
-        why = describe_faults(error)
-        raise InputError(_("The study file is not valid. %(why)s.") % {"why": why}) from None
+        cause = describe_faults(error)
+        raise InputError(_("The study file is not valid. %(why)s.") % {"why": cause}) from None
 
 
 def recipes() -> dict[str, str]:

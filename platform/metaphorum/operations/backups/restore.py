@@ -62,7 +62,7 @@ def _record_of(manifest: layout.Manifest, apps: Apps) -> "models.QuerySet[Any]":
         action="backup.restored", details__taken_at=manifest.taken_at.isoformat()
     )
     newest = events.order_by("-id").values_list("id", flat=True).first()
-    return restored.filter(pk=newest)
+    return restored.filter(pk=newest or 0)
 
 
 def _restore(archive: zipfile.ZipFile, manifest: layout.Manifest) -> None:
