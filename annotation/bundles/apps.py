@@ -16,8 +16,9 @@ class BundlesConfig(AppConfig):
         register_panel("round-launch", repetition_panel, order=5)
         register_tab(
             "round",
-            _("Publish"),
+            _("Write-up and bundle"),
             "bundles:publish",
-            order=80,
+            order=60,
+            stage="publish",
             when=lambda round: not round.is_draft,
         )

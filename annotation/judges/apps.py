@@ -15,5 +15,11 @@ class JudgesConfig(AppConfig):
         FOLLOWERS.append("annotation.judges.corrections:Verdicts")
         register_job_kind(JUDGE_JOB, run="annotation.judges.runs:run")
         register_tab(
-            "round", _("Judges"), "judges:list", order=27, when=lambda round: not round.is_draft
+            "round",
+            _("Model judges"),
+            "judges:list",
+            order=36,
+            stage="people",
+            used=lambda round: round.judges.exists(),
+            when=lambda round: not round.is_draft,
         )

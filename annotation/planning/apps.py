@@ -9,5 +9,5 @@ class PlanningConfig(AppConfig):
         from annotation.planning.panels import launch_panel
         from metaphorum.projects.navigation import register_panel, register_tab
 
-        register_tab("project", _("Planner"), "planning:planner", order=25)
+        register_tab("project", _("Planner"), "planning:planner", order=25, stage="rounds")
         register_panel("round-launch", launch_panel, order=10)

@@ -38,16 +38,26 @@ class RecruitingConfig(AppConfig):
 
         register_panel("round-cost", panels.cost_estimate)
         register_panel("round-overview", panels.money_summary)
-        for order, label, route in (
-            (32, _("Screening"), "recruiting:screening"),
-            (34, _("Recruiting"), "recruiting:overview"),
+        for order, label, route, used in (
+            (32, _("Screening"), "recruiting:screening", _screens),
+            (34, _("Recruiting"), "recruiting:overview", None),
         ):
-            register_tab("round", label, route, order=order, roles=MANAGERS, when=_takes_annotators)
+            register_tab(
+                "round",
+                label,
+                route,
+                order=order,
+                stage="people",
+                roles=MANAGERS,
+                when=_takes_annotators,
+                used=used,
+            )
         register_tab(
             "project",
             _("Pools"),
             "recruiting:pools",
             order=55,
+            stage="people",
             roles=MANAGERS,
             when=panels.has_pools,
         )
@@ -55,3 +65,10 @@ class RecruitingConfig(AppConfig):
 
 def _takes_annotators(round: "Round") -> bool:
     return not round.imported
+
+
+def _screens(round: "Round") -> bool:
+    """A draft shows the page in any case, as screening cannot be added after launch."""
+    from annotation.recruiting.screening.settings import screening_of
+
+    return round.is_draft or screening_of(round) is not None

@@ -23,6 +23,7 @@ from annotation.rounds.models import Member, Round, SampledOutput
 from annotation.rounds.views.base import round_view
 from metaphorum.errors import InputError
 from metaphorum.projects.access import ProjectRequest
+from metaphorum.projects.navigation import Link
 from metaphorum.ui.responses import page_of
 
 
@@ -44,6 +45,7 @@ def results(request: ProjectRequest, round: Round, section: str = "results") -> 
         context |= {
             "document": document,
             "section": sections[section],
+            "page_parts": _parts(round, document, section, context["query"]),
             "blocks": [shown_block(block, _linker(round)) for block in sections[section].blocks],
             "form": OptionsForm(options, report),
             "is_labelling": labelling_seat(round, request.user) is not None,
@@ -129,6 +131,18 @@ def _document(report: dict[str, Any]) -> Document:
     from annotation.reports.outline import document_of
 
     return document_of(report)
+
+
+def _parts(round: Round, document: Document, current: str, query: str) -> list[Link]:
+    from annotation.reports.sections.papers import concerns
+
+    links = []
+    for place, section in enumerate(document.sections):
+        url = _address("results", round) + (f"{section.key}/" if place else "")
+        is_used = concerns(section, round.protocol.preset)
+        address = f"{url}?{query}" if query else url
+        links.append(Link(section.title, address, section.key == current, is_used))
+    return links
 
 
 def _address(route: str, round: Round) -> str:

@@ -33,15 +33,36 @@ class RoundsConfig(AppConfig):
         register_panel("round-notices", lacking_panel)
         register_panel("dataset-actions", "rounds/new_button.html", roles=MANAGERS)
         register_panel("round-launch", prefill_panel, order=80)
-        register_tab("project", _("Rounds"), "rounds:list", order=10, roles=MEMBERS)
-        register_tab("round", _("Overview"), "rounds:overview", order=10)
         register_tab(
-            "round", _("Annotators"), "rounds:annotators", order=30, roles=MANAGERS, when=_launched
+            "project", _("All rounds"), "rounds:list", order=10, stage="rounds", roles=MEMBERS
         )
-        register_tab("round", _("Spans"), "rounds:spans", order=38, when=_collects_spans)
-        register_tab("round", _("Review"), "rounds:review", order=40, when=_launched)
-        register_tab("round", _("Protocol"), "rounds:protocol", order=60, when=_launched)
-        register_tab("round", _("Export"), "rounds:export", order=70, when=_launched)
+        register_tab("round", _("Overview"), "rounds:overview", order=10, stage="overview")
+        register_tab(
+            "round",
+            _("Annotators"),
+            "rounds:annotators",
+            order=30,
+            stage="people",
+            roles=MANAGERS,
+            when=_launched,
+        )
+        register_tab(
+            "round", _("Spans"), "rounds:spans", order=38, stage="review", when=_collects_spans
+        )
+        register_tab(
+            "round",
+            _("Labels and flags"),
+            "rounds:review",
+            order=35,
+            stage="review",
+            when=_launched,
+        )
+        register_tab(
+            "round", _("Protocol"), "rounds:protocol", order=60, stage="settings", when=_launched
+        )
+        register_tab(
+            "round", _("Export"), "rounds:export", order=70, stage="publish", when=_launched
+        )
 
 
 def _launched(round: "Round") -> bool:

@@ -17,5 +17,5 @@ class RunsConfig(AppConfig):
         register_job_kind(GENERATE, queue="gpu", run="generation.runs.generation_job:run")
         register_job_kind(TRAIN, queue="gpu", run="generation.runs.training_job:run")
         register_job_kind(TRY, queue="gpu", run="generation.runs.trials:run")
-        register_tab("project", _("Models"), "runs:models", order=30)
+        register_tab("project", _("Models"), "runs:models", order=30, stage="data")
         register_tab("dataset", _("Generate"), "runs:generate", order=30, roles=MANAGERS)

@@ -144,7 +144,7 @@ def test_a_manager_goes_from_a_gold_file_to_a_published_study(
     round, page = make_round(launch=False), sign_in(manager)
     (gold := tmp_path / "gold.csv").write_text("text,quality\nA fine one.,4\nA poor one.,1\n")
     page.goto(round.get_absolute_url())
-    page.get_by_role("link", name="Screening").click()
+    page.get_by_role("link", name="People").click()
     page.locator("[name=gold_file]").set_input_files(gold)
     page.get_by_label("Pool").fill("raters")
     page.get_by_role("button", name="Save").click()

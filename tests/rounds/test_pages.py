@@ -63,6 +63,7 @@ def test_a_manager_settles_a_tie_and_makes_a_training_set(labelled, manager, sig
     expect(page.locator(".empty")).to_contain_text("No tie is waiting")
     assert [label.value for label in choice_labels(round)] == ["metaphor", "literal"]
 
+    page.get_by_role("link", name="Publish").click()
     page.get_by_role("link", name="Export").click()
     page.get_by_text("Make a training dataset").click()
     page.get_by_label("Share for development").fill("0")

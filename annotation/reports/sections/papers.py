@@ -26,6 +26,11 @@ def papers_section(report: Json) -> Section | None:
     return Section("papers", _("The papers’ tables"), blocks)
 
 
+def concerns(section: Section, preset: str | None) -> bool:
+    """Any ratings can be laid out as the papers did, but only their own studies usually are."""
+    return section.key != "papers" or preset in ("nominal-1-5", "paraphrase-1-4")
+
+
 def _li_table(report: Json, criteria: dict[str, Json]) -> Table:
     systems = system_names(criteria)
     metrics = {

@@ -98,6 +98,8 @@ def results(
 
     It is the report that the link's maker would see, so it shows them no votes ahead of them.
     """
+    from annotation.reports.sections.papers import concerns
+
     options = ReportOptions(**link.options)
     outcome = request_report(round=link.round, options=options, user=link.created_by)
     context: dict[str, Any] = {"home": home, "outcome": outcome, "expires_at": link.expires_at}
@@ -107,6 +109,7 @@ def results(
             return redirect(home)
         context |= {
             "document": document,
+            "sections": [s for s in document.sections if concerns(s, link.round.protocol.preset)],
             "section": found,
             "blocks": [shown_block(block) for block in found.blocks],
             "plot": f"{home}plot/",

@@ -9,7 +9,7 @@ class CorporaConfig(AppConfig):
         from metaphorum.jobs.kinds import register_job_kind, register_periodic
         from metaphorum.projects.navigation import register_tab
 
-        register_tab("project", _("Datasets"), "corpora:list", order=20)
+        register_tab("project", _("Datasets"), "corpora:list", order=20, stage="data")
         register_tab("dataset", _("Items"), "corpora:detail", order=10)
         uploads = "metaphorum.corpora.importing.uploads"
         register_job_kind("corpora.import", run=f"{uploads}:run_import_job")

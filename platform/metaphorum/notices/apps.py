@@ -14,4 +14,6 @@ class NoticesConfig(AppConfig):
         # Apart, so that a mail server that hangs does not hold up the webhook.
         register_periodic("notices.mail", 15, f"{self.name}.delivery:send_due_mail")
         register_periodic("notices.webhook", 15, f"{self.name}.delivery:send_due_webhooks")
-        register_tab("project", _("Notices"), "notices:list", order=72, roles=MANAGERS)
+        register_tab(
+            "project", _("Notices"), "notices:list", order=72, stage="settings", roles=MANAGERS
+        )

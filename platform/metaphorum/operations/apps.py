@@ -24,9 +24,11 @@ class OperationsConfig(AppConfig):
         role_given.connect(follow_role)
         register_periodic("operations.backup", 30, f"{self.name}.backups.schedule:back_up_if_due")
         register_periodic("operations.tidy", 3600, f"{self.name}.housekeeping:remove_expired_rows")
-        register_tab("project", _("Privacy"), "operations:erase", order=75, roles=MANAGERS)
+        register_tab(
+            "project", _("Privacy"), "operations:erase", order=75, stage="settings", roles=MANAGERS
+        )
         register_periodic("operations.purge", 30, f"{self.name}.upkeep.purge:purge_due")
         register_panel("project-top", "operations/_archived_notice.html")
         for scope in ("project", "dataset", "round"):
             route = f"operations:{scope}-settings"
-            register_tab(scope, _("Settings"), route, order=90, roles=MANAGERS)
+            register_tab(scope, _("General"), route, order=10, stage="settings", roles=MANAGERS)

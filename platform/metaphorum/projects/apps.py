@@ -9,5 +9,7 @@ class ProjectsConfig(AppConfig):
         from metaphorum.projects.access import MANAGERS
         from metaphorum.projects.navigation import register_tab
 
-        register_tab("project", _("Members"), "projects:members", order=70)
-        register_tab("project", _("Audit log"), "projects:audit", order=80, roles=MANAGERS)
+        register_tab("project", _("Members"), "projects:members", order=50, stage="people")
+        register_tab(
+            "project", _("Audit log"), "projects:audit", order=80, stage="settings", roles=MANAGERS
+        )

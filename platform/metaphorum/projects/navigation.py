@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, Literal
 
 from django.template import Context, Library
@@ -10,6 +11,8 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 from django_stubs_ext import StrOrPromise
 
 from metaphorum.projects.access import STAFF, ProjectRequest
@@ -19,18 +22,43 @@ register = Library()
 
 Scope = Literal["project", "dataset", "round"]
 Panel = Callable[[ProjectRequest, Any], str]
+Stage = Literal["overview", "rounds", "data", "people", "review", "results", "publish", "settings"]
+
+# In the order of the tabs.
+_STAGES: dict[Stage, StrOrPromise] = {
+    "overview": _("Overview"),
+    "rounds": _("Rounds"),
+    "data": _("Data"),
+    "people": pgettext_lazy("tab", "People"),
+    "review": _("Review"),
+    "results": _("Results"),
+    "publish": _("Publish"),
+    "settings": _("Settings"),
+}
 
 
 @dataclass(frozen=True)
-class _Tab:
+class _Page:
     order: int
     label: StrOrPromise
     route: str
+    stage: Stage | None
     roles: Collection[Role]
     when: Callable[[Any], bool] | None
+    used: Callable[[Any], bool] | None
 
 
-_tabs: dict[Scope, list[_Tab]] = defaultdict(list)
+@dataclass(frozen=True)
+class Link:
+    """A view may give `page_parts`, a list of these, to stand for its page in the second row."""
+
+    label: StrOrPromise
+    url: str
+    current: bool = False
+    used: bool = True
+
+
+_pages: dict[Scope, list[_Page]] = defaultdict(list)
 _panels: dict[str, list[tuple[int, Panel | str, Collection[Role]]]] = defaultdict(list)
 
 
@@ -40,12 +68,19 @@ def register_tab(
     route: str,
     *,
     order: int,
+    stage: Stage | None = None,
     roles: Collection[Role] = STAFF,
     when: Callable[[Any], bool] | None = None,
+    used: Callable[[Any], bool] | None = None,
 ) -> None:
-    """`route` takes the project's name, then the dataset's or round's. `when` gets that object."""
-    _tabs[scope].append(_Tab(order, label, route, roles, when))
-    _tabs[scope].sort(key=lambda tab: tab.order)
+    """`route` takes the project's name, then the dataset's or round's.
+
+    The pages of one `stage` share a tab. `when` and `used` get the project, dataset or round:
+    a page is absent unless `when` holds, and waits under "More" until `used` does.
+    """
+    _pages[scope].append(_Page(order, label, route, stage, roles, when, used))
+    places = {stage: place for place, stage in enumerate([None, *_STAGES])}
+    _pages[scope].sort(key=lambda page: (places[page.stage], page.order))
 
 
 def register_panel(
@@ -60,14 +95,38 @@ def register_panel(
 def tabs(context: Context, scope: Scope, subject: Any) -> dict[str, Any]:
     request = context["request"]
     names = [request.project.name] if scope == "project" else [request.project.name, subject.name]
-    links = [
-        (tab.label, reverse(tab.route, args=names))
-        for tab in _tabs[scope]
-        if request.role in tab.roles and (tab.when is None or tab.when(subject))
-    ]
-    current = max((url for _, url in links if request.path.startswith(url)), key=len, default=None)
-    shown = [{"label": label, "url": url, "current": url == current} for label, url in links]
-    return {"tabs": shown, "scope": scope}
+    urls = {
+        page: reverse(page.route, args=names)
+        for page in _pages[scope]
+        if request.role in page.roles and (page.when is None or page.when(subject))
+    }
+    here = max(filter(request.path.startswith, urls.values()), key=len, default=None)
+    first_row, second_row = [], []
+    for _tab, group in groupby(urls, key=lambda page: page.stage or page.route):
+        pages = list(group)
+        is_open = any(urls[page] == here for page in pages)
+        first_row.append(Link(_tab_label(scope, pages), urls[pages[0]], is_open))
+        for page in pages if is_open else ():
+            if urls[page] == here:
+                second_row += context.get("page_parts") or [Link(page.label, urls[page], True)]
+            else:
+                is_used = page.used is None or page.used(subject)
+                second_row.append(Link(page.label, urls[page], used=is_used))
+    return {
+        "scope": scope,
+        "tabs": first_row,
+        "pages": [link for link in second_row if link.used or link.current],
+        "more": [link for link in second_row if not (link.used or link.current)],
+    }
+
+
+def _tab_label(scope: Scope, pages: list[_Page]) -> StrOrPromise:
+    """Someone who may open only a side page of a stage is given that page's name."""
+    first = pages[0]
+    main = next(page for page in _pages[scope] if page.stage == first.stage)
+    if first.stage is None or (len(pages) == 1 and first is not main):
+        return first.label
+    return _STAGES[first.stage]
 
 
 @register.simple_tag(takes_context=True)

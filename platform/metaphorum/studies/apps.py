@@ -16,6 +16,7 @@ class StudiesConfig(AppConfig):
         from metaphorum.jobs.kinds import register_job_kind
         from metaphorum.projects.navigation import register_panel, register_tab
         from metaphorum.studies.demo import is_demo
+        from metaphorum.studies.models import Study
 
         register_job_kind(STUDY_JOB, run="metaphorum.studies.running:run_study")
         register_job_kind(STEP_JOB, run="metaphorum.studies.running:run_step")
@@ -27,5 +28,12 @@ class StudiesConfig(AppConfig):
             ),
         )
         register_tab("project", _("What to try"), "studies:tour", order=5, when=is_demo)
-        register_tab("project", _("Studies"), "studies:list", order=35)
+        register_tab(
+            "project",
+            _("Studies"),
+            "studies:list",
+            order=35,
+            stage="rounds",
+            used=lambda project: Study.objects.filter(project=project).exists(),
+        )
         register_panel("mined-actions", "studies/_label_mined.html")
