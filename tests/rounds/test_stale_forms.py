@@ -8,8 +8,11 @@ from annotation.recruiting.ledger import set_budget, spending_of
 from annotation.rounds.drafting import edit_draft
 from annotation.rounds.labels import override_label
 from annotation.rounds.lifecycle import launch_round, pause_round
-from annotation.rounds.models import rounds_of
+from annotation.rounds.models import Round, rounds_of
+from metaphorum.operations.upkeep.deletion import delete
 from metaphorum.operations.upkeep.names import rename
+from metaphorum.projects.creation import create_project
+from metaphorum.projects.models import AuditEvent
 from tests.page_forms import form_of, forms_of
 
 ROUND = "/p/study/rounds/pilot/"
@@ -146,12 +149,40 @@ def test_a_stale_page_does_not_delete_a_campaign_that_took_over_the_name(make_ro
 
 def test_a_stale_page_does_not_touch_a_draft_that_took_over_the_name(draft, make_round, client):
     edit = form_of(client.get(ROUND + "edit/"), "Save").filled({"title": "Old"})
-    delete = form_of(client.get(ROUND + "settings/"), "Delete")
+    deletion = form_of(client.get(ROUND + "settings/"), "Delete")
     rename(subject=draft, name="earlier")
     new = make_round(dataset=draft.dataset, launch=False)
-    assert "Nothing was saved" in edit.send(client, follow=True).text
-    assert CHANGED in delete.send(client, follow=True).text
+    assert CHANGED in edit.send(client, follow=True).text
+    assert CHANGED in deletion.send(client, follow=True).text
     assert rounds_of(new.project).get(name="pilot").protocol.title == ""
+
+
+@pytest.mark.parametrize("freed", ["round", "deleted round", "project"])
+def test_no_stale_form_acts_on_a_round_that_took_over_the_address(
+    make_round, manager, client, freed
+):
+    old = make_round()
+    pages = [client.get(ROUND + page) for page in ("", "annotators/", "protocol/", "recruiting/")]
+    stale = [form for page in pages for form in forms_of(page) if form.action.startswith(ROUND)]
+    assert len(stale) > 5
+    project = old.project
+    if freed == "project":
+        rename(subject=project, name="earlier")
+        project = create_project(name="study", user=manager)
+    else:
+        rename(subject=old, name="earlier")
+    new = make_round(dataset=old.dataset, name="next")
+    if freed == "deleted round":
+        rename(subject=old, name="pilot")
+        pause_round(round=old)
+        stale = [form_of(client.get(ROUND), "Resume")]
+        delete(subject=old)
+    Round.objects.filter(pk=new.pk).update(name="pilot", project=project)
+    events = AuditEvent.objects.count()
+    for form in stale:
+        assert CHANGED in form.send(client, follow=True).text, form.label
+    assert AuditEvent.objects.count() == events
+    assert "Resume" in form_of(client.get(ROUND), "Pause").send(client, follow=True).text
 
 
 def test_a_colleagues_override_is_not_replaced_unseen(labelled, client):

@@ -1,15 +1,18 @@
 """Who may see and change what. Pages and the API ask the same questions."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
+from datetime import datetime
 from functools import wraps
 from typing import Any
 
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 
-from metaphorum.projects.models import Membership, Project, Role, User
+from metaphorum.projects.models import AuditEvent, Membership, Project, Role, User
+from metaphorum.ui.stale_forms import changed_meanwhile, drawn_at
 
 MANAGERS = frozenset({Role.MANAGER})
 STAFF = frozenset({Role.MANAGER, Role.RESEARCHER})
@@ -58,11 +61,25 @@ def project_view(
             membership = membership_of(request.user, project, roles)
             request.project, request.role = membership.project, Role(membership.role)
             request.membership, request.contributes = membership, is_among(membership, CONTRIBUTORS)
+            if (since := drawn_at(request)) and _name_was_freed(request.project, arguments, since):
+                raise changed_meanwhile()
             return view(request, **arguments)
 
         return guarded
 
     return decorate
+
+
+def _name_was_freed(project: Project, address: Mapping[str, object], since: datetime) -> bool:
+    """Another thing may have the name by now, and a form that was drawn before is not for that."""
+
+    def freeing(kind: str, name: object) -> Q:
+        return Q(action__in=[f"{kind}.renamed", f"{kind}.deleted"], details__name=name)
+
+    events = Q(freeing("project", project.name), project=None)
+    for kind, name in address.items():
+        events |= Q(freeing(kind, name), project=project)
+    return AuditEvent.objects.filter(events, created_at__gt=since).exists()
 
 
 def administrator_view(view: View) -> View:

@@ -2,10 +2,13 @@
 
 import hashlib
 import json
+from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from django import forms
 from django.http import HttpRequest
+from django.utils.dateparse import parse_datetime
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
@@ -19,12 +22,24 @@ def fingerprint(state: object) -> str:
 def require_as_seen(request: HttpRequest, state: object) -> None:
     """Refuse a form whose hidden field `seen` holds the `fingerprint` of another state."""
     if request.POST.get("seen", fingerprint(state)) != fingerprint(state):
-        raise InputError(
-            _(
-                "This was changed after you opened the page, so nothing was done. "
-                "Look at it as it is now, and send the form again if you still want to."
-            )
+        raise changed_meanwhile()
+
+
+def changed_meanwhile() -> InputError:
+    return InputError(
+        _(
+            "This was changed after you opened the page, so nothing was done. "
+            "Look at it as it is now, and send the form again if you still want to."
         )
+    )
+
+
+def drawn_at(request: HttpRequest) -> datetime | None:
+    """When the page of a posted form was made, which `{% csrf_token %}` notes in every form."""
+    with suppress(ValueError):
+        if (time := parse_datetime(request.POST.get("drawn_at", ""))) and time.tzinfo:
+            return time
+    return None
 
 
 class EditForm(forms.Form):

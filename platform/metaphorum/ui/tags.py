@@ -1,10 +1,12 @@
-"""Template filters that every template has without loading them."""
+"""Template filters and tags that every template has without loading them."""
 
 from collections.abc import Sequence
 from typing import Literal
 
 from django import forms, template
 from django.http import HttpRequest
+from django.template.defaulttags import CsrfTokenNode
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
@@ -20,6 +22,16 @@ from metaphorum.ui.writing_systems import tag_of
 register = template.Library()
 register.filter(readable)
 register.filter(fingerprint)
+
+
+@register.simple_tag(takes_context=True)
+def csrf_token(context: template.Context) -> SafeString:
+    """Stands in for Django's tag, so that no form lacks the time that `drawn_at` reads."""
+    return format_html(
+        '{}<input type="hidden" name="drawn_at" value="{}">',
+        CsrfTokenNode().render(context),
+        timezone.now().isoformat(),
+    )
 
 
 @register.filter
