@@ -8,9 +8,11 @@ from copy import deepcopy
 from datetime import timedelta
 
 import pytest
+from django.contrib.sessions.models import Session
 from django.core.files.base import ContentFile
 from django.db import OperationalError, connection
 from django.db.models import F
+from django.http import HttpResponse
 from django.test import Client
 
 from annotation.rounds import people
@@ -18,6 +20,7 @@ from annotation.rounds.lifecycle import close_round
 from metaphorum.corpora.models import Upload
 from metaphorum.operations.housekeeping import remove_expired_rows
 from metaphorum.projects.accounts import issue_sign_in_link
+from metaphorum.projects.models import User
 from metaphorum.ui import receipts
 from metaphorum.ui.models import Receipt
 from tests.page_forms import form_of, forms_of
@@ -129,9 +132,30 @@ def test_a_repeat_does_not_act_while_the_first_request_is_unfinished(
     round, form = make_round(), form_of(browsing.get(ANNOTATORS), INVITE).filled({"count": 1})
     form.send(browsing)
     Receipt.objects.update(finished_at=None)
-    monkeypatch.setattr(receipts, "WAIT_SECONDS", 0)
+    let_pass(minutes=1)
+    monkeypatch.setattr(receipts.time, "sleep", lambda _: pytest.fail("It waited for the dead."))
     assert "has not finished" in form.send(browsing).text
     assert round.participants.count() == 1
+
+
+@pytest.mark.parametrize("end", ["session", "account", "membership", "role"])
+def test_a_page_is_not_sent_again_once_its_reader_has_lost_access(
+    browsing, make_round, manager, monkeypatch, end
+):
+    def show_at_once(request, path, **values):
+        return HttpResponse("A private page.")
+
+    make_round()
+    monkeypatch.setattr("annotation.rounds.views.annotators.show_once", show_at_once)
+    form = form_of(browsing.get(ANNOTATORS), INVITE).filled({"count": 1})
+    assert [form.send(browsing).text for _ in range(2)] == ["A private page."] * 2
+    {
+        "session": Session.objects.all().delete,
+        "account": lambda: User.objects.update(is_active=False),
+        "membership": manager.memberships.all().delete,
+        "role": lambda: manager.memberships.update(role="researcher"),
+    }[end]()
+    assert "A private page." not in form.send(browsing, follow=True).text
 
 
 def test_a_full_disk_is_named_although_the_receipt_meets_it_first(browsing, make_round):

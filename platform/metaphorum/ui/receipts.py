@@ -35,6 +35,7 @@ from metaphorum.ui.error_pages import ANNOTATORS_ADDRESS
 from metaphorum.ui.forms import was_refused
 from metaphorum.ui.models import Receipt
 from metaphorum.ui.responses import page_before
+from metaphorum.ui.stale_forms import fingerprint
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +43,8 @@ READABLE = timedelta(minutes=30)
 REMEMBERED = timedelta(days=7)
 # Within this time a repeat is a double click. Later it may be meant, so the user is told.
 DOUBLE_CLICK = timedelta(seconds=5)
-# A request that waits holds one of the threads that also serve annotators.
+# A request that waits holds one of the threads that also serve annotators. This counts from the
+# first request, so nobody waits for one that a crash cut short.
 WAIT_SECONDS = 20
 
 
@@ -106,7 +108,6 @@ class _Submission:
 
     def claim(self) -> bool:
         """Whether this request is the one to act. The receipt's unique key decides."""
-        deadline = time.monotonic() + WAIT_SECONDS
         while True:
             self.receipt, is_first = Receipt.objects.get_or_create(
                 key=self.identity.key, defaults={"page": self._page}
@@ -114,8 +115,9 @@ class _Submission:
             if is_first:
                 was_refused.set(False)
                 self._watching.enter_context(connection.execute_wrapper(self._note_writes))
-            if is_first or self.receipt.finished_at or time.monotonic() > deadline:
-                return is_first
+                return True
+            if self.receipt.finished_at or _age(self.receipt).total_seconds() > WAIT_SECONDS:
+                return False
             time.sleep(0.05)
 
     def _note_writes(self, execute: Callable[..., Any], sql: str, *rest: Any) -> Any:
@@ -144,6 +146,8 @@ class _Submission:
             "cookies": [cookie.OutputString() for cookie in response.cookies.values()],
             "browsers": [_browser(before), _browser(after)],
         }
+        if "Location" not in response.headers:
+            answer["rights"] = _rights(self._request.user)
         own.update(finished_at=timezone.now(), sealed=self.identity.seal(answer))
         # Whoever sends A, goes back, sends B, goes back and sends A again wants A.
         Receipt.objects.filter(page=self._page, finished_at__lt=self.receipt.created_at).delete()
@@ -155,6 +159,9 @@ class _Submission:
         answer = self.identity.open(self.receipt)
         # Another browser must not get the cookies: a foreign page could sign its visitors in.
         is_known = _browser(request.COOKIES) in answer.get("browsers", ())
+        # No view checks who reads a page that is sent again, as one does after a redirect.
+        if "rights" in answer and answer["rights"] != _rights(request.user):
+            is_known = False
         onward = answer["headers"].get("Location") if is_known else page_before(request) or "/"
         response = HttpResponseRedirect(onward) if onward else HttpResponse()
         if is_known:
@@ -185,6 +192,15 @@ def _digest(file: Any) -> str:
 
 def _browser(cookies: dict[str, str]) -> list[str]:
     return [cookies.get(n, "") for n in (settings.SESSION_COOKIE_NAME, settings.CSRF_COOKIE_NAME)]
+
+
+def _rights(user: Any) -> str:
+    if not user.is_authenticated:
+        return ""
+    roles = user.memberships.order_by("id").values_list(
+        "project", "project__deleted_at", "role", "contributes"
+    )
+    return fingerprint([user.pk, user.is_superuser, list(roles)])
 
 
 class ReceiptMiddleware:
