@@ -1,8 +1,10 @@
 """What a change of role does to blindness, and who is behind a pseudonym."""
 
 import zipfile
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
@@ -11,8 +13,10 @@ from annotation.rounds.lifecycle import close_round
 from annotation.rounds.models import Annotator, Assignment
 from annotation.rounds.roster import roster
 from metaphorum.errors import InputError
+from metaphorum.jobs.models import Job
+from metaphorum.projects.audit import audit
 from metaphorum.projects.members import add_member, change_role, remove_member
-from metaphorum.projects.models import AuditEvent
+from metaphorum.projects.models import AuditEvent, Membership
 from tests.engine.driving import Person
 
 SYSTEMS = ("alpha", "beta")
@@ -51,6 +55,28 @@ def test_blind_rating_ends_when_a_member_can_see_the_systems(make_round, annotat
     assert Member(rating, annotator_user).work() == []
     assert Assignment.objects.filter(participant=rater.id, state="counted").count() == 1
     assert not roster(rating)[0].unblinded, "What counts was given blind."
+
+
+@pytest.mark.parametrize("role", ["annotator", "researcher", "manager"])
+@pytest.mark.parametrize("worked_since", [False, True])
+def test_the_upgrade_ends_researchers_seats_and_marks_work_done_as_staff(
+    make_round, annotator_user, role, worked_since
+):
+    round = make_round(2, SYSTEMS)
+    member, other = Member(round, annotator_user), Person(round)
+    member.work(1)
+    # As in 0.1.0, where a new role left the seats alone.
+    Membership.objects.filter(user=annotator_user).update(role=role)
+    audit("member.role_changed", project=round.project, user=None, account=annotator_user.pk)
+    if worked_since:
+        member.work(1)
+    import_module("annotation.rounds.migrations.0011_notes_and_blindness").follow_roles(apps, None)
+
+    seat = member.participant
+    assert seat.finished == (not member.link_works) == (role == "researcher")
+    assert seat.unblinded == (worked_since and role != "annotator")
+    assert seat.assignments.filter(state="counted").count() == 1 + worked_since
+    assert other.work()
 
 
 def test_a_researcher_gets_no_link_by_any_other_way(make_round, annotator_user, project):
@@ -154,7 +180,12 @@ def test_a_researcher_imports_judgments_and_runs_metrics_only_while_allowed(
     assert page.get(upload(client_of(manager), "judgments").url).status_code == 403
     assert page.post(preview, {"name": "c", "action": "import"}).url == "/p/study/rounds/c/"
 
+    job = f"jobs/{Job.objects.get(created_by=researcher).pk}"
+    Job.objects.update(status="failed")
+    assert "Retry" in page.get(f"/p/study/{job}/").text
     cli("member", "role", "study", "researcher", "researcher", "--read-only")
+    assert "Retry" not in page.get(f"/p/study/{job}/").text
+    assert api.post(f"/api/v1/projects/study/{job}/retry/").status_code == 403
     assert tries("d") == [403] * 5
     allowing = {"role": "researcher", "contributes": True}
     assert api_of(manager).put(f"/api/v1/projects/study/members/{member}/", allowing).json() == {

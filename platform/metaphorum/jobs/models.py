@@ -74,8 +74,14 @@ class Job(models.Model):
         return reverse("jobs:detail", args=(self.project.name, self.pk))
 
     def obeys(self, user: User, role: Role) -> bool:
-        """Managers cancel and retry every job, and researchers their own."""
-        return role == Role.MANAGER or self.created_by_id == user.pk
+        """Managers cancel and retry every job, and researchers their own.
+
+        But not one from before their role changed: they may no longer be allowed to start it.
+        """
+        changes = self.project.audit_events.filter(
+            action__startswith="member.", details__account=user.pk, created_at__gt=self.created_at
+        )
+        return role == Role.MANAGER or (self.created_by_id == user.pk and not changes.exists())
 
     def controlled_by(self, user: User, role: Role) -> Self:
         if not self.obeys(user, role):
