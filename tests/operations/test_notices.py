@@ -3,12 +3,19 @@
 import base64
 import email
 import email.policy
+import ssl
 import threading
 from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from ipaddress import ip_address
 
 import pytest
 from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from django.db.models import F
 from django.utils import timezone
 from standardwebhooks import Webhook, WebhookVerificationError
@@ -32,6 +39,7 @@ from metaphorum.site.notice_settings import mail_server, webhook_key
 from tests.engine.driving import Person
 from tests.servers import free_port, wait_until
 
+DAY, LOOPBACK = timedelta(days=1), ip_address("127.0.0.1")
 SECRET = "whsec_" + base64.b64encode(b"a key that only tests use, 32 b.").decode()
 
 
@@ -257,6 +265,81 @@ def test_an_outage_or_a_crash_only_delays_a_notice(
     assert len({headers["webhook-id"] for _path, headers, _body in receiver.calls}) == 1
 
 
+@pytest.fixture
+def certified(tmp_path):
+    """A server's TLS context for 127.0.0.1, and the certificate that a client must trust."""
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "tests")])
+    private, now = ec.generate_private_key(ec.SECP256R1()), timezone.now()
+    signed = (
+        x509.CertificateBuilder(name, name, private.public_key(), 1, now - DAY, now + DAY)
+        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(LOOPBACK)]), critical=False)
+        .sign(private, hashes.SHA256())
+    )
+    certificate.write_bytes(signed.public_bytes(Encoding.PEM))
+    key.write_bytes(private.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    return context, certificate
+
+
+@pytest.mark.filterwarnings("ignore:Session.login_data", "ignore:Requiring AUTH")
+@pytest.mark.parametrize("scheme", ["smtp+tls", "smtp+ssl"])
+def test_the_password_goes_over_tls_and_only_to_a_trusted_server(
+    project, reachable, certified, settings, monkeypatch, caplog, scheme
+):
+    (context, certificate), box, port, logins = certified, Mailbox(), free_port(), []
+
+    def check(server, session, envelope, mechanism, given):
+        logins.append(tuple(given))
+        return AuthResult(success=given.password == b"hunter2/#@", handled=False)
+
+    def send_with(password):
+        url = f"{scheme}://ada%40example.org:{password}@127.0.0.1:{port}"
+        settings.NOTICE_MAIL = mail_server(url, "site@example.org")
+        let_pass(days=1)
+        tick()
+        return Delivery.objects.get().error
+
+    settings.DEFAULT_FROM_EMAIL = "site@example.org"
+    security = {"tls_context": context, "require_starttls": True}
+    if scheme == "smtp+ssl":
+        security = {"ssl_context": context, "auth_require_tls": False}
+    server = Controller(
+        box,
+        hostname="127.0.0.1",
+        port=port,
+        server_hostname="localhost",
+        authenticator=check,
+        auth_required=True,
+        **security,
+    )
+    server.start()
+    try:
+        fail(project)
+        assert "CERTIFICATE_VERIFY_FAILED" in send_with("hunter2%2F%23%40") and not logins
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert send_with("hunter2") == "SMTPAuthenticationError: SMTP 535" and not box.letters
+        assert send_with("hunter2%2F%23%40") == "" and len(box.letters) == 1
+    finally:
+        server.stop()
+    assert logins[-1] == (b"ada@example.org", b"hunter2/#@")
+    assert not [r for r in caplog.records if "metaphorum" in r.name and "hunter2" in r.message]
+
+
+def test_an_unforeseen_fault_holds_up_no_other_notice(make_round, receiver, settings):
+    for name in ("first", "broken", "last"):
+        Person(make_round(name=name, annotators_per_unit=1)).work()
+    Round.objects.filter(name="broken").update(settings={})
+    with pytest.raises(Exception, match="questions"):
+        record_events()
+    assert sorted(notice.round.name for notice in Notice.objects.all()) == ["first", "last"]
+    Delivery.objects.update(attempts=100)
+    settings.WEBHOOK_URL = "http://127.0.0.1:hunter2/"
+    delivery.send_due_webhooks()
+    assert list(Delivery.objects.values_list("state", "error")) == [("abandoned", "InvalidURL")] * 2
+
+
 def test_one_of_two_schedulers_sends_and_a_dead_receiver_is_given_up(project, receiver):
     fail(project)
     record_events()
@@ -324,6 +407,8 @@ def test_a_test_notice_goes_only_where_the_operator_said(
         (mail_server, ("127.0.0.1:25", "a@example.org"), "has the form"),
         (mail_server, ("smtp://u:hunter2@127.0.0.1:port", "a@example.org"), "has the form"),
         (mail_server, ("smtp://u:hunter2@mail.invalid", "a@example.org"), "in the clear"),
+        (mail_server, ("smtp+tls://u:12/hunter2@127.0.0.1", "a@example.org"), "%2F"),
+        (mail_server, ("smtp+tls://u:hunter2é@127.0.0.1", "a@example.org"), "ASCII"),
         (mail_server, ("smtp://127.0.0.1", ""), "METAPHORUM_EMAIL_FROM"),
         (webhook_key, ("127.0.0.1/hunter2", SECRET), "has the form"),
         (webhook_key, ("http://127.0.0.1/", "hunter2"), "random bytes"),

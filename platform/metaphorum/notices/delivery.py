@@ -57,14 +57,14 @@ def _send_due(deliveries: QuerySet[Delivery]) -> None:
 def attempt(delivery: Delivery) -> None:
     """Does nothing if another process has claimed this attempt."""
     row = Delivery.objects.filter(pk=delivery.pk)
-    wait = min(_FIRST_WAIT * 2**delivery.attempts, _LONGEST_WAIT)
+    wait = min(_FIRST_WAIT * 2 ** min(delivery.attempts, MOST_ATTEMPTS), _LONGEST_WAIT)
     unclaimed = row.filter(state=State.WAITING, attempts=delivery.attempts)
     if not unclaimed.update(attempts=delivery.attempts + 1, due_at=timezone.now() + wait):
         return
     notice = delivery.notice
     try:
         was_wanted = _send(delivery)
-    except (OSError, httpx.HTTPError, _RefusedError) as error:
+    except Exception as error:  # Whatever it is, it must not hold up the notices behind this one.
         cause = _cause(error)
         logger.warning("Notice %s was not delivered: %s", notice.pk, cause)
         is_last = delivery.attempts + 1 >= MOST_ATTEMPTS or notice.kind == Notice.Kind.TEST
@@ -140,6 +140,8 @@ def _cause(error: Exception) -> str:
         said = f"SMTP {min(code for code, _words in error.recipients.values())}"
     elif isinstance(error, smtplib.SMTPResponseException):
         said = f"SMTP {error.smtp_code}"
-    else:
+    elif isinstance(error, OSError | httpx.TransportError):
         said = str(error)
+    else:
+        return type(error).__name__  # Its words could quote the webhook's address or a password.
     return f"{type(error).__name__}: {said}"

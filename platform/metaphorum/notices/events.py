@@ -46,15 +46,25 @@ def record_events() -> None:
     running = Round.objects.filter(
         status__in=[Round.Status.OPEN, Round.Status.PAUSED], project__deleted_at=None
     )
+    faults = []
     for round in running.select_related("project"):
-        lasting = []
-        for kind, occasion, facts in [*_progress(round), *_budget(round)]:
-            lasting.append(f"{kind} {round.pk} {occasion}")
-            _record(lasting[-1], project=round.project, round=round, kind=kind, facts=facts)
-        # A budget is told of once for each limit, as what is held rises and falls all the time.
-        ended = _standing(round).exclude(condition__in=lasting).exclude(kind=Kind.BUDGET_LOW)
-        if ended.exists():
-            ended.update(condition="")
+        try:
+            _record_round(round)
+        except Exception as error:  # One round's fault must not silence all that follow it.
+            faults.append(error)
+    if faults:
+        raise faults[0]
+
+
+def _record_round(round: Round) -> None:
+    lasting = []
+    for kind, occasion, facts in [*_progress(round), *_budget(round)]:
+        lasting.append(f"{kind} {round.pk} {occasion}")
+        _record(lasting[-1], project=round.project, round=round, kind=kind, facts=facts)
+    # A budget is told of once for each limit, as what is held rises and falls all the time.
+    ended = _standing(round).exclude(condition__in=lasting).exclude(kind=Kind.BUDGET_LOW)
+    if ended.exists():
+        ended.update(condition="")
 
 
 @transaction.atomic

@@ -17,20 +17,25 @@ def mail_server(url: str, sender: str) -> dict[str, Any]:
     if not url:
         return {}
     parts = _split(url)
-    if parts is None or parts.scheme not in _SMTP_PORTS:
+    # A password's "/", "?" or "#" ends the host early, and the user's name would be taken for it.
+    if parts is None or parts.scheme not in _SMTP_PORTS or url.count("@") > parts.netloc.count("@"):
         raise InputError(
             "METAPHORUM_SMTP_URL has the form smtp+tls://USER:PASSWORD@HOST:587. "
-            "Use smtp+ssl for port 465, and smtp for a relay that needs no password."
+            "Use smtp+ssl for port 465, and smtp for a relay that needs no password. "
+            "In a password, write / ? # % as %2F %3F %23 %25."
         )
     if parts.password and parts.scheme == "smtp" and parts.hostname not in _LOOPBACK:
         raise InputError("METAPHORUM_SMTP_URL would send its password in the clear. Use smtp+tls.")
+    username, password = unquote(parts.username or ""), unquote(parts.password or "")
+    if not (username + password).isascii():
+        raise InputError("METAPHORUM_SMTP_URL needs a user name and a password in ASCII.")
     if "@" not in parseaddr(sender)[1] or not sender.isprintable():
         raise InputError("Set METAPHORUM_EMAIL_FROM to the address that notices come from.")
     return {
         "host": parts.hostname,
         "port": parts.port or _SMTP_PORTS[parts.scheme],
-        "username": unquote(parts.username or ""),
-        "password": unquote(parts.password or ""),
+        "username": username,
+        "password": password,
         "use_tls": parts.scheme == "smtp+tls",
         "use_ssl": parts.scheme == "smtp+ssl",
     }
