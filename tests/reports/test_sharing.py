@@ -61,6 +61,17 @@ def test_a_link_shows_no_text_annotator_or_reason(
     assert reader.post(home).status_code == 405
 
 
+def test_a_link_shows_no_text_that_an_imported_file_used_as_a_key(project, manager, api_of, cli):
+    texts = [f"Private tweet {letter}" for letter in "abcd"]
+    row = {f"Item{n}": text for n, text in enumerate(texts, 1)}
+    rows = [row | {"BestItem": texts[n], "WorstItem": texts[3]} for n in range(3)]
+    api_of(manager).post("/api/v1/projects/study/rounds/pilot/import/judgments/", {"rows": rows})
+    home = path_of(cli("round", "share", "study/pilot").stdout)
+    for part in ("", "item-scores/", "export/?format=md"):
+        shown = Client().get(home + part).getvalue().decode()
+        assert "Private" not in shown and "#4" in shown and "1.000" in shown
+
+
 def test_a_link_keeps_the_options_that_its_maker_chose(make_round, manager, client_of):
     simulate_annotators(round=make_round(4, ["alpha", "beta"]), count=3)
     page = "/p/study/rounds/pilot/results/links/?level=ratio&by=genre"

@@ -87,7 +87,7 @@ def shared_document(report: dict[str, Any]) -> Document:
     from annotation.reports.outline import document_of
 
     best_worst = {
-        name: entry | {"items": {key: own | {"text": ""} for key, own in entry["items"].items()}}
+        name: entry | {"items": _without_texts(entry["items"])}
         for name, entry in report["best_worst"].items()
     }
     amendments = [each | {"detail": "–", "reason": "–"} for each in report["amendments"]]
@@ -100,6 +100,14 @@ def shared_document(report: dict[str, Any]) -> Document:
         if section.key in _SECTIONS and (blocks := list(filter(_is_shared, section.blocks)))
     ]
     return replace(document, sections=sections)
+
+
+def _without_texts(items: dict[str, Any]) -> dict[str, Any]:
+    """Files of best-worst answers often name each item by its text, so such keys become numbers."""
+    return {
+        f"#{number}" if own["text"] in key else key: own | {"text": ""}
+        for number, (key, own) in enumerate(items.items(), 1)
+    }
 
 
 def _is_shared(block: Block) -> bool:

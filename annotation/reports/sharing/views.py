@@ -87,13 +87,12 @@ def _through_link(view: Callable[..., HttpResponseBase]) -> View:
 def _document(report: dict[str, Any] | None) -> Document | None:
     from annotation.reports.sections.selecting import has_answers
 
-    return shared.shared_document(report) if report and has_answers(report) else None
+    document = shared.shared_document(report) if report and has_answers(report) else None
+    return document if document and document.sections else None
 
 
 @_through_link
-def results(
-    request: HttpRequest, link: SharedLink, home: str, section: str = "results"
-) -> HttpResponse:
+def results(request: HttpRequest, link: SharedLink, home: str, section: str = "") -> HttpResponse:
     """With the link's options only, so that a reader cannot keep the workers busy.
 
     It is the report that the link's maker would see, so it shows them no votes ahead of them.
@@ -104,7 +103,7 @@ def results(
     outcome = request_report(round=link.round, options=options, user=link.created_by)
     context: dict[str, Any] = {"home": home, "outcome": outcome, "expires_at": link.expires_at}
     if document := _document(outcome.report):
-        found = next((each for each in document.sections if each.key == section), None)
+        found = next((each for each in document.sections if section in ("", each.key)), None)
         if found is None:
             return redirect(home)
         context |= {
