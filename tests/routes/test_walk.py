@@ -156,47 +156,56 @@ _OBJECTS = "a|an|the|one|some|them|these|it|more|again|annotators|outputs|items|
 _INSTRUCTION = r"(?:^|[.:;?] |\b(?:or|and|first|you|you can) )({}) (?:" + _OBJECTS + r")\b"
 
 
+@pytest.mark.slow
 @pytest.mark.django_db
 @pytest.mark.usefixtures("offline")
-@pytest.mark.parametrize("who", ["annotator", "researcher", "allowed researcher", "manager"])
-def test_no_page_offers_or_advises_what_its_reader_cannot_do(who, marked_site):
-    """Follows every link and presses every button, in a full project and in empty ones."""
-    client, user = Client(), marked_site.users[who.split()[-1]]
-    client.force_login(user)
-    barred = _MANAGING if "allowed" in who else f"{_MANAGING}|{_CONTRIBUTING}"
-    instruction = re.compile(_INSTRUCTION.format(barred), re.IGNORECASE)
+def test_no_page_offers_or_advises_what_its_reader_cannot_do(marked_site):
+    """In a full project and in empty ones. The readers share the reports that the first stores."""
+    faults = []
     with marked_site.undoing():
-        _add_empty_projects(user, who.split()[-1])
-        user.memberships.update(contributes="allowed" in who)
-        faults, waiting, seen = [], ["/"], set()
-        while waiting:
-            response = client.get(url := waiting.pop(), follow=True)
-            if response.status_code != 200:
-                faults.append(f"A link leads to {url} ({response.status_code}).")
-            elif not response.streaming and response["Content-Type"].startswith("text/html"):
-                page = lxml.html.fromstring(response.content, base_url=url)
-                page.make_links_absolute(url)
-                waiting += _new(page.xpath("//a/@href"), seen, "get")
-                if who == "manager":
-                    continue  # They may press every button of a project.
-                for form in page.xpath("//main//form[@method='post']"):
-                    buttons = form.xpath(".//button[not(@type='button' or @disabled)]")
-                    targets = [each.get("formaction") or form.action or url for each in buttons]
-                    for target in _new(targets, seen, "post"):
-                        with marked_site.undoing():
-                            if client.post(target).status_code in (403, 404, 405):
-                                faults.append(f"{url} has a button for {target}.")
-                texts = (" ".join(p.text_content().split()) for p in page.xpath("//main//p"))
-                faults += [f"{url} says: {text}" for text in texts if instruction.search(text)]
-    assert len(seen) > (3 if who == "annotator" else 60)
+        _add_empty_projects(marked_site.users)
+        for who in ("annotator", "researcher", "allowed researcher", "manager"):
+            faults += [f"{who}: {fault}" for fault in _walk_as(who, marked_site)]
     assert not faults, "\n".join(faults)
 
 
-def _add_empty_projects(user, role):
+def _walk_as(who, site):
+    """Follows every link and presses every button."""
+    client, user = Client(), site.users[who.split()[-1]]
+    client.force_login(user)
+    user.memberships.update(contributes="allowed" in who)
+    barred = _MANAGING if "allowed" in who else f"{_MANAGING}|{_CONTRIBUTING}"
+    instruction = re.compile(_INSTRUCTION.format(barred), re.IGNORECASE)
+    waiting, seen = ["/"], set()
+    while waiting:
+        response = client.get(url := waiting.pop(), follow=True)
+        if response.status_code != 200:
+            yield f"A link leads to {url} ({response.status_code})."
+        elif not response.streaming and response["Content-Type"].startswith("text/html"):
+            page = lxml.html.fromstring(response.content, base_url=url)
+            page.make_links_absolute(url)
+            waiting += _new(page.xpath("//a/@href"), seen, "get")
+            if who == "manager":
+                continue  # They may press every button of a project.
+            for form in page.xpath("//main//form[@method='post']"):
+                buttons = form.xpath(".//button[not(@type='button' or @disabled)]")
+                targets = [each.get("formaction") or form.action or url for each in buttons]
+                for target in _new(targets, seen, "post"):
+                    with site.undoing():
+                        status = client.post(target).status_code
+                    if status in (403, 404, 405):
+                        yield f"{url} has a button for {target}."
+            texts = (" ".join(p.text_content().split()) for p in page.xpath("//main//p"))
+            yield from (f"{url} says: {text}" for text in texts if instruction.search(text))
+    assert len(seen) > (3 if who == "annotator" else 60)
+
+
+def _add_empty_projects(users):
     """One with nothing, and one whose datasets have no items or scores, and round no answers."""
     for name in ("bare", "begun"):
         project = Project.objects.create(name=name)
-        Membership.objects.create(project=project, user=user, role=role)
+        for role in ("annotator", "researcher", "manager"):
+            Membership.objects.create(project=project, user=users[role], role=role)
     with writing_to(project, "nothing"):
         pass
     with writing_to(project, "test") as writer:
