@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from annotation.rounds.models import Judgment, SampledOutput
 from metaphorum.corpora.importing import uploads
 from metaphorum.corpora.models import Dataset, Item, Output, Upload
+from metaphorum.errors import InputError
 from metaphorum.jobs.models import Job
 from metaphorum.tables import write_table
 from tests.jobs.inline import run_job
@@ -112,6 +113,23 @@ def test_a_large_upload_goes_to_a_job(project, manager, client_of, settings, mon
     assert run_job(Job.objects.get()).result["url"] == "/p/study/datasets/test/"
     assert (Item.objects.count(), stored_files(settings)) == (5, [])
     assert "no longer kept" in client.get(preview, follow=True).text
+
+
+def test_a_failed_jobs_page_advises_by_label_and_leads_back_to_the_options(
+    project, manager, client_of, monkeypatch
+):
+    monkeypatch.setattr(uploads, "ROWS_AT_ONCE", 3)
+    client, content = client_of(manager), b"id,text\n1,a\n2,b\n3,c\n4,d\n5,e\n6,f\n7,g\n8,\n"
+    form = {"kind": "items", "file": SimpleUploadedFile("a.csv", content)}
+    preview = client.post("/p/study/upload/", form).url
+    client.post(preview, {"name": "test", "action": "import", "key_prefix": "x-"})
+    with pytest.raises(InputError, match="--skip-empty"):
+        run_job(job := Job.objects.get())
+    page = client.get(job.get_absolute_url())
+    label = page.context["form"].fields["skip_empty"].label
+    assert f"“{label}”" in page.text and "--skip-empty" not in page.text
+    form = client.get(page.context["form_url"]).context["form"]
+    assert (form["name"].value(), form["key_prefix"].value()) == ("test", "x-")
 
 
 def test_a_forgotten_upload_is_deleted_after_a_day(project, manager, settings):

@@ -12,5 +12,6 @@ class CorporaConfig(AppConfig):
         register_tab("project", _("Datasets"), "corpora:list", order=20, stage="data")
         register_tab("dataset", _("Items"), "corpora:detail", order=10)
         uploads = "metaphorum.corpora.importing.uploads"
-        register_job_kind("corpora.import", run=f"{uploads}:run_import_job")
+        form = "metaphorum.corpora.pages.uploading:form_of_job"
+        register_job_kind("corpora.import", run=f"{uploads}:run_import_job", form=form)
         register_periodic("corpora.purge-uploads", 3600, f"{uploads}:purge_uploads")

@@ -11,6 +11,7 @@ QUEUES: tuple[Queue, ...] = get_args(Queue)
 class JobKind:
     queue: Queue
     run: str
+    form: str = ""
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,13 @@ JOB_KINDS: dict[str, JobKind] = {}
 PERIODIC_TASKS: dict[str, Periodic] = {}
 
 
-def register_job_kind(name: str, *, queue: Queue = "default", run: str) -> None:
-    """`run` is "module:function"; it takes a `RunningJob` and returns a JSON object or None."""
-    kind = JobKind(queue, run)
+def register_job_kind(name: str, *, queue: Queue = "default", run: str, form: str = "") -> None:
+    """`run` is "module:function"; it takes a `RunningJob` and returns a JSON object or None.
+
+    So is `form`, for a kind whose messages advise options. It takes a `Job`, and returns the form
+    that started it and the address at which that can be corrected, or "".
+    """
+    kind = JobKind(queue, run, form)
     if JOB_KINDS.setdefault(name, kind) != kind:
         raise ValueError(f"The job kind {name!r} is already registered.")
 

@@ -1,8 +1,10 @@
+from pkgutil import resolve_name
+
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from metaphorum.jobs.kinds import QUEUES
+from metaphorum.jobs.kinds import JOB_KINDS, QUEUES
 from metaphorum.jobs.presence import present
 from metaphorum.jobs.queue import cancel_job, retry_job
 from metaphorum.projects.access import STAFF, ProjectRequest, project_view
@@ -27,8 +29,12 @@ def job_list(request: ProjectRequest) -> HttpResponse:
 def job_detail(request: ProjectRequest, job: int) -> HttpResponse:
     row = get_object_or_404(request.project.jobs, pk=job)
     lines = list(row.log_lines.reverse()[: _LOG_LINES_SHOWN + 1])
+    kind = JOB_KINDS.get(row.kind)
+    form, form_url = resolve_name(kind.form)(row) if kind and kind.form else (None, "")
     context = {
         "job": row,
+        "form": form,
+        "form_url": form_url,
         "may_control": row.obeys(request.user, request.role),
         "awaited": row.waits_for.select_related("project").order_by("id"),
         "lines": lines[:_LOG_LINES_SHOWN][::-1],

@@ -78,9 +78,8 @@ def preview(request: ProjectRequest, upload: int, kind: str) -> HttpResponse:
         return redirect("corpora:upload", request.project.name)
     chosen = IMPORT_KINDS[kind]
     targets = chosen.targets(request.project)
-    preset = {
-        "name": request.GET.get("name") or _default_name(stored, chosen, targets),
-        "replace": request.GET.get("replace"),
+    preset = request.GET.dict() | {
+        "name": request.GET.get("name") or _default_name(stored, chosen, targets)
     }
     form = ImportForm(chosen, _with_reading(request.POST) or preset)
     shown, name = _Shown(form.arguments(), chosen), form.data.get("name", "").strip()
@@ -122,6 +121,21 @@ def preview(request: ProjectRequest, upload: int, kind: str) -> HttpResponse:
         "starts_round": kind in ("items", "outputs") and not shown.arguments["replace"],
     }
     return render(request, "corpora/preview.html", context)
+
+
+def form_of_job(job: Job) -> tuple[ImportForm | None, str]:
+    """The address is that of the preview with the job's options, while the file is kept."""
+    if (kind := job.params.get("kind")) not in IMPORT_KINDS:
+        return None, ""
+    upload = job.params["upload"]
+    given = {"name": job.params["name"]} | {
+        name: "\n".join(value) if isinstance(value, list) else value
+        for name, value in job.params["arguments"].items()
+        if value
+    }
+    url = f"{reverse('corpora:preview', args=[job.project.name, upload, kind])}?{urlencode(given)}"
+    is_kept = Upload.objects.filter(pk=upload, project=job.project).exists()
+    return ImportForm(IMPORT_KINDS[kind], None), url if is_kept else ""
 
 
 def _default_name(upload: Upload, kind: ImportKind, targets: list[str]) -> str:
