@@ -22,6 +22,7 @@ from generation.training.finetuning import Pair, fine_tune, joining_space
 from generation.training.provenance import read_manifest
 from generation.training.run import Trained, TrainingRun
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 
 class Seq2SeqWriter:
@@ -73,8 +74,10 @@ class _CausalPrompts:
         self.chat = options.uses_chat(bool(tokenizer.chat_template), self.trained)
         if self.chat and not tokenizer.chat_template:
             raise InputError(
-                "The model has no chat template. Leave out chat, system_prompt and history, "
-                "or use a chat model."
+                gettext(
+                    "The model has no chat template. Leave out chat, system_prompt and history, or "
+                    "use a chat model."
+                )
             )
 
     def of(self, item: Example) -> str | list[int]:
@@ -84,7 +87,11 @@ class _CausalPrompts:
             return encode_conversation(self._tokenizer, self._options.conversation(item))
         except (TemplateError, ValueError) as error:
             raise InputError(
-                f"The model's chat template refuses the turns of item {item.key}: {error}"
+                gettext(
+                    "The model's chat template refuses the turns of item {key}: {error}",
+                    key=item.key,
+                    error=error,
+                )
             ) from error
 
 
@@ -114,5 +121,5 @@ def _pairs(options: PairOptions, prompt_of: Callable[[Example], str | list[int]]
         if options.label in (None, example.label)
     ]
     if not pairs and options.label is not None:
-        raise InputError(f"No training item has the label {options.label}.")
+        raise InputError(gettext("No training item has the label {label}.", label=options.label))
     return pairs

@@ -16,6 +16,7 @@ from generation.training import provenance
 from generation.training.run import Trained, TrainingRun
 from metaphorum.chat.messages import Request
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 
 class Writer(Protocol):
@@ -114,7 +115,11 @@ class Generator:
 def load_generator(generator: Generator, options: Options) -> Any:
     """Load with options whose references are already local paths or hub names."""
     if generator.load is None:
-        raise InputError(f"{generator.name} can only be trained; it does not generate.")
+        raise InputError(
+            gettext(
+                "{generator} can only be trained; it does not generate.", generator=generator.name
+            )
+        )
     return resolve_name(generator.load)(options)
 
 
@@ -125,7 +130,7 @@ def train_generator(
     import torch
 
     if generator.train is None:
-        raise InputError(f"{generator.name} cannot be trained.")
+        raise InputError(gettext("{generator} cannot be trained.", generator=generator.name))
     data_hash = provenance.data_hash(options)
     run.output.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(options.seed)

@@ -7,6 +7,7 @@ from generation.languages import LanguageMix, unread_language
 from generation.wordlevel.options import NoveltyTraining, WordTraining, WordTrial
 from generation.words import is_word, split_words
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 _TRAINING = "generation.wordlevel.training"
 
@@ -25,7 +26,7 @@ class WordExplainer:
         # One short text has no company to be judged in, so the model's own language is presumed.
         language = LanguageMix([text], known[0] if len(known) == 1 else None).of(text)
         if reason := unread_language(language, known):
-            raise InputError(f"There is no prediction, as {reason}.")
+            raise InputError(gettext("There is no prediction, as {reason}.", reason=reason))
         [values] = self._model.predict([tokens])
         words = [pair for pair in zip(tokens, values, strict=True) if is_word(pair[0])]
         if not words:

@@ -11,6 +11,7 @@ import nltk
 from nltk.corpus.reader.wordnet import WordNetCorpusReader
 
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 _DEBIAN_FOLDER = "/usr/share/wordnet"
 _LEXICOGRAPHER_FILES = 45
@@ -40,9 +41,11 @@ def load_wordnet() -> Any:
     folder = chosen or _DEBIAN_FOLDER
     if not Path(folder, "index.noun").is_file():
         raise InputError(
-            "METEOR needs WordNet. Get it with `python -m nltk.downloader wordnet` or "
-            "`apt install wordnet-base`, or set WNSEARCHDIR to its dict folder. To match words "
-            "and stems only, set meteor.synonyms=false."
+            gettext(
+                "METEOR needs WordNet. Get it with `python -m nltk.downloader wordnet` or `apt "
+                "install wordnet-base`, or set WNSEARCHDIR to its dict folder. To match words and "
+                "stems only, set meteor.synonyms=false."
+            )
         )
     if folder not in nltk.data.path:
         nltk.data.path.append(folder)  # NLTK reads only from the folders on this list

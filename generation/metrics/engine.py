@@ -168,11 +168,21 @@ def load_meters(plan: Plan, rows: Sequence[Row]) -> list[Meter]:
 
 def _check_counterpart(metric: Metric, rows: Sequence[Row]) -> None:
     if metric.against and not any(getattr(row, metric.against).strip() for row in rows):
-        remedy = f"Add a column named {metric.against}"
         if metric.against == "reference":
-            remedy += f", or compare with the input by using {metric.name}_input"
+            raise InputError(
+                gettext(
+                    "{metric} needs each item's reference, and none has one. Add a column named "
+                    "reference, or compare with the input by using {metric}_input.",
+                    metric=metric.name,
+                )
+            )
         raise InputError(
-            f"{metric.name} needs each item's {metric.against}, and none has one. {remedy}."
+            gettext(
+                "{metric} needs each item's {against}, and none has one. Add a column named "
+                "{against}.",
+                metric=metric.name,
+                against=metric.against,
+            )
         )
 
 

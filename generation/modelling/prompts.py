@@ -120,7 +120,11 @@ def _earlier_turns(item: Example, column: str) -> list[_Turn]:
         return _TURNS.validate_json(cell) if isinstance(cell, str) else _TURNS.validate_python(cell)
     except ValidationError as error:
         raise InputError(
-            f"Item {item.key} has no turns in a column “{column}”. Give it a JSON list such as "
-            '[{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}], '
-            "or [] for none."
+            gettext(
+                "Item {key} has no turns in a column “{column}”. Give it a JSON "
+                'list such as [{{"role": "user", "content": "Hi"}}, {{"role": '
+                '"assistant", "content": "Hello"}}], or [] for none.',
+                key=item.key,
+                column=column,
+            )
         ) from error

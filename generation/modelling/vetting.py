@@ -13,6 +13,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from metaphorum.wording import gettext
+
 # The loader replaces the usual `*_file` settings with the model's own files, but not these.
 _TOKENIZER_PATHS = ("vocab", "merges", "fast_tokenizer_files", "init_inputs", "gguf_file")
 _MODULES = ("Transformer", "Pooling", "Normalize", "Dense")
@@ -51,17 +53,19 @@ def vet_model(name: str | Path) -> None:
     """Raises `ValueError`, as the loader does for a model that it cannot use."""
     for key, value in _entries(_read(name, "config.json")):
         if key in ("transformers_weights", "configuration_files"):
-            raise ValueError(f"its config.json sets {key}")
+            raise ValueError(gettext("its config.json sets {key}", key=key))
         if "_implementation" in key and "/" in json.dumps(value):
-            raise ValueError(f"its config.json asks for the code of {value}")
+            raise ValueError(gettext("its config.json asks for the code of {value}", value=value))
     shards = _read(name, "model.safetensors.index.json").get("weight_map", {})
     if not all(str(shard).endswith(".safetensors") for shard in shards.values()):
-        raise ValueError("some of its weights are not in safetensors files")
+        raise ValueError(gettext("some of its weights are not in safetensors files"))
     if _read(name, "adapter_config.json"):
-        raise ValueError("it is an adapter, which must first be merged with its base model")
+        raise ValueError(
+            gettext("it is an adapter, which must first be merged with its base model")
+        )
     tokenizer = _read(name, "tokenizer_config.json")
     if paths := [key for key in _TOKENIZER_PATHS if tokenizer.get(key)]:
-        raise ValueError(f"its tokenizer_config.json sets {paths[0]}")
+        raise ValueError(gettext("its tokenizer_config.json sets {key}", key=paths[0]))
 
 
 def vet_sentence_encoder(name: str | Path) -> None:
@@ -71,15 +75,23 @@ def vet_sentence_encoder(name: str | Path) -> None:
         folder = str(module.get("path", ""))
         inside = re.fullmatch(r"\w*", folder) and not (kind == "Transformer" and folder)
         if package.split(".")[0] != "sentence_transformers" or kind not in _MODULES or not inside:
-            raise ValueError(f"its modules.json asks for {module.get('type')} in {folder!r}")
+            raise ValueError(
+                gettext(
+                    "its modules.json asks for {kind} in {folder}",
+                    kind=module.get("type"),
+                    folder=repr(folder),
+                )
+            )
         if kind == "Dense":
             activation = _read(name, f"{folder}/config.json").get("activation_function", "")
             weights = _find(name, f"{folder}/model.safetensors")
             if not weights or not str(activation).startswith("torch.nn.modules."):
-                raise ValueError(f"its layer {folder} is not a plain one in safetensors")
+                raise ValueError(
+                    gettext("its layer {folder} is not a plain one in safetensors", folder=folder)
+                )
     for key, value in _read(name, "sentence_bert_config.json").items():
         if value and key.endswith(("_args", "_kwargs", "_path")):
-            raise ValueError(f"its sentence_bert_config.json sets {key}")
+            raise ValueError(gettext("its sentence_bert_config.json sets {key}", key=key))
 
 
 def _find(name: str | Path, filename: str) -> str | None:
@@ -97,7 +109,7 @@ def _read(name: str | Path, filename: str, shape: type = dict) -> Any:
     path = _find(name, filename)
     content = json.loads(Path(path).read_bytes()) if path else shape()
     if not isinstance(content, shape):
-        raise ValueError(f"its {filename} has the wrong form")
+        raise ValueError(gettext("its {filename} has the wrong form", filename=filename))
     return content
 
 

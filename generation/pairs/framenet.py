@@ -13,6 +13,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 _NAMESPACE = "{http://framenet.icsi.berkeley.edu}"
 _XML_MARKER = "frRelation.xml"
@@ -58,8 +59,12 @@ def find_framenet(folder: Path) -> Path:
         if found := min(folder.rglob(marker), default=None):
             return found.parent
     raise InputError(
-        f"{folder.name} does not hold FrameNet. Give the unpacked release: "
-        f"the folder with {_XML_MARKER}, frame/ and lu/."
+        gettext(
+            "{folder} does not hold FrameNet. Give the unpacked release: the folder with "
+            "{xml_marker}, frame/ and lu/.",
+            folder=folder.name,
+            xml_marker=_XML_MARKER,
+        )
     )
 
 
@@ -79,12 +84,19 @@ def read_framenet(folder: Path) -> FrameNet:
         examples = sorted(release.examples())
     except (OSError, EOFError, zlib.error, KeyError, ValueError, ElementTree.ParseError) as error:
         raise InputError(
-            f"FrameNet in {folder.name} is damaged or incomplete ({error}). Unpack it again."
+            gettext(
+                "FrameNet in {folder} is damaged or incomplete ({error}). Unpack it again.",
+                folder=folder.name,
+                error=error,
+            )
         ) from error
     if not words or not examples:
         raise InputError(
-            f"FrameNet in {folder.name} has no frames or no example sentences. "
-            "Give the whole release, with its frame/ and lu/ folders."
+            gettext(
+                "FrameNet in {folder} has no frames or no example sentences. Give the whole "
+                "release, with its frame/ and lu/ folders.",
+                folder=folder.name,
+            )
         )
     return FrameNet(words, {frame: frozenset(near) for frame, near in neighbours.items()}, examples)
 

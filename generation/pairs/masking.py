@@ -13,6 +13,7 @@ from generation.modelling.loading import load_model, load_tokenizer
 from generation.pairs.grammar import Slot
 from generation.pairs.options import BuilderOptions
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 
 class MaskFiller:
@@ -26,7 +27,11 @@ class MaskFiller:
     def __init__(self, options: BuilderOptions, max_pieces: int) -> None:
         self._tokenizer = load_tokenizer(options.model)
         if self._tokenizer.mask_token_id is None:
-            raise InputError(f"{options.model} has no mask token. Choose a model such as BERT.")
+            raise InputError(
+                gettext(
+                    "{model} has no mask token. Choose a model such as BERT.", model=options.model
+                )
+            )
         self._model = load_model(AutoModelForMaskedLM, options.model)
         if uses_bfloat16(self._model.device, options.precision):
             self._model.to(torch.bfloat16)

@@ -13,6 +13,7 @@ from rdflib.namespace import SKOS
 
 from generation.pairs.framenet import Word, parse_word
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 _BASE = "https://w3id.org/framester/"
 _METAPHOR = _BASE + "metanet/metaphors/"
@@ -55,8 +56,11 @@ def find_metanet(path: Path) -> Path:
     if found := min(path.rglob("metanetdata.ttl*"), default=None):
         return found
     raise InputError(
-        f"{path.name} does not hold MetaNet. Give metanetdata.ttl (it may be gzipped), "
-        "or the folder that holds it."
+        gettext(
+            "{path} does not hold MetaNet. Give metanetdata.ttl (it may be gzipped), or the folder "
+            "that holds it.",
+            path=path.name,
+        )
     )
 
 
@@ -77,7 +81,10 @@ def read_metanet(path: Path) -> MetaNet:
         IndexError,
     ) as error:
         raise InputError(
-            f"{file.name} cannot be read as Turtle in UTF-8. Download metanetdata.ttl again."
+            gettext(
+                "{file} cannot be read as Turtle in UTF-8. Download metanetdata.ttl again.",
+                file=file.name,
+            )
         ) from error
 
     def links(predicate: str, subjects: str, objects: str) -> dict[str, frozenset[str]]:
@@ -96,8 +103,11 @@ def read_metanet(path: Path) -> MetaNet:
                 names.setdefault((target, source), name)
     if not names:
         raise InputError(
-            f"{file.name} has no metaphor with a target and a source frame. "
-            "Give metanetdata.ttl from Framester's MetaNet release."
+            gettext(
+                "{file} has no metaphor with a target and a source frame. Give metanetdata.ttl "
+                "from Framester's MetaNet release.",
+                file=file.name,
+            )
         )
     units = links(_BASE + "framenet/tbox/hasLexUnit", _FRAME, _LEXICAL_UNIT)
     return MetaNet(

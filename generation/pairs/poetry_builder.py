@@ -24,6 +24,7 @@ from generation.wordlevel.model import WordModel
 from generation.words import split_words
 from metaphorum.errors import InputError
 from metaphorum.text import comparable
+from metaphorum.wording import gettext
 
 _FEWEST_WORDS = 4
 
@@ -42,7 +43,9 @@ class PoetryBuilder:
         self._options = options
         self._classifier = WordModel.load(options.classifier)
         if self._classifier.settings.task != "metaphor":
-            raise InputError("The classifier scores novelty. Give one trained as metaphor-words.")
+            raise InputError(
+                gettext("The classifier scores novelty. Give one trained as metaphor-words.")
+            )
         framenet = read_framenet(Path(options.framenet))
         self._held_out = HeldOut(options.exclude)
         self._usage = Usage(framenet.examples)
@@ -91,8 +94,12 @@ class PoetryBuilder:
         ]
         if not lines:
             raise InputError(
-                f"No line has {_FEWEST_WORDS} to {self._options.max_words} words and a verb that "
-                "FrameNet lists. Give English poetry with one line an item."
+                gettext(
+                    "No line has {fewest_words} to {max_words} words and a verb that FrameNet "
+                    "lists. Give English poetry with one line an item.",
+                    fewest_words=_FEWEST_WORDS,
+                    max_words=self._options.max_words,
+                )
             )
         random.Random(self._options.seed).shuffle(lines)
         return lines[: self._options.max_sentences]

@@ -16,6 +16,7 @@ from generation.modelling.options import LoopOptions
 from generation.training import state
 from generation.training.run import STATE_FILE, Progress, TrainingRun
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 Loss = torch.Tensor | Mapping[str, torch.Tensor]
 """What to minimise, or named parts whose sum is minimised and which are plotted apart."""
@@ -99,8 +100,12 @@ def _take_step(
     total = torch.stack([part.float() for part in parts.values()]).sum()
     if not total.isfinite():
         raise InputError(
-            f"The loss stopped being a number at step {step + 1} of {phase.name}. "
-            "Lower learning_rate, or set precision to float32."
+            gettext(
+                "The loss stopped being a number at step {step} of {phase}. Lower learning_rate, "
+                "or set precision to float32.",
+                step=step + 1,
+                phase=phase.name,
+            )
         )
     total.backward()
     torch.nn.utils.clip_grad_norm_(model.parameters(), options.clip_norm)

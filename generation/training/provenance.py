@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from generation.modelling.options import Reference, names_by_option
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 MANIFEST_FILE = "metaphorum.json"
 
@@ -37,7 +38,9 @@ def read_manifest(model: str | Path) -> Manifest | None:
     try:
         return Manifest.model_validate_json(path.read_bytes())
     except ValidationError as error:
-        raise InputError(f"{path} is damaged, or needs a newer Metaphorum.") from error
+        raise InputError(
+            gettext("{path} is damaged, or needs a newer Metaphorum.", path=path)
+        ) from error
 
 
 def data_hash(options: BaseModel) -> str:

@@ -13,6 +13,7 @@ from generation.wordlevel.spans import tagged_words
 from generation.wordlevel.vua import read_vua
 from metaphorum.errors import InputError, describe_faults
 from metaphorum.tables.marks import parse_spans
+from metaphorum.wording import gettext
 
 Task = Literal["metaphor", "novelty"]
 
@@ -57,7 +58,11 @@ def read_tagged(path: Path, task: Task) -> Iterator[TaggedSentence]:
 def _files_in(folder: Path) -> list[Path]:
     files = sorted(folder.rglob("VUAMC.xml*"))[:1] or sorted(folder.rglob("[!.]*.jsonl*"))
     if not files:
-        raise InputError(f"The folder {folder.name} holds neither VUAMC.xml nor JSON Lines.")
+        raise InputError(
+            gettext(
+                "The folder {folder} holds neither VUAMC.xml nor JSON Lines.", folder=folder.name
+            )
+        )
     return files
 
 
@@ -69,19 +74,38 @@ def _read_lines(path: Path, task: Task) -> Iterator[TaggedSentence]:
                 if line.strip():
                     yield _parse(line, task, f"Line {number} of {path.name}")
     except (OSError, EOFError, UnicodeDecodeError, zlib.error) as error:
-        raise InputError(f"Cannot read {path.name} as UTF-8 JSON Lines: {error}.") from error
+        raise InputError(
+            gettext("Cannot read {path} as UTF-8 JSON Lines: {error}.", path=path.name, error=error)
+        ) from error
 
 
 def _parse(line: str, task: Task, place: str) -> TaggedSentence:
-    remedy = f'Each line is a JSON object with "tokens", and "{task}" with a value for each token.'
+    remedy = gettext(
+        'Each line is a JSON object with "tokens", and "{task}" with a value for each token.',
+        task=task,
+    )
     try:
         sentence = TaggedSentence.model_validate_json(line)
     except ValidationError as error:
         raise InputError(f"{place}: {describe_faults(error)}. {remedy}") from error
     values = getattr(sentence, task)
     if values is None or len(values) != len(sentence.tokens):
-        count = f"{len(sentence.tokens)} tokens and {len(values or ())} values"
-        raise InputError(f"{place} has {count}. {remedy}")
+        tokens, given = len(sentence.tokens), len(values or ())
+        raise InputError(
+            gettext(
+                "{place} has {tokens} tokens and {given} values. {remedy}",
+                place=place,
+                tokens=tokens,
+                given=given,
+                remedy=remedy,
+            )
+        )
     if sentence.split not in ("train", "dev", "test"):
-        raise InputError(f"{place} has the split {sentence.split!r}. Use train, dev or test.")
+        raise InputError(
+            gettext(
+                "{place} has the split {split}. Use train, dev or test.",
+                place=place,
+                split=repr(sentence.split),
+            )
+        )
     return sentence

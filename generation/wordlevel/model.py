@@ -19,6 +19,7 @@ from generation.modelling.options import Precision
 from generation.wordlevel.corpus import Task
 from generation.wordlevel.network import EncodedWords, WordNetwork, encode_words
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 _SETTINGS_FILE = "word_model.json"
 _HEAD_FILE = "head.safetensors"
@@ -57,8 +58,11 @@ class WordModel:
             head = load_file(Path(folder, _HEAD_FILE))
         except (OSError, ValidationError, SafetensorError) as error:
             raise InputError(
-                f"{folder} is not a word-level model. Give a checkpoint that was trained as "
-                "metaphor-words or word-novelty."
+                gettext(
+                    "{folder} is not a word-level model. Give a checkpoint that was trained as "
+                    "metaphor-words or word-novelty.",
+                    folder=folder,
+                )
             ) from error
         model = cls.start(folder, settings)
         model.network.head.load_state_dict(head)

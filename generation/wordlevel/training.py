@@ -21,6 +21,7 @@ from generation.wordlevel.model import WordModel, WordSettings
 from generation.wordlevel.network import EncodedWords, padded
 from generation.wordlevel.options import WordTraining
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 Part = tuple[EncodedWords, list[float]]
 
@@ -54,7 +55,11 @@ def split_sentences(task: Task, options: WordTraining) -> dict[str, list[TaggedS
         for sentence in read_tagged(Path(path), task):
             splits[sentence.split].append(sentence)
     if len(splits["train"]) < 2:
-        raise InputError(f"The data has fewer than 2 training sentences with a value for {task}.")
+        raise InputError(
+            gettext(
+                "The data has fewer than 2 training sentences with a value for {task}.", task=task
+            )
+        )
     if not splits["dev"]:
         random.Random(options.seed).shuffle(splits["train"])
         count = math.ceil(options.held_out * len(splits["train"]))

@@ -17,6 +17,7 @@ from xml.etree.ElementTree import Element
 
 from metaphorum.errors import InputError
 from metaphorum.tables import open_table, parse_number
+from metaphorum.wording import gettext
 
 _TEI = "{http://www.tei-c.org/ns/1.0}"
 _ID = "{http://www.w3.org/XML/1998/namespace}id"
@@ -49,8 +50,14 @@ def read_vua(path: Path, *, novelty: bool) -> Iterator[dict[str, Any]]:
             yield {**_tag_words(units, scored), "split": split}
     if 2 * placed < (given := sum(map(len, scores.values()))):
         raise InputError(
-            f"Only {placed:,} of the {given:,} scores in {_SCORES_FILE} fall on metaphoric words. "
-            f"They are placed by position, so {path.name} must be the whole corpus, unchanged."
+            gettext(
+                "Only {placed} of the {given} scores in {scores_file} fall on metaphoric words. "
+                "They are placed by position, so {path} must be the whole corpus, unchanged.",
+                placed=f"{placed:,}",
+                given=f"{given:,}",
+                scores_file=_SCORES_FILE,
+                path=path.name,
+            )
         )
 
 
@@ -61,10 +68,14 @@ def _read_texts(path: Path) -> list[Element]:
             # Expat expands no external entity and limits the growth of internal ones.
             root = ElementTree.parse(stream).getroot()
     except (OSError, EOFError, zlib.error, ElementTree.ParseError) as error:
-        raise InputError(f"Cannot read {path.name} as XML: {error}.") from error
+        raise InputError(
+            gettext("Cannot read {path} as XML: {error}.", path=path.name, error=error)
+        ) from error
     texts = root.findall(f"{_TEI}text/{_TEI}group/{_TEI}text")
     if not texts:
-        raise InputError(f"{path.name} holds no texts in TEI. Give the corpus's VUAMC.xml.")
+        raise InputError(
+            gettext("{path} holds no texts in TEI. Give the corpus's VUAMC.xml.", path=path.name)
+        )
     return texts
 
 
@@ -72,7 +83,11 @@ def _read_scores(corpus: Path) -> Scores:
     path = min(corpus.parent.glob(f"{_SCORES_FILE}*"), default=None)
     if path is None:
         raise InputError(
-            f"{corpus.name} has no novelty scores. Put Do Dinh's {_SCORES_FILE} in its folder."
+            gettext(
+                "{corpus} has no novelty scores. Put Do Dinh's {scores_file} in its folder.",
+                corpus=corpus.name,
+                scores_file=_SCORES_FILE,
+            )
         )
     table = open_table(path)
     columns = [table.require(name) for name in _SCORE_COLUMNS]
@@ -81,7 +96,13 @@ def _read_scores(corpus: Path) -> Scores:
         *position, written = (cells[column].strip() for column in columns)
         score = parse_number(written)
         if score is None or not all(map(str.isdecimal, position)):
-            raise InputError(f"Row {row} of {path.name} is not three positions and a score.")
+            raise InputError(
+                gettext(
+                    "Row {row} of {path} is not three positions and a score.",
+                    row=row,
+                    path=path.name,
+                )
+            )
         text, sentence, token = map(int, position)
         scores[text, sentence][token] = score
     return scores

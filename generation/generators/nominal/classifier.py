@@ -28,6 +28,7 @@ from generation.training.loop import Phase, train
 from generation.training.run import Trained, TrainingRun
 from metaphorum.errors import InputError
 from metaphorum.text import comparable
+from metaphorum.wording import gettext
 
 _LABELS = {0: "literal", 1: "metaphor"}
 _LONGEST_EXPLAINED = 200
@@ -53,7 +54,9 @@ class Classifier:
         self.model = load_model(AutoModelForSequenceClassification, options.model)
         self.tokenizer = load_tokenizer(options.model)
         if self.model.config.id2label != _LABELS:
-            raise InputError("The model is not a metaphor classifier. Train a cmc-classifier.")
+            raise InputError(
+                gettext("The model is not a metaphor classifier. Train a cmc-classifier.")
+            )
 
     def probabilities(self, texts: Sequence[str]) -> list[float]:
         """How likely each text is to be a metaphor."""
@@ -128,12 +131,17 @@ def _split(
         return rows[held:], rows[:held], 0
     examples = read_examples(options.test)
     if not any(example.label for example in examples):
-        raise InputError("The test sentences have no labels. Label them, or leave test empty.")
+        raise InputError(
+            gettext("The test sentences have no labels. Label them, or leave test empty.")
+        )
     trained = {comparable(row.text) for row in rows}
     test = label_sentences(examples, options.metaphor_labels)
     if not any(row.metaphor for row in test):
         raise InputError(
-            f"The test sentences hold no metaphor. {describe_labels(examples, options)}"
+            gettext(
+                "The test sentences hold no metaphor. {labels}",
+                labels=describe_labels(examples, options),
+            )
         )
     unseen = [row for row in test if comparable(row.text) not in trained]
     return rows, unseen, len(test) - len(unseen)

@@ -19,6 +19,7 @@ from generation.training.finetuning import fine_tune
 from generation.training.loop import train
 from generation.training.run import Trained, TrainingRun
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 
 def train_gpt2(options: Gpt2Training, run: TrainingRun) -> Trained:
@@ -45,7 +46,9 @@ def _encoder_decoder(options: BartTraining, tokenizer: Any) -> Any:
     """A BERT serves as both halves, which new cross-attention joins."""
     if load_config(options.model).model_type != "bert":
         if options.kept_layers:
-            raise InputError("kept_layers applies only where the model is a BERT. Leave it out.")
+            raise InputError(
+                gettext("kept_layers applies only where the model is a BERT. Leave it out.")
+            )
         return load_model(AutoModelForSeq2SeqLM, options.model)
     warnings.filterwarnings("ignore", "Version v4.12.0", FutureWarning)  # About older checkpoints.
     layers = lowest_layers(options.model, options.kept_layers)

@@ -13,14 +13,17 @@ from generation.modelling.devices import mixed_precision
 from generation.modelling.options import ModelOptions
 from generation.training.lengths import count_longer
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 
 class Identifier:
     def __init__(self, options: ModelOptions) -> None:
         if not (Path(options.model) / HEAD_FILE).is_file():
             raise InputError(
-                "The model has no identification head. Train the nominal generator, and use "
-                "its checkpoint."
+                gettext(
+                    "The model has no identification head. Train the nominal generator, and use "
+                    "its checkpoint."
+                )
             )
         self._options = options
         self.network = MetaphorModel(options.model).eval()

@@ -17,6 +17,7 @@ from generation.modelling.options import (
     ModelOptions,
 )
 from generation.modelling.prompts import ItemTemplate, prompt_fields
+from metaphorum.wording import gettext
 
 _START = "The model or checkpoint to start from."
 _GPT2 = "uer/gpt2-chinese-cluecorpussmall"
@@ -86,7 +87,7 @@ class MethodTraining(Gpt2Training):
     @model_validator(mode="after")
     def _trains_something(self) -> Self:
         if not (self.identification_epochs or self.epochs):
-            raise ValueError("identification_epochs and epochs cannot both be 0")
+            raise ValueError(gettext("identification_epochs and epochs cannot both be 0"))
         return self
 
 
@@ -147,9 +148,9 @@ class ScopeOptions(_Beams):
     @model_validator(mode="after")
     def _templates_can_be_filled(self) -> Self:
         if prompt_fields(self.property_prompt) != ["text"]:
-            raise ValueError("property_prompt can name only {text}")
+            raise ValueError(gettext("property_prompt can name only {text}"))
         if set(prompt_fields(self.literal)) - {"text", "property"}:
-            raise ValueError("literal can name only {text} and {property}")
+            raise ValueError(gettext("literal can name only {text} and {property}"))
         return self
 
 

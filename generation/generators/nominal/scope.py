@@ -15,6 +15,7 @@ from generation.training.finetuning import fine_tune
 from generation.training.run import Trained, TrainingRun
 from metaphorum.errors import InputError
 from metaphorum.text import detokenise, language_of
+from metaphorum.wording import gettext
 
 _COMPARISON = re.compile(r"\b(?:like|as)\b.*", re.IGNORECASE | re.DOTALL)
 # Two steps ask for a single word, which only feeds the next step.
@@ -93,8 +94,10 @@ def train_scope(options: ScopeTraining, run: TrainingRun) -> Trained:
     ]
     if not pairs:
         raise InputError(
-            "SCOPE learns from pairs: a literal sentence as the text, and its simile as the "
-            "reference. Import the data with both columns."
+            gettext(
+                "SCOPE learns from pairs: a literal sentence as the text, and its simile as the "
+                "reference. Import the data with both columns."
+            )
         )
     model = load_model(AutoModelForSeq2SeqLM, options.model)
     cut = fine_tune(model, load_tokenizer(options.model), pairs, options, run)

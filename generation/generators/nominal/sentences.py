@@ -9,6 +9,7 @@ from generation.generators.nominal.targets import annotated_target, extract_targ
 from generation.modelling.examples import Example, read_examples
 from metaphorum.errors import InputError
 from metaphorum.text import comparable
+from metaphorum.wording import gettext
 
 Log = Callable[[str], None]
 
@@ -65,8 +66,12 @@ def read_labelled(options: LabelledOptions, log: Log, *, needs_literal: bool) ->
     sentences = label_sentences(examples, options.metaphor_labels)
     kinds = Counter(sentence.metaphor for sentence in sentences)
     if not kinds[True] or (needs_literal and not kinds[False]):
-        wanted = "both metaphors and literal sentences" if needs_literal else "metaphors"
-        raise InputError(f"Training needs {wanted}. {describe_labels(examples, options)}")
+        wanted = (
+            gettext("Training needs both metaphors and literal sentences.")
+            if needs_literal
+            else gettext("Training needs metaphors.")
+        )
+        raise InputError(f"{wanted} {describe_labels(examples, options)}")
     log(f"Distinct metaphors: {kinds[True]}. Distinct literal sentences: {kinds[False]}.")
     unlabelled = sum(not example.label.strip() for example in examples)
     if unlabelled == len(examples):
@@ -83,8 +88,10 @@ def read_targeted(options: TargetedOptions, log: Log, *, needs_literal: bool) ->
     annotated = read_examples(options.targets)
     if options.targets and not any(map(annotated_target, annotated)):
         raise InputError(
-            "No sentence of targets has a target or tenor column with a word that occurs in it. "
-            "A .txt file is read as bare sentences: import it as a dataset first."
+            gettext(
+                "No sentence of targets has a target or tenor column with a word that occurs in "
+                "it. A .txt file is read as bare sentences: import it as a dataset first."
+            )
         )
     sentences = with_targets(read_labelled(options, log, needs_literal=needs_literal), annotated)
     known = sum(bool(row.metaphor and row.annotated) for row in sentences)
@@ -98,9 +105,11 @@ def read_metaphors(options: TargetedOptions, log: Log) -> list[Sentence]:
 
 def describe_labels(examples: Iterable[Example], options: LabelledOptions) -> str:
     """The cause and the remedy, for data that lacks metaphors or literal sentences."""
-    return (
-        f"The data's labels are: {_listed_labels(examples)}. Those that mean metaphor are: "
-        f"{', '.join(options.metaphor_labels)}. Label the data, or set metaphor_labels."
+    return gettext(
+        "The data's labels are: {labels}. Those that mean metaphor are: {chosen}. "
+        "Label the data, or set metaphor_labels.",
+        labels=_listed_labels(examples),
+        chosen=", ".join(options.metaphor_labels),
     )
 
 

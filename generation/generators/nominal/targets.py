@@ -11,6 +11,7 @@ from typing import Any
 from generation.modelling.examples import Example
 from metaphorum.errors import InputError
 from metaphorum.text import language_of
+from metaphorum.wording import gettext
 
 _LONGEST_TARGET = 32
 _SENTENCE_MARK = re.compile(r"[，。！？；!?;]|\w\w\w\.$")
@@ -77,8 +78,12 @@ def draw_targets(words: Iterable[str], count: int, seed: int) -> list[str]:
     counts = {word: times for word, times in Counter(words).items() if _is_noun(word)}
     if len(counts) < count:
         raise InputError(
-            f"The sentences have {len(counts)} distinct target words, and {count} were asked "
-            "for. Ask for fewer, or use more sentences."
+            gettext(
+                "The sentences have {found} distinct target words, and {count} were asked for. Ask "
+                "for fewer, or use more sentences.",
+                found=len(counts),
+                count=count,
+            )
         )
     draw = random.Random(seed)
     return sorted(sorted(counts), key=lambda word: draw.expovariate(counts[word]))[:count]
@@ -94,7 +99,11 @@ def check_target(_options: object, item: Example) -> None:
     text = item.text.strip()
     if not 0 < len(text) <= _LONGEST_TARGET or _SENTENCE_MARK.search(text):
         raise InputError(
-            f"Item {item.key} is not a target word: this generator starts from 1 to "
-            f"{_LONGEST_TARGET} characters with no stop or Chinese comma. "
-            "Draw a dataset of target words from the sentences."
+            gettext(
+                "Item {key} is not a target word: this generator starts from 1 to {longest_target} "
+                "characters with no stop or Chinese comma. Draw a dataset of target words from "
+                "the sentences.",
+                key=item.key,
+                longest_target=_LONGEST_TARGET,
+            )
         )

@@ -8,6 +8,7 @@ from generation.modelling.prompts import fill_prompt, prompt_fields
 from generation.pairs.records import DOMAIN_FIELDS, domains_of
 from metaphorum.errors import InputError
 from metaphorum.text import detokenise
+from metaphorum.wording import gettext
 
 
 def paraphrase_prompt(template: str, item: Example) -> str:
@@ -15,9 +16,13 @@ def paraphrase_prompt(template: str, item: Example) -> str:
     domains = dict(zip(DOMAIN_FIELDS, domains_of(item.fields), strict=True))
     if missing := [name for name in prompt_fields(template) if domains.get(name) == ""]:
         raise InputError(
-            f"Controlled paraphrase needs a mapping, but “{item.text[:60]}” has no "
-            f"{' and no '.join(missing)}. Give each item the columns target_domain and "
-            "source_domain (on the try-it page, pick a mapping), or use paraphrase-free."
+            gettext(
+                "Controlled paraphrase needs a mapping, but “{text}” has no {missing}. Give each "
+                "item the columns target_domain and source_domain (on the try-it page, pick a "
+                "mapping), or use paraphrase-free.",
+                text=item.text[:60],
+                missing=" / ".join(missing),
+            )
         )
     plain = replace(item, text=detokenise(item.text), fields={**item.fields, **domains})
     return fill_prompt(template, plain)
