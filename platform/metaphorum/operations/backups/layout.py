@@ -28,7 +28,7 @@ _NOT_COPIED = {
     "sessions",
     "jobs.presence",
     "jobs.periodicrun",
-    "operations",
+    "operations.start",
     "projects.attempt",
     "ui.receipt",
 }

@@ -18,6 +18,7 @@ from django.core.files.storage import default_storage
 from django.core.management.color import no_style
 from django.db import DataError, IntegrityError, connection, models, transaction
 from django.db.migrations.executor import MigrationExecutor
+from django.utils import timezone
 from pydantic import ValidationError
 
 from annotation.recruiting.after_restore import hold_campaigns
@@ -78,6 +79,7 @@ def _restore(archive: zipfile.ZipFile, manifest: layout.Manifest) -> None:
             _add_files(archive, added)
             with transaction.atomic():
                 _load_tables(archive, manifest, apps)
+                _postpone_purges(manifest, apps)
                 details = {
                     "taken_at": manifest.taken_at.isoformat(),
                     "held_campaigns": hold_campaigns(apps=apps, taken_at=manifest.taken_at),
@@ -169,6 +171,13 @@ def _load_tables(archive: zipfile.ZipFile, manifest: layout.Manifest, apps: Apps
             cursor.execute(statement)
         if connection.vendor == "postgresql":
             cursor.execute("ANALYZE")
+
+
+def _postpone_purges(manifest: layout.Manifest, apps: Apps) -> None:
+    """What was deleted has as long as it had then, or it would be purged as the site starts."""
+    if "operations.deletion" in manifest.tables:
+        later = models.F("purge_at") + (timezone.now() - manifest.taken_at)
+        apps.get_model("operations", "Deletion").objects.update(purge_at=later)
 
 
 def _load_table(
