@@ -1,5 +1,6 @@
 """Dropping the verdicts on texts that a correction changes. Judging again buys only those."""
 
+import json
 from collections import defaultdict
 from typing import Any
 
@@ -11,7 +12,7 @@ from annotation.judges.storage import counts_of
 from annotation.rounds.corrections import running_rounds
 from annotation.rounds.launching.sampling import document_of, documents_in, draws_documents
 from annotation.rounds.models import Round
-from metaphorum.corpora.bulk import chunks, delete_rows
+from metaphorum.corpora.bulk import chunks, delete_rows, update_column
 from metaphorum.corpora.corrections import Correction, ItemState
 from metaphorum.corpora.models import Dataset, Item
 from metaphorum.corpora.writing import Fence
@@ -125,7 +126,9 @@ class Verdicts:
         for ids in chunks(self._dropped):
             delete_rows(Verdict.objects.filter(subject__in=ids))
             delete_rows(Subject.objects.filter(pk__in=ids))
-        Subject.objects.bulk_update(self._narrowed, ["entrants", "pairs"], batch_size=200)
+        for column in ("entrants", "pairs"):
+            values = [(each.pk, json.dumps(getattr(each, column))) for each in self._narrowed]
+            update_column(Subject, column, values)
         for judge in self._judges if self._dropped else ():
             judge.summary |= counts_of(judge)
             judge.save(update_fields=["summary"])

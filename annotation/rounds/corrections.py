@@ -4,11 +4,14 @@ A round that is open or paused is amended. One that is over keeps the texts that
 their scores, and so moves to a copy of the dataset.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from django.db.models import F, Max, Q, QuerySet
+from django.db import transaction
+from django.db.models import F, Max, QuerySet
 from django.utils.translation import gettext as _
 
 from annotation.rounds.amendments import log_amendment
@@ -17,15 +20,14 @@ from annotation.rounds.launching.sampling import shuffled_items
 from annotation.rounds.launching.size import item_keys
 from annotation.rounds.launching.waves import Wave
 from annotation.rounds.models import Amendment, Round, SampledOutput, Unit
-from metaphorum.corpora.bulk import chunks, update_column
-from metaphorum.corpora.copies import Copy, copy_dataset, in_pages
+from metaphorum.corpora.bulk import chunks, update_column, yield_to_annotators
+from metaphorum.corpora.copies import copy_dataset, in_pages, name_for_copy
 from metaphorum.corpora.corrections import Correction
-from metaphorum.corpora.models import Batch, Dataset
+from metaphorum.corpora.models import Batch, Dataset, Item, Output, System
 from metaphorum.corpora.writing import Fence
 from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import User
-from metaphorum.projects.names import free_name
 
 Status = Round.Status
 
@@ -33,6 +35,16 @@ Status = Round.Status
 def running_rounds(dataset: Dataset) -> QuerySet[Round]:
     rounds = Round.objects.filter(dataset=dataset, status__in=[Status.OPEN, Status.PAUSED])
     return rounds.select_related("project", "dataset").order_by("id")
+
+
+def touched_by(correction: Correction, rounds: QuerySet[Round]) -> list[Round]:
+    """Those whose items or systems it changes."""
+    systems = {edit.system for edit in correction.outputs.values()}
+    return [
+        round
+        for round in rounds.select_related("project").order_by("id")
+        if correction.items or systems.intersection(round.protocol.systems)
+    ]
 
 
 class Rounds:
@@ -43,10 +55,9 @@ class Rounds:
         self._revisions = [Revision(round, correction) for round in running_rounds(dataset)]
         self._waves: list[Wave] = []
         self._over = self._rounds_that_are_over()
-        taken = Dataset.with_hidden.filter(project=dataset.project).values_list("name", flat=True)
-        self._copy_name = free_name(f"{dataset.name[:50]}-as-judged", set(taken))
+        self._copy_name = name_for_copy(dataset)
         self.effects = [said for each in self._revisions for said in self._effects_on(each)]
-        for round in (round for round in self._over if not round.deleted_at):
+        for round in self._over:
             said = _(
                 "The round “%(round)s” is over, so its results stay as they are. It keeps the old "
                 "texts, in the archived dataset “%(copy)s”."
@@ -56,14 +67,8 @@ class Rounds:
             self.effects.append(said)
 
     def _rounds_that_are_over(self) -> list[Round]:
-        """Deleted ones too, as they can be restored."""
-        rounds = Round.with_hidden.filter(dataset=self._dataset).exclude(status=Status.DRAFT)
-        systems = {edit.system for edit in self._correction.outputs.values()}
-        return [
-            round
-            for round in rounds.filter(Q(status=Status.CLOSED) | Q(deleted_at__isnull=False))
-            if self._correction.items or systems.intersection(round.protocol.systems)
-        ]
+        closed = Round.objects.filter(dataset=self._dataset, status=Status.CLOSED)
+        return touched_by(self._correction, closed)
 
     def _effects_on(self, revision: Revision) -> list[str]:
         round, effects = revision.round, []
@@ -92,9 +97,12 @@ class Rounds:
 
     def prepare(self, fence: Fence) -> None:
         if self._over:
-            copy = copy_dataset(self._dataset, self._copy_name, fence)
+            systems = System.objects.filter(dataset=self._dataset)
+            copy = copy_dataset(self._dataset, self._copy_name, systems, fence)
             for round in self._over:
-                _move(round, copy, fence)
+                with moving(round, copy, fence):
+                    about = {"round": round.name, "dataset": copy.name}
+                    audit("round.moved", project=round.project, user=None, **about)
         for revision in self._revisions:
             # Even a round that does not change gets a wave, which stops another that is under way.
             self._waves.append(wave := Wave(revision.round, fence))
@@ -136,19 +144,39 @@ class Rounds:
             SampledOutput.objects.filter(output__in=ids, **hidden).update(output=None)
 
 
-def _move(round: Round, copy: Copy, fence: Fence) -> None:
-    """In short steps, which nobody can notice while the two datasets are alike."""
-    for model, column, ids in (
-        (Unit, "item_id", copy.items),
-        (SampledOutput, "output_id", copy.outputs),
+@contextmanager
+def moving(round: Round, copy: Dataset, fence: Fence) -> Iterator[None]:
+    """In short steps, which nobody notices as the two datasets are alike. The block is the last."""
+    stored = Round.with_hidden.filter(pk=round.pk)
+    try:
+        _point_at(round, copy.pk, fence)
+        with fence():
+            # One that has been reopened, deleted or restored since needs other treatment.
+            as_planned = stored.filter(status=round.status, deleted_at=round.deleted_at)
+            if not as_planned.update(dataset=copy):
+                raise InputError(_("The round was changed meanwhile. Look at it, then try again."))
+            yield
+    except BaseException:
+        # A later correction finds a round's units by their items, and would miss those that moved.
+        if dataset_id := stored.values_list("dataset", flat=True).first():
+            _point_at(round, dataset_id, transaction.atomic)
+        raise
+
+
+def _point_at(round: Round, dataset_id: int, fence: Fence) -> None:
+    """By keys and names, so that it also collects the rows that a crash left with another copy."""
+    items = Item.with_hidden.filter(dataset=dataset_id)
+    outputs = Output.with_hidden.filter(system__dataset=dataset_id)
+    for model, field, targets, key in (
+        (Unit, "item", items, ["key"]),
+        (SampledOutput, "output", outputs, ["item__key", "system__name", "rank"]),
     ):
-        for page in in_pages(model.objects.filter(round=round), column):
+        ids = {row[1:]: row[0] for row in targets.order_by().values_list("id", *key)}
+        rows = model.objects.filter(round=round).exclude(**{field: None})
+        for page in in_pages(rows, *(f"{field}__{part}" for part in key)):
             with fence():
-                update_column(model, column, [(id, ids[old]) for id, old in page if old in ids])
-    with fence():
-        Round.with_hidden.filter(pk=round.pk).update(dataset=copy.dataset)
-        about = {"round": round.name, "dataset": copy.dataset.name}
-        audit("round.moved", project=round.project, user=None, **about)
+                update_column(model, f"{field}_id", [(row[0], ids.get(row[1:])) for row in page])
+            yield_to_annotators()
 
 
 class Lacking(NamedTuple):

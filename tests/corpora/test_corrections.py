@@ -4,6 +4,8 @@ import io
 import json
 import re
 from collections import Counter
+from contextlib import contextmanager
+from itertools import product
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -14,9 +16,12 @@ from annotation.bundles.verifying import verify_bundle
 from annotation.judges.verdicts import Observation, verdicts_of
 from annotation.reports.loading import study_of_round
 from annotation.rounds import amendments
+from annotation.rounds.adaptive.pairs import spare_pairs
 from annotation.rounds.comparisons import Vote, votes
+from annotation.rounds.corrections import Rounds
 from annotation.rounds.engine.reservations import reserve
 from annotation.rounds.exports import best_worst_table, judgments_table, preferences_table
+from annotation.rounds.labels import override_label
 from annotation.rounds.lifecycle import close_round
 from annotation.rounds.models import (
     Assignment,
@@ -29,20 +34,22 @@ from annotation.rounds.models import (
 )
 from annotation.rounds.observations import members_by_lineup
 from annotation.rounds.progress import round_status
+from annotation.rounds.review import choice_labels
 from annotation.rounds.simulation import simulate_annotators
 from annotation.stats.options import ReportOptions
-from metaphorum.corpora.corrections import Edit, correct_texts
+from metaphorum.corpora.corrections import Correction, Edit, OutputEdit, correct_texts
 from metaphorum.corpora.exports import items_table, outputs_table, scores_table
 from metaphorum.corpora.models import Dataset, Item, Output, Score, System
 from metaphorum.errors import InputError
 from metaphorum.jobs.models import Job
-from metaphorum.tables import ItemRecord
+from metaphorum.tables import ItemRecord, write_table
 from tests.bundles.claims import Record, check
 from tests.bundles.test_statements import write_up
 from tests.corpora.test_uploads import press
-from tests.engine.driving import Person, check_books, check_complete, state_of
+from tests.engine.driving import Person, check_books, check_complete, people, state_of
 from tests.lineups.rounds import BETTER, ENDS, FLUENCY, RANKING
 
+LABEL = {"name": "label", "type": "choice", "prompt": "Is it?", "options": ["yes", "no"]}
 OUTPUTS = "item,system,input,output\n1,a,One,Uno\n1,b,One,Uno\n2,a,Two,Dos\n2,b,Two,Deux\n"
 
 
@@ -146,6 +153,62 @@ def test_an_answer_that_was_on_a_screen_is_kept_and_never_counts(make_round):
     assert texts(person.work(value=4)) == ["The cat."]
     assert [row["value"] for row in rows(judgments_table(round))] == ["4"]
     check_complete(round)
+
+
+def test_work_that_was_begun_on_an_old_text_does_not_come_back(make_round, client_of, manager):
+    round = make_round(["Teh cat."], questions=[LABEL], annotators_per_unit=4)
+    voter, late, flagging, idle = people(round, 4)
+    voter.work(value="yes")
+    override_label(round=round, unit_key="u1", question=LABEL["name"], value="yes")
+    late.send(late.look(), action="later")
+    on_screen, _leased = flagging.look(), idle.look()
+    fix(round, Edit("1", text="The cat."))
+    flagging.send(on_screen, action="flag", note="A typo.")
+    for person in (voter, late, flagging, idle):
+        assert texts(person.work(value="no")) == ["The cat."]
+    assert [(each.votes, each.override) for each in choice_labels(round)] == [(("no",) * 4, None)]
+    assert "A typo." in client_of(manager).get(f"{round.get_absolute_url()}review/?show=flags").text
+    check_complete(round)
+
+
+def test_an_adaptive_label_is_settled_by_the_new_text_s_votes_alone(make_round):
+    adaptive = {"rule": "majority", "full_count_share": 0.01}
+    round = make_round(4, questions=[LABEL], annotators_per_unit=5, adaptive=adaptive)
+    crowd = people(round, 5)
+    for person in crowd:
+        person.work(value="yes")
+    fix(round, Edit("1", text="Anew."))
+    for person, value in zip(crowd, ["no", "yes", "no", "yes", "no"], strict=True):
+        assert texts(person.work(value=value)) == ["Anew."]
+    assert sorted(each.voted for each in choice_labels(round)) == ["no", "yes", "yes", "yes"]
+    check_books(round)
+
+
+def test_adaptive_pairs_follow_a_correction(make_round):
+    settings = lineups("pairs", BETTER, adaptive=True)
+    round = make_round(3, ["a", "b", "c"], annotators_per_unit=1, **settings)
+    spare_pairs(round, {("a", "b")})
+    person = Person(round)
+    person.work(value=1)
+    # The pair of a and c joins the line-up of a and b, which had been left out.
+    fix(round, Edit("1", "c", text="Version 2 of sentence 1."), Edit("2", "a", text="Anew."))
+    assert len(person.work(value=1)) == 3
+    met = Counter((vote.item, *sorted(vote[3:5])) for vote in votes(round))
+    assert set(met.values()) == {1}
+    assert set(met) == {("2", "a", "b"), *product("123", "ab", "c")}
+    check_books(round)
+    check_in_line_with_the_dataset(round)
+
+
+@pytest.mark.parametrize("format", ["csv", "xlsx", "jsonl"])
+def test_an_export_that_is_brought_back_corrects_nothing(make_dataset, bring, format):
+    odd = ["=1+1", "007", " Padded. ", "Two\r\nlines", "NA", "'Quoted", "-1", "e\u0301\t.", "1.50"]
+    dataset = make_dataset(odd, {"a": odd[::-1], "b": ["", *odd[1:]]})
+    for kind, table in (("items", items_table), ("outputs", outputs_table)):
+        write_table(file := io.BytesIO(), *table(dataset), format)
+        options = {"file": f"export.{format}", "replace": True, "remove_missing": True}
+        done = bring(kind, file.getvalue(), **options)
+        assert (done.added, done.correction.changes) == (0, [])
 
 
 def test_a_correction_waits_for_marketplaces_and_jobs_and_leaves_a_round_something(
@@ -312,6 +375,23 @@ def test_a_round_that_is_over_keeps_its_texts_scores_and_results(dataset, make_r
     assert sum("test-as-judged" in effect for effect in done.effects) == 2
     assert list(bundles()) == before
     assert (len(rows(scores_table(round.dataset))), rows(scores_table(dataset))) == (3, [])
+
+
+def test_a_round_that_is_cut_short_on_its_way_to_the_copy_goes_back(dataset, make_round):
+    round = make_round(dataset=dataset)
+    close_round(round=round)
+
+    @contextmanager
+    def cancelled_midway():
+        if Unit.objects.exclude(item__dataset=dataset).exists():
+            raise KeyboardInterrupt
+        yield
+
+    correction = Correction(outputs={0: OutputEdit(0, "1", "a", 1, "Uno", "Eins")})
+    with pytest.raises(KeyboardInterrupt):
+        Rounds(dataset, correction).prepare(cancelled_midway)
+    assert Round.objects.get().dataset == dataset
+    assert not Unit.objects.exclude(item__dataset=dataset).exists()
 
 
 def test_verdicts_on_an_old_text_go_and_those_of_its_twin_stay(dataset, make_round, bring):

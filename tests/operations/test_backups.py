@@ -12,15 +12,22 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import F
 from django.db.transaction import on_commit
+from django.utils import timezone
 
-from annotation.rounds.models import Judgment
+from annotation.rounds.models import Judgment, Round
 from annotation.rounds.simulation import simulate_annotators
 from generation.runs.models import Checkpoint
+from metaphorum.corpora.corrections import Edit, correct_texts
+from metaphorum.corpora.models import System
 from metaphorum.errors import InputError
+from metaphorum.jobs.models import Job
 from metaphorum.operations.backups import restore, schedule, snapshot
 from metaphorum.operations.backups.restore import restore_backup
 from metaphorum.operations.backups.snapshot import write_backup
 from metaphorum.operations.doctor import examine_site
+from metaphorum.operations.models import Deletion
+from metaphorum.operations.upkeep import deletion
+from metaphorum.operations.upkeep.purge import purge_due
 from metaphorum.projects.creation import create_project
 from metaphorum.projects.models import AuditEvent, Project
 from tests.jobs.kinds import submit
@@ -104,6 +111,28 @@ def test_a_restored_round_goes_on(backup, study, tmp_path):
     assert list(Judgment.objects.order_by("id").values()) == judgments
     assert default_storage.size(WEIGHTS) == 256
     simulate_annotators(round=study, count=2)
+    assert Judgment.objects.count() == 20
+
+
+def test_what_was_deleted_can_still_be_restored_after_a_backup_is(study, tmp_path, monkeypatch):
+    Job.objects.update(status="cancelled")
+    judgments = list(Judgment.objects.order_by("id").values())
+    deletion.delete(subject=study, confirm="pilot")
+    deletion.delete(subject=System.objects.get(name="free"))
+    correct_texts(dataset=study.dataset, edits=[Edit("1", remove=True)])
+    deletion.delete(subject=study.project)
+    write_backup(path=tmp_path / "study.zip")
+    empty_the_site()
+    later = timezone.now() + timedelta(days=40)
+    monkeypatch.setattr(timezone, "now", lambda: later)
+    restore_backup(path=tmp_path / "study.zip")
+    purge_due()
+    assert not (Project.objects.exists() or Round.objects.exists() or Job.objects.exists())
+    for each in list(Deletion.objects.all()):
+        deletion.restore(deletion=each)
+    assert list(Judgment.objects.order_by("id").values()) == judgments
+    assert (Job.objects.count(), default_storage.size(WEIGHTS)) == (2, 256)
+    simulate_annotators(round=Round.objects.get(name="pilot"), count=2)
     assert Judgment.objects.count() == 20
 
 

@@ -3,9 +3,11 @@
 import io
 from datetime import timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from django.apps import apps
+from django.db import connection
 from django.db.models import F
 from django.test import Client
 from django.utils import timezone
@@ -17,8 +19,9 @@ from annotation.recruiting.models import Campaign
 from annotation.reports.storing import request_report
 from annotation.rounds.drafting import create_round
 from annotation.rounds.engine.places import expire_leases
+from annotation.rounds.exports import judgments_table
 from annotation.rounds.lifecycle import close_round, launch_round
-from annotation.rounds.models import Assignment, Judgment, Round, Unit
+from annotation.rounds.models import Assignment, Judgment, Round, SampledOutput, Unit
 from annotation.rounds.people import invite
 from annotation.rounds.simulation import simulate_annotators
 from annotation.stats.options import ReportOptions
@@ -185,6 +188,48 @@ def test_texts_outlive_the_rounds_that_show_them(answered):
     assert not any(each._base_manager.exists() for each in (Deletion, Round, Dataset, Judgment))
 
 
+@pytest.mark.parametrize("fate", [restore, purge])
+def test_a_deleted_round_keeps_corrected_texts_to_itself(answered, make_dataset, fate):
+    dataset, judged = answered.dataset, list(judgments_table(answered)[1])
+    of_round = delete(subject=answered, confirm="pilot")
+    of_system = delete(subject=System.objects.get(name="b"))
+    make_dataset([], {"b": ["Another system's."]}, name="pilot")
+    edits = [Edit("1", "a", text="Anew."), Edit("2", remove=True)]
+    assert "deleted round “pilot”" in correct_texts(dataset=dataset, edits=edits).effects[-1]
+    assert list(Dataset.objects.all()) == [dataset]
+    purge(deletion=of_system)
+    fate(deletion=of_round)
+    connection.check_constraints()
+    assert not Deletion.objects.exists()
+    if fate is purge:
+        assert (Dataset.with_hidden.count(), Output.with_hidden.count()) == (1, 3)
+        return
+    round = Round.objects.get()
+    assert (round.dataset.name, round.protocol.systems) == ("pilot-as-judged", ["a", "b"])
+    assert list(judgments_table(round)[1]) == judged
+    sampled = SampledOutput.objects.filter(output__system__dataset=round.dataset)
+    assert sampled.filter(output__text=F("unit__output")).count() == 6
+
+
+def test_a_purge_rests_longer_where_it_had_to_wait(monkeypatch):
+    clock, rests = {"wall": 0.0, "processor": 0.0}, []
+    monkeypatch.setattr(
+        purging,
+        "time",
+        SimpleNamespace(
+            perf_counter=lambda: clock["wall"],
+            thread_time=lambda: clock["processor"],
+            sleep=rests.append,
+        ),
+    )
+    sweep = purging._Sweep()
+    for elapsed in (0.01, 0.02, 0.1, 5):
+        clock["wall"] += elapsed
+        clock["processor"] += 0.01
+        sweep._rest()
+    assert rests == pytest.approx([0.01, 0.04, 0.3, 1])
+
+
 def test_a_purge_that_was_cut_short_goes_on_and_cannot_be_undone(answered, monkeypatch):
     deletion, first_ids = delete(subject=answered, confirm="pilot"), purging._first_ids
 
@@ -258,6 +303,12 @@ def test_nothing_is_taken_from_under_a_job(make_dataset, params):
         with pytest.raises(InputError, match="is using it"):
             delete(subject=subject)
     delete(subject=other)
+
+
+def test_a_system_keeps_its_name_while_a_judge_reads_its_round(answered):
+    Job.objects.create(project=answered.project, status="running", params={"round": answered.pk})
+    with pytest.raises(InputError, match="is using it"):
+        rename(subject=System.objects.get(name="a"), name="c")
 
 
 def test_training_reads_a_dataset_as_it_now_is(make_dataset, settings, tmp_path):

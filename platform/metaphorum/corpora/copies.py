@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -11,18 +11,17 @@ from metaphorum.corpora.bulk import CHUNK, insert_rows_with_ids
 from metaphorum.corpora.models import Dataset, Item, Metric, Output, Score, System
 from metaphorum.corpora.scores import STALE_IN_BUNDLE, metrics_in_use, stale_systems
 from metaphorum.corpora.writing import COMPUTED_SCORE_COLUMNS, BatchWriter, Fence, writing_to
+from metaphorum.projects.names import free_name
 
 _Ids = dict[int | None, int | None]
 
 
-class Copy(NamedTuple):
-    dataset: Dataset
-    items: _Ids
-    """The ID of each item's copy, by the original's."""
-    outputs: _Ids
+def name_for_copy(dataset: Dataset, of: str = "") -> str:
+    taken = Dataset.with_hidden.filter(project=dataset.project).values_list("name", flat=True)
+    return free_name(f"{(of or dataset.name)[:50]}-as-judged", set(taken))
 
 
-def copy_dataset(dataset: Dataset, name: str, fence: Fence) -> Copy:
+def copy_dataset(dataset: Dataset, name: str, systems: QuerySet[System], fence: Fence) -> Dataset:
     """With its scores, which stay as stale or as fresh as they are. The copy is archived."""
     in_use = metrics_in_use(dataset)
     stale = stale_systems(in_use.values())
@@ -36,20 +35,24 @@ def copy_dataset(dataset: Dataset, name: str, fence: Fence) -> Copy:
         ids: dict[str, _Ids] = {"dataset_id": {dataset.pk: copy.pk}}
         own = Item.objects.filter(dataset=dataset)
         ids["item_id"] = _copy(writer, own, ids, "dataset_id key text reference label fields")
-        systems = System.objects.filter(dataset=dataset)
         ids["system_id"] = _copy(writer, systems, ids, "dataset_id name provenance")
-        outputs = Output.objects.filter(system__in=ids["system_id"])
+        # A system that is asked for is copied even if it is deleted.
+        theirs = {"system__in": ids["system_id"], "batch__published": True}
+        outputs = Output.with_hidden.filter(**theirs)
         ids["output_id"] = _copy(writer, outputs, ids, "system_id item_id rank text cut edited")
         metrics = Metric.objects.filter(pk__in=[metric.pk for metric in in_use.values()])
         ids["metric_id"] = _copy(writer, metrics, ids, "dataset_id name signature higher_is_better")
-        scores = Score.objects.filter(metric__in=ids["metric_id"])
+        scores = Score.with_hidden.filter(metric__in=ids["metric_id"], **theirs)
         _copy(writer, scores, ids, " ".join(COMPUTED_SCORE_COLUMNS))
         with writer.step():
             for metric, names in stale.items():
                 whole = Score.with_hidden.filter(batch=writer.batch, output=None)
                 whole.filter(metric__name=metric, system__name__in=names).update(outputs=0)
-            Dataset.with_hidden.filter(pk=copy.pk).update(archived_at=timezone.now())
-    return Copy(copy, ids["item_id"], ids["output_id"])
+            # Whoever has been staff since the original was made may know its texts.
+            Dataset.with_hidden.filter(pk=copy.pk).update(
+                archived_at=timezone.now(), created_at=dataset.created_at
+            )
+    return copy
 
 
 def _copy(writer: BatchWriter, rows: QuerySet[Any], ids: dict[str, _Ids], names: str) -> _Ids:

@@ -8,6 +8,7 @@ class OperationsConfig(AppConfig):
     name = "metaphorum.operations"
 
     def ready(self) -> None:
+        from metaphorum.corpora.corrections import FOLLOWERS
         from metaphorum.jobs.kinds import register_periodic
         from metaphorum.operations.connections import plan_once, spare_the_health_check
         from metaphorum.operations.departures import follow_role, revoke_links
@@ -28,6 +29,7 @@ class OperationsConfig(AppConfig):
             "project", _("Privacy"), "operations:erase", order=75, stage="settings", roles=MANAGERS
         )
         register_periodic("operations.purge", 30, f"{self.name}.upkeep.purge:purge_due")
+        FOLLOWERS.append(f"{self.name}.upkeep.kept_texts:DeletedRounds")
         register_panel("project-top", "operations/_archived_notice.html")
         for scope in ("project", "dataset", "round"):
             route = f"operations:{scope}-settings"

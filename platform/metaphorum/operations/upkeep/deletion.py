@@ -1,6 +1,5 @@
 """Deleting and restoring. A deletion hides its subject and frees its name; `purge` removes rows."""
 
-import secrets
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -22,7 +21,13 @@ from metaphorum.corpora.models import Dataset, Item, Output, Score, System
 from metaphorum.errors import InputError
 from metaphorum.jobs.models import Job
 from metaphorum.operations.models import Deletion
-from metaphorum.operations.upkeep.names import give_name, require_settled_marketplaces, store_name
+from metaphorum.operations.upkeep.kept_texts import bring_texts_back
+from metaphorum.operations.upkeep.names import (
+    give_name,
+    placeholder,
+    require_settled_marketplaces,
+    store_name,
+)
 from metaphorum.operations.upkeep.subjects import (
     Kind,
     Subject,
@@ -37,7 +42,7 @@ from metaphorum.operations.upkeep.subjects import (
     rounds_with,
     subject_of,
 )
-from metaphorum.projects.models import DELETED_PREFIX, Project, Role, User
+from metaphorum.projects.models import Project, Role, User
 from metaphorum.projects.names import require_right_to_name
 from metaphorum.tables.findings import listing
 
@@ -84,7 +89,7 @@ def losses_of(subject: Subject, user: User | None = None) -> Losses:
 
 @transaction.atomic
 def delete(*, subject: Subject, confirm: str = "", user: User | None = None) -> Deletion:
-    """`confirm` must be its name if answers would be lost. It takes a few writes at any size."""
+    """`confirm` must be its name if answers would be lost."""
     lock(subject)
     require_undeleted(subject)
     _require_deletable(subject, user)
@@ -95,7 +100,7 @@ def delete(*, subject: Subject, confirm: str = "", user: User | None = None) -> 
         )
     log_change(subject, "deleted", user, name=name, **_payments(subject))
     jobs = Job.objects.filter(pk__in=list(jobs_about(subject).values_list("id", flat=True)))
-    store_name(subject, _placeholder())
+    store_name(subject, placeholder())
     jobs.update(deleted_at=now)
     if isinstance(subject, Round):
         pools.set_standings_aside(subject)
@@ -121,6 +126,8 @@ def restore(*, deletion: Deletion, name: str = "", user: User | None = None) -> 
         raise InputError(_("It has been restored already, or its purge has begun."))
     subject = subject_of(deletion)
     lock(subject)
+    if isinstance(subject, Round):
+        bring_texts_back(subject)
     _require_restorable(subject)
     hidden_with_it = {"project": deletion.project_id, "deleted_at": deletion.deleted_at}
     Job.with_hidden.filter(**hidden_with_it).update(deleted_at=None)
@@ -210,12 +217,8 @@ def _hide_rounds(subject: Subject, now: datetime) -> None:
         round.deleted_at, round.writer = now, ""
         if isinstance(subject, Dataset | System):
             # Only an unfinished import is left here. The next one of that name starts afresh.
-            round.name = _placeholder()
+            round.name = placeholder()
         round.save(update_fields=["deleted_at", "writer", "name"])
-
-
-def _placeholder() -> str:
-    return DELETED_PREFIX + secrets.token_hex(8)
 
 
 def _has_answers(subject: Subject) -> bool:

@@ -1,5 +1,7 @@
 """Renaming and archiving. Annotators' links hold no name, so they outlast both."""
 
+import json
+import secrets
 from typing import Any
 
 from django.db import IntegrityError, transaction
@@ -13,8 +15,10 @@ from annotation.recruiting.screening.pools import keep_pool_name
 from annotation.reports.models import Repetition
 from annotation.rounds.amendments import log_amendment
 from annotation.rounds.models import Amendment, Pairing, Round, SampledOutput, Snapshot, Unit
+from metaphorum.corpora.bulk import update_column
 from metaphorum.corpora.models import Dataset, System
 from metaphorum.errors import InputError
+from metaphorum.jobs.models import Job
 from metaphorum.operations.upkeep.subjects import (
     MODELS,
     Subject,
@@ -28,11 +32,12 @@ from metaphorum.operations.upkeep.subjects import (
     require_undeleted,
     rounds_with,
 )
-from metaphorum.projects.models import Project, User
+from metaphorum.projects.models import DELETED_PREFIX, Project, User
 from metaphorum.projects.names import check_name, require_right_to_name
 from metaphorum.tables.judgments.rows import unit_of
 
 _LONGEST_SYSTEM_NAME = 200
+_JOB_COLUMNS = ("params", "state", "result")
 
 
 @transaction.atomic
@@ -97,16 +102,21 @@ def give_name(subject: Subject, name: str, *, formerly: str, user: User | None) 
                 log_amendment(round, Amendment.Kind.RENAME, reason, detail, user)
 
 
+def placeholder() -> str:
+    """The name of something deleted, which frees its own."""
+    return DELETED_PREFIX + secrets.token_hex(8)
+
+
 def store_name(subject: Subject, name: str) -> None:
     """Also wherever the name stands for the thing. Logs and provenance keep the name of the day."""
-    old, jobs = subject.name, list(jobs_about(subject))
+    old, jobs = subject.name, list(jobs_about(subject).values("id", *_JOB_COLUMNS))
     if isinstance(subject, Round):
         keep_pool_name(subject)
         retitle_groups(subject, name)
     elif isinstance(subject, System):
         for round in rounds_with(subject):
             _rename_in_round(round, old, name)
-        _rename_for_judges(subject, name)
+            _rename_for_judges(round, old, name)
     pages = "" if isinstance(subject, System) else pages_of(subject)
     try:
         with transaction.atomic():
@@ -116,20 +126,28 @@ def store_name(subject: Subject, name: str) -> None:
             _("The name “%(name)s” is taken. Choose another.") % {"name": name}
         ) from None
     subject.name = name
-    for job in jobs:
-        for stored in (job.params, job.state, job.result):
-            _rename_in_job(stored, subject, old, pages)
-        job.save(update_fields=["params", "state", "result"])
+    new_pages = "" if isinstance(subject, System) else pages_of(subject)
+    for column in _JOB_COLUMNS:
+        changed = [
+            (job["id"], json.dumps(renamed))
+            for job in jobs
+            if (renamed := _renamed(job[column], subject, old, pages, new_pages)) != job[column]
+        ]
+        update_column(Job, column, changed)
 
 
-def _rename_in_job(stored: dict[str, Any], subject: Subject, old: str, pages: str) -> None:
+def _renamed(
+    of_job: dict[str, Any], subject: Subject, old: str, pages: str, new_pages: str
+) -> dict[str, Any]:
     """So that its link still leads there, and a retry makes nothing under the old name."""
-    if not isinstance(subject, System) and str(stored.get("url")).startswith(pages):
-        stored["url"] = pages_of(subject) + stored["url"].removeprefix(pages)
+    stored = dict(of_job)
+    if pages and str(stored.get("url")).startswith(pages):
+        stored["url"] = new_pages + stored["url"].removeprefix(pages)
     if isinstance(subject, Dataset | Round) and "upload" in stored and stored.get("name") == old:
         stored["name"] = subject.name
     if stored.get(kind_of(subject)) == old:
         stored[kind_of(subject)] = subject.name
+    return stored
 
 
 def _check_system_name(system: System, name: str, formerly: str) -> None:
@@ -160,32 +178,33 @@ def _rename_in_round(round: Round, old: str, new: str) -> None:
     if round.imported:
         # A further file finds its units by these keys, and would otherwise add them anew.
         rekeyed = [
-            Unit(pk=unit, key=unit_of(item, new, rank))
+            (unit, unit_of(item, new, rank))
             for unit, key, item, rank in outputs.values_list(
                 "unit", "unit__key", "item_key", "rank"
             )
             if key == unit_of(item, old, rank)
         ]
-        Unit.objects.bulk_update(rekeyed, ["key"], batch_size=200)
+        update_column(Unit, "key", rekeyed)
     outputs.update(system=new)
     Pairing.objects.filter(round=round, system_a=old).update(system_a=new)
     Pairing.objects.filter(round=round, system_b=old).update(system_b=new)
     Snapshot.objects.filter(round=round).delete()
 
 
-def _rename_for_judges(system: System, new: str) -> None:
-    """Imported verdicts may cover a system that the round's annotators never saw."""
-    old, changed = system.name, []
-    judged = JudgedText.objects.filter(judge__round__dataset=system.dataset_id)
-    for id, entrants, pairs in judged.values_list("id", "entrants", "pairs").iterator():
+def _rename_for_judges(round: Round, old: str, new: str) -> None:
+    judged = JudgedText.objects.filter(judge__round=round).values_list("id", "entrants", "pairs")
+    with_entrants, with_pairs = [], []
+    for id, entrants, pairs in judged.iterator():
         own = [
             [item, [_swapped(source, old, new) for source in sources], length]
             for item, sources, length in entrants
         ]
-        compared = [_swapped(pair, old, new) for pair in pairs]
-        if (own, compared) != (entrants, pairs):
-            changed.append(JudgedText(pk=id, entrants=own, pairs=compared))
-    JudgedText.objects.bulk_update(changed, ["entrants", "pairs"], batch_size=200)
+        if own != entrants:
+            with_entrants.append((id, json.dumps(own)))
+        if (compared := [_swapped(pair, old, new) for pair in pairs]) != pairs:
+            with_pairs.append((id, json.dumps(compared)))
+    update_column(JudgedText, "entrants", with_entrants)
+    update_column(JudgedText, "pairs", with_pairs)
 
 
 def _swapped(values: list[Any], old: str, new: str) -> list[Any]:

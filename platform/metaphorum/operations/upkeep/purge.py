@@ -28,6 +28,7 @@ from metaphorum.corpora.models import Dataset, System, Upload
 from metaphorum.jobs.models import Job
 from metaphorum.operations.models import Deletion
 from metaphorum.operations.upkeep.deletion import require_unused
+from metaphorum.operations.upkeep.kept_texts import copy_kept_for
 from metaphorum.operations.upkeep.subjects import MODELS, Kind, rounds_with, subject_of
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import Project, User
@@ -36,6 +37,9 @@ logger = logging.getLogger(__name__)
 
 # How long one statement should hold SQLite's write lock.
 _STEP_SECONDS = 0.01
+# On a busy machine, a rest is up to this many times as long as the work before it.
+_MOST_REST = 3
+_LONGEST_REST_SECONDS = 1
 
 # A row's files go just before it, so that no crash leaves a file that nothing names.
 _FILE_REMOVERS: dict[type[Model], Callable[[Any], object]] = {
@@ -95,9 +99,13 @@ def purge(*, deletion: Deletion, user: User | None = None) -> None:
         Job.with_hidden.filter(project=deletion.project_id, deleted_at=deletion.deleted_at)
     )
     sweep.empty(type(subject), [subject.pk])
+    copies = _first_ids(copy_kept_for(subject)) if isinstance(subject, Round) else []
+    if copies:
+        sweep.empty(Dataset, copies)
     with transaction.atomic():
         Deletion.objects.filter(pk=deletion.pk).delete()
         MODELS[deletion.kind].with_hidden.filter(pk=subject.pk).delete()
+        Dataset.with_hidden.filter(pk__in=copies).delete()
 
 
 def _within(deletion: Deletion) -> QuerySet[Deletion]:
@@ -118,6 +126,7 @@ class _Sweep:
     def __init__(self) -> None:
         # A row's cost differs a thousandfold between tables, so each finds its own step.
         self._steps: dict[type[Model], int] = defaultdict(lambda: 1)
+        self._woke = time.perf_counter(), time.thread_time()
 
     def remove(self, rows: QuerySet[Any]) -> None:
         while ids := _first_ids(rows):
@@ -155,8 +164,19 @@ class _Sweep:
             fitting = int(len(some) * _STEP_SECONDS / max(seconds, 1e-6))
             if len(some) == step or seconds > _STEP_SECONDS:
                 self._steps[model] = max(1, min(fitting, 4 * step, CHUNK))
-            if connection.vendor == "sqlite" and not connection.in_atomic_block:
-                time.sleep(seconds)  # Leave the lock free at least as long as it was held.
+            if not connection.in_atomic_block:
+                self._rest()
+
+    def _rest(self) -> None:
+        """At least as long as it has worked, which leaves the lock free for half of the time.
+
+        Time in which this thread did not compute went to waiting for the lock, the processor or
+        the database. Others wait for the same, so the rest grows with that share.
+        """
+        elapsed, computed = time.perf_counter() - self._woke[0], time.thread_time() - self._woke[1]
+        stretch = min(max(elapsed / max(computed, 1e-6), 1), _MOST_REST)
+        time.sleep(min(elapsed * stretch, _LONGEST_REST_SECONDS))
+        self._woke = time.perf_counter(), time.thread_time()
 
 
 def _first_ids(rows: QuerySet[Any]) -> list[Any]:

@@ -123,13 +123,20 @@ def _imports_into(params: dict[str, Any], subject: Dataset | Round) -> bool:
 def require_idle(subject: Subject) -> None:
     """Jobs find what they work on by name, and would fail or make it anew."""
     active = Job.objects.filter(project=project_of(subject), status__in=Job.ACTIVE).order_by("id")
+    if not active.exists():
+        return
     holder = subject.dataset if isinstance(subject, System) else subject
     named = re.compile(rf'["/:]{re.escape(holder.name)}"')
     # A study's later steps have no job yet.
     steps = apps.get_model("studies", "StudyStep").objects.filter(study__job__in=active)
     plans = [*active.values_list("id", "params"), *steps.values_list("study__job", "settings")]
     naming = [id for id, plan in plans if named.search(json.dumps(plan))]
-    if job := active.filter(Q(pk__in=jobs_about(holder)) | Q(pk__in=naming)).first():
+    using = Q(pk__in=jobs_about(holder)) | Q(pk__in=naming)
+    if isinstance(subject, System):
+        # A judge or an import would store its rows under the name that it read at its start.
+        for round in live_rounds(subject):
+            using |= Q(pk__in=jobs_about(round))
+    if job := active.filter(using).first():
         raise InputError(
             _("Job %(id)s, “%(title)s”, is using it. Wait for that job, or cancel it.")
             % {"id": job.pk, "title": job.title}
