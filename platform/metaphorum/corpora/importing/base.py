@@ -107,12 +107,17 @@ class Conflicts:
             raise InputError("\n  ".join([self._heading, *self._found]) + f"\n{self._remedy}")
 
 
-def with_unchanged(sentence: str, unchanged: int, corrected: Corrected | None = None) -> str:
-    if corrected:
-        sentence += f" {corrected.sentence}"
+def with_unchanged(sentence: str, unchanged: int) -> str:
     if not unchanged:
         return sentence
     return f"{sentence} " + _("Already there, unchanged: %(count)s.") % {"count": f"{unchanged:,}"}
+
+
+def with_corrections(sentence: str, corrected: Corrected, *, has_added: bool) -> str:
+    """A file that only corrects is not said to have added nothing."""
+    if not corrected:
+        return sentence
+    return f"{sentence} {corrected.sentence}" if has_added else corrected.sentence
 
 
 def cannot_match(file: str) -> InputError:

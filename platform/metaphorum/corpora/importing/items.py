@@ -9,6 +9,7 @@ from metaphorum.corpora.importing.base import (
     Imported,
     cannot_match,
     record_import,
+    with_corrections,
     with_unchanged,
 )
 from metaphorum.corpora.models import Item
@@ -74,7 +75,8 @@ def import_items(*, request: Import) -> Imported:
         "name": request.name,
         "count": f"{added:,}",
     }
-    sentence = with_unchanged(sentence, unchanged, corrected)
+    sentence = with_corrections(sentence, corrected, has_added=added > 0)
+    sentence = with_unchanged(sentence, unchanged)
     return Imported(sentence, added, unchanged, reading.summary, corrected)
 
 

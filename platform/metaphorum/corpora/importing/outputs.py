@@ -19,6 +19,7 @@ from metaphorum.corpora.importing.base import (
     Imported,
     cannot_match,
     record_import,
+    with_corrections,
     with_unchanged,
 )
 from metaphorum.corpora.importing.matching import ItemFinder
@@ -84,7 +85,8 @@ def import_outputs(*, request: Import) -> Imported:
         "systems": listing(outputs.systems),
         "items": f"{outputs.new_items:,}",
     }
-    sentence = with_unchanged(sentence, outputs.unchanged, corrected)
+    sentence = with_corrections(sentence, corrected, has_added=outputs.added > 0)
+    sentence = with_unchanged(sentence, outputs.unchanged)
     return Imported(sentence, outputs.added, outputs.unchanged, reading.summary, corrected)
 
 
