@@ -25,6 +25,8 @@ from metaphorum.toml import parse_toml
 
 LARGEST_ROUND_FILE = 1 << 20
 LONGEST_GUIDELINES = 100_000
+# A column with more values than this holds scores or answers, not classes.
+_MOST_LABELS = 100
 
 
 def read_round_file(content: bytes) -> dict[str, Any]:
@@ -102,6 +104,33 @@ def default_systems(dataset: Dataset | None) -> list[str]:
     return list(systems.values_list("name", flat=True))
 
 
+def dataset_labels(dataset: Dataset | None) -> list[str]:
+    """Empty unless the items' labels can be the options of a question."""
+    stored = Item.objects.filter(dataset=dataset).exclude(label="").order_by()
+    labels = sorted(stored.values_list("label", flat=True).distinct()[: _MOST_LABELS + 1])
+    return labels if 1 < len(labels) <= _MOST_LABELS else []
+
+
+def label_questions(preset: str, labels: list[str]) -> list[dict[str, Any]]:
+    return [question | {"options": labels} for question in load_preset(preset)["questions"]]
+
+
+def with_preset(given: Mapping[str, Any], dataset: Dataset | None) -> dict[str, Any]:
+    name = given.get("preset")
+    preset = load_preset(name) if name else {}
+    if name in ("labels", "labels-zh") and "questions" not in given:
+        if not (labels := dataset_labels(dataset)):
+            raise InputError(
+                _(
+                    "The preset “%(name)s” takes its options from the items' labels, and needs "
+                    "from 2 to %(most)d different ones. Import them, or write the question."
+                )
+                % {"name": name, "most": _MOST_LABELS}
+            )
+        preset["questions"] = label_questions(name, labels)
+    return {**preset, **given}
+
+
 def check_systems(dataset: Dataset | None, names: list[str]) -> None:
     known = system_names(dataset)
     if missing := [name for name in names if name not in known]:
@@ -156,9 +185,8 @@ def _require_draft(round: Round) -> None:
 
 
 def _apply(round: Round, given: Mapping[str, Any], folder: Path | None) -> None:
-    preset = load_preset(given["preset"]) if given.get("preset") else {}
     systems = default_systems(round.dataset)
-    settings = {"systems": systems, "whole_documents": True, **preset, **given}
+    settings = {"systems": systems, "whole_documents": True, **with_preset(given, round.dataset)}
     guidelines = check_guidelines(settings.pop("guidelines", ""))
     sections = {name: settings.pop(name) for name in SECTIONS if name in settings}
     for name, section in sections.items():

@@ -182,7 +182,7 @@ def test_a_spreadsheet_becomes_a_comparison_in_five_screens_and_then_latex(
         page.get_by_role("button", name=re.compile("The systems are.*zebrafinch")).click()
     assert screens.pop().partition("?")[0] == screens[-1].partition("?")[0]
     press("Import and set up a round")
-    page.get_by_label("which of two systems").check()
+    page.get_by_label("Compare outputs").check()
     press("Create the draft")
     expect(page.locator(".figures")).to_contain_text(re.compile(r"Line-ups\s*72"))
     page.get_by_role("button", name="Launch").click()

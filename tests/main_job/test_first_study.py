@@ -49,6 +49,8 @@ def launch(page, file):
     expect(page.locator("#records tbody tr").first).to_contain_text("tuned")
     picture(page, "preview")
     page.get_by_role("button", name="Import and set up a round").click()
+    expect(page.get_by_label("Rate outputs")).to_be_checked()
+    picture(page, "question")
     page.get_by_role("button", name="Create the draft").click()
     expect(page.get_by_role("button", name="Launch")).to_be_visible()
     picture(page, "draft")
@@ -93,7 +95,7 @@ def test_from_a_spreadsheet_to_a_latex_table(cli, serve, browser, tmp_path):
     phone = browser.new_page(locale="zh-CN", **PHONE)
     rate_on_a_phone(phone, link)
     phone.close()
-    invited = cli("round", "invite", "poems/metaphors-1", "--count", 2, "--simulated")
+    invited = cli("round", "invite", "poems/metaphors-ratings", "--count", 2, "--simulated")
     for script in invited.stdout.split():
         annotate(script, lambda values: values[2])
 

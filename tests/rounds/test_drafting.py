@@ -15,7 +15,7 @@ SCALE = {"name": "q", "type": "scale", "prompt": "How?", "min": 1, "max": 4}
 
 @pytest.mark.parametrize("preset", preset_names())
 def test_every_preset_launches_with_guidelines(make_round, preset):
-    items = [ItemRecord(key, f"Item {key}.", f"Reference {key}.") for key in "123"]
+    items = [ItemRecord(key, f"Item {key}.", f"Reference {key}.", label=key) for key in "123"]
     round = make_round(
         items, ["a", "b"] if "lineup" in load_preset(preset) else ["a"], preset=preset
     )

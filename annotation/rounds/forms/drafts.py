@@ -1,22 +1,25 @@
 """Creating and editing a draft round."""
 
+import re
 from typing import Any
 
 from django import forms
-from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
 from annotation.protocol.presets import load_preset, preset_names
-from annotation.rounds.drafting import default_systems, system_names
+from annotation.rounds.drafting import (
+    dataset_labels,
+    default_systems,
+    label_questions,
+    system_names,
+)
+from annotation.rounds.models import Round
+from annotation.rounds.purposes import COMPARE, LABEL, PURPOSES, Material, Purpose, purpose_of
 from metaphorum.corpora.models import Dataset
+from metaphorum.projects.names import free_name
 
 _PRESET_SUMMARIES: dict[str, StrOrPromise] = {
-    "quality-1-5": _(
-        "Any text task: fluency and overall quality from 1 to 5. A start for your own questions."
-    ),
-    "quality-1-5-zh": _("The same questions in Chinese."),
-    "preference": _("Side by side: which of two systems' answers is better? Gives a leaderboard."),
     "ranking": _("Side by side: rank all of an item's outputs, with ties."),
     "best-worst": _("Side by side: the best and the worst of four outputs, for many systems."),
     "novelty-best-worst": _("Score the items themselves: the most and least novel of four."),
@@ -32,13 +35,15 @@ _PRESET_SUMMARIES: dict[str, StrOrPromise] = {
     ),
     "cmc-labelling": _("Label the items themselves: metaphor or literal, by majority."),
     "pair-check": _("Check built training pairs: each item beside its reference."),
+    "quality-1-5": _("Ratings, asked in English."),
+    "quality-1-5-zh": _("Ratings, asked in Chinese."),
+    "preference": _("Comparisons, asked in English."),
+    "preference-zh": _("Comparisons, asked in Chinese."),
+    "errors": _("Errors, asked in English."),
+    "errors-zh": _("Errors, asked in Chinese."),
+    "labels": _("Labels, asked in English."),
+    "labels-zh": _("Labels, asked in Chinese."),
 }
-
-
-def _preset_choices() -> list[tuple[str, str]]:
-    names = sorted(preset_names(), key=lambda name: [*_PRESET_SUMMARIES, name].index(name))
-    markup = '<b>{}</b> <span class="muted">{}</span>'
-    return [(name, format_html(markup, name, _PRESET_SUMMARIES.get(name, ""))) for name in names]
 
 
 class _SampleForm(forms.Form):
@@ -66,16 +71,21 @@ class _SampleForm(forms.Form):
 
 
 class NewRoundForm(_SampleForm):
+    preset = forms.ChoiceField(choices=lambda: [(name, name) for name in preset_names()])
+    labels = forms.CharField(
+        label=_("Labels to choose from"),
+        help_text=_("One on a line, or all on one line with commas between them."),
+        widget=forms.Textarea(attrs={"rows": 3, "dir": "auto"}),
+        required=False,
+    )
     name = forms.SlugField(
         label=_("Name"),
-        help_text=_("Letters, digits and hyphens. Keep the systems' names out of it."),
+        help_text=_(
+            "Letters, digits and hyphens. Keep the systems' names out of it. Left empty, it is "
+            "made from the dataset's."
+        ),
         max_length=64,
-    )
-    preset = forms.ChoiceField(
-        label=_("Questions"),
-        help_text=_("You can change the questions and guidelines before you launch."),
-        choices=_preset_choices,
-        widget=forms.RadioSelect,
+        required=False,
     )
     annotators_per_unit = forms.IntegerField(
         label=_("Annotators per unit"),
@@ -83,13 +93,61 @@ class NewRoundForm(_SampleForm):
         min_value=1,
         required=False,
     )
-    field_order = ["name", "preset"]
+    field_order = ["name"]
+
+    def __init__(self, *args: Any, dataset: Dataset, **kwargs: Any) -> None:
+        super().__init__(*args, dataset=dataset, **kwargs)
+        self._dataset, self._material = dataset, Material(dataset)
+        self.initial["preset"] = self.initial.get("preset") or self._material.likely_preset()
+        self.initial["labels"] = "\n".join(dataset_labels(dataset))
+
+    def purposes(self) -> list[tuple[Purpose, str, StrOrPromise]]:
+        """Each with its preset, and what stands in its way."""
+        material = self._material
+        return [(each, material.preset(each), material.obstacle(each)) for each in PURPOSES]
+
+    def other_presets(self) -> dict[str, StrOrPromise]:
+        offered = [self._material.preset(each) for each in PURPOSES]
+        names = sorted(preset_names(), key=lambda name: [*_PRESET_SUMMARIES, name].index(name))
+        return {name: _PRESET_SUMMARIES.get(name, "") for name in names if name not in offered}
+
+    def further_fields(self) -> list[forms.BoundField]:
+        return [field for field in self if field.name not in ("preset", "labels")]
+
+    def has_further_errors(self) -> bool:
+        return any(field.errors for field in self.further_fields())
+
+    def clean_preset(self) -> str:
+        preset: str = self.cleaned_data["preset"]
+        if (purpose := purpose_of(preset)) and (obstacle := self._material.obstacle(purpose)):
+            raise forms.ValidationError(obstacle)
+        return preset
+
+    def clean_labels(self) -> list[str]:
+        typed = self.cleaned_data["labels"]
+        parts = typed.splitlines() if "\n" in typed else re.split("[,，、،]", typed)
+        labels = list(dict.fromkeys(filter(None, map(str.strip, parts))))
+        if purpose_of(self.cleaned_data.get("preset", "")) is LABEL and len(labels) < 2:
+            raise forms.ValidationError(_("Write at least two labels."))
+        return labels
+
+    def round_name(self) -> str:
+        preset = self.cleaned_data["preset"]
+        ending = purpose.key if (purpose := purpose_of(preset)) else preset
+        taken = Round.objects.filter(project=self._dataset.project).values_list("name", flat=True)
+        wanted = f"{self._dataset.name[:38]}-{ending}"
+        return self.cleaned_data["name"] or free_name(wanted, set(taken))
 
     def settings(self) -> dict[str, Any]:
         given = {key: value for key, value in self.cleaned_data.items() if value is not None}
         del given["name"]
-        if "systems" in load_preset(given["preset"]):
+        preset, labels = given["preset"], given.pop("labels")
+        if "systems" in load_preset(preset):
             given.pop("systems", None)
+        if purpose_of(preset) is LABEL:
+            given["questions"] = label_questions(preset, labels)
+        if purpose_of(preset) is COMPARE:
+            given |= self._material.comparison_settings(preset, len(given["systems"]))
         return given
 
 

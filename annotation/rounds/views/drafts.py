@@ -1,7 +1,5 @@
 """From a dataset to a draft that is ready to launch."""
 
-from itertools import count
-
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
@@ -16,9 +14,8 @@ from annotation.rounds.forms.lineup import LineupForm
 from annotation.rounds.forms.questions import QuestionFormSet, initial_of, questions_of
 from annotation.rounds.models import Round
 from annotation.rounds.views.base import round_view
-from metaphorum.corpora.models import Dataset, Output, System
+from metaphorum.corpora.models import Dataset
 from metaphorum.projects.access import MANAGERS, ProjectRequest, project_view
-from metaphorum.text import language_of
 from metaphorum.ui.forms import errors_into
 from metaphorum.wording import on_page
 
@@ -33,15 +30,14 @@ def new_round(request: ProjectRequest) -> HttpResponse:
     if dataset is None:
         return render(request, "rounds/new.html", context)
     posted, from_file = request.method == "POST", "from-file" in request.POST
-    preset = request.GET.get("preset") or _likely_preset(dataset)
-    initial = {"name": _free_name(dataset), "preset": preset}
+    initial = {"preset": request.GET.get("preset")}
     form = NewRoundForm(
         request.POST if posted and not from_file else None, initial=initial, dataset=dataset
     )
     file_form = RoundFileForm(*((request.POST, request.FILES) if from_file else ()))
     if form.is_valid():
         with errors_into(form):
-            round = _create(request, form.cleaned_data["name"], dataset.name, form.settings())
+            round = _create(request, form.round_name(), dataset.name, form.settings())
             use_fitting_display(round=round, user=request.user)
             return redirect(round)
     if file_form.is_valid():
@@ -93,16 +89,3 @@ def _create(request: ProjectRequest, name: str, dataset: str, settings: dict[str
     return drafting.create_round(
         project=request.project, name=name, dataset=dataset, settings=settings, user=request.user
     )
-
-
-def _likely_preset(dataset: Dataset) -> str:
-    systems = System.objects.filter(dataset=dataset)
-    output = Output.objects.filter(system__in=list(systems[:1])).order_by()[:1]
-    if not output:
-        return "cmc-labelling"
-    return "quality-1-5-zh" if language_of(output[0].text) == "zh-Hans" else "quality-1-5"
-
-
-def _free_name(dataset: Dataset) -> str:
-    taken = set(Round.objects.filter(project=dataset.project).values_list("name", flat=True))
-    return next(name for n in count(1) if (name := f"{dataset.name[:56]}-{n}") not in taken)

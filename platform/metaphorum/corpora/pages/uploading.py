@@ -26,7 +26,7 @@ from metaphorum.errors import AmbiguousError, Choice, InputError
 from metaphorum.jobs.models import Job
 from metaphorum.projects.access import CONTRIBUTORS, MANAGERS, ProjectRequest, project_view
 from metaphorum.projects.names import check_name, free_name
-from metaphorum.tables import Summary
+from metaphorum.tables import Summary, read_items
 from metaphorum.ui.forms import errors_into
 from metaphorum.wording import for_page
 
@@ -41,14 +41,29 @@ def upload(request: ProjectRequest) -> HttpResponse:
         with errors_into(form):
             file = form.cleaned_data["file"]
             stored = store_upload(project=request.project, user=request.user, file=file)
-            url = reverse(
-                "corpora:preview", args=[request.project.name, stored.pk, form.cleaned_data["kind"]]
-            )
+            kind = form.cleaned_data["kind"]
+            # "Outputs" is ticked from the start, so whoever brings texts to label may leave it.
+            if kind == "outputs" and not request.GET and _holds_only_items(stored):
+                kind = "items"
+                messages.info(request, _("The file has no outputs, so it is read as items."))
+            url = reverse("corpora:preview", args=[request.project.name, stored.pk, kind])
             name = request.GET.get("name") or request.GET.get("dataset")
             preset = {"name": name, "replace": request.GET.get("replace")}
             query = urlencode({key: value for key, value in preset.items() if value})
             return redirect(f"{url}?{query}" if query else url)
     return render(request, "corpora/upload.html", {"form": form})
+
+
+def _holds_only_items(upload: Upload) -> bool:
+    """A spreadsheet that names no system, and each of whose columns is one that items have."""
+    if PurePath(upload.name).suffix.lower() not in (".xlsx", ".csv", ".tsv"):
+        return False
+    try:
+        table = open_upload(upload, {})
+        columns = read_items(table).mapping.values()
+    except InputError:
+        return False
+    return set(table.header) <= set(columns)
 
 
 @dataclass

@@ -5,11 +5,10 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from annotation.protocol.presets import load_preset
 from annotation.protocol.settings import parse_protocol
 from annotation.recruiting.screening.section import GOLD_KEYS
 from annotation.recruiting.screening.settings import SECTION
-from annotation.rounds.drafting import check_guidelines, create_round, system_names
+from annotation.rounds.drafting import check_guidelines, create_round, system_names, with_preset
 from annotation.rounds.models import Round
 from annotation.rounds.sections import SECTIONS
 from generation.modelling.options import Reference
@@ -39,18 +38,19 @@ class DraftRound(OwnStep):
     def check(self, names: Names) -> dict[str, Any]:
         names.dataset(self.dataset)
         names.builds_on(f"outputs:{self.dataset}")
-        preset = self.options.get("preset")
-        settings = {**(load_preset(str(preset)) if preset else {}), **self.options}
+        dataset = Dataset.objects.filter(project=names.project, name=self.dataset).first()
+        settings = with_preset(self.options, dataset)
         check_guidelines(settings.pop("guidelines", ""))
         settings = {key: value for key, value in settings.items() if key not in SECTIONS}
         if self.dataset in names.with_imported_outputs:
             parse_protocol(settings | {"planned_pairs": []})
         else:
-            self._check_systems(settings, names)
+            self._check_systems(settings, names, dataset)
         return self._with_gold(lambda name: names.reference(name, Reference.FILE))
 
-    def _check_systems(self, settings: dict[str, Any], names: Names) -> None:
-        dataset = Dataset.objects.filter(project=names.project, name=self.dataset).first()
+    def _check_systems(
+        self, settings: dict[str, Any], names: Names, dataset: Dataset | None
+    ) -> None:
         known = list(dict.fromkeys([*system_names(dataset), *names.systems.get(self.dataset, {})]))
         for name in parse_protocol({"systems": known, **settings}).systems:
             if name not in known:
