@@ -20,10 +20,12 @@ TEXTS = [["Text", "Label"], *([f"Review {n}.", ("praise", "complaint")[n % 2]] f
         ("Rate outputs", OUTPUTS, "sheet-ratings", "tuned"),
         ("Compare outputs", OUTPUTS, "sheet-comparison", "tuned"),
         ("Mark errors", OUTPUTS, "sheet-errors", "tuned"),
-        ("Label texts", TEXTS, "sheet-labels", "praise"),
+        ("Label texts", TEXTS, "sheet-labels", "label & nominal"),
     ],
 )
-def test_from_a_spreadsheet_to_latex(kind, rows, name, in_table, manager, sign_in, tmp_path):
+def test_from_a_spreadsheet_to_latex(
+    kind, rows, name, in_table, project, manager, sign_in, tmp_path
+):
     book, page = Workbook(), sign_in(manager)
     for row in rows:
         book.active.append(row)
