@@ -24,14 +24,19 @@ register.filter(readable)
 register.filter(fingerprint)
 
 
-@register.simple_tag(takes_context=True)
-def csrf_token(context: template.Context) -> SafeString:
+class _DatedToken(CsrfTokenNode):
+    def render(self, context: template.Context) -> SafeString:
+        return format_html(
+            '{}<input type="hidden" name="drawn_at" value="{}">',
+            super().render(context),
+            timezone.now().isoformat(),
+        )
+
+
+@register.tag
+def csrf_token(*_parsed: object) -> template.Node:
     """Stands in for Django's tag, so that no form lacks the time that `drawn_at` reads."""
-    return format_html(
-        '{}<input type="hidden" name="drawn_at" value="{}">',
-        CsrfTokenNode().render(context),
-        timezone.now().isoformat(),
-    )
+    return _DatedToken()
 
 
 @register.filter
