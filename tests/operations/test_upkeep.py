@@ -34,6 +34,7 @@ from metaphorum.corpora.writing import writing_to
 from metaphorum.errors import InputError
 from metaphorum.jobs.models import Job
 from metaphorum.jobs.queue import submit_job
+from metaphorum.notices.events import notices_of, record_events
 from metaphorum.operations.erasure import erase_annotator
 from metaphorum.operations.models import Deletion
 from metaphorum.operations.upkeep import purge as purging
@@ -142,6 +143,16 @@ def test_a_deleted_round_is_nowhere_and_comes_back_whole(answered, manager, clie
     form_of(pages.get("/p/study/settings/"), "Restore pilot").send(pages)
     assert pages.get(link).status_code == 200 and Job.objects.get().result == {"url": page}
     assert report_of(answered)["criteria"] == report["criteria"]
+
+
+def test_the_notice_of_a_failed_job_goes_with_its_dataset(make_dataset, project):
+    dataset, failed = make_dataset(), {"status": "failed", "finished_at": timezone.now()}
+    finished_job(project, params={"dataset": dataset.pk}, **failed)
+    record_events()
+    deletion = delete(subject=dataset)
+    assert not notices_of(project).exists()
+    restore(deletion=deletion)
+    assert notices_of(project).count() == 1
 
 
 def test_a_name_is_free_at_once_and_the_old_thing_returns_under_another(make_dataset):

@@ -76,7 +76,7 @@ def attempt(delivery: Delivery) -> None:
 def _send(delivery: Delivery) -> bool:
     """False if its subject has been deleted, or its reader has left or opted out, meanwhile."""
     notice = delivery.notice
-    if notice.project.deleted_at or (notice.round and notice.round.deleted_at):
+    if any(each and each.deleted_at for each in (notice.project, notice.round, notice.job)):
         return False
     if delivery.user is None:
         if settings.WEBHOOK_URL:

@@ -37,7 +37,7 @@ _BETWEEN_TESTS = timedelta(minutes=1)
 
 
 def notices_of(project: Project) -> QuerySet[Notice]:
-    notices = Notice.objects.filter(project=project, round__deleted_at=None)
+    notices = Notice.objects.filter(project=project, round__deleted_at=None, job__deleted_at=None)
     return notices.select_related("project", "round", "job").prefetch_related("deliveries__user")
 
 
