@@ -211,6 +211,17 @@ def test_an_export_that_is_brought_back_corrects_nothing(make_dataset, bring, fo
         assert (done.added, done.correction.changes) == (0, [])
 
 
+def test_accents_and_line_ends_that_saving_rewrote_correct_nothing(make_dataset, bring):
+    stored, saved = "Café\nnoir", '"Cafe\u0301\r\nnoir"'
+    make_dataset([ItemRecord("1", stored, stored, fields={"topic": stored})], {"a": [stored]})
+    for kind, table in (
+        ("items", f"item,text,reference,topic\n1,{saved},{saved},{saved}\n"),
+        ("outputs", f"item,system,input,reference,output\n1,a,{saved},{saved},{saved}\n"),
+    ):
+        done = bring(kind, table, replace=True)
+        assert (done.unchanged, done.correction.changes) == (1, [])
+
+
 def test_a_correction_waits_for_marketplaces_and_jobs_and_leaves_a_round_something(
     dataset, make_round, project
 ):

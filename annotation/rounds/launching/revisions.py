@@ -45,7 +45,7 @@ from annotation.rounds.models import (
     Unit,
 )
 from annotation.rounds.observations import members_by_lineup
-from metaphorum.corpora.bulk import chunks, delete_rows
+from metaphorum.corpora.bulk import chunks, delete_rows, listed
 from metaphorum.corpora.corrections import Correction, ItemState
 from metaphorum.corpora.models import Batch, Item, Output
 from metaphorum.errors import InputError
@@ -83,13 +83,14 @@ def check_not_held(tasks: QuerySet[Task]) -> None:
 
 def retire_tasks(round: Round, unit_ids: list[int], *, before_wave: int) -> None:
     """Their answers no longer count, and one that is still on a screen will be surplus."""
-    tasks = Task.objects.filter(unit__in=unit_ids, wave__lt=before_wave, retired=False)
+    units = listed(unit_ids)
+    tasks = Task.objects.filter(unit__in=units, wave__lt=before_wave, retired=False)
     check_not_held(tasks)
     assignments = Assignment.objects.filter(task__in=tasks)
     assignments.filter(state__in=[State.COUNTED, State.EXCLUDED]).update(state=State.RELABELLED)
     assignments.filter(state=State.LEASED).update(state=State.EXPIRED)
     tasks.update(retired=True, quota=0, taken=0, done=0)
-    round.overrides.filter(unit__in=unit_ids).update(current=False)
+    round.overrides.filter(unit__in=units).update(current=False)
 
 
 @dataclass(eq=False)
@@ -492,8 +493,9 @@ class Revision:
 
     def publish(self, wave: Wave) -> None:
         round = self.round
-        for ids in chunks(self._left):
-            retire_tasks(round, ids, before_wave=wave.number)
+        for chunk in chunks(self._left):
+            retire_tasks(round, chunk, before_wave=wave.number)
+            ids = listed(chunk)
             Unit.objects.filter(pk__in=ids).update(withdrawn=True, item=None)
             SampledOutput.objects.filter(unit__in=ids).update(withdrawn=True, output=None)
             Member.objects.filter(lineup__in=ids).update(withdrawn=True)
@@ -501,11 +503,11 @@ class Revision:
             Flag.objects.filter(unit__in=ids).update(resolved=True)
         # These leave a unit that stays for other systems, so they have no history of their own.
         for model, left in ((SampledOutput, self._left_outputs), (Pairing, self._left_pairings)):
-            for ids in chunks(left):
-                delete_rows(model.objects.filter(pk__in=ids, withdrawn=False))
+            for chunk in chunks(left):
+                delete_rows(model.objects.filter(pk__in=listed(chunk), withdrawn=False))
         shown = Unit.objects.filter(version=OuterRef("pk"), withdrawn=False)
-        for ids in chunks(self._version_by_id):
-            DocumentVersion.objects.filter(~Exists(shown), pk__in=ids).update(withdrawn=True)
+        for chunk in chunks(self._version_by_id):
+            DocumentVersion.objects.filter(~Exists(shown), pk__in=chunk).update(withdrawn=True)
         if self._new_pairings:
             # A pair may have joined a line-up that an adaptive design had left out.
             spared = Task.objects.of(round).filter(retired=False, quota=0)

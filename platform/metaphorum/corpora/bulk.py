@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from django.db import connection, transaction
 from django.db.models import Model, QuerySet
+from django.db.models.expressions import RawSQL
 
 T = TypeVar("T")
 
@@ -91,6 +92,11 @@ def insert_alike(
     }
     filled = [(*row, *rest.values()) for row in rows]
     return insert_rows_with_ids(type(pattern), [*columns, *rest], filled) if rows else []
+
+
+def listed(ids: Iterable[int]) -> RawSQL:
+    """For `__in`. Django takes longer over a list's values than the database over their rows."""
+    return RawSQL(",".join(f"{id:d}" for id in ids) or "NULL", ())
 
 
 def update_column(model: type[Model], column: str, values: Sequence[tuple[int, Any]]) -> None:

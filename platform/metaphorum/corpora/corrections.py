@@ -15,7 +15,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from metaphorum.corpora.bulk import chunks, delete_rows
+from metaphorum.corpora.bulk import chunks, delete_rows, listed
 from metaphorum.corpora.models import Batch, Dataset, Item, Output, Score, System
 from metaphorum.corpora.writing import BatchWriter, Fence, Rehearsal, writing_to
 from metaphorum.errors import InputError
@@ -23,7 +23,7 @@ from metaphorum.jobs.models import Job
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import User
 from metaphorum.tables.findings import quote
-from metaphorum.tables.names import spellings
+from metaphorum.tables.names import composed, spellings
 
 CHANGES_LISTED = 200
 # What a correction adds to a system's provenance.
@@ -41,7 +41,7 @@ class ItemState(NamedTuple):
 
     def with_fields(self, given: Mapping[str, str]) -> "ItemState":
         """An empty value takes a field away. A stored number equals its written form."""
-        changed = {n: v for n, v in given.items() if v != written(self.fields.get(n))}
+        changed = {n: v for n, v in given.items() if differs(v, written(self.fields.get(n)))}
         fields = {n: v for n, v in (self.fields | changed).items() if changed.get(n) != ""}
         return self._replace(fields=fields)
 
@@ -119,6 +119,14 @@ class Correction:
             yield from (Change(key, "", None, *each) for each in values if each[1] != each[2])
         for edit in self.outputs.values():
             yield Change(edit.key, edit.system, edit.rank, "output", edit.before, edit.after)
+
+
+def differs(given: str, stored: str) -> bool:
+    """Saving a file may rewrite its accents and line ends, which is no reason to rate again."""
+    if given == stored:
+        return False
+    ours, theirs = (composed(text).replace("\r\n", "\n") for text in (given, stored))
+    return ours != theirs
 
 
 def written(value: object) -> str:
@@ -257,7 +265,7 @@ class _Rows:
         found: dict[int, int] = {}
         for column, ids in (("pk", self._correction.outputs), ("item", self._changed_items)):
             for chunk in chunks(ids):
-                outputs = Output.with_hidden.filter(**{f"{column}__in": chunk}).order_by()
+                outputs = Output.with_hidden.filter(**{f"{column}__in": listed(chunk)}).order_by()
                 found.update(outputs.values_list("id", "system"))
         return found
 
@@ -267,12 +275,12 @@ class _Rows:
         for ids in chunks(correction.removed_items):
             removed.update(Output.with_hidden.filter(item__in=ids).values_list("id", flat=True))
         delete_rows(Score.with_hidden.filter(output=None, system__in=set(outdated.values())))
-        for ids in chunks(outdated):
-            delete_rows(Score.with_hidden.filter(output__in=ids))
+        for named in map(listed, chunks(outdated)):
+            delete_rows(Score.with_hidden.filter(output__in=named))
             # A cancelled job wrote these for the old input, and writes them anew when it resumes.
-            delete_rows(Output.with_hidden.filter(pk__in=ids, batch__published=False))
+            delete_rows(Output.with_hidden.filter(pk__in=named, batch__published=False))
             # `stale_systems` takes an unscored output in its metric's own batch for a blank.
-            Output.with_hidden.filter(pk__in=ids).update(batch=self._batch)
+            Output.with_hidden.filter(pk__in=named).update(batch=self._batch)
         outputs = [(e.after, id) for id, e in correction.outputs.items() if id not in removed]
         items = [
             (*after[:3], json.dumps(after.fields), id)

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from metaphorum.corpora.corrections import Correction, ItemState, states_of
+from metaphorum.corpora.corrections import Correction, ItemState, differs, states_of
 from metaphorum.corpora.importing.base import (
     Conflicts,
     Import,
@@ -83,7 +83,8 @@ def import_items(*, request: Import) -> Imported:
 def _as_in_file(stored: ItemState, record: ItemRecord, reading: Reading[Any]) -> ItemState:
     """An empty cell empties its value, and a column that the file lacks leaves it."""
     given = {role: getattr(record, role) for role in ("text", "reference", "label")}
-    state = stored._replace(**{role: given[role] for role in given if role in reading.mapping})
+    read = (role for role in given if role in reading.mapping)
+    state = stored._replace(**{r: given[r] for r in read if differs(given[r], getattr(stored, r))})
     summary, emptied = reading.summary, {}
     for name in stored.fields:
         is_read = summary.columns.get(name, NOT_USED) != NOT_USED

@@ -10,6 +10,7 @@ from metaphorum.corpora.corrections import (
     EDIT_COUNTS,
     Correction,
     OutputEdit,
+    differs,
     states_of,
     written,
 )
@@ -130,7 +131,7 @@ class _Outputs:
             place = (system.pk, items[key][0], record.rank)
             if place in ids:
                 self._met.add(ids[place])
-                if stored[place] != record.text:
+                if differs(record.text, stored[place]):
                     # An export carries the old text's marks, which say nothing of the new one.
                     self.correction.outputs[ids[place]] = OutputEdit(
                         place[1], key, system.name, record.rank, stored[place], record.text
@@ -138,7 +139,7 @@ class _Outputs:
                     continue
             if record.refused:
                 self._refused[system.pk].append(key)
-            if place in stored and stored[place] == record.text:
+            if place in ids or stored.get(place) == record.text:
                 self.unchanged += 1
                 if record.cut:
                     self._mark_cut(*place)
@@ -180,7 +181,7 @@ class _Outputs:
             edit = self.correction.items.get(id)
             after = edit.after if edit and edit.after else before
             for name, value in given.items():
-                if not value or value == getattr(before, name):
+                if not value or not differs(value, getattr(before, name)):
                     continue
                 if getattr(after, name) not in (getattr(before, name), value):
                     self.conflicts.add(
@@ -192,7 +193,9 @@ class _Outputs:
                         }
                     )
                 after = after._replace(**{name: value})
-            fields = {n: v for n, v in record.fields.items() if v != written(before.fields.get(n))}
+            fields = {
+                n: v for n, v in record.fields.items() if differs(v, written(before.fields.get(n)))
+            }
             self.correction.edit_item(id, own_key, before, after.with_fields(fields))
 
     def remove_missing(self) -> None:
