@@ -83,6 +83,7 @@ def _typed(site, view, label):
             "amount": "0.05",
             "reason": "For your work.",
         },
+        "rounds:new": {"labels": "metaphor, literal"},
         "rounds:prefill": {"file": _file("spans.csv", SPANS)},
         "runs:train": {"option-data": "test"},
         "scoring:new": {"metrics": "chrf"},
