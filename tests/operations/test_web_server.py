@@ -111,6 +111,44 @@ def test_what_stalls_is_given_up_and_half_an_answer_never_arrives(port_of, monke
     assert caplog.text == ""
 
 
+def test_half_an_answer_never_arrives_from_a_connection_that_ends(port_of, caplog):
+    port = port_of(probe := Probe())
+    for rest in (b"Content-Length: 9\r\n\r\nq=1", b"Transfer-Encoding: chunked\r\n\r\n1\r\nq\r\n"):
+        with socket.create_connection(("127.0.0.1", port), timeout=60) as client:
+            client.sendall(b"POST / HTTP/1.1\r\nHost: localhost\r\n" + rest)
+            client.shutdown(socket.SHUT_WR)
+            with suppress(ConnectionResetError):
+                assert client.recv(1) == b""
+    assert (probe.seen, caplog.text) == ([], "")
+
+
+def test_stalled_bodies_share_a_limited_memory_and_the_largest_goes_first(port_of, monkeypatch):
+    monkeypatch.setattr(gateway, "ARRIVING_BYTES", 50_000)
+    address = ("127.0.0.1", port := port_of(Probe()))
+    head = b"POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n"
+    with ExitStack() as held:
+        answer, large, middling = (
+            held.enter_context(socket.create_connection(address, timeout=60)) for _ in range(3)
+        )
+        for client, size in ((answer, 100), (large, 40_000), (middling, 20_000)):
+            client.sendall(head % (size + 1) + bytes(size))
+        with suppress(ConnectionResetError):
+            assert large.recv(1) == b""
+        for client in (answer, middling):
+            client.sendall(b"!")
+            assert client.recv(12) == b"HTTP/1.1 200"
+    with client_of(port) as client:  # All of the memory is free again.
+        assert client.post("/echo", content=bytes(50_000)).content == bytes(50_000)
+
+
+def test_a_failure_in_the_application_costs_no_thread(port_of):
+    def failing(environ, start):
+        raise ValueError
+
+    with client_of(port_of(failing)) as client:
+        assert [client.get("/").status_code for _ in range(6)] == [500] * 6
+
+
 @pytest.mark.parametrize("size", [0, 1, 128 << 10, 2 * MEGABYTE, 2 * MEGABYTE + 1, 9 * MEGABYTE])
 def test_a_body_arrives_whole_both_ways(port_of, size):
     body = hashlib.shake_128().digest(size)

@@ -9,19 +9,25 @@ itself, on threads that no page needs.
 import asyncio
 import io
 import sys
-from collections.abc import Iterable
+import threading
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from tempfile import SpooledTemporaryFile
-from typing import IO, Any
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Any, TypeVar
 from urllib.parse import unquote_to_bytes
 from wsgiref.types import WSGIApplication
 
 from aiohttp import HttpVersion11, web
 from django.db import connections
 
+T = TypeVar("T")
+
 _THREADS = 4
 # What `limit_requests` lets anyone send.
 _BUFFERED_BYTES = 2 << 20
+# For all bodies that a process is receiving.
+ARRIVING_BYTES = 64 << 20
 # A transfer that makes no progress for this long is given up.
 STALL_SECONDS: float = 120
 _UPLOADS_AT_ONCE = 16
@@ -31,26 +37,29 @@ _BLOCK_BYTES = 128 << 10
 class Gateway:
     def __init__(self, application: WSGIApplication) -> None:
         self._application = application
-        self._pages = ThreadPoolExecutor(_THREADS, "page")
+        self._pages = _PageThreads()
         self._uploads = ThreadPoolExecutor(_UPLOADS_AT_ONCE, "upload")
+        self._bodies = _Bodies()
 
     async def __call__(self, request: web.BaseRequest) -> web.StreamResponse:
-        loop = asyncio.get_running_loop()
         environ = _environ(request)
         if (request.content_length or 0) > _BUFFERED_BYTES:
             environ["wsgi.input"] = io.BufferedReader(_Upload(request), _BLOCK_BYTES)
+            loop = asyncio.get_running_loop()
             reply = await loop.run_in_executor(self._uploads, self._reply_to_upload, environ)
         else:
-            with SpooledTemporaryFile(_BLOCK_BYTES) as body:
-                environ["CONTENT_LENGTH"] = str(await _receive(request, body))
-                environ["wsgi.input"] = body
-                reply = await loop.run_in_executor(self._pages, _Reply, self._application, environ)
+            body = await self._bodies.receive(request)
+            environ["CONTENT_LENGTH"], environ["wsgi.input"] = str(len(body)), io.BytesIO(body)
+            reply = await self._pages.run(_Reply, self._application, environ)
         if reply.is_complete:
             return web.Response(status=reply.status, headers=reply.headers, body=reply.block)
         try:
             return await self._stream(request, reply)
         finally:
-            await loop.run_in_executor(self._pages, reply.close)
+            self._pages.run(reply.close)  # Not awaited: at a shutdown the threads may be gone.
+
+    def close(self) -> None:
+        self._pages.close()
 
     def _reply_to_upload(self, environ: dict[str, Any]) -> "_Reply":
         try:
@@ -66,10 +75,46 @@ class Gateway:
                 for start in range(0, len(reply.block), _BLOCK_BYTES):
                     async with asyncio.timeout(STALL_SECONDS):
                         await response.write(reply.block[start : start + _BLOCK_BYTES])
-                await asyncio.get_running_loop().run_in_executor(self._pages, reply.advance)
+                await self._pages.run(reply.advance)
         except (TimeoutError, ConnectionError):
             _hang_up(request)
         return response
+
+
+class _PageThreads:
+    """In place of `run_in_executor`, whose two futures and their locks slow each answer."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._calls: SimpleQueue[Any] = SimpleQueue()
+        for number in range(_THREADS):
+            threading.Thread(target=self._work, name=f"page_{number}").start()
+
+    def run(self, function: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
+        future = self._loop.create_future()
+        self._calls.put((future, function, arguments))
+        return future
+
+    def close(self) -> None:
+        """They finish what is queued, and the process waits for that."""
+        for _ in range(_THREADS):
+            self._calls.put(None)
+
+    def _work(self) -> None:
+        while call := self._calls.get():
+            self._call(*call)
+            del call  # An idle thread must not keep a request's body.
+        connections.close_all()
+
+    def _call(self, future: asyncio.Future[T], function: Callable[..., T], arguments: Any) -> None:
+        settle: Callable[[Any], None]
+        outcome: object
+        try:
+            settle, outcome = future.set_result, function(*arguments)
+        except BaseException as error:
+            settle, outcome = future.set_exception, error
+        with suppress(RuntimeError):  # The loop has closed.
+            self._loop.call_soon_threadsafe(lambda: future.cancelled() or settle(outcome))
 
 
 class _Reply:
@@ -118,22 +163,48 @@ class _Upload(io.RawIOBase):
         return len(block)
 
 
-async def _receive(request: web.BaseRequest, body: IO[bytes]) -> int:
-    """Store the whole body, and return its length."""
-    size = 0
-    try:
-        while request.can_read_body:
-            size += body.write(await _read(request, _BLOCK_BYTES))
-            if size > _BUFFERED_BYTES:
-                raise web.HTTPLengthRequired(text="A body of this size needs a Content-Length.")
-    except (TimeoutError, ConnectionError, web.RequestPayloadError):
+class _Bodies:
+    """Those that are arriving. When they fill their memory the largest goes, never an answer."""
+
+    def __init__(self) -> None:
+        self._arriving: dict[int, tuple[web.BaseRequest, bytearray]] = {}
+        self._bytes = 0
+
+    async def receive(self, request: web.BaseRequest) -> bytes:
+        key, body = id(request), bytearray()
+        self._arriving[key] = request, body
+        try:
+            while not request.content.at_eof():
+                block = await _read(request, _BLOCK_BYTES)
+                if key not in self._arriving:
+                    break
+                body += block
+                self._bytes += len(block)
+                if len(body) > _BUFFERED_BYTES:
+                    raise web.HTTPLengthRequired(text="A body of this size needs a Content-Length.")
+                while self._bytes > ARRIVING_BYTES:
+                    self._drop_largest()
+            if key in self._arriving:
+                return bytes(body)
+        # aiohttp raises a RuntimeError if the connection was lost before the first read.
+        except (TimeoutError, ConnectionError, RuntimeError, web.RequestPayloadError):
+            _hang_up(request)
+        finally:
+            self._arriving.pop(key, None)
+            self._bytes -= len(body)
+        raise web.HTTPRequestTimeout
+
+    def _drop_largest(self) -> None:
+        key = max(self._arriving, key=lambda key: len(self._arriving[key][1]))
+        request, body = self._arriving.pop(key)
+        self._bytes -= len(body)
+        body.clear()
         _hang_up(request)
-        raise web.HTTPRequestTimeout from None
-    body.seek(0)
-    return size
 
 
 async def _read(request: web.BaseRequest, most: int) -> bytes:
+    if request.content.is_eof():
+        return request.content.read_nowait(most)
     waits = request.headers.get("Expect", "").lower() == "100-continue"
     if waits and not request.content.total_bytes and request.version == HttpVersion11:
         await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")

@@ -7,7 +7,7 @@ import socket
 import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 from wsgiref.types import WSGIApplication
@@ -21,6 +21,7 @@ from django.urls import reverse
 
 from metaphorum.operations.gateway import Gateway
 from metaphorum.operations.supervision import GRACE_SECONDS, stop_on_signals
+from metaphorum.operations.write_queue import relay_writes
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +34,7 @@ def run_web_server(listener: socket.socket) -> None:
     gc.set_threshold(50_000)
     from metaphorum.site.wsgi import application
 
+    relay_writes()
     _load_pages()
     _allow_many_connections()
     gc.freeze()  # Collections then pass over what was imported.
@@ -47,18 +49,19 @@ async def serve_application(
 ) -> None:
     loop = asyncio.get_running_loop()
     loop.set_exception_handler(_unless_hung_up)
-    server = web.Server(
-        Gateway(application),
-        access_log=None,  # Our middleware logs requests.
-        auto_decompress=False,
-        keepalive_timeout=IDLE_SECONDS,
-        logger=logger,
-    )
-    threading.Thread(target=_accept, args=(listener, server, loop, stop), daemon=True).start()
-    while not stop.is_set():
-        await asyncio.sleep(0.2)
-    server.pre_shutdown()
-    await server.shutdown(GRACE_SECONDS / 2)
+    with closing(Gateway(application)) as gateway:
+        server = web.Server(
+            gateway,
+            access_log=None,  # Our middleware logs requests.
+            auto_decompress=False,
+            keepalive_timeout=IDLE_SECONDS,
+            logger=logger,
+        )
+        threading.Thread(target=_accept, args=(listener, server, loop, stop), daemon=True).start()
+        while not stop.is_set():
+            await asyncio.sleep(0.2)
+        server.pre_shutdown()
+        await server.shutdown(GRACE_SECONDS / 2)
 
 
 def _accept(
