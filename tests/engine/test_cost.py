@@ -2,7 +2,7 @@
 
 import re
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 from django.db import connection
@@ -197,3 +197,9 @@ def test_inviting_a_thousand_takes_about_as_many_statements_as_one(
     assert (len(again), round.participants.count()) == (1001, 1001)
     for link in (links["A1000"], again["A1000"]):
         assert find_link(link.split("/")[-2]).participant.annotator.pseudonym == "A1000"
+
+
+@pytest.mark.parametrize("moment", ["2026-03-01T00:00:00Z", "2026-03-01T01:02:03.000400+05:30"])
+def test_a_time_is_written_as_django_writes_it(moment):
+    moment = datetime.fromisoformat(moment)
+    assert sql.stamp(moment) == connection.ops.adapt_datetimefield_value(moment)

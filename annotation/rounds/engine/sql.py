@@ -74,7 +74,9 @@ def _prepared(database: Any, statement: str) -> tuple[str, CursorWrapper]:
 
 
 def rows(statement: str, *values: Any) -> list[Any]:
-    return list(_run(statement, values).fetchall())
+    cursor = _run(statement, values)
+    with cursor.db.wrap_database_errors:
+        return list(cursor.cursor.fetchall())
 
 
 def first(statement: str, *values: Any) -> Any:
@@ -145,7 +147,10 @@ def locking(table: str, *, skip_locked: bool = False) -> str:
 
 
 def stamp(moment: datetime) -> Any:
-    return _kept.database.ops.adapt_datetimefield_value(moment)
+    """As Django stores it, without its look-ups of the time zone. An answer needs seven."""
+    if _kept.database.vendor == "sqlite":
+        return str(moment.astimezone(UTC)).removesuffix("+00:00")
+    return moment
 
 
 def aware(stored: datetime) -> datetime:

@@ -3,7 +3,12 @@
 import logging
 import time
 from collections.abc import Callable
+from typing import Any
 
+from django.contrib.auth.middleware import AuthenticationMiddleware
+from django.contrib.auth.models import AnonymousUser
+from django.contrib.messages.middleware import MessageMiddleware
+from django.contrib.sessions.middleware import SessionMiddleware
 from django.db import Error
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
 from django.shortcuts import render
@@ -34,6 +39,7 @@ _POLICY = {
 _ANY_BODY_BYTES, _JSON_BYTES = 2 << 20, 50 << 20
 # Above every kind of file's own limit, whose message is the more helpful.
 _UPLOAD_BYTES = 9 << 30
+_NOBODY = AnonymousUser()
 WRONG_SECRETS = Limit("wrong-secrets", allowed=100, seconds=600)
 
 
@@ -80,6 +86,28 @@ def content_security_policy(respond: Handler) -> Handler:
         return response
 
     return middleware
+
+
+class _NotForPersonalLinks(MiddlewareMixin):
+    """Their pages have no session, account or messages, whatever cookies the browser holds."""
+
+    def __call__(self, request: HttpRequest) -> Any:
+        if not request.path_info.startswith("/w/"):
+            return super().__call__(request)
+        request.user = _NOBODY
+        return self.get_response(request)
+
+
+class Sessions(_NotForPersonalLinks, SessionMiddleware):
+    pass
+
+
+class Authentication(_NotForPersonalLinks, AuthenticationMiddleware):
+    pass
+
+
+class Messages(_NotForPersonalLinks, MessageMiddleware):
+    pass
 
 
 def limit_requests(respond: Handler) -> Handler:
