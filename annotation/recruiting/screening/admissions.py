@@ -1,7 +1,7 @@
 """One person's way through practice and the test."""
 
 import random
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from django.db import transaction
@@ -15,6 +15,7 @@ from annotation.protocol.stimulus import Stimulus
 from annotation.recruiting.models import Admission, GoldItem
 from annotation.recruiting.screening.pools import enter_result
 from annotation.recruiting.screening.settings import Screening
+from annotation.rounds.engine import sql
 from annotation.rounds.engine.locks import lock_participant
 from annotation.rounds.models import Participant, Round
 
@@ -63,13 +64,18 @@ def steps_of(round: Round) -> list[Step]:
     return steps
 
 
-def steps_ahead(admission: Admission) -> list[Step]:
-    given = list(admission.answers.values_list("item", "screen", "values"))
-    done = {(item, screen) for item, screen, _values in given}
-    skipped = {item for item, _screen, values in given if values is None}
+def steps_ahead(admission: Admission, among: Sequence[Step] | None = None) -> list[Step]:
+    """`among` is for a caller who has read the round's steps already."""
+    given = sql.rows(
+        'SELECT item_id, screen, "values" IS NULL FROM recruiting_goldanswer'
+        " WHERE admission_id = %s",
+        admission.pk,
+    )
+    done = {(item, screen) for item, screen, _is_skipped in given}
+    skipped = {item for item, _screen, is_skipped in given if is_skipped}
     return [
         _in_own_order(step, admission.participant)
-        for step in steps_of(admission.participant.round)
+        for step in (steps_of(admission.participant.round) if among is None else among)
         if (step.item.pk, step.screen) not in done and step.item.pk not in skipped
     ]
 
@@ -89,6 +95,7 @@ def answer_step(
     admission: Admission,
     screening: Screening,
     step: Step,
+    later: Sequence[Step],
     sent: Mapping[str, Sent | None] | None,
 ) -> dict[str, str]:
     """None skips the item. The first answer stands, and the last one marks the test.
@@ -105,11 +112,14 @@ def answer_step(
     )
     if is_new:
         admission.draft = None
-        admission.save(update_fields=["draft"])
-        Participant.objects.filter(pk=admission.participant_id).update(
-            last_active_at=timezone.now()
+        sql.change_all(
+            ("UPDATE recruiting_admission SET draft = NULL WHERE id = %s", (admission.pk,)),
+            (
+                "UPDATE rounds_participant SET last_active_at = %s WHERE id = %s",
+                (sql.stamp(timezone.now()), admission.participant_id),
+            ),
         )
-    if is_new and not step.is_practice and not steps_ahead(admission):
+    if is_new and not step.is_practice and not steps_ahead(admission, later):
         _mark(admission, screening)
     return dict(stored.values or {})
 

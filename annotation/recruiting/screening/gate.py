@@ -1,6 +1,6 @@
 """The pages that stand before a round's tasks: consent, guidelines, practice and the test."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from django.http import HttpResponse, HttpResponseRedirect
@@ -59,12 +59,13 @@ def screening_gate(
     if (page := after_consent(request)) is not None:
         return page
     admission.participant = participant
-    if (page := _feedback_again(request, admission, screening)) is not None:
+    steps = steps_of(round)
+    if (page := _feedback_again(request, admission, screening, steps)) is not None:
         return page
     # Members of the pool go straight to work. Without a pool, everyone practises once.
     is_new = passed is None or (pool is None and not _has_worked_before(request))
-    if is_new and (steps := steps_ahead(admission)):
-        return _guidelines(request) or _step(request, admission, screening, *steps)
+    if is_new and (ahead := steps_ahead(admission, steps)):
+        return _guidelines(request) or _step(request, admission, screening, *ahead)
     if passed is None:
         # Another request has just marked the test.
         return _onward(request)
@@ -129,18 +130,23 @@ def _step(
     if request.POST.get("step") != step.key:
         return _onward(request)
     draft, button = Draft(sent_answers(step.questions, request.POST)), request.POST.get("do")
-    keep_step_draft(admission=admission, step=step, draft=draft)
+    asks_before_skipping = button == Action.SKIP and draft.has_answers
+    if button in (Button.DRAFT, Button.KEEP) or asks_before_skipping:
+        keep_step_draft(admission=admission, step=step, draft=draft)
     if button == Button.DRAFT:
         return HttpResponse(status=204)
     if button == Button.KEEP:
         request.notice = _("Your draft is saved.")
         return _step_page(request, step, draft)
-    if button == Action.SKIP and draft.has_answers:
+    if asks_before_skipping:
         return _step_page(request, step, draft, asks_before_skipping=True)
     sent = None if button in (Action.SKIP, Button.SKIP_ANYWAY) else draft.sent
     try:
-        given = answer_step(admission=admission, screening=screening, step=step, sent=sent)
+        given = answer_step(
+            admission=admission, screening=screening, step=step, later=later, sent=sent
+        )
     except FaultyAnswers as error:
+        keep_step_draft(admission=admission, step=step, draft=draft)
         return _step_page(request, step, draft, faults=error.faults)
     if step.is_practice and sent is not None:
         return _feedback(request, screening, step, given)
@@ -168,12 +174,12 @@ def _step_page(
 
 
 def _feedback_again(
-    request: WorkRequest, admission: Admission, screening: Screening
+    request: WorkRequest, admission: Admission, screening: Screening, steps: Sequence[Step]
 ) -> HttpResponse | None:
     """For a practice answer that is sent again because its reply was lost."""
     if "step" not in request.POST or request.POST.get("do", Action.ANSWER) != Action.ANSWER:
         return None
-    for step in steps_of(request.participant.round):
+    for step in steps:
         if step.is_practice and step.key == request.POST["step"]:
             stored = admission.answers.filter(item=step.item, screen=step.screen).first()
             if stored is not None and stored.values is not None:

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from annotation.recruiting.models import Admission, GoldItem, Pool, Standing
 from annotation.recruiting.screening.settings import SECTION, screening_of
+from annotation.rounds.engine import sql
 from annotation.rounds.models import Annotator, Participant, Round
 from annotation.rounds.people import find_annotator
 from metaphorum.errors import InputError
@@ -29,7 +30,8 @@ def find_pool(project: Project, name: str) -> Pool:
 
 
 def has_test(round: Round) -> bool:
-    return round.gold_items.filter(use=GoldItem.Use.TEST).exists()
+    query = 'SELECT 1 FROM recruiting_golditem WHERE round_id = %s AND "use" = %s LIMIT 1'
+    return sql.first(query, round.pk, GoldItem.Use.TEST.value) is not None
 
 
 def pool_of(round: Round) -> Pool | None:
@@ -99,7 +101,9 @@ def _sharing_pool(round: Round) -> list[Round]:
 
 def has_passed(pool: Pool, annotator: Annotator | int) -> bool | None:
     """None for someone who has not been tested."""
-    return pool.standings.filter(annotator=annotator).values_list("passed", flat=True).first()
+    query = "SELECT passed FROM recruiting_standing WHERE pool_id = %s AND annotator_id = %s"
+    standing = sql.first(query, pool.pk, annotator if isinstance(annotator, int) else annotator.pk)
+    return bool(standing[0]) if standing else None
 
 
 def enter_result(*, participant: Participant) -> None:
