@@ -49,13 +49,14 @@ def overview(request: ProjectRequest, round: Round) -> HttpResponse:
         context: dict[str, Any] = {"round": round, "size": size, "guidelines": guidelines}
         return render(request, "rounds/draft.html", context | {"launched": _launched(round, size)})
     figures, taken_at = progress.live_figures(round)
+    answers = progress.answer_count(round)
     context = {
         "round": round,
         "figures": figures,
         "taken_at": taken_at,
-        "answers": progress.answer_count(round),
+        "answers": answers,
         "active": progress.active_count(round),
-        "has_annotators": round.participants.exists(),
+        "has_annotators": answers > 0 or round.participants.exists(),
         "labels_too": labelling_seat(round, request.user),
     }
     return render(request, "rounds/overview.html", context)
