@@ -43,6 +43,7 @@ def run_scheduler(stop: threading.Event) -> None:
     watch = StaleJobWatch()
     threads: dict[str, threading.Thread] = {}
     next_look: dict[str, float] = {}
+    reported = ""
     with serving([SCHEDULER]):
         while not stop.is_set():
             try:
@@ -56,8 +57,11 @@ def run_scheduler(stop: threading.Event) -> None:
                     if claim_periodic(task=task):
                         threads[name] = threading.Thread(target=_run, args=(task,), daemon=True)
                         threads[name].start()
+                reported = ""
             except Error as error:
-                logger.warning("The scheduler cannot reach the database: %s", error)
+                if str(error) != reported:  # A line a second would help to fill a disk.
+                    logger.warning("The scheduler cannot use the database: %s", error)
+                reported = str(error)
                 connection.close()
             stop.wait(_TICK_SECONDS)
         for thread in threads.values():
