@@ -1,6 +1,7 @@
 """Fine-tuning an encoder-decoder or causal model to write a target after a prompt."""
 
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 from typing import Any
 
 import torch
@@ -20,7 +21,12 @@ IGNORED = -100
 
 
 def fine_tune(
-    model: Any, tokenizer: Any, pairs: Sequence[Pair], options: LoopOptions, run: TrainingRun
+    model: Any,
+    tokenizer: Any,
+    pairs: Sequence[Pair],
+    options: LoopOptions,
+    run: TrainingRun,
+    change_weight: float = 1,
 ) -> dict[str, int]:
     """Train on the pairs, and save the model and its tokenizer in `run.output`.
 
@@ -35,7 +41,7 @@ def fine_tune(
     phase = Phase(
         "fine-tuning",
         options.epochs * batches.per_epoch,
-        lambda step: pair_loss(model, tokenizer, batches[step], limit),
+        lambda step: pair_loss(model, tokenizer, batches[step], limit, change_weight),
     )
     train(model, [phase], options, run)
     model.save_pretrained(run.output)
@@ -43,8 +49,14 @@ def fine_tune(
     return results
 
 
-def pair_loss(model: Any, tokenizer: Any, pairs: Sequence[Pair], max_length: int) -> torch.Tensor:
-    """Mean cross-entropy of the targets' tokens. Prompts and padding carry no loss."""
+def pair_loss(
+    model: Any, tokenizer: Any, pairs: Sequence[Pair], max_length: int, change_weight: float = 1
+) -> torch.Tensor:
+    """Mean cross-entropy of the targets' tokens. Prompts and padding carry no loss.
+
+    For an encoder-decoder model, a token that is not copied from the prompt counts `change_weight`
+    times. Where pairs differ in one word, the plain mean teaches little but copying.
+    """
     rows = [_fit(model, *_encode(model, tokenizer, pair), max_length) for pair in pairs]
     if model.config.is_encoder_decoder:
         inputs, targets = [prompt for prompt, _ in rows], [target for _, target in rows]
@@ -54,10 +66,26 @@ def pair_loss(model: Any, tokenizer: Any, pairs: Sequence[Pair], max_length: int
     ids, mask = pad(inputs, tokenizer.pad_token_id, model.device)
     labels, _ = pad(targets, IGNORED, model.device)
     refuse_overlong(model, max(ids.shape[1], labels.shape[1]))
-    loss: torch.Tensor = model(
-        input_ids=ids, attention_mask=mask, labels=labels, use_cache=False
-    ).loss
-    return loss
+    output = model(input_ids=ids, attention_mask=mask, labels=labels, use_cache=False)
+    loss: torch.Tensor = output.loss
+    if change_weight == 1:
+        return loss
+    changed = torch.zeros_like(labels, dtype=torch.bool)  # (pairs, tokens)
+    for row, (prompt, target) in enumerate(rows):
+        changed[row, changed_places(prompt, target)] = True
+    of_changes = torch.nn.functional.cross_entropy(
+        output.logits[changed].float(), labels[changed], reduction="sum"
+    )
+    count, extra = (labels != IGNORED).sum(), change_weight - 1
+    return (loss * count + extra * of_changes) / (count + extra * changed.sum())
+
+
+def changed_places(prompt: list[int], target: list[int]) -> list[int]:
+    """The places in the target of the tokens that no alignment with the prompt accounts for."""
+    # From the end, because a prompt's instruction comes first and may share words with its text.
+    blocks = SequenceMatcher(None, prompt[::-1], target[::-1], autojunk=False).get_matching_blocks()
+    copied = {len(target) - 1 - start - at for _, start, size in blocks for at in range(size)}
+    return [place for place in range(len(target)) if place not in copied]
 
 
 def joining_space(prompt: str | list[int]) -> str:

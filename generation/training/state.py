@@ -36,7 +36,7 @@ def saved_step(path: Path, plan: object) -> int:
     with safe_open(path, "pt") as file:
         metadata = file.metadata()
     if (metadata["version"], metadata["plan"]) != (_VERSION, json.dumps(plan)):
-        raise InputError(f"{path} was saved with other data or options. Delete it to start again.")
+        raise _from_another_run(path)
     return int(metadata["step"])
 
 
@@ -53,7 +53,15 @@ def restore_optimiser(path: Path, optimiser: torch.optim.Optimizer) -> None:
             if key.startswith("optimiser/"):
                 _, index, name = key.split("/")
                 moments[int(index)][name] = file.get_tensor(key).clone()
+    # The fused optimiser does not check shapes, and would write outside its tensors.
+    shapes = dict(enumerate(w.shape for group in optimiser.param_groups for w in group["params"]))
+    if any(saved["exp_avg"].shape != shapes.get(index) for index, saved in moments.items()):
+        raise _from_another_run(path)
     optimiser.load_state_dict(optimiser.state_dict() | {"state": dict(moments)})
+
+
+def _from_another_run(path: Path) -> InputError:
+    return InputError(f"{path} was saved with other data or options. Delete it to start again.")
 
 
 def _weights(model: torch.nn.Module) -> dict[str, torch.Tensor]:

@@ -9,6 +9,7 @@ from generation.generators.paraphrase.likelihood import log_probabilities
 from generation.generators.paraphrase.options import ControlledOptions, FreeOptions, NaiveOptions
 from generation.generators.paraphrase.prompts import paraphrase_prompt
 from generation.modelling.examples import Example, write_examples
+from generation.training.finetuning import changed_places, pair_loss
 from generation.training.run import TrainingRun
 from metaphorum.errors import InputError
 from tests.tiny_models import tiny_t5
@@ -107,6 +108,66 @@ def test_frozen_embeddings_do_not_move(train, base, tmp_path):
     before, after = map(AutoModelForSeq2SeqLM.from_pretrained, (base, tmp_path / "model"))
     assert torch.equal(before.shared.weight, after.shared.weight)
     assert not all(map(torch.equal, before.parameters(), after.parameters()))
+
+
+@pytest.mark.parametrize("model", ["base", "bart"])
+def test_layers_are_frozen_from_the_encoder_up(train, request, tmp_path, model):
+    start = request.getfixturevalue(model)
+    train("free", [pair("a", "b")], model=start, frozen_layers=1)
+    before, after = map(AutoModelForSeq2SeqLM.from_pretrained, (start, tmp_path / "model"))
+    assert all(map(torch.equal, *(each.get_encoder().parameters() for each in (before, after))))
+    assert not all(map(torch.equal, before.parameters(), after.parameters()))
+    with pytest.raises(InputError, match="the model has 2 layers"):
+        train("free", [pair("a", "b")], model=start, frozen_layers=3)
+
+
+def test_a_state_with_other_frozen_layers_is_refused(base, tmp_path):
+    def stop(progress):
+        if progress.step == 2:
+            raise TimeoutError
+
+    write_examples(tmp_path / "pairs.jsonl", [pair("a", "b")])
+    generator = get_generator("paraphrase-free")
+    run = TrainingRun(tmp_path / "model", tmp_path, stop, save_seconds=0)
+    values = {"model": base, "data": [str(tmp_path / "pairs.jsonl")]}
+    with pytest.raises(TimeoutError):
+        train_generator(generator, generator.train_options(**values), run)
+    with pytest.raises(InputError, match="other data or options"):
+        train_generator(generator, generator.train_options(**values, frozen_layers=1), run)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "target", "places"),
+    [
+        ("do: a b c", "a x c", [1]),
+        ("do: a b c", "a b c", []),
+        ("do: a b c", "a x y c", [1, 2]),
+        ("to x : a b c", "a x c", [1]),
+    ],
+)
+def test_changed_tokens_are_found_by_alignment(prompt, target, places):
+    assert changed_places([*prompt.split(), "end"], [*target.split(), "end"]) == places
+
+
+def test_changed_tokens_weigh_more(base):
+    model = AutoModelForSeq2SeqLM.from_pretrained(base)
+    tokenizer = AutoTokenizer.from_pretrained(base)
+    pairs, weights = [("abc", "axc"), ("de", "de")], torch.tensor([1, 5, 1, 1, 1, 1, 1])
+
+    def surprisals(prompt, target):
+        tokens = tokenizer(prompt, text_target=target, return_tensors="pt")
+        return -model(**tokens).logits.log_softmax(-1)[0].gather(1, tokens["labels"].T)[:, 0]
+
+    expected = (torch.cat([surprisals(*each) for each in pairs]) * weights).sum() / weights.sum()
+    assert pair_loss(model, tokenizer, pairs, 32, 5).item() == pytest.approx(expected.item(), 1e-5)
+
+
+def test_the_weight_of_changes_reaches_training(train):
+    def loss(weight):
+        pairs = [pair("abc", "axc"), pair("abc", "axc", split="valid")]
+        return train("free", pairs, change_weight=weight, learning_rate=0.01).results
+
+    assert loss(1) == loss(1) != loss(50)
 
 
 @pytest.mark.parametrize(("model", "setting"), [("base", "dropout_rate"), ("bart", "dropout")])

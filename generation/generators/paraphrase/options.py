@@ -7,6 +7,7 @@ from generation.modelling.options import (
     DatasetName,
     DecodingOptions,
     FileName,
+    FrozenLayers,
     MaxNewTokens,
     ModelName,
     ModelOptions,
@@ -46,6 +47,13 @@ class FreeTrainOptions(TrainOptions):
     learning_rate: float = Field(3e-4, gt=0, le=1, description="The peak learning rate of AdamW.")
     dropout: float = Field(0.1, ge=0, lt=1, description="0 is faster, and safe for one epoch.")
     freeze_embeddings: bool = Field(False, description="Leave the word embeddings as they are.")
+    frozen_layers: FrozenLayers = 0
+    change_weight: float = Field(
+        1.0,
+        ge=1,
+        le=100,
+        description="The weight of tokens that a pair changes. 4 gives fewer copies of the input.",
+    )
 
 
 class ControlledTrainOptions(FreeTrainOptions):

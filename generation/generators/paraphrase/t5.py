@@ -19,6 +19,7 @@ from generation.modelling.examples import Example, read_examples
 from generation.modelling.loading import load_config, load_model, load_tokenizer
 from generation.pairs.records import HeldOut
 from generation.training.finetuning import fine_tune
+from generation.training.freezing import freeze_lowest
 from generation.training.lengths import token_limit
 from generation.training.run import Trained, TrainingRun
 from metaphorum.errors import InputError
@@ -73,8 +74,9 @@ def _train(examples: Sequence[Example], options: FreeTrainOptions, run: Training
     dropout = {name: options.dropout for name in _DROPOUT_SETTINGS if hasattr(config, name)}
     model = load_model(AutoModelForSeq2SeqLM, options.model, **dropout)
     model.get_input_embeddings().requires_grad_(not options.freeze_embeddings)
+    freeze_lowest(model, options.frozen_layers)
     tokenizer = load_tokenizer(options.model)
-    results |= fine_tune(model, tokenizer, training, options, run)
+    results |= fine_tune(model, tokenizer, training, options, run, options.change_weight)
     if validation:
         sample = validation[:: -(-len(validation) // _MOST_VALIDATED)]
         scores = log_probabilities(
