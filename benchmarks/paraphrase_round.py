@@ -21,11 +21,7 @@ dataset = "test"
 preset = "paraphrase-1-4"
 reference_system = "gold"
 sample_items = {items}
-planned_pairs = [
-  ["free-mns", "controlled-mns"],
-  ["free-stowe", "controlled-stowe"],
-  ["free-all", "controlled-all"],
-]
+planned_pairs = [["free-stowe", "controlled-stowe"]]
 """
 
 

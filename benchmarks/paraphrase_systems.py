@@ -1,4 +1,4 @@
-"""The systems of benchmarks/paraphrase.py: training them, and running them on the test set."""
+"""The systems of benchmarks/paraphrase.py: training them, and running them."""
 
 import json
 import shutil
@@ -15,21 +15,34 @@ from generation.modelling.options import parse_options
 from generation.training.provenance import read_manifest
 from generation.training.run import Progress, TrainingRun
 
-CORPORA = {"stowe": ["stowe"], "mns": ["metanet"], "all": ["metanet", "stowe"]}
-SYSTEMS = [f"{kind}-{corpus}" for corpus in CORPORA for kind in ("free", "controlled")]
-
-# Less than one epoch of the smallest T5: three to five minutes of one core for each system.
 TRAINING = {
-    "model": "google-t5/t5-small",
-    "max_steps": 110,
-    "batch_size": 16,
+    "epochs": 1,
+    "batch_size": 24,
     "max_length": 128,
-    "learning_rate": 7e-4,
     "dropout": 0.0,
     "freeze_embeddings": True,
+    "precision": "float32",
 }
+SMALL = {"model": "google-t5/t5-small", "max_steps": 60, "learning_rate": 7e-4}
+# Training only the decoder's upper half halves the time.
+BASE = {"model": "google-t5/t5-base", "learning_rate": 5e-4, "frozen_layers": 18}
+WEIGHTED = {"change_weight": 4}
+
+# By a name that begins with the generator's: the file of pairs, and the settings.
+Systems = dict[str, tuple[str, dict[str, Any]]]
+PILOTS: Systems = {
+    f"free-weight-{weight}": ("stowe-rest", SMALL | {"change_weight": weight})
+    for weight in (1, 2, 4, 8)
+} | {"free-weight-4-frozen": ("stowe-rest", SMALL | WEIGHTED | {"frozen_layers": 9})}
+FULL: Systems = {f"{kind}-stowe": ("stowe", BASE | WEIGHTED) for kind in ("free", "controlled")}
+METANET: Systems = {
+    f"free-{corpus}": (corpus, SMALL | WEIGHTED | {"max_steps": 30, "epochs": 30})
+    for corpus in ("unfiltered", "filtered")
+}
+SYSTEMS = PILOTS | FULL | METANET
+
 BASELINE = {"model": "google/flan-t5-small", "candidates": 4}
-DECODING = {"max_new_tokens": 64, "trim": True}
+DECODING = {"max_new_tokens": 128, "trim": True}
 
 
 def once(file: Path, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:
@@ -43,22 +56,19 @@ def once(file: Path, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:
 
 
 def train(work: Path, system: str) -> dict[str, Any]:
-    kind, corpus = system.split("-")
-    generator = get_generator(f"paraphrase-{kind}")
-    files = {
-        "data": [str(work / f"{name}.jsonl") for name in CORPORA[corpus]],
-        "exclude": [str(work / "test.jsonl")],
-    }
+    corpus, settings = SYSTEMS[system]
+    generator = get_generator(f"paraphrase-{system.split('-')[0]}")
+    files = {"data": [str(work / f"{corpus}.jsonl")], "exclude": [str(work / "test.jsonl")]}
 
     def show(progress: Progress) -> None:
-        if progress.step % 25 == 0:
-            print(system, progress.step, dict(progress.losses), file=sys.stderr)
+        if progress.step % 10 == 0:
+            print(system, progress.step, "of", progress.total, progress.losses, file=sys.stderr)
 
     def compute() -> dict[str, Any]:
         run = TrainingRun(work / system, work / f"{system}.state", show, save_seconds=600)
         run.state.mkdir(exist_ok=True)
         assert generator.train_options
-        options = parse_options(generator.train_options, TRAINING | files)
+        options = parse_options(generator.train_options, TRAINING | settings | files)
         results = train_generator(generator, options, run).results
         shutil.rmtree(run.state)
         return results
@@ -74,34 +84,14 @@ def load(work: Path, system: str, **changes: Any) -> Any:
     return load_generator(generator, parse_options(generator.options, values | DECODING | changes))
 
 
-def outputs(work: Path, system: str, *, refuse_copy: bool = False) -> list[str]:
-    """The system's output for each test sentence."""
+def outputs(work: Path, system: str, items: str = "test", beams: int = 1) -> list[str]:
+    """The system's output for each sentence of a file of items."""
 
     def compute() -> dict[str, Any]:
         if system in SYSTEMS:
             train(work, system)
-        writer = load(work, system, refuse_copy=True) if refuse_copy else load(work, system)
-        ranked = writer.generate(read_examples([work / "test.jsonl"]))
+        writer = load(work, system, num_beams=beams) if beams > 1 else load(work, system)
+        ranked = writer.generate(read_examples([work / f"{items}.jsonl"]))
         return {"outputs": [texts[0] for texts in ranked]}
 
-    name = "refusing" if refuse_copy else "outputs"
-    return list(once(work / f"{system}.{name}.json", compute)["outputs"])
-
-
-def batching(work: Path) -> dict[str, Any]:
-    """Processor seconds for the test set in one call, and in a call for each. Use one thread."""
-    items = read_examples([work / "test.jsonl"])
-    writer = load(work, "controlled-all")
-    writer.generate(items[:1])
-    started = time.process_time()
-    together = writer.generate(items)
-    middle = time.process_time()
-    apart = [writer.generate([item])[0] for item in items]
-    batched, looped = middle - started, time.process_time() - middle
-    return {
-        "sentences": len(items),
-        "batched_seconds": round(batched, 1),
-        "looped_seconds": round(looped, 1),
-        "speed_up": round(looped / batched, 1),
-        "same_outputs": sum(a == b for a, b in zip(together, apart, strict=True)),
-    }
+    return list(once(work / f"{system}.{items}.{beams}.json", compute)["outputs"])

@@ -7,13 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import islice, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 
 from generation.pairs.domains import LinkedMapping, link_mappings
 from generation.pairs.framenet import Exemplar, FrameNet, Word, read_framenet
 from generation.pairs.grammar import AUXILIARIES, Slot, Usage, construction, tags_of
 from generation.pairs.masking import MaskFiller
+from generation.pairs.meaning import MeaningCheck
 from generation.pairs.metanet import read_metanet
 from generation.pairs.options import MetaNetOptions
 from generation.pairs.records import HeldOut, Pair, domain_name, split_of
@@ -52,6 +53,7 @@ class MetaNetBuilder:
                 "Give the whole of both resources, or raise max_words."
             )
         self._filler = MaskFiller(options, options.max_pieces)
+        self._meaning = MeaningCheck(options, self._filler) if options.check_meaning else None
 
     def build(self, sentences: Sequence[Target]) -> list[Pair]:
         choices = [self._candidates(target) for target in sentences]
@@ -59,11 +61,10 @@ class MetaNetBuilder:
             [target.slot for target in sentences],
             [sorted({form for forms in choice for form in forms}) for choice in choices],
         )
-        return [
-            pair
-            for target, choice, score in zip(sentences, choices, scores, strict=True)
-            for pair in islice(self._pairs(target, choice, score), self._options.pairs_per_sentence)
-        ]
+        found = [list(self._pairs(*each)) for each in zip(sentences, choices, scores, strict=True)]
+        if self._meaning:
+            found = self._meaning.kept([target.slot for target in sentences], found)
+        return [pair for pairs in found for pair in pairs[: self._options.pairs_per_sentence]]
 
     def _choose_sentences(self, linked: list[LinkedMapping], framenet: FrameNet) -> list[Target]:
         """The mappings take turns, each offering its own frames' sentences before its neighbours'.
@@ -114,6 +115,10 @@ class MetaNetBuilder:
         shape = (word.pos, tags_of(slot, word), construction(slot, word))
         forms = [self._forms(link, *shape) for link in target.mappings]
         fitting = slot.accepted({form for same in forms for form in same})
+        if self._meaning:
+            fitting = self._meaning.related(slot.word.lower(), fitting)
+            if fitting and word.pos == "n":
+                fitting = self._meaning.of_one_kind(slot.word.lower(), fitting)
         return [[form for form in same if form in fitting] for same in forms]
 
     def _find_forms(

@@ -24,6 +24,10 @@ class Pair:
     pos: str
     split: str
 
+    @property
+    def sides(self) -> tuple[str, str]:
+        return self.literal, self.metaphor
+
     def as_example(self) -> Example:
         fields = asdict(self)
         return Example(fields.pop("literal"), reference=fields.pop("metaphor"), fields=fields)

@@ -15,11 +15,17 @@ def toy_resources(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("resources")
     (folder / "metanetdata.ttl").write_text(toy.METANET)
+    bert = tiny_bert(folder / "bert", toy.WORDS)
     return {
         "framenet": str(toy.write_framenet(folder / "framenet")),
         "metanet": str(folder / "metanetdata.ttl"),
-        "model": tiny_bert(folder / "bert", toy.WORDS),
+        "model": bert,
         "min_probability": 0,
+        "embedder": bert,
+        "min_word_similarity": -1,
+        "entailment_model": toy.write_judge(bert, folder / "judge"),
+        "min_entailment": 0,
+        "min_repeat_probability": 0,
         "precision": "float32",
     }
 
@@ -27,8 +33,8 @@ def toy_resources(tmp_path_factory):
 @pytest.fixture
 def uploads(project, toy_resources, tmp_path):
     """The same resources as a user of the pages or the API has them."""
-    options = {"min_probability": 0}
-    for name in ("framenet", "metanet", "model"):
+    options = {name: value for name, value in toy_resources.items() if name.startswith("min_")}
+    for name in ("framenet", "metanet", "model", "embedder", "entailment_model"):
         path = Path(toy_resources[name])
         if path.is_dir():
             path = Path(shutil.make_archive(tmp_path / name, "zip", path))

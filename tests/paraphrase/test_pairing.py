@@ -13,6 +13,7 @@ from metaphorum.jobs.models import Job
 from metaphorum.jobs.queue import retry_job
 from metaphorum.tables.records import ItemRecord
 from tests.jobs.inline import run_job
+from tests.paraphrase import toy
 
 TABLE_1 = {"pairs": 6, "distinct_sentences": 6, "mappings": 1, "domains": 2, "mean_words": 5.7}
 
@@ -94,9 +95,8 @@ def build_poetry(project, toy_resources, tmp_path):
     """Real, tiny models, with a classifier to which every word is metaphoric."""
     settings = WordSettings(task="metaphor", max_length=64, threshold=0)
     WordModel.start(toy_resources["model"], settings).save(tmp_path / "classifier")
-    options = {name: value for name, value in toy_resources.items() if name != "metanet"} | {
+    options = toy.for_poetry(toy_resources) | {
         "classifier": str(tmp_path / "classifier"),
-        "embedder": toy_resources["model"],
         "min_similarity": -1,
         "check_literal": False,
     }
@@ -158,6 +158,7 @@ def test_a_sample_of_pairs_becomes_a_round(start, make_round):
 def test_the_page_builds_from_uploads(client_of, manager, uploads):
     client = client_of(manager)
     form = {"dataset": "pairs", "option-follow_parents": "on", "option-precision": "auto"}
+    form["option-check_meaning"] = "on"
     form |= {f"option-{name}": value for name, value in uploads.items()}
     response = client.post("/p/study/models/build-pairs/metanet/", form)
 
@@ -200,5 +201,5 @@ def test_the_pages_keep_to_roles(client_of, researcher, outsider, make_dataset):
 
 def test_the_command_prints_table_1(cli, toy_resources):
     flags = [f"--{name}={toy_resources[name]}" for name in ("framenet", "metanet", "model")]
-    settings = ["--set", "min_probability=0", "--format", "json"]
+    settings = ["--set", "min_probability=0", "--set", "check_meaning=false", "--format", "json"]
     assert json.loads(cli("pairs", "build", "metanet", "p/d", *flags, *settings).stdout) == TABLE_1

@@ -71,3 +71,20 @@ def _sentence(marked):
     label = f'<label name="Target" start="{marked.index("[")}" end="{marked.index("]") - 2}"/>'
     layer = f'<annotationSet><layer name="Target">{label}</layer></annotationSet>'
     return f"<sentence><text>{text}</text>{layer}</sentence>"
+
+
+def write_judge(bert, folder):
+    """An entailment model with random weights."""
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer, set_seed
+
+    set_seed(0)
+    labels = dict(enumerate(["contradiction", "neutral", "ENTAILMENT"]))
+    model = AutoModelForSequenceClassification.from_pretrained(bert, id2label=labels)
+    model.save_pretrained(folder)
+    AutoTokenizer.from_pretrained(bert).save_pretrained(folder)
+    return str(folder)
+
+
+def for_poetry(resources):
+    shared = ("framenet", "model", "embedder", "min_probability", "precision")
+    return {name: resources[name] for name in shared}
