@@ -170,6 +170,14 @@ def test_a_bad_setting_is_named(name, value, monkeypatch):
         runpy.run_path(str(ROOT / "platform/metaphorum/site/settings.py"))
 
 
+def test_a_personal_link_takes_no_notice_of_a_session(manager, client_of):
+    browser = client_of(manager)
+    assert browser.post("/w/unknown/", {"a": 1}, CONTENT_LENGTH=str(3 << 20)).status_code == 413
+    page = browser.get("/w/unknown/")
+    assert (page.status_code, page.wsgi_request.user.is_authenticated) == (404, False)
+    assert browser.get("/").wsgi_request.user == manager
+
+
 def test_a_request_that_is_too_large_is_refused_unread(project, manager, client, api_of, client_of):
     megabytes = 1 << 20
     assert client.post("/sign-in/", {"a": 1}, CONTENT_LENGTH=str(3 * megabytes)).status_code == 413

@@ -96,6 +96,16 @@ def test_the_first_answer_stands_and_an_empty_one_is_asked_again(round):
     assert [answer.values for answer in GoldAnswer.objects.all()] == [{"quality": "4"}]
 
 
+@pytest.mark.parametrize(("do", "value"), [("draft", 4), ("keep", 4), ("skip", 4), ("answer", 9)])
+def test_what_is_not_yet_an_answer_stays_as_a_draft_until_there_is_one(round, do, value):
+    person = Person()
+    first = person.step(person.step(person.open(link_for(round))))
+    person.send(first, do=do, q_quality=value)
+    assert str(value) in Admission.objects.get().draft and not GoldAnswer.objects.exists()
+    person.send(first, q_quality=2)
+    assert Admission.objects.get().draft is None and GoldAnswer.objects.exists()
+
+
 def test_a_test_page_is_the_same_whatever_the_gold_value(round):
     person = Person()
     page = person.step(person.step(person.open(link_for(round))))
