@@ -29,19 +29,21 @@ SHOWN = ["秋天", "山", "爱情", "时间"]
 ENGLISH = ["autumn", "a mountain", "love", "time"]
 
 
-def _kept(path: Path, make):
+def kept(path: Path, make):
     if not path.exists():
         path.write_text(json.dumps(make(), ensure_ascii=False, indent=1), encoding="utf-8")
     return json.loads(path.read_text(encoding="utf-8"))
 
 
-def _generate(system: str, words: list[str], data: Path, work: Path) -> dict[str, list[str]]:
+def generate(
+    system: str, words: list[str], data: Path, work: Path, **decoding: object
+) -> dict[str, list[str]]:
     folder = trained(system, data, work)
     generator = get_generator(read_manifest(folder).generator)
     values = {"model": folder, "max_new_tokens": 32, "no_repeat_ngram_size": 2, "batch_size": 8}
     if system == "scope":
         values["property_model"] = "google/flan-t5-small"
-    writer = load_generator(generator, generator.options(**values, trim=True))
+    writer = load_generator(generator, generator.options(**values | decoding, trim=True))
     return dict(zip(words, writer.generate([Example(w, key=w) for w in words]), strict=True))
 
 
@@ -73,11 +75,11 @@ def _print_row(name: str, scores: dict[str, float]) -> None:
 def _measure(system: str, words: list[str], data: Path, work: Path) -> dict[str, list[str]]:
     """Print the system's row, and return its samples. SCOPE has no translators, and so no row."""
     shown = ENGLISH if system == "scope" else SHOWN
-    samples = _kept(work / f"{system}-samples.json", lambda: _generate(system, shown, data, work))
+    samples = kept(work / f"{system}-samples.json", lambda: generate(system, shown, data, work))
     if system != "scope":
         stem = f"{system}-{len(words)}"
-        outputs = _kept(work / f"{stem}-outputs.json", lambda: _generate(system, words, data, work))
-        _print_row(system, _kept(work / f"{stem}-scores.json", lambda: _score(outputs, data, work)))
+        outputs = kept(work / f"{stem}-outputs.json", lambda: generate(system, words, data, work))
+        _print_row(system, kept(work / f"{stem}-scores.json", lambda: _score(outputs, data, work)))
     return samples
 
 
@@ -86,7 +88,7 @@ def _measure_released(file: str, data: Path, work: Path) -> None:
         outputs = {
             "released": [row[RELEASED[file]] for row in csv.DictReader(stream, delimiter="\t")]
         }
-    scores = _kept(work / f"{file}-scores.json", lambda: _score(outputs, data, work))
+    scores = kept(work / f"{file}-scores.json", lambda: _score(outputs, data, work))
     _print_row(f"the authors' {file}", scores)
 
 

@@ -104,6 +104,11 @@ def _generator(data: Path, _work: Path):
     return model, tokenizer
 
 
+def _untrained(data: Path, _work: Path):
+    """For the study of variety: three layers with a causal mask, not yet taught to write."""
+    return _cut(transformers.BertLMHeadModel, data, layers=3, is_decoder=True)
+
+
 def _judge(data: Path, _work: Path):
     """For the language model that measures perplexity: one layer, trained on the literature."""
     model, tokenizer = _cut(transformers.BertLMHeadModel, data, layers=1, is_decoder=True)
@@ -131,7 +136,13 @@ def _seq2seq(data: Path, work: Path):
     return model, tokenizer
 
 
-_BUILDERS = {"encoder": _encoder, "generator": _generator, "judge": _judge, "seq2seq": _seq2seq}
+_BUILDERS = {
+    "encoder": _encoder,
+    "generator": _generator,
+    "untrained": _untrained,
+    "judge": _judge,
+    "seq2seq": _seq2seq,
+}
 
 
 def stand_in(name: str, data: Path, work: Path) -> str:

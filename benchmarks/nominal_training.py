@@ -20,6 +20,8 @@ from generation.training.run import Progress, TrainingRun
 
 SHORT = 40
 """The generators train on sentences of at most this many characters."""
+STAGES = {"similes-500": (0, 500), "similes-1500": (500, 1500), "similes-3500": (1500, 3500)}
+"""The study of variety trains one model on, stage by stage, each time on similes that are new."""
 
 
 def write_data(data: Path, work: Path) -> None:
@@ -45,6 +47,8 @@ def write_data(data: Path, work: Path) -> None:
     draw = random.Random(SEED).sample
     metaphors = draw([row for row in short if row.label == "1"], 600)
     literal = draw([row for row in short if row.label == "0"], 800)
+    unlabelled = draw([row for row in literature if 10 <= len(row.text) <= SHORT], 1500)
+    similes = draw([text for text in targets if len(text) <= SHORT], 3500)
     flute = gzip.decompress((data / "pairs_flute" / "simile_train.jsonl.gz").read_bytes())
     datasets = {
         "train": labelled("zh_train.tsv"),
@@ -53,8 +57,15 @@ def write_data(data: Path, work: Path) -> None:
         "sample": metaphors + literal,
         "joint": metaphors + literal[:120],
         "literature": literature,
-        "unlabelled": draw([row for row in literature if 10 <= len(row.text) <= SHORT], 1500),
+        "unlabelled": unlabelled,
         "annotated": list(map(Example, targets)),
+        **{
+            name: [Example(text, fields={"target": targets[text]}) for text in similes[start:end]]
+            for name, (start, end) in STAGES.items()
+        },
+        "small-sample": metaphors[:200] + literal[:200],
+        "small-joint": metaphors[200:400] + literal[200:240],
+        "small-unlabelled": unlabelled[:500],
         "flute": [
             Example(row["premise"], reference=row["hypothesis"], label=row["label"])
             for row in map(json.loads, flute.splitlines())
@@ -79,6 +90,10 @@ def _recipe(name: str, data: Path, work: Path) -> tuple[str, dict]:
             "batch_size": 37,
             **changes,
         }
+
+    def stage(start: str) -> tuple[str, dict]:
+        options = {"model": start, "data": [file(name)], "batch_size": 16, "learning_rate": 3e-4}
+        return "nominal-gpt2", options
 
     sample = {"data": [file("sample")], "batch_size": 10}
     lstm = {
@@ -132,6 +147,31 @@ def _recipe(name: str, data: Path, work: Path) -> tuple[str, dict]:
                 "data": [file("flute")],
                 "batch_size": 16,
                 "learning_rate": 5e-4,
+            },
+        ),
+        "similes-500": lambda: stage(stand_in("untrained", data, work)),
+        "similes-1500": lambda: stage(trained("similes-500", data, work)),
+        "similes-3500": lambda: stage(trained("similes-1500", data, work)),
+        "small-identifier": lambda: (
+            "nominal",
+            {
+                "model": trained("similes-3500", data, work),
+                "data": [file("small-sample")],
+                "identification_epochs": 1,
+                "epochs": 0,
+                "batch_size": 16,
+                "learning_rate": 5e-5,
+            },
+        ),
+        "small-method": lambda: (
+            "nominal",
+            {
+                "model": trained("small-identifier", data, work),
+                "data": [file("small-joint")],
+                "unlabelled": file("small-unlabelled"),
+                "identification_epochs": 0,
+                "min_probability": 0.1,
+                "batch_size": 37,
             },
         ),
     }
