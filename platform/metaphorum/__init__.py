@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 
 # Loaded on first use, as every command imports this package and few of them need pandas.
 _MODULES = {
