@@ -26,13 +26,17 @@ BACKUP_EXPORTS = {
 }
 
 
-def exports_of(release, cli):
+def install(release, cli):
     """Makes the dump the database of `cli`, whose first command then migrates it."""
     home = Path(cli.environment["METAPHORUM_HOME"])
     home.mkdir()
     with closing(sqlite3.connect(home / "metaphorum.sqlite3")) as database:
         database.execute("PRAGMA synchronous=OFF")
         database.executescript((release / DUMP).read_text(encoding="utf-8"))
+
+
+def exports_of(release, cli):
+    install(release, cli)
     return exported(cli, EXPORTS)
 
 

@@ -5,6 +5,7 @@ import io
 import json
 import shutil
 import sqlite3
+import subprocess
 import zipfile
 from contextlib import closing
 
@@ -78,6 +79,13 @@ def test_a_releases_database_migrates_and_exports_the_same(release, cli, tmp_pat
             columns = database.execute(f"PRAGMA table_info({model._meta.db_table})")
             expected = {field.column for field in model._meta.concrete_fields}
             assert {column[1] for column in columns} == expected, model
+
+
+@pytest.mark.process
+def test_a_campaign_of_the_first_release_goes_on_and_pays_everybody_once(cli):
+    fixtures.install(fixtures.FOLDER / "0.1.0", cli)
+    command = [cli.python, "-m", "tests.releases.running_campaign"]
+    subprocess.run(command, env=cli.environment, cwd=fixtures.FOLDER.parents[1], check=True)
 
 
 def contents_of_backup(path):
