@@ -25,7 +25,7 @@ from metaphorum.corpora.bulk import chunks
 from metaphorum.errors import InputError, describe_faults
 from metaphorum.jobs.attempt import RunningJob
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.queue import submit_job
+from metaphorum.jobs.queue import job_under_way, submit_job
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import User
 from metaphorum.wording import gettext, setting
@@ -187,14 +187,8 @@ def start_judge(
                 )
                 % {"name": name}
             )
-        for job in judge_jobs(round).filter(status__in=Job.ACTIVE):
-            if job.params == params:
-                return job
-            if job.params["name"] == name:
-                raise InputError(
-                    _("Job %(id)s is running the judge “%(name)s”. Cancel it, or use another name.")
-                    % {"id": job.pk, "name": name}
-                )
+        if job := job_under_way(judge_jobs(round), params, name_in="name"):
+            return job
         project, about = round.project, {"round": round.name, "judge": name, "model": model.name}
         audit("judge.requested", project=project, user=user, **about)
         title = _("Judge %(round)s with “%(judge)s”") % about

@@ -1,6 +1,5 @@
 """What a way of recruiting must provide. A new channel is a package and one registration."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -21,6 +20,7 @@ from annotation.recruiting.remote import Status, UnansweredError
 from annotation.rounds.models import Annotator, AnnotatorIdentity, Round
 from annotation.rounds.people import annotator_known_as
 from metaphorum.errors import InputError
+from metaphorum.project_names import projects_in
 from metaphorum.registry import Registry
 
 S = TypeVar("S", bound=CampaignSettings)
@@ -141,7 +141,7 @@ class Channel(ABC, Generic[S]):
 
     def require_permission(self) -> None:
         """The marketplace accounts are the site's, and any manager can create a project."""
-        allowed = os.getenv("METAPHORUM_PAYING_PROJECTS", "").replace(",", " ").split()
+        allowed = projects_in("METAPHORUM_PAYING_PROJECTS")
         if self.is_marketplace and self.round.project.name not in allowed:
             raise InputError(
                 _(

@@ -2,42 +2,53 @@
 
 import math
 import textwrap
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from annotation.reports.document import visible
 from annotation.stats.estimate import Json
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 ACCENT = "#2a5d9f"
-_PANELS_IN_A_ROW = 3
+PANELS_IN_A_ROW = 3
 
 
 def means_size(criteria: int, systems: int) -> tuple[float, float]:
-    return 8, 0.3 + math.ceil(criteria / _PANELS_IN_A_ROW) * (0.8 + 0.3 * systems)
+    return 8, 0.3 + math.ceil(criteria / PANELS_IN_A_ROW) * (0.8 + 0.3 * systems)
 
 
 def draw_means(figure: "Figure", *, criteria: dict[str, Json], systems: list[str]) -> None:
-    columns = min(len(criteria), _PANELS_IN_A_ROW)
-    panels = figure.subplots(
-        math.ceil(len(criteria) / columns), columns, sharey=True, squeeze=False
-    )
-    for panel in panels.flat[len(criteria) :]:
-        panel.remove()
-    for panel, (name, entry) in zip(panels.flat, criteria.items(), strict=False):
+    for panel, (name, entry) in zip(grid(figure, len(criteria)), criteria.items(), strict=True):
         for row, system in enumerate(systems):
             if found := entry["systems"].get(system):
                 for key, width in (("ci", 1.2), ("ci_items", 4)):
                     if found[key]:
                         panel.hlines(row, *found[key], color=ACCENT, linewidth=width)
                 panel.plot(found["mean"], row, "o", color=ACCENT, markerfacecolor="white", mew=1.6)
-        panel.set_title(label(name))
-        panel.set_yticks(range(len(systems)), [label(system) for system in systems])
-        panel.set_ylim(len(systems) - 0.5, -0.5)
-        panel.grid(axis="x")
-        panel.locator_params(axis="x", nbins=5)
-        panel.tick_params(axis="y", length=0)
+        name_rows(panel, name, systems)
+
+
+def grid(figure: "Figure", count: int, *, sharex: bool = False) -> "list[Axes]":
+    """That many panels, which share their rows."""
+    columns = min(count, PANELS_IN_A_ROW)
+    panels = figure.subplots(
+        math.ceil(count / columns), columns, sharex=sharex, sharey=True, squeeze=False
+    )
+    for panel in panels.flat[count:]:
+        panel.remove()
+    return list(panels.flat[:count])
+
+
+def name_rows(panel: "Axes", title: str, systems: Collection[str]) -> None:
+    panel.set_title(label(title))
+    panel.set_yticks(range(len(systems)), [label(system) for system in systems])
+    panel.set_ylim(len(systems) - 0.5, -0.5)
+    panel.grid(axis="x")
+    panel.locator_params(axis="x", nbins=5)
+    panel.tick_params(axis="y", length=0)
 
 
 def draw_distributions(

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import Count, F, Q
+from django.db.models import Count, F, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from annotation.rounds.blinding import units_ahead
@@ -173,22 +173,29 @@ def override_label(
 ) -> None:
     """None gives the label back to the majority. Votes and agreement are never changed."""
     lock_round(round)
-    unit = Unit.objects.of(round).filter(key=unit_key).first()
-    if unit is None:
-        raise InputError(_("The round has no unit “%(key)s”.") % {"key": unit_key})
+    unit = unit_with_key(Unit.objects.of(round), unit_key)
     criterion = label_criterion(round, question, [] if value is None else [value])
+    store_override(round, unit, criterion.name, value, reason=reason, user=user)
+
+
+def unit_with_key(units: QuerySet[Unit], key: str) -> Unit:
+    unit = units.filter(key=key).first()
+    if unit is None:
+        raise InputError(_("The round has no unit “%(key)s”.") % {"key": key})
+    return unit
+
+
+def store_override(
+    round: Round, unit: Unit, question: str, value: str | None, *, reason: str, user: User | None
+) -> None:
+    """The caller holds the round's lock. Earlier overrides stay as its history."""
     if len(reason) > LONGEST_REASON:
         raise InputError(
             _("A reason has at most %(most)s characters.") % {"most": f"{LONGEST_REASON:,}"}
         )
-    unit.overrides.filter(question=criterion.name).update(current=False)
+    unit.overrides.filter(question=question).update(current=False)
     if value is not None:
         Override.objects.create(
-            round=round,
-            unit=unit,
-            question=criterion.name,
-            value=value,
-            reason=reason.strip(),
-            user=user,
+            round=round, unit=unit, question=question, value=value, reason=reason.strip(), user=user
         )
-    audit("label.overridden", project=round.project, user=user, round=round.name, unit=unit_key)
+    audit("label.overridden", project=round.project, user=user, round=round.name, unit=unit.key)

@@ -16,10 +16,10 @@ from annotation.rounds.blinding import units_ahead
 from annotation.rounds.documents import documents_of
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.exports import Table, with_scoring
-from annotation.rounds.models import Judgment, Override, Prefill, Round, Unit
+from annotation.rounds.labels import store_override, unit_with_key
+from annotation.rounds.models import Judgment, Prefill, Round, Unit
 from annotation.rounds.observations import answers, judgments_of, of_members, sources_by_unit
 from metaphorum.errors import InputError
-from metaphorum.projects.audit import audit
 from metaphorum.projects.models import User
 from metaphorum.tables.findings import listing
 from metaphorum.tables.marks import Span, format_spans, read_spans
@@ -262,15 +262,9 @@ def settle_spans(
     """None gives the text back to the majority. Answers and figures are never changed."""
     lock_round(round)
     asked = spans_question(round, question)
-    unit = Unit.objects.of(round).texts().filter(key=unit_key).first()
-    if unit is None:
-        raise InputError(_("The round has no unit “%(key)s”.") % {"key": unit_key})
+    unit = unit_with_key(Unit.objects.of(round).texts(), unit_key)
     value = None if spans is None else asked.parse(spans, unit.stimulus)
-    unit.overrides.filter(question=asked.name).update(current=False)
     if value is not None:
         # A note that was taken over from an annotator would outlive their erasure.
         value = format_spans(span._replace(note="") for span in read_spans(value))
-        Override.objects.create(
-            round=round, unit=unit, question=asked.name, value=value, reason=reason, user=user
-        )
-    audit("label.overridden", project=round.project, user=user, round=round.name, unit=unit_key)
+    store_override(round, unit, asked.name, value, reason=reason, user=user)

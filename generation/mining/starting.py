@@ -14,7 +14,7 @@ from generation.runs.references import check_references
 from metaphorum.corpora.models import Dataset
 from metaphorum.errors import InputError
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.queue import submit_job
+from metaphorum.jobs.queue import job_under_way, submit_job
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import Project, User
 from metaphorum.projects.names import check_name
@@ -91,15 +91,9 @@ def _submit(
     params = {"name": check_name(name), "options": options.model_dump(mode="json"), **facts}
     project.lock()
     refuse_taken_name(project, name)
-    active = Job.objects.filter(project=project, status__in=Job.ACTIVE)
-    for job in active.filter(kind__in=(BUILD, MINE, DRAW)):
-        if job.params == params:
-            return job
-        if job.params["name"] == name:
-            raise InputError(
-                _("Job %(id)s is making %(name)s. Cancel it, or use another name.")
-                % {"id": job.pk, "name": name}
-            )
+    jobs = Job.objects.filter(project=project, kind__in=(BUILD, MINE, DRAW))
+    if job := job_under_way(jobs, params, name_in="name"):
+        return job
     audit(kind, project=project, user=user, dataset=name)
     title %= {"name": name}
     return submit_job(project=project, kind=kind, title=title, params=params, user=user)

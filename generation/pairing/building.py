@@ -15,7 +15,7 @@ from generation.runs.resolving import stream_items
 from metaphorum.corpora.models import Dataset, Item
 from metaphorum.errors import InputError
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.queue import submit_job
+from metaphorum.jobs.queue import job_under_way, submit_job
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import Project, User
 from metaphorum.projects.names import check_name
@@ -43,16 +43,9 @@ def start_build(
     with transaction.atomic():
         project.lock()
         check_destination(project, dataset, append=append)
-        for job in Job.objects.filter(
-            project=project, kind="pairing.build", params__dataset=dataset
-        ):
-            if job.is_active and job.params == params:
-                return job
-            if job.is_active:
-                raise InputError(
-                    _("Another job is building “%(name)s”. Wait for it, or use another name.")
-                    % {"name": dataset}
-                )
+        jobs = Job.objects.filter(project=project, kind="pairing.build")
+        if job := job_under_way(jobs, params, name_in="dataset"):
+            return job
         audit("pairs.requested", project=project, user=user, builder=builder, dataset=dataset)
         title = _("Build the pairs %(name)s") % {"name": dataset}
         return submit_job(

@@ -25,7 +25,7 @@ from metaphorum.chat.calls import Expected, expected, hosted_model
 from metaphorum.corpora.models import Dataset, Item, System
 from metaphorum.errors import InputError
 from metaphorum.jobs.models import Job
-from metaphorum.jobs.queue import submit_job
+from metaphorum.jobs.queue import job_under_way, submit_job
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import Project, User
 
@@ -62,15 +62,8 @@ def start_generation(
     with transaction.atomic():
         Dataset.with_hidden.select_for_update().get(pk=dataset.pk)
         refuse_other_system(dataset, system, recipe)
-        running = generation_jobs(dataset).filter(status__in=Job.ACTIVE)
-        for job in running:
-            if job.params == params:
-                return job
-            if job.params["system"] == system:
-                raise InputError(
-                    _("Job %(id)s is generating “%(name)s”. Cancel it, or use another name.")
-                    % {"id": job.pk, "name": system}
-                )
+        if job := job_under_way(generation_jobs(dataset), params, name_in="system"):
+            return job
         audit("system.requested", project=project, user=user, dataset=dataset.name, system=system)
         title = _("Generate “%(system)s” for %(dataset)s") % {"system": system, "dataset": dataset}
         queue = queue_for(chosen)

@@ -95,7 +95,7 @@ def test_a_cancelled_job_writes_no_more_and_asking_again_goes_on(make_dataset, o
 def test_asking_twice_makes_one_job(make_dataset):
     dataset = make_dataset(1)
     assert start(dataset) == start(dataset)
-    with pytest.raises(InputError, match="is generating"):
+    with pytest.raises(InputError, match="is making"):
         start(dataset, seed=1)
 
 

@@ -99,6 +99,8 @@ def test_a_manager_sees_everybodys_spans_and_settles_them(marked, client_of, man
 
 
 def test_commands_and_the_api_settle_too_and_keep_no_note(marked, cli, api_of, manager, exported):
+    refused = cli("round", "settle", "study/pilot", "u1", "[]", "--reason", "x" * 2001, ok=False)
+    assert "at most 2,000" in refused.stderr
     cli("round", "settle", "study/pilot", "u1", json.dumps([CAT | {"note": "Theirs"}]))
     assert Override.objects.get().value == '[[9,12,"","major"]]'
     api, body = api_of(manager), {"unit": "u1", "spans": []}

@@ -23,6 +23,7 @@ from annotation.protocol.questions.base import (
     Question,
     Sent,
     Word,
+    decoded,
     listed_for_model,
 )
 from annotation.protocol.stimulus import Stimulus
@@ -445,11 +446,8 @@ class Spans(Question):
         return {"categories": list(lines), "labels": labels | described, "weights": weights}
 
 
-def _entries(sent: object) -> list[Any] | None:
-    try:
-        entries = json.loads(sent) if isinstance(sent, str) else sent
-    except (ValueError, RecursionError):
-        return None
+def _entries(sent: Any) -> list[Any] | None:
+    entries = decoded(sent)
     return entries if isinstance(entries, list) else None
 
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from annotation.reports import cells, vote_charts
 from annotation.reports.document import Block, Cell, Figure, Section, Table
-from annotation.reports.sections.vote_findings import about
+from annotation.reports.sections.findings import about
 from annotation.reports.wording import sentences
 from annotation.stats.estimate import Json
 from metaphorum.wording import gettext as _

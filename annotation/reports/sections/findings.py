@@ -9,7 +9,7 @@ from metaphorum.wording import gettext as _
 
 _SPELLED_OUT = 3
 _NEAR_MISSES_NAMED = 10
-_FEW_ANNOTATORS = 5
+FEW_ANNOTATORS = 5
 
 
 def corrected_p(pair: Json) -> float | None:
@@ -57,19 +57,20 @@ def findings(name: str, entry: Json, lower_is_better: bool, by_document: bool) -
             _("The test that allows for annotators is undefined for %(pairs)s. %(reason)s")
             % {"pairs": untested, "reason": _(reason)}
         )
-    if entry["annotators"] < _FEW_ANNOTATORS and not all(differs(pair) for pair in tested):
+    if entry["annotators"] < FEW_ANNOTATORS and not all(differs(pair) for pair in tested):
         said.append(_("With so few annotators, only a large difference can be shown."))
-    paragraphs = [Paragraph(_on(name, said))]
+    paragraphs = [about(name, said)]
     if panel := _panel(entry, lower_is_better):
-        paragraphs.append(Paragraph(_on(name, panel)))
+        paragraphs.append(about(name, panel))
     final = [pair for pair in tested if "interim" not in pair]
     if disagreements := _disagreements(final, by_document):
-        paragraphs.append(Paragraph(_on(name, disagreements), warning=True))
+        paragraphs.append(about(name, disagreements, warning=True))
     return paragraphs
 
 
-def _on(name: str, said: list[str]) -> str:
-    return _("%(criterion)s: %(findings)s") % {"criterion": name, "findings": sentences(said)}
+def about(name: str, said: list[str], warning: bool = False) -> Paragraph:
+    figures = {"criterion": name, "findings": sentences(said)}
+    return Paragraph(_("%(criterion)s: %(findings)s") % figures, warning)
 
 
 def _panel(entry: Json, lower_is_better: bool) -> list[str]:

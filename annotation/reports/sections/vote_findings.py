@@ -5,14 +5,12 @@ from collections import defaultdict
 from scipy.special import expit
 
 from annotation.reports import cells
-from annotation.reports.document import Paragraph
-from annotation.reports.sections.findings import corrected_p, differs
-from annotation.reports.wording import listed, sentences
+from annotation.reports.sections.findings import FEW_ANNOTATORS, corrected_p, differs
+from annotation.reports.wording import listed
 from annotation.stats.estimate import SIGNIFICANCE, Json
 from metaphorum.wording import gettext as _
 
 _PAIRS_SPELLED_OUT, _SYSTEMS_SPELLED_OUT, _NAMES_LISTED = 3, 6, 5
-_FEW_ANNOTATORS = 5
 
 
 def standing(entry: Json, lower_is_better: bool) -> list[str]:
@@ -38,11 +36,6 @@ def some(names: list[str]) -> str:
         return listed(names)
     figures = {"names": listed(names[:3]), "count": len(names) - 3}
     return _("%(names)s and %(count)s others") % figures
-
-
-def about(name: str, said: list[str], warning: bool = False) -> Paragraph:
-    figures = {"criterion": name, "findings": sentences(said)}
-    return Paragraph(_("%(criterion)s: %(findings)s") % figures, warning)
 
 
 def verdict(entry: Json, lower_is_better: bool) -> list[str]:
@@ -98,7 +91,7 @@ def verdict(entry: Json, lower_is_better: bool) -> list[str]:
             )
         )
         said.append(count % {"found": f"{len(found):,}", "pairs": f"{len(pairs):,}"})
-    if 1 < entry["annotators"] < _FEW_ANNOTATORS and len(found) < len(tested):
+    if 1 < entry["annotators"] < FEW_ANNOTATORS and len(found) < len(tested):
         said.append(_("With so few annotators, only a large difference can be shown."))
     return said + _unplaced(entry, order)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from metaphorum.errors import InputError
+from metaphorum.project_names import projects_in
 from metaphorum.wording import gettext
 
 _PREFIX = "METAPHORUM_ENDPOINT_"
@@ -35,7 +36,7 @@ def endpoint_names() -> list[str]:
 
 def projects_of(name: str) -> list[str]:
     """The names of those that may use the endpoint. `*` stands for all."""
-    return os.getenv(variable(name, "PROJECTS"), "").replace(",", " ").split()
+    return projects_in(variable(name, "PROJECTS"))
 
 
 def endpoints_for(project: str) -> list[str]:

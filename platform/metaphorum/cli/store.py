@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from metaphorum.errors import InputError
+from metaphorum.project_names import split_address
 
 if TYPE_CHECKING:
     from annotation.rounds.models import Round
@@ -60,13 +61,6 @@ def _alone_among_machines() -> Iterator[None]:
             yield
         finally:
             cursor.execute("SELECT pg_advisory_unlock(hashtext('metaphorum.migrate'))")
-
-
-def split_address(address: str, noun: str) -> tuple[str, str]:
-    project, _, name = address.partition("/")
-    if not project or not name or "/" in name:
-        raise InputError(f"Name the {noun} as PROJECT/{noun.upper()}, not as {address!r}.")
-    return project, name
 
 
 def open_project(name: str) -> "Project":

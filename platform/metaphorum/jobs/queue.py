@@ -7,6 +7,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.utils.module_loading import import_string
 from django.utils.translation import get_language
@@ -56,6 +57,22 @@ def submit_job(
         release_if_ready(job=job)
     job.refresh_from_db()
     return job
+
+
+def job_under_way(jobs: QuerySet[Job], params: Mapping[str, Any], *, name_in: str) -> Job | None:
+    """The active job with these parameters, so that asking twice starts one.
+
+    One that makes something of the same name, `params[name_in]`, in another way is an error.
+    """
+    for job in jobs.filter(status__in=Job.ACTIVE):
+        if job.params == params:
+            return job
+        if job.params[name_in] == params[name_in]:
+            raise InputError(
+                _("Job %(id)s is making “%(name)s”. Cancel it, or use another name.")
+                % {"id": job.pk, "name": params[name_in]}
+            )
+    return None
 
 
 def cancel_job(*, job: Job, user: User | None = None) -> None:

@@ -18,6 +18,7 @@ from metaphorum import __version__
 from metaphorum.errors import InputError
 from metaphorum.notebook.arguments import TableLike, as_file, as_texts
 from metaphorum.notebook.report import Language, Report
+from metaphorum.project_names import split_address
 from metaphorum.tables import format_number, parse_number
 from metaphorum.tables.formats import saved_datasets
 from metaphorum.tables.formats.frames import plain
@@ -101,7 +102,7 @@ class Client:
 
     def create_round(self, round: str, dataset: str, **settings: Any) -> Json:
         """A draft. `settings` are the keys of a round file, such as `preset` or `questions`."""
-        project, name = _split(round, "round")
+        project, name = split_address(round, "round")
         draft = {"name": name, "dataset": dataset.removeprefix(f"{project}/")}
         draft["settings"] = plain(settings)
         return dict(self.request("POST", f"{_project(project)}rounds/", json=draft))
@@ -288,13 +289,6 @@ def _project(name: str) -> str:
     return f"projects/{_name(name)}/"
 
 
-def _split(address: str, noun: str) -> tuple[str, str]:
-    project, _, name = address.partition("/")
-    if not project or not name or "/" in name:
-        raise InputError(f"Name the {noun} as PROJECT/{noun.upper()}, not as {address!r}.")
-    return project, name
-
-
 def _path(address: str, noun: str = "round") -> str:
-    project, name = _split(address, noun)
+    project, name = split_address(address, noun)
     return f"{_project(project)}{noun}s/{_name(name)}/"

@@ -10,6 +10,7 @@ from django.db.models import Model, QuerySet
 from django.utils.translation import gettext as _
 
 from metaphorum.errors import InputError
+from metaphorum.project_names import projects_in
 from metaphorum.projects.models import Project, User
 
 M = TypeVar("M", bound=Model)
@@ -39,8 +40,8 @@ def require_right_to_name(name: str, user: User | None) -> None:
     """The operator lets projects spend by name, so such a name must not change hands unseen."""
     if user is None or user.is_superuser:
         return
-    for variable, names in os.environ.items():
-        if _GRANTS.fullmatch(variable) and name in names.replace(",", " ").split():
+    for variable in os.environ:
+        if _GRANTS.fullmatch(variable) and name in projects_in(variable):
             raise InputError(
                 _(
                     "A project named “%(name)s” may spend the site's money, so only an "

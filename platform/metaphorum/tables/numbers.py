@@ -50,6 +50,12 @@ def parse_number(cell: str, decimal: str | None = None) -> float | None:
     return number if math.isfinite(number) else None
 
 
+def parse_amount(cell: str) -> float | None:
+    """A time or a length, which is neither negative nor absurdly large."""
+    number = parse_number(cell)
+    return number if number is not None and 0 <= number < 1e9 else None
+
+
 def parse_labelled(cell: str) -> tuple[str, str]:
     """The number and the words of “3 - Good” or “Good (3)”. Any other cell has no words."""
     if found := _LABELLED.fullmatch(cell.strip()[:300].replace("−", "-")):

@@ -10,7 +10,7 @@ from metaphorum.tables import limits, names
 from metaphorum.tables.columns import CellReader, Columns, Reading, split_wide
 from metaphorum.tables.findings import Findings, listing, quote
 from metaphorum.tables.judgments.rows import STATUSES
-from metaphorum.tables.numbers import FLAGS, parse_number
+from metaphorum.tables.numbers import FLAGS, parse_amount
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.table import Table
 from metaphorum.wording import gettext
@@ -324,7 +324,7 @@ def _details(
             return columns.text_reader(role)
         if isinstance(default, str):
             return lambda number, cells, findings: cells[index].strip()
-        return _word_reader(role, index, _size, None)
+        return _word_reader(role, index, parse_amount, None)
 
     texts = ("input", "output_a", "output_b")
     readers = [
@@ -333,11 +333,6 @@ def _details(
         if role in columns.roles
     ]
     return list(given.values()), readers
-
-
-def _size(cell: str) -> float | None:
-    number = parse_number(cell)
-    return number if number is not None and 0 <= number < 1e9 else None
 
 
 def _word_reader(role: str, index: int, parse: Callable[[str], Any], blank: Any) -> CellReader[Any]:

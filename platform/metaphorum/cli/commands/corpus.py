@@ -8,8 +8,9 @@ import typer
 from metaphorum.cli.groups import group
 from metaphorum.cli.listing import print_json
 from metaphorum.cli.settings import given_flags
-from metaphorum.cli.store import DatasetArgument, open_dataset, open_store, split_address
+from metaphorum.cli.store import DatasetArgument, open_dataset, open_store
 from metaphorum.cli.waiting import DetachOption, wait_for_job
+from metaphorum.project_names import split_address
 
 if TYPE_CHECKING:
     from metaphorum.jobs.models import Job

@@ -24,9 +24,9 @@ from metaphorum.cli.store import (
     open_project,
     open_round,
     open_store,
-    split_address,
 )
 from metaphorum.errors import InputError
+from metaphorum.project_names import split_address
 from metaphorum.tables import ReadOptions, open_table
 from metaphorum.tables.findings import quote
 from metaphorum.text import common_start

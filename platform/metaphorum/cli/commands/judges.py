@@ -11,9 +11,10 @@ from metaphorum.cli.listing import RecordFormat, print_json, print_rows
 from metaphorum.cli.output import OutputOption, TableFormatOption, emit_table, note
 from metaphorum.cli.reading import reads_judgments
 from metaphorum.cli.settings import SetOption, given_flags, split_settings
-from metaphorum.cli.store import RoundArgument, open_round, split_address
+from metaphorum.cli.store import RoundArgument, open_round
 from metaphorum.cli.waiting import DetachOption, wait_for_job
 from metaphorum.errors import InputError
+from metaphorum.project_names import split_address
 from metaphorum.tables import ReadOptions
 
 _COUNTS = ("items", "verdicts")

@@ -8,8 +8,9 @@ import typer
 from metaphorum.cli.groups import group
 from metaphorum.cli.output import note
 from metaphorum.cli.settings import SetOption, parse_settings
-from metaphorum.cli.store import DatasetArgument, open_dataset, open_store, split_address
+from metaphorum.cli.store import DatasetArgument, open_dataset, open_store
 from metaphorum.cli.waiting import DetachOption, wait_for_job
+from metaphorum.project_names import split_address
 
 pairs_app = group("pairs", "Build and describe literal and metaphoric training pairs.")
 

@@ -7,7 +7,8 @@ import typer
 
 from metaphorum.cli.groups import app, export_app, import_app
 from metaphorum.cli.output import OutputOption, format_for, note, result_stream
-from metaphorum.cli.store import RoundArgument, open_round, open_store, split_address
+from metaphorum.cli.store import RoundArgument, open_round, open_store
+from metaphorum.project_names import split_address
 
 BundleArgument = Annotated[Path, typer.Argument(metavar="FILE.zip", exists=True, dir_okay=False)]
 FingerprintOption = Annotated[str, typer.Option(help="Refuse any bundle but the one with this.")]

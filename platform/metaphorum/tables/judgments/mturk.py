@@ -10,7 +10,6 @@ from typing import Any
 from metaphorum.errors import InputError
 from metaphorum.tables.findings import NOT_USED, Findings, Summary, listing, quote
 from metaphorum.tables.judgments.mturk_slots import Slotted, assign_slots, without_numbers
-from metaphorum.tables.judgments.rows import parse_seconds
 from metaphorum.tables.judgments.unfolding import (
     FIELD_ROLES,
     as_cell,
@@ -19,6 +18,7 @@ from metaphorum.tables.judgments.unfolding import (
     long_table,
 )
 from metaphorum.tables.names import normalise
+from metaphorum.tables.numbers import parse_amount
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.table import Row, Table
 from metaphorum.wording import gettext
@@ -127,7 +127,7 @@ class _Batch:
                     number, gettext("“taskAnswers” is not the JSON that MTurk writes. Correct it.")
                 )
                 continue
-            taken = parse_seconds(seconds)
+            taken = parse_amount(seconds)
             yield _Assignment(
                 number,
                 hit,

@@ -11,7 +11,7 @@ from metaphorum.tables.columns import CellReader, Columns
 from metaphorum.tables.findings import Findings, IgnoredFindings, quote
 from metaphorum.tables.judgments.layouts import AnswerColumn
 from metaphorum.tables.names import normalise
-from metaphorum.tables.numbers import FLAGS, parse_number
+from metaphorum.tables.numbers import FLAGS, parse_amount, parse_number
 from metaphorum.tables.records import JUDGMENT_STATUSES, JudgmentRecord
 from metaphorum.tables.table import Row
 from metaphorum.text import trimmed
@@ -224,7 +224,7 @@ def _detail_readers(columns: Columns) -> list[tuple[int, CellReader[Any]]]:
         "status": lambda cell: STATUSES.get(cell.casefold()),
         "guidelines_version": _parse_version,
         "submitted_at": _parse_time,
-        "seconds": parse_seconds,
+        "seconds": parse_amount,
         "simulated": lambda cell: FLAGS.get(cell.casefold()),
         "applicable": lambda cell: FLAGS.get(cell.casefold()),
         "document": str,
@@ -274,11 +274,6 @@ def _detail_reader(
 def _parse_version(cell: str) -> int | None:
     number = parse_number(cell)
     return int(number) if number is not None and number.is_integer() and 0 <= number < 1e6 else None
-
-
-def parse_seconds(cell: str) -> float | None:
-    number = parse_number(cell)
-    return number if number is not None and 0 <= number < 1e9 else None
 
 
 def _parse_time(cell: str) -> datetime | None:
