@@ -1,11 +1,13 @@
 """Loading models and tokenizers without running their code, or opening a member's pickle."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from pickle import UnpicklingError
-from typing import Any
+from threading import Lock
+from typing import Any, NoReturn
+from unittest.mock import patch
 
 import torch
 import transformers
@@ -17,6 +19,8 @@ from generation.modelling.kept_models import load_or_reuse
 from generation.modelling.vetting import trusted_pickle, vet_model, vet_sentence_encoder
 from metaphorum.errors import InputError
 from metaphorum.wording import gettext
+
+_loading = Lock()
 
 
 def load_config(name: str | Path, **overrides: Any) -> Any:
@@ -142,13 +146,21 @@ def _weights(name: str | Path) -> Iterator[tuple[str | Path, dict[str, Any]]]:
     """Where to load the weights from, and with which settings."""
     pickled = trusted_pickle(name)
     settings = {"use_safetensors": not pickled, "weights_only": True, "dtype": torch.float32}
+    # Vetting cannot see all that the loader will. A hub model may change meanwhile, and its
+    # "conversion" is a pull request that anybody can open, whose index may name a pickle.
+    guard = nullcontext() if pickled else patch.object(torch, "load", _refuse_pickle)
     try:
-        yield pickled or name, settings
+        with _loading, guard:
+            yield pickled or name, settings
     except (UnpicklingError, EOFError, RuntimeError) as error:
         if not pickled:
             raise
         # Torch's own message advises turning the protection off.
         raise ValueError("its PyTorch file is damaged, or holds more than its weights") from error
+
+
+def _refuse_pickle(*_: Any, **__: Any) -> NoReturn:
+    raise ValueError(gettext("some of its weights are not in safetensors files"))
 
 
 @contextmanager

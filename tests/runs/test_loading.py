@@ -7,6 +7,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from generation.modelling import loading
 from generation.modelling.loading import load_causal_model, load_tokenizer
 from generation.modelling.vetting import vet_sentence_encoder
 from metaphorum.errors import InputError
@@ -43,7 +44,10 @@ def test_a_configuration_cannot_name_a_pickle(pickled):
         load_causal_model(pickled)
 
 
-def test_a_safetensors_index_cannot_name_a_pickle(pickled):
+@pytest.mark.parametrize("seen_by_vetting", [True, False])
+def test_a_safetensors_index_cannot_name_a_pickle(pickled, monkeypatch, seen_by_vetting):
+    if not seen_by_vetting:  # As when the loader takes the index from a pull request on the hub.
+        monkeypatch.setattr(loading, "vet_model", lambda name: None)
     index = {"metadata": {}, "weight_map": {"transformer.wte.weight": "pytorch_model.bin"}}
     (pickled / "model.safetensors.index.json").write_text(json.dumps(index))
     with pytest.raises(InputError, match="not in safetensors files"):
