@@ -31,6 +31,20 @@ _LINE = re.compile(r"\s*\S.*(?=\n)")
 _SPARE_BEAMS = 4
 # For a model with no fixed number of positions, whose memory grows with the square of its input.
 _LONGEST_PROMPT = 4096
+# What a model's own settings may say. The rest, such as a summariser's minimum length, would
+# change what the options mean, and not be recorded.
+_TOKEN_SETTINGS = (
+    "bos_token_id",
+    "eos_token_id",
+    "pad_token_id",
+    "decoder_start_token_id",
+    "forced_bos_token_id",
+    "forced_eos_token_id",
+    "bad_words_ids",
+    "suppress_tokens",
+    "begin_suppress_tokens",
+    "renormalize_logits",
+)
 
 _engines: ContextVar[set[str]] = ContextVar("engines")
 
@@ -210,7 +224,8 @@ def decode(
         return [found[at] for at in positions]
 
     def search(positions: Sequence[int], changes: dict[str, Any]) -> list[list[str]]:
-        rows = (by_own_engine if network else by_transformers)(positions, changes)
+        with _only_token_settings(model):
+            rows = (by_own_engine if network else by_transformers)(positions, changes)
         return [[text_of(at, row) for row in own] for at, own in zip(positions, rows, strict=True)]
 
     network = network_of(model) if options.engine == "auto" else None
@@ -276,6 +291,19 @@ def _end_tokens(model: Any, tokenizer: Any) -> list[int]:
     return [token for token in dict.fromkeys(ends) if token is not None]
 
 
+@contextmanager
+def _only_token_settings(model: Any) -> Iterator[None]:
+    """`generate` fills every setting that is None from the model's, so none can be switched off."""
+    own = model.generation_config
+    model.generation_config = GenerationConfig(
+        **{name: getattr(own, name) for name in _TOKEN_SETTINGS}
+    )
+    try:
+        yield
+    finally:
+        model.generation_config = own
+
+
 def _config(tokenizer: Any, options: DecodingOptions, changes: dict[str, Any]) -> Any:
     settings = {
         "num_beams": options.num_beams,
@@ -283,8 +311,6 @@ def _config(tokenizer: Any, options: DecodingOptions, changes: dict[str, Any]) -
         "do_sample": options.sample,
         "repetition_penalty": options.repetition_penalty,
         "no_repeat_ngram_size": options.no_repeat_ngram_size,
-        # A model's own settings, such as a summariser's minimum length, must not apply unrecorded.
-        "min_length": 0,
         "early_stopping": options.early_stopping and options.num_beams > 1,
         "length_penalty": options.length_penalty if options.num_beams > 1 else 1.0,
         "pad_token_id": tokenizer.pad_token_id,
@@ -304,6 +330,9 @@ def _continue(
 ) -> list[list[list[int]]]:
     causal = not model.config.is_encoder_decoder
     ids, mask = pad(prompts, config.pad_token_id, model.device, left=causal)
+    if causal:
+        # The repetition settings count padding as written, and it is often the end token.
+        ids = ids.where(mask.bool(), ids.new_tensor([prompt[:1] for prompt in prompts]))
     sequences = model.generate(
         input_ids=ids,
         attention_mask=mask,

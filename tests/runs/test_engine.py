@@ -7,8 +7,8 @@ import pytest
 import torch
 import transformers as tf
 
-from generation.modelling.decoding import decode, engines_used
-from generation.modelling.engine import networks
+from generation.modelling.decoding import decode, encode_prompt, engines_used
+from generation.modelling.engine import networks, search
 from generation.modelling.examples import CutText, Example
 from generation.modelling.loading import load_tokenizer
 from generation.modelling.options import DecodingOptions
@@ -96,10 +96,45 @@ def test_every_option_keeps_its_meaning(tokenizer, family):
     assert {cut for _, cut in outputs} == {True, False}
 
 
+@pytest.mark.parametrize("engine", ["auto", "transformers"])
+def test_a_models_own_settings_do_not_change_the_options(tokenizer, engine):
+    model, options = build("gpt2"), {"engine": engine, "sample": True}
+    expected = written(model, tokenizer, **options)
+    own = {"min_new_tokens": 20, "min_p": 0.9, "max_time": 0.0, "stop_strings": ["a"]}
+    model.generation_config.update(do_sample=True, return_dict_in_generate=True, **own)
+    assert written(model, tokenizer, **options) == expected
+    assert model.generation_config.min_new_tokens == 20
+
+
+def test_padding_does_not_count_as_repetition(tokenizer):
+    model = build("llama")
+    options = {"repetition_penalty": 3.0, "engine": "transformers"}
+    # Pad with the token that the shortest prompt is first answered with.
+    prompt = torch.tensor([encode_prompt(model, tokenizer, ITEMS[0].text)])
+    logits = model(prompt).logits[0, -1].index_fill(0, prompt[0], -torch.inf)
+    options["settings"] = {"pad_token_id": int(logits.argmax())}
+    alone = written(model, tokenizer, batch_size=1, **options)
+    assert written(model, tokenizer, **options) == alone
+
+
 def test_a_model_too_large_to_pack_writes_the_same(tokenizer, monkeypatch):
     monkeypatch.setattr(networks, "_MOST_PACKED", 0)
     for family in ("gpt2", "qwen2"):
         assert_same(build(family), tokenizer, num_beams=2)
+
+
+@pytest.mark.parametrize("family", ["t5", "llama"])
+def test_long_prompts_are_read_a_few_at_a_time(tokenizer, monkeypatch, family):
+    monkeypatch.setattr(search, "_TOKENS_AT_ONCE", 12)
+    read, states = [], networks.Network._states
+
+    def counted(network, steps):
+        read.append(sum(len(step.tokens) > 12 for step in steps))
+        return states(network, steps)
+
+    monkeypatch.setattr(networks.Network, "_states", counted)
+    assert_same(build(family), tokenizer, items=[ITEMS[1], ITEMS[1], *ITEMS], num_beams=2)
+    assert max(read) == 1
 
 
 def test_samples_do_not_depend_on_the_batch(tokenizer):

@@ -20,6 +20,8 @@ Search = Generator[Step, Tensor, list[list[int]]]
 # Transformers' score for a beam that must not be chosen while there is any other.
 _EXCLUDED = -1e9
 _BLOCK = 128
+# Prompts are read together until they have this many tokens. More would only need more memory.
+_TOKENS_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,7 @@ def write(
     apart = config.num_return_sequences if config.num_beams == 1 else 1
 
     def searches() -> Iterator[Search]:
-        batches = (tasks[at : at + batch_size] for at in range(0, len(tasks), batch_size))
-        read = (network.read_sources([task.prompt for task in batch]) for batch in batches)
+        read = map(network.read_sources, _in_groups([task.prompt for task in tasks], batch_size))
         for task, source in zip(tasks, chain.from_iterable(read), strict=True):
             start = opening if model.config.is_encoder_decoder else task.prompt
             for seed in task.seeds[:apart]:
@@ -68,13 +69,28 @@ def write(
     return [[row for rows in islice(found, apart) for row in rows] for _ in tasks]
 
 
+def _in_groups(prompts: Sequence[list[int]], most: int) -> Iterator[list[list[int]]]:
+    group: list[list[int]] = []
+    for prompt in prompts:
+        group.append(prompt)
+        if len(group) == most or sum(map(len, group)) >= _TOKENS_AT_ONCE:
+            yield group
+            group = []
+    if group:
+        yield group
+
+
 def _in_step(network: Network, searches: Iterable[Search], most: int) -> list[list[list[int]]]:
     waiting = enumerate(searches)
     running: dict[int, tuple[Search, Step]] = {}
     found: dict[int, list[list[int]]] = {}
     while True:
+        tokens = 0
         for number, search in islice(waiting, most - len(running)):
             running[number] = search, next(search)
+            tokens += len(running[number][1].tokens)
+            if tokens >= _TOKENS_AT_ONCE:
+                break
         if not running:
             return [found[number] for number in range(len(found))]
         logits = network([step for _, step in running.values()])
