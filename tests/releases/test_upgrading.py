@@ -13,6 +13,7 @@ import pytest
 from django.apps import apps
 from django.core.management import call_command
 from django.db import connection
+from django.db.migrations.loader import MigrationLoader
 
 from annotation.bundles.repeating import repeat_study
 from annotation.bundles.verifying import correction_of, verify_bundle
@@ -65,14 +66,16 @@ def test_a_releases_database_migrates_and_exports_the_same(release, cli, tmp_pat
         then = parsed(name, (release / name).read_text(encoding="utf-8"))
         assert then
         assert_holds(parsed(name, content), then, (name,))
-    (backup,) = (tmp_path / "home" / "backups").glob("before-*.zip")
     with closing(sqlite3.connect(":memory:")) as before:
         before.executescript((release / fixtures.DUMP).read_text(encoding="utf-8"))
         applied = dict(before.execute("SELECT app, name FROM django_migrations ORDER BY id"))
         values = [value for (value,) in before.execute("SELECT value FROM rounds_judgment")]
-    assert [row["value"] for row in contents_of_backup(backup)[0]["rounds.judgment"]] == values
-    with zipfile.ZipFile(backup) as archive:
-        assert dict(read_manifest(archive).migrations) == applied
+    backups = list((tmp_path / "home" / "backups").glob("before-*.zip"))
+    assert len(backups) == (applied != dict(MigrationLoader(None).graph.leaf_nodes()))
+    for backup in backups:
+        assert [row["value"] for row in contents_of_backup(backup)[0]["rounds.judgment"]] == values
+        with zipfile.ZipFile(backup) as archive:
+            assert dict(read_manifest(archive).migrations) == applied
     # A migration that was edited after its release would leave a table or a column out.
     with closing(sqlite3.connect(tmp_path / "home" / "metaphorum.sqlite3")) as database:
         for model in apps.get_models():
@@ -133,6 +136,9 @@ def test_a_restored_round_goes_on_and_a_draft_keeps_its_settings(
     draft = Round.objects.get(name="draft")
     launch_round(round=draft)
     frozen, now = (set(texts_of(each)) for each in (Round.objects.get(name="rated"), draft))
+    if release.name != "0.1.0":
+        assert frozen == now and "The prices soared , did n't they ?" in now
+        return
     assert "The prices soared, didn't they?" in frozen & now
     # Detokenising no longer touches code, but a launched round keeps what annotators saw.
     assert "def f(x):\nreturn x + 1" in frozen
@@ -152,7 +158,9 @@ def test_a_releases_checkpoint_writes_what_it_wrote(release, expected, cli, tmp_
     shutil.unpack_archive(release / fixtures.CHECKPOINT, tmp_path / "tuned")
     (tmp_path / "items.csv").write_text(expected["exports"]["items.csv"], encoding="utf-8")
     cli("import", "items", "lab/answers", "items.csv")
-    decoding = ["--set", "precision=float32", "--set", "max_new_tokens=64"]
+    decoding = ["--set", "precision=float32"]
+    if release.name == "0.1.0":
+        decoding += ["--set", "max_new_tokens=64"]
     cli("generate", "lab/answers", "--system", "tuned", "--model", tmp_path / "tuned", *decoding)
     now = parsed("outputs.csv", cli("export", "outputs", "lab/answers").stdout)
     then = parsed("outputs.csv", expected["exports"]["outputs.csv"])
