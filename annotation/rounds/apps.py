@@ -34,7 +34,13 @@ class RoundsConfig(AppConfig):
         register_panel("dataset-actions", "rounds/new_button.html", roles=MANAGERS)
         register_panel("round-launch", prefill_panel, order=80)
         register_tab(
-            "project", _("All rounds"), "rounds:list", order=10, stage="rounds", roles=MEMBERS
+            "project",
+            _("All rounds"),
+            "rounds:list",
+            order=10,
+            stage="rounds",
+            roles=MEMBERS,
+            also=("rounds:new", "bundles:repeat"),
         )
         register_tab("round", _("Overview"), "rounds:overview", order=10, stage="overview")
         register_tab(
@@ -47,7 +53,7 @@ class RoundsConfig(AppConfig):
             when=_launched,
         )
         register_tab(
-            "round", _("Spans"), "rounds:spans", order=38, stage="review", when=_collects_spans
+            "round", _("Spans"), "rounds:spans", order=32, stage="review", when=_collects_spans
         )
         register_tab(
             "round",

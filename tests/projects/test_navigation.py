@@ -30,6 +30,18 @@ def test_a_projects_pages_are_grouped_for_each_role(client_of, manager, research
     assert rows(client_of(researcher), "/p/study/members/") == ["Rounds, Data, People*"]
 
 
+def test_a_form_stands_under_the_tab_that_leads_to_it(project, client_of, manager):
+    client = client_of(manager)
+    for page, tab in (("new-round", "Rounds*"), ("repeat", "Rounds*"), ("upload", "Data*")):
+        assert tab in rows(client, f"/p/study/{page}/")[0]
+
+
+def test_review_opens_on_the_spans_of_a_round_that_has_them(make_round, client_of, manager):
+    make_round(3, ["a", "b"], preset="errors")
+    tabs, pages = rows(client_of(manager), f"{ROUND}spans/")
+    assert "Review*" in tabs and pages == "Spans*, Labels and flags"
+
+
 def test_what_a_round_does_not_use_waits_under_more(make_round, client_of, manager, researcher):
     make_round(3, ["a", "b"])
     client = client_of(manager)

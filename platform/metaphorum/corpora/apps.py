@@ -9,7 +9,14 @@ class CorporaConfig(AppConfig):
         from metaphorum.jobs.kinds import register_job_kind, register_periodic
         from metaphorum.projects.navigation import register_tab
 
-        register_tab("project", _("Datasets"), "corpora:list", order=20, stage="data")
+        register_tab(
+            "project",
+            _("Datasets"),
+            "corpora:list",
+            order=20,
+            stage="data",
+            also=("corpora:upload",),
+        )
         register_tab("dataset", _("Items"), "corpora:detail", order=10)
         uploads = "metaphorum.corpora.importing.uploads"
         form = "metaphorum.corpora.pages.uploading:form_of_job"

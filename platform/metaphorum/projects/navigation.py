@@ -46,6 +46,7 @@ class _Page:
     roles: Collection[Role]
     when: Callable[[Any], bool] | None
     used: Callable[[Any], bool] | None
+    also: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -72,13 +73,15 @@ def register_tab(
     roles: Collection[Role] = STAFF,
     when: Callable[[Any], bool] | None = None,
     used: Callable[[Any], bool] | None = None,
+    also: tuple[str, ...] = (),
 ) -> None:
     """`route` takes the project's name, then the dataset's or round's.
 
     The pages of one `stage` share a tab. `when` and `used` get the project, dataset or round:
     a page is absent unless `when` holds, and waits under "More" until `used` does.
+    It is marked as open at the addresses below its own, and below those of the routes in `also`.
     """
-    _pages[scope].append(_Page(order, label, route, stage, roles, when, used))
+    _pages[scope].append(_Page(order, label, route, stage, roles, when, used, also))
     places = {stage: place for place, stage in enumerate([None, *_STAGES])}
     _pages[scope].sort(key=lambda page: (places[page.stage], page.order))
 
@@ -100,12 +103,14 @@ def tabs(context: Context, scope: Scope, subject: Any) -> dict[str, Any]:
         for page in _pages[scope]
         if request.role in page.roles and (page.when is None or page.when(subject))
     }
-    here = max(filter(request.path.startswith, urls.values()), key=len, default=None)
+    owners = {url: url for url in urls.values()}
+    owners |= {reverse(route, args=names): urls[page] for page in urls for route in page.also}
+    here = owners.get(max(filter(request.path.startswith, owners), key=len, default=""))
     first_row, second_row = [], []
     for _tab, group in groupby(urls, key=lambda page: page.stage or page.route):
         pages = list(group)
         is_open = any(urls[page] == here for page in pages)
-        first_row.append(Link(_tab_label(scope, pages), urls[pages[0]], is_open))
+        first_row.append(Link(_tab_label(scope, pages, request.role), urls[pages[0]], is_open))
         for page in pages if is_open else ():
             if urls[page] == here:
                 second_row += context.get("page_parts") or [Link(page.label, urls[page], True)]
@@ -120,11 +125,11 @@ def tabs(context: Context, scope: Scope, subject: Any) -> dict[str, Any]:
     }
 
 
-def _tab_label(scope: Scope, pages: list[_Page]) -> StrOrPromise:
+def _tab_label(scope: Scope, pages: list[_Page], role: Role) -> StrOrPromise:
     """Someone who may open only a side page of a stage is given that page's name."""
     first = pages[0]
     main = next(page for page in _pages[scope] if page.stage == first.stage)
-    if first.stage is None or (len(pages) == 1 and first is not main):
+    if first.stage is None or (len(pages) == 1 and role not in main.roles):
         return first.label
     return _STAGES[first.stage]
 
