@@ -26,6 +26,7 @@ def test_the_demo_serves_a_generated_study_that_is_marked_as_simulated(cli, serv
             page.locator("main").get_by_role("link", name=link).nth(stop).click()
             page.get_by_text("Simulated data").first.wait_for()
         assert not re.search(r"\b0 s\b", page.locator("main").inner_text())
+    assert page.get_by_role("link", name="Ties to adjudicate").is_visible()
     page.goto(tour)
     page.get_by_role("link", name="See the annotator's screen").nth(1).click()
     assert page.get_by_text("Which answer is better?").is_visible()

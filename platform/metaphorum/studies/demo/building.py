@@ -115,7 +115,8 @@ def _rating_round(dataset: Dataset) -> Round:
 def _labelling_round(project: Project) -> None:
     labels = {row["text"]: row["label"] for row in _rows("sentences.tsv")}
     dataset = _dataset(project, "sentences", [{"input": text} for text in labels])
-    round = _launched(dataset, "labels", {"preset": "cmc-labelling"})
+    # Two votes can tie, which leaves the visitor something to settle.
+    round = _launched(dataset, "labels", {"preset": "cmc-labelling", "annotators_per_unit": 2})
     if not round.simulated:
         simulate_annotators(
             round=round,
