@@ -49,7 +49,7 @@ class JudgeForm(forms.Form):
         label=_("Prompt"),
         widget=forms.Textarea({"rows": 11, "class": "code", "dir": "auto"}),
         help_text=_(
-            "The round's own take the places of {guidelines} and {questions}. The texts, and how "
+            "{guidelines} and {questions} are filled in from the round. The texts, and how "
             "to reply, are added after it."
         ),
     )

@@ -152,7 +152,7 @@ def _basis(plan: Json) -> list[Paragraph]:
         return [Paragraph(said % pilot)]
     if plan["sources"]["noise_sd"] == plan["sources"]["output_sd"] == "given":
         return []
-    said = _("These figures rest on typical SDs, and yours may be far from them. A pilot tells.")
+    said = _("These figures rest on typical SDs. Yours may be far from them: run a pilot.")
     return [Paragraph(said, warning=True)]
 
 

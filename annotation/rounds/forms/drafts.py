@@ -89,7 +89,9 @@ class NewRoundForm(_SampleForm):
     )
     annotators_per_unit = forms.IntegerField(
         label=_("Annotators per unit"),
-        help_text=_("Leave empty for the preset's number."),
+        help_text=_(
+            "How many people judge each text or line-up. Leave empty for the preset's number."
+        ),
         min_value=1,
         required=False,
     )
