@@ -10,7 +10,7 @@ from annotation.rounds.amendments import add_system
 from annotation.rounds.drafting import edit_draft
 from annotation.rounds.launching import sampling, size
 from annotation.rounds.lifecycle import launch_round, launch_soon
-from annotation.rounds.models import Round, Unit
+from annotation.rounds.models import Assignment, Round, Unit
 from annotation.rounds.people import create_annotators, seat
 from annotation.rounds.simulation import simulate_annotators
 from metaphorum.corpora.models import Output, System, TrainingText
@@ -211,6 +211,7 @@ def test_the_launch_figure_uses_the_latest_pilot_by_people(make_round, api_of, r
     assert api.get(f"{API}plan/?pilot=earlier").json()["simulated"] and typical["pilot"] is None
 
     Round.objects.update(simulated=False)
+    Assignment.objects.update(seconds=12)
     (entry,) = outlook_of(draft)["power"]
     plan = api.get(f"{API}plan/?draft=pilot&pilot=earlier").json()
     assert (entry["pilot"], plan["sources"]["seconds_per_task"]) == ("earlier", "pilot")

@@ -140,7 +140,7 @@ def test_each_option_gets_a_label_that_a_manager_can_override(voted, cli):
         ("faults:style", "yes"),
     ]
     cli("round", "dataset", "study/pilot", "facts", "--question", "faults:facts")
-    assert cli("export", "items", "study/facts").stdout.splitlines()[1].endswith(",yes")
+    assert cli("export", "items", "study/facts").stdout.splitlines()[1].endswith(",yes,false")
 
 
 def test_gold_from_a_round_is_the_set_that_fits_votes_and_overrides(voted, make_round):

@@ -9,7 +9,7 @@ import numpy as np
 from annotation.reports import cells, vote_charts
 from annotation.reports.document import Block, Cell, Figure, Paragraph, Section, Table
 from annotation.reports.sections import vote_findings as words
-from annotation.reports.sections.findings import corrected_p, differs, for_panel, pair_name
+from annotation.reports.sections.findings import about, corrected_p, differs, for_panel, pair_name
 from annotation.reports.wording import sentences
 from annotation.stats.estimate import Json
 from metaphorum.wording import gettext as _
@@ -30,7 +30,7 @@ class _Board:
     def says(self, said: list[str], warning: bool = False) -> Paragraph:
         if len(self.report["preferences"]) == 1:
             return Paragraph(sentences(said), warning)
-        return words.about(self.name, said, warning)
+        return about(self.name, said, warning)
 
     def called(self, key: str, title: str) -> tuple[str, str]:
         """A part's key and title, which name the criterion where there are several."""
@@ -335,7 +335,7 @@ def _breakdowns(board: _Board) -> Iterator[Block]:
         )
         for value, group in groups.items():
             title = f"{board.name}, {field} = {value or _('(blank)')}"
-            yield words.about(title, words.verdict(group, board.entry["lower_is_better"]))
+            yield about(title, words.verdict(group, board.entry["lower_is_better"]))
 
 
 def _voters(board: _Board) -> Iterator[Block]:
@@ -374,7 +374,7 @@ def _with_excluded(board: _Board) -> Iterator[Block]:
         said = _("The exclusions change no conclusion about systems.")
         if changed := words.changed_pairs(board.entry, everyone):
             said = _("The exclusions change the conclusion for %(pair)s.") % {"pair": changed}
-        yield words.about(board.name, [said], warning=bool(changed))
+        yield about(board.name, [said], warning=bool(changed))
 
 
 def _both_runs(board: _Board) -> Iterator[Block]:

@@ -39,6 +39,12 @@ class _Channel(virtual.Channel):  # type: ignore[misc]
                 continue
         raise Empty
 
+    def _purge(self, queue: str) -> int:
+        messages = self._messages(queue)
+        for path in messages:
+            path.unlink(missing_ok=True)
+        return len(messages)
+
     def _size(self, queue: str) -> int:
         return len(self._messages(queue))
 

@@ -107,14 +107,19 @@ class _PageThreads:
         connections.close_all()
 
     def _call(self, future: asyncio.Future[T], function: Callable[..., T], arguments: Any) -> None:
-        settle: Callable[[Any], None]
-        outcome: object
+        settle: Callable[[Any], object]
+        outcome: Any
         try:
             settle, outcome = future.set_result, function(*arguments)
         except BaseException as error:
             settle, outcome = future.set_exception, error
+
+        def deliver(settle: Callable[[Any], object], outcome: object) -> None:
+            if not future.cancelled():
+                settle(outcome)
+
         with suppress(RuntimeError):  # The loop has closed.
-            self._loop.call_soon_threadsafe(lambda: future.cancelled() or settle(outcome))
+            self._loop.call_soon_threadsafe(deliver, settle, outcome)
 
 
 class _Reply:

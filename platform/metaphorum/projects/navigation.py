@@ -106,7 +106,8 @@ def tabs(context: Context, scope: Scope, subject: Any) -> dict[str, Any]:
     owners = {url: url for url in urls.values()}
     owners |= {reverse(route, args=names): urls[page] for page in urls for route in page.also}
     here = owners.get(max(filter(request.path.startswith, owners), key=len, default=""))
-    first_row, second_row = [], []
+    first_row: list[Link] = []
+    second_row: list[Link] = []
     for _tab, group in groupby(urls, key=lambda page: page.stage or page.route):
         pages = list(group)
         is_open = any(urls[page] == here for page in pages)

@@ -62,7 +62,7 @@ class DeletedRounds:
 
 def copy_kept_for(round: Round) -> QuerySet[Dataset]:
     deleted = Deletion.objects.filter(kind=Kind.DATASET).values("subject_id")
-    hidden = Dataset.with_hidden.filter(pk=round.dataset_id, deleted_at__isnull=False)
+    hidden = Dataset.with_hidden.filter(pk=round.dataset_id or 0, deleted_at__isnull=False)
     return hidden.exclude(pk__in=deleted)
 
 
