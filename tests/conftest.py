@@ -18,7 +18,6 @@ from django.utils import timezone, translation
 from typer.testing import CliRunner
 
 from annotation.rounds.drafting import create_round
-from annotation.rounds.engine import sql
 from annotation.rounds.lifecycle import launch_round
 from metaphorum.cli.main import app
 from metaphorum.corpora.models import Item
@@ -285,9 +284,6 @@ def browser():
     if path is None:
         pytest.skip("Chromium is not on the PATH.")
     with sync_playwright() as playwright:
-        # Under Playwright's event loop Django gives this thread another connection. If the engine
-        # kept the earlier one, the two would lock each other out.
-        vars(sql._kept).clear()
         yield playwright.chromium.launch(executable_path=path)
 
 

@@ -3,6 +3,7 @@
 import ast
 import inspect
 import subprocess
+import textwrap
 from collections import Counter
 
 import pytest
@@ -30,7 +31,7 @@ def test_no_command_has_two_options_of_one_name():
 
 def opening_imports(function):
     """The imports that come before the function's first call, and so before `open_store()`."""
-    (definition,) = ast.parse(inspect.getsource(function)).body
+    (definition,) = ast.parse(textwrap.dedent(inspect.getsource(function))).body
     for statement in definition.body:
         if any(isinstance(node, ast.Call) for node in ast.walk(statement)):
             return

@@ -1,11 +1,13 @@
 """What an answer and the live page cost must not grow with the round."""
 
+import asyncio
 import re
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 import pytest
-from django.db import connection
+from django.db import connection, connections
 from django.utils import timezone
 
 from annotation.rounds import progress
@@ -203,3 +205,14 @@ def test_inviting_a_thousand_takes_about_as_many_statements_as_one(
 def test_a_time_is_written_as_django_writes_it(moment):
     moment = datetime.fromisoformat(moment)
     assert sql.stamp(moment) == connection.ops.adapt_datetimefield_value(moment)
+
+
+def test_the_engine_always_uses_the_connection_that_holds_the_transaction():
+    async def under_a_loop():
+        return sql._kept.database is connections["default"]
+
+    def in_a_thread():
+        return sql._kept.database is connections["default"], asyncio.run(under_a_loop())
+
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(in_a_thread).result() == (True, True)

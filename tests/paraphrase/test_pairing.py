@@ -138,7 +138,7 @@ def test_a_poetry_build_says_when_no_line_is_usable(build_poetry, make_dataset):
 
 def test_asking_twice_starts_one_job(start):
     assert start() == start()
-    with pytest.raises(InputError, match="Another job"):
+    with pytest.raises(InputError, match=r"Job \d+ is making"):
         start(seed=1)
 
 

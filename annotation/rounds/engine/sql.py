@@ -4,6 +4,7 @@ Building these with the ORM costs several times as much as running them. States 
 the statements, since a partial index is used only where its condition is visible to the planner.
 """
 
+import asyncio
 import threading
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -28,8 +29,13 @@ class _Kept(threading.local):
     cursors: dict[str, tuple[str, CursorWrapper]]
 
     @cached_property
-    def database(self) -> Any:
+    def _of_the_thread(self) -> Any:
         return connections["default"]
+
+    @property
+    def database(self) -> Any:
+        # Under an event loop Django has other connections, and a write must join its transaction.
+        return connections["default"] if asyncio._get_running_loop() else self._of_the_thread
 
 
 class _SQLiteCursor(SQLiteCursorWrapper):

@@ -27,7 +27,7 @@ ROUTES = [
     route(PAGE + DATASET + "/generate/", get=MANAGERS, post=MANAGERS),
     route(PAGE + DATASET + "/scores/", get=STAFF),
     route(PAGE + DATASET + "/scores/new/", get=MANAGERS, post=MANAGERS),
-    route(PAGE + DATASET + "/scores/by-{by}.{format}", get=STAFF, by="system", format="csv"),
+    route(PAGE + DATASET + "/scores/by-{by}.{format}", get=STAFF, by="output", format="csv"),
     route(PAGE + "/models/build-pairs/{builder}/", get=MANAGERS, post=MANAGERS, builder="metanet"),
     route(PAGE + DATASET + "/pairs/", get=STAFF),
     route(PAGE + "/models/new-corpus/", get=MANAGERS, post=MANAGERS),

@@ -3,6 +3,7 @@
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_safe
 
 from annotation.rounds.models import Round
 from metaphorum.projects.access import ProjectRequest, project_view
@@ -41,6 +42,7 @@ _STOPS = {
 
 
 @project_view()
+@require_safe
 def tour(request: ProjectRequest) -> HttpResponse:
     if not is_demo(request.project):
         return redirect(request.project)
