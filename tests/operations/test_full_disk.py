@@ -32,10 +32,10 @@ def full_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
-def as_a_full_server(execute, sql, *rest):
+def as_a_full_server(execute, sql, params, *rest):
     if sql.startswith("INSERT") or "generate_series" in sql:
-        connection.connection.execute("DO $$ BEGIN RAISE disk_full; END $$")
-    return execute(sql, *rest)
+        sql, params = "DO $$ BEGIN RAISE disk_full; END $$", None
+    return execute(sql, params, *rest)
 
 
 def test_the_health_check_fails_while_nothing_can_be_stored(client):

@@ -183,26 +183,15 @@ class OpenLink(Channel[LinkSettings]):
         annotator = self._annotator(worker)
         lock_round(self.round)
         self.campaign.refresh_from_db(fields=["state", "places", "ends_at"])
-        if self.campaign.is_live:
-            # The next sync tells the manager if the budget has no room for another place.
-            with suppress(InputError):
-                self.steer()
-        posting.refresh_from_db()
-        abandoned = self._abandoned(posting)
-        earlier = abandoned.filter(annotator=annotator).first()
-        if earlier is None and self.round.participants.filter(annotator=annotator).exists():
-            raise TurnedAway(Notice.ID_IN_USE)
-        taken = posting.visits.exclude(submission__status=Status.REJECTED).exclude(pk__in=abandoned)
-        free = posting.places - taken.exclude(pk__in=self._refused_unpaid(posting)).count()
-        has_work = demand.lacks_answers(self.round)
-        if posting.closed or free <= 0 or not (self.campaign.is_live and has_work):
-            raise TurnedAway(Notice.CLOSED)
-        if (pool := pool_of(self.round)) and has_passed(pool, annotator) is False:
-            raise TurnedAway(Notice.NOT_QUALIFIED)
-        # End the visits whose places are given away, or more people could finish than are paid for.
-        idle = abandoned.filter(participant__finished=False).exclude(annotator=annotator)
-        for visit in idle.order_by("-started_at")[free - 1 :]:
-            _reset_seat(visit, finished=True)
+        posting.refresh_from_db(fields=["places", "closed"])
+        is_new = not self.round.participants.filter(annotator=annotator).exists()
+        places = 0 if posting.closed else min(posting.places, self.campaign.places or 0)
+        # Others wait meanwhile, so who has left is worked out only once places may be short.
+        earlier = None
+        if is_new and posting.visits.count() < places:
+            self._admit(annotator, has_place=True)
+        else:
+            earlier = self._make_room(posting, annotator, is_new)
         if earlier is not None:
             posting.visits.filter(pk=earlier.pk).update(started_at=timezone.now())
             return _reset_seat(earlier, finished=False)
@@ -212,6 +201,32 @@ class OpenLink(Channel[LinkSettings]):
             remote_id=code, receipt=code, annotator=annotator, participant=participant
         )
         return participant
+
+    def _admit(self, annotator: Annotator, *, has_place: bool) -> None:
+        if not (has_place and self.campaign.is_live and demand.lacks_answers(self.round)):
+            raise TurnedAway(Notice.CLOSED)
+        if (pool := pool_of(self.round)) and has_passed(pool, annotator) is False:
+            raise TurnedAway(Notice.NOT_QUALIFIED)
+
+    def _make_room(self, posting: Posting, annotator: Annotator, is_new: bool) -> Visit | None:
+        """Returns the visit that they abandoned earlier, if any."""
+        if self.campaign.is_live:
+            # The next sync tells the manager if the budget has no room for another place.
+            with suppress(InputError):
+                self.steer()
+        posting.refresh_from_db()
+        abandoned = self._abandoned(posting)
+        earlier = abandoned.filter(annotator=annotator).first()
+        if earlier is None and not is_new:
+            raise TurnedAway(Notice.ID_IN_USE)
+        taken = posting.visits.exclude(submission__status=Status.REJECTED).exclude(pk__in=abandoned)
+        free = posting.places - taken.exclude(pk__in=self._refused_unpaid(posting)).count()
+        self._admit(annotator, has_place=not posting.closed and free > 0)
+        # End the visits whose places are given away, or more people could finish than are paid for.
+        idle = abandoned.filter(participant__finished=False).exclude(annotator=annotator)
+        for visit in idle.order_by("-started_at")[free - 1 :]:
+            _reset_seat(visit, finished=True)
+        return earlier
 
     def _abandoned(self, posting: Posting) -> QuerySet[Visit]:
         """Those who pressed Start, answered nothing, and have left or lost their place."""
