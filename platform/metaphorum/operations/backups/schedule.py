@@ -55,7 +55,8 @@ def _back_up(series: str) -> None:
     """Each series keeps its own newest, so that no other can push the scheduled ones out."""
     try:
         _remove_abandoned()
-        digest, with_files = digest_of_rows(), series == REQUESTED or _has_room_for_files()
+        digest = digest_of_rows() if series == SCHEDULED else ""
+        with_files = series == REQUESTED or _has_room_for_files()
         if series == SCHEDULED and _is_held_already(digest, with_files):
             audit("backup.unneeded", project=None, user=None, series=series)
             return
