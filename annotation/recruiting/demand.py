@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django.db.models import Count, F, QuerySet
+from django.db.models import Count, QuerySet
 
 from annotation.recruiting.models import Campaign
 from annotation.recruiting.submissions import HANDED_IN, submissions_of
 from annotation.rounds.engine.reservations import free_tasks
 from annotation.rounds.launching.size import round_size
-from annotation.rounds.models import Annotator, Assignment, Round, Task
+from annotation.rounds.models import Annotator, Assignment, Round
+from metaphorum import sql
 
 
 def free_places(round: Round, *, unseen_by: Annotator | None = None) -> dict[int, int]:
@@ -22,7 +23,11 @@ def free_places(round: Round, *, unseen_by: Annotator | None = None) -> dict[int
 
 def lacks_answers(round: Round) -> bool:
     """Whether any task is short of its quota, even if its places are leased or reserved."""
-    return Task.objects.of(round).filter(done__lt=F("quota")).exists()
+    query = (
+        "SELECT 1 FROM rounds_task WHERE round_id = %s AND wave BETWEEN 1 AND %s AND done < quota"
+        " LIMIT 1"
+    )
+    return sql.first(query, round.pk, round.wave) is not None
 
 
 def places_left(campaign: Campaign) -> int:

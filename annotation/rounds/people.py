@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 from itertools import zip_longest
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
@@ -10,18 +11,19 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from annotation.rounds.engine import sql
 from annotation.rounds.engine.locks import lock_participant, lock_round
 from annotation.rounds.engine.places import end_lease, promote_surplus
 from annotation.rounds.models import (
     Annotator,
     AnnotatorIdentity,
     Assignment,
+    Exclusion,
     Link,
     Participant,
     Reservation,
     Round,
 )
+from metaphorum import sql
 from metaphorum.corpora.bulk import insert_alike
 from metaphorum.errors import InputError
 from metaphorum.projects.access import STAFF
@@ -41,9 +43,7 @@ def create_annotators(
 ) -> list[Annotator]:
     """The first of them get the `notes`."""
     project.lock()
-    first = Annotator.objects.filter(project=project).count() + 1
-    prefix = "simulated-" if simulated else "A"
-    names = [f"{prefix}{number:03}" for number in range(first, first + count)]
+    names = _next_pseudonyms(project, count, simulated)
     rows = list(zip_longest(names, map(_checked_note, notes), fillvalue=""))
     ids = insert_alike(Annotator(project=project, simulated=simulated), ["pseudonym", "note"], rows)
     return list(Annotator.objects.filter(pk__in=ids))
@@ -55,12 +55,24 @@ def annotator_known_as(
 ) -> Annotator:
     """The annotator with this ID on a marketplace or in a file, who is created on first sight."""
     project.lock()
-    identity = {"project": project, "source": source, "external_id": external_id}
-    if known := AnnotatorIdentity.objects.filter(**identity).select_related("annotator").first():
-        return known.annotator
-    (annotator,) = create_annotators(project=project, count=1, simulated=simulated)
-    AnnotatorIdentity.objects.create(annotator=annotator, **identity)
+    identity: dict[str, Any] = {
+        "project_id": project.pk,
+        "source": source,
+        "external_id": external_id,
+    }
+    if known := sql.find(AnnotatorIdentity, **identity):
+        return sql.get(Annotator, id=known.annotator_id)
+    (name,) = _next_pseudonyms(project, 1, simulated)
+    annotator = sql.insert(Annotator(project=project, pseudonym=name, simulated=simulated))
+    sql.insert(AnnotatorIdentity(annotator=annotator, **identity))
     return annotator
+
+
+def _next_pseudonyms(project: Project, count: int, simulated: bool) -> list[str]:
+    """The caller holds the project's lock."""
+    first = sql.count(Annotator, project_id=project.pk) + 1
+    prefix = "simulated-" if simulated else "A"
+    return [f"{prefix}{number:03}" for number in range(first, first + count)]
 
 
 def find_annotator(project: Project, pseudonym: str) -> Annotator:
@@ -94,7 +106,13 @@ def _checked_note(note: str) -> str:
 @transaction.atomic
 def seat(*, round: Round, annotator: Annotator) -> Participant:
     """The annotator's one lasting seat in the round."""
-    return round.participants.get(pk=_seat_all(round, [annotator])[annotator.pk])
+    excluded = annotator.pk in _enter(round, [annotator])
+    seated = Participant(round=round, annotator=annotator, excluded=excluded)
+    sql.insert(seated, unless_there=True)
+    _admit_members(round, [annotator])
+    participant = sql.get(Participant, round_id=round.pk, annotator_id=annotator.pk, is_visit=False)
+    participant.round = round
+    return participant
 
 
 def _seat_all(round: Round, annotators: Sequence[Annotator]) -> dict[int, int]:
@@ -129,9 +147,10 @@ def start_visit(
 ) -> Participant:
     """A seat for one marketplace visit. Without a reservation, a gate must never admit it."""
     excluded = annotator.pk in _enter(round, [annotator])
-    return Participant.objects.create(
+    participant = Participant(
         round=round, annotator=annotator, is_visit=True, reservation=reservation, excluded=excluded
     )
+    return sql.insert(participant)
 
 
 def _enter(round: Round, annotators: Sequence[Annotator]) -> set[int]:
@@ -142,14 +161,14 @@ def _enter(round: Round, annotators: Sequence[Annotator]) -> set[int]:
     if not round.simulated and any(annotator.simulated for annotator in annotators):
         round.simulated = True
         round.save(update_fields=["simulated"])
-    return set(round.exclusions.values_list("annotator_id", flat=True))
+    return {exclusion.annotator_id for exclusion in sql.find_all(Exclusion, round_id=round.pk)}
 
 
 def issue_link(*, participant: Participant, days: float = LINK_DAYS) -> str:
     """The link's secret, which is not stored."""
     secret = new_secret()
     expires_at = timezone.now() + timedelta(days=days)
-    Link.objects.create(participant=participant, digest=digest_of(secret), expires_at=expires_at)
+    sql.insert(Link(participant=participant, digest=digest_of(secret), expires_at=expires_at))
     return secret
 
 
@@ -171,18 +190,17 @@ def find_link(secret: str) -> Link | None:
         " JOIN rounds_round ON rounds_round.id = round_id WHERE digest = %s AND deleted_at IS NULL",
         digest_of(secret),
     )
-    if found is None:
+    if not found:
         return None
-    link: Link = found[0]
-    link.participant, link.participant.round = found[1:]
+    link: Link = found[0][0]
+    link.participant, link.participant.round = found[0][1:]
     return link
 
 
 def note_guidelines_seen(participant: Participant, version: int) -> None:
     version = min(version, participant.round.guidelines_version)
     if version > participant.guidelines_seen:
-        participant.guidelines_seen = version
-        participant.save(update_fields=["guidelines_seen"])
+        sql.store(participant, guidelines_seen=version)
 
 
 def draft_key(participant: Participant, screen: str) -> str:

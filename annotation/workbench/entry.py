@@ -16,6 +16,7 @@ from annotation.recruiting.screening.gate import screening_gate
 from annotation.recruiting.visits import let_marketplace_frame
 from annotation.rounds.people import WorkRequest, find_link, link_path
 from annotation.workbench.questionnaire import entry_page
+from metaphorum import sql
 from metaphorum.errors import InputError
 from metaphorum.ui.languages import chosen_language, speak
 
@@ -54,8 +55,7 @@ def admit(request: WorkRequest) -> HttpResponse | None:
         return response
     # A draft may yet be given a screening test.
     if not participant.round.is_draft:
-        participant.admitted = True
-        participant.save(update_fields=["admitted"])
+        sql.store(participant, admitted=True)
     return None
 
 

@@ -33,10 +33,10 @@ from annotation.rounds.launching.ordering import ITEM_GAP, TASK_GAP
 from annotation.rounds.models import Assignment, Participant
 from annotation.rounds.people import WorkRequest, draft_key, note_guidelines_seen
 from annotation.rounds.prefills import is_only_prefilled, prefilled
+from annotation.rounds.work_page import work_page
 from annotation.workbench import questionnaire
 from annotation.workbench.entry import admit, through_link
 from metaphorum.errors import InputError
-from metaphorum.ui.stencils import fill
 
 _SECONDS_BETWEEN_TRIES = 20
 
@@ -114,18 +114,11 @@ def task_page(
         faults=faults,
     )
     fixed = {
-        "round.protocol.title": round.protocol.title,
-        "round.protocol.display.renders": round.protocol.display.renders,
-        "round.protocol.lineup": round.protocol.lineup is not None,
-        "round.simulated": round.simulated,
-        "request.participant.admitted": participant.admitted,
         "has_answered": participant.answered > 0,
         "is_correction": offer.revision > 0,
         "asks_before_skipping": asks_before_skipping,
     }
     holes = screen | {
-        "request.work_url": request.work_url,
-        "request.notice": request.notice,
         "submission_key": submission_key or offer.submission_key,
         "assignment": str(offer.assignment_id),
         "draft_key": draft_key(participant, f"{offer.task_id}.{offer.revision}"),
@@ -135,7 +128,7 @@ def task_page(
         "note": draft.note,
         "earlier": described_answers(round.protocol, saved, offer.stimulus) if saved else "",
     }
-    return HttpResponse(fill("workbench/task.html", fixed=fixed, holes=holes), status=status)
+    return work_page(request, "workbench/task.html", fixed=fixed, holes=holes, status=status)
 
 
 def described_answers(

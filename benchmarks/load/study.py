@@ -26,7 +26,6 @@ from annotation.recruiting.listings import public_url
 from annotation.recruiting.models import Admission
 from annotation.recruiting.sync import sync_campaign
 from annotation.rounds.drafting import create_round
-from annotation.rounds.engine import sql
 from annotation.rounds.lifecycle import launch_round
 from annotation.rounds.models import Judgment, Round, Task
 from annotation.rounds.people import invite
@@ -41,6 +40,7 @@ from benchmarks.load.texts import (
     source_text,
 )
 from generation.runs.resources import add_resource
+from metaphorum import sql
 from metaphorum.corpora.models import Item, Output, System
 from metaphorum.corpora.writing import writing_to
 from metaphorum.operations.backups.layout import VOLUME_FOLDER

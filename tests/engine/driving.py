@@ -1,8 +1,10 @@
 """Annotators who work through the engine's functions, and the invariants that must always hold."""
 
 from collections import Counter, defaultdict
+from contextlib import contextmanager
 from datetime import timedelta
 
+from django.db import connection
 from django.db.models import Count
 from django.utils import timezone
 
@@ -105,3 +107,21 @@ def check_complete(round):
     check_books(round)
     tasks = Task.objects.of(round).filter(retired=False)
     assert set(tasks.values_list("done", flat=True)) == {round.protocol.annotators_per_unit}
+
+
+@contextmanager
+def recording():
+    """Each statement with its values. Django's own record has no text for a prepared one."""
+    ran = []
+
+    def note(execute, statement, values, *rest):
+        if "SAVEPOINT" not in statement:
+            ran.append((statement, values))
+        return execute(statement, values, *rest)
+
+    with connection.execute_wrapper(note):
+        yield ran
+
+
+def statements(queries):
+    return [statement for statement, _ in queries]

@@ -3,40 +3,23 @@
 import asyncio
 import re
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 import pytest
 from django.db import connection, connections
+from django.forms import model_to_dict
 from django.utils import timezone
 
+from annotation.recruiting.models import Admission
 from annotation.rounds import progress
-from annotation.rounds.engine import sql
 from annotation.rounds.engine.places import expire_leases
 from annotation.rounds.models import Participant, Round, Task, Unit
 from annotation.rounds.observations import judgments_of
 from annotation.rounds.people import find_link, invite, issue_link, link_path
 from annotation.rounds.simulation import simulate_annotators
-from tests.engine.driving import Person, check_complete, people
+from metaphorum import sql
+from tests.engine.driving import Person, check_complete, people, recording, statements
 from tests.workbench.pages import submission_key
-
-
-@contextmanager
-def recording():
-    """Each statement with its values. Django's own record has no text for a prepared one."""
-    ran = []
-
-    def note(execute, statement, values, *rest):
-        if "SAVEPOINT" not in statement:
-            ran.append((statement, values))
-        return execute(statement, values, *rest)
-
-    with connection.execute_wrapper(note):
-        yield ran
-
-
-def statements(queries):
-    return [statement for statement, _ in queries]
 
 
 @pytest.mark.parametrize("items", [5, 500])
@@ -216,3 +199,15 @@ def test_the_engine_always_uses_the_connection_that_holds_the_transaction():
 
     with ThreadPoolExecutor(1) as pool:
         assert pool.submit(in_a_thread).result() == (True, True)
+
+
+def test_plain_rows_are_written_and_read_as_the_orm_does(make_round):
+    participant = Person(make_round()).participant
+    admission = sql.insert(Admission(participant=participant, findings=[{"名": None}]))
+    assert sql.insert(Admission(participant=participant), unless_there=True).pk is None
+    sql.store(admission, tested_at=timezone.now(), draft="100% ?")
+    for found in (Admission.objects.get(), sql.get(Admission, participant_id=participant.pk)):
+        assert model_to_dict(found) == model_to_dict(admission)
+    assert (sql.count(Admission, id=admission.pk), sql.find(Admission, id=0)) == (1, None)
+    with pytest.raises(Admission.DoesNotExist):
+        sql.get(Admission, id=0)

@@ -1,3 +1,4 @@
+import re
 from decimal import Decimal
 
 import pytest
@@ -5,12 +6,13 @@ import pytest
 from annotation.recruiting import campaigns
 from annotation.recruiting.ledger import spending_of
 from annotation.recruiting.listings import ledger_table, public_url, submissions_table
-from annotation.recruiting.models import Submission
+from annotation.recruiting.models import Standing, Submission
 from annotation.recruiting.reviews import approve_submissions, reject_submissions
 from annotation.rounds.exports import judgments_table
 from annotation.rounds.lifecycle import close_round
 from annotation.rounds.models import Participant
 from annotation.rounds.people import invite
+from tests.engine.driving import recording, statements
 from tests.recruiting.working import GOLD, Person, let_pass, ratings_per_task, synced
 
 
@@ -62,6 +64,35 @@ def test_whoever_fails_the_test_still_gets_a_code_to_be_paid(make_round, publish
     assert person.real_units == [] and len(person.seen) == 10
     approve_submissions(campaign=campaign, ids=[Submission.objects.get(match="complete").pk])
     assert synced(campaign) and spending_of(round).paid == Decimal("1.50")
+
+
+def test_a_newcomer_reaches_the_first_task_in_a_few_plain_statements_a_page(make_round, publish):
+    """A crowd arrives all at once, and the ORM takes several times as long over each."""
+    practice = [{"input": "Practice text.", "quality": 2}]
+    round = make_round(guidelines="Read **all**.", screening={"gold": GOLD, "practice": practice})
+    url, person, counts = public_url(publish(round, "link", places=5, reward="1.00")), Person(), []
+    page = person.open(url + "?worker=1")
+    while "submission" not in page.fields:
+        with recording() as queries:
+            page = person.step(page)
+        assert not [text for text in statements(queries) if re.match(r'\w+( INTO)? "', text)]
+        counts.append(len(queries))
+    assert len(counts) == 16 and counts[0] <= 30 and max(counts[1:]) <= 22
+    assert 'name="step"' not in page.html and Standing.objects.get().passed
+
+
+def test_a_step_of_the_test_shows_its_place_and_the_guidelines(make_round, publish):
+    round = make_round(guidelines="Read **all** <b>.", screening={"gold": GOLD}, title="<i>T</i>")
+    url, person = public_url(publish(round, "link")), Person()
+    page = person.open(url + "?worker=a%26b&lang=en")
+    assert 'href="?worker=a%26b&amp;lang=ar" lang="ar"' in page.html
+    while "step" not in page.fields:
+        page = person.step(page)
+    second = person.step(page)
+    assert "This short test" in page.html and "This short test" not in second.html
+    for part in ("Test item 2 of 10", 'value="1" max="10"', "<strong>all</strong> &lt;b&gt;"):
+        assert part in second.html
+    assert "&lt;i&gt;T" in second.html and 'href="?lang=ar"' in second.html
 
 
 def test_places_are_limited_and_a_rejection_frees_one(make_round, publish):

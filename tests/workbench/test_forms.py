@@ -3,10 +3,10 @@
 import pytest
 from django.template.loader import render_to_string
 
+from annotation.rounds import work_page
 from annotation.rounds.amendments import revise_guidelines
 from annotation.rounds.lifecycle import close_round, pause_round
 from annotation.rounds.models import Flag, Judgment
-from annotation.workbench import views
 from metaphorum.tables.records import ItemRecord
 from tests.workbench.pages import judged_text, submission_key
 
@@ -116,7 +116,7 @@ def test_a_filled_stencil_is_the_page_that_django_would_draw(
     make_round, link_to, client, monkeypatch, language
 ):
     """Drawn with the real request and round, so that a name which the stencil lacks shows."""
-    drawn, fill = [], views.fill
+    drawn, fill = [], work_page.fill
 
     def fill_and_draw(template, *, fixed, holes):
         drawn.append((template, {**fixed, **holes}))
@@ -129,7 +129,7 @@ def test_a_filled_stencil_is_the_page_that_django_would_draw(
         )
         return page
 
-    monkeypatch.setattr(views, "fill", fill_and_draw)
+    monkeypatch.setattr(work_page, "fill", fill_and_draw)
     items = [
         ItemRecord(key, f"<b>{key}</b> 100% {{x}}", fields={"<genre>": "诗 & prose"})
         for key in "ab"

@@ -32,6 +32,7 @@ from annotation.recruiting.visits import LINK_DAYS, Notice, TurnedAway, count_ar
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.models import Annotator, Assignment, Link, Participant
 from annotation.rounds.people import create_annotators, find_link, issue_link, link_path, seat
+from metaphorum import sql
 from metaphorum.errors import InputError
 
 _COOKIE = "seat"
@@ -89,7 +90,7 @@ class OpenLink(Channel[LinkSettings]):
                 "earlier": earlier,
             }
             return render(request, "recruiting/work/welcome.html", context)
-        secret = issue_link(participant=self._seat(request, posting, worker))
+        secret = self._seat(request, posting, worker)
         response = HttpResponseRedirect(link_path(secret), status=303)
         response.set_cookie(
             _COOKIE,
@@ -167,40 +168,40 @@ class OpenLink(Channel[LinkSettings]):
 
         `held` has that browser's secrets, the latest first.
         """
-        visits = posting.visits.all()
-        if worker:
-            visits = visits.filter(annotator__identities__external_id=worker)
         for secret in filter(None, held if worker else held[:1]):
-            link = find_link(secret)
+            link, visits = find_link(secret), posting.visits.all()
+            if worker:
+                visits = visits.filter(annotator__identities__external_id=worker)
             visit = link and link.is_valid and visits.filter(participant=link.participant).first()
             if visit:
                 return secret, visit
         return "", None
 
     @transaction.atomic
-    def _seat(self, request: HttpRequest, posting: Posting, worker: str) -> Participant:
+    def _seat(self, request: HttpRequest, posting: Posting, worker: str) -> str:
+        """Returns the secret of their link."""
         count_arrival(request)
         annotator = self._annotator(worker)
         lock_round(self.round)
-        self.campaign.refresh_from_db(fields=["state", "places", "ends_at"])
-        posting.refresh_from_db(fields=["places", "closed"])
-        is_new = not self.round.participants.filter(annotator=annotator).exists()
+        sql.refresh(self.campaign, "state", "places", "ends_at")
+        sql.refresh(posting, "places", "closed")
+        is_new = not sql.count(Participant, round_id=self.round.pk, annotator_id=annotator.pk)
         places = 0 if posting.closed else min(posting.places, self.campaign.places or 0)
         # Others wait meanwhile, so who has left is worked out only once places may be short.
         earlier = None
-        if is_new and posting.visits.count() < places:
+        if is_new and sql.count(Visit, posting_id=posting.pk) < places:
             self._admit(annotator, has_place=True)
         else:
             earlier = self._make_room(posting, annotator, is_new)
         if earlier is not None:
             posting.visits.filter(pk=earlier.pk).update(started_at=timezone.now())
-            return _reset_seat(earlier, finished=False)
+            return issue_link(participant=_reset_seat(earlier, finished=False))
         participant = seat(round=self.round, annotator=annotator)
         code = secrets.token_hex(6).upper()
-        posting.visits.create(
-            remote_id=code, receipt=code, annotator=annotator, participant=participant
-        )
-        return participant
+        visit = Visit(posting=posting, remote_id=code, receipt=code)
+        visit.annotator, visit.participant = annotator, participant
+        sql.insert(visit)
+        return issue_link(participant=participant)
 
     def _admit(self, annotator: Annotator, *, has_place: bool) -> None:
         if not (has_place and self.campaign.is_live and demand.lacks_answers(self.round)):

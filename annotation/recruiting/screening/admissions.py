@@ -5,19 +5,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from django.db import transaction
-from django.db.models import Exists
 from django.utils import timezone
 
 from annotation.protocol.answers import parse_answers
 from annotation.protocol.drafts import Draft
 from annotation.protocol.questions.base import Question, Sent
 from annotation.protocol.stimulus import Stimulus
-from annotation.recruiting.models import Admission, GoldItem
+from annotation.recruiting.models import Admission, GoldAnswer, GoldItem
 from annotation.recruiting.screening.pools import enter_result
 from annotation.recruiting.screening.settings import Screening
-from annotation.rounds.engine import sql
 from annotation.rounds.engine.locks import lock_participant
 from annotation.rounds.models import Participant, Round
+from metaphorum import sql
 
 Use = GoldItem.Use
 
@@ -45,9 +44,9 @@ class Step:
 
 def steps_of(round: Round) -> list[Step]:
     """Practice comes first. A screen with no gold value is left out."""
-    items, screens, steps = list(round.gold_items.all()), round.protocol.screens, []
+    screens, steps = round.protocol.screens, []
     for use in (Use.PRACTICE, Use.TEST):
-        of_use = [item for item in items if item.use == use]
+        of_use = _items_of(round, use)
         steps += [
             Step(
                 item,
@@ -62,6 +61,10 @@ def steps_of(round: Round) -> list[Step]:
             if any(question.name in item.answers for question in questions)
         ]
     return steps
+
+
+def _items_of(round: Round, use: Use) -> list[GoldItem]:
+    return sql.find_all(GoldItem, round_id=round.pk, use=use.value)
 
 
 def steps_ahead(admission: Admission, among: Sequence[Step] | None = None) -> list[Step]:
@@ -107,10 +110,8 @@ def answer_step(
     if sent is not None:
         answers = parse_answers(step.questions, sent, step.stimulus).items()
         values = {name: value for name, value in answers if value and name in step.item.answers}
-    stored, is_new = admission.answers.get_or_create(
-        item=step.item, screen=step.screen, defaults={"values": values}
-    )
-    if is_new:
+    answer = GoldAnswer(admission=admission, item=step.item, screen=step.screen, values=values)
+    if is_new := sql.insert(answer, unless_there=True).pk is not None:
         admission.draft = None
         sql.change_all(
             ("UPDATE recruiting_admission SET draft = NULL WHERE id = %s", (admission.pk,)),
@@ -121,21 +122,31 @@ def answer_step(
         )
     if is_new and not step.is_practice and not steps_ahead(admission, later):
         _mark(admission, screening)
+    stored = answer if is_new else stored_answer(admission, step)
+    assert stored is not None
     return dict(stored.values or {})
+
+
+def stored_answer(admission: Admission, step: Step) -> GoldAnswer | None:
+    return sql.find(GoldAnswer, admission_id=admission.pk, item_id=step.item.pk, screen=step.screen)
 
 
 def keep_step_draft(*, admission: Admission, draft: Draft, step: Step) -> None:
     """Does nothing if another request has answered the step meanwhile."""
-    answered = admission.answers.filter(item=step.item, screen=step.screen)
-    Admission.objects.filter(~Exists(answered), pk=admission.pk).update(draft=draft.as_stored())
+    sql.change(
+        "UPDATE recruiting_admission SET draft = %s WHERE id = %s AND NOT EXISTS (SELECT 1"
+        " FROM recruiting_goldanswer WHERE admission_id = %s AND item_id = %s AND screen = %s)",
+        *(draft.as_stored(), admission.pk, admission.pk, step.item.pk, step.screen),
+    )
 
 
 def answers_by_item(admission: Admission) -> list[tuple[GoldItem, dict[str, str] | None]]:
     """Each item of the test with what was answered; None where it was skipped or not reached."""
     given: dict[int, dict[str, str] | None] = {}
-    for item_id, values in admission.answers.order_by("id").values_list("item", "values"):
-        given[item_id] = None if values is None else (given.get(item_id) or {}) | values
-    items = admission.participant.round.gold_items.filter(use=Use.TEST)
+    for answer in sql.find_all(GoldAnswer, admission_id=admission.pk):
+        earlier = given.get(answer.item_id) or {}
+        given[answer.item_id] = None if answer.values is None else earlier | answer.values
+    items = _items_of(admission.participant.round, Use.TEST)
     return [(item, given.get(item.pk)) for item in items]
 
 
@@ -143,7 +154,6 @@ def _mark(admission: Admission, screening: Screening) -> None:
     participant = admission.participant
     test = [(item.answers, given) for item, given in answers_by_item(admission)]
     findings = screening.rule(len(test)).apply(test, participant.round.protocol.questions)
-    admission.findings, admission.tested_at = list(map(asdict, findings)), timezone.now()
-    admission.save(update_fields=["findings", "tested_at"])
+    sql.store(admission, findings=list(map(asdict, findings)), tested_at=timezone.now())
     if not participant.is_visit:
         enter_result(participant=participant)

@@ -1,7 +1,6 @@
 """The pages that stand before a round's tasks: consent, guidelines, practice and the test."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
@@ -18,6 +17,7 @@ from annotation.recruiting.screening.admissions import (
     keep_step_draft,
     steps_ahead,
     steps_of,
+    stored_answer,
 )
 from annotation.recruiting.screening.hidden import place_hidden_gold
 from annotation.recruiting.screening.pools import has_passed, has_test, pool_of
@@ -26,8 +26,9 @@ from annotation.recruiting.visits import Notice, last_page, notice_page, visit_e
 from annotation.rounds.engine.answering import Action
 from annotation.rounds.engine.leasing import barred
 from annotation.rounds.engine.offers import Idle
-from annotation.rounds.models import Round
 from annotation.rounds.people import WorkRequest, draft_key, note_guidelines_seen
+from annotation.rounds.work_page import work_page
+from metaphorum import sql
 
 _SECONDS_BETWEEN_TRIES = 20
 
@@ -40,7 +41,7 @@ def screening_gate(
     screening = screening_of(round)
     if screening is None or round.is_draft:
         return after_consent(request)
-    admission = Admission.objects.filter(participant=participant).first()
+    admission = sql.find(Admission, participant_id=participant.pk)
     pool = pool_of(round)
     only_screens = participant.is_visit and participant.reservation_id is None
     if only_screens:
@@ -103,7 +104,7 @@ def _has_worked_before(request: WorkRequest) -> bool:
 def _consent(request: WorkRequest, screening: Screening) -> HttpResponse:
     match request.POST.get("consent"):
         case "yes":
-            Admission.objects.get_or_create(participant=request.participant)
+            sql.insert(Admission(participant=request.participant), unless_there=True)
             return _onward(request)
         case "no":
             return notice_page(request, Notice.DECLINED)
@@ -166,11 +167,28 @@ def _step_page(
     faults: Mapping[str, str] | None = None,
     asks_before_skipping: bool = False,
 ) -> HttpResponse:
-    context = _context(request.participant.round, step, values=draft.sent, faults=faults) | {
-        "draft_key": draft_key(request.participant, f"step-{step.key}"),
+    round = request.participant.round
+    fixed = {
+        "round.protocol.wording_languages": round.protocol.wording_languages,
+        "guidelines.text": round.current_guidelines().text,
+        "step.is_practice": step.is_practice,
+        "is_first": step.number == 1,
         "asks_before_skipping": asks_before_skipping,
     }
-    return render(request, "recruiting/work/step.html", context, status=400 if faults else 200)
+    holes = {
+        **screen_context(
+            round.protocol, step.questions, step.stimulus, values=draft.sent, faults=faults
+        ),
+        **_advance(step),
+        "step.key": step.key,
+        "draft_key": draft_key(request.participant, f"step-{step.key}"),
+    }
+    template, status = "recruiting/work/step.html", 400 if faults else 200
+    return work_page(request, template, fixed=fixed, holes=holes, status=status)
+
+
+def _advance(step: Step) -> dict[str, str]:
+    return {"done": str(step.number - 1), "number": str(step.number), "total": str(step.total)}
 
 
 def _feedback_again(
@@ -181,7 +199,7 @@ def _feedback_again(
         return None
     for step in steps:
         if step.is_practice and step.key == request.POST["step"]:
-            stored = admission.answers.filter(item=step.item, screen=step.screen).first()
+            stored = stored_answer(admission, step)
             if stored is not None and stored.values is not None:
                 return _feedback(request, screening, step, stored.values)
     return None
@@ -210,13 +228,16 @@ def _feedback(
     # The explanation may speak of every question, so it waits for the item's last screen.
     later = [q.name for screen in round.protocol.screens[step.screen + 1 :] for q in screen]
     explanation = "" if gold.keys() & set(later) else step.item.feedback
-    context = _context(round, step) | {"marks": marks, "explanation": explanation, "questions": ""}
+    context = {
+        **screen_context(round.protocol, step.questions, step.stimulus),
+        **_advance(step),
+        "questions": "",
+        "round": round,
+        "step": step,
+        "marks": marks,
+        "explanation": explanation,
+    }
     return render(request, "recruiting/work/feedback.html", context)
-
-
-def _context(round: Round, step: Step, **filled: Any) -> dict[str, Any]:
-    screen = screen_context(round.protocol, step.questions, step.stimulus, **filled)
-    return screen | {"round": round, "step": step, "guidelines": round.current_guidelines()}
 
 
 def _onward(request: WorkRequest) -> HttpResponse:

@@ -11,13 +11,17 @@ from annotation.rounds.engine.gold import add_gold_unit
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.launching.documents import homes_of
 from annotation.rounds.models import Assignment, DocumentVersion, Participant, Round, Task, Unit
+from metaphorum import sql
 
 
 def place_hidden_gold(round: Round) -> None:
     """Turn the hidden items into units, now that launch has frozen the round's screens."""
-    waiting = round.gold_items.filter(use=GoldItem.Use.HIDDEN, unit=None)
-    if not waiting.exists():
+    if not sql.first(
+        'SELECT 1 FROM recruiting_golditem WHERE round_id = %s AND "use" = %s AND unit_id IS NULL',
+        *(round.pk, GoldItem.Use.HIDDEN.value),
+    ):
         return
+    waiting = round.gold_items.filter(use=GoldItem.Use.HIDDEN, unit=None)
     homes = homes_of(round, waiting.values_list("input", flat=True))
     with transaction.atomic():
         lock_round(round)

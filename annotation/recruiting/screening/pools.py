@@ -9,9 +9,9 @@ from django.utils.translation import gettext as _
 
 from annotation.recruiting.models import Admission, GoldItem, Pool, Standing
 from annotation.recruiting.screening.settings import SECTION, screening_of
-from annotation.rounds.engine import sql
 from annotation.rounds.models import Annotator, Participant, Round
 from annotation.rounds.people import find_annotator
+from metaphorum import sql
 from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import Project, User
@@ -37,7 +37,7 @@ def has_test(round: Round) -> bool:
 def pool_of(round: Round) -> Pool | None:
     """The pool that the round's annotators must belong to."""
     name = _pool_name(round)
-    return Pool.objects.get(project=round.project_id, name=name) if name else None
+    return sql.get(Pool, project_id=round.project_id, name=name) if name else None
 
 
 def _pool_name(round: Round) -> str | None:
@@ -108,14 +108,17 @@ def has_passed(pool: Pool, annotator: Annotator | int) -> bool | None:
 
 def enter_result(*, participant: Participant) -> None:
     """Call this once it is proven who took the test, so that nobody can fail for another."""
-    admission = Admission.objects.filter(participant=participant).exclude(tested_at=None).first()
-    if admission is None or (pool := pool_of(participant.round)) is None:
+    admission = sql.find(Admission, participant_id=participant.pk)
+    if admission is None or not admission.tested_at or (pool := pool_of(participant.round)) is None:
         return
-    pool.standings.get_or_create(
+    standing = Standing(
+        pool=pool,
         annotator_id=participant.annotator_id,
-        defaults={"passed": admission.passed, "admission": admission},
+        passed=admission.passed,
+        admission=admission,
     )
-    _earned_by(participant).update(passed=admission.passed)
+    if sql.insert(standing, unless_there=True).pk is None:
+        _earned_by(participant).update(passed=admission.passed)
 
 
 def withdraw_result(*, participant: Participant) -> None:

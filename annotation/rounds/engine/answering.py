@@ -13,7 +13,6 @@ from django.utils.translation import gettext as _
 from annotation.protocol.answers import Answers, FaultyAnswers, parse_answers
 from annotation.protocol.drafts import Draft
 from annotation.protocol.questions.base import Sent
-from annotation.rounds.engine import sql
 from annotation.rounds.engine.leasing import at_cap, barred, lease, next_task
 from annotation.rounds.engine.locks import lock_with_offer
 from annotation.rounds.engine.offers import Idle, Offer, find_offer
@@ -25,6 +24,7 @@ from annotation.rounds.engine.places import (
     set_state,
 )
 from annotation.rounds.models import Assignment, Flag, Participant, Round
+from metaphorum import sql
 from metaphorum.errors import InputError
 
 State = Assignment.State

@@ -12,11 +12,12 @@ from typing import Any
 from django.db import connection, transaction
 from django.utils import timezone
 
-from annotation.rounds.engine import documents, hooks, searches, sql
+from annotation.rounds.engine import documents, hooks, searches
 from annotation.rounds.engine.locks import lock_participant
 from annotation.rounds.engine.offers import OFFER_COLUMNS, Idle, Offer, find_offer, offer_from
 from annotation.rounds.engine.places import expire_leases
 from annotation.rounds.models import Assignment, Participant, Round
+from metaphorum import sql
 
 State = Assignment.State
 

@@ -2,9 +2,9 @@
 
 from django.utils.translation import gettext as _
 
-from annotation.rounds.engine import sql
 from annotation.rounds.engine.offers import OFFER_COLUMNS, Offer, offer_from, offer_source
 from annotation.rounds.models import Participant, Round
+from metaphorum import sql
 from metaphorum.errors import InputError
 
 
@@ -46,7 +46,7 @@ def _lock(participant: Participant) -> None:
 
 
 def lock_round(round: Round) -> None:
-    round.refresh_from_db(from_queryset=Round.with_hidden.select_for_update(no_key=True))
+    sql.refresh(round, lock=True)
     if round.deleted_at:
         raise InputError(_("This round has been deleted."))
 

@@ -8,8 +8,8 @@ from enum import StrEnum
 from typing import Any
 
 from annotation.protocol.stimulus import Stimulus, Surroundings
-from annotation.rounds.engine import sql
 from annotation.rounds.models import Assignment, Participant
+from metaphorum import sql
 
 # Of an assignment `a`, its task `t` and their unit `u`.
 OFFER_COLUMNS = (

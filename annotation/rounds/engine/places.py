@@ -6,9 +6,9 @@ from datetime import datetime
 from django.db import transaction
 from django.utils import timezone
 
-from annotation.rounds.engine import sql
 from annotation.rounds.engine.quotas import ask_more_if_unsettled
 from annotation.rounds.models import Assignment, Round
+from metaphorum import sql
 
 State = Assignment.State
 

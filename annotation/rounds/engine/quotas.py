@@ -8,8 +8,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from annotation.protocol.adaptive import Vote, Weights
-from annotation.rounds.engine import sql
 from annotation.rounds.models import Round, VoteWeights
+from metaphorum import sql
 
 
 def ask_more_if_unsettled(round: Round, task_id: int) -> bool:

@@ -3,8 +3,8 @@
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from annotation.rounds.engine import sql
 from annotation.rounds.models import Assignment, Participant
+from metaphorum import sql
 
 # Ends a subquery that must run for each task. PostgreSQL would otherwise read all assignments once
 # per request, whenever its statistics do not know the annotator yet.

@@ -11,7 +11,6 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from annotation.protocol.stimulus import Stimulus
-from annotation.rounds.engine import sql
 from annotation.rounds.engine.locks import lock_everyone
 from annotation.rounds.launching.sampling import PlannedItem, Source
 from annotation.rounds.models import (
@@ -23,6 +22,7 @@ from annotation.rounds.models import (
     Task,
     Unit,
 )
+from metaphorum import sql
 from metaphorum.corpora.bulk import (
     chunks,
     delete_rows,

@@ -7,6 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
+from metaphorum import sql
 from metaphorum.corpora.models import Dataset
 from metaphorum.projects.models import Project, Removable, Undeleted, User
 
@@ -68,7 +69,7 @@ class Round(Removable):
         return self.status == Round.Status.DRAFT
 
     def current_guidelines(self) -> "Guidelines":
-        return self.guidelines.get(version=self.guidelines_version)
+        return sql.get(Guidelines, round_id=self.pk, version=self.guidelines_version)
 
 
 def rounds_of(project: Project) -> models.QuerySet[Round]:

@@ -9,6 +9,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
+from metaphorum import sql
 from metaphorum.projects.models import Attempt
 
 
@@ -19,12 +20,13 @@ class Limit:
     seconds: int
 
     def reached(self, key: str) -> bool:
-        recent = Attempt.objects.filter(key=self._stored(key), expires_at__gt=timezone.now())
-        return recent.count() >= self.allowed
+        query = 'SELECT COUNT(*) FROM projects_attempt WHERE "key" = %s AND expires_at > %s'
+        (recent,) = sql.first(query, self._stored(key), sql.stamp(timezone.now()))
+        return int(recent) >= self.allowed
 
     def count(self, key: str) -> None:
         expires_at = timezone.now() + timedelta(seconds=self.seconds)
-        Attempt.objects.create(key=self._stored(key), expires_at=expires_at)
+        sql.insert(Attempt(key=self._stored(key), expires_at=expires_at))
 
     def _stored(self, key: str) -> str:
         # An address is personal data, and a mistyped user name is often a password.

@@ -6,6 +6,8 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from metaphorum import sql
+
 M = TypeVar("M", bound=models.Model)
 
 # What a deleted thing's placeholder begins with. No name in an address can.
@@ -57,7 +59,7 @@ class Project(Removable):
 
     def lock(self) -> None:
         """Until the transaction ends, for whoever picks the next free name or number in it."""
-        Project.with_hidden.select_for_update(no_key=True).get(pk=self.pk)
+        sql.get(Project, lock=True, id=self.pk)
 
 
 class Membership(models.Model):

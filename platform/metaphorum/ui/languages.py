@@ -1,9 +1,14 @@
 """The language of an annotator's pages, which come in more languages than the managers' do."""
 
+from functools import lru_cache
+from urllib.parse import urlencode
+
 from django import template
 from django.conf import settings
-from django.http import HttpRequest
+from django.http import HttpRequest, QueryDict
 from django.utils import translation
+from django.utils.html import format_html_join
+from django.utils.safestring import SafeString
 from django.utils.translation.trans_real import parse_accept_lang_header
 
 register = template.Library()
@@ -12,8 +17,22 @@ _BY_MAIN_PART = {code.partition("-")[0]: code for code in settings.ANNOTATOR_LAN
 
 
 @register.simple_tag
-def annotator_languages() -> list[tuple[str, str]]:
-    return list(settings.ANNOTATOR_LANGUAGES.items())
+def language_name() -> str:
+    return settings.ANNOTATOR_LANGUAGES.get(translation.get_language(), "")
+
+
+@register.simple_tag
+def language_links(kept: QueryDict | None = None) -> SafeString:
+    """To this page in each language. A template's loop would take half of a page's time."""
+    others = [(name, values) for name, values in (kept or QueryDict()).lists() if name != "lang"]
+    return _links(f"?{urlencode(others, doseq=True)}&" if others else "?")
+
+
+@lru_cache(maxsize=16)
+def _links(start: str) -> SafeString:
+    link = '<a href="{0}lang={1}" lang="{1}">{2}</a>'
+    languages = settings.ANNOTATOR_LANGUAGES.items()
+    return format_html_join("", link, ((start, code, name) for code, name in languages))
 
 
 def chosen_language(request: HttpRequest) -> str:

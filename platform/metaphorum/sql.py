@@ -1,4 +1,4 @@
-"""Plain SQL for the statements that run for every answer.
+"""Plain SQL for the statements that run for every answer and every arrival.
 
 Building these with the ORM costs several times as much as running them. States are written into
 the statements, since a partial index is used only where its condition is visible to the planner.
@@ -6,11 +6,11 @@ the statements, since a partial index is used only where its condition is visibl
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import cache, cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import connection, connections
 from django.db.backends.sqlite3.base import SQLiteCursorWrapper
@@ -18,6 +18,7 @@ from django.db.backends.utils import CursorWrapper
 from django.db.models import Model
 from django.db.models.expressions import Col
 
+M = TypeVar("M", bound=Model)
 Statement = tuple[str, tuple[Any, ...]]
 """SQL, or a part of it, with its values."""
 
@@ -89,20 +90,85 @@ def first(statement: str, *values: Any) -> Any:
     return next(iter(rows(statement, *values)), None)
 
 
-def instances(models: tuple[type[Model], ...], source: str, *values: Any) -> list[Any] | None:
-    """One instance of each model, from the first row of a `source` that joins their tables."""
+def instances(models: tuple[type[Model], ...], source: str, *values: Any) -> list[list[Any]]:
+    """For each row of a `source` that joins their tables, one instance of each model."""
     database = _kept.database
     names, conversions = _columns(models, database.vendor)
-    if (row := first(f"SELECT {names} FROM {source}", *values)) is None:
-        return None
-    cells = list(row)
-    for place, column, convert in conversions:
-        cells[place] = convert(cells[place], column, database)
-    remaining = iter(cells)
-    return [
-        model.from_db(database.alias, [], [*islice(remaining, len(model._meta.concrete_fields))])
-        for model in models
-    ]
+    sizes, found = [len(model._meta.concrete_fields) for model in models], []
+    for cells in map(list, rows(f"SELECT {names} FROM {source}", *values)):
+        for place, column, convert in conversions:
+            cells[place] = convert(cells[place], column, database)
+        remaining = iter(cells)
+        found.append(
+            [
+                model.from_db(database.alias, [], [*islice(remaining, size)])
+                for model, size in zip(models, sizes, strict=True)
+            ]
+        )
+    return found
+
+
+def find_all(model: type[M], *, lock: bool = False, **columns: Any) -> list[M]:
+    """The rows with these values, oldest first. No manager is asked, so hidden rows come too."""
+    source = _having(model, columns) + (locking(model._meta.db_table) if lock else "")
+    found = [row[0] for row in instances((model,), source, *columns.values())]
+    return sorted(found, key=lambda instance: instance.pk)
+
+
+def find(model: type[M], **columns: Any) -> M | None:
+    return next(iter(find_all(model, **columns)), None)
+
+
+def get(model: type[M], **columns: Any) -> M:
+    if (found := find(model, **columns)) is None:
+        raise model.DoesNotExist(f"No {model.__name__} has {columns}.")
+    return found
+
+
+def count(model: type[Model], **columns: Any) -> int:
+    return int(first(f"SELECT COUNT(*) FROM {_having(model, columns)}", *columns.values())[0])
+
+
+def _having(model: type[Model], columns: Iterable[str]) -> str:
+    return f"{model._meta.db_table} WHERE " + " AND ".join(f'"{name}" = %s' for name in columns)
+
+
+def refresh(instance: Model, *fields: str, lock: bool = False) -> None:
+    """Without `fields`, it reads all of them and forgets the related rows, as Django does."""
+    stored = get(type(instance), lock=lock, id=instance.pk)
+    if not fields:
+        instance._state.fields_cache.clear()
+    for name in fields or [field.attname for field in instance._meta.concrete_fields]:
+        setattr(instance, name, getattr(stored, name))
+
+
+def insert(instance: M, *, unless_there: bool = False) -> M:
+    """With `unless_there`, a row that a unique constraint refuses is left out, and gets no ID."""
+    fields = [field for field in instance._meta.concrete_fields if not field.primary_key]
+    names = ", ".join(f'"{field.column}"' for field in fields)
+    marks = ", ".join(["%s"] * len(fields))
+    row = first(
+        f"INSERT INTO {instance._meta.db_table} ({names}) VALUES ({marks})"
+        f"{' ON CONFLICT DO NOTHING' if unless_there else ''} RETURNING id",
+        *_as_stored(instance, fields),
+    )
+    if row is not None:
+        instance.pk, instance._state.adding, instance._state.db = row[0], False, "default"
+    return instance
+
+
+def store(instance: Model, **values: Any) -> None:
+    """Set these fields, in the instance and in its row."""
+    vars(instance).update(values)
+    fields = [instance._meta.get_field(name) for name in values]
+    changes = ", ".join(f'"{name}" = %s' for name in values)
+    statement = f"UPDATE {instance._meta.db_table} SET {changes} WHERE id = %s"
+    change(statement, *_as_stored(instance, fields), instance.pk)
+
+
+def _as_stored(instance: Model, fields: Iterable[Any]) -> list[Any]:
+    database = _kept.database
+    return [field.get_db_prep_save(getattr(instance, field.attname), database) for field in fields]
 
 
 @cache
