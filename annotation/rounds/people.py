@@ -49,7 +49,7 @@ def create_annotators(
     return list(Annotator.objects.filter(pk__in=ids))
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def annotator_known_as(
     *, project: Project, source: str, external_id: str, simulated: bool = False
 ) -> Annotator:
@@ -106,17 +106,18 @@ def _checked_note(note: str) -> str:
 @transaction.atomic
 def seat(*, round: Round, annotator: Annotator) -> Participant:
     """The annotator's one lasting seat in the round."""
+    return round.participants.get(pk=_seat_all(round, [annotator])[annotator.pk])
+
+
+def seat_newcomer(*, round: Round, annotator: Annotator) -> Participant:
+    """For someone with no account and no seat. The caller holds the round's lock."""
     excluded = annotator.pk in _enter(round, [annotator])
-    seated = Participant(round=round, annotator=annotator, excluded=excluded)
-    sql.insert(seated, unless_there=True)
-    _admit_members(round, [annotator])
-    participant = sql.get(Participant, round_id=round.pk, annotator_id=annotator.pk, is_visit=False)
-    participant.round = round
-    return participant
+    return sql.insert(Participant(round=round, annotator=annotator, excluded=excluded))
 
 
 def _seat_all(round: Round, annotators: Sequence[Annotator]) -> dict[int, int]:
     """The IDs of their seats, by their own. Others wait meanwhile, so it writes all at once."""
+    lock_round(round)
     excluded = _enter(round, annotators)
     seated = round.participants.filter(annotator__in=annotators, is_visit=False)
     seats = dict(seated.values_list("annotator_id", "id"))
@@ -146,6 +147,7 @@ def start_visit(
     *, round: Round, annotator: Annotator, reservation: Reservation | None
 ) -> Participant:
     """A seat for one marketplace visit. Without a reservation, a gate must never admit it."""
+    lock_round(round)
     excluded = annotator.pk in _enter(round, [annotator])
     participant = Participant(
         round=round, annotator=annotator, is_visit=True, reservation=reservation, excluded=excluded
@@ -154,10 +156,9 @@ def start_visit(
 
 
 def _enter(round: Round, annotators: Sequence[Annotator]) -> set[int]:
-    """Returns the IDs of those whom the round has excluded."""
+    """Returns the IDs of those whom the round has excluded. The caller holds its lock."""
     if round.imported:
         raise InputError(_("This round's judgments were imported, so it takes no annotators."))
-    lock_round(round)
     if not round.simulated and any(annotator.simulated for annotator in annotators):
         round.simulated = True
         round.save(update_fields=["simulated"])

@@ -33,7 +33,7 @@ from annotation.rounds.launching.ordering import ITEM_GAP, TASK_GAP
 from annotation.rounds.models import Assignment, Participant
 from annotation.rounds.people import WorkRequest, draft_key, note_guidelines_seen
 from annotation.rounds.prefills import is_only_prefilled, prefilled
-from annotation.rounds.work_page import work_page
+from annotation.rounds.work_page import guidelines_page, work_page
 from annotation.workbench import questionnaire
 from annotation.workbench.entry import admit, through_link
 from metaphorum.errors import InputError
@@ -250,14 +250,7 @@ def _has_guidelines_to_read(participant: Participant) -> bool:
 
 
 def _guidelines_page(request: WorkRequest) -> HttpResponse:
-    round, seen = request.participant.round, request.participant.guidelines_seen
-    context = {
-        "round": round,
-        "guidelines": round.current_guidelines(),
-        "is_first_visit": seen == 0,
-        "has_changed": 0 < seen < round.guidelines_version,
-    }
-    return render(request, "workbench/guidelines.html", context)
+    return guidelines_page(request, request.participant.round.current_guidelines())
 
 
 def _idle_page(request: WorkRequest, idle: Idle, faults: Mapping[str, str]) -> HttpResponse:

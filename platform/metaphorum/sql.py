@@ -12,7 +12,7 @@ from functools import cache, cached_property
 from itertools import islice
 from typing import Any, TypeVar
 
-from django.db import connection, connections
+from django.db import connection, connections, transaction
 from django.db.backends.sqlite3.base import SQLiteCursorWrapper
 from django.db.backends.utils import CursorWrapper
 from django.db.models import Model
@@ -133,13 +133,12 @@ def _having(model: type[Model], columns: Iterable[str]) -> str:
     return f"{model._meta.db_table} WHERE " + " AND ".join(f'"{name}" = %s' for name in columns)
 
 
-def refresh(instance: Model, *fields: str, lock: bool = False) -> None:
-    """Without `fields`, it reads all of them and forgets the related rows, as Django does."""
-    stored = get(type(instance), lock=lock, id=instance.pk)
-    if not fields:
-        instance._state.fields_cache.clear()
-    for name in fields or [field.attname for field in instance._meta.concrete_fields]:
-        setattr(instance, name, getattr(stored, name))
+def lock_and_refresh(instance: Model) -> None:
+    """It forgets the related rows, as `refresh_from_db` does."""
+    stored = get(type(instance), lock=True, id=instance.pk)
+    instance._state.fields_cache.clear()
+    for field in instance._meta.concrete_fields:
+        setattr(instance, field.attname, getattr(stored, field.attname))
 
 
 def insert(instance: M, *, unless_there: bool = False) -> M:
@@ -202,6 +201,18 @@ def change_all(*changes: Statement) -> None:
     else:
         for statement, given in changes:
             _run(statement, given)
+
+
+def unlock_before_flush(written: Model) -> None:
+    """For a transaction that others queue behind, so that they do not also wait for the disk.
+
+    It commits without a flush. Writing one of its rows again then flushes the log up to there, so
+    it is on disk all the same when the caller goes on.
+    """
+    if _kept.database.vendor == "postgresql":
+        change("SET LOCAL synchronous_commit = off")
+        again = f"UPDATE {written._meta.db_table} SET id = id WHERE id = %s"
+        transaction.on_commit(lambda: change(again, written.pk))
 
 
 def plan_afresh(*models: type[Model]) -> None:

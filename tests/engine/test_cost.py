@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
 import pytest
-from django.db import connection, connections
+from django.db import connection, connections, transaction
 from django.forms import model_to_dict
 from django.utils import timezone
 
@@ -18,6 +18,7 @@ from annotation.rounds.observations import judgments_of
 from annotation.rounds.people import find_link, invite, issue_link, link_path
 from annotation.rounds.simulation import simulate_annotators
 from metaphorum import sql
+from metaphorum.projects.models import Project
 from tests.engine.driving import Person, check_complete, people, recording, statements
 from tests.workbench.pages import submission_key
 
@@ -211,3 +212,14 @@ def test_plain_rows_are_written_and_read_as_the_orm_does(make_round):
     assert (sql.count(Admission, id=admission.pk), sql.find(Admission, id=0)) == (1, None)
     with pytest.raises(Admission.DoesNotExist):
         sql.get(Admission, id=0)
+
+
+@pytest.mark.postgres
+@pytest.mark.django_db(transaction=True)
+def test_a_transaction_that_unlocks_early_is_on_disk_before_its_caller_goes_on():
+    for number in range(20):
+        with transaction.atomic():
+            sql.unlock_before_flush(sql.insert(Project(name=f"p{number}")))
+            (written,) = sql.first("SELECT pg_current_wal_insert_lsn()::text")
+        assert sql.first("SELECT pg_current_wal_flush_lsn() > %s::pg_lsn", written) == (True,)
+    assert sql.first("SHOW synchronous_commit") == ("on",)

@@ -66,19 +66,19 @@ def test_whoever_fails_the_test_still_gets_a_code_to_be_paid(make_round, publish
     assert synced(campaign) and spending_of(round).paid == Decimal("1.50")
 
 
-def test_a_newcomer_reaches_the_first_task_in_a_few_plain_statements_a_page(make_round, publish):
+def test_a_newcomer_passes_the_test_in_a_few_plain_statements_a_page(make_round, publish):
     """A crowd arrives all at once, and the ORM takes several times as long over each."""
     practice = [{"input": "Practice text.", "quality": 2}]
     round = make_round(guidelines="Read **all**.", screening={"gold": GOLD, "practice": practice})
     url, person, counts = public_url(publish(round, "link", places=5, reward="1.00")), Person(), []
     page = person.open(url + "?worker=1")
-    while "submission" not in page.fields:
+    while page.notice != "passed":
         with recording() as queries:
             page = person.step(page)
         assert not [text for text in statements(queries) if re.match(r'\w+( INTO)? "', text)]
         counts.append(len(queries))
-    assert len(counts) == 16 and counts[0] <= 30 and max(counts[1:]) <= 22
-    assert 'name="step"' not in page.html and Standing.objects.get().passed
+    assert len(counts) == 15 and counts[0] <= 26 and max(counts[1:]) <= 22
+    assert Standing.objects.get().passed
 
 
 def test_a_step_of_the_test_shows_its_place_and_the_guidelines(make_round, publish):

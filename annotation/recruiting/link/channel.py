@@ -31,7 +31,13 @@ from annotation.recruiting.submissions import (
 from annotation.recruiting.visits import LINK_DAYS, Notice, TurnedAway, count_arrival
 from annotation.rounds.engine.locks import lock_round
 from annotation.rounds.models import Annotator, Assignment, Link, Participant
-from annotation.rounds.people import create_annotators, find_link, issue_link, link_path, seat
+from annotation.rounds.people import (
+    create_annotators,
+    find_link,
+    issue_link,
+    link_path,
+    seat_newcomer,
+)
 from metaphorum import sql
 from metaphorum.errors import InputError
 
@@ -183,25 +189,38 @@ class OpenLink(Channel[LinkSettings]):
         count_arrival(request)
         annotator = self._annotator(worker)
         lock_round(self.round)
-        sql.refresh(self.campaign, "state", "places", "ends_at")
-        sql.refresh(posting, "places", "closed")
-        is_new = not sql.count(Participant, round_id=self.round.pk, annotator_id=annotator.pk)
+        visits, is_new = self._read_again(posting, annotator)
         places = 0 if posting.closed else min(posting.places, self.campaign.places or 0)
         # Others wait meanwhile, so who has left is worked out only once places may be short.
         earlier = None
-        if is_new and sql.count(Visit, posting_id=posting.pk) < places:
+        if is_new and visits < places:
             self._admit(annotator, has_place=True)
         else:
             earlier = self._make_room(posting, annotator, is_new)
         if earlier is not None:
             posting.visits.filter(pk=earlier.pk).update(started_at=timezone.now())
             return issue_link(participant=_reset_seat(earlier, finished=False))
-        participant = seat(round=self.round, annotator=annotator)
+        participant = seat_newcomer(round=self.round, annotator=annotator)
         code = secrets.token_hex(6).upper()
         visit = Visit(posting=posting, remote_id=code, receipt=code)
         visit.annotator, visit.participant = annotator, participant
-        sql.insert(visit)
+        sql.unlock_before_flush(sql.insert(visit))
         return issue_link(participant=participant)
+
+    def _read_again(self, posting: Posting, annotator: Annotator) -> tuple[int, bool]:
+        """What the round's lock guards. Returns the number of visits, and whether they are new."""
+        campaign = self.campaign
+        campaign.state, campaign.places, ends_at, posting.places, closed, visits, seats = sql.first(
+            "SELECT c.state, c.places, c.ends_at, p.places, p.closed,"
+            " (SELECT COUNT(*) FROM recruiting_visit WHERE posting_id = p.id),"
+            " (SELECT COUNT(*) FROM rounds_participant"
+            " WHERE round_id = c.round_id AND annotator_id = %s)"
+            " FROM recruiting_posting p JOIN recruiting_campaign c ON c.id = p.campaign_id"
+            " WHERE p.id = %s",
+            *(annotator.pk, posting.pk),
+        )
+        campaign.ends_at, posting.closed = ends_at and sql.aware(ends_at), bool(closed)
+        return visits, not seats
 
     def _admit(self, annotator: Annotator, *, has_place: bool) -> None:
         if not (has_place and self.campaign.is_live and demand.lacks_answers(self.round)):

@@ -27,7 +27,7 @@ from annotation.rounds.engine.answering import Action
 from annotation.rounds.engine.leasing import barred
 from annotation.rounds.engine.offers import Idle
 from annotation.rounds.people import WorkRequest, draft_key, note_guidelines_seen
-from annotation.rounds.work_page import work_page
+from annotation.rounds.work_page import guidelines_page, work_page
 from metaphorum import sql
 
 _SECONDS_BETWEEN_TRIES = 20
@@ -108,8 +108,7 @@ def _consent(request: WorkRequest, screening: Screening) -> HttpResponse:
             return _onward(request)
         case "no":
             return notice_page(request, Notice.DECLINED)
-    context = {"round": request.participant.round, "consent": screening.consent}
-    return render(request, "recruiting/work/consent.html", context)
+    return work_page(request, "recruiting/work/consent.html", fixed={"consent": screening.consent})
 
 
 def _guidelines(request: WorkRequest) -> HttpResponse | None:
@@ -119,8 +118,7 @@ def _guidelines(request: WorkRequest) -> HttpResponse | None:
     if request.POST.get("guidelines") == str(guidelines.version):
         note_guidelines_seen(participant, guidelines.version)
         return _onward(request)
-    context = {"round": round, "guidelines": guidelines, "is_first_visit": True}
-    return render(request, "workbench/guidelines.html", context)
+    return guidelines_page(request, guidelines)
 
 
 def _step(
@@ -169,7 +167,6 @@ def _step_page(
 ) -> HttpResponse:
     round = request.participant.round
     fixed = {
-        "round.protocol.wording_languages": round.protocol.wording_languages,
         "guidelines.text": round.current_guidelines().text,
         "step.is_practice": step.is_practice,
         "is_first": step.number == 1,

@@ -46,7 +46,7 @@ def _lock(participant: Participant) -> None:
 
 
 def lock_round(round: Round) -> None:
-    sql.refresh(round, lock=True)
+    sql.lock_and_refresh(round)
     if round.deleted_at:
         raise InputError(_("This round has been deleted."))
 
