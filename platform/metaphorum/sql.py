@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import cache, cached_property
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from django.db import connection, connections, transaction
 from django.db.backends.sqlite3.base import SQLiteCursorWrapper
@@ -121,7 +121,7 @@ def find(model: type[M], **columns: Any) -> M | None:
 
 def get(model: type[M], **columns: Any) -> M:
     if (found := find(model, **columns)) is None:
-        raise model.DoesNotExist(f"No {model.__name__} has {columns}.")
+        raise cast(Any, model).DoesNotExist(f"No {model.__name__} has {columns}.")
     return found
 
 

@@ -18,7 +18,7 @@ _BY_MAIN_PART = {code.partition("-")[0]: code for code in settings.ANNOTATOR_LAN
 
 @register.simple_tag
 def language_name() -> str:
-    return settings.ANNOTATOR_LANGUAGES.get(translation.get_language(), "")
+    return settings.ANNOTATOR_LANGUAGES.get(translation.get_language() or "", "")
 
 
 @register.simple_tag
