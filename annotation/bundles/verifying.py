@@ -134,6 +134,24 @@ CORRECTIONS = (
             report["criteria"][place[1]]["labels"]["method"] != "majority"
         ),
     ),
+    Correction(
+        2,
+        "With one rating a unit, annotators who rated both of an item's outputs had their tastes "
+        "underestimated, so the test found too much.",
+        (
+            *_under(_under(COMPARED, "comparisons.*"), "p", "ci", "standard_error", "df"),
+            *_under(COMPARED, "systems.*.ci"),
+        ),
+        dependants=(
+            *_under(COMPARED, "comparisons.*.p_holm", "comparisons.*.p_holm_planned"),
+            *_under(COMPARED, "comparisons.*.disagrees_with", "systems.*.rank_range"),
+            "repetition.criteria.*.comparisons.*.repeated",
+            "repetition.criteria.*.comparisons.*.same_finding",
+        ),
+        applies=lambda report, place: (
+            report["criteria"][place[1]]["judgments"] < 2 * report["criteria"][place[1]]["units"]
+        ),
+    ),
 )
 
 

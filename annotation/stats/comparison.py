@@ -55,7 +55,7 @@ _SMALLEST_LEVEL, _SMALLEST_P = 1e-8, 1e-300
 # where documents differ in length, and then the test holds its level from 0 to 1.
 _WORKING_CORRELATION = 0.2
 # With no more of a system's ratings, an annotator's leniency shows in their spread.
-_SMALL_SHARE = 0.15
+SMALL_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -233,7 +233,7 @@ def _at_most(rater: Codes, weight: Floats, side: Floats, value: Floats) -> Compo
     All the variation around the systems' means then counts as leniency, which errs on the safe
     side. Little of it reaches the estimate, and none if everybody gave one rating.
     """
-    if np.bincount(rater, np.abs(weight)).max() > _SMALL_SHARE:
+    if np.bincount(rater, np.abs(weight)).max() > SMALL_SHARE:
         return None
     group = np.unique(side, return_inverse=True)[1]
     residuals = value - (np.bincount(group, value) / np.bincount(group))[group]

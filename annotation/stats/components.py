@@ -15,7 +15,7 @@ from scipy.special import chdtri
 from annotation.stats.estimate import Codes, Floats
 
 # The work is cubic in annotators, and those beyond this many add little to either variance.
-_MODELLED_ANNOTATORS = 300
+MODELLED_ANNOTATORS = 300
 # Leniencies are shrunk as though each annotator had also given this many average ratings.
 SHRINKAGE = 3.0
 # Set by simulation, as a trade between the test's error rate and its power.
@@ -29,8 +29,8 @@ class Component:
     """A variance estimated as `spread - chance`: what was seen less what noise would give."""
 
     spread: Any
-    """A number; the planner gives an array of the values that it may take."""
-    chance: float
+    """A number, as `chance` is; the planner gives arrays of the values that they may take."""
+    chance: Any
     df: float
     indirect: bool = False
     """A taste that had to be told from ratings of different units."""
@@ -56,7 +56,7 @@ class AnnotatorEffects:
 
     def __init__(self, item: Codes, unit: Codes, annotator: Codes, side: Floats, value: Floats):
         load = np.bincount(annotator)
-        self._modelled = np.argsort(-load, kind="stable")[:_MODELLED_ANNOTATORS]
+        self._modelled = np.argsort(-load, kind="stable")[:MODELLED_ANNOTATORS]
         self._annotators = len(load)
         size = len(self._modelled)
         column = np.full(len(load), -1)
@@ -136,6 +136,7 @@ class AnnotatorEffects:
         loaded = self._residual * loading
         together = np.bincount(self._sitting, loaded)
         noise = self.noise * (together @ together) / max(loaded @ loaded, 1e-300)
+        noise /= self._related_by_centring(loading)
         variance = 0.0
         for _ in range(_ITERATIONS):
             expected = max(noise, 1e-12) + scales * variance
@@ -145,6 +146,19 @@ class AnnotatorEffects:
         parts = weights * expected
         df = float(parts.sum() ** 2 / (parts @ parts))
         return Component(float(weights @ squares), float(noise * weights.sum()), df)
+
+    def _related_by_centring(self, loading: Floats) -> float:
+        """What that ratio is where errors are independent.
+
+        If one person gave an item's only two ratings, centring makes their residuals opposite.
+        Taken for a relation, that would double the noise and hide as much taste.
+        """
+        if self._block is self._unit:
+            return 1
+        scaled = loading / np.sqrt(np.bincount(self._block)[self._block])
+        together = np.bincount(self._sitting, scaled)
+        whole = loading @ loading
+        return max(float((whole - together @ together) / (whole - scaled @ scaled)), 1e-9)
 
 
 def _blocks(unit: Codes, item: Codes) -> Codes:

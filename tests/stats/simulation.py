@@ -1,5 +1,6 @@
 """Simulated rating studies, against which tests and benchmarks check the test and the planner."""
 
+import heapq
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +31,8 @@ class Design:
     """The nth busiest annotator is drawn with weight n ** -unevenness."""
     same_annotators: bool = False
     """Whether both outputs for an item go to the same people."""
+    at_once: int | None = None
+    """How many work at a time, each up to an equal limit, in the engine's order; None: by lot."""
     shared: float = 0.0
     """The share of items for which both systems gave one text. `difference` is for the others."""
     missing: float = 0.0
@@ -74,14 +77,20 @@ def simulate(design: Design, random: np.random.Generator) -> tuple[Ratings, ...]
     if design.whole_documents:
         waits = waits[:, document]
     annotator = np.argpartition(waits, each - 1)[..., :each] * np.ones((systems, 1, 1), np.intp)
+    people = design.annotators
+    if design.at_once:
+        turns = np.array(take_turns(systems * items, each, people, design.at_once, random)[0])
+        rows = random.permuted(np.tile(np.arange(systems), (items, 1)), axis=1)
+        annotator = turns.reshape(items, systems, each)[np.arange(items), rows.T]
+        people = annotator.max() + 1
 
     shared = random.random(items) < design.shared
-    by_system = random.normal(0, design.taste_sd, (systems, design.annotators))
+    by_system = random.normal(0, design.taste_sd, (systems, people))
     by_system[:2] += np.array([[0.5], [-0.5]]) * design.difference
     value = (  # (systems, items, ratings)
         random.normal(design.mean, design.item_sd, (items, 1))
         + random.normal(0, design.unit_sd, (systems, items, 1))
-        + random.normal(0, design.leniency_sd, design.annotators)[annotator]
+        + random.normal(0, design.leniency_sd, people)[annotator]
         + by_system[np.arange(systems)[:, None, None], annotator] * ~shared[:, None]
         + random.normal(0, design.noise_sd, annotator.shape)
     )
@@ -104,6 +113,37 @@ def simulate(design: Design, random: np.random.Generator) -> tuple[Ratings, ...]
         )
         for system, kept in enumerate(rated)
     )
+
+
+def take_turns(
+    tasks: int, quota: int, people: int, at_once: int, random: np.random.Generator
+) -> tuple[list[list[int]], list[int]]:
+    """Who answers each task, and who asked for one in which order, as the engine would serve them.
+
+    Each gets the first free task that they have not had. Somebody new takes over from whoever has
+    done their share, and if the last places are on tasks that the rest have had, one more comes.
+    """
+    places = tasks * quota
+    left = np.diff(np.arange(people + 1) * places // people).tolist() + [tasks] * quota
+    seconds = iter(random.lognormal(0, 0.5, 2 * (places + len(left))).tolist())
+    arrived = min(at_once, people)
+    working = sorted((next(seconds), person) for person in range(arrived))
+    answered, asked, cursors, front = [[] for _ in range(tasks)], [], [0] * len(left), 0
+    while front < tasks:
+        now, person = heapq.heappop(working)
+        # Tasks fill in their order, so every task from the front on has a place.
+        task = max(cursors[person], front)
+        if task < tasks:
+            answered[task].append(person)
+            asked.append(person)
+            cursors[person], left[person] = task + 1, left[person] - 1
+            front += len(answered[task]) == quota
+        if task < tasks and left[person]:
+            heapq.heappush(working, (now + next(seconds), person))
+        elif arrived < people or not working:
+            heapq.heappush(working, (now + next(seconds), arrived))
+            arrived += 1
+    return answered, asked
 
 
 def _documents(design: Design) -> Codes:

@@ -117,7 +117,7 @@ def test_with_one_rating_a_unit_a_taste_that_cannot_be_seen_still_counts():
 def test_modelling_only_the_busiest_annotators_changes_little(monkeypatch):
     study = draw(Design(items=600, annotators=60, unevenness=1, taste_sd=0.3, difference=0.2))
     whole = compare(*study)
-    monkeypatch.setattr(components, "_MODELLED_ANNOTATORS", 30)
+    monkeypatch.setattr(components, "MODELLED_ANNOTATORS", 30)
     assert compare(*study).ci == pytest.approx(whole.ci, abs=0.04)
 
 
@@ -158,3 +158,11 @@ def test_simulated_means_are_the_expected_ones():
     assert [r.value.mean() for r in draw(design)] == pytest.approx(
         design.expected_means(), abs=0.015
     )
+
+
+def test_one_rating_a_unit_from_whoever_rated_the_items_other_output_shows_the_whole_taste():
+    """As where people work one after another. Their differences then follow a one-way ANOVA."""
+    first, second = draw(Design(60, 6, 1, taste_sd=0.5, scale=None, at_once=1))
+    assert (first.annotator == second.annotator).all()
+    by_person = (first.value - second.value).reshape(6, 10).mean(axis=1)
+    assert compare(first, second).standard_error == pytest.approx(stats.sem(by_person), rel=0.02)
