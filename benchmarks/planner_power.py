@@ -4,11 +4,18 @@
 
 Ratings are whole numbers from 1 to 4. The planner is never told the simulation's SDs: it gets
 them from the reports of simulated pilots, averaged so that their own error is small.
+
+The second table has few ratings a person, handed out by lot, or as a round's engine does when all
+work at once or one after another. A plan is for the worse of the first two, or with a limit on each
+person's tasks, of the last two.
+
 Exits with 1 if a design is off by more than 5 points.
 """
 
 import argparse
 import zlib
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
@@ -16,7 +23,7 @@ import numpy as np
 
 from annotation.planning.model import model_of
 from annotation.stats.comparison import compare
-from annotation.stats.estimate import SIGNIFICANCE
+from annotation.stats.estimate import SIGNIFICANCE, UndefinedError
 from annotation.stats.variation import variation_entry
 from tests.stats.simulation import Design, simulate
 
@@ -49,6 +56,18 @@ GRID: list[tuple[int, int, int, float, float, dict[str, float]]] = [
     (120, 20, 2, 0, 0.3, {"documents": 30, "document_sd": 0.3}),
 ]
 
+# Items, annotators, ratings per unit, taste SD, and the difference before rounding.
+THIN = [
+    (30, 60, 2, 0.1, 0.5),
+    (45, 60, 2, 0.1, 0.42),
+    (60, 40, 2, 0.1, 0.32),
+    (25, 75, 3, 0, 0.45),
+    (40, 60, 3, 0.2, 0.35),
+    (60, 40, 1, 0.1, 0.5),
+    (90, 30, 1, 0.1, 0.35),
+    (60, 6, 2, 0.2, 0.6),
+]
+
 
 @cache
 def pilot_sds(taste_sd: float, document_sd: float) -> dict[str, float]:
@@ -62,20 +81,49 @@ def pilot_sds(taste_sd: float, document_sd: float) -> dict[str, float]:
     return {name: float(np.mean([sds[name] ** 2 for sds in found]) ** 0.5) for name in found[0]}
 
 
-def planned_power(design: Design, comparisons: int, random: np.random.Generator) -> float:
+def planned_power(design: Design, random: np.random.Generator, **more: int) -> float:
     loads = np.bincount(simulate(replace(design, items=10_000), random)[0].annotator)
     first, second = design.expected_means()
     given = {
         "difference": first - second,
         "scale_max": 4,
-        "comparisons": comparisons,
         "unrated": design.missing,
         "evenness": min(loads.sum() ** 2 / (loads @ loads) / design.annotators, 1),
     }
     sizes = ("items", "annotators", "ratings_per_unit", "shared", "documents")
     sds = pilot_sds(design.taste_sd, design.document_sd)
-    model = model_of(given | {name: getattr(design, name) for name in sizes} | sds)
+    model = model_of(given | {name: getattr(design, name) for name in sizes} | sds | more)
     return model.power(model.mix)
+
+
+def simulated_power(
+    design: Design, random: np.random.Generator, studies: int, comparisons: int = 1
+) -> float:
+    found = 0
+    for _ in range(studies):
+        with suppress(UndefinedError):
+            found += compare(*simulate(design, random)).p * comparisons < SIGNIFICANCE
+    return found / studies
+
+
+def thin_gaps(studies: int) -> Iterator[float]:
+    print(
+        "\n| Items | Annotators | Ratings | Taste SD | Each gives | Planned | With a limit ", end=""
+    )
+    print("| By lot | At once | In turn |\n" + "|---:" * 10 + "|")
+    for items, annotators, each, taste_sd, difference in THIN:
+        load = 2 * items * each // annotators
+        name = f"{items} | {annotators} | {each} | {taste_sd} | {load}"
+        random = np.random.default_rng(zlib.crc32(name.encode()))
+        design = Design(items, annotators, each, difference, taste_sd=taste_sd)
+        free = planned_power(design, random)
+        limited = planned_power(design, random, max_tasks_per_annotator=load)
+        found = [
+            simulated_power(replace(design, at_once=at_once), random, studies)
+            for at_once in (None, annotators, 1)
+        ]
+        print(f"| {name} | {' | '.join(f'{x:.1%}' for x in (free, limited, *found))} |", flush=True)
+        yield from (abs(free - min(found[:2])), abs(limited - min(found[1:])))
 
 
 def main() -> int:
@@ -91,11 +139,11 @@ def main() -> int:
         comparisons = int(more.get("comparisons", 1))
         rest = {key: value for key, value in more.items() if key != "comparisons"}
         design = Design(items, annotators, each, difference, taste_sd=taste_sd, **rest)
-        planned = planned_power(design, comparisons, random)
-        p = np.array([compare(*simulate(design, random)).p for _ in range(studies)])
-        found = float(np.mean(p * comparisons < SIGNIFICANCE))
+        planned = planned_power(design, random, comparisons=comparisons)
+        found = simulated_power(design, random, studies, comparisons)
         worst = max(worst, abs(planned - found))
         print(f"| {name} | {planned:.1%} | {found:.1%} |", flush=True)
+    worst = max(worst, *thin_gaps(studies))
     print(f"\nThe largest gap is {100 * worst:.1f} points.")
     return worst > MOST_OFF
 

@@ -25,8 +25,7 @@ def draw_power(figure: "Figure", *, model: Model) -> None:
     counts = np.unique(np.geomspace(min(mix.items, 10), 4 * mix.items, _POINTS).round().astype(int))
     for annotators in reversed(model.head_counts):
         style = "--" if annotators > mix.annotators else ":" if annotators < mix.annotators else "-"
-        mixes = [mix._replace(items=n, annotators=annotators) for n in counts]
-        powers = [np.nan if model.is_spread_thin(each) else model.power(each) for each in mixes]
+        powers = [model.power(mix._replace(items=n, annotators=annotators)) for n in counts]
         label = _("%(count)s annotators") % {"count": f"{annotators:,}"}
         by_items.plot(counts, powers, style, color=ACCENT, label=label)
     by_items.set(xlabel=_("Items"), xlim=(0, counts[-1]), ylim=(0, 1.02))

@@ -5,7 +5,7 @@ from functools import partial
 from typing import BinaryIO
 
 from annotation.planning.chart import draw_power
-from annotation.planning.model import LIGHTEST_LOAD, Model
+from annotation.planning.model import Model
 from annotation.planning.options import PlanOptions
 from annotation.planning.plan import build_plan, method_of
 from annotation.reports import cells
@@ -33,12 +33,6 @@ def write_plan(stream: BinaryIO, model: Model, format: str, language: str | None
 
 def plan_blocks(model: Model, plan: Json) -> list[Block]:
     spread = [Paragraph(why_more_is_worse())] if model.loses_by_more_people() else []
-    if model.is_spread_thin(model.mix):
-        thin = _(
-            "Each annotator would give fewer than %(count)d ratings of two systems. The true power "
-            "may then be far lower than shown. Use fewer annotators or more items."
-        )
-        spread.insert(0, Paragraph(thin % {"count": LIGHTEST_LOAD}, warning=True))
     return [*_findings(plan), *spread, _mixes(plan), _plot(model)]
 
 

@@ -30,8 +30,6 @@ _TYPICAL_VOTE_SDS = dict.fromkeys(_TYPICAL_SDS, 0.0) | {
 _TYPICAL_DOCUMENT_SD = 0.05
 # Yes-or-no answers lie at the scale's ends. This brings their variance near its largest, 1/4.
 _WIDER_IF_BINARY = 1.5
-# The power formula is checked down to about this many ratings of two systems from each person.
-LIGHTEST_LOAD = 6
 # A smaller loss of power shows neither in the plot nor in whole percentages.
 _VISIBLE = 0.002
 # A draft's own count of units holds only while these are the draft's too.
@@ -75,11 +73,6 @@ class Model:
         variation = replace(self.variation, taste_sd=self.pilot.high_taste_sd)
         return powers.power(*self._study(mix, variation), self.difference)
 
-    def is_spread_thin(self, mix: Mix) -> bool:
-        """Whether people give so few ratings each that the formula overstates the power."""
-        ratings = 2 * mix.items * mix.ratings_per_unit * self.options.outputs_per_item
-        return not self.options.lineup_size and ratings < LIGHTEST_LOAD * mix.annotators
-
     def loses_by_more_people(self) -> bool:
         """Whether some mix near this one, as the plot shows them, has less power with more."""
         mix = self.mix
@@ -111,7 +104,9 @@ class Model:
 
     def _study(self, mix: Mix, sds: powers.Variation) -> tuple[powers.Size, powers.Variation]:
         """A judge takes away a part of the variation between outputs, and none of annotators'."""
-        size, judged = replace(self.size, **mix._asdict()), self.options.judged_items or 0
+        limit, judged = self.options.max_tasks_per_annotator, self.options.judged_items or 0
+        used = self.tasks(mix) / (limit * mix.annotators) if limit else None
+        size = replace(self.size, limit_used=used, **mix._asdict())
         if not FEWEST_RATED <= mix.items < judged or not self.options.judge_correlation:
             return size, sds
         explained = self.options.judge_correlation**2 * (1 - mix.items / judged)

@@ -1,9 +1,10 @@
 """The cheapest mixes that reach the wanted power."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Iterator
 
-from annotation.planning.model import LIGHTEST_LOAD, Mix, Model
+from annotation.planning.model import Mix, Model
 
 _RATINGS_TRIED = 5
 _FEWEST_ITEMS, _FEWEST_ANNOTATORS = 10, 3
@@ -33,11 +34,11 @@ def _cheapest(model: Model, each: int) -> Mix | None:
 
 def _fewest_items(model: Model, annotators: int, each: int) -> Mix | None:
     options = model.options
-    most = options.max_items
+    most, per_item = options.max_items, model.units_per_item * options.tasks_per_unit * each
     if cap := options.max_tasks_per_annotator:
-        per_item = model.units_per_item * options.tasks_per_unit * each
         most = min(most, int(cap * annotators / per_item))
-    least = max(_FEWEST_ITEMS, LIGHTEST_LOAD * annotators // (2 * each * options.outputs_per_item))
+    # Each annotator gets a task.
+    least = max(_FEWEST_ITEMS, math.ceil(annotators / per_item))
 
     def suffices(items: int) -> bool:
         return model.power(Mix(items, annotators, each)) >= options.power

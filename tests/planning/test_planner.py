@@ -1,6 +1,7 @@
 import io
 import itertools
 import json
+from collections import defaultdict
 from dataclasses import replace
 from itertools import product
 
@@ -15,13 +16,15 @@ from annotation.planning.document import plan_blocks, why_more_is_worse, write_p
 from annotation.planning.model import Mix, model_of
 from annotation.planning.pilots import pilot_of
 from annotation.planning.plan import OUT_OF_REACH, build_plan, mix_entry
+from annotation.rounds.models import Task
 from annotation.stats.comparison import compare
 from annotation.stats.power import Size, Variation, power, smallest_difference
 from annotation.stats.systems import UNBOUNDED
 from annotation.stats.variation import variation_entry
 from metaphorum.cli.main import app
 from metaphorum.errors import InputError
-from tests.stats.simulation import Design, simulate
+from tests.engine.driving import people
+from tests.stats.simulation import Design, simulate, take_turns
 from tests.stats.studies import report_of, simulated_rows, study_of
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -199,8 +202,32 @@ def test_a_plan_says_why_where_more_annotators_have_less_power():
     assert not explains(annotators=4, taste_sd=0.4)
 
 
-@pytest.mark.parametrize(("annotators", "warns"), [(20, False), (21, True)])
-def test_a_plan_warns_where_each_annotator_rates_too_little_for_its_formula(annotators, warns):
-    model = model_of({"items": 30, "ratings_per_unit": 2, "annotators": annotators})
-    texts = [getattr(block, "text", "") for block in plan_blocks(model, build_plan(model))]
-    assert any("may then be far lower" in text for text in texts) == warns
+@pytest.mark.parametrize(
+    ("items", "annotators", "each", "at_once", "limit", "difference"),
+    [
+        (20, 40, 2, None, None, 0.7),
+        (20, 40, 2, 40, 2, 0.7),
+        (40, 20, 1, 20, 4, 0.7),
+        (30, 4, 2, 1, 30, 1.1),
+    ],
+)
+def test_power_holds_however_thinly_the_work_is_spread(
+    items, annotators, each, at_once, limit, difference
+):
+    design = Design(items, annotators, each, difference, taste_sd=0.2, scale=None, at_once=at_once)
+    random = np.random.default_rng(0)
+    found = np.mean([compare(*simulate(design, random)).p < 0.05 for _ in range(300)])
+    mix = {"items": items, "annotators": annotators, "ratings_per_unit": each}
+    model = model_of(mix | vars(SDS) | {"max_tasks_per_annotator": limit})
+    assert model.power(model.mix, difference) == pytest.approx(found, abs=0.06)
+
+
+@pytest.mark.parametrize("at_once", [1, 3, 8])
+def test_simulated_annotators_get_the_tasks_that_the_engine_gives(make_round, at_once):
+    round = make_round(6, ["a", "b"], annotators_per_unit=2)
+    expected, asked = take_turns(12, 2, 8, at_once, np.random.default_rng(1))
+    crowd, answered = people(round, max(asked) + 1), defaultdict(list)
+    for number in asked:
+        (offer,) = crowd[number].work(1)
+        answered[offer.task_id].append(number)
+    assert [answered[task.pk] for task in Task.objects.of(round).order_by("position")] == expected
