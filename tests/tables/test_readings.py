@@ -299,6 +299,34 @@ def test_columns_named_like_systems_may_be_systems(readings):
     ]
 
 
+@pytest.mark.parametrize("names", ["t5,bart", "greedy,beam", "human,mine", "甲,乙"])
+def test_columns_that_are_no_known_criteria_may_be_systems(readings, names):
+    first, second = names.split(",")
+    as_systems, as_criteria = readings(f"item,annotator,{names}\n1,a,2,4\n").values()
+    assert as_systems == [f"1 {first} label a 2", f"1 {second} label a 4"]
+    assert as_criteria == [f"1 {first} a 2", f"1 {second} a 4"]
+
+
+def test_an_aspect_under_two_names_may_be_of_two_systems(readings):
+    found = readings("item,annotator,fluency_old,fluency_new\n1,a,2,4\n")
+    assert found["--map system=group"] == ["1 old fluency a 2", "1 new fluency a 4"]
+
+
+def test_one_persons_columns_may_be_systems(readings):
+    found = readings("item,t5,bart\n1,2,4\n2,3,3\n3,1,5\n")
+    assert found["--annotator t --map system=group"][:2] == ["1 t5 label t 2", "1 bart label t 4"]
+    assert found["--annotator t --criterion t5 --criterion bart"][:2] == ["1 t5 t 2", "1 bart t 4"]
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["fluency,adequacy", "fluency,zing", "aptness,zing", "wit,style", "Q1,Q2", "清晰度,新意"],
+)
+def test_columns_of_known_criteria_are_read_as_criteria(said, names):
+    first, second = names.split(",")
+    assert said(f"item,annotator,{names}\n1,a,2,4\n") == [f"1 {first} a 2", f"1 {second} a 4"]
+
+
 @pytest.mark.parametrize(
     ("content", "name"),
     [

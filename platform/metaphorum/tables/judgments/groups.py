@@ -1,7 +1,7 @@
 """Answers that come in groups: on several sheets, under headings, or under an object's keys."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
@@ -14,12 +14,11 @@ from metaphorum.tables.judgments.unfolding import counts_of_votes, name_of_file
 from metaphorum.tables.names import GROUP, JUDGMENTS, SHEET, TIERS, names_of, stem
 from metaphorum.tables.nested import cell_of, parse_nested
 from metaphorum.tables.options import ReadOptions
-from metaphorum.tables.outputs import MODEL_NAME, OWN_SYSTEM
+from metaphorum.tables.outputs import MODEL_NAME
 from metaphorum.tables.table import Row, Table
 from metaphorum.wording import gettext
 
 _OF_ANSWERS = re.compile(r"annot|rating|judg|label|vote|score|answer", re.IGNORECASE)
-_LETTERED_SYSTEM = re.compile(r"(?:system|sys|model)[ _.-]?(?:[a-z]|[0-9]+)", re.IGNORECASE)
 _BESIDE_SYSTEMS = re.compile(r"confiden|difficult|length|prefer|winner", re.IGNORECASE)
 
 
@@ -237,15 +236,7 @@ def _headed_by_systems(
         is_other = kinds.keeps_records(name) or _BESIDE_SYSTEMS.search(name)
         if system and not is_other and stem(name) not in known:
             parts[name] = (system, aspect[0] if (aspect := ASPECT.search(name)) else "value")
-    likely = [
-        name
-        for name, (system, _criterion) in parts.items()
-        if is_chosen
-        or MODEL_NAME.search(system)
-        or OWN_SYSTEM.fullmatch(system)
-        or _LETTERED_SYSTEM.fullmatch(system)
-    ]
-    if not likely or any(options.annotators.values()) or len(options.annotators) > 1:
+    if len(parts) < 2 or any(options.annotators.values()) or len(options.annotators) > 1:
         return {}
     has = {role for role in JUDGMENTS if role != "system" and _column(table, role) is not None}
     if (
@@ -257,15 +248,29 @@ def _headed_by_systems(
     if not is_chosen and ("system" in options.mapping or _column(table, "system") is not None):
         return {}
     samples = {name: kinds.sample_of(table, table.header.index(name)) for name in parts}
+    samples = {name: cells for name, cells in samples.items() if kinds.holds_answers(cells)}
+    likely = {name for name in samples if is_chosen or kinds.names_a_system(parts[name][0])}
     # Systems are rated on one scale: numbers, or words that they share.
-    scales = {
-        name: {"a number"} if kinds.numbers_in(cells) else set(cells)
-        for name, cells in samples.items()
-        if kinds.holds_answers(cells)
-    }
+    scales: dict[str, set[object]] = {}
+    for name, cells in samples.items():
+        numbers = kinds.numbers_in(cells)
+        # Without a telling name, a year or a count of words must not pass for a rating.
+        digits = 0 if likely else len(f"{max([2, *map(abs, numbers)]) - 1:.0f}")
+        scales[name] = {digits} if numbers else {*cells}
+    # A system may be called anything, so only names that are known as criteria settle the matter.
+    if not likely and "annotator" in has and not has & {"output", "unit"}:
+        likely = set() if _names_criteria(table, [parts[name] for name in samples]) else {*samples}
     found = {
         name: parts[name]
         for name, own in scales.items()
-        if any(own & other for at, other in scales.items() if at != name and {at, name} & {*likely})
+        if any(own & other for at, other in scales.items() if at != name and {at, name} & likely)
     }
     return found if len({system for system, _criterion in found.values()}) > 1 else {}
+
+
+def _names_criteria(table: Table, parts: list[tuple[str, str]]) -> bool:
+    """One such name is enough. An aspect that comes twice, as in `fluency_old`, tells nothing."""
+    aspects = Counter(
+        found[0].casefold() for name in table.header if (found := ASPECT.search(name))
+    )
+    return 1 in aspects.values() or any(kinds.names_a_criterion(rest) for rest, _aspect in parts)

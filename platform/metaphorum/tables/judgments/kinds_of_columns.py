@@ -6,6 +6,7 @@ from itertools import islice
 
 from metaphorum.tables.names import normalise
 from metaphorum.tables.numbers import MISSING, parse_labelled, parse_number
+from metaphorum.tables.outputs import MODEL_NAME, OWN_SYSTEM
 from metaphorum.tables.table import Table
 
 RATER = (
@@ -24,6 +25,22 @@ ASPECT = re.compile(
 MOST_CATEGORIES = 30
 
 _SAMPLE_ROWS = 2000
+# Some of these are people's names too, so they are reason only to ask.
+_SYSTEM = re.compile(
+    r"^(?:system|sys|model)[ _.-]?(?:[a-z]|[0-9]+)$|(?<![a-z0-9])(?:(?:m|by|flan)?t5|m?bart|bert|"
+    r"roberta|pegasus|marian|nllb|bloom|pythia|lstm|transformer|seq2seq|deepl|[0-9]+b)"
+    r"(?![a-z]|.?score)",
+    re.IGNORECASE,
+)
+# Nouns for qualities, other usual criteria, and questions.
+_CRITERION = re.compile(
+    r"[a-z]{2}(?<!refer)(?:ness|ity|[ae]nc[ey]|acy)(?![a-z])|[性度]$|"
+    r"[?？]|(?: [^ ]+){3}|^q[ _.-]?[0-9]|"
+    r"^(?:is|has|contains)[ _]|(?<![a-z])(?:overall|style|tone|wit|humou?r|funny|meaning|content|"
+    r"structure|spelling|syntax|semantics|coverage|safety|bias|empathy|interest|sentiment|emotion|"
+    r"arousal|irony|sarcasm|metaphor|imagery|hallucination|question|criterion)(?![a-z])",
+    re.IGNORECASE,
+)
 _WORD_STARTS = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _KEY = re.compile(r"(?:^|[ _.-])(?:ids?|idx|index|uuid|guid|pid|key|hash|nr|no)$", re.IGNORECASE)
 _CONSENT = (
@@ -76,6 +93,15 @@ def keeps_records(name: str) -> bool:
 
 def marks_checks(name: str) -> bool:
     return bool(_CHECK.fullmatch(normalise(name[:200])))
+
+
+def names_a_system(name: str) -> bool:
+    name = name[:200]
+    return bool(MODEL_NAME.search(name) or OWN_SYSTEM.fullmatch(name) or _SYSTEM.search(name))
+
+
+def names_a_criterion(name: str) -> bool:
+    return bool(ASPECT.search(name[:200]) or _CRITERION.search(name[:200]))
 
 
 def are_options(names: Collection[str]) -> bool:

@@ -11,7 +11,7 @@ from metaphorum.tables.findings import listing, quote
 from metaphorum.tables.judgments import kinds_of_columns as kinds
 from metaphorum.tables.judgments.questionnaires import sort_questions
 from metaphorum.tables.judgments.unfolding import counts_of_votes, name_of_file
-from metaphorum.tables.names import JUDGMENTS, TEXTS, names_of, stem
+from metaphorum.tables.names import GROUP, JUDGMENTS, TEXTS, names_of, stem
 from metaphorum.tables.numbers import parse_number
 from metaphorum.wording import gettext
 
@@ -391,8 +391,14 @@ def _by_unnamed_columns(columns: Columns) -> list[AnswerColumn]:
         if not {"input", "output", "system"} & set(roles):
             description = gettext("Each row is an annotator, and each column an item")
             choices.append(Choice(description, {"rows": "annotators"}))
+    alone: dict[str, str | list[str]] = {"annotator": [name_of_file(columns.table)]}
+    if is_one_scale and "item" in roles and any(map(kinds.names_a_system, names)):
+        if "system" not in roles:
+            description = gettext("Each column is a system, and one person gave all the answers")
+            choices.append(Choice(description, alone | {"map": [f"system={GROUP}"]}))
+        alone = alone | {"criterion": names}
     description = gettext("Each column is a criterion, and one person gave all the answers")
-    choices.append(Choice(description, {"annotator": [name_of_file(columns.table)]}))
+    choices.append(Choice(description, alone))
     raise AmbiguousError(
         gettext(
             "{file} does not say who gave the answers in {columns}. If a column names them, use "
