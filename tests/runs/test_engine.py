@@ -8,7 +8,7 @@ import torch
 import transformers as tf
 
 from generation.modelling.decoding import decode, encode_prompt, engines_used
-from generation.modelling.engine import networks, search
+from generation.modelling.engine import context, networks, search
 from generation.modelling.examples import CutText, Example
 from generation.modelling.loading import load_tokenizer
 from generation.modelling.options import DecodingOptions
@@ -123,18 +123,78 @@ def test_a_model_too_large_to_pack_writes_the_same(tokenizer, monkeypatch):
         assert_same(build(family), tokenizer, num_beams=2)
 
 
-@pytest.mark.parametrize("family", ["t5", "llama"])
-def test_long_prompts_are_read_a_few_at_a_time(tokenizer, monkeypatch, family):
-    monkeypatch.setattr(search, "_TOKENS_AT_ONCE", 12)
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("published", [torch.float32, torch.bfloat16])
+def test_the_logits_are_those_of_transformers_however_weights_were_published(family, published):
+    model, prompt = build(family).to(published).float(), [5, 40, 41, 7, 1]
+    network, answer = networks.network_of(model), [0, 9, 8]
+    with torch.inference_mode():
+        (source,) = network.read_sources(network.new_cache(), [prompt])
+        own = context.Context(network.new_cache(), source)
+        if source:
+            expected = model(torch.tensor([prompt]), decoder_input_ids=torch.tensor([answer]))
+        else:
+            network([context.Step(own, prompt)])
+            expected = model(torch.tensor([prompt + answer]))
+        found = torch.cat([network([context.Step(own, [token])])[0] for token in answer])
+    torch.testing.assert_close(found, expected.logits[0, -3:], atol=5e-5, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("weights", "in_halves"),
+    [([3.0, -(2.0**-30)], True), ([1e6 // 4096 * 4096, 1.0], True), ([3.0, 1 + 2.0**-11], False)],
+)
+def test_weights_are_kept_in_16_bits_only_if_none_is_rounded(weights, in_halves):
+    layer = torch.nn.Linear(2, 1, bias=False).requires_grad_(False)
+    layer.weight[0] = torch.tensor(weights)
+    product = networks._linear(layer, packed=True)
+    # The rows have more digits than 16 bits hold, so they were not rounded either.
+    rows = torch.eye(2) * (1 + 2.0**-20)
+    with torch.profiler.profile() as profile:
+        assert torch.equal(product(rows), layer(rows))
+    assert any("fp16" in event.name for event in profile.events()) == in_halves
+
+
+@pytest.fixture
+def read(monkeypatch):
+    """How many tokens each pass through a network has."""
     read, states = [], networks.Network._states
 
-    def counted(network, steps):
-        read.append(sum(len(step.tokens) > 12 for step in steps))
-        return states(network, steps)
+    def counted(network, batch):
+        read.append(len(batch.tokens))
+        return states(network, batch)
 
     monkeypatch.setattr(networks.Network, "_states", counted)
-    assert_same(build(family), tokenizer, items=[ITEMS[1], ITEMS[1], *ITEMS], num_beams=2)
-    assert max(read) == 1
+    return read
+
+
+@pytest.mark.parametrize("family", ["gpt2", "qwen3"])
+def test_an_opening_that_prompts_share_is_read_once(tokenizer, read, family):
+    model, opening = build(family), "A long instruction: "
+    endings = ["one", "one", "on", "one more", "two", "", "other"]
+    items = [Example(opening + text, str(n)) for n, text in enumerate(endings)]
+    assert_same(model, tokenizer, items=items)
+    assert read[0] == len(encode_prompt(model, tokenizer, items[0].text)) + 2
+    assert_same(model, tokenizer, items=[*items, *ITEMS], num_beams=3, outputs=3)
+
+
+def test_the_keys_of_dead_beams_and_ended_searches_make_room_for_others():
+    cache = context.Cache(layers=1, heads=1, width=1)
+    for _ in range(20):
+        own = context.Context(cache)
+        own.extend(100)
+        for _ in range(50):
+            own.extend(8, [0] * 8)
+        assert len(set(own.slots[0])) == 150
+    assert cache.layers[0].shape[2] < 500
+
+
+@pytest.mark.parametrize("family", ["t5", "llama"])
+def test_long_prompts_are_read_a_few_at_a_time(tokenizer, monkeypatch, read, family):
+    monkeypatch.setattr(search, "_TOKENS_AT_ONCE", 12)
+    long = [Example(f"{n} {ITEMS[1].text}", str(n)) for n in range(3)]
+    assert_same(build(family), tokenizer, items=[*long, *ITEMS], num_beams=2)
+    assert len(long[0].text) <= max(read) < 2 * len(long[0].text)
 
 
 def test_samples_do_not_depend_on_the_batch(tokenizer):

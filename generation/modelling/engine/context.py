@@ -1,103 +1,235 @@
-"""The keys and values of one search, and attention over them."""
+"""The keys and values of the running searches, and attention over them."""
 
+import warnings
 from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import embedding_bag, scaled_dot_product_attention
 
-_SPARE_COLUMNS = 32
+Slots = NDArray[np.int64]
+
+# A search takes this many slots ahead, so that its keys lie side by side and are read faster.
+_SPARE_SLOTS = 32
+
+# PyTorch says once, at the first sparse tensor, that they are in beta. Users cannot act on that.
+with warnings.catch_warnings(action="ignore"):
+    torch.zeros(1, 1).to_sparse_csr()
+
+
+class Cache:
+    """Every token that was read has one slot, whichever search or beam read it."""
+
+    def __init__(self, layers: int, heads: int, width: int) -> None:
+        # For each layer, (keys and values, heads, slots, width). NumPy's arrays get huge pages.
+        self.layers = [np.empty((2, heads, 0, width), np.float32) for _ in range(layers)]
+        # Those whose search has not ended, oldest first.
+        self.contexts: WeakKeyDictionary[Context, None] = WeakKeyDictionary()
+        self._free = np.arange(0)
+
+    def take(self, count: int) -> Slots:
+        if count > len(self._free):
+            self._make_room(count)
+        taken, self._free = self._free[:count], self._free[count:]
+        return taken
+
+    def put(self, layer: int, slots: Slots, new: Tensor) -> None:
+        """`new` is (tokens, the heads of the keys and then of the values, width)."""
+        store = self.layers[layer]
+        store.reshape(-1, *store.shape[2:])[:, slots] = new.numpy().swapaxes(0, 1)
+
+    def _make_room(self, count: int) -> None:
+        """Takes back the slots of ended searches and dead beams, and grows if they are few."""
+        _, heads, size, width = self.layers[0].shape
+        used = np.zeros(size, dtype=bool)
+        for context in self.contexts:
+            used[context.slots] = used[context.spare] = True
+        needed = int(used.sum()) + count
+        if needed * 4 > size * 3:
+            used = np.pad(used, (0, needed * 2 - size))
+            for index, layer in enumerate(self.layers):
+                self.layers[index] = np.empty((2, heads, len(used), width), np.float32)
+                self.layers[index][:, :, :size] = layer
+        self._free = np.flatnonzero(~used)
 
 
 class Context:
-    """Every token that was read is one column, whichever beam wrote it.
+    """The slots that each beam of one search sees. Reordering the beams moves no keys."""
 
-    Beams share the columns of their common past, and a mask says which columns each beam sees.
-    Reordering the beams then moves rows of the mask, and no keys.
+    def __init__(self, cache: Cache, source: "Context | None" = None) -> None:
+        self.cache, self.source = cache, source
+        self.slots = np.empty((1, 0), dtype=np.int64)  # (beams, positions)
+        self.spare = np.arange(0)
+        self._prompt: list[int] = []
+        cache.contexts[self] = None
+
+    def share(self, prompt: list[int]) -> int:
+        """Adopt the longest opening that another search has read too, and return its length.
+
+        The last token is always left to read, since its logits are needed.
+        """
+        for other in self.cache.contexts:
+            pairs = enumerate(zip(prompt[:-1], other._prompt, strict=False))
+            most = min(len(prompt) - 1, len(other._prompt))
+            length = next((at for at, (mine, its) in pairs if mine != its), most)
+            if length > self.slots.shape[1]:
+                self.slots = other.slots[:1, :length]
+        self._prompt = prompt
+        return int(self.slots.shape[1])
+
+    def extend(self, count: int, parents: list[int] | None = None) -> Slots:
+        """Slots for `count` tokens in a row, or for one after each beam that `parents` names."""
+        if count > len(self.spare):
+            self.spare = np.concatenate([self.spare, self.cache.take(count + _SPARE_SLOTS)])
+        new, self.spare = self.spare[:count], self.spare[count:]
+        # Until they first part, all beams are the one row.
+        before = self.slots if parents is None else self.slots.take(parents, 0, mode="clip")
+        self.slots = np.concatenate([before, new.reshape(len(before), -1)], 1)
+        return new
+
+
+class Step(NamedTuple):
+    """What one search gives the network to read: its prompt, or a token for each beam."""
+
+    context: Context
+    tokens: list[int]
+    parents: list[int] | None = None
+    """For each beam, the one of the last step that it follows."""
+
+
+class _Lookup:
+    """Attention for many tokens at once, each over its own slots, without padding or copying.
+
+    Each table is (tokens, the slots that a token sees). A token that sees none gets zeros.
     """
 
-    def __init__(self, layers: int, heads: int, width: int, source: Sequence[Tensor] = ()) -> None:
-        # What the encoder read: for each layer, (keys and values, 1, heads, tokens, width).
-        self.source = [tuple(layer) for layer in source]
-        self._store = torch.empty(layers, 2, 1, heads, 0, width)
-        self._positions = torch.empty(0, dtype=torch.long)
-        self._length = 0
-        self._sees: Tensor | None = None  # (beams, columns)
-
-    def extend(self, count: int, parents: Tensor | None, bias: Tensor | None) -> list[int]:
-        """Make room for `count` tokens, and return their positions.
-
-        They are the prompt, the one next token, or a token for each beam, which follows the row
-        of the last step that `parents` gives. `bias` is (heads, distances), for attention.
-        """
-        self._is_prompt = parents is None and count > 1
-        if parents is None:
-            positions = list(range(self._length, self._length + count))
-        else:
-            positions = [self._length] * count
-            if self._sees is None:
-                self._sees = torch.ones(count, len(self._positions), dtype=torch.bool)
-            self._sees = self._sees[parents]
-        self._length = positions[-1] + 1
-        if len(self._positions) + count > self._store.shape[4]:
-            self._grow(count)
-        self._positions = torch.cat([self._positions, torch.tensor(positions)])
-        used = self._store[..., : len(self._positions), :]
-        self._keys, self._values = used[:, 0].unbind(), used[:, 1].unbind()
-        self._newest = used[:, :, 0, :, -count:].unbind()
-        self._mask: Tensor | None = None
+    def __init__(
+        self, cache: Cache, tables: Sequence[Slots], heads: int, bias: Tensor | None = None
+    ) -> None:
+        self._layers = cache.layers
+        _, key_heads, size, _ = cache.layers[0].shape
+        # The matrix of scores has a row for each token and head, and a column for each key.
+        shifts = np.arange(heads)[:, None] // (heads // key_heads) * size
+        columns = np.concatenate([table[:, None] + shifts for table in tables], None)
+        sizes = np.repeat([t.shape[1] for t in tables], [len(t) * heads for t in tables])
+        bounds = np.concatenate([[0], sizes.cumsum()])
+        self._starts, self._sizes = bounds[:-1][sizes > 0], sizes[sizes > 0]
+        self._bounds, self._columns = torch.from_numpy(bounds), torch.from_numpy(columns)
+        biases: NDArray[Any] = np.zeros(len(columns), dtype=np.float32)
         if bias is not None:
-            # Only a decoder that starts from one token has a bias, so one row serves every beam.
-            distances = (positions[0] - self._positions).clamp(max=bias.shape[1] - 1)
-            self._mask = bias[None, :, None, distances]
-        if self._sees is not None:
-            self._sees = torch.cat([self._sees, torch.eye(count, dtype=torch.bool)], 1)
-            seen = 0.0 if self._mask is None else self._mask
-            self._mask = torch.where(self._sees, seen, -torch.inf)
-        return positions
+            distances = np.arange(sizes.max())[::-1].clip(max=bias.shape[1] - 1)
+            behind = bias.numpy()[:, distances]
+            own = [behind[None, :, -t.shape[1] :].repeat(len(t), 0) for t in tables]
+            biases = np.concatenate(own, None)
+        self._biases = torch.sparse_csr_tensor(
+            self._bounds,
+            self._columns,
+            torch.from_numpy(biases),
+            (len(sizes), key_heads * size),
+            check_invariants=False,
+        )
+
+    def __call__(self, layer: int, queries: Tensor, scale: float) -> Tensor:
+        """`queries` and the result are (tokens, heads, width)."""
+        keys, values = self._layers[layer].reshape(2, -1, queries.shape[2])
+        scores = torch.sparse.sampled_addmm(
+            self._biases, queries.flatten(0, 1), torch.from_numpy(keys.T), alpha=scale
+        ).values()
+        # A softmax over each row, in place. PyTorch has no quick one for rows of unequal length.
+        weights = scores.numpy()
+        weights -= np.maximum.reduceat(weights, self._starts).repeat(self._sizes)
+        scores.exp_()
+        weights /= np.add.reduceat(weights, self._starts).repeat(self._sizes)
+        return embedding_bag(
+            self._columns,
+            torch.from_numpy(values),
+            self._bounds,
+            mode="sum",
+            per_sample_weights=scores,
+            include_last_offset=True,
+        ).view_as(queries)
+
+
+class Batch:
+    """The tokens that a decoder reads in one step. `bias` is (heads, distances behind)."""
+
+    def __init__(self, steps: Sequence[Step], heads: int, bias: Tensor | None) -> None:
+        self._cache = steps[0].context.cache
+        self.tokens: list[int] = []
+        self.positions: list[int] = []
+        self.last: list[int] = []
+        """The rows whose logits are wanted."""
+        self._prompts: list[tuple[slice, Slots]] = []
+        slots, tables = [], []
+        for context, tokens, parents in steps:
+            # A decoder's keys depend on what its encoder read, so only causal models share theirs.
+            if not context.slots.size and context.source is None:
+                tokens = tokens[context.share(tokens) :]
+            slots.append(context.extend(len(tokens), parents))
+            beams, length = context.slots.shape
+            self.tokens += tokens
+            self.positions += [*range(length - len(tokens) // beams, length)] * beams
+            end = len(self.tokens)
+            self.last += range(end - beams, end)
+            if len(tokens) == beams:
+                tables.append(context.slots)
+            else:
+                # Dense products are faster for a prompt, so the lookup passes over its tokens.
+                tables.append(np.empty((len(tokens), 0), dtype=np.int64))
+                self._prompts.append((slice(end - len(tokens), end), context.slots[0]))
+        self._slots = np.concatenate(slots)
+        self._own = _Lookup(self._cache, tables, heads, bias)
+        if sources := [(s.context.source, len(s.tokens)) for s in steps if s.context.source]:
+            seen = [source.slots.repeat(count, 0) for source, count in sources]
+            self.consult = _Lookup(sources[0][0].cache, seen, heads)
 
     def attend(self, layer: int, queries: Tensor, new: Tensor, scale: float) -> Tensor:
-        """`queries` and the result are (1, heads, tokens, width). `new` has keys and values."""
-        self._newest[layer].copy_(new)
-        keys, values, shape = self._keys[layer], self._values[layer], queries.shape
-        if shape[2] == 1 and self._mask is None:
-            # Heads that share their keys become rows of one product, which reads the keys once.
-            queries = queries.view(1, keys.shape[1], -1, shape[3])
-        return scaled_dot_product_attention(
-            queries,
-            keys,
-            values,
-            self._mask,
-            is_causal=self._is_prompt,
-            scale=scale,
-            enable_gqa=queries.shape[1] != keys.shape[1],
-        ).reshape(shape)
-
-    def _grow(self, count: int) -> None:
-        """Also drops the columns of beams that have died out."""
-        kept = self._store[..., : len(self._positions), :]
-        if self._sees is not None:
-            alive = self._sees.any(0).nonzero()[:, 0]
-            kept = kept.index_select(4, alive)
-            self._sees, self._positions = self._sees[:, alive], self._positions[alive]
-        *outer, columns, width = kept.shape
-        self._store = torch.empty(*outer, (columns + count) * 3 // 2 + _SPARE_COLUMNS, width)
-        self._store[..., :columns, :] = kept
+        self._cache.put(layer, self._slots, new)
+        attended = self._own(layer, queries, scale)
+        for rows, slots in self._prompts:
+            seen = torch.from_numpy(self._cache.layers[layer].take(slots, 2))
+            count, mask = rows.stop - rows.start, None
+            if shared := len(slots) - count:
+                mask = torch.ones(count, len(slots), dtype=torch.bool).tril_(shared)
+            attended[rows] = _densely(queries[rows], seen, mask, scale, causal=mask is None)
+        return attended
 
 
-class WholeText:
-    """In place of a `Context` for an encoder, whose tokens all see each other, once."""
+class WholeTexts:
+    """In place of a `Batch` for an encoder, whose tokens see all of their text, once.
 
-    source: Sequence[tuple[Tensor, ...]] = ()
+    `bias` is (heads, distances), from the farthest key ahead to the farthest behind.
+    """
 
-    def extend(self, count: int, parents: Tensor | None, bias: Tensor | None) -> list[int]:
-        """`bias` is (heads, distances), from the farthest key ahead to the farthest behind."""
-        self._mask = None
-        if bias is not None:
-            farthest, positions = bias.shape[1] // 2, torch.arange(count)
-            distances = (positions[:, None] - positions).clamp(-farthest, farthest)
-            self._mask = bias[None, :, distances + farthest]
-        return list(range(count))
+    def __init__(self, texts: Sequence[list[int]], bias: Tensor | None) -> None:
+        self.tokens = [token for text in texts for token in text]
+        self.positions = [position for text in texts for position in range(len(text))]
+        self._texts = []
+        for text, end in zip(texts, accumulate(map(len, texts)), strict=True):
+            mask = None
+            if bias is not None:
+                farthest, positions = bias.shape[1] // 2, torch.arange(len(text))
+                distances = (positions[:, None] - positions).clamp(-farthest, farthest)
+                mask = bias[None, :, distances + farthest]
+            self._texts.append((slice(end - len(text), end), mask))
 
     def attend(self, layer: int, queries: Tensor, new: Tensor, scale: float) -> Tensor:
-        return scaled_dot_product_attention(queries, new[:1], new[1:], self._mask, scale=scale)
+        seen = new.unflatten(1, (2, -1)).permute(1, 2, 0, 3)
+        return torch.cat(
+            [_densely(queries[rows], seen[:, :, rows], mask, scale) for rows, mask in self._texts]
+        )
+
+
+def _densely(
+    queries: Tensor, seen: Tensor, mask: Tensor | None, scale: float, *, causal: bool = False
+) -> Tensor:
+    """Attention within one text. `seen` is (keys and values, heads, tokens, width)."""
+    asked = queries.transpose(0, 1)[None]
+    return scaled_dot_product_attention(
+        asked, seen[:1], seen[1:], mask, is_causal=causal, scale=scale, enable_gqa=True
+    )[0].transpose(0, 1)

@@ -3,16 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import accumulate
-from typing import Any, NamedTuple
+from math import frexp, pi, sqrt
+from typing import Any
 from weakref import WeakKeyDictionary
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import gelu, linear, scaled_dot_product_attention
+from torch.linalg import vector_norm
+from torch.nn.functional import linear
 from transformers.activations import NewGELUActivation
 
-from generation.modelling.engine.context import Context, WholeText
+from generation.modelling.engine.context import Batch, Cache, Context, Step, WholeTexts
 
 Function = Callable[[Tensor], Tensor]
 
@@ -21,14 +23,6 @@ _MOST_PACKED = 1_000_000_000
 _USUAL_ROWS = 16
 # The other kinds change with the length of the longest text in a batch.
 _FIXED_ROTATIONS = ("default", "linear", "llama3", "yarn")
-
-
-class Step(NamedTuple):
-    """What one search gives the network to read. See `Context.extend`."""
-
-    context: Context | WholeText
-    tokens: list[int]
-    parents: Tensor | None = None
 
 
 @dataclass(frozen=True)
@@ -66,47 +60,40 @@ class Network:
     bias: Tensor | None = None
     norms_after: bool = False
 
-    def read_sources(self, prompts: Sequence[list[int]]) -> list[list[Tensor]]:
-        """For each prompt, the keys and values that each layer gets from the encoder."""
-        sources: list[list[Tensor]] = [[] for _ in prompts]
-        if self.encoder is None:
-            return sources
-        steps = [Step(WholeText(), prompt) for prompt in prompts]
-        states, sizes = self.encoder.head(self.encoder._states(steps)), list(map(len, prompts))
-        for layer in self.layers:
-            assert layer.source is not None
-            found = layer.source(states).view(-1, 2, 1, self.heads, self.width)
-            for source, own in zip(sources, found.split_with_sizes(sizes), strict=True):
-                source.append(own.permute(1, 2, 3, 0, 4).contiguous())
-        return sources
+    def new_cache(self) -> Cache:
+        return Cache(len(self.layers), self.key_heads, self.width)
 
-    def new_context(self, source: Sequence[Tensor]) -> Context:
-        return Context(len(self.layers), self.key_heads, self.width, source)
+    def read_sources(self, cache: Cache, prompts: Sequence[list[int]]) -> Sequence[Context | None]:
+        """For each prompt, the keys and values that the layers get from the encoder."""
+        if self.encoder is None:
+            return [None for _ in prompts]
+        states = self.encoder.head(self.encoder._states(WholeTexts(prompts, self.encoder.bias)))
+        sources = [Context(cache) for _ in prompts]
+        own = zip(sources, prompts, strict=True)
+        slots = np.concatenate([each.extend(len(text)) for each, text in own])
+        for index, layer in enumerate(self.layers):
+            assert layer.source is not None
+            cache.put(index, slots, layer.source(states).view(len(slots), -1, self.width))
+        return sources
 
     def __call__(self, steps: Sequence[Step]) -> Sequence[Tensor]:
         """For each step, the logits of the next token: (beams or 1, vocabulary)."""
-        counts = [1 if step.parents is None else len(step.tokens) for step in steps]
-        ends = accumulate(len(step.tokens) for step in steps)
-        rows = [row for end, n in zip(ends, counts, strict=True) for row in range(end - n, end)]
-        return self.head(self._states(steps)[rows]).split_with_sizes(counts)
+        batch = Batch(steps, self.heads, self.bias)
+        logits = self.head(self._states(batch)[batch.last])
+        return logits.split_with_sizes([len(step.context.slots) for step in steps])
 
-    def _states(self, steps: Sequence[Step]) -> Tensor:
-        positions = torch.tensor(
-            [
-                position
-                for context, tokens, parents in steps
-                for position in context.extend(len(tokens), parents, self.bias)
-            ]
-        )
-        states = self.embed(torch.tensor([at for step in steps for at in step.tokens]), positions)
+    def _states(self, batch: Batch | WholeTexts) -> Tensor:
+        positions = torch.tensor(batch.positions)
+        states = self.embed(torch.tensor(batch.tokens), positions)
         angles = None
         if self.rotation is not None:
             cos, sin = (each[0, :, None] for each in self.rotation(states, positions[None]))
             angles = cos, torch.cat([-sin[..., : self.width // 2], sin[..., self.width // 2 :]], -1)
         for index, layer in enumerate(self.layers):
-            states = self._add(states, layer.attention, partial(self._attend, steps, index, angles))
+            states = self._add(states, layer.attention, partial(self._attend, batch, index, angles))
             if layer.cross:
-                states = self._add(states, layer.cross, partial(self._consult, steps, index))
+                assert isinstance(batch, Batch)
+                states = self._add(states, layer.cross, partial(self._consult, batch, index))
             states = self._add(states, layer.feed, layer.activation)
         return states
 
@@ -116,9 +103,9 @@ class Network:
         return states + part.outward(inner(part.inward(part.norm(states))))
 
     def _attend(
-        self, steps: Sequence[Step], index: int, angles: tuple[Tensor, Tensor] | None, flat: Tensor
+        self, batch: Batch | WholeTexts, index: int, angles: Sequence[Tensor] | None, flat: Tensor
     ) -> Tensor:
-        layer, sizes = self.layers[index], [len(step.tokens) for step in steps]
+        layer = self.layers[index]
         # (tokens, the heads of the queries, then of the keys, then of the values, width)
         heads = flat.view(len(flat), -1, self.width)
         queries, paired = heads[:, : self.heads], heads[:, : self.heads + self.key_heads]
@@ -129,28 +116,14 @@ class Network:
                 part.copy_(norm(part))
         if angles:
             cos, signed_sin = angles
-            paired.copy_(paired * cos + paired.roll(self.width // 2, -1) * signed_sin)
-        new = heads[:, self.heads :].unflatten(1, (2, -1)).permute(1, 2, 0, 3)
-        own = zip(steps, _by_step(queries, sizes), new.split_with_sizes(sizes, 2), strict=True)
-        return _joined(
-            [step.context.attend(index, asked, added, layer.scale) for step, asked, added in own]
-        )
+            turned = paired.roll(self.width // 2, -1)
+            paired.mul_(cos).addcmul_(turned, signed_sin)
+        return batch.attend(index, queries, heads[:, self.heads :], layer.scale).flatten(1)
 
-    def _consult(self, steps: Sequence[Step], index: int, flat: Tensor) -> Tensor:
+    def _consult(self, batch: Batch, index: int, flat: Tensor) -> Tensor:
         """Attention to what the encoder read."""
-        sizes = [len(step.tokens) for step in steps]
-        queries = _by_step(flat.view(len(flat), -1, self.width), sizes)
-        attend = partial(scaled_dot_product_attention, scale=self.layers[index].scale)
-        own = zip(steps, queries, strict=True)
-        return _joined([attend(asked, *step.context.source[index]) for step, asked in own])
-
-
-def _by_step(queries: Tensor, sizes: list[int]) -> Sequence[Tensor]:
-    return queries.transpose(0, 1)[None].split_with_sizes(sizes, 2)
-
-
-def _joined(attended: list[Tensor]) -> Tensor:
-    return torch.cat(attended, 2)[0].transpose(0, 1).flatten(1)
+        queries = flat.view(len(flat), -1, self.width)
+        return batch.consult(index, queries, self.layers[index].scale).flatten(1)
 
 
 def _linear(*modules: Any, packed: bool) -> Function:
@@ -167,19 +140,42 @@ def _linear(*modules: Any, packed: bool) -> Function:
     if not packed:
         pairs = list(zip(weights, biases, strict=True))
         return lambda rows: torch.cat([linear(rows, *pair) for pair in pairs], -1)
-    weight = torch.ops.mkldnn._reorder_linear_weight(torch.cat(weights).contiguous(), _USUAL_ROWS)
+    weight = torch.cat(weights).contiguous()
     bias = None if biases[0] is None else torch.cat(biases)
-    product = torch.ops.mkldnn._linear_pointwise.default
-    return lambda rows: product(rows, weight, bias, "none", [], "")
+    # Weights that were published in 16 bits fit float16 exactly, once a power of two has moved
+    # them into its range. FBGEMM then reads half the bytes, and still computes in float32.
+    least, most = weight.aminmax()
+    scale = 2.0 ** (15 - frexp(max(-least.item(), most.item()))[1])
+    parts = (part * scale for part in weight.split(256))
+    if all(torch.equal(part.half().float(), part) for part in parts):
+        halves = torch.ops.quantized.linear_prepack_fp16(weight.mul_(scale), bias)
+        widening, back = torch.ops.quantized.linear_dynamic_fp16.op, torch.tensor(1 / scale)
+        return lambda rows: widening(rows * back, halves)
+    whole = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS)
+    product = torch.ops.mkldnn._linear_pointwise.op
+    return lambda rows: product(rows, whole, bias, "none", [], "")
+
+
+def _rms_norm(module: Any) -> Function:
+    """The module's formula, weight * x / sqrt(mean(x ** 2) + epsilon), in a third of the time."""
+    size = len(module.weight)
+    weight, least = module.weight * sqrt(size), torch.tensor(sqrt(size * module.variance_epsilon))
+    return lambda rows: (rows * weight).div_(vector_norm(rows, dim=-1, keepdim=True).hypot_(least))
+
+
+def _gelu(rows: Tensor) -> Tensor:
+    """GPT-2's formula, with the much faster sigmoid(2u) for its (1 + tanh(u)) / 2."""
+    slope = sqrt(8 / pi)
+    inner = torch.addcmul(torch.tensor(slope), rows, rows, value=0.044715 * slope)
+    return inner.mul_(rows).sigmoid_().mul_(rows)
 
 
 def _activation(module: Any, *, gated: bool = False) -> Function:
-    # The same formula, in one pass instead of eight.
-    act = partial(gelu, approximate="tanh") if isinstance(module, NewGELUActivation) else module
+    act: Function = _gelu if isinstance(module, NewGELUActivation) else module.forward
 
     def gate(both: Tensor) -> Tensor:
         opening, passing = both.chunk(2, -1)
-        return act(opening) * passing
+        return act(opening).mul_(passing)
 
     return gate if gated else act
 
@@ -191,15 +187,15 @@ def _t5(model: Any, join: Callable[..., Function]) -> Network:
         own, feed = first.SelfAttention, others[-1].DenseReluDense
         inward = (feed.wi_0, feed.wi_1) if config.is_gated_act else (feed.wi,)
         plain = _Layer(
-            _Part(first.layer_norm, join(own.q, own.k, own.v), join(own.o)),
+            _Part(_rms_norm(first.layer_norm), join(own.q, own.k, own.v), join(own.o)),
             1.0,
-            _Part(others[-1].layer_norm, join(*inward), join(feed.wo)),
+            _Part(_rms_norm(others[-1].layer_norm), join(*inward), join(feed.wo)),
             _activation(feed.act, gated=config.is_gated_act),
         )
         if not own.is_decoder:
             return plain
         cross = others[0].EncDecAttention
-        part = _Part(others[0].layer_norm, join(cross.q), join(cross.o))
+        part = _Part(_rms_norm(others[0].layer_norm), join(cross.q), join(cross.o))
         return replace(plain, cross=part, source=join(cross.k, cross.v))
 
     def stack(body: Any) -> Network:
@@ -209,7 +205,7 @@ def _t5(model: Any, join: Callable[..., Function]) -> Network:
         return Network(
             embed=lambda tokens, _: body.embed_tokens(tokens),
             layers=[layer(*block.layer) for block in body.block],
-            head=body.final_layer_norm,
+            head=_rms_norm(body.final_layer_norm),
             heads=config.num_heads,
             key_heads=config.num_heads,
             width=config.d_kv,
@@ -290,19 +286,23 @@ def _llama(model: Any, join: Callable[..., Function]) -> Network | None:
         inward = join(feed.gate_proj, feed.up_proj)
         return _Layer(
             _Part(
-                block.input_layernorm, join(own.q_proj, own.k_proj, own.v_proj), join(own.o_proj)
+                _rms_norm(block.input_layernorm),
+                join(own.q_proj, own.k_proj, own.v_proj),
+                join(own.o_proj),
             ),
             own.scaling,
-            _Part(block.post_attention_layernorm, inward, join(feed.down_proj)),
+            _Part(_rms_norm(block.post_attention_layernorm), inward, join(feed.down_proj)),
             _activation(feed.act_fn, gated=True),
-            head_norms=(own.q_norm, own.k_norm) if hasattr(own, "q_norm") else None,
+            head_norms=(_rms_norm(own.q_norm), _rms_norm(own.k_norm))
+            if hasattr(own, "q_norm")
+            else None,
         )
 
-    head = join(model.lm_head)
+    head, norm = join(model.lm_head), _rms_norm(body.norm)
     return Network(
         embed=lambda tokens, _: body.embed_tokens(tokens),
         layers=list(map(layer, body.layers)),
-        head=lambda states: head(body.norm(states)),
+        head=lambda states: head(norm(states)),
         heads=config.num_attention_heads,
         key_heads=config.num_key_value_heads,
         width=body.layers[0].self_attn.head_dim,

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -11,8 +12,8 @@ from torch import Tensor
 from transformers import LogitsProcessorList
 from transformers.modeling_outputs import BaseModelOutput
 
-from generation.modelling.engine.context import Context
-from generation.modelling.engine.networks import Network, Step
+from generation.modelling.engine.context import Context, Step
+from generation.modelling.engine.networks import Network
 
 Search = Generator[Step, Tensor, list[list[int]]]
 """Yields what the network must read, is sent its logits, and returns the tokens that it wrote."""
@@ -55,15 +56,16 @@ def write(
     apart = config.num_return_sequences if config.num_beams == 1 else 1
 
     def searches() -> Iterator[Search]:
-        read = map(network.read_sources, _in_groups([task.prompt for task in tasks], batch_size))
+        cache, encode = network.new_cache(), partial(network.read_sources, network.new_cache())
+        read = map(encode, _in_groups([task.prompt for task in tasks], batch_size))
         for task, source in zip(tasks, chain.from_iterable(read), strict=True):
             start = opening if model.config.is_encoder_decoder else task.prompt
             for seed in task.seeds[:apart]:
                 rules = _rules(model, config, task, start, seed)
                 if config.num_beams > 1:
-                    yield _beam_search(rules, network.new_context(source))
+                    yield _beam_search(rules, Context(cache, source))
                 else:
-                    yield _single_beam(rules, network.new_context(source), task.is_done)
+                    yield _single_beam(rules, Context(cache, source), task.is_done)
 
     found = iter(_in_step(network, searches(), batch_size * apart))
     return [[row for rows in islice(found, apart) for row in rows] for _ in tasks]
@@ -144,7 +146,8 @@ def _single_beam(
         if rules.config.do_sample:
             chosen = torch.multinomial(scores.softmax(-1), 1, generator=rules.random)
         else:
-            chosen = scores.argmax(-1, keepdim=True)
+            # NumPy's is many times as fast as PyTorch's.
+            chosen = torch.from_numpy(scores.numpy().argmax(-1, keepdims=True))
         written.append(int(chosen))
         full = len(written) == rules.config.max_new_tokens
         if full or written[-1] in rules.ends or (is_done and is_done(written)):
@@ -191,7 +194,7 @@ def _beam_search(rules: _Rules, context: Context) -> Search:
             break
         sums, parents, chosen = (each[going[:beams]] for each in (best, parents, chosen))
         tokens = torch.cat([tokens[parents], chosen[:, None]], 1)
-        step = Step(context, chosen.tolist(), parents)
+        step = Step(context, chosen.tolist(), parents.tolist())
     return [written for _, written in ended[: config.num_return_sequences]]
 
 
