@@ -1,6 +1,6 @@
 """Time Metaphorum's engine against Transformers' `generate` and bare CTranslate2.
 
-pip install ctranslate2
+pip install ctranslate2==4.9.5
 python benchmarks/generation_speed.py --data DIR [CASE ...]
 
 Times are processor time on one thread, in float32 and batches of 16, without loading, converting

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from itertools import accumulate
+from math import log
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -16,6 +17,8 @@ Slots = NDArray[np.int64]
 
 # A search takes this many slots ahead, so that its keys lie side by side and are read faster.
 _SPARE_SLOTS = 32
+# Scores are in base 2, whose powers take half the time.
+_LOG2_E = 1 / log(2)
 
 # PyTorch says once, at the first sparse tensor, that they are in beta. Users cannot act on that.
 with warnings.catch_warnings(action="ignore"):
@@ -27,10 +30,12 @@ class Cache:
 
     def __init__(self, layers: int, heads: int, width: int) -> None:
         # For each layer, (keys and values, heads, slots, width). NumPy's arrays get huge pages.
-        self.layers = [np.empty((2, heads, 0, width), np.float32) for _ in range(layers)]
+        self.layers: list[NDArray[np.float32]] = [
+            np.empty((2, heads, 0, width), np.float32) for _ in range(layers)
+        ]
         # Those whose search has not ended, oldest first.
         self.contexts: WeakKeyDictionary[Context, None] = WeakKeyDictionary()
-        self._free = np.arange(0)
+        self._free: Slots = np.arange(0)
 
     def take(self, count: int) -> Slots:
         if count > len(self._free):
@@ -63,8 +68,8 @@ class Context:
 
     def __init__(self, cache: Cache, source: "Context | None" = None) -> None:
         self.cache, self.source = cache, source
-        self.slots = np.empty((1, 0), dtype=np.int64)  # (beams, positions)
-        self.spare = np.arange(0)
+        self.slots: Slots = np.empty((1, 0), dtype=np.int64)  # (beams, positions)
+        self.spare: Slots = np.arange(0)
         self._prompt: list[int] = []
         cache.contexts[self] = None
 
@@ -120,37 +125,38 @@ class _Lookup:
         bounds = np.concatenate([[0], sizes.cumsum()])
         self._starts, self._sizes = bounds[:-1][sizes > 0], sizes[sizes > 0]
         self._bounds, self._columns = torch.from_numpy(bounds), torch.from_numpy(columns)
-        biases: NDArray[Any] = np.zeros(len(columns), dtype=np.float32)
+        self._biases: NDArray[Any] | float = 0.0
         if bias is not None:
             distances = np.arange(sizes.max())[::-1].clip(max=bias.shape[1] - 1)
-            behind = bias.numpy()[:, distances]
+            behind = bias.numpy()[:, distances] * _LOG2_E
             own = [behind[None, :, -t.shape[1] :].repeat(len(t), 0) for t in tables]
-            biases = np.concatenate(own, None)
-        self._biases = torch.sparse_csr_tensor(
+            self._biases = np.concatenate(own, None)
+        self._matrix = torch.sparse_csr_tensor(
             self._bounds,
             self._columns,
-            torch.from_numpy(biases),
+            torch.empty(len(columns)),
             (len(sizes), key_heads * size),
             check_invariants=False,
         )
+        self._scores = self._matrix.values()
 
     def __call__(self, layer: int, queries: Tensor, scale: float) -> Tensor:
         """`queries` and the result are (tokens, heads, width)."""
         keys, values = self._layers[layer].reshape(2, -1, queries.shape[2])
-        scores = torch.sparse.sampled_addmm(
-            self._biases, queries.flatten(0, 1), torch.from_numpy(keys.T), alpha=scale
-        ).values()
+        scores = self._scores.numpy()
+        scores[:] = self._biases
+        pair = queries.flatten(0, 1), torch.from_numpy(keys.T)
+        torch.sparse.sampled_addmm(self._matrix, *pair, alpha=scale * _LOG2_E, out=self._matrix)
         # A softmax over each row, in place. PyTorch has no quick one for rows of unequal length.
-        weights = scores.numpy()
-        weights -= np.maximum.reduceat(weights, self._starts).repeat(self._sizes)
-        scores.exp_()
-        weights /= np.add.reduceat(weights, self._starts).repeat(self._sizes)
+        scores -= np.maximum.reduceat(scores, self._starts).repeat(self._sizes)
+        self._scores.exp2_()
+        scores /= np.add.reduceat(scores, self._starts).repeat(self._sizes)
         return embedding_bag(
             self._columns,
             torch.from_numpy(values),
             self._bounds,
             mode="sum",
-            per_sample_weights=scores,
+            per_sample_weights=self._scores,
             include_last_offset=True,
         ).view_as(queries)
 
@@ -209,7 +215,7 @@ class WholeTexts:
     def __init__(self, texts: Sequence[list[int]], bias: Tensor | None) -> None:
         self.tokens = [token for text in texts for token in text]
         self.positions = [position for text in texts for position in range(len(text))]
-        self._texts = []
+        self._texts: list[tuple[slice, Tensor | None]] = []
         for text, end in zip(texts, accumulate(map(len, texts)), strict=True):
             mask = None
             if bias is not None:

@@ -100,7 +100,7 @@ class Network:
     def _add(self, states: Tensor, part: _Part, inner: Function) -> Tensor:
         if self.norms_after:
             return part.norm(states + part.outward(inner(part.inward(states))))
-        return states + part.outward(inner(part.inward(part.norm(states))))
+        return part.outward(inner(part.inward(part.norm(states)))).add_(states)
 
     def _attend(
         self, batch: Batch | WholeTexts, index: int, angles: Sequence[Tensor] | None, flat: Tensor
