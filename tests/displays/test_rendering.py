@@ -208,6 +208,15 @@ def test_code_and_english_keep_their_direction_in_a_right_to_left_text():
         assert [p["dir"] for p in shown.named("p")] == ["rtl", "ltr"]
 
 
+def test_guidelines_in_two_languages_mirror_only_their_arabic_lists_and_tables():
+    english, arabic = (
+        f"- {word}\n\n|{word}|\n|-|\n\n> {word}\n\n" for word in ("Read it.", "اقرأ.")
+    )
+    shown = Page(render_markdown(english + arabic))
+    for tag in ("ul", "table", "blockquote"):
+        assert [block["dir"] for block in shown.named(tag)] == ["ltr", "rtl"]
+
+
 def test_a_list_and_a_table_keep_their_direction_among_others():
     shown = page(
         "Here is a list of all the things, in two ways:\n\n1. شاي\n\n| بند |\n|-|\n| شاي |"
