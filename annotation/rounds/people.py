@@ -165,9 +165,9 @@ def _enter(round: Round, annotators: Sequence[Annotator]) -> set[int]:
     return {exclusion.annotator_id for exclusion in sql.find_all(Exclusion, round_id=round.pk)}
 
 
-def issue_link(*, participant: Participant, days: float = LINK_DAYS) -> str:
+def issue_link(*, participant: Participant, days: float = LINK_DAYS, secret: str = "") -> str:
     """The link's secret, which is not stored."""
-    secret = new_secret()
+    secret = secret or new_secret()
     expires_at = timezone.now() + timedelta(days=days)
     sql.insert(Link(participant=participant, digest=digest_of(secret), expires_at=expires_at))
     return secret

@@ -1,18 +1,20 @@
 import re
 from decimal import Decimal
+from functools import partial
 
 import pytest
 
 from annotation.recruiting import campaigns
 from annotation.recruiting.ledger import spending_of
 from annotation.recruiting.listings import ledger_table, public_url, submissions_table
-from annotation.recruiting.models import Standing, Submission
+from annotation.recruiting.models import Standing, Submission, Visit
 from annotation.recruiting.reviews import approve_submissions, reject_submissions
 from annotation.rounds.exports import judgments_table
 from annotation.rounds.lifecycle import close_round
-from annotation.rounds.models import Participant
+from annotation.rounds.models import Annotator, Participant
 from annotation.rounds.people import invite
 from tests.engine.driving import recording, statements
+from tests.engine.test_concurrency import at_once
 from tests.recruiting.working import GOLD, Person, let_pass, ratings_per_task, synced
 
 
@@ -46,6 +48,45 @@ def test_only_the_browser_that_took_an_id_can_go_on_under_it(make_round, publish
     assert page.link == f"https://panel.invalid/?c={page.code}" and len(person.seen) == 4
     assert person.work(url + "?pid=8").code != page.code, "A classroom's computer is shared."
     assert ratings_per_task(round) == {2: 4}
+
+
+@pytest.mark.parametrize("query", ["", "?worker=1"])
+def test_start_takes_one_place_however_often_it_is_sent(make_round, publish, query):
+    """A second click drops the first one's reply, with or without its cookie."""
+    url, person = public_url(publish(make_round(), "link", places=1)) + query, Person()
+    welcome = person.open(url)
+    first = Person().send(welcome)
+    assert first.questions
+    for _click in range(2):
+        assert person.send(welcome).action == first.action
+    assert Annotator.objects.count() == Visit.objects.count() == 1
+    assert person.work(url).code and Person().work(url).notice in ("closed", "id-in-use")
+
+
+def test_a_welcome_page_opens_no_seat_of_another_id(make_round, publish):
+    url = public_url(publish(make_round(), "link", require_worker_id=True))
+    welcome = Person().open(url)
+    assert len({Person().send(welcome, worker=worker).action for worker in "121"}) == 2
+    assert Person().send(Person().open(url), worker="1").notice == "id-in-use"
+
+
+def test_start_in_a_second_tab_asks_before_it_takes_another_place(make_round, publish):
+    url, person = public_url(publish(make_round(), "link")), Person()
+    tab, other_tab = person.open(url), person.open(url)
+    task, question = person.send(tab), person.send(other_tab)
+    assert "Was that you?" in question.html and Visit.objects.count() == 1
+    assert person.send(question, do="return").action == task.action
+
+
+@pytest.mark.postgres
+@pytest.mark.django_db(transaction=True)
+def test_a_crowd_that_double_clicks_at_once_fills_exactly_the_places(make_round, publish):
+    url = public_url(publish(make_round(annotators_per_unit=20), "link", places=3, reward="1.00"))
+    welcomes = [Person().open(url + f"?worker={n}" * (n % 2)) for n in range(8)]
+    pages = at_once([partial(Person().send, welcome) for welcome in welcomes * 2])
+    ends = [page.notice or page.action for page in pages]
+    assert ends[:8] == ends[8:] and ends[:8].count("closed") == 5
+    assert Annotator.objects.count() == Visit.objects.count() == 3
 
 
 def test_a_class_can_be_asked_for_its_ids(make_round, publish):
@@ -239,7 +280,7 @@ def test_students_share_a_computer(make_round, publish):
     welcome = computer.open(url)
     assert first not in welcome.html and computer.send(welcome, do="return").code == first
     computer.work(url, tasks=1)
-    third = computer.work(computer.send(computer.open(url), do="").action).code
+    third = computer.work(computer.send(computer.open(url), do="new").action).code
     assert third != first and ratings_per_task(round) == {2: 3, 3: 1}
 
 

@@ -1,5 +1,6 @@
 """An open link: people get a seat and a personal code, and the manager pays them by hand."""
 
+import json
 import secrets
 from contextlib import suppress
 from datetime import timedelta
@@ -40,6 +41,7 @@ from annotation.rounds.people import (
 )
 from metaphorum import sql
 from metaphorum.errors import InputError
+from metaphorum.projects.credentials import digest_of, new_secret
 
 _COOKIE = "seat"
 _SEATS_REMEMBERED = 30
@@ -84,19 +86,22 @@ class OpenLink(Channel[LinkSettings]):
             raise TurnedAway(Notice.BAD_ADDRESS)
         needs_id = self.settings.require_worker_id and not worker
         held = request.COOKIES.get(_COOKIE, "").split(".")[:_SEATS_REMEMBERED]
-        secret, earlier = ("", None) if needs_id else self._own_seat(held, posting, worker)
+        own, earlier = ("", None) if needs_id else self._own_seat(held, posting, worker)
+        secret, button = _secret_for(request, posting, worker), request.POST.get("do")
         # Without an ID, only the person at a shared computer knows whose seat its cookie names.
-        if earlier is not None and (worker or request.POST.get("do") == "return"):
-            return HttpResponseRedirect(link_path(secret), status=303)
-        if request.method != "POST" or needs_id:
+        if earlier is not None and (worker or button == "return" or own == secret):
+            return HttpResponseRedirect(link_path(own), status=303)
+        # A tab that was opened before the seat was taken has not asked them yet.
+        if request.method != "POST" or needs_id or (earlier is not None and button != "new"):
             context = {
                 "round": self.round,
                 "needs_id": needs_id,
                 "longest": _LONGEST_ID,
                 "earlier": earlier,
+                "ticket": new_secret(),
             }
             return render(request, "recruiting/work/welcome.html", context)
-        secret = self._seat(request, posting, worker)
+        self._seat(request, posting, worker, secret)
         response = HttpResponseRedirect(link_path(secret), status=303)
         response.set_cookie(
             _COOKIE,
@@ -184,12 +189,16 @@ class OpenLink(Channel[LinkSettings]):
         return "", None
 
     @transaction.atomic
-    def _seat(self, request: HttpRequest, posting: Posting, worker: str) -> str:
-        """Returns the secret of their link."""
+    def _seat(self, request: HttpRequest, posting: Posting, worker: str, secret: str) -> None:
+        """Does nothing if there is a link with this secret already."""
         count_arrival(request)
         annotator = self._annotator(worker)
         lock_round(self.round)
-        visits, is_new = self._read_again(posting, annotator)
+        visits, is_new, is_repeat = self._read_again(posting, annotator, secret)
+        if is_repeat:
+            # Without an ID, another annotator has just been made for them.
+            transaction.set_rollback(True)
+            return
         places = 0 if posting.closed else min(posting.places, self.campaign.places or 0)
         # Others wait meanwhile, so who has left is worked out only once places may be short.
         earlier = None
@@ -199,28 +208,36 @@ class OpenLink(Channel[LinkSettings]):
             earlier = self._make_room(posting, annotator, is_new)
         if earlier is not None:
             posting.visits.filter(pk=earlier.pk).update(started_at=timezone.now())
-            return issue_link(participant=_reset_seat(earlier, finished=False))
-        participant = seat_newcomer(round=self.round, annotator=annotator)
-        code = secrets.token_hex(6).upper()
-        visit = Visit(posting=posting, remote_id=code, receipt=code)
-        visit.annotator, visit.participant = annotator, participant
-        sql.unlock_before_flush(sql.insert(visit))
-        return issue_link(participant=participant)
+            participant = _reset_seat(earlier, finished=False)
+        else:
+            participant = seat_newcomer(round=self.round, annotator=annotator)
+            code = secrets.token_hex(6).upper()
+            visit = Visit(posting=posting, remote_id=code, receipt=code)
+            visit.annotator, visit.participant = annotator, participant
+            sql.unlock_before_flush(sql.insert(visit))
+        issue_link(participant=participant, secret=secret)
 
-    def _read_again(self, posting: Posting, annotator: Annotator) -> tuple[int, bool]:
-        """What the round's lock guards. Returns the number of visits, and whether they are new."""
+    def _read_again(
+        self, posting: Posting, annotator: Annotator, secret: str
+    ) -> tuple[int, bool, bool]:
+        """What the round's lock guards.
+
+        Returns the number of visits, whether they are new, and whether the secret has a link.
+        """
         campaign = self.campaign
-        campaign.state, campaign.places, ends_at, posting.places, closed, visits, seats = sql.first(
+        campaign.state, campaign.places, ends_at, posting.places, closed, *counts = sql.first(
             "SELECT c.state, c.places, c.ends_at, p.places, p.closed,"
             " (SELECT COUNT(*) FROM recruiting_visit WHERE posting_id = p.id),"
             " (SELECT COUNT(*) FROM rounds_participant"
-            " WHERE round_id = c.round_id AND annotator_id = %s)"
+            " WHERE round_id = c.round_id AND annotator_id = %s),"
+            " (SELECT COUNT(*) FROM rounds_link WHERE digest = %s)"
             " FROM recruiting_posting p JOIN recruiting_campaign c ON c.id = p.campaign_id"
             " WHERE p.id = %s",
-            *(annotator.pk, posting.pk),
+            *(annotator.pk, digest_of(secret), posting.pk),
         )
         campaign.ends_at, posting.closed = ends_at and sql.aware(ends_at), bool(closed)
-        return visits, not seats
+        visits, seats, links = counts
+        return visits, not seats, bool(links)
 
     def _admit(self, annotator: Annotator, *, has_place: bool) -> None:
         if not (has_place and self.campaign.is_live and demand.lacks_answers(self.round)):
@@ -307,6 +324,15 @@ class OpenLink(Channel[LinkSettings]):
         for visit in unfinished.filter(began).distinct():
             self._hand_in(visit)
         close_posting(posting=posting)
+
+
+def _secret_for(request: HttpRequest, posting: Posting, worker: str) -> str:
+    """One welcome page always gives the same link, so sending it again takes no second place.
+
+    The cookie cannot tell: a second click, or a lost connection, drops the reply that sets it.
+    """
+    ticket = request.POST.get("ticket") or new_secret()
+    return digest_of(json.dumps([ticket, posting.token, worker]))[:32]
 
 
 def _reset_seat(visit: Visit, *, finished: bool) -> Participant:
