@@ -120,6 +120,29 @@ def test_the_test_keeps_drafts_and_retries_in_a_frame_without_storage(
     assert [answer.values for answer in GoldAnswer.objects.all()] == [{"quality": "1"}] * 2
 
 
+def test_feedback_and_a_language_outlast_a_reload_and_back(make_round, live_publish, browser_page):
+    practice = [{"input": "Practice text.", "quality": 1}]
+    round = make_round(guidelines="Be fair.", screening={"gold": GOLD[:1], "practice": practice})
+    page = browser_page
+    page.goto(live_publish(round, "link").postings.get().url)
+    page.get_by_role("button", name="Start").click()
+    consent_and_start(page)
+    rate(page, "Practice text.", 1)
+    expect(page.get_by_text("as we expected")).to_be_visible()
+    page.reload()
+    for language in ("de", "ar"):
+        page.locator(".languages summary").click()
+        page.locator(f"a[lang={language}]").click()
+        expect(page.locator(f"html[lang={language}] .notice.success")).to_be_visible()
+        page.wait_for_load_state()
+    page.locator("button.primary").click()
+    expect(page.locator(".judged")).to_contain_text(GOLD[0]["input"])
+    assert round.participants.get().language == "ar" and "lang=" not in page.url
+    page.go_back()
+    expect(page.locator("html[lang=ar] .notice.success")).to_be_visible()
+    assert "lang=" not in page.url
+
+
 def test_a_participant_completes_a_prolific_study(prolific, make_round, live_publish, browser_page):
     round = make_round(2, guidelines="Be fair.", screening={})
     campaign, person = live_publish(round, "prolific"), prolific.add_person()

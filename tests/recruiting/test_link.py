@@ -224,6 +224,19 @@ def test_practice_asks_before_skipping_and_repeats_lost_feedback(make_round, pub
         assert "You answered 2" in person.send(step, q_quality=2).html
 
 
+def test_only_answered_practice_has_feedback_at_an_address(make_round, publish):
+    screening = {"gold": GOLD[:2], "practice": [{"input": "Practice text.", "quality": 1}]}
+    url, person = public_url(publish(make_round(screening=screening), "link")), Person()
+
+    def feedback_on(step):
+        return person.open(f"{step.action}?feedback={step.fields['step']}").html
+
+    practice = person.send(person.send(person.open(url)))
+    assert "You answered" not in feedback_on(practice)
+    person.step(test := person.send(person.step(practice)))
+    assert "You answered 3" in feedback_on(practice) and "You answered" not in feedback_on(test)
+
+
 @pytest.mark.parametrize("screening", [{}, {"screening": {"gold": GOLD[:1]}}])
 def test_a_rejected_worker_reads_the_managers_reason(make_round, publish, screening):
     campaign, person = publish(make_round(**screening), "link", reward="2"), Person()

@@ -191,11 +191,12 @@ def _advance(step: Step) -> dict[str, str]:
 def _feedback_again(
     request: WorkRequest, admission: Admission, screening: Screening, steps: Sequence[Step]
 ) -> HttpResponse | None:
-    """For a practice answer that is sent again because its reply was lost."""
-    if "step" not in request.POST or request.POST.get("do", Action.ANSWER) != Action.ANSWER:
+    """After a reload, or for a practice answer that is sent again because its reply was lost."""
+    key = request.POST.get("step") or request.GET.get("feedback")
+    if not key or request.POST.get("do", Action.ANSWER) != Action.ANSWER:
         return None
     for step in steps:
-        if step.is_practice and step.key == request.POST["step"]:
+        if step.is_practice and step.key == key:
             stored = stored_answer(admission, step)
             if stored is not None and stored.values is not None:
                 return _feedback(request, screening, step, stored.values)

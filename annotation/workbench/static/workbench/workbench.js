@@ -276,12 +276,25 @@ on("submit", async (event) => {
   if (form.dataset.draft && main && (response.ok || next)) storeDraft(form);
   if (!main || response.redirected) return location.assign(main ? response.url : form.action);
   one("main").replaceWith(main);
-  history.replaceState(null, "", next?.dataset.address ?? form.action);
+  history.replaceState(null, "", one("[data-address]", main)?.dataset.address ?? form.action);
   scrollTo(0, 0);
   [current, drawnAt] = [null, performance.now()];
   await prepare();
   if (!current) one(".unit")?.focus({ preventScroll: true });
 });
+
+// Languages
+
+function addressIn(language) {
+  const address = new URL(location);
+  language ? address.searchParams.set("lang", language) : address.searchParams.delete("lang");
+  return address;
+}
+
+// The header outlives a screen, so its links do not know the present address.
+on("click", ({ target }) => target.matches(".languages a") && (target.href = addressIn(target.lang)));
+// A personal link has stored the choice. Left in the address, Back would undo a later one.
+if (location.pathname.startsWith("/w/")) history.replaceState(null, "", addressIn());
 
 on("beforeunload", (event) => one("form[aria-busy]") && event.preventDefault());
 on("pageshow", (event) => event.persisted && location.reload());
