@@ -101,7 +101,7 @@ def _ask(
     form = _NameForm(data, initial={"name": suggested})
     options = OptionsForm(model, request.project, data, initial=initial)
     if form.is_valid() and options.is_valid():
-        with errors_into(form):
+        with errors_into(form, options):
             name = form.cleaned_data["name"]
             return redirect(start(name=name, options=options.values(), user=request.user))
     return render(request, template, {"form": form, "options": options, **context})

@@ -27,7 +27,7 @@ def build(request: ProjectRequest, builder: str) -> HttpResponse:
     form = DestinationForm(data, initial={"dataset": f"{builder}-pairs"})
     options = OptionsForm(BUILDERS.get(builder).options, request.project, data)
     if form.is_valid() and options.is_valid():
-        with errors_into(form):
+        with errors_into(form, options):
             job = start_build(
                 project=request.project,
                 builder=builder,

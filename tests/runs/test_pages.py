@@ -3,9 +3,12 @@ import re
 import pytest
 from django.core.files.base import ContentFile
 
+from annotation.judges.runs import JudgeOptions
 from generation.generators import all_generators
 from generation.generators._prompted import Seq2SeqWriter
 from generation.generators.base import Explanation
+from generation.metrics.catalogue import all_metrics
+from generation.pairs.builders import BUILDERS
 from generation.runs.checkpoints import delete_checkpoint
 from generation.runs.models import Checkpoint, Resource
 from generation.runs.option_forms import OptionsForm
@@ -13,6 +16,7 @@ from generation.runs.resources import add_resource
 from generation.runs.trials import start_trial
 from metaphorum.corpora.models import System
 from metaphorum.jobs.models import Job
+from metaphorum.ui.option_labels import OPTION_LABELS
 from tests.jobs.inline import run_job
 
 
@@ -28,7 +32,7 @@ def test_a_manager_trains_tries_and_generates_in_a_browser(sign_in, manager, pai
     page.get_by_role("link", name="Train a model").click()
     page.get_by_role("link", name="seq2seq").click()
     page.get_by_label("Checkpoint name").fill("tuned")
-    page.get_by_label("model", exact=True).fill("t5")
+    page.get_by_label("Model", exact=True).fill("t5")
     page.get_by_label("pairs").check()
     page.get_by_label("prompt").fill("Say\n{text}")
     page.get_by_role("button", name="Start training").click()
@@ -49,7 +53,7 @@ def test_a_manager_trains_tries_and_generates_in_a_browser(sign_in, manager, pai
     page.goto("/p/study/datasets/pairs/generate/")
     page.get_by_role("link", name="tuned").click()
     page.get_by_text("More options").click()
-    page.get_by_label("max_new_tokens").fill("2")
+    page.get_by_label("Most new tokens").fill("2")
     page.get_by_role("button", name="Generate").click()
     page.wait_for_url("**/jobs/**")
     run_job(Job.objects.first())
@@ -73,6 +77,20 @@ def test_every_option_of_every_generator_has_a_field(client_of, manager, project
         if options is not None:
             page = client.get(f"/p/study/models/{route}/?generator={name}").text
             assert [key for key in options.model_fields if f'"option-{key}"' not in page] == []
+
+
+def test_every_option_has_a_label_in_words():
+    models = [m for each in all_generators().values() for m in (each.options, each.train_options)]
+    models += [metric.scorer.Options for metric in all_metrics().values()]
+    models += [builder.options for builder in BUILDERS.all().values()]
+    models.append(JudgeOptions)
+    assert {key for model in models if model for key in model.model_fields} <= set(OPTION_LABELS)
+
+
+def test_a_refusal_names_the_option_as_the_form_does(project, client_of, manager):
+    sent = {"text": "A text.", "option-model": "t5", "option-num_beams": "0"}
+    page = client_of(manager).post("/p/study/models/try/?generator=seq2seq", sent).text
+    assert ">Beams</label>" in page and "“Beams”: " in page
 
 
 def test_a_form_gives_only_what_differs_from_the_defaults(project):

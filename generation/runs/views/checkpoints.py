@@ -17,6 +17,7 @@ from generation.runs.storage import zip_checkpoint
 from metaphorum.corpora.models import Dataset
 from metaphorum.projects.access import MANAGERS, ProjectRequest, project_view
 from metaphorum.ui.forms import errors_into
+from metaphorum.ui.option_labels import option_label
 from metaphorum.ui.responses import download, page_of
 from metaphorum.ui.stale_forms import require_as_seen
 
@@ -57,7 +58,7 @@ def train(request: ProjectRequest) -> HttpResponse:
         initial={"data": request.GET.getlist("data")} if "data" in request.GET else None,
     )
     if form.is_valid() and options.is_valid():
-        with errors_into(form):
+        with errors_into(form, options):
             checkpoint = start_training(
                 project=request.project,
                 generator=generator.name,
@@ -75,11 +76,13 @@ def detail(request: ProjectRequest, checkpoint: str) -> HttpResponse:
     found = _find(request, checkpoint)
     generator = all_generators().get(found.generator)
     named = references(generator.train_options) if generator and generator.train_options else {}
+    results = _as_rows(found.manifest.get("results", {}))
+    options = sorted(_as_rows(found.options), key=lambda row: row[0] not in named)
     context = {
         "checkpoint": found,
         "generator": generator,
-        "results": _as_rows(found.manifest.get("results", {})),
-        "options": sorted(_as_rows(found.options), key=lambda row: row[0] not in named),
+        "results": [(name.replace("_", " "), value) for name, value in results],
+        "options": [(option_label(name), value) for name, value in options],
         "last_point": found.loss_points.last(),
         "datasets": Dataset.objects.filter(project=request.project),
     }

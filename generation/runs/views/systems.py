@@ -30,7 +30,7 @@ def generate(request: ProjectRequest, dataset: str) -> HttpResponse:
     options = chosen.options_form(request)
     context = {"dataset": found, "chosen": chosen, "form": form, "options": options}
     if form.is_valid() and options.is_valid():
-        with errors_into(form):
+        with errors_into(form, options):
             if "estimate" in request.POST:
                 context["expected"] = expected_tokens(
                     dataset=found, generator=chosen.generator.name, options=options.values()

@@ -109,7 +109,7 @@ def _page(request: ProjectRequest, chosen: Selection, trial: Job | None) -> Http
     form = _ItemForm(chosen, request.POST if request.method == "POST" else None, earlier)
     options = chosen.options_form(request, earlier.get("options"))
     if form.is_valid() and options.is_valid():
-        with errors_into(form):
+        with errors_into(form, options):
             job = start_trial(
                 project=request.project,
                 generator=chosen.generator.name,

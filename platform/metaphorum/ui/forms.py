@@ -13,6 +13,7 @@ from django_stubs_ext import StrOrPromise
 from pydantic.fields import FieldInfo
 
 from metaphorum.errors import InputError
+from metaphorum.ui.option_labels import CHOICE_LABELS, option_label
 from metaphorum.wording import for_page, on_page
 
 # A refused form may be sent again as it is, even if the attempt wrote something.
@@ -49,21 +50,26 @@ def option_field(
     if kind is None and list not in by_origin:
         kind = next((field for each, field in _FIELDS.items() if each in types), None)
         if bool in types and type(None) in types:
-            kind, choices = (
-                forms.NullBooleanField,
-                [("", "auto"), ("True", "true"), ("False", "false")],
-            )
+            kind = forms.NullBooleanField
+            choices = [
+                ("", gettext("Automatic")),
+                ("True", gettext("Yes")),
+                ("False", gettext("No")),
+            ]
             arguments["widget"] = forms.Select(choices=choices)
         elif Literal in by_origin:
-            kind, labels = forms.ChoiceField, choice_labels or {}
+            kind = forms.ChoiceField
+            labels = (choice_labels or {}) if option.title else CHOICE_LABELS
             arguments["choices"] = [(c, labels.get(c, c)) for c in get_args(by_origin[Literal])]
     arguments = {
-        "label": gettext(option.title) if option.title else name,
+        "label": gettext(option.title) if option.title else option_label(name),
         "help_text": gettext(option.description) if option.description else "",
         "required": option.is_required(),
         **arguments,
     }
     field = (kind or forms.CharField)(**arguments)
+    if not option.title:
+        field.widget.attrs["title"] = name  # as the manual, commands and study files call it
     if placeholder is not None and isinstance(field, forms.CharField | forms.IntegerField):
         field.widget.attrs["placeholder"] = placeholder
     return field
