@@ -1,5 +1,10 @@
+from typing import TYPE_CHECKING
+
 from django.apps import AppConfig
 from django.utils.translation import gettext_lazy as _
+
+if TYPE_CHECKING:
+    from annotation.rounds.models import Round
 
 
 class ReportsConfig(AppConfig):
@@ -13,7 +18,7 @@ class ReportsConfig(AppConfig):
         register_job_kind("reports.compute", queue="default", run="annotation.reports.storing:run")
         register_tab(
             "round",
-            _("Report"),
+            _("Results"),
             "reports:results",
             order=20,
             stage="results",
@@ -26,6 +31,13 @@ class ReportsConfig(AppConfig):
             order=25,
             stage="results",
             used=lambda round: Metric.objects.filter(dataset=round.dataset_id).exists(),
-            when=lambda round: not round.is_draft and round.dataset_id is not None,
+            when=_rates_outputs,
         )
         register_panel("round-export", "reports/downloads.html")
+
+
+def _rates_outputs(round: "Round") -> bool:
+    if round.is_draft or round.dataset_id is None:
+        return False
+    has_means = any(c.positive or not c.is_categorical for c in round.protocol.criteria.values())
+    return has_means and not round.protocol.is_labelling

@@ -6,6 +6,7 @@ from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
+from annotation.reports.wording import in_words
 from annotation.stats.documents import INDEPENDENT
 from annotation.stats.options import ReportOptions, report_options
 
@@ -52,11 +53,15 @@ class OptionsForm(forms.Form):
 
     def __init__(self, options: ReportOptions, report: dict[str, Any]) -> None:
         super().__init__(initial=options.model_dump())
-        if not report["criteria"]:
-            for name in ("level", "aggregation", "z_scores"):
+        types = {entry["type"] for entry in report["criteria"].values()}
+        for name, applies in (
+            ("level", types),
+            ("aggregation", "choice" in types or options.aggregation),
+            ("z_scores", types - {"choice", "text"}),
+            ("epsilon", "judges" in report),
+        ):
+            if not applies:
                 del self.fields[name]
-        if "judges" not in report:
-            del self.fields["epsilon"]
         open_direction = [
             name
             for name, entry in (report["criteria"] | report["preferences"]).items()
@@ -74,7 +79,11 @@ class OptionsForm(forms.Form):
             ("lower_is_better", open_direction),
         ):
             if values:
-                self.fields[name].widget.choices = [*defaults[name], *((v, v) for v in values)]
+                shown = in_words if name == "lower_is_better" else str
+                self.fields[name].widget.choices = [
+                    *defaults[name],
+                    *((v, shown(v)) for v in values),
+                ]
             else:
                 del self.fields[name]
 

@@ -10,20 +10,21 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
+from annotation.protocol.span_pictures import pictures
 from annotation.protocol.stimulus import LETTERS
 from annotation.reports.document import Document
 from annotation.reports.downloads import aggregation_file, report_file
 from annotation.reports.formats.html import Linker
 from annotation.reports.forms import JudgmentFilters, OptionsForm, options_from
+from annotation.reports.section_links import links_beside_report, section_links
 from annotation.reports.showing import picture_response, shown_block
 from annotation.reports.storing import last_report, options_query, request_report
 from annotation.reports.tracing import judgments_behind
 from annotation.rounds.blinding import labelling_seat
-from annotation.rounds.models import Member, Round, SampledOutput
+from annotation.rounds.models import Judgment, Member, Round, SampledOutput, Unit
 from annotation.rounds.views.base import round_view
 from metaphorum.errors import InputError
 from metaphorum.projects.access import ProjectRequest
-from metaphorum.projects.navigation import Link
 from metaphorum.ui.responses import page_of
 
 
@@ -41,11 +42,14 @@ def results(request: ProjectRequest, round: Round, section: str = "results") -> 
         document = _document(report)
         sections = {each.key: each for each in document.sections}
         if section not in sections:
-            return redirect(f"{_address('results', round)}?{context['query']}")
+            # Options are sent to Breakdowns. With none chosen, the reader stays in place.
+            other = request.GET.get("else", "")
+            rest = f"{other}/" if other in sections and other != "results" else ""
+            return redirect(f"{_address('results', round)}{rest}?{context['query']}")
         context |= {
             "document": document,
             "section": sections[section],
-            "page_parts": _parts(round, document, section, context["query"]),
+            "page_parts": section_links(round, document, section, context["query"]),
             "blocks": [shown_block(block, _linker(round)) for block in sections[section].blocks],
             "form": OptionsForm(options, report),
             "is_labelling": labelling_seat(round, request.user) is not None,
@@ -103,14 +107,13 @@ def judgments(request: ProjectRequest, round: Round) -> HttpResponse:
         systems[unit].append(f"{LETTERS[slot - 1]}: {system}")
     rows = []
     for judgment in page:
-        unit, answer = judgment.assignment.task.unit, judgment.value
-        if unit.outputs:
-            answer = round.protocol.question(judgment.question).describe(answer)
-        rows.append((judgment, unit, systems[unit.pk], answer))
+        unit = judgment.assignment.task.unit
+        rows.append((judgment, unit, systems[unit.pk], _answer(round, unit, judgment)))
     context = {
         "round": round,
         "page": page,
         "rows": rows,
+        "page_parts": links_beside_report(round),
         "has_systems": not round.protocol.is_labelling,
         "filters": [field for field in form if field.value()],
         "is_labelling": labelling_seat(round, request.user) is not None,
@@ -118,12 +121,21 @@ def judgments(request: ProjectRequest, round: Round) -> HttpResponse:
     return render(request, "reports/judgments.html", context)
 
 
+def _answer(round: Round, unit: Unit, judgment: Judgment) -> str:
+    question = round.protocol.question(judgment.question)
+    if marked := pictures(round.protocol, question, judgment.value, unit.stimulus):
+        return marked
+    # One option keeps its name, as in the report. Other answers are stored as codes.
+    is_named = not unit.outputs and question.name in round.protocol.choice_labels
+    return judgment.value if is_named else question.describe(judgment.value)
+
+
 @round_view()
 @require_safe
 def metrics(request: ProjectRequest, round: Round) -> HttpResponse:
     from annotation.reports.metrics.page import page_context
 
-    context = page_context(round, request.GET)
+    context = page_context(round, request.GET) | {"page_parts": links_beside_report(round)}
     return render(request, "reports/metrics.html", {"round": round, **context})
 
 
@@ -131,18 +143,6 @@ def _document(report: dict[str, Any]) -> Document:
     from annotation.reports.outline import document_of
 
     return document_of(report)
-
-
-def _parts(round: Round, document: Document, current: str, query: str) -> list[Link]:
-    from annotation.reports.sections.papers import concerns
-
-    links = []
-    for place, section in enumerate(document.sections):
-        url = _address("results", round) + (f"{section.key}/" if place else "")
-        is_used = concerns(section, round.protocol.preset)
-        address = f"{url}?{query}" if query else url
-        links.append(Link(section.title, address, section.key == current, is_used))
-    return links
 
 
 def _address(route: str, round: Round) -> str:

@@ -1,10 +1,15 @@
 """Words and joiners that several parts of a report share."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from metaphorum.wording import current_language
 from metaphorum.wording import gettext as _
+
+_OF_SPANS = re.compile(r"(?P<question>[^:]+):(?P<figure>penalty|count|any)(?::(?P<category>.+))?")
+_SHORT_ANSWER, _FEW_ANSWERS = 4, 7
 
 
 def listed(names: Iterable[str]) -> str:
@@ -17,8 +22,35 @@ def sentences(parts: Iterable[str]) -> str:
     return gap.join(dict.fromkeys(part for part in parts if part))
 
 
+def in_words(criterion: str) -> str:
+    """A criterion's name for a reader. Only those that spans give, as `errors:penalty`, change."""
+    if not (found := _OF_SPANS.fullmatch(criterion)):
+        return criterion
+    figures = {
+        "penalty": _("%(question)s penalty"),
+        "count": _("%(question)s count"),
+        "any": _("%(question)s presence"),
+    }
+    name = figures[found["figure"]] % {"question": found["question"]}
+    if found["category"]:
+        return _("%(criterion)s in %(category)s") % {
+            "criterion": name,
+            "category": found["category"],
+        }
+    return name
+
+
+def tallied(answers: Sequence[str]) -> str:
+    """Long answers that repeat are counted. Ratings are easier to read one by one."""
+    if all(len(answer) <= _SHORT_ANSWER for answer in answers) and len(answers) <= _FEW_ANSWERS:
+        return listed(answers)
+    counted = Counter(answers).most_common()
+    return listed(f"{answer} ×{times}" if times > 1 else answer for answer, times in counted)
+
+
 def directed(name: str, entry: Mapping[str, Any]) -> str:
     """A criterion's name as a heading."""
+    name = in_words(name)
     if entry["lower_is_better"]:
         return _("%(criterion)s (lower is better)") % {"criterion": name}
     return name

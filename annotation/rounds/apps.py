@@ -61,11 +61,29 @@ class RoundsConfig(AppConfig):
             "rounds:review",
             order=35,
             stage="review",
-            when=_launched,
+            when=lambda round: _launched(round) and bool(round.protocol.choice_labels),
         )
         register_tab(
-            "round", _("Protocol"), "rounds:protocol", order=60, stage="settings", when=_launched
+            "round",
+            _("Flags"),
+            "rounds:review",
+            order=35,
+            stage="review",
+            when=lambda round: _launched(round) and not round.protocol.choice_labels,
         )
+        register_tab(
+            "round", _("Protocol"), "rounds:protocol", order=5, stage="settings", when=_launched
+        )
+        for label, route in ((_("Protocol"), "edit"), (_("Questionnaire"), "questionnaire")):
+            register_tab(
+                "round",
+                label,
+                f"rounds:{route}",
+                order=5,
+                stage="settings",
+                roles=MANAGERS,
+                when=lambda round: round.is_draft and not round.imported,
+            )
         register_tab(
             "round", _("Export"), "rounds:export", order=70, stage="publish", when=_launched
         )

@@ -14,6 +14,7 @@ from annotation.bundles.verifying import verify_bundle
 from annotation.judges.models import Judge, Subject, Verdict
 from annotation.reports.loading import study_of_round
 from annotation.reports.storing import request_report
+from annotation.reports.wording import tallied
 from annotation.rounds.lifecycle import close_round
 from annotation.rounds.people import create_annotators, seat
 from annotation.rounds.simulation import simulate_annotators
@@ -131,6 +132,7 @@ def test_the_page_has_the_section_and_takes_epsilon(rated, researcher, client_of
     for text in ("agrees with a person", "ε = 0.2", "unreadable 1", "&lt;b&gt;", 'name="epsilon"'):
         assert text in page
     assert "that is not known here" not in page
+    assert ">Level</th>" in page and ">Position</th>" not in page and "Not measured: Pos" in page
     assert client_of(researcher).get(address, {"epsilon": "2"}).status_code == 400
 
 
@@ -183,3 +185,8 @@ def test_exported_tables_and_imported_verdicts_give_the_rounds_own_figures(
 
 def rounded(part):
     return json.loads(json.dumps(part), parse_float=lambda text: round(float(text), 9))
+
+
+def test_long_answers_that_repeat_are_counted():
+    assert tallied(["tie", "model-a", "model-a"]) == "model-a ×2, tie"
+    assert tallied(["4", "5", "5"]) == "4, 5, 5"

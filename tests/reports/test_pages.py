@@ -269,8 +269,27 @@ def test_plots_load_and_a_breakdown_can_be_chosen_in_a_browser(rated, sign_in, r
     browser.on("console", lambda message: message.type == "error" and errors.append(message.text))
     browser.goto(page(), wait_until="networkidle")
     assert browser.locator("img.plot").first.evaluate("image => image.naturalWidth") > 300
+    browser.goto(page("section", "agreement"))
+    browser.get_by_role("button", name="Recompute").click()
+    assert browser.get_by_role("heading", name="Agreement coefficients").is_visible()
     browser.get_by_label("Break down by").select_option("genre")
     browser.get_by_role("button", name="Recompute").click()
     browser.get_by_role("link", name="诗").click()
     assert browser.get_by_role("heading", name="Judgments: 21").is_visible()
+    browser.set_viewport_size({"width": 375, "height": 740})
+    answer = browser.locator("td[data-label=Answer]").first.bounding_box()
+    assert answer["x"] + answer["width"] < 375
     assert errors == []
+
+
+@pytest.mark.parametrize(
+    ("preset", "has_labels", "has_scores"),
+    [("cmc-labelling", True, False), ("quality-1-5", False, True), ("preference", False, False)],
+)
+def test_only_options_that_a_round_can_use_are_offered(
+    make_round, client_of, manager, preset, has_labels, has_scores
+):
+    simulate_annotators(round=make_round(3, () if has_labels else "ab", preset=preset), count=2)
+    shown = client_of(manager).get(page()).text
+    assert ("weighted by competence" in shown) == ("Labels by" in shown) == has_labels
+    assert ("Add z-scores" in shown) == has_scores

@@ -104,3 +104,12 @@ def test_a_link_ends(make_round, manager, researcher, client_of, api_of, cli, en
     for url in (home, f"{home}plot/", f"{home}export/"):
         gone = Client().get(url)
         assert gone.status_code == 404 and "pilot" not in gone.text
+
+
+def test_only_the_project_is_advised_on_stopping(make_round, cli, client_of, manager):
+    simulate_annotators(round=make_round(8, ["a", "b"]), count=4, tasks_each=5)
+    assert "can stop" in client_of(manager).get("/p/study/rounds/pilot/results/").text
+    home = path_of(cli("round", "share", "study/pilot").stdout)
+    for address in (home, f"{home}export/"):
+        shown = Client().get(address).getvalue().decode()
+        assert "Interim results" in shown and "can stop" not in shown

@@ -122,6 +122,8 @@ def test_the_mouse_labels_resizes_and_cannot_send_an_unlabelled_span(
     page.mouse.down()
     page.mouse.move(*centre(page, "sat"), steps=3)
     page.mouse.up()
+    backdrop = chooser.evaluate("box => getComputedStyle(box, '::backdrop').backgroundColor")
+    assert backdrop == "rgba(0, 0, 0, 0)", "The text must stay readable."
     for label in ("major", "fact", "name"):
         chooser.get_by_role("button", name=label).click()
     expect(chooser).to_be_hidden()

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import zipfile
 
 import pytest
@@ -94,13 +95,22 @@ def test_the_page_says_first_that_spans_were_prefilled(marked, client_of, manage
     client = client_of(manager)
     page = client.get("/p/study/rounds/pilot/results/").text
     said = "Annotators kept 1, changed 1, removed 0 and added 2, and left 0 of 2 answers"
-    assert page.index(said) < page.index("Mean rating of each system")
+    assert page.index(said) < page.index("What was marked in each system’s texts")
     assert "another marked it too 43% of the time" in page and NOTE not in page
     assert "fact/number" in client.get("/p/study/rounds/pilot/results/spans/").text
     labels = client.get(reverse("reports:labels", args=["study", "pilot"]), follow=True)
     assert "Export the settled spans" in labels.text
     behind = client.get("/p/study/rounds/pilot/results/judgments/?criterion=errors:penalty:fact")
-    assert behind.status_code == 200 and "fact/name" in behind.text
+    assert "Criterion: errors penalty in fact" in behind.text
+    assert "fact/name" in behind.text and "[[" not in behind.text
+
+
+def test_pages_name_the_figures_of_spans_in_words(marked, client_of, manager):
+    client = client_of(manager)
+    assert "errors penalty (lower is better)" in client.get("/p/study/rounds/pilot/results/").text
+    for page in ("", "results/export/?format=md"):
+        shown = client.get(f"/p/study/rounds/pilot/{page}").getvalue().decode()
+        assert "errors count" in shown and not re.search("errors:(penalty|count)", shown)
 
 
 def test_a_bundle_has_the_spans_without_their_notes_and_is_repeated_prefilled(

@@ -9,6 +9,7 @@ from metaphorum.wording import current_language
 
 Linker = Callable[[Mapping[str, str]], str]
 
+_LONGEST_NAME = 40
 _PAGE_STYLE = """
 :root { color-scheme: light dark }
 body { font: 16px/1.55 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
@@ -27,6 +28,7 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .3rem .7rem; border-bottom: 1px solid #8884; text-align: left }
 tbody th { font-weight: normal }
 .number { text-align: right } td.number { white-space: nowrap }
+tbody :is(th, td):not(.number) { min-width: 4.5rem; unicode-bidi: plaintext }
 img { max-width: 100%; background: white; border-radius: 4px }
 .note { font-size: .85rem; opacity: .8 }
 .warning { padding: .6rem .9rem; background: #e8a31722; border-left: 4px solid #e8a317 }
@@ -86,8 +88,12 @@ def table_html(table: Table, link: Linker | None = None) -> str:
         + "</tr>"
         for first, *rest in table.cells
     )
+    has_texts = table.text_columns > 1 or any(
+        len(cell.text) > _LONGEST_NAME for row in table.cells for cell in row
+    )
+    kind = "texts" if has_texts else "numbers"
     return (
-        f'<div class="scroll"><table aria-label="{_escape(table.title)}">\n'
+        f'<div class="scroll"><table class="{kind}" aria-label="{_escape(table.title)}">\n'
         f"<thead><tr>{head}</tr></thead>\n<tbody>\n{body}\n</tbody></table></div>"
     )
 

@@ -4,6 +4,8 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext as _
 
+from annotation.reports.wording import in_words
+
 
 class InquiryForm(forms.Form):
     """Every field may be left out, so that the bare address shows the defaults."""
@@ -14,7 +16,7 @@ class InquiryForm(forms.Form):
         super().__init__(data)
         named = [(name, name) for name in metrics]
         menus = {
-            "criterion": (_("Criterion"), [(name, name) for name in criteria]),
+            "criterion": (_("Criterion"), [(name, in_words(name)) for name in criteria]),
             "method": (_("Coefficient"), list(methods.items())),
             "a": (_("Metric A"), [("", _("Strongest")), *named]),
             "b": (_("Metric B"), [("", _("Strongest of the rest")), *named]),

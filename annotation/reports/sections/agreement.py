@@ -3,7 +3,7 @@
 from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Section, Table
 from annotation.reports.sections.selecting import measured, system_names
-from annotation.reports.wording import level_name, listed, sentences
+from annotation.reports.wording import in_words, level_name, listed, sentences, tallied
 from annotation.stats.estimate import Json
 from metaphorum.wording import gettext as _
 
@@ -41,7 +41,7 @@ def _coefficients(criteria: dict[str, Json]) -> Table:
     keys = ("fleiss_kappa", "gwet_ac1")
     rows: list[list[Cell | str]] = [
         [
-            cells.linked(name, criterion=name),
+            cells.linked(in_words(name), criterion=name),
             level_name(entry["alpha"]["level"]),
             cells.estimate(entry["alpha"]["value"], entry["alpha"]["ci"], 3),
             *(cells.number(entry["agreement"][key]["value"], 3) for key in keys),
@@ -69,7 +69,7 @@ def _coefficients(criteria: dict[str, Json]) -> Table:
 def _sets(questions: dict[str, Json]) -> Table:
     rows: list[list[Cell | str]] = [
         [
-            cells.linked(name, criterion=name),
+            cells.linked(in_words(name), criterion=name),
             cells.estimate(entry["alpha"]["value"], entry["alpha"]["ci"], 3),
             cells.percent(entry["raw"]["value"]),
             cells.number(entry["mean_chosen"]),
@@ -87,7 +87,10 @@ def _sets(questions: dict[str, Json]) -> Table:
 def _intraclass(criteria: dict[str, Json]) -> Table:
     forms = {name: entry["agreement"]["icc"] for name, entry in criteria.items()}
     rows = [
-        [cells.linked(name, criterion=name), *(cells.number(f["value"], 3) for f in icc.values())]
+        [
+            cells.linked(in_words(name), criterion=name),
+            *(cells.number(f["value"], 3) for f in icc.values()),
+        ]
         for name, icc in forms.items()
     ]
     note = [
@@ -117,7 +120,7 @@ def _alphas(
     ordered = sorted(names, key=lambda group: group.zfill(9) if group.isdigit() else group)
     rows = [[Cell(group), *(cell(name, group) for name in groups)] for group in ordered]
     note = cells.reasons(found["alpha"] for each in groups.values() for found in each.values())
-    return Table(f"alpha-by-{filter_name}", title, [heading, *groups], rows, note)
+    return Table(f"alpha-by-{filter_name}", title, [heading, *map(in_words, groups)], rows, note)
 
 
 def _confusion(name: str, agreement: Json) -> Table:
@@ -130,7 +133,7 @@ def _confusion(name: str, agreement: Json) -> Table:
     explained = _("When one annotator gave the row’s answer, how often another gave the column’s.")
     return Table(
         f"confusion-{name}",
-        _("%(criterion)s: prevalence and confusion") % {"criterion": name},
+        _("%(criterion)s: prevalence and confusion") % {"criterion": in_words(name)},
         [_("Answer"), _("Prevalence"), *(confusion["labels"] if counts else [])],
         rows,
         explained if counts else _(confusion["reason"]),
@@ -145,7 +148,7 @@ def _disputed(name: str, entry: Json) -> Table:
         ],
         _("System"): [Cell(listed(unit["systems"])) for unit in units],
         _("Text"): [Cell(shortened(unit["text"])) for unit in units],
-        _("Answers"): [Cell(shortened(listed(unit["values"]))) for unit in units],
+        _("Answers"): [Cell(shortened(tallied(unit["values"]))) for unit in units],
     }
     columns = {
         heading: column for heading, column in columns.items() if any(c.text for c in column)
@@ -153,7 +156,7 @@ def _disputed(name: str, entry: Json) -> Table:
     measure = _("Pairs that disagree") if entry["alpha"]["level"] == "nominal" else _("SD")
     return Table(
         f"disputed-{name}",
-        _("%(criterion)s: the most disputed units") % {"criterion": name},
+        _("%(criterion)s: the most disputed units") % {"criterion": in_words(name)},
         [*columns, measure],
         list(zip(*columns.values(), [cells.number(u["disagreement"]) for u in units], strict=True)),
         text_columns=len(columns),

@@ -3,7 +3,7 @@
 from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Section, Table
 from annotation.reports.sections.selecting import measured
-from annotation.reports.wording import method_name, sentences
+from annotation.reports.wording import in_words, method_name, sentences
 from annotation.stats.estimate import Json
 from metaphorum.wording import gettext as _
 
@@ -41,7 +41,7 @@ def _annotators(name: str, entry: Json) -> Table:
         % {"alpha": cells.number(entry["alpha"]["value"], 3).text},
         cells.reasons(person[key] for person in people for key in ("agreement", "alpha_without")),
     ]
-    title = _("%(criterion)s: each annotator") % {"criterion": name}
+    title = _("%(criterion)s: each annotator") % {"criterion": in_words(name)}
     rows = list(zip(*columns.values(), strict=True))
     return Table(f"annotators-{name}", title, list(columns), rows, sentences(note))
 
@@ -69,7 +69,7 @@ def _pairs(name: str, agreement: Json) -> Table:
         note.insert(0, _("The %(shown)s pairs who share most units, of %(all)s.") % counts)
     return Table(
         f"pairs-{name}",
-        _("%(criterion)s: pairs of annotators") % {"criterion": name},
+        _("%(criterion)s: pairs of annotators") % {"criterion": in_words(name)},
         ["A", "B", _("Units"), _("Raw agreement"), *(headings[key] for key in kappas)],
         rows,
         sentences(note),

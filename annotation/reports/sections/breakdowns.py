@@ -4,7 +4,7 @@ from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Section, Table
 from annotation.reports.sections.findings import findings
 from annotation.reports.sections.selecting import documents_count, measured, ranked, rated
-from annotation.reports.wording import sentences
+from annotation.reports.wording import in_words, sentences
 from annotation.stats.estimate import Json
 from metaphorum.wording import gettext as _
 
@@ -19,7 +19,7 @@ def breakdowns_section(report: Json) -> Section | None:
             blocks.append(_table(name, field, groups, ranked(entry) if name in with_means else []))
             for value, group in groups.items():
                 if group["comparisons"]:
-                    title = f"{name}, {field} = {value or _('(blank)')}"
+                    title = f"{in_words(name)}, {field} = {value or _('(blank)')}"
                     blocks += findings(title, group, entry["lower_is_better"], by_document)
     return Section("breakdowns", _("Breakdowns"), blocks) if blocks else None
 
@@ -54,7 +54,7 @@ def _table(name: str, field: str, groups: dict[str, Json], systems: list[str]) -
         else "",
         cells.reasons(shown),
     ]
-    title = _("%(criterion)s by %(field)s") % {"criterion": name, "field": field}
+    title = _("%(criterion)s by %(field)s") % {"criterion": in_words(name), "field": field}
     return Table(
         f"by-{field}-{name}", title, [field, _("Units"), "α", *systems], rows, sentences(note)
     )

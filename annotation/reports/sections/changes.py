@@ -4,7 +4,7 @@ from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Paragraph, Section, Table
 from annotation.reports.sections.findings import corrected_p, differs, pair_name
 from annotation.reports.sections.selecting import measured
-from annotation.reports.wording import sentences
+from annotation.reports.wording import in_words, sentences
 from annotation.stats.estimate import Json
 from metaphorum.wording import gettext as _
 
@@ -66,7 +66,8 @@ def _with_and_without(name: str, entry: Json) -> Table:
     ]
     return Table(
         f"with-excluded-{name}",
-        _("%(criterion)s: without and with the excluded annotators") % {"criterion": name},
+        _("%(criterion)s: without and with the excluded annotators")
+        % {"criterion": in_words(name)},
         [_("Figure"), _("Without them"), _("With them")],
         rows,
         cells.reasons(
@@ -90,5 +91,6 @@ def _verdict(name: str, entry: Json) -> Paragraph:
     said = [_("The exclusions change the conclusion for %(pair)s.") % {"pair": p} for p in changed]
     text = sentences(said) or _("The exclusions change no conclusion about systems.")
     return Paragraph(
-        _("%(criterion)s: %(findings)s") % {"criterion": name, "findings": text}, bool(changed)
+        _("%(criterion)s: %(findings)s") % {"criterion": in_words(name), "findings": text},
+        bool(changed),
     )

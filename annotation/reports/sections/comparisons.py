@@ -7,7 +7,7 @@ from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Section, Table
 from annotation.reports.sections.findings import for_panel
 from annotation.reports.sections.selecting import documents_count, measured, ranked, rated
-from annotation.reports.wording import directed, sentences, variation_names
+from annotation.reports.wording import directed, in_words, sentences, variation_names
 from annotation.stats.estimate import SIGNIFICANCE, Json
 from annotation.stats.systems import claimable
 from metaphorum.wording import gettext as _
@@ -159,7 +159,7 @@ def _classical_table(name: str, entry: Json) -> Table:
     ]
     return Table(
         f"classical-{name}",
-        _("%(criterion)s: paired t-test and Wilcoxon’s test") % {"criterion": name},
+        _("%(criterion)s: paired t-test and Wilcoxon’s test") % {"criterion": in_words(name)},
         ["A", "B", _("Items"), "t", "p (t)", "W", "p (W)"],
         rows,
         sentences(note),
@@ -221,14 +221,17 @@ def _distribution_table(name: str, entry: Json) -> Table:
         + [cells.count(n) for n in entry["systems"][system]["distribution"].values()]
         for system in ranked(entry)
     ]
-    title = _("%(criterion)s: how often each answer was given") % {"criterion": name}
+    title = _("%(criterion)s: how often each answer was given") % {"criterion": in_words(name)}
     return Table(f"distribution-{name}", title, [_("System"), *entry["distribution"]], rows)
 
 
 def _variation_table(criteria: dict[str, Json]) -> Table:
     sources = variation_names()
     rows: list[list[Cell | str]] = [
-        [name, *(cells.number((entry["variation"]["sds"] or {}).get(key)) for key in sources)]
+        [
+            in_words(name),
+            *(cells.number((entry["variation"]["sds"] or {}).get(key)) for key in sources),
+        ]
         for name, entry in criteria.items()
     ]
     note = [

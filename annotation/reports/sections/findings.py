@@ -2,7 +2,7 @@
 
 from annotation.reports import cells
 from annotation.reports.document import Paragraph
-from annotation.reports.wording import listed, sentences
+from annotation.reports.wording import in_words, listed, sentences
 from annotation.stats.estimate import SIGNIFICANCE, Json
 from annotation.stats.systems import claimable
 from metaphorum.wording import gettext as _
@@ -69,7 +69,7 @@ def findings(name: str, entry: Json, lower_is_better: bool, by_document: bool) -
 
 
 def about(name: str, said: list[str], warning: bool = False) -> Paragraph:
-    figures = {"criterion": name, "findings": sentences(said)}
+    figures = {"criterion": in_words(name), "findings": sentences(said)}
     return Paragraph(_("%(criterion)s: %(findings)s") % figures, warning)
 
 

@@ -1,5 +1,7 @@
 """What a report says while planned judgments are missing, and when its round can stop."""
 
+import math
+
 from annotation.reports import cells
 from annotation.reports.document import Paragraph
 from annotation.reports.sections.findings import differs
@@ -43,14 +45,17 @@ def additions_notice(report: Json) -> list[Paragraph]:
 
 
 def stopping_advice(report: Json) -> list[Paragraph]:
-    """A round has done its job once its primary comparisons, or else all, show a difference."""
+    """A round has done its job once its primary comparisons, or else all, show a difference.
+
+    The reader of a shared link cannot stop it, and gets no advice.
+    """
     interim, criteria = report["interim"], rated(report) | report["preferences"]
     primary = bool(report["planned_pairs"])
     wanted = {
         name: [pair for pair in entry["comparisons"] if pair["planned"] or not primary]
         for name, entry in criteria.items()
     }
-    if not interim or not interim["is_open"] or not any(wanted.values()):
+    if report.get("is_shared") or not (interim and interim["is_open"] and any(wanted.values())):
         return []
     # A system that has no judgment yet is in no comparison, and must not be forgotten.
     systems = len(interim["systems"])
@@ -86,8 +91,13 @@ def stopping_advice(report: Json) -> list[Paragraph]:
             said.append(first % needed)
         said.append(_("Stopping now would save %(left)s tasks, %(share)s of the round.") % figures)
     if seconds := interim["seconds_per_task"]:
-        hours = cells.decimal(left * seconds / 3600, 1)
-        said.append(_("At the pace so far, they take %(hours)s hours.") % {"hours": hours})
+        minutes = math.ceil(left * seconds / 60)
+        pace = (
+            _("At the pace so far, they take %(minutes)s min.")
+            if minutes < 90
+            else _("At the pace so far, they take %(hours)s hours.")
+        )
+        said.append(pace % {"minutes": minutes, "hours": cells.decimal(left * seconds / 3600, 1)})
     return [Paragraph(sentences(said))]
 
 

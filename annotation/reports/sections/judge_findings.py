@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from annotation.reports.cells import decimal
 from annotation.reports.document import Paragraph
-from annotation.reports.wording import listed, sentences
+from annotation.reports.wording import in_words, listed, sentences
 from annotation.stats.alt_test import PASS_MARK
 from annotation.stats.estimate import SIGNIFICANCE, Json
 from annotation.stats.judge_samples import ALL_RATED
@@ -100,7 +100,7 @@ def _unusable(name: str, faults: dict[str, int]) -> str:
 def findings(criterion: Checked) -> list[Paragraph]:
     said = []
     for judge, entry in criterion.judges.items():
-        about = {"judge": judge, "criterion": criterion.name}
+        about = {"judge": judge, "criterion": in_words(criterion.name)}
         biases = [
             *(_vote_biases if criterion.is_votes else _rating_biases)(entry["bias"]),
             _favours(entry["systems"]),

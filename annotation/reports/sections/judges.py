@@ -14,7 +14,7 @@ from annotation.reports.sections.judge_findings import (
     sample_warning,
     shown_test,
 )
-from annotation.reports.wording import listed, sentences
+from annotation.reports.wording import in_words, listed, sentences, tallied
 from annotation.stats.estimate import Json
 from annotation.stats.systems import claimable
 from metaphorum.wording import gettext as _
@@ -22,6 +22,7 @@ from metaphorum.wording import gettext as _
 Row = list[Cell | str]
 
 _MOST_PAIRS, _MOST_DISAGREEMENTS, _MOST_PLOTTED = 45, 30, 150
+_MOST_FINDINGS_FIRST = 3
 
 
 def judges_section(report: Json) -> Section | None:
@@ -29,12 +30,19 @@ def judges_section(report: Json) -> Section | None:
         return None
     criteria = [each for each in checked(report) if each.judges]
     blocks: list[Block] = [*sample_warning(report, criteria)]
-    blocks += [paragraph for each in criteria for paragraph in findings(each)]
-    blocks += overview(report, criteria)
+    # A few findings come first. Many would hide the tables that compare the judges at a glance.
+    are_few = sum(len(each.judges) for each in criteria) <= _MOST_FINDINGS_FIRST
+    if are_few:
+        blocks += [paragraph for each in criteria for paragraph in findings(each)]
+        blocks += overview(report, criteria)
     if criteria:
         tables = [_agreement(criteria), _alt_tests(report, criteria), _biases(criteria)]
         blocks += filter(None, tables)
+    if not are_few:
+        blocks += overview(report, criteria)
     for each in criteria:
+        if not are_few:
+            blocks += findings(each)
         makers = (_estimates, _plot, _differences, _distribution, _disagreements)
         blocks += filter(None, (make(each) for make in makers))
     return Section("judges", _("Judges"), blocks)
@@ -57,7 +65,7 @@ def _agreement(criteria: list[Checked]) -> Table:
             alphas += [side["alpha"] for side in sides]
             rows.append(
                 [
-                    *(each.name, judge, cells.count(found["units"])),
+                    *(in_words(each.name), judge, cells.count(found["units"])),
                     *(cells.number(side["alpha"]["value"]) for side in sides),
                     *(cells.percent(side["raw"]["value"]) for side in sides),
                     cells.number(found["correlation"]["value"]) if "correlation" in found else "",
@@ -76,7 +84,9 @@ def _agreement(criteria: list[Checked]) -> Table:
 
 
 def _alt_tests(report: Json, criteria: list[Checked]) -> Table:
-    tests = [(c.name, j, entry["alt_test"]) for c in criteria for j, entry in c.judges.items()]
+    tests = [
+        (in_words(c.name), j, entry["alt_test"]) for c in criteria for j, entry in c.judges.items()
+    ]
     tests += [
         (_("All criteria"), judge, entry["alt_test"])
         for judge, entry in report["judges"].items()
@@ -107,7 +117,6 @@ def _alt_tests(report: Json, criteria: list[Checked]) -> Table:
 
 
 def _biases(criteria: list[Checked]) -> Table | None:
-    keys = ("level", "position", "length")
     found = [
         (each, judge, entry["bias"])
         for each in criteria
@@ -116,26 +125,31 @@ def _biases(criteria: list[Checked]) -> Table | None:
     ]
     if not found:
         return None
-    rows: list[Row] = [[c.name, j, *(_effect(bias[key]) for key in keys)] for c, j, bias in found]
-    kinds = {each.is_votes for each, _judge, _bias in found}
+    headings = {"level": _("Level"), "position": _("Position"), "length": _("Length")}
+    keys = [key for key in headings if any(bias[key]["value"] is not None for *_who, bias in found)]
+    rows: list[Row] = [
+        [in_words(c.name), j, *(_effect(bias[key]) for key in keys)] for c, j, bias in found
+    ]
+    of_ratings = {
+        "level": _("For ratings, the level is the judge’s score less people’s."),
+        "position": _("Position is what being shown first adds to the score."),
+        "length": _("Length is what a text twice as long adds, beyond what people add."),
+    }
+    of_votes = of_ratings | {
+        "level": _("For votes, the level is the judge’s share of ties less people’s."),
+        "position": _("Position is what being shown first adds to the chance to be chosen."),
+    }
     note = [
-        _(
-            "For ratings: the judge’s score less people’s; what being shown first adds to it; and "
-            "what a text twice as long adds to it beyond what people add."
-        )
-        if False in kinds
-        else "",
-        _(
-            "For votes: the judge’s share of ties less people’s; what being shown first adds to "
-            "the chance to be chosen; and what being twice as long adds beyond what people add."
-        )
-        if True in kinds
-        else "",
+        *((of_votes if c.is_votes else of_ratings)[key] for c, _j, _bias in found for key in keys),
         # xgettext:no-python-format
         _("With 95% intervals; in bold where they exclude zero."),
         cells.reasons(bias[key] for _each, _judge, bias in found for key in keys),
     ]
-    header = [_("Criterion"), _("Judge"), _("Level"), _("Position"), _("Length")]
+    if left_out := [key for key in headings if key not in keys]:
+        why = sentences(_(bias[key]["reason"]) for *_who, bias in found for key in left_out)
+        columns = listed(headings[key] for key in left_out)
+        note.append(_("Not measured: %(columns)s. %(why)s") % {"columns": columns, "why": why})
+    header = [_("Criterion"), _("Judge"), *(headings[key] for key in keys)]
     return Table("judge-biases", _("Biases"), header, rows, sentences(note), 2)
 
 
@@ -201,7 +215,9 @@ def _estimates(criterion: Checked) -> Table | None:
         else _("%(criterion)s: means by people and by judges")
     )
     key = f"judge-estimates-{criterion.name}"
-    return Table(key, title % {"criterion": criterion.name}, header, rows, sentences(note), 2)
+    return Table(
+        key, title % {"criterion": in_words(criterion.name)}, header, rows, sentences(note), 2
+    )
 
 
 def _plot(criterion: Checked) -> Figure | None:
@@ -210,7 +226,8 @@ def _plot(criterion: Checked) -> Figure | None:
         return None
     return Figure(
         f"judge-plot-{criterion.name}",
-        _("%(criterion)s: people, judges, and both together") % {"criterion": criterion.name},
+        _("%(criterion)s: people, judges, and both together")
+        % {"criterion": in_words(criterion.name)},
         partial(judge_charts.draw_estimates, judges=judges),
         judge_charts.estimates_size(len(judges), max(map(len, judges.values()))),
     )
@@ -256,7 +273,7 @@ def _differences(criterion: Checked) -> Table | None:
         else "",
         cells.reasons(test for _pair, test in tests),
     ]
-    title = _("%(criterion)s: corrected differences") % {"criterion": criterion.name}
+    title = _("%(criterion)s: corrected differences") % {"criterion": in_words(criterion.name)}
     return Table(f"judge-differences-{criterion.name}", title, header, rows, sentences(note), 2)
 
 
@@ -268,7 +285,9 @@ def _distribution(criterion: Checked) -> Table | None:
     ]
     if not rows:
         return None
-    title = _("%(criterion)s: answers by people and by judges") % {"criterion": criterion.name}
+    title = _("%(criterion)s: answers by people and by judges") % {
+        "criterion": in_words(criterion.name)
+    }
     header = [_("Judge"), _("Answer"), _("People’s share"), _("Judge’s share")]
     note = _("On the units that both answered.")
     return Table(f"judge-answers-{criterion.name}", title, header, rows, note, 2)
@@ -285,7 +304,7 @@ def _disagreements(criterion: Checked) -> Table | None:
     }.get(criterion.kind, {})
 
     def answers(given: list[str]) -> Cell:
-        return Cell(shortened(listed(words.get(answer, answer) for answer in given)))
+        return Cell(shortened(tallied([words.get(answer, answer) for answer in given])))
 
     def item(unit: Json) -> Cell:
         if len(unit["units"]) != 1:
@@ -303,7 +322,7 @@ def _disagreements(criterion: Checked) -> Table | None:
     columns = {heading: own for heading, own in columns.items() if any(cell.text for cell in own)}
     return Table(
         f"judge-disagreements-{criterion.name}",
-        _("%(criterion)s: where a judge disagrees most") % {"criterion": criterion.name},
+        _("%(criterion)s: where a judge disagrees most") % {"criterion": in_words(criterion.name)},
         list(columns),
         list(zip(*columns.values(), strict=True)),
         text_columns=len(columns),

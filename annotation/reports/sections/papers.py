@@ -6,7 +6,7 @@ from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Section, Table
 from annotation.reports.sections.findings import pair_name
 from annotation.reports.sections.selecting import is_best, rated, system_names
-from annotation.reports.wording import directed, level_name, listed, sentences
+from annotation.reports.wording import directed, in_words, level_name, listed, sentences
 from annotation.stats.estimate import SIGNIFICANCE, Json
 from annotation.stats.systems import claimable
 from metaphorum.wording import gettext as _
@@ -239,7 +239,7 @@ def _marks_explained(pairs: list[Json]) -> list[str]:
 def _stowe_agreement(criteria: dict[str, Json]) -> Table:
     rows: list[list[Cell | str]] = [
         [
-            cells.linked(name, criterion=name),
+            cells.linked(in_words(name), criterion=name),
             level_name(entry["alpha"]["level"]),
             cells.number(entry["alpha"]["value"], 3),
         ]

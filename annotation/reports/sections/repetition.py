@@ -3,6 +3,7 @@
 from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Paragraph, Section, Table
 from annotation.reports.sections.findings import pair_name
+from annotation.reports.wording import in_words
 from annotation.stats.estimate import Json
 from metaphorum.wording import gettext as _
 
@@ -40,7 +41,7 @@ def _figures(name: str, entry: Json) -> Table:
     note = _("CV* is the small-sample coefficient of variation, in percent; 0 means equal means.")
     return Table(
         f"repetition-{name}",
-        _("%(criterion)s: the first run and this one") % {"criterion": name},
+        _("%(criterion)s: the first run and this one") % {"criterion": in_words(name)},
         [_("Figure"), _("First run"), _("This run"), "CV*"],
         rows,
         f"{note} {cells.reasons([*alphas, *entry['systems'].values()])}".strip(),
@@ -62,7 +63,7 @@ def _closeness(name: str, entry: Json) -> Table:
             )
     return Table(
         f"repetition-closeness-{name}",
-        _("%(criterion)s: how closely the runs agree") % {"criterion": name},
+        _("%(criterion)s: how closely the runs agree") % {"criterion": in_words(name)},
         [_("Figure"), _("Value"), "n"],
         rows,
         cells.reasons([units, *correlated.values()]),
@@ -79,7 +80,8 @@ def _findings(name: str, entry: Json) -> Table:
         rows.append(row)
     return Table(
         f"repetition-findings-{name}",
-        _("%(criterion)s: differences between systems in both runs") % {"criterion": name},
+        _("%(criterion)s: differences between systems in both runs")
+        % {"criterion": in_words(name)},
         [_("Systems"), _("Outcome"), _("First run"), "p", _("This run"), "p"],
         rows,
         _(

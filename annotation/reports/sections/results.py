@@ -16,7 +16,14 @@ from annotation.reports.sections.selecting import (
     rated,
     system_names,
 )
-from annotation.reports.wording import directed, level_name, listed, method_name, sentences
+from annotation.reports.wording import (
+    directed,
+    in_words,
+    level_name,
+    listed,
+    method_name,
+    sentences,
+)
 from annotation.stats.estimate import Json
 from metaphorum.wording import gettext as _
 
@@ -41,13 +48,16 @@ def results_section(report: Json) -> Section:
         )
     if report["criteria"]:
         blocks.append(_overview(report))
-    of_spans = {name for entry in report["spans"].values() for name in entry["criteria"]}
     for name, entry in measured(report).items():
         if entry["systems"]:
             blocks.append(_distribution_plot(name, entry))
-        elif entry["judgments"] and name not in of_spans:
+        elif entry["judgments"] and name not in _of_spans(report):
             blocks.append(_labels(name, entry))
     return Section("results", _("Results"), blocks)
+
+
+def _of_spans(report: Json) -> set[str]:
+    return {name for entry in report["spans"].values() for name in entry["criteria"]}
 
 
 def _independence(report: Json) -> list[Paragraph]:
@@ -86,14 +96,14 @@ def _means_table(criteria: dict[str, Json], report: Json) -> Table:
         if any(found["rank_range"] for found in entry["systems"].values()):
             several = len(criteria) > 1
             header.append(
-                _("Rank in %(criterion)s") % {"criterion": name} if several else _("Rank")
+                _("Rank in %(criterion)s") % {"criterion": in_words(name)} if several else _("Rank")
             )
             for row, system in zip(rows, systems, strict=True):
                 found = entry["systems"].get(system)
                 row.append(cells.ranks(found["rank_range"]) if found else "")
     shares = [
         _("For %(criterion)s it is the share of answers “%(option)s”.")
-        % {"criterion": name, "option": entry["positive"]}
+        % {"criterion": in_words(name), "option": entry["positive"]}
         for name, entry in criteria.items()
         if entry["positive"]
     ]
@@ -112,7 +122,13 @@ def _means_table(criteria: dict[str, Json], report: Json) -> Table:
         )
     note += shares
     note.append(cells.reasons(s for entry in criteria.values() for s in entry["systems"].values()))
-    return Table("means", _("Mean rating of each system"), header, rows, sentences(note))
+    is_marked = _of_spans(report).issuperset(criteria)
+    title = (
+        _("What was marked in each system’s texts")
+        if is_marked
+        else _("Mean rating of each system")
+    )
+    return Table("means", title, header, rows, sentences(note))
 
 
 def _mean(name: str, entry: Json, system: str) -> Cell:
@@ -149,7 +165,7 @@ def _plot(criteria: dict[str, Json], by_document: bool) -> Figure:
 def _overview(report: Json) -> Table:
     rows: list[list[Cell | str]] = [
         [
-            cells.linked(name, criterion=name),
+            cells.linked(in_words(name), criterion=name),
             level_name(entry["alpha"]["level"]),
             cells.estimate(entry["alpha"]["value"], entry["alpha"]["ci"], 3),
             *(cells.count(entry[key]) for key in ("judgments", "units", "annotators")),
@@ -171,7 +187,7 @@ def _distribution_plot(name: str, entry: Json) -> Figure:
     counts = {system: entry["systems"][system]["distribution"] for system in ranked(entry)}
     return Figure(
         f"distribution-plot-{name}",
-        _("%(criterion)s: the answers that each system got") % {"criterion": name},
+        _("%(criterion)s: the answers that each system got") % {"criterion": in_words(name)},
         partial(charts.draw_distributions, counts=counts, ordered=entry["type"] != "choice"),
         (8, 1.1 + 0.3 * len(counts)),
     )
@@ -184,7 +200,7 @@ def _labels(name: str, entry: Json) -> Table:
         for label, units in [*labels["counts"].items(), (_("(tie)"), labels["ties"])]
     ]
     title = _("%(criterion)s: labels by %(method)s") % {
-        "criterion": name,
+        "criterion": in_words(name),
         "method": method_name(labels["method"]),
     }
     note = _("From the votes alone, before any manager’s decision.")

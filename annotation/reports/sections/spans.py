@@ -5,7 +5,7 @@ from dataclasses import replace
 from annotation.reports import cells
 from annotation.reports.document import Block, Cell, Paragraph, Section, Table
 from annotation.reports.sections.selecting import is_best, ranked
-from annotation.reports.wording import listed, sentences
+from annotation.reports.wording import in_words, listed, sentences
 from annotation.stats.estimate import Json
 from metaphorum.tables.marks import LEVELS
 from metaphorum.wording import gettext as _
@@ -77,7 +77,7 @@ def _prefilling(name: str, record: Json) -> str:
 
 
 def _measures(entry: Json) -> str:
-    first, second = entry["criteria"]
+    first, second = map(in_words, entry["criteria"])
     said = {"first": first, "second": second}
     if not entry["severities"]:
         return (

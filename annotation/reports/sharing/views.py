@@ -19,6 +19,7 @@ from annotation.reports.downloads import file_name
 from annotation.reports.formats import FORMATS, format_named, write_document
 from annotation.reports.forms import options_from
 from annotation.reports.models import SharedLink
+from annotation.reports.section_links import links_beside_report
 from annotation.reports.sharing import links as shared
 from annotation.reports.showing import picture_response, shown_block
 from annotation.reports.storing import last_report, options_query, request_report
@@ -56,7 +57,7 @@ def links(request: ProjectRequest, round: Round) -> HttpResponse:
             )
             return show_once(request, request.path, url=url)
     context = {"round": round, "form": form, "links": shared.links_of(round)}
-    context["query"] = options_query(options)
+    context |= {"query": options_query(options), "page_parts": links_beside_report(round)}
     return render(request, "reports/links.html", context | shown_once(request))
 
 

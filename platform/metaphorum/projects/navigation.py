@@ -51,7 +51,7 @@ class _Page:
 
 @dataclass(frozen=True)
 class Link:
-    """A view may give `page_parts`, a list of these, to stand for its page in the second row."""
+    """A view may give `page_parts`, a list of these, to stand for its tab's first page."""
 
     label: StrOrPromise
     url: str
@@ -113,16 +113,17 @@ def tabs(context: Context, scope: Scope, subject: Any) -> dict[str, Any]:
         is_open = any(urls[page] == here for page in pages)
         first_row.append(Link(_tab_label(scope, pages, request.role), urls[pages[0]], is_open))
         for page in pages if is_open else ():
-            if urls[page] == here:
-                second_row += context.get("page_parts") or [Link(page.label, urls[page], True)]
+            if page == pages[0] and context.get("page_parts"):
+                second_row += context["page_parts"]
             else:
                 is_used = page.used is None or page.used(subject)
-                second_row.append(Link(page.label, urls[page], used=is_used))
+                second_row.append(Link(page.label, urls[page], urls[page] == here, is_used))
     return {
         "scope": scope,
         "tabs": first_row,
-        "pages": [link for link in second_row if link.used or link.current],
-        "more": [link for link in second_row if not (link.used or link.current)],
+        "pages": [link for link in second_row if link.used],
+        "more": [link for link in second_row if not link.used],
+        "is_more_open": any(link.current and not link.used for link in second_row),
     }
 
 

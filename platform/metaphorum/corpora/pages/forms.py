@@ -45,6 +45,8 @@ class ImportForm(forms.Form):
     def __init__(self, kind: ImportKind, data: Any) -> None:
         super().__init__(data)
         self.fields["name"].label = kind.target
+        if not kind.creates:
+            self.fields["name"].help_text = _("One that exists already.")
         self._options = options_of(kind)
         for name, option in self._options.items():
             self.fields[name] = _field(name, option)

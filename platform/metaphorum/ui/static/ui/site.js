@@ -25,13 +25,35 @@ document.addEventListener("click", (event) => {
   document.removeEventListener("copy", asPlainText);
 });
 
-// A table that scrolls sideways must be reachable by keyboard.
-function makeReachable(root) {
+// On a phone, a list that is too wide shows each row as a block, whose cells name their columns.
+// A table of figures scrolls instead, as it is read down its columns.
+const phone = matchMedia("(max-width: 40rem)");
+
+function stack(table) {
+  const headings = [...table.tHead.rows[0].cells].map((cell) => (cell.querySelector(".visually-hidden") ? "" : cell.innerText));
+  for (const row of table.tBodies[0].rows) {
+    let column = 0;
+    for (const cell of row.cells) {
+      cell.classList.toggle("blank", !cell.querySelector("input, progress, img") && /^[\s–]*$/.test(cell.textContent));
+      if (cell.colSpan === 1 && headings[column]) cell.dataset.label = headings[column];
+      column += cell.colSpan;
+    }
+  }
+  table.classList.add("stacked");
+}
+
+function fit(root) {
+  for (const table of root.querySelectorAll(".scroll > table:not(.numbers):has(thead)")) {
+    table.classList.remove("stacked");
+    if (phone.matches && table.offsetWidth > table.parentNode.clientWidth + 1) stack(table);
+  }
+  // What scrolls must be reachable by keyboard.
   for (const box of root.querySelectorAll(".scroll, pre")) {
     if (box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight) box.tabIndex = 0;
   }
 }
-makeReachable(document);
+fit(document);
+phone.addEventListener("change", () => fit(document));
 
 // Replacing an element takes the keyboard's place in it away. A click on a table holds no place.
 const isInUse = (element) => element.querySelector(":focus-visible, :focus:not(.scroll, pre)");
@@ -47,7 +69,7 @@ function keepFresh(element) {
       const fresh = page.getElementById(element.id);
       if (!fresh?.dataset.refresh) return location.reload();
       element.replaceWith(fresh);
-      makeReachable(fresh);
+      fit(fresh);
       keepFresh(fresh);
     } catch {
       keepFresh(element);
