@@ -79,7 +79,7 @@ def vehicle(text: str) -> str:
 
 
 class Trigrams:
-    """Characters, with interpolated absolute discounting. It shares nothing with the generators."""
+    """Characters, with interpolated absolute discounting."""
 
     DISCOUNT = 0.75
 
@@ -174,7 +174,7 @@ def main() -> None:
     agreed = sum(bool(ours) and (ours in theirs or theirs in ours) for ours, theirs in found)
     print(f"Vehicles found by rule that overlap the annotated ones: {agreed} of {len(marked)}\n")
 
-    # No generator trains on the long similes.
+    # No generator trains on the long similes. The method reads up to 500 lines of the literature.
     unseen = [text for text in read_targets(data) if len(text) > SHORT]
     literature = read_examples([str(work / "literature.jsonl")])
     judge = Trigrams([*unseen, *(row.text for row in literature)])
