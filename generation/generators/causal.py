@@ -10,6 +10,7 @@ from generation.modelling.examples import Example
 from generation.modelling.options import KeptLayers, Options, Precision
 from generation.modelling.prompts import ItemTemplateOrEmpty, Template, conversation
 from generation.training.provenance import Manifest
+from metaphorum.wording import gettext
 
 
 class TurnOptions(Options):
@@ -37,7 +38,9 @@ class ChatOptions(TurnOptions):
     @model_validator(mode="after")
     def _turns_need_a_chat(self) -> Self:
         if self.chat is False and self.has_turns:
-            raise ValueError("system_prompt and history need a chat. Leave them out, or set chat")
+            raise ValueError(
+                gettext("system_prompt and history need a chat. Leave them out, or set chat")
+            )
         return self
 
     @property
@@ -64,8 +67,10 @@ class CausalOptions(ChatOptions, PromptOptions):
     def _items_can_differ(self) -> Self:
         if not (self.prompt or self.history or self.sample):
             raise ValueError(
-                "an empty prompt gives every item the same output. Put {text} in it, "
-                "or set sample to draw free text"
+                gettext(
+                    "an empty prompt gives every item the same output. Put {text} in it, "
+                    "or set sample to draw free text"
+                )
             )
         return self
 

@@ -9,6 +9,7 @@ from generation.generators.causal import TurnOptions
 from generation.modelling.examples import Example
 from generation.modelling.options import MaxNewTokens
 from metaphorum.chat.messages import TOKEN_CAP, Request
+from metaphorum.wording import gettext
 
 
 class HostedOptions(TurnOptions):
@@ -33,11 +34,15 @@ class HostedOptions(TurnOptions):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not (self.prompt or self.history):
-            raise ValueError("give a prompt with {text} in it, or a history")
+            raise ValueError(gettext("give a prompt with {text} in it, or a history"))
         if self.reasoning_effort and self.temperature is not None:
-            raise ValueError("reasoning_effort cannot go with a temperature")
+            raise ValueError(gettext("reasoning_effort cannot go with a temperature"))
         if self.outputs > 1 and not (self._temperature or self.reasoning_effort):
-            raise ValueError(f"{self.outputs} outputs would all be the same. Set a temperature")
+            raise ValueError(
+                gettext(
+                    "{count} outputs would all be the same. Set a temperature", count=self.outputs
+                )
+            )
         return self
 
     @property

@@ -156,7 +156,9 @@ def _weights(name: str | Path) -> Iterator[tuple[str | Path, dict[str, Any]]]:
         if not pickled:
             raise
         # Torch's own message advises turning the protection off.
-        raise ValueError("its PyTorch file is damaged, or holds more than its weights") from error
+        raise ValueError(
+            gettext("its PyTorch file is damaged, or holds more than its weights")
+        ) from error
 
 
 def _refuse_pickle(*_: Any, **__: Any) -> NoReturn:

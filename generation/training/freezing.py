@@ -5,6 +5,7 @@ from typing import Any
 import torch
 
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 
 def freeze_lowest(model: Any, count: int) -> None:
@@ -23,7 +24,11 @@ def freeze_lowest(model: Any, count: int) -> None:
     layers = [layer for stack in stacks for layer in stack]
     if count > len(layers):
         raise InputError(
-            f"frozen_layers is {count}, but the model has {len(layers)} layers that can be frozen."
+            gettext(
+                "frozen_layers is {count}, but the model has {most} layers that can be frozen.",
+                count=count,
+                most=len(layers),
+            )
         )
     if halves and count >= len(stacks[0]):
         # With its last norm, through which every layer of the decoder would pass gradients back.

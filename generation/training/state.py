@@ -9,6 +9,7 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 
 from metaphorum.errors import InputError
+from metaphorum.wording import gettext
 
 _VERSION = "1"
 
@@ -61,7 +62,9 @@ def restore_optimiser(path: Path, optimiser: torch.optim.Optimizer) -> None:
 
 
 def _from_another_run(path: Path) -> InputError:
-    return InputError(f"{path} was saved with other data or options. Delete it to start again.")
+    return InputError(
+        gettext("{path} was saved with other data or options. Delete it to start again.", path=path)
+    )
 
 
 def _weights(model: torch.nn.Module) -> dict[str, torch.Tensor]:

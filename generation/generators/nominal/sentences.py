@@ -114,4 +114,4 @@ def describe_labels(examples: Iterable[Example], options: LabelledOptions) -> st
 
 
 def _listed_labels(examples: Iterable[Example]) -> str:
-    return ", ".join(sorted({example.label for example in examples} - {""})[:10]) or "none"
+    return ", ".join(sorted({example.label for example in examples} - {""})[:10]) or gettext("none")

@@ -24,6 +24,7 @@ from generation.training.lengths import token_limit
 from generation.training.run import Trained, TrainingRun
 from metaphorum.errors import InputError
 from metaphorum.text import detokenise
+from metaphorum.wording import gettext
 
 _MOST_VALIDATED = 100
 # T5's name for it, and BART's. A model refuses a setting that is not its own.
@@ -59,8 +60,11 @@ def _train(examples: Sequence[Example], options: FreeTrainOptions, run: Training
     for example in examples:
         if not example.reference:
             raise InputError(
-                f"“{example.text[:60]}” has no reference. Train on pairs, "
-                "with the literal sentence as the text and the metaphor as the reference."
+                gettext(
+                    "“{text}” has no reference. Train on pairs, with the literal sentence as the "
+                    "text and the metaphor as the reference.",
+                    text=example.text[:60],
+                )
             )
         split = example.fields.get("split")
         if split != "test" and example.text not in held_out and example.reference not in held_out:
