@@ -6,7 +6,7 @@ COPY . /source
 RUN /opt/metaphorum/bin/pip install --no-cache-dir -c /source/requirements.txt "/source${EXTRAS}"
 
 FROM python:3.11-slim-bookworm
-# WordNet is for METEOR, and the font for Chinese in PDF plots.
+# WordNet is for METEOR and MetaNet pairs, and the font for Chinese in PDF plots.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends fonts-noto-cjk wordnet-base \
     && rm -rf /var/lib/apt/lists/*

@@ -24,7 +24,7 @@ from generation.modelling.examples import read_examples
 from metaphorum.text import detokenise, is_copy
 from tests.metrics.helpers import score_rows
 
-STEPS = ["pilots", *FULL, "systems", "filtered", "unfiltered", "filter", "tagger", "round"]
+STEPS = ["pilots", *FULL, "systems", *pairs.TRIED, "draw", "filter", "tagger", "round"]
 MODELS = {"sbert": "sentence-transformers/all-MiniLM-L6-v2", "perplexity": "distilbert/distilgpt2"}
 
 
@@ -103,7 +103,8 @@ def main() -> None:
         "pilots": lambda: pilots(work),
         **{name: partial(systems.train, work, name) for name in FULL},
         "systems": lambda: measure(work, [*FULL, *pairs.RELEASED, "naive", "gold"], classifier),
-        **{name: partial(pairs.build, name, data, work) for name in ("filtered", "unfiltered")},
+        **{name: partial(pairs.build, name, data, work) for name in pairs.TRIED},
+        "draw": lambda: pairs.draw_blind(work),
         "filter": lambda: measure(work, METANET, classifier),
         "tagger": lambda: pairs.tagger_accuracy(data),
         "round": lambda: rate(

@@ -24,17 +24,17 @@ from generation.pairs.tagger import FrameTagger
 RELEASED = {"authors-free": "out_pred_free", "authors-controlled": "out_pred_controlled"}
 HELD_OUT_SHARE = 0.05
 MASKED_MODEL = "distilbert/distilbert-base-uncased"
-METANET = {"max_sentences": 41_000, "max_words": 35, "max_pieces": 1, "pairs_per_sentence": 4}
+METANET = {"max_words": 35, "pairs_per_sentence": 4}
 SETTINGS: dict[str, dict[str, Any]] = {
     "filtered": METANET,
-    "unfiltered": METANET | {"check_meaning": False, "min_probability": 1e-4},
+    "unfiltered": METANET | {"check_meaning": False, "min_probability": 1e-4, "max_pieces": 1},
     "poetry": {"max_sentences": 12_000, "max_words": 12},
 }
-# Without the filter, a tenth of the same target words gives more pairs than are needed.
-UNFILTERED_STRIDE = 10
-# The filter's thresholds were chosen on the first so many target words, which are left out, and on
-# sentences of up to so many words, which the sample to be labelled leaves out.
-TUNED_ON, TUNED_UP_TO = 24_000, 18
+# Target words, drawn at random. Nearly every one gives an unfiltered pair.
+TRIED = {"filtered": 9000, "unfiltered": 700}
+# The builder's rules and thresholds were chosen on this share of the sentences, which is left out.
+TUNING_SHARE = 0.25
+LABELLED = 50
 
 
 def prepare(data: Path, work: Path) -> None:
@@ -86,7 +86,8 @@ def build(name: str, data: Path, work: Path, **more: Any) -> dict[str, Any]:
     builder = _builder(name, data, work, **more)
     sentences = builder.sentences
     if name != "poetry":
-        sentences = sentences[TUNED_ON :: UNFILTERED_STRIDE if name == "unfiltered" else 1]
+        fresh = [each for each in sentences if split_of(each.slot.text, TUNING_SHARE) == "train"]
+        sentences = random.Random(1).sample(fresh, TRIED[name])
     steps = work / f"{name}.steps"
     steps.mkdir(exist_ok=True)
     files = []
@@ -98,13 +99,38 @@ def build(name: str, data: Path, work: Path, **more: Any) -> dict[str, Any]:
             (steps / "unfinished").rename(files[-1])
             print(f"{name}: {len(pairs)} pairs from sentence {start} on", file=sys.stderr)
     built = read_examples(files)
+    counts = {"available": len(builder.sentences), "tried": len(sentences), "built": len(built)}
+    if name == "unfiltered":
+        # The systems that are compared train on equally many pairs.
+        built = built[: len(read_examples([work / "filtered.jsonl"]))]
     write_examples(work / f"{name}.jsonl", built)
     shutil.rmtree(steps)
-    if name != "poetry":
-        fresh = [pair for pair in built if len(pair.text.split()) > TUNED_UP_TO]
-        write_examples(work / f"{name}.sample.jsonl", random.Random(1).sample(fresh, 50))
     swaps = {(pair.fields["literal_word"], pair.fields["metaphor_word"]) for pair in built}
-    return {"tried": len(sentences), "swaps": len(swaps)} | describe(work / f"{name}.jsonl")
+    return counts | {"swaps": len(swaps)} | describe(work / f"{name}.jsonl")
+
+
+def draw_blind(work: Path) -> dict[str, Any]:
+    """Pairs of both kinds to label, in blind.jsonl. key.json says which is which.
+
+    A pair keeps its meaning if a reader would take the new sentence to say the same thing, and it
+    is grammatical. It changes domain if the new word's most concrete sense is of another domain
+    than the sentence speaks of, and the old word's is not of that domain too.
+    """
+    chance = random.Random(1)
+    drawn = [
+        (name, pair)
+        for name in TRIED
+        for pair in chance.sample(read_examples([work / f"{name}.jsonl"]), LABELLED)
+    ]
+    chance.shuffle(drawn)
+    rows = (
+        {"id": number, "literal": pair.text, "metaphor": pair.reference}
+        | {side: pair.fields[side] for side in ("literal_word", "metaphor_word")}
+        for number, (_, pair) in enumerate(drawn)
+    )
+    (work / "blind.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    (work / "key.json").write_text(json.dumps(dict(enumerate(name for name, _ in drawn))))
+    return {"pairs": len(drawn)}
 
 
 def describe(file: Path) -> dict[str, Any]:

@@ -306,3 +306,14 @@ def sign_in(browser_page, live_server, client_of):
         return browser_page
 
     return as_user
+
+
+@pytest.fixture
+def wordnet():
+    from generation.wordnet import load_wordnet
+    from metaphorum.errors import InputError
+
+    try:
+        load_wordnet("")
+    except InputError as error:
+        pytest.skip(str(error))

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from generation.metrics.base import MetricOptions, OutputScorer, Sample, Value, against_both
 from generation.words import is_japanese, split_words, splitter_name
+from metaphorum.wording import gettext
 
 
 class MeteorOptions(MetricOptions):
@@ -33,12 +34,13 @@ class Meteor(OutputScorer):
         from nltk.stem.porter import PorterStemmer
         from nltk.translate.meteor_score import single_meteor_score
 
-        from generation.metrics._wordnet import load_wordnet
+        from generation.wordnet import load_wordnet
 
         super().__init__(options, language)
         self._meteor = single_meteor_score
         self._stemmer = PorterStemmer() if language == "en" else _NoStems()
-        self._wordnet = load_wordnet() if options.synonyms and language == "en" else None
+        otherwise = gettext("To match words and stems only, set meteor.synonyms=false.")
+        self._wordnet = load_wordnet(otherwise) if options.synonyms and language == "en" else None
 
     def settings(self) -> Mapping[str, object]:
         return {

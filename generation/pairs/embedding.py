@@ -1,4 +1,4 @@
-"""Sentence embeddings for the meaning filters and the frame tagger."""
+"""Sentence embeddings for the poetry builder's meaning filter and the frame tagger."""
 
 from collections.abc import Callable
 
@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from generation.modelling.devices import mixed_precision
 from generation.modelling.loading import load_sentence_encoder
-from generation.pairs.options import BuilderOptions
+from generation.pairs.options import PoetryOptions
 
 Vectors = NDArray[np.float32]
 Embed = Callable[[list[str]], Vectors]
 """From texts to unit vectors, one a row."""
 
 
-def load_embedder(options: BuilderOptions) -> Embed:
+def load_embedder(options: PoetryOptions) -> Embed:
     model = load_sentence_encoder(options.embedder)
 
     def embed(texts: list[str]) -> Vectors:

@@ -107,6 +107,11 @@ class Slot:
         word = form[:1].upper() + form[1:] if self.word.istitle() else form
         return self.text[: self.start] + word + self.text[self.end :]
 
+    def repeated(self) -> "Slot":
+        """The same place when the text is said a second time."""
+        shift = len(self.text) + 1
+        return Slot(f"{self.text} {self.text}", self.start + shift, self.end + shift)
+
     def accepted(self, forms: Iterable[str]) -> set[str]:
         """The forms that repeat no word of the text, and agree with an `a` or `an` before them."""
         article = self.before[0]
@@ -133,18 +138,42 @@ def find_verbs(text: str) -> Iterator[tuple[Slot, Word]]:
     """The main verbs of which a lexicon and the neighbouring words leave little doubt."""
     for match in _TOKEN.finditer(text):
         slot = Slot(text, *match.span())
-        readings = _readings(slot.word.lower())
-        lemmas = readings.get("VERB", ())
-        if not lemmas or lemmas[0] in AUXILIARIES | _SELDOM_VERBS or not slot.is_plain:
-            continue
-        before, word = slot.before[0], Word(lemmas[0], "v")
-        if before in _DETERMINERS or (before in _PREPOSITIONS and before != "to"):
-            continue
-        if before == "which" and slot.before[1] in _PREPOSITIONS:
-            continue
-        in_a_verbs_place = before in _VERB_FOLLOWS or slot.after in _OBJECT_STARTS
-        if tags_of(slot, word) and (in_a_verbs_place or readings.keys() == {"VERB"}):
-            yield slot, word
+        for lemma in _readings(slot.word.lower()).get("VERB", ())[:1]:
+            if _holds(slot, word := Word(lemma, "v")):
+                yield slot, word
+
+
+def find_words(texts: Iterable[str], words: Iterable[Word]) -> Iterator[tuple[Slot, Word]]:
+    """The places where one of the words stands, in any inflection, with little doubt."""
+    by_form = defaultdict(list)
+    for word in words:
+        for form in set(inflections(word).values()):
+            by_form[form].append(word)
+    for text in texts:
+        for match in _TOKEN.finditer(text):
+            for word in by_form.get(match[0], ()):
+                if _holds(slot := Slot(text, *match.span()), word):
+                    yield slot, word
+
+
+def _holds(slot: Slot, word: Word) -> bool:
+    """Whether the lexicon and the neighbouring words leave little doubt that this is the word."""
+    readings, pos = _readings(slot.word.lower()), _UNIVERSAL_POS[word.pos]
+    if readings.get(pos, ())[:1] != (word.lemma,) or not slot.is_plain or not tags_of(slot, word):
+        return False
+    before, unambiguous = slot.before[0], len(readings) == 1
+    if word.pos == "a":
+        return unambiguous
+    if word.pos == "n":
+        ends_phrase = slot.after in _PREPOSITIONS or not slot.after.isalnum()
+        return unambiguous or (before in _DETERMINERS and ends_phrase)
+    if word.lemma in AUXILIARIES | _SELDOM_VERBS:
+        return False
+    if before in _DETERMINERS or (before in _PREPOSITIONS and before != "to"):
+        return False
+    if before == "which" and slot.before[1] in _PREPOSITIONS:
+        return False
+    return unambiguous or before in _VERB_FOLLOWS or slot.after in _OBJECT_STARTS
 
 
 @lru_cache(maxsize=100_000)

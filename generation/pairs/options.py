@@ -23,17 +23,12 @@ class BuilderOptions(Options):
         min_length=1,
         description="The masked language model that chooses the new word.",
     )
-    embedder: ModelName = Field(
-        "sentence-transformers/all-MiniLM-L6-v2",
-        min_length=1,
-        description="The sentence encoder behind the meaning filter and the frame tagger.",
-    )
     max_sentences: int | None = Field(
         None, ge=1, description="Try at most this many sentences; by default all."
     )
     max_words: int = Field(60, ge=3, le=200, description="Leave out longer sentences.")
     min_probability: float = Field(
-        0.005, ge=0, lt=1, description="Drop a pair whose new word the model finds less likely."
+        5e-4, ge=0, lt=1, description="Drop a pair whose new word the model finds less likely."
     )
     valid_share: float = Field(
         0.05, ge=0, lt=1, description="Share of sentences whose pairs are kept for validation."
@@ -55,10 +50,7 @@ class MetaNetOptions(BuilderOptions):
     )
     max_pieces: int = Field(3, ge=1, le=6, description="The most word pieces in a new word.")
     check_meaning: bool = Field(
-        True, description="Keep only the few pairs whose sides mean the same. The paper keeps all."
-    )
-    min_word_similarity: float = Field(
-        0.45, ge=-1, le=1, description="The least cosine similarity of the old and the new word."
+        True, description="Choose words that keep the meaning, with WordNet. The paper does not."
     )
     entailment_model: ModelName = Field(
         "cross-encoder/nli-MiniLM2-L6-H768",
@@ -68,18 +60,20 @@ class MetaNetOptions(BuilderOptions):
     min_entailment: float = Field(
         0.98, ge=0, le=1, description="The least probability of entailment, in both directions."
     )
-    min_repeat_probability: float = Field(
-        0.002,
-        ge=0,
-        lt=1,
-        description="The new word's least probability in a repeat of the literal sentence.",
-    )
 
 
 class PoetryOptions(BuilderOptions):
     data: list[DatasetName] = Field(min_length=1, description="Lines of poetry, one an item.")
     classifier: ModelName = Field(
         min_length=1, description="The word-level metaphor classifier, trained on VUA."
+    )
+    embedder: ModelName = Field(
+        "sentence-transformers/all-MiniLM-L6-v2",
+        min_length=1,
+        description="The sentence encoder behind the meaning filter and the frame tagger.",
+    )
+    min_probability: float = Field(
+        0.005, ge=0, lt=1, description="Drop a pair whose new word the model finds less likely."
     )
     min_similarity: float = Field(
         0.85, ge=-1, le=1, description="The least cosine similarity between the two sides."

@@ -4,7 +4,6 @@ import pytest
 import sacrebleu
 from rouge_score.rouge_scorer import RougeScorer
 
-from generation.metrics._wordnet import load_wordnet
 from generation.metrics.base import Undefined
 from generation.metrics.results import Row
 from generation.words import split_words
@@ -42,14 +41,6 @@ def test_equals_rouge_score(variant, stem):
 )
 def test_chinese_is_compared_by_character_even_among_english(name, expected):
     assert scores(name, [CHINESE, *PAIRS])[0] == pytest.approx(expected)
-
-
-@pytest.fixture
-def wordnet():
-    try:
-        load_wordnet()
-    except InputError as error:
-        pytest.skip(str(error))
 
 
 def test_meteor_compares_chinese_by_character_even_among_english(wordnet):

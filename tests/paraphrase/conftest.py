@@ -21,11 +21,7 @@ def toy_resources(tmp_path_factory):
         "metanet": str(folder / "metanetdata.ttl"),
         "model": bert,
         "min_probability": 0,
-        "embedder": bert,
-        "min_word_similarity": -1,
-        "entailment_model": toy.write_judge(bert, folder / "judge"),
-        "min_entailment": 0,
-        "min_repeat_probability": 0,
+        "check_meaning": False,
         "precision": "float32",
     }
 
@@ -33,8 +29,8 @@ def toy_resources(tmp_path_factory):
 @pytest.fixture
 def uploads(project, toy_resources, tmp_path):
     """The same resources as a user of the pages or the API has them."""
-    options = {name: value for name, value in toy_resources.items() if name.startswith("min_")}
-    for name in ("framenet", "metanet", "model", "embedder", "entailment_model"):
+    options = {name: toy_resources[name] for name in ("min_probability", "check_meaning")}
+    for name in ("framenet", "metanet", "model"):
         path = Path(toy_resources[name])
         if path.is_dir():
             path = Path(shutil.make_archive(tmp_path / name, "zip", path))

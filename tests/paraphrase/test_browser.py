@@ -19,7 +19,11 @@ def test_a_manager_builds_pairs_and_tries_a_mapping(sign_in, manager, project, u
     page.get_by_role("link", name="Build pairs").click()
     page.get_by_text("More options").click()
     for name, value in uploads.items():
-        page.locator(f"[name=option-{name}]").fill(str(value))
+        field = page.locator(f"[name=option-{name}]")
+        if isinstance(value, bool):
+            field.set_checked(value)
+        else:
+            field.fill(str(value))
     page.get_by_role("button", name="Build pairs").click()
     page.goto(run_the_newest_job(page).result["url"])
     page.get_by_role("link", name="Pairs", exact=True).click()

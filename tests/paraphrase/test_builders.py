@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
 import torch
-from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from generation.modelling.examples import Example, write_examples
 from generation.pairs.framenet import Word, read_framenet
 from generation.pairs.grammar import Slot
 from generation.pairs.masking import MaskFiller
-from generation.pairs.meaning import MeaningCheck
 from generation.pairs.metanet_builder import MetaNetBuilder
 from generation.pairs.options import MetaNetOptions, PoetryOptions
 from generation.pairs.poetry_builder import PoetryBuilder
@@ -60,80 +59,6 @@ def test_test_sentences_are_removed_from_either_side(toy_resources, tmp_path):
 
 def test_words_that_fit_badly_give_no_pair(toy_resources):
     assert metanet_pairs(toy_resources, min_probability=0.5) == {}
-
-
-@pytest.mark.parametrize(
-    "strict", [{"min_entailment": 0.9}, {"min_word_similarity": 1}, {"min_repeat_probability": 0.9}]
-)
-def test_meaning_is_checked_unless_that_is_turned_off(toy_resources, strict):
-    assert metanet_pairs(toy_resources, **strict) == {}
-    assert len(metanet_pairs(toy_resources, **strict, check_meaning=False)) == 6
-
-
-@pytest.mark.parametrize("related", ["steers", "drives"])
-def test_the_new_word_is_one_of_the_related_ones(toy_resources, monkeypatch, related):
-    def embed(words):
-        return np.array([[1, 0] if word in ("leads", related) else [0, 1] for word in words])
-
-    monkeypatch.setattr("generation.pairs.meaning.load_embedder", lambda options: embed)
-    pairs = metanet_pairs(toy_resources, min_word_similarity=0.5)
-    assert pairs["She leads the firm ."].metaphor_word == related
-
-
-@pytest.mark.parametrize(
-    ("people", "expected"), [(["leaders", "pilots"], "pilots"), (["pilots"], "engines")]
-)
-def test_a_person_is_replaced_only_by_a_person(toy_resources, monkeypatch, people, expected):
-    score = MaskFiller.score
-
-    def knowing_people(self, slots, candidates):
-        if [*candidates[:1]] != [["who", "which"]]:
-            return score(self, slots, candidates)
-        assert {slot.word for slot in slots} == {"who"}
-        return [{"who": 1 if slot.before[0] in people else -1, "which": 0} for slot in slots]
-
-    monkeypatch.setattr(MaskFiller, "score", knowing_people)
-    assert metanet_pairs(toy_resources)["He met the leaders ."].metaphor_word == expected
-
-
-def test_the_repeat_is_masked_after_the_whole_literal_sentence(toy_resources):
-    builder = MetaNetBuilder(MetaNetOptions(**toy_resources | {"max_pieces": 1}))
-    read = []
-    builder._filler._model.register_forward_pre_hook(
-        lambda _, args, given: read.extend(given["input_ids"]), with_kwargs=True
-    )
-    builder.build([each for each in builder.sentences if each.slot.text == "She leads the firm ."])
-    last = builder._filler._tokenizer.convert_ids_to_tokens(read[-1])
-    assert " ".join(last) == "[CLS] She leads the firm . She [MASK] the firm . [SEP]"
-
-
-def test_each_side_must_entail_the_other(toy_resources, tmp_path):
-    tokenizer = AutoTokenizer.from_pretrained(toy_resources["entailment_model"])
-    model = AutoModelForSequenceClassification.from_pretrained(toy_resources["entailment_model"])
-    # At their usual size, random weights give every text almost the same score.
-    for weight in model.parameters():
-        torch.nn.init.normal_(weight, std=0.5)
-    model.save_pretrained(tmp_path)
-    tokenizer.save_pretrained(tmp_path)
-
-    def equivalent(pairs, least):
-        changes = {"entailment_model": str(tmp_path), "min_entailment": least}
-        options = MetaNetOptions(**toy_resources | changes)
-        return MeaningCheck(options, MaskFiller(options, 1)).equivalent(pairs)
-
-    a, b = "She leads", "She steers the firm"
-    low, high = sorted(
-        model(**tokenizer(*sides, return_tensors="pt")).logits.softmax(-1)[0, 2].item()
-        for sides in ((a, b), (b, a))
-    )
-    too_long = ("firm " * 200, "firm " * 200)
-    assert equivalent([(a, b), (b, a), too_long], low * 0.99) == {(a, b), (b, a)}
-    assert equivalent([(a, b), (b, a)], (low + high) / 2) == set()
-
-
-def test_a_model_that_knows_no_entailment_is_refused(toy_resources):
-    with pytest.raises(InputError, match="has no label “entailment”"):
-        metanet_pairs(toy_resources, entailment_model=toy_resources["model"])
 
 
 def test_without_parents_the_toy_mapping_leads_nowhere(toy_resources):

@@ -158,7 +158,6 @@ def test_a_sample_of_pairs_becomes_a_round(start, make_round):
 def test_the_page_builds_from_uploads(client_of, manager, uploads):
     client = client_of(manager)
     form = {"dataset": "pairs", "option-follow_parents": "on", "option-precision": "auto"}
-    form["option-check_meaning"] = "on"
     form |= {f"option-{name}": value for name, value in uploads.items()}
     response = client.post("/p/study/models/build-pairs/metanet/", form)
 

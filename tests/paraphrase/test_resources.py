@@ -49,13 +49,16 @@ def test_metanet_agrees_with_an_independent_export(shared_data, metanet):
     assert Word("steer", "v") in metanet.words["Vehicular_motion"]
 
 
-def test_the_papers_example_is_reached_only_through_a_parent_frame(metanet, framenet):
-    def frames_of_nation(follow_parents):
-        links = link_mappings(metanet, framenet, follow_parents=follow_parents)
-        return {link.frames for link in links if link.mapping.target == "Nation"}
+def test_the_papers_example_is_reached_through_its_words_and_others_through_parents(
+    metanet, framenet
+):
+    direct, more = (link_mappings(metanet, framenet, follow_parents=on) for on in (False, True))
 
-    assert frames_of_nation(False) == set()
-    assert frames_of_nation(True) == {frozenset(["Political_locales"])}
+    assert "Nation" not in metanet.framenet_links
+    assert {link.frames for link in direct if link.mapping.target == "Nation"} == {
+        frozenset(["Political_locales"])
+    }
+    assert {link.mapping for link in direct} < {link.mapping for link in more}
 
 
 def test_a_word_of_the_frame_that_the_target_inherits_is_no_source_word(tmp_path):

@@ -42,14 +42,14 @@ f:Vehicular_motion skos:closeMatch fn:Operate_vehicle ;
 
 WORDS = (
     "leads led runs appoint appoints steer steers steered drive drives driven coast coasts coasted "
-    "rains pilot pilots engine engines the firm She"
+    "rains pilot pilots engine engines the firm She grasp squeeze"
 )
 
 
-def write_framenet(folder):
+def write_framenet(folder, examples=EXAMPLES):
     (folder / "frame").mkdir(parents=True)
     (folder / "lu").mkdir()
-    for frame, units in EXAMPLES.items():
+    for frame, units in examples.items():
         listed = "".join(f'<lexUnit status="Created" name="{unit}"/>' for unit in units)
         (folder / f"frame/{frame}.xml").write_text(
             f'<frame {XMLNS} name="{frame}">{listed}</frame>'
@@ -86,5 +86,5 @@ def write_judge(bert, folder):
 
 
 def for_poetry(resources):
-    shared = ("framenet", "model", "embedder", "min_probability", "precision")
-    return {name: resources[name] for name in shared}
+    shared = ("framenet", "model", "min_probability", "precision")
+    return {name: resources[name] for name in shared} | {"embedder": resources["model"]}

@@ -18,19 +18,22 @@ _LEXICOGRAPHER_FILES = 45
 
 
 class _EnglishWordNet(WordNetCorpusReader):  # type: ignore[misc]
-    """Debian leaves out the category names and the sense index, and METEOR needs neither."""
+    """Debian leaves out the category names and the sense index. Numbers do for the names."""
 
     def open(self, file: str) -> Any:
         if file == "lexnames":
-            return io.StringIO("".join(f"{n} unnamed 0\n" for n in range(_LEXICOGRAPHER_FILES)))
+            return io.StringIO("".join(f"{n} {n} 0\n" for n in range(_LEXICOGRAPHER_FILES)))
         return super().open(file)
 
     def map_wn(self, version: str = "wordnet") -> None:
         return None
 
 
-def load_wordnet() -> Any:
-    """`WNSEARCHDIR` is WordNet's own variable for the folder of its database."""
+def load_wordnet(otherwise: str) -> Any:
+    """`WNSEARCHDIR` is WordNet's own variable for the folder of its database.
+
+    `otherwise` tells a user who lacks WordNet how to do without.
+    """
     chosen = os.environ.get("WNSEARCHDIR")
     if not chosen:
         for resource in ("corpora/wordnet", "corpora/wordnet.zip/wordnet/"):
@@ -40,13 +43,11 @@ def load_wordnet() -> Any:
                 continue
     folder = chosen or _DEBIAN_FOLDER
     if not Path(folder, "index.noun").is_file():
-        raise InputError(
-            gettext(
-                "METEOR needs WordNet. Get it with `python -m nltk.downloader wordnet` or `apt "
-                "install wordnet-base`, or set WNSEARCHDIR to its dict folder. To match words and "
-                "stems only, set meteor.synonyms=false."
-            )
+        missing = gettext(
+            "WordNet is needed. Get it with `python -m nltk.downloader wordnet` or `apt install "
+            "wordnet-base`, or set WNSEARCHDIR to its dict folder."
         )
+        raise InputError(f"{missing} {otherwise}")
     if folder not in nltk.data.path:
         nltk.data.path.append(folder)  # NLTK reads only from the folders on this list
     return _read(folder)
