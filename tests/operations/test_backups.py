@@ -1,5 +1,6 @@
 import itertools
 import json
+import os
 import threading
 import zipfile
 from datetime import timedelta
@@ -389,3 +390,36 @@ def test_a_failed_backup_is_shown_and_not_tried_again_at_once(manager, client_of
     health = client.get("/site/health/").text
     assert "Cannot write the backup" in health
     assert "Run <code>metaphorum backup</code>." in health
+
+
+def test_a_backup_from_before_an_upgrade_goes_once_it_is_old_and_not_the_only_one(
+    settings, monkeypatch
+):
+    def write(path, days_ago):
+        then = timezone.now() - timedelta(days=days_ago)
+        with monkeypatch.context() as patched:
+            patched.setattr(timezone, "now", lambda: then)
+            write_backup(path=path, with_files=False)
+        os.utime(path, (then.timestamp(),) * 2)
+        return path
+
+    def left():
+        schedule.remove_old_upgrade_backups()
+        return set(settings.BACKUP_DIR.iterdir())
+
+    empty = write(settings.BACKUP_DIR / "lost-its-rows.zip", 0)
+    create_project(name="next")
+    (damaged := settings.BACKUP_DIR / "scheduled-1.zip").write_bytes(b"PK")
+    own = write(settings.BACKUP_DIR / "before-cleaning.zip", 30)
+    first, second = (write(schedule.path_before_upgrade(str(n) * 64), n) for n in (9, 8))
+    assert left() == {empty, damaged, own, second} and not first.exists()
+    recent = write(schedule.path_before_upgrade("6" * 64), 6)
+    newest = write(schedule.dated_path("scheduled"), 0)
+    assert left() == {empty, damaged, own, recent, newest}
+
+
+def test_a_key_that_the_operator_gives_is_in_no_backup(db, settings, tmp_path):
+    for settings.SECRET_KEY_IS_STORED in (True, False):
+        write_backup(path=(path := tmp_path / f"{settings.SECRET_KEY_IS_STORED}.zip"))
+        with zipfile.ZipFile(path) as archive:
+            assert ("secret_key" in archive.namelist()) == settings.SECRET_KEY_IS_STORED

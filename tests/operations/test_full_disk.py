@@ -11,6 +11,7 @@ from django.db import connection
 from annotation.rounds.models import Annotator
 from metaphorum.cli.main import main
 from metaphorum.operations.disk import probe_for_room
+from metaphorum.operations.doctor import examine_site
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -69,3 +70,12 @@ def test_pages_and_commands_name_the_cause(make_round, manager, client_of, api_o
         assert response.status_code == 503 and "disk is full" in response.text
     assert not Annotator.objects.exists()
     assert api.post("/api/v1/projects/", {"name": "next"}).status_code == 201
+
+
+def test_the_doctor_names_the_disk_and_blames_no_process():
+    with full_disk():
+        findings = examine_site()
+    assert (findings[0].level, findings[0].message[:16]) == ("problem", "The disk is full")
+    about_processes = [each.message for each in findings if each.topic in ("Workers", "Scheduler")]
+    assert about_processes == ["Not known, as no process can report while the disk is full."] * 2
+    assert not any("disk is full" in each.message for each in examine_site())

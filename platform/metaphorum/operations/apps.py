@@ -24,6 +24,11 @@ class OperationsConfig(AppConfig):
         access_ended.connect(revoke_links)
         role_given.connect(follow_role)
         register_periodic("operations.backup", 30, f"{self.name}.backups.schedule:back_up_if_due")
+        register_periodic(
+            "operations.upgrade_backups",
+            3600,
+            f"{self.name}.backups.schedule:remove_old_upgrade_backups",
+        )
         register_periodic("operations.tidy", 3600, f"{self.name}.housekeeping:remove_expired_rows")
         register_tab(
             "project", _("Privacy"), "operations:erase", order=75, stage="settings", roles=MANAGERS

@@ -15,7 +15,7 @@ from django.conf import settings
 from django.core import checks
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from django.db import connection
+from django.db import Error, connection
 from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -28,6 +28,7 @@ from metaphorum.jobs.models import Job, PeriodicRun
 from metaphorum.jobs.presence import SCHEDULER, is_served, present
 from metaphorum.notices.models import Delivery
 from metaphorum.operations.backups.schedule import SCHEDULED, backup_events, last_outcome
+from metaphorum.operations.disk import is_full_disk, probe_for_room
 from metaphorum.operations.machines import disagreements
 from metaphorum.projects.models import AuditEvent, Project
 from metaphorum.site.logs import mask_secrets
@@ -250,12 +251,29 @@ _CHECKS: dict[str, Callable[[], _Findings]] = {
 
 
 def examine_site() -> list[Finding]:
-    findings = []
+    findings, is_full = [], _is_disk_full()
+    full = _("The disk is full, so nothing can be stored. Make room.")
     for topic, check in _CHECKS.items():
+        # A process is known to run by a row that it keeps writing.
+        if is_full and check in (_workers, _scheduler):
+            unknown = _("Not known, as no process can report while the disk is full.")
+            findings.append(Finding(_(topic), "warning", unknown))
+            continue
+        if is_full and check is _database:
+            findings.append(Finding(_(topic), "problem", full))
         try:
             for level, message in check():
                 findings.append(Finding(_(topic), level, mask_secrets(message)))
         except Exception as error:  # A check that crashes is reported as a problem.
             cause = mask_secrets(f"{type(error).__name__}: {error}")
-            findings.append(Finding(_(topic), "problem", cause))
+            findings.append(Finding(_(topic), "problem", full if is_full_disk(error) else cause))
     return findings
+
+
+def _is_disk_full() -> bool:
+    """The database's. Any other failure is left for the checks to name."""
+    try:
+        probe_for_room()
+    except (Error, OSError) as error:
+        return is_full_disk(error)
+    return False

@@ -1,6 +1,7 @@
 """Bringing the database's tables up to this release."""
 
 import logging
+from contextlib import suppress
 from typing import Any
 
 from django.apps import apps
@@ -11,7 +12,6 @@ from django.db.migrations import RunPython, RunSQL
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 
-from metaphorum import __version__
 from metaphorum.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -49,6 +49,7 @@ def bring_up_to_date() -> None:
 
 def _back_up(executor: MigrationExecutor) -> None:
     """The rows as they are, which the earlier release can restore. No migration touches a file."""
+    from metaphorum.operations.backups.schedule import path_before_upgrade
     from metaphorum.operations.backups.snapshot import digest_of_rows, write_archive
 
     loader = executor.loader
@@ -58,8 +59,7 @@ def _back_up(executor: MigrationExecutor) -> None:
     if not newest:
         return
     models = loader.project_state(newest).apps
-    # An upgrade that fails again and again must neither fill the disk nor push this one out.
-    path = settings.BACKUP_DIR / f"before-{__version__}-{digest_of_rows(models)[:12]}.zip"
+    path = path_before_upgrade(digest_of_rows(models))
     try:
         if not path.exists():
             write_archive(path, newest, models, with_files=False)
@@ -68,4 +68,6 @@ def _back_up(executor: MigrationExecutor) -> None:
             f"{error} The database is upgraded only after a backup, and is unchanged. "
             "Make room, or point METAPHORUM_BACKUP_DIR at another folder."
         ) from None
+    with suppress(OSError):
+        path.touch()  # Its life counts from the attempt that succeeds.
     logger.warning("Upgrading the database. Its rows are backed up in %s", path)

@@ -40,7 +40,10 @@ if _base.scheme not in ("http", "https") or not _base.hostname or _base.path:
         f"METAPHORUM_BASE_URL is {BASE_URL!r}. Give a scheme and a host with no path, "
         "such as https://study.example.org."
     )
-SECRET_KEY = env.str("METAPHORUM_SECRET_KEY", "") or stored_secret_key(HOME)
+_given_key = env.str("METAPHORUM_SECRET_KEY", "")
+SECRET_KEY = _given_key or stored_secret_key(HOME)
+# A key in the home folder travels with a backup. One that is given stays with its operator.
+SECRET_KEY_IS_STORED = not _given_key
 DEBUG = False
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", _base.hostname]
 ALLOWED_HOSTS += env.list("METAPHORUM_ALLOWED_HOSTS", default=[])

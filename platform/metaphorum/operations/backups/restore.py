@@ -1,7 +1,6 @@
 """Loading a backup into an empty site, on either database."""
 
 import json
-import os
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -49,7 +48,7 @@ def restore_backup(*, path: Path) -> Restored:
             _restore(archive, manifest)
         has_key = layout.SECRET_KEY in archive.namelist()
     same_key = manifest.secret_key_fingerprint == layout.secret_key_fingerprint() or (
-        has_key and not os.environ.get("METAPHORUM_SECRET_KEY")
+        has_key and settings.SECRET_KEY_IS_STORED
     )
     held = _record_of(manifest, installed).get().details.get("held_campaigns", [])
     missing = sorted(name for name in named_files() if not default_storage.exists(name))

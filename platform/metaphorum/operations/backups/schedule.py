@@ -1,15 +1,17 @@
 """Backups that the scheduler takes. The audit log, which every machine sees, is their record."""
 
+import re
 import shutil
 import zipfile
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from metaphorum.operations.backups.layout import DAMAGE, read_manifest
+from metaphorum import __version__
+from metaphorum.operations.backups.layout import DAMAGE, Manifest, read_manifest
 from metaphorum.operations.backups.snapshot import (
     PARTIAL,
     digest_of_rows,
@@ -23,6 +25,8 @@ SCHEDULED, REQUESTED = "scheduled", "requested"
 _RETRY_AFTER = timedelta(minutes=30)
 # Copies of checkpoints must not fill the disk that answers are written to.
 _SHARE_OF_FREE_SPACE = 0.1
+# As `path_before_upgrade` names them, and as nobody would by hand.
+_BEFORE_UPGRADE = re.compile(r"before-\d[\w.+]*-[0-9a-f]{12}\.zip")
 
 
 def backup_events(*outcomes: str) -> QuerySet[AuditEvent]:
@@ -34,6 +38,29 @@ def backup_events(*outcomes: str) -> QuerySet[AuditEvent]:
 def dated_path(prefix: str) -> Path:
     folder: Path = settings.BACKUP_DIR
     return folder / f"{prefix}-{timezone.now():%Y%m%dT%H%M%SZ}.zip"
+
+
+def path_before_upgrade(digest: str) -> Path:
+    """An upgrade that fails again and again must neither fill the disk nor push this one out."""
+    folder: Path = settings.BACKUP_DIR
+    return folder / f"before-{__version__}-{digest[:12]}.zip"
+
+
+def remove_old_upgrade_backups() -> None:
+    """They last as long as a scheduled one, or else what has been erased since would stay in them.
+
+    One goes only if the folder has a later backup, and not just that of a site that lost its rows.
+    """
+    life = timedelta(hours=settings.BACKUPS_KEPT * (settings.BACKUP_HOURS or 24))
+    backups = list(settings.BACKUP_DIR.glob("*.zip"))
+    for old in (path for path in backups if _BEFORE_UPGRADE.fullmatch(path.name)):
+        written_at = datetime.fromtimestamp(old.stat().st_mtime, UTC)
+        later = (_manifest_of(path) for path in backups if path != old and path.exists())
+        if written_at < timezone.now() - life and any(
+            each and each.taken_at > written_at and each.tables["projects.project"].rows
+            for each in later
+        ):
+            old.unlink()
 
 
 def request_backup(*, user: User) -> None:
@@ -87,12 +114,16 @@ def _is_held_already(digest: str, with_files: bool) -> bool:
 
 
 def _is_whole(backup: Path) -> bool:
+    manifest = _manifest_of(backup)
+    return manifest is not None and manifest.with_files and not manifest.missing_files
+
+
+def _manifest_of(backup: Path) -> Manifest | None:
     try:
         with zipfile.ZipFile(backup) as archive:
-            manifest = read_manifest(archive)
-    except DAMAGE:
-        return False
-    return manifest.with_files and not manifest.missing_files
+            return read_manifest(archive)
+    except (*DAMAGE, PermissionError):
+        return None
 
 
 def _is_requested() -> bool:

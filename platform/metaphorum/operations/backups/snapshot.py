@@ -88,7 +88,7 @@ def _write_zip(
         # After the rows: a file is stored before the row that names it, so none can be missed.
         names = _stored_files() if with_files else ()
         files = {name for name in names if _write_file(archive, name)}
-        if not os.environ.get("METAPHORUM_SECRET_KEY"):
+        if settings.SECRET_KEY_IS_STORED:
             archive.writestr(layout.SECRET_KEY, settings.SECRET_KEY)
         manifest = layout.Manifest(
             format="metaphorum-backup",
