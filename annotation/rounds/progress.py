@@ -5,13 +5,13 @@ import statistics
 import time
 from collections import defaultdict
 from datetime import datetime, timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.db.models import BigIntegerField, Count, Exists, F, Max, OuterRef, Q, QuerySet, Sum
 from django.db.models.functions import Cast
 from django.utils import timezone
 
-from annotation.rounds.comparisons import pairwise_outcomes
+from annotation.rounds.comparisons import Vote, comparing_questions, pairwise_outcomes, votes
 from annotation.rounds.labels import labels_of, stalled_tasks
 from annotation.rounds.models import (
     Assignment,
@@ -25,6 +25,9 @@ from annotation.rounds.models import (
 )
 from annotation.rounds.observations import judgments_of, observations_by_criterion
 from annotation.rounds.review import flags_of
+
+if TYPE_CHECKING:
+    from annotation.stats.estimate import Estimate
 
 _HAD_THEIR_TURN = (Assignment.State.LEASED, Assignment.State.COUNTED, Assignment.State.SKIPPED)
 _SMALL_TASKS = 5000
@@ -218,7 +221,7 @@ def _agreement(
     from annotation.stats.alpha import alpha
 
     adaptive = round.protocol.adaptive
-    alphas = []
+    alphas: dict[str, tuple[str, Estimate]] = {}
     shares = defaultdict(list)
     measured = {name: each for name, each in round.protocol.criteria.items() if each.is_measured}
     sampled = Judgment.objects.filter(assignment__in=sample, current=True, value__isnull=False)
@@ -229,26 +232,37 @@ def _agreement(
         unbiased = [row for row in rows if adaptive is None or adaptive.gets_full_count(row[1])]
         measures = [criterion.measure(row[0]) for row in unbiased]
         estimate = alpha([row[1] for row in unbiased], measures, criterion.level)
-        alphas.append(
-            {
-                "question": name,
-                "level": criterion.level,
-                "value": estimate.value,
-                "reason": estimate.reason,
-            }
-        )
+        alphas[name] = criterion.level, estimate
         if criterion.points:
             answers, units, annotators = ([row[column] for row in rows] for column in range(3))
             for id, share in aggregate(units, annotators, answers).competence.dropna().items():
                 shares[int(id)].append(share)
     for name, rows in pairwise_outcomes(round, sampled):
         answers, units, annotators = ([row[column] for row in rows] for column in range(3))
-        estimate = alpha(units, [("a", "b", "tie").index(each) for each in answers], "nominal")
-        found = {"value": estimate.value, "reason": estimate.reason}
-        alphas.append({"question": name, "level": "nominal", **found})
+        if round.protocol.is_labelling:
+            codes = [("a", "b", "tie").index(each) for each in answers]
+            alphas[name] = "nominal", alpha(units, codes, "nominal")
         for id, share in aggregate(units, annotators, answers).competence.dropna().items():
             shares[int(id)].append(share)
-    return alphas, {id: statistics.fmean(values) for id, values in shares.items()}
+    # Between systems, α on slots would count it as agreement that one system nearly always wins.
+    alphas |= {name: ("nominal", found) for name, found in _vote_alphas(round, sampled).items()}
+    listed = [
+        {"question": name, "level": level, "value": found.value, "reason": found.reason}
+        for name, (level, found) in alphas.items()
+    ]
+    return listed, {id: statistics.fmean(values) for id, values in shares.items()}
+
+
+def _vote_alphas(round: Round, judgments: QuerySet[Judgment]) -> "dict[str, Estimate]":
+    if round.protocol.is_labelling or not (questions := comparing_questions(round)):
+        return {}
+    import pandas as pd
+
+    from annotation.stats.preferences import vote_alpha
+    from annotation.stats.study import answer_table
+
+    rows = answer_table("preferences", pd.DataFrame(votes(round, judgments), columns=Vote._fields))
+    return {name: vote_alpha(rows[rows["criterion"] == name]) for name in questions}
 
 
 def _paces(sample: QuerySet[Assignment]) -> dict[int, float]:

@@ -16,6 +16,7 @@ from annotation.stats.comparison import NOBODY, compact
 from annotation.stats.estimate import (
     NO_OVERLAP,
     Codes,
+    Estimate,
     Floats,
     Json,
     UndefinedError,
@@ -325,13 +326,28 @@ def _by_win_rate(votes: Votes) -> Codes:
     return np.argsort(np.argsort(-rates, kind="stable"))
 
 
-def _agreement(rows: pd.DataFrame, votes: Votes, options: ReportOptions) -> Json:
+def vote_alpha(rows: pd.DataFrame) -> Estimate:
+    """The report's α of one question's votes, without its interval."""
+    if rows.empty:
+        return undefined(NO_OVERLAP)
+    return _alpha(*_answers(rows, votes_of(rows)))
+
+
+def _answers(rows: pd.DataFrame, votes: Votes) -> tuple[Codes, Codes]:
     """Answers are “the stronger system”, “the weaker” or “tie”, so names and sides play no part."""
     table = _meetings(rows, votes, _by_win_rate(votes))
-    meeting, answer = compact(table["meeting"].to_numpy()), table["answer"].to_numpy()
-    found = undefined(NO_OVERLAP)
-    if len(table):
-        found = alpha(meeting, answer, "nominal", resamples=options.resamples, seed=options.seed)
+    return compact(table["meeting"].to_numpy()), table["answer"].to_numpy()
+
+
+def _alpha(meeting: Codes, answer: Codes, resamples: int = 0, seed: int = 0) -> Estimate:
+    if not len(meeting):
+        return undefined(NO_OVERLAP)
+    return alpha(meeting, answer, "nominal", resamples=resamples, seed=seed)
+
+
+def _agreement(rows: pd.DataFrame, votes: Votes, options: ReportOptions) -> Json:
+    meeting, answer = _answers(rows, votes)
+    found = _alpha(meeting, answer, options.resamples, options.seed)
     return {
         "units": int(np.count_nonzero(np.bincount(meeting) > 1)),
         "alpha": {"level": "nominal", "value": None, "ci": None} | found.as_json(),

@@ -6,6 +6,7 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
+import krippendorff
 import pytest
 from django.test import Client
 
@@ -19,6 +20,7 @@ from annotation.recruiting.careless_work import suspicions_of
 from annotation.recruiting.models import Admission
 from annotation.recruiting.screening.admissions import steps_ahead
 from annotation.recruiting.screening.hidden import place_hidden_gold
+from annotation.reports.loading import study_of_round
 from annotation.rounds.comparisons import best_worst_rows, votes
 from annotation.rounds.engine.reservations import confirm_visit, free_tasks, reserve
 from annotation.rounds.exclusions import exclude_annotator
@@ -27,6 +29,7 @@ from annotation.rounds.models import Assignment, Judgment, Round, Task, Unit
 from annotation.rounds.people import create_annotators, invite, issue_link, link_path, seat
 from annotation.rounds.progress import live_figures
 from annotation.rounds.simulation import simulate_annotators
+from annotation.stats.report import build_report
 from metaphorum.errors import InputError
 from metaphorum.tables.records import ItemRecord
 from tests.engine.driving import Person, Visitor, check_complete, people
@@ -432,3 +435,23 @@ def test_a_test_shows_each_person_an_order_of_their_own(make_round):
         assert steps == steps_ahead(admission) and practice.stimulus.order == (1, 2)
         orders.add(tuple(step.stimulus.order for step in test))
     assert len(orders) == 3
+
+
+@pytest.mark.parametrize("asked", [BETTER, RANKING])
+def test_the_overview_and_the_report_give_one_alpha_for_votes(make_round, asked):
+    """Both nearly always choose the stronger system, and stray from it on different items."""
+    round = make_round(8, SYSTEMS[:2], questions=[asked], annotators_per_unit=2)
+    strays = [{0, 1}, {1, 2, 3}]
+    for person, own in zip(people(round, 2), strays, strict=True):
+        for task in range(8):
+
+            def answer(shown, turned=task in own):
+                order = by_version(shown)[:: -1 if turned else 1]
+                return {asked["name"]: order if asked is RANKING else str(order[0])}
+
+            work(person, answer, tasks=1)
+    stronger_won = [[int(task not in own) for task in range(8)] for own in strays]
+    expected = krippendorff.alpha(stronger_won, level_of_measurement="nominal")
+    reported = build_report(study_of_round(round))["preferences"][asked["name"]]["agreement"]
+    (shown,) = live_figures(round)[0]["alphas"]
+    assert shown["value"] == reported["alpha"]["value"] == pytest.approx(expected)
