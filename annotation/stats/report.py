@@ -247,7 +247,8 @@ def _criterion_entry(study: Study, criterion: Criterion, options: ReportOptions)
                 k: found[k] for k in ("mean", "ci", "reason") if k in found
             }
     if not study.scores.empty or study.system_scores:
-        entry |= correlation_report(study, output_means(study, criterion), seed=options.seed)
+        means, progress = output_means(study, criterion), study.progress(criterion.name)
+        entry |= correlation_report(study, means, seed=options.seed, progress=progress)
     return entry
 
 

@@ -17,6 +17,7 @@ then, so after k additions the level is divided by (k + 1)², whose inverses hav
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from statistics import fmean
 
 from pydantic import BaseModel, Field
 from scipy.special import ndtr, ndtri
@@ -34,6 +35,11 @@ class Progress:
     shares: Mapping[str, float]
     """By system: the share of the planned judgments that are in."""
     additions: int = 0
+
+    def pooled(self, p: float | None) -> dict[str, float | None]:
+        """The `interim` entry of a test that takes all systems' judgments together."""
+        share = fmean(self.shares.values()) if self.shares else 0.0
+        return {"share": share, "p": None if p is None else interim_p(p, share, self.additions)}
 
 
 class ExportedProgress(BaseModel, frozen=True):

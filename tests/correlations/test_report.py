@@ -12,12 +12,16 @@ from scipy import stats
 
 from annotation.bundles.study_files import files_of, study_of
 from annotation.reports.loading import study_of_round
+from annotation.reports.metrics import page
 from annotation.reports.scores import scores_stamp
+from annotation.reports.sections.correlations import combination_blocks, comparisons_table
 from annotation.rounds.simulation import simulate_annotators
 from annotation.stats.correlation import reasons
+from annotation.stats.correlation.inquiry import Inquiry
 from annotation.stats.options import ReportOptions
 from annotation.stats.report import build_report
-from annotation.stats.study import JUDGMENT_COLUMNS, OUTPUT_KEY, Criterion, Study
+from annotation.stats.sequential import interim_p
+from annotation.stats.study import JUDGMENT_COLUMNS, OUTPUT_KEY, Criterion, Interim, Metric, Study
 from metaphorum.corpora.models import Output, System
 from metaphorum.corpora.writing import writing_to
 
@@ -192,3 +196,28 @@ def test_an_empty_tab_says_what_to_do_and_is_for_staff(
     assert api_of(manager).get(API).status_code == 400
     for user, status in [(annotator_user, 403), (outsider, 404)]:
         assert client_of(user).get(PAGE).status_code == api_of(user).get(API).status_code == status
+
+
+def test_a_test_between_metrics_must_cross_the_boundary_of_an_unfinished_round():
+    rng = np.random.default_rng(0)
+    rating, near, far = rng.normal(size=(3, 60))
+    study = small_study(
+        [(str(n), "a", f"u{n}", [rating[n]], rating[n] + near[n]) for n in range(60)]
+    )
+    study = replace(
+        study,
+        criteria=(Criterion("quality", "slider", "interval"),),
+        scores=study.scores.iloc[:60].assign(other=rating + 4 * far),
+        metrics={"mine": Metric(), "other": Metric()},
+    )
+    early = replace(study, interim=Interim(True, 60, 600, {"quality": {"a": 0.1}}))
+    final, entry = (build_report(each)["criteria"]["quality"] for each in (study, early))
+    assert "interim" not in final["metric_comparisons"][0]
+    (test,), gain = entry["metric_comparisons"], entry["metric_combination"]["gain"]
+    assert test["p"] < 0.05 < test["interim"]["p_adjusted"]
+    assert test["interim"]["p"] == interim_p(test["p"], 0.1)
+    assert gain["interim"]["p"] == interim_p(gain["p"], 0.1)
+    assert "Sequential p" in comparisons_table("quality", [test]).header
+    assert "Sequential p" in combination_blocks("quality", entry["metric_combination"])[0].header
+    for each, said in ((study, "more closely than"), (early, "do not show whether")):
+        assert said in page._verdict(Inquiry(each).answer()["comparison"])[0].text

@@ -15,6 +15,7 @@ from annotation.rounds.models import Round
 from annotation.stats.correlation.inquiry import Inquiry
 from annotation.stats.correlation.report import strongest_first
 from annotation.stats.estimate import SIGNIFICANCE, Json
+from annotation.stats.systems import claimable
 
 
 def page_context(round: Round, query: QueryDict) -> dict[str, Any]:
@@ -45,7 +46,7 @@ def _verdict(test: Json) -> list[Block]:
     if test["p"] is None:
         return []
     stronger, weaker = (test["a"], test["b"]) if test["difference"] >= 0 else (test["b"], test["a"])
-    if test["p"] < SIGNIFICANCE:
+    if claimable(test)["p"] < SIGNIFICANCE:
         text = _("%(a)s tracks the ratings more closely than %(b)s.")
     else:
         text = _("These ratings do not show whether %(a)s or %(b)s tracks them more closely.")

@@ -159,6 +159,10 @@ def comparisons_table(criterion: str, tests: Sequence[Json]) -> Table:
     if "p_adjusted" in tests[0]:
         columns[_("Adjusted p")] = [test["p_adjusted"] for test in tests]
         notes.append(_("As A was picked for being strongest, the adjustment counts all pairs."))
+    if "interim" in tests[0]:
+        last = "p_adjusted" if "p_adjusted" in tests[0] else "p"
+        columns[_("Sequential p")] = [test["interim"][last] for test in tests]
+        notes.append(_sequential_note())
     if tests[0]["method"] == "pearson":
         columns[_("Williams’s p")] = [test.get("williams", {}).get("p") for test in tests]
         notes.append(_("Williams’s classic test takes outputs as independent."))
@@ -178,15 +182,22 @@ def comparisons_table(criterion: str, tests: Sequence[Json]) -> Table:
     return Table(f"metric-tests-{criterion}", title, header, rows, sentences(notes), text_columns=2)
 
 
+def _sequential_note() -> str:
+    return _("Only the sequential p allows for looking before the end, so go by that.")
+
+
 def combination_blocks(criterion: str, found: Json) -> list[Block]:
     if found["pearson"] is None:
         return [Paragraph(_(found["reason"]))]
     single, gain = found["best_single"], found["gain"]
+    p_values, looks = {"p": gain["p"]}, ""
+    if "interim" in gain:
+        p_values[_("Sequential p")], looks = gain["interim"]["p"], _sequential_note()
     row: list[Cell | str] = [
         cells.estimate(found["pearson"], found["pearson_ci"]),
         cells.estimate(single["pearson"], single["pearson_ci"]),
         cells.estimate(gain["difference"], gain["ci"]),
-        cells.p_value(gain["p"]),
+        *map(cells.p_value, p_values.values()),
         cells.count(found["n"]),
     ]
     method = _(
@@ -202,9 +213,9 @@ def combination_blocks(criterion: str, found: Json) -> list[Block]:
         Table(
             f"metric-combination-{criterion}",
             _("%(criterion)s: the metrics combined") % {"criterion": criterion},
-            [_("Combined"), _("Best single metric"), _("Gain"), "p", "n"],
+            [_("Combined"), _("Best single metric"), _("Gain"), *p_values, "n"],
             [row],
-            sentences([method, clipping, cells.reasons([found, gain])]),
+            sentences([method, clipping, looks, cells.reasons([found, gain])]),
         ),
         Table(
             f"metric-weights-{criterion}",

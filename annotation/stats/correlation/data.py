@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from annotation.stats.estimate import Codes, Floats
+from annotation.stats.estimate import Codes, Floats, Json
 from annotation.stats.ratings import document_codes
+from annotation.stats.sequential import Progress
 from annotation.stats.study import OUTPUT_KEY, Study
 
 
@@ -15,7 +16,8 @@ class Paired:
     unit may have spaced its text differently, so their scores for it are averaged.
     """
 
-    def __init__(self, study: Study, means: pd.DataFrame) -> None:
+    def __init__(self, study: Study, means: pd.DataFrame, progress: Progress | None = None) -> None:
+        self._progress = progress
         # Sorted by output, so that no figure depends on the order of rows or the names of units.
         rated = means.dropna(subset="mean").sort_values(OUTPUT_KEY)
         keys = pd.MultiIndex.from_frame(rated[OUTPUT_KEY])
@@ -38,6 +40,10 @@ class Paired:
             name: _group_means(self._output_scores[name], unit, len(first))
             for name in sorted(self._output_scores)
         }
+
+    def with_interim(self, test: Json) -> Json:
+        """The scores are fixed, but the ratings grow with each look, as they do between systems."""
+        return test | {"interim": self._progress.pooled(test["p"])} if self._progress else test
 
     def by_system(self, metric: str) -> tuple[Floats, Floats]:
         """Each system's mean score and mean rating, over the outputs that have both."""

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from annotation.stats.correlation.coefficients import Method
-from annotation.stats.correlation.combination import combine_metrics
 from annotation.stats.correlation.data import Paired
 from annotation.stats.correlation.report import (
+    combination,
     compare_pair,
     correlation_table,
     scatter_points,
@@ -26,7 +26,11 @@ class Inquiry:
         self.metrics = sorted(name for name in study.scores if name not in OUTPUT_KEY)
         """Those that score single outputs, which alone can be compared and combined."""
         means = {c.name: output_means(study, c) for c in study.criteria if has_mean(c)}
-        self.paired = {name: Paired(study, rows) for name, rows in means.items() if len(rows)}
+        self.paired = {
+            name: Paired(study, rows, study.progress(name))
+            for name, rows in means.items()
+            if len(rows)
+        }
 
     @cached_property
     def tables(self) -> dict[str, dict[str, Json]]:
@@ -51,7 +55,6 @@ class Inquiry:
         ranked = strongest_first(table, method)
         a = a or next((name for name in ranked if name != b), "")
         b = b or next((name for name in ranked if name != a), "")
-        columns = {name: paired.columns[name] for name in sorted(combine or self.metrics)}
         return {
             "criterion": criterion,
             "correlations": table,
@@ -59,9 +62,7 @@ class Inquiry:
             "scatter": [
                 scatter_points(paired, name) for name in dict.fromkeys([a, b]) if name in ranked
             ],
-            "combination": combine_metrics(
-                columns, paired.ratings, paired.items, documents=paired.documents
-            ),
+            "combination": combination(paired, sorted(combine or self.metrics)),
         }
 
 
