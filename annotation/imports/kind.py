@@ -94,7 +94,7 @@ def _as_verdicts(kind: ImportKind) -> ImportKind:
         label=_("Verdicts: a model judge's answers to a round's questions, made elsewhere"),
         run="annotation.imports.verdicts:import_verdicts",
         preview="annotation.imports.verdicts:preview_verdicts",
-        options=tuple(option for option in kind.options if option not in about_people),
+        options=(*(option for option in kind.options if option not in about_people), "made"),
         route="judges:list",
         importers=MANAGERS,
         creates=False,

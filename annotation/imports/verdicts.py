@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import cached_property
 from itertools import combinations, groupby
 from operator import attrgetter
 from typing import Any
@@ -18,6 +19,7 @@ from annotation.rounds.comparisons import best_worst_questions, comparing_questi
 from annotation.rounds.models import Round, SampledOutput, Unit, rounds_of
 from metaphorum.corpora.bulk import chunks
 from metaphorum.corpora.importing.base import Conflicts, Import, Imported
+from metaphorum.corpora.importing.corrected_texts import CorrectedTexts
 from metaphorum.corpora.models import Item, Output
 from metaphorum.errors import InputError
 from metaphorum.projects.audit import audit
@@ -51,7 +53,8 @@ def import_verdicts(*, request: Import) -> Imported:
         reading.summary.file,
         _("Correct the file, or leave answers out with --missing or --where."),
     )
-    found = _Verdicts(round, conflicts)
+    corrected = CorrectedTexts(request, round.dataset_id)
+    found = _Verdicts(round, conflicts, corrected)
     counted = (r for r in reading if r.status == "counted" and getattr(r, "applicable", True))
     adders: dict[str, Callable[[Iterable[Any]], None]] = {
         "preferences": found.add_preferences,
@@ -59,6 +62,7 @@ def import_verdicts(*, request: Import) -> Imported:
     }
     adders.get(kind_of(request.table), found.add_judgments)(counted)
     conflicts.raise_any()
+    corrected.conclude(reading.summary)
     if not found.meets_the_round:
         raise InputError(
             _("%(file)s has no answer about an item of the round. Check the items' keys.")
@@ -123,8 +127,9 @@ def _kept(earlier: Judge, new: _Judged) -> _Judged:
 class _Verdicts:
     """A file's answers, checked against the round's questions, systems and texts."""
 
-    def __init__(self, round: Round, conflicts: Conflicts) -> None:
+    def __init__(self, round: Round, conflicts: Conflicts, corrected: CorrectedTexts) -> None:
         self._round, self._protocol, self._conflicts = round, round.protocol, conflicts
+        self._corrected = corrected
         self._sampled, self._texts = _texts_of(round)
         self.by_judge: dict[str, _Judged] = defaultdict(list)
         self.meets_the_round = False
@@ -140,7 +145,7 @@ class _Verdicts:
                 self.about_lineups += 1
                 continue
             text = (record.item, record.system or only_system, record.rank)
-            if not (entrant := self._entrant(text, record.output)) or not question:
+            if not (entrant := self._entrant(text, record.output, record.input)) or not question:
                 continue
             written = record.output or self._texts.get(text)
             try:
@@ -164,8 +169,12 @@ class _Verdicts:
         questions = comparing_questions(self._round)
         for vote in records:
             question = self._question(vote.criterion, questions)
-            a = self._entrant((vote.item, vote.system_a, 1), "", vote.length_a)
-            b = self._entrant((vote.item, vote.system_b, 1), "", vote.length_b)
+            a = self._entrant(
+                (vote.item, vote.system_a, 1), vote.output_a, vote.input, vote.length_a
+            )
+            b = self._entrant(
+                (vote.item, vote.system_b, 1), vote.output_b, vote.input, vote.length_b
+            )
             if not (question and a and b):
                 continue
             entrants, order = [a, b], ""
@@ -233,7 +242,10 @@ class _Verdicts:
         sources = [source for entrant in found for source in entrant.sources]
         return found[0]._replace(sources=sources) if len(found) == len(texts) else None
 
-    def _entrant(self, text: Text, given: str, length: float | None = None) -> Entrant | None:
+    def _entrant(
+        self, text: Text, given: str, input: str = "", length: float | None = None
+    ) -> Entrant | None:
+        """None for a text that is at fault, or is left out. `given` is the file's output."""
         item, system, rank = text
         about = {"item": quote(item), "system": quote(system)}
         stored, systems = self._texts.get(text), self._protocol.rated_systems
@@ -246,7 +258,14 @@ class _Verdicts:
                 if system
                 else _("The dataset has no item %(item)s.")
             )
-        elif given and stored and self._protocol.as_shown(given).split() != stored.split():
+        elif self._may_be_old(text, given, input) and not self._corrected.admits(item):
+            self.meets_the_round |= text in self._sampled
+            return None
+        elif (given and stored and not self._is_same(given, stored)) or (
+            input
+            and "text" in self._corrected.columns_of(item)
+            and not self._has_input(item, input)
+        ):
             fault = _("The file has another text for item %(item)s than the round has.")
         else:
             self.meets_the_round |= text in self._sampled
@@ -254,6 +273,29 @@ class _Verdicts:
             return Entrant(item, [(system, rank)] if system else [], known)
         self._conflicts.add(fault % about)
         return None
+
+    def _may_be_old(self, text: Text, given: str, input: str) -> bool:
+        """Whether anything that a judge is shown was corrected, and the row lacks the new text."""
+        item, system, _rank = text
+        protocol, changed = self._protocol, self._corrected.columns_of(item)
+        is_reference = bool(system) and system == protocol.reference_system
+        is_edited = "reference" in changed if is_reference else self._corrected.has(*text)
+        if is_edited and not (given and self._is_same(given, self._texts.get(text, ""))):
+            return True
+        if "text" in changed and not self._has_input(item, input if system else input or given):
+            return True
+        return not changed.isdisjoint(protocol.show_fields)
+
+    def _has_input(self, item: str, given: str) -> bool:
+        return bool(given) and self._is_same(given, self._inputs.get(item, ""))
+
+    @cached_property
+    def _inputs(self) -> dict[str, str]:
+        items = Item.objects.filter(dataset=self._round.dataset_id).values_list("key", "text")
+        return {key: self._protocol.as_shown(text) for key, text in items.iterator()}
+
+    def _is_same(self, given: str, stored: str) -> bool:
+        return self._protocol.as_shown(given).split() == stored.split()
 
 
 def _texts_of(round: Round) -> tuple[set[Text], dict[Text, str]]:

@@ -9,6 +9,7 @@ from itertools import product
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
 from playwright.sync_api import expect
 
 from annotation.bundles.exporting import export_bundle
@@ -40,7 +41,7 @@ from annotation.stats.options import ReportOptions
 from metaphorum.corpora.corrections import Correction, Edit, OutputEdit, correct_texts
 from metaphorum.corpora.exports import items_table, outputs_table, scores_table
 from metaphorum.corpora.models import Dataset, Item, Output, Score, System
-from metaphorum.errors import InputError
+from metaphorum.errors import AmbiguousError, InputError
 from metaphorum.jobs.models import Job
 from metaphorum.tables import ItemRecord, write_table
 from tests.bundles.claims import Record, check
@@ -550,3 +551,50 @@ def test_a_manager_puts_texts_right_in_the_browser(bring, make_round, sign_in, m
     assert [each.reason for each in round.amendments.all()] == [
         *("A hamza was lost.", "A corrected file was imported."),
     ]
+
+
+SCORES = "item,system,bleu\n1,a,0.1\n1,b,0.2\n2,a,0.3\n2,b,0.4\n"
+
+
+@pytest.mark.parametrize(
+    ("edit", "kept"),
+    [
+        (Edit("1", "a", text="Ein"), [0.2, 0.3, 0.4]),
+        (Edit("1", "a", remove=True), [0.2, 0.3, 0.4]),
+        (Edit("1", text="Single"), [0.3, 0.4]),
+        (Edit("1", reference="Eins"), [0.3, 0.4]),
+    ],
+)
+def test_old_scores_do_not_come_back_for_a_corrected_text(dataset, bring, edit, kept):
+    bring("scores", SCORES)
+    correct_texts(dataset=dataset, edits=[edit, Edit("2", label="No metric reads this")])
+    if edit.remove:
+        bring("outputs", "item,system,output\n1,a,Ein\n")
+    with pytest.raises(AmbiguousError, match=r"may be about the old ones: “1”\.[^$]*--made after"):
+        bring("scores", SCORES)
+    assert "left out. Items: “1”" in bring("scores", SCORES, made="before").reading.notes[-1]
+    assert sorted(Score.objects.values_list("value", flat=True)) == kept
+    assert bring("scores", SCORES, made="after").added == 4 - len(kept)
+    assert bring("scores", SCORES).unchanged == 4
+
+
+def test_a_closed_round_s_copy_remembers_what_was_corrected(make_round, dataset, bring):
+    correct_texts(dataset=dataset, edits=[Edit("1", text="Single")])
+    close_round(round=(round := make_round(systems=["a", "b"], dataset=dataset)))
+    fix(round, Edit("2", "a", text="Zwei"))
+    with pytest.raises(AmbiguousError, match=r"old ones: “1”\."):
+        bring("scores", SCORES, round.dataset.name)
+
+
+def test_the_upload_page_asks_when_a_file_of_scores_was_made(dataset, client_of, manager):
+    correct_texts(dataset=dataset, edits=[Edit("1", "a", text="Ein")])
+    client, file = client_of(manager), SimpleUploadedFile("scores.csv", SCORES.encode())
+    url = client.post(
+        reverse("corpora:upload", args=["study"]), {"kind": "scores", "file": file}
+    ).url
+    page = client.post(url, {"name": "test", "action": "import"}).text
+    assert "may be about the old ones" in page and not Score.objects.exists()
+    assert 'value="made=before"' in page
+    assert "left out" in client.post(url, {"name": "test", "reading": "made=before"}).text
+    client.post(url, {"name": "test", "made": "before", "action": "import"})
+    assert Score.objects.count() == 3

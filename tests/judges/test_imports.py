@@ -6,6 +6,7 @@ from annotation.judges.models import Judge
 from annotation.judges.verdicts import Observation
 from annotation.rounds.comparisons import BestWorstRow, Vote
 from annotation.rounds.models import Annotator, Round, Unit
+from metaphorum.corpora.corrections import Edit, correct_texts
 from tests.judges.test_runs import BETTER, ENDS, JUDGE, by_length, found
 
 
@@ -128,3 +129,45 @@ def test_a_table_of_spans_is_scored_by_the_rounds_weights(make_round, load):
         o.item: o.value for o in found(round, Observation) if o.criterion == "errors:penalty"
     }
     assert penalties == {"1": "7", "2": "0"}
+
+
+@pytest.mark.parametrize(
+    ("edit", "column"), [(Edit("1", "x", text="New."), "output"), (Edit("1", text="New."), "input")]
+)
+def test_a_verdict_on_a_corrected_text_must_be_known_to_be_on_the_new_one(
+    make_round, load, edit, column
+):
+    round = make_round(2, ["x"])
+    load(old := "item,system,judge,score\n1,x,m,1\n2,x,m,2\n")
+    correct_texts(dataset=round.dataset, edits=[edit])
+    round.refresh_from_db()
+
+    def values():
+        return sorted(each.value for each in found(round, Observation))
+
+    assert "may be about the old ones: “1”" in load(old, ok=False).stderr
+    assert "left out" in load(old, "--made", "before").stderr and values() == ["2"]
+    with_text = f"item,system,judge,score,{column}\n1,x,m,3,"
+    assert "another text" in load(f"{with_text}Old.\n", "--made", "after", ok=False).stderr
+    load(f"{with_text}New.\n")
+    assert values() == ["2", "3"]
+    load(old, "--made", "after")
+    assert values() == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    ("question", "table"),
+    [
+        (BETTER, "item,judge,system_a,system_b,winner\n1,m,x,y,a\n2,m,x,y,b\n"),
+        (
+            ENDS,
+            "judge,item_1,item_2,item_3,best,worst\nm,1/x,1/y,1/z,1/x,1/y\nm,2/x,2/y,2/z,2/x,2/z\n",
+        ),
+    ],
+)
+def test_a_comparison_with_a_corrected_text_is_left_out_whole(make_round, load, question, table):
+    round = make_round(2, ["x", "y", "z"], questions=[question])
+    correct_texts(dataset=round.dataset, edits=[Edit("1", "y", text="New.")])
+    assert "--made before" in load(table, ok=False).stderr and not Judge.objects.exists()
+    load(table, "--made", "before")
+    assert [subject.item_key for subject in Judge.objects.get().subjects.all()] == ["2"]

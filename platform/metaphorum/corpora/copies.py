@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from metaphorum.corpora.bulk import CHUNK, insert_rows_with_ids
+from metaphorum.corpora.corrections import CHANGED, changed_texts
 from metaphorum.corpora.models import Dataset, Item, Metric, Output, Score, System
 from metaphorum.corpora.scores import STALE_IN_BUNDLE, metrics_in_use, stale_systems
 from metaphorum.corpora.writing import COMPUTED_SCORE_COLUMNS, BatchWriter, Fence, writing_to
@@ -36,6 +37,11 @@ def copy_dataset(dataset: Dataset, name: str, systems: QuerySet[System], fence: 
         own = Item.objects.filter(dataset=dataset)
         ids["item_id"] = _copy(writer, own, ids, "dataset_id key text reference label fields")
         ids["system_id"] = _copy(writer, systems, ids, "dataset_id name provenance")
+        writer.batch.source[CHANGED] = [
+            each._replace(system=ids["system_id"][each.system])
+            for each in changed_texts(dataset.pk)
+            if each.system in ids["system_id"]
+        ]
         # A system that is asked for is copied even if it is deleted.
         theirs = {"system__in": ids["system_id"], "batch__published": True}
         outputs = Output.with_hidden.filter(**theirs)

@@ -28,6 +28,8 @@ from metaphorum.tables.names import composed, spellings
 CHANGES_LISTED = 200
 # What a correction adds to a system's provenance.
 EDIT_COUNTS = ("edited_outputs", "removed_outputs")
+# Under this, a correction's batch lists what `changed_texts` gives.
+CHANGED = "changed"
 _STILL_WRITING = timedelta(seconds=30)
 
 
@@ -210,6 +212,7 @@ def correct(
         "user": user.username if user else "",
         "keys": list(dict.fromkeys(change.item for change in done.changes)),
     }
+    writer.batch.source[CHANGED] = _changed(dataset, correction)
     details = {"dataset": dataset.name, **counts}
     writer.on_publishing += [
         partial(_refuse_while_jobs_read, writer),
@@ -218,6 +221,31 @@ def correct(
         partial(audit, "dataset.corrected", project=dataset.project, user=user, **details),
     ]
     return done
+
+
+class ChangedText(NamedTuple):
+    """A column of an item or, with a system's ID, an output that was removed and may come again."""
+
+    key: str
+    system: int | None
+    rank: int
+    column: str
+
+
+def changed_texts(dataset_id: int | None) -> Iterator[ChangedText]:
+    """Of all corrections so far. An output that was edited has its own mark instead."""
+    batches = Batch.objects.filter(dataset=dataset_id, published=True, source__has_key=CHANGED)
+    for source in batches.values_list("source", flat=True):
+        yield from map(ChangedText._make, source[CHANGED])
+
+
+def _changed(dataset: Dataset, correction: Correction) -> list[ChangedText]:
+    systems = dict(System.objects.filter(dataset=dataset).values_list("name", "id"))
+    return [
+        ChangedText(change.item, systems.get(change.system), change.rank or 1, change.column)
+        for change in correction.changes()
+        if not change.system or change.after is None
+    ]
 
 
 def _refuse_while_jobs_read(writer: BatchWriter) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -36,6 +36,12 @@ if TYPE_CHECKING:
 
 FileArgument = Annotated[
     Path, typer.Argument(metavar="FILE", help="xlsx, CSV, TSV, JSON, JSON Lines or plain lines.")
+]
+MadeOption = Annotated[
+    Literal["before", "after"] | None,
+    typer.Option(
+        help="When the file was made, where texts were corrected. before leaves them out."
+    ),
 ]
 _Replace = Annotated[
     bool, typer.Option("--replace", help="Correct stored texts. Open rounds rate them again.")
@@ -92,11 +98,16 @@ def import_scores(
     lower_is_better: Annotated[
         list[str] | None, repeatable("METRIC", "Low values are good.")
     ] = None,
+    made: MadeOption = None,
     *,
     read_options: ReadOptions,
 ) -> None:
     """Columns item, system, rank (optional), and one for each metric."""
-    settings = {"higher_is_better": higher_is_better, "lower_is_better": lower_is_better}
+    settings = {
+        "higher_is_better": higher_is_better,
+        "lower_is_better": lower_is_better,
+        "made": made,
+    }
     run_import("scores", split_address(address, "dataset"), file, read_options, settings)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from metaphorum.cli.commands.importing import FileArgument, run_import
+from metaphorum.cli.commands.importing import FileArgument, MadeOption, run_import
 from metaphorum.cli.groups import export_app, import_app, round_app
 from metaphorum.cli.listing import RecordFormat, print_json, print_rows
 from metaphorum.cli.output import OutputOption, TableFormatOption, emit_table, note
@@ -114,10 +114,14 @@ def judges(
 @import_app.command("verdicts")
 @reads_judgments
 def import_verdicts(
-    address: RoundArgument, file: FileArgument, *, read_options: ReadOptions
+    address: RoundArgument,
+    file: FileArgument,
+    made: MadeOption = None,
+    *,
+    read_options: ReadOptions,
 ) -> None:
     """Models' answers from elsewhere: any table of answers, whose annotators become judges."""
-    run_import("verdicts", split_address(address, "round"), file, read_options, {})
+    run_import("verdicts", split_address(address, "round"), file, read_options, {"made": made})
 
 
 @export_app.command("verdicts")

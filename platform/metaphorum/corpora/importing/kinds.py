@@ -138,6 +138,7 @@ register_import_kind(
             "higher_is_better",
             "lower_is_better",
             "missing",
+            "made",
             "key_prefix",
         ),
     )

@@ -48,6 +48,11 @@ _OF_SOME_KINDS = {
         "flag",
     ),
     "reason": Option(_("Reason"), _("It appears in the report of each round that changes.")),
+    "made": Option(
+        _("Made before or after a correction"),
+        _("For rows about texts that were corrected. With before, they are left out."),
+        choices=("before", "after"),
+    ),
     "system": Option(_("System's name"), _WIDE, "list"),
     "metric": Option(_("Metric's name"), _WIDE, "list"),
     "criterion": Option(_("Criterion's name"), _WIDE, "list"),

@@ -10,6 +10,7 @@ from metaphorum.corpora.importing.base import (
     record_import,
     with_unchanged,
 )
+from metaphorum.corpora.importing.corrected_texts import CorrectedTexts
 from metaphorum.corpora.importing.matching import ItemFinder
 from metaphorum.corpora.models import Dataset, Metric, Output, Score, System
 from metaphorum.corpora.scores import IMPORTED
@@ -29,7 +30,10 @@ def preview_scores(*, request: Import) -> Reading[ScoreRecord]:
 
 
 def import_scores(*, request: Import) -> Imported:
-    """Scores of outputs that the dataset has. Settings: `higher_is_better`, `lower_is_better`."""
+    """Scores of outputs that the dataset has.
+
+    Settings: `higher_is_better`, `lower_is_better`, and `made` for texts that were corrected.
+    """
     find_named(Dataset.objects.filter(project=request.project), request.name, "dataset")
     reading = preview_scores(request=request)
     with request.writing("scores") as writer:
@@ -38,6 +42,7 @@ def import_scores(*, request: Import) -> Imported:
             scores.add(chunk)
         scores.finder.check_order(scores.conflicts)
         scores.conflicts.raise_any()
+        scores.corrected.conclude(reading.summary)
         if not scores.metrics:
             raise InputError(_("%(file)s holds no scores.") % {"file": reading.summary.file})
         if unknown := scores.directions.keys() - scores.metrics.keys():
@@ -63,6 +68,8 @@ class _Scores:
         self._writer = writer
         systems = System.objects.filter(dataset=writer.dataset).values_list("name", "id")
         self._systems = {composed(name): id for name, id in systems}
+        self._names = {id: name for name, id in systems}
+        self.corrected = CorrectedTexts(request, writer.dataset.pk)
         self.finder = ItemFinder(writer, reading, request.table.options)
         self.conflicts = Conflicts(
             reading.file,
@@ -111,6 +118,8 @@ class _Scores:
             # A spreadsheet keeps 15 digits, so a file that went through one is still the same.
             elif value is not None and math.isclose(value, record.value, rel_tol=1e-12):
                 self.unchanged += 1
+            elif self._is_corrected(key, system, record.rank) and not self.corrected.admits(key):
+                continue
             elif metric.signature != IMPORTED:
                 self.conflicts.add(
                     _("%(name)s was computed here, and the file's scores differ.")
@@ -130,6 +139,12 @@ class _Scores:
                     }
                 )
         self.added += self._writer.add_scores(rows)
+
+    def _is_corrected(self, key: str, system: int, rank: int) -> bool:
+        """Metrics read an item's text and reference, and nothing else of it."""
+        return self.corrected.has(key, self._names[system], rank) or bool(
+            self.corrected.columns_of(key) & {"text", "reference"}
+        )
 
     def _system(self, name: str) -> int:
         if not name and len(self._systems) == 1:
