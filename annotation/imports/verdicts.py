@@ -76,8 +76,8 @@ def import_verdicts(*, request: Import) -> Imported:
         return Imported("", added, 0, reading.summary)
     about = {"round": round.name, "file": reading.summary.file, "added": added}
     audit("verdicts.imported", project=request.project, user=request.user, **about)
-    sentence = _("Verdicts added to “%(round)s”: %(added)d. Judges: %(judges)s.")
-    about["judges"] = listing(found.by_judge, 12)
+    sentence = _("Verdicts added to “%(round)s”: %(added)s. Judges: %(judges)s.")
+    about |= {"added": f"{added:,}", "judges": listing(found.by_judge, 12)}
     return Imported(sentence % about, added, 0, reading.summary)
 
 

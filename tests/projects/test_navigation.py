@@ -84,4 +84,4 @@ def test_settings_opens_on_the_protocol(make_round, client_of, manager, launch, 
     make_round(3, ["a", "b"], launch=launch)
     client = client_of(manager)
     assert f'<a href="{ROUND}{page}">Settings</a>' in client.get(ROUND).text
-    assert rows(client, ROUND + page)[1] == f"Protocol*, {others}General"
+    assert rows(client, ROUND + page)[1] == f"Protocol*, {others}Rename or delete"

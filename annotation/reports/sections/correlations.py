@@ -6,7 +6,7 @@ from functools import partial
 from annotation.reports import cells, correlation_charts
 from annotation.reports.document import Block, Cell, Figure, Paragraph, Section, Table
 from annotation.reports.sections.selecting import measured
-from annotation.reports.wording import listed, sentences
+from annotation.reports.wording import in_words, listed, sentences
 from annotation.stats.correlation.coefficients import METHODS, Method
 from annotation.stats.correlation.combination import CLIP
 from annotation.stats.correlation.report import strongest_first
@@ -71,11 +71,11 @@ def _legend() -> str:
 def finding(criterion: str, table: dict[str, Json]) -> Paragraph:
     if not (ranked := strongest_first(table)):
         text = _("%(criterion)s: no metric can be correlated with the ratings of single outputs.")
-        return Paragraph(text % {"criterion": criterion})
+        return Paragraph(text % {"criterion": in_words(criterion)})
     best = table[ranked[0]]
     text = _("%(criterion)s: %(metric)s has the strongest correlation, r = %(r)s (n = %(n)s).")
     r, n = cells.estimate(best["pearson"], best["pearson_ci"]).text, f"{best['n']:,}"
-    return Paragraph(text % {"criterion": criterion, "metric": ranked[0], "r": r, "n": n})
+    return Paragraph(text % {"criterion": in_words(criterion), "metric": ranked[0], "r": r, "n": n})
 
 
 def heat_map(
@@ -86,7 +86,7 @@ def heat_map(
         correlation_charts.draw_heat_map,
         values=[[table[metric][method] for table in tables.values()] for metric in metrics],
         metrics=[_marked(metric, directions) for metric in metrics],
-        criteria=list(tables),
+        criteria=[in_words(name) for name in tables],
     )
     title = _("%(coefficient)s between metrics and ratings, by distinct output")
     size = correlation_charts.heat_map_size(len(metrics), len(tables))
@@ -100,7 +100,7 @@ def correlation_tables(
     order = list(dict.fromkeys([*strongest_first(table), *table]))
     by_output = _coefficients(
         f"correlations-{criterion}",
-        _("%(criterion)s: correlations by distinct output") % {"criterion": criterion},
+        _("%(criterion)s: correlations by distinct output") % {"criterion": in_words(criterion)},
         {_marked(metric, directions): table[metric] for metric in order},
         # xgettext:no-python-format
         _("The 95% intervals allow for outputs that share an item or a document."),
@@ -112,7 +112,7 @@ def correlation_tables(
         return [by_output, Paragraph(text % {"reasons": reasons})]
     by_system = _coefficients(
         f"system-correlations-{criterion}",
-        _("%(criterion)s: correlations by system") % {"criterion": criterion},
+        _("%(criterion)s: correlations by system") % {"criterion": in_words(criterion)},
         systems,
         _("Each system is one point, so a correlation over a few systems says little."),
     )
@@ -131,7 +131,7 @@ def _coefficients(key: str, title: str, found: Mapping[str, Json], note: str) ->
 
 
 def scatter_plot(criterion: str, points: Json, directions: Directions) -> Figure:
-    names = {"criterion": criterion, "metric": points["metric"]}
+    names = {"criterion": in_words(criterion), "metric": points["metric"]}
     note = _("Each dot is a distinct output.")
     if len(points["scores"]) < points["n"]:
         counts = {"shown": f"{len(points['scores']):,}", "n": f"{points['n']:,}"}
@@ -177,7 +177,7 @@ def comparisons_table(criterion: str, tests: Sequence[Json]) -> Table:
         for n, test in enumerate(tests)
     ]
     notes.append(cells.reasons([*tests, *(test.get("williams", {}) for test in tests)]))
-    title = _("%(criterion)s: does one metric beat another?") % {"criterion": criterion}
+    title = _("%(criterion)s: does one metric beat another?") % {"criterion": in_words(criterion)}
     header = ["A", "B", "|A| − |B|", *columns, "n"]
     return Table(f"metric-tests-{criterion}", title, header, rows, sentences(notes), text_columns=2)
 
@@ -212,14 +212,14 @@ def combination_blocks(criterion: str, found: Json) -> list[Block]:
     return [
         Table(
             f"metric-combination-{criterion}",
-            _("%(criterion)s: the metrics combined") % {"criterion": criterion},
+            _("%(criterion)s: the metrics combined") % {"criterion": in_words(criterion)},
             [_("Combined"), _("Best single metric"), _("Gain"), *p_values, "n"],
             [row],
             sentences([method, clipping, looks, cells.reasons([found, gain])]),
         ),
         Table(
             f"metric-weights-{criterion}",
-            _("%(criterion)s: weights in the combination") % {"criterion": criterion},
+            _("%(criterion)s: weights in the combination") % {"criterion": in_words(criterion)},
             [_("Metric"), _("Weight")],
             [[name, cells.number(weight)] for name, weight in weights],
             _("In standard deviations, fitted on all items. Similar metrics share their weight."),

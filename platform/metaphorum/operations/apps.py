@@ -36,6 +36,10 @@ class OperationsConfig(AppConfig):
         register_periodic("operations.purge", 30, f"{self.name}.upkeep.purge:purge_due")
         FOLLOWERS.append(f"{self.name}.upkeep.kept_texts:DeletedRounds")
         register_panel("project-top", "operations/_archived_notice.html")
-        for scope in ("project", "dataset", "round"):
+        for scope, label in (
+            ("project", _("General")),
+            ("dataset", _("General")),
+            ("round", _("Rename or delete")),
+        ):
             route = f"operations:{scope}-settings"
-            register_tab(scope, _("General"), route, order=10, stage="settings", roles=MANAGERS)
+            register_tab(scope, label, route, order=10, stage="settings", roles=MANAGERS)
