@@ -20,6 +20,7 @@ from annotation.rounds.models import Round
 from metaphorum.corpora.exports import refusals
 from metaphorum.corpora.models import Dataset
 from metaphorum.text import normalised
+from metaphorum.wording import setting
 
 GUESSED = "guessed_answers"
 """In a dataset's provenance: by question, the possible answers as an import inferred them."""
@@ -215,10 +216,12 @@ def _documents(survey: Survey) -> Iterator[Finding]:
         message = _(
             "Do the items come from documents? These fields put them into groups: %(fields)s. If "
             "a system can do well or badly on a whole group, the tests must count groups. Set "
-            "“document” in the draft to that field, or to “none” if the items are independent."
+            "%(setting)s in the draft to that field, or to “none” if the items are independent."
         )
         named = ", ".join(f"{name} ({count:,})" for name, count in fields.items())
-        yield Finding("grouping", "warning", message % {"fields": named})
+        yield Finding(
+            "grouping", "warning", message % {"fields": named, "setting": setting("document")}
+        )
     elif (count := effective_documents(survey)) and count < _ENOUGH_DOCUMENTS:
         message = _(
             "The tests count documents, and these tell as much as %(count)s of one length. Only a "
@@ -232,8 +235,12 @@ def _whole_documents(survey: Survey) -> Iterator[Finding]:
     if protocol.sample_items and count > _SWOLLEN * protocol.sample_items:
         message = _(
             "Documents are drawn whole, so the sample has %(count)s items in place of %(asked)s. "
-            "To draw and show each item alone, set whole_documents = false."
-        ) % {"count": f"{count:,}", "asked": f"{protocol.sample_items:,}"}
+            "Each item is drawn and shown alone with %(setting)s."
+        ) % {
+            "count": f"{count:,}",
+            "asked": f"{protocol.sample_items:,}",
+            "setting": setting("whole_documents", False),
+        }
         yield Finding("larger_sample", "warning", message, count=count)
     gold = list(survey.round.gold_items.filter(use="hidden").values_list("input", flat=True))
     if gold and is_on_documents(survey.round):

@@ -13,6 +13,7 @@ from annotation.planning.options import MOST_ITEMS
 from annotation.planning.pilots import Pilot, pilot_of
 from annotation.planning.survey import Survey, survey_of
 from annotation.protocol.lineup import Lineup
+from annotation.protocol.questions.spans import Spans
 from annotation.protocol.settings import Protocol
 from annotation.reports.storing import report_at_hand
 from annotation.rounds.launching.designs import Draw, entries_of, rng_of
@@ -21,12 +22,12 @@ from annotation.rounds.models import Assignment, Round, rounds_of
 from annotation.stats.criteria import Criterion
 from annotation.stats.estimate import Json
 from metaphorum.errors import InputError
+from metaphorum.wording import setting
 
-Scale = tuple[float, float]
+Scale = tuple[float, float | None]
+"""A count of spans or a penalty has no upper end."""
 
 _PILOTS_TRIED, _ITEMS_DRAWN = 3, 200
-# A count of spans or a penalty has no upper end. Until a pilot shows its range, this stands in.
-_OPEN_END = 10
 
 
 def scales_of(protocol: Protocol) -> dict[str, Scale]:
@@ -38,10 +39,19 @@ def scales_of(protocol: Protocol) -> dict[str, Scale]:
     }
 
 
-def _upper_end(criterion: Criterion) -> float:
-    if criterion.maximum is not None:
-        return criterion.maximum
-    return _OPEN_END if criterion.is_numeric else 1
+def _upper_end(criterion: Criterion) -> float | None:
+    return 1 if criterion.maximum is None and not criterion.is_numeric else criterion.maximum
+
+
+def _measures(protocol: Protocol) -> set[tuple[str, Scale, str]]:
+    """Each with the weights of its errors, as other weights put a penalty on another scale."""
+    weights = {
+        criterion.name: question.single.scoring.weights_cell
+        for question in protocol.questions
+        if isinstance(question.single, Spans)
+        for criterion in question.criteria()
+    }
+    return {(name, scale, weights.get(name, "")) for name, scale in scales_of(protocol).items()}
 
 
 def _comparing(protocol: Protocol) -> list[str]:
@@ -55,9 +65,14 @@ def model_for(
         return model_of(given, pilot=pilot)
     survey = survey_of(draft)
     design = design_of(survey, pilot.criterion if pilot else criterion)
-    asked = draft.protocol.criteria.get(pilot.criterion) if pilot else None
-    if pilot and asked and asked.is_numeric and asked.maximum is None:
-        design |= {end: pilot.values[end] for end in ("scale_min", "scale_max")}
+    if not ("scale_max" in design or pilot or given.get("scale_max")):
+        raise InputError(
+            _(
+                "A count of spans or a penalty has no upper end, so there are no typical SDs for "
+                "it. Choose a pilot, or give the highest value that you expect as %(field)s."
+            )
+            % {"field": setting("scale_max")}
+        )
     if pilot and not _same_range(design, pilot):
         raise InputError(
             _("The pilot rated “%(criterion)s” on another scale than the draft does.")
@@ -90,7 +105,6 @@ def design_of(survey: Survey, criterion: str = "") -> Json:
         "annotators": min(max(survey.fewest_annotators, survey.invited, 2), 100_000),
         "ratings_per_unit": protocol.annotators_per_unit,
         "scale_min": low,
-        "scale_max": high,
         "systems": len(protocol.rated_systems),
         "documents": effective_documents(survey),
         "comparisons": len(survey.main_overlaps) if protocol.planned_pairs else None,
@@ -101,6 +115,8 @@ def design_of(survey: Survey, criterion: str = "") -> Json:
         "unrated": min(1 - paired**0.5, 0.99),
         "max_tasks_per_annotator": protocol.max_tasks_per_annotator,
     }
+    if high is not None:
+        design["scale_max"] = high
     if protocol.lineup:
         drawn = _drawn(survey, protocol.lineup)
         design |= (
@@ -141,13 +157,12 @@ def pilot_from(round: Round, report: Json, criterion: str = "") -> Pilot:
 
 def latest_pilots(draft: Round) -> dict[str, tuple[Round, Pilot]]:
     """For each question, the project's latest round in which people answered it on its scale."""
-    wanted = scales_of(draft.protocol).items()
+    wanted = _measures(draft.protocol)
     earlier = rounds_of(draft.project).exclude(status=Round.Status.DRAFT).exclude(simulated=True)
     alike = [
-        (round, {name for name, _scale in common})
+        (round, {name for name, _scale, _weights in common})
         for round in earlier
-        if len(round.protocol.rated_systems) > 1
-        and (common := wanted & scales_of(round.protocol).items())
+        if len(round.protocol.rated_systems) > 1 and (common := wanted & _measures(round.protocol))
     ]
     found: dict[str, tuple[Round, Pilot]] = {}
     for round, names in alike[:_PILOTS_TRIED]:
@@ -163,6 +178,8 @@ def _same_range(design: Json, pilot: Pilot) -> bool:
     low, high = pilot.values["scale_min"], pilot.values["scale_max"]
     if ("lineup_size" in design) != ("lineup_size" in pilot.values):
         return False
+    if "scale_max" not in design:
+        return bool(design["scale_min"] <= low)
     if pilot.scale_is_known:
         return bool((design["scale_min"], design["scale_max"]) == (low, high))
     return bool(design["scale_min"] <= low and high <= design["scale_max"])

@@ -31,7 +31,7 @@ def outlook_of(round: Round, *, training: str = "", thorough: bool = False) -> J
         "primary_comparisons": round.protocol.planned_pairs,
     }
     try:
-        return outlook | {"power": _power(survey)}
+        return outlook | _power(survey)
     except InputError as error:
         return outlook | {"power": [], "power_reason": str(error)}
 
@@ -59,7 +59,7 @@ def _training_set(round: Round, name: str, thorough: bool) -> Dataset:
     return dataset
 
 
-def _power(survey: Survey) -> list[Json]:
+def _power(survey: Survey) -> Json:
     """For each question: with the annotators that the draft has or needs, and with more."""
     design = design_of(survey)
     own = design["annotators"]
@@ -67,8 +67,12 @@ def _power(survey: Survey) -> list[Json]:
     ratings = 2 * design["items"] * design["ratings_per_unit"] * design["outputs_per_item"]
     counts = [own, *(count for count in _MORE_ANNOTATORS if own < count <= ratings / _LEAST_LOAD)]
     pilots, entries = latest_pilots(survey.round), []
-    for name in scales_of(survey.protocol):
+    scales = scales_of(survey.protocol)
+    for name, (_low, high) in scales.items():
         earlier, pilot = pilots.get(name, (None, None))
+        # Typical SDs are shares of a scale's range.
+        if high is None and pilot is None:
+            continue
         model = model_of({}, draft=design_of(survey, name), pilot=pilot)
         smallest = [
             {
@@ -85,4 +89,10 @@ def _power(survey: Survey) -> list[Json]:
                 "smallest": smallest,
             }
         )
-    return entries
+    if len(entries) == len(scales):
+        return {"power": entries}
+    reason = _(
+        "Counts of spans and penalties depend on the texts and the weights, so they get a figure "
+        "only from a pilot. Run the same question on ten items or more first."
+    )
+    return {"power": entries, "power_reason": reason}

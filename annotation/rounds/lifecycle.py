@@ -18,6 +18,7 @@ from metaphorum.jobs.models import Job
 from metaphorum.jobs.queue import submit_job
 from metaphorum.projects.audit import audit
 from metaphorum.projects.models import User
+from metaphorum.wording import setting
 
 Status = Round.Status
 
@@ -47,7 +48,9 @@ def _why_nothing(round: Round, *, has_items: bool) -> str:
         return _("There is nothing to judge: the dataset has no items with these systems' outputs.")
     if round.protocol.lineup:
         return _("There is nothing to compare: no line-up would have two different texts.")
-    return _("Every sampled output copies its input. Set rate_copies to rate them all the same.")
+    return _("Every sampled output copies its input. They are rated only with %(setting)s.") % {
+        "setting": setting("rate_copies", True)
+    }
 
 
 def launch_soon(*, round: Round, user: User) -> Job | None:

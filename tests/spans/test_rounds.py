@@ -5,13 +5,15 @@ import json
 import pytest
 
 from annotation.planning.from_rounds import model_for, pilot_from
+from annotation.planning.outlook import outlook_of
 from annotation.protocol.settings import parse_protocol
 from annotation.recruiting.screening.results import results_of_round
 from annotation.rounds.forms.questions import QuestionForm, initial_of
 from annotation.rounds.lifecycle import close_round
-from annotation.rounds.models import Judgment, Override
+from annotation.rounds.models import Judgment, Override, Round
 from annotation.rounds.simulation import simulate_annotators
 from annotation.rounds.spans import SpanRow, span_rows
+from metaphorum.errors import InputError
 from metaphorum.tables.marks import SPAN_COLUMNS
 
 TEXT = "😀 The <b>cat</b>\r\nsat."
@@ -180,10 +182,32 @@ def test_a_penalty_is_planned_from_a_pilots_own_range(make_round, cli):
     pilot = make_round(12, ["first", "second"], questions=[ERRORS])
     simulate_annotators(round=pilot, count=3, noise=0.3)
     draft = make_round(name="main", dataset=pilot.dataset, questions=[ERRORS], launch=False)
-    assert model_for({}, draft=draft, pilot=None).options.scale_max == 10
+    with pytest.raises(InputError, match="no upper end"):
+        model_for({}, draft=draft, pilot=None)
+    assert model_for({"scale_max": "25"}, draft=draft, pilot=None).options.scale_max == 25
     report = json.loads(cli("export", "report", "study/pilot", "--format", "json").stdout)
     found = pilot_from(pilot, report)
     assert model_for({}, draft=draft, pilot=found).options.scale_max == found.values["scale_max"]
+
+
+def test_the_launch_check_takes_counts_and_penalties_only_from_a_like_pilot(
+    make_round, client_of, manager
+):
+    heavy = ERRORS | {"severities": {"minor": 100, "major": 500}}
+    pilot = make_round(12, ["first", "second"], questions=[heavy])
+    simulate_annotators(round=pilot, count=3, noise=0.3)
+    Round.objects.update(simulated=False)
+    like, unlike = (
+        make_round(name=name, dataset=pilot.dataset, questions=[question], launch=False)
+        for name, question in (("like", heavy), ("unlike", ERRORS))
+    )
+    assert outlook_of(unlike)["power"] == []
+    assert "only from a pilot" in client_of(manager).get(unlike.get_absolute_url()).text
+    found = {each["criterion"]: each["smallest"][0] for each in outlook_of(like)["power"]}
+    penalty, count = (found[f"errors:{part}"]["difference"] for part in ("penalty", "count"))
+    assert penalty > 50 * count
+    plan = client_of(manager).get("/p/study/planner/?draft=like&pilot=pilot").context["plan"]
+    assert penalty == plan["design"]["smallest_difference"]
 
 
 def test_the_drafts_form_edits_spans_and_keeps_what_it_does_not_show(make_round):

@@ -5,10 +5,16 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext as _
 
+from annotation.rounds.forms.drafts import ProtocolForm
 from metaphorum.ui.forms import labels_of
 
 # A question's form has one field for all of these.
 _UNDER_ANSWERS = ("options", "labels", "categories", "grades")
+
+
+def protocol_labels() -> dict[str, object]:
+    """For pages that advise a change to the draft, and do not have its form."""
+    return {name: field.label for name, field in ProtocolForm.base_fields.items()}
 
 
 def draft_labels(questions: forms.BaseFormSet[Any], *others: forms.BaseForm) -> dict[str, object]:

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from annotation.rounds import lifecycle, people, progress
 from annotation.rounds.blinding import labelling_seat
+from annotation.rounds.forms.labels import protocol_labels
 from annotation.rounds.launching.size import RoundSize, round_size
 from annotation.rounds.models import Round, rounds_of
 from annotation.rounds.views.base import round_view
@@ -19,6 +20,7 @@ from metaphorum.errors import InputError
 from metaphorum.projects.access import MEMBERS, STAFF, ProjectRequest, project_view
 from metaphorum.projects.models import Role
 from metaphorum.ui.stale_forms import require_as_seen
+from metaphorum.wording import on_page
 
 LABELLERS = frozenset({Role.MANAGER, Role.ANNOTATOR})
 
@@ -74,8 +76,9 @@ def change_status(request: ProjectRequest, round: Round) -> HttpResponse:
         case "launch":
             if "seen" in request.POST:  # The confirmation of a launch, where Resume has none.
                 require_as_seen(request, round.is_draft and _launched(round, round_size(round)))
-            if job := lifecycle.launch_soon(round=round, user=request.user):
-                return redirect(job)
+            with on_page(protocol_labels()):
+                if job := lifecycle.launch_soon(round=round, user=request.user):
+                    return redirect(job)
             messages.success(request, _("The round is open."))
         case "pause":
             lifecycle.pause_round(round=round, user=request.user)

@@ -140,6 +140,8 @@ def check(
                 f"Smallest difference in {entry['criterion']} found {entry['power']:.0%} of the "
                 f"time: {found} ({basis})."
             )
+        if "power_reason" in outlook and len(round.protocol.rated_systems) > 1:
+            typer.echo(outlook["power_reason"])
         typer.echo(f"Items checked: {outlook['items']:,}. Warnings: {warnings}.")
     if strict and warnings:
         raise typer.Exit(1)
