@@ -141,6 +141,23 @@ def test_a_forgotten_upload_is_deleted_after_a_day(project, manager, settings):
     assert not (Upload.objects.exists() or stored_files(settings))
 
 
+@pytest.mark.parametrize(
+    ("kind", "row"),
+    [
+        ("outputs", {"system": "s", "input": "In.", "output": "Out.", "reference": "Ref."}),
+        ("judgments", {"item": "k", "annotator": "a", "value": "3", "document": "Doc"}),
+        (
+            "judgments",
+            {"item": "k", "system_a": "x", "system_b": "y", "winner": "a", "output_b": "Out."},
+        ),
+    ],
+)
+def test_the_preview_shows_every_column_that_has_a_role(kind, row, project, manager, client_of):
+    file = SimpleUploadedFile("a.csv", f"{','.join(row)}\n{','.join(row.values())}\n".encode())
+    page = client_of(manager).post("/p/study/upload/", {"file": file, "kind": kind}, follow=True)
+    assert set(row.values()) <= set(page.context["shown"].preview.rows[0])
+
+
 def test_the_api_previews_imports_and_exports(project, manager, api_of, settings):
     api, rows = api_of(manager), [{"id": 7, "sentence": "=Prices rose.", "genre": "news"}]
     preview = api.post(f"{API}import/items/", {"rows": rows, "preview": True}).json()

@@ -29,7 +29,7 @@ class ImportKind:
     # Each is "module:function", imported only when it is used, and called with `request=`.
     run: str
     preview: str
-    # The columns that it reads, and the attributes of a record that a preview shows.
+    # The columns that it reads, and the attributes of a record that a preview shows first.
     roles: Mapping[str, StrOrPromise]
     shown: tuple[str, ...]
     # The options that name a wide file's columns, each with what such a column holds.
@@ -97,7 +97,7 @@ register_import_kind(
             "cut": _("Cut short"),
             "refused": _("Refused by the model"),
         },
-        shown=("item", "system", "rank", "input", "text"),
+        shown=("item", "system", "rank", "input", "text", "reference"),
         wide={"system": _("Outputs of one system")},
         options=(*CORRECTING, "system", "key_prefix"),
     )

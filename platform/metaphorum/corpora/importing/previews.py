@@ -31,8 +31,9 @@ def preview_of(kind: ImportKind, request: Import, reading: Reading[Any] | None =
             first.append(record)
         elif count == _RECORDS_CHECKED:
             break
-    shown = kind.of(request.table).shown
-    header = [name for name in shown if any(getattr(r, name) not in ("", None) for r in first)]
+    kind = kind.of(request.table)
+    shown = dict.fromkeys([*kind.shown, *(role for role in kind.roles if role in reading.mapping)])
+    header = [name for name in shown if any(getattr(r, name, "") not in ("", None) for r in first)]
     rows = [[_cell(getattr(record, name)) for name in header] for record in first]
     is_partial = request.table.row_count > ROWS_AT_ONCE or count == _RECORDS_CHECKED
     return Preview(reading.summary, header, rows, count, is_partial)
