@@ -53,7 +53,9 @@ class MarketplaceSettings(CampaignSettings):
         ge=0,
         le=1_000_000,
         title=_("Fewest approved submissions"),
-        description=_("A newcomer's approval rate says little; on MTurk it reads 100 until 100."),
+        description=_(
+            "A newcomer's rate says little: MTurk calls it perfect until 100 submissions."
+        ),
     )
     review: Literal["automatic", "approve-only", "manual"] = Field(
         "automatic",

@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from annotation.recruiting.campaign_settings import MOST_DAYS, MOST_PLACES
 from annotation.recruiting.campaigns import default_settings
 from annotation.recruiting.channel import channel_type
+from annotation.recruiting.ledger import budget_of
 from annotation.recruiting.screening.section import GOLD_KEYS
 from annotation.recruiting.screening.settings import MOST_GOLD_ITEMS, Screening, screening_of
 from annotation.rounds.models import Round, rounds_of
@@ -16,7 +17,7 @@ from metaphorum.tables import open_table
 from metaphorum.ui.forms import option_field
 from metaphorum.ui.stale_forms import EditForm
 
-_CHOICE_LABELS = {
+CHOICE_LABELS = {
     "automatic": _("Automatic"),
     "approve-only": _("Approve automatically, and do the rest by hand"),
     "manual": _("By hand"),
@@ -45,10 +46,13 @@ class CampaignForm(forms.Form):
                 arguments = {"required": True, "min_value": 0}
             elif setting.annotation is Decimal:
                 arguments = {"required": True, **_MONEY}
+                if not setting.description:
+                    said = _("In %(currency)s, the budget's currency, before fees.")
+                    arguments["help_text"] = said % {"currency": budget_of(round).currency}
             elif name == "description":
                 arguments = {"widget": forms.Textarea({"rows": 3})}
             self.fields[name] = option_field(
-                name, setting, choice_labels=_CHOICE_LABELS, **arguments
+                name, setting, choice_labels=CHOICE_LABELS, **arguments
             )
             self.initial[name] = ", ".join(default) if isinstance(default, list) else default
 

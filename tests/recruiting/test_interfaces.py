@@ -71,7 +71,9 @@ def test_the_commands(mturk, make_round, command):
     screening = publish("--purpose", "screening", "--set", "places=1", "--set", "countries=us,ie")
     do_hits(mturk, [worker := mturk.add_worker()])
     campaign("sync", screening)
-    assert "simulated-001\tpassed\tpilot\t2 items" in command("screening", "results", "study/pilot")
+    assert "simulated-001\tpassed\tpilot\tItems done: 2" in command(
+        "screening", "results", "study/pilot"
+    )
     command("screening", "remove", "study/pilot", "simulated-001", "--reason", "A test.")
     assert "pilot\t1\t0" in command("screening", "pools", "study")
     command("screening", "admit", "study/pilot", "simulated-001", "--reason", "Tested.")

@@ -5,7 +5,7 @@ from annotation.recruiting.careless_work import suspicions_of
 from annotation.recruiting.facts import recruiting_facts
 from annotation.recruiting.models import Admission, GoldAnswer
 from annotation.recruiting.screening.pools import overrule_standing, pool_of
-from annotation.recruiting.screening.results import results_of_round
+from annotation.recruiting.screening.results import describe_finding, results_of_round
 from annotation.rounds.exports import judgments_table
 from annotation.rounds.lifecycle import launch_round, pause_round
 from annotation.rounds.models import Assignment
@@ -36,11 +36,26 @@ def test_consent_guidelines_and_the_test_come_before_any_real_unit(round):
     assert len(list(judgments_table(round, everything=True)[1])) == 4
 
 
+@pytest.mark.parametrize(
+    ("check", "value", "limit", "said"),
+    [
+        ("mean_error", 2, 1, "q: mean error 2 (needed: below 1)"),
+        ("mean_error", 0.9996, 1, "q: mean error 0.9996 (needed: below 1)"),
+        ("accuracy", 2 / 3, 0.8, "q: accuracy 66.67% (needed: at least 80%)"),
+        ("accuracy", 0.57, 0.57, "q: accuracy 57% (needed: at least 57%)"),
+        ("completed", 7, 8, "Items done: 7 (needed: at least 8)"),
+    ],
+)
+def test_a_finding_says_what_was_found_and_what_is_needed(check, value, limit, said):
+    finding = {"check": check, "criterion": "q", "value": value, "limit": limit}
+    assert describe_finding(finding) == said
+
+
 def test_whoever_fails_sees_no_real_unit_and_cannot_retry(round, make_round):
     person, url = Person(CARELESS), link_for(round)
     assert person.work(url).notice == "failed"
     (result,) = results_of_round(round)
-    assert (result.passed, result.why) == (False, "quality: largest error 2 (at most 1)")
+    assert (result.passed, result.why) == (False, "quality: largest error 2 (needed: at most 1)")
 
     person.errors = (0,) * 10
     assert person.work(link_for(round, result.annotator)).notice == "failed"
@@ -145,7 +160,7 @@ def test_separate_screens_are_tested_apart_and_a_skip_drops_the_whole_item(make_
     assert first.questions == ["q_fluency"] and "Source 0." not in first.html
     assert person.work(first.action).notice == "finished"
     assert len(person.seen) - len(person.real_units) == 2 + 8 * 2
-    assert results_of_round(round)[0].why.startswith("8 items done (at least 8); fluency: mean")
+    assert results_of_round(round)[0].why.startswith("Items done: 8 (needed: at least 8); fluency")
 
 
 @pytest.mark.parametrize(("wrong", "notice"), [(1, "finished"), (2, "failed")])

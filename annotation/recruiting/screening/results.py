@@ -58,12 +58,17 @@ def results_of_round(round: Round) -> list[Result]:
 
 
 def describe_finding(finding: dict[str, Any]) -> str:
-    figures = finding | {name: f"{finding[name]:.3g}" for name in ("value", "limit")}
+    """What was found, and what a pass needs."""
+    scale = 100 if finding["check"] == Check.ACCURACY else 1
+    found, limit = scale * finding["value"], scale * finding["limit"]
+    # A figure that is rounded onto its limit would seem to contradict the result.
+    places = next((n for n in range(2, 7) if round(found, n) != round(limit, n)), 2)
+    figures = finding | {"value": f"{round(found, places):.10g}", "limit": f"{limit:.10g}"}
     return {
-        Check.COMPLETED: _("%(value)s items done (at least %(limit)s)"),
-        Check.MEAN_ERROR: _("%(criterion)s: mean error %(value)s (below %(limit)s)"),
-        Check.MAX_ERROR: _("%(criterion)s: largest error %(value)s (at most %(limit)s)"),
-        Check.ACCURACY: _("%(criterion)s: accuracy %(value)s (at least %(limit)s)"),
+        Check.COMPLETED: _("Items done: %(value)s (needed: at least %(limit)s)"),
+        Check.MEAN_ERROR: _("%(criterion)s: mean error %(value)s (needed: below %(limit)s)"),
+        Check.MAX_ERROR: _("%(criterion)s: largest error %(value)s (needed: at most %(limit)s)"),
+        Check.ACCURACY: _("%(criterion)s: accuracy %(value)s%% (needed: at least %(limit)s%%)"),
         Check.ANSWERED: _("%(criterion)s: never answered"),
     }[finding["check"]] % figures
 

@@ -24,6 +24,7 @@ from metaphorum.errors import InputError, describe_faults
 from metaphorum.projects.models import User
 from metaphorum.projects.names import check_name, find_named
 from metaphorum.tables import ReadOptions, Table, open_table
+from metaphorum.wording import setting
 
 S = TypeVar("S", bound=Settings)
 Use = GoldItem.Use
@@ -134,8 +135,8 @@ def _set_up_pool(round: Round, screening: Screening) -> None:
     items = round.gold_items.filter(use=Use.TEST).count()
     if items and (screening.min_completed or 0) > items:
         raise InputError(
-            _("min_completed is %(least)d, but the test has only %(items)d gold items.")
-            % {"least": screening.min_completed, "items": items}
+            _("%(field)s is %(least)d, but the test has only %(items)d gold items.")
+            % {"field": setting("min_completed"), "least": screening.min_completed, "items": items}
         )
     if items:
         name = check_name(screening.pool or round.name)

@@ -1,6 +1,6 @@
 """One campaign: its quote while it is a draft, and then its submissions and pay."""
 
-from typing import Any
+from typing import Any, Literal, get_origin
 
 from django.contrib import messages
 from django.http import HttpResponse, HttpResponseBase
@@ -12,7 +12,7 @@ from annotation.recruiting import bonuses, campaigns, reviews
 from annotation.recruiting.channel import channel_of
 from annotation.recruiting.downloads import submissions_file
 from annotation.recruiting.fair_pay import pay_of, quote_top_up, top_up
-from annotation.recruiting.forms import ExtendForm
+from annotation.recruiting.forms import CHOICE_LABELS, ExtendForm
 from annotation.recruiting.ledger import spending_of
 from annotation.recruiting.listings import (
     advice_on,
@@ -56,7 +56,7 @@ def campaign_page(request: ProjectRequest, round: Round, campaign: str) -> HttpR
         "refusal": refusal,
         "spending": spending_of(round),
         "settings": [
-            (_(field.title or name), _shown(getattr(channel.settings, name)))
+            (_(field.title or name), _shown(getattr(channel.settings, name), field.annotation))
             for name, field in channel.settings_type.model_fields.items()
             if name in shown and name != "places"
         ],
@@ -161,8 +161,10 @@ def _done(request: ProjectRequest, campaign: Campaign) -> HttpResponse:
     return redirect(campaign)
 
 
-def _shown(setting: object) -> object:
-    if setting in ("", [], "none"):
+def _shown(setting: object, kind: object) -> object:
+    if get_origin(kind) is Literal:
+        return CHOICE_LABELS.get(str(setting), setting)
+    if setting in ("", []):
         return "–"
     return ", ".join(setting) if isinstance(setting, list) else setting
 
