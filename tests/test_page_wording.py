@@ -4,11 +4,17 @@ import re
 
 import polib
 import pytest
+from django.urls import reverse
 from pydantic import BaseModel, Field, ValidationError
 
+from annotation.judges.runs import JudgeOptions
+from generation.generators import all_generators
+from generation.mining.options import BuildOptions, DrawOptions, MineOptions
+from generation.pairs.options import MetaNetOptions, PoetryOptions
 from metaphorum.corpora.importing.kinds import IMPORT_KINDS
 from metaphorum.corpora.importing.options import options_of
 from metaphorum.errors import describe_faults
+from metaphorum.ui.option_labels import OPTION_LABELS
 from metaphorum.wording import for_page, in_language, on_page
 from tests.marked_strings import PACKAGES, ROOT
 
@@ -60,3 +66,19 @@ def test_a_fault_has_its_path_in_a_command_and_its_label_on_a_page():
         assert describe_faults(caught.value) == "“Ask only if”: give at least 2"
     with on_page({"ask_if": "提问条件"}), in_language("zh-hans"):
         assert describe_faults(caught.value) == "“提问条件”：至少需要 2 项"
+
+
+def test_no_help_text_names_an_option_by_its_key():
+    generators = all_generators().values()
+    models = [JudgeOptions, MineOptions, BuildOptions, DrawOptions, MetaNetOptions, PoetryOptions]
+    models += [each.options for each in generators] + [each.train_options for each in generators]
+    keys = re.compile(rf"\b({'|'.join(key for key in OPTION_LABELS if '_' in key)}|auto)\b")
+    said = {f.description or "" for m in models if m for f in m.model_fields.values()}
+    assert len(said) > 100 and not list(filter(keys.search, said))
+
+
+def test_a_refused_launch_names_the_forms_field(make_round, client_of, manager):
+    round = make_round(["Same."], {"copier": ["Same."]}, rate_copies=False, launch=False)
+    address = reverse("rounds:status", args=["study", round.name])
+    page = client_of(manager).post(address, {"do": "launch"})
+    assert "“Send copies for rating too” ticked" in page.text

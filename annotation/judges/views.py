@@ -28,6 +28,7 @@ from metaphorum.chat.endpoints import describe_endpoints
 from metaphorum.projects.access import MANAGERS, ProjectRequest
 from metaphorum.tables import WRITE_FORMATS
 from metaphorum.ui.forms import errors_into, option_field
+from metaphorum.ui.option_labels import option_label
 
 _FAULTS_SHOWN = 20
 _TABLE_TITLES = {
@@ -128,7 +129,7 @@ def detail(request: ProjectRequest, round: Round, judge: int) -> HttpResponse:
         "round": round,
         "judge": found,
         "settings": {
-            name: found.recipe[name]
+            option_label(name): found.recipe[name]
             for name in JudgeOptions.model_fields
             if name != "prompt" and found.recipe.get(name) not in (None, "")
         },

@@ -10,7 +10,7 @@ from generation.modelling.examples import Example
 from generation.modelling.options import KeptLayers, Options, Precision
 from generation.modelling.prompts import ItemTemplateOrEmpty, Template, conversation
 from generation.training.provenance import Manifest
-from metaphorum.wording import gettext
+from metaphorum.wording import gettext, setting
 
 
 class TurnOptions(Options):
@@ -39,7 +39,12 @@ class ChatOptions(TurnOptions):
     def _turns_need_a_chat(self) -> Self:
         if self.chat is False and self.has_turns:
             raise ValueError(
-                gettext("system_prompt and history need a chat. Leave them out, or set chat")
+                gettext(
+                    "{system_prompt} and {history} need a chat. Leave them out, or set {chat}",
+                    system_prompt=setting("system_prompt"),
+                    history=setting("history"),
+                    chat=setting("chat"),
+                )
             )
         return self
 
@@ -60,7 +65,7 @@ class CausalOptions(ChatOptions, PromptOptions):
     first_line: bool = Field(False, description="Keep only the first line that the model writes.")
     # In bfloat16 a long answer would depend on which other items share its batch.
     precision: Precision = Field(
-        "float32", description="auto uses bfloat16 where the device has it."
+        "float32", description="If automatic, bfloat16 where the device has it."
     )
 
     @model_validator(mode="after")

@@ -9,7 +9,7 @@ from generation.generators.causal import TurnOptions
 from generation.modelling.examples import Example
 from generation.modelling.options import MaxNewTokens
 from metaphorum.chat.messages import TOKEN_CAP, Request
-from metaphorum.wording import gettext
+from metaphorum.wording import gettext, setting
 
 
 class HostedOptions(TurnOptions):
@@ -36,7 +36,9 @@ class HostedOptions(TurnOptions):
         if not (self.prompt or self.history):
             raise ValueError(gettext("give a prompt with {text} in it, or a history"))
         if self.reasoning_effort and self.temperature is not None:
-            raise ValueError(gettext("reasoning_effort cannot go with a temperature"))
+            raise ValueError(
+                gettext("{effort} cannot go with a temperature", effort=setting("reasoning_effort"))
+            )
         if self.outputs > 1 and not (self._temperature or self.reasoning_effort):
             raise ValueError(
                 gettext(

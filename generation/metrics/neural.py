@@ -32,7 +32,7 @@ _UNREADABLE = Undefined(gettext_noop("much of the text is outside the model's vo
 class NeuralOptions(LanguageOptions):
     batch_size: int = Field(32, ge=1, le=1024, description="Texts run at once.")
     precision: Precision = Field(
-        "float32", description="auto uses bfloat16 where the device has it: faster, less exact."
+        "float32", description="If automatic, bfloat16 where the device has it: faster, less exact."
     )
 
 

@@ -80,7 +80,9 @@ class ModelOptions(Options):
     model: ModelName = Field(min_length=1, description="The model or checkpoint that writes.")
     seed: int = Field(0, ge=0, lt=2**32, description="The same seed gives the same outputs.")
     batch_size: int = Field(16, ge=1, le=1024, description="Inputs run at once.")
-    precision: Precision = Field("auto", description="auto uses bfloat16 where the device has it.")
+    precision: Precision = Field(
+        "auto", description="If automatic, bfloat16 where the device has it."
+    )
 
 
 class DecodingOptions(ModelOptions):
@@ -94,11 +96,13 @@ class DecodingOptions(ModelOptions):
     repetition_penalty: float = Field(1.0, gt=0, le=100, description="Above 1 discourages repeats.")
     no_repeat_ngram_size: int = Field(0, ge=0, le=100, description="Never repeat this many tokens.")
     length_penalty: float = Field(1.0, ge=-10, le=10, description="Beams: higher favours length.")
-    early_stopping: bool = Field(False, description="Beams: stop once num_beams texts have ended.")
+    early_stopping: bool = Field(
+        False, description="Stop once as many texts have ended as there are beams."
+    )
     refuse_copy: bool = Field(False, description="Search on when an output only copies the input.")
     trim: Trim = False
     engine: Literal["auto", "transformers"] = Field(
-        "auto", description="auto uses a faster engine, in float32, for common models on a CPU."
+        "auto", description="If automatic, a faster one, in float32, for common models on a CPU."
     )
 
     @model_validator(mode="after")
@@ -132,7 +136,9 @@ class LoopOptions(Options):
         description="Tokens kept of each text. By default 2,048, or as many as the model holds.",
     )
     seed: int = Field(0, ge=0, lt=2**32, description="Seeds the weights, the order and dropout.")
-    precision: Precision = Field("auto", description="auto uses bfloat16 where the device has it.")
+    precision: Precision = Field(
+        "auto", description="If automatic, bfloat16 where the device has it."
+    )
 
 
 class TrainOptions(LoopOptions):

@@ -35,7 +35,9 @@ class BuilderOptions(Options):
     )
     seed: int = Field(0, ge=0, lt=2**32, description="Seeds the choice of sentences.")
     batch_size: int = Field(64, ge=1, le=1024, description="Sentences run at once.")
-    precision: Precision = Field("auto", description="auto uses bfloat16 where the device has it.")
+    precision: Precision = Field(
+        "auto", description="If automatic, bfloat16 where the device has it."
+    )
 
 
 class MetaNetOptions(BuilderOptions):

@@ -165,6 +165,7 @@ def test_unusable_replies_are_counted_and_kept(endpoint, make_round, client_of, 
     assert "Could not be read: 1" in job.result["summary"]
     page = client_of(researcher).get(f"{job.result['url']}{job.result['judge']}/").text
     assert "&lt;b&gt;Hm&lt;/b&gt;, 3 or 4." in page and "Too long." in page
+    assert "Most new tokens" in page and "max_new_tokens" not in page
     answers["huge"] = "1"
     assert judge(round).result["verdicts"] == 2 and len(endpoint.requests) == 6
 
@@ -236,7 +237,8 @@ def test_the_page_previews_and_then_starts(endpoint, make_round, client_of, mana
     round, client = make_round(2, ["x"]), client_of(manager)
     form = {"name": "gpt-4.1", "model": "local/m", "prompt": "<i>Mine</i> {questions}"}
     page = client.post("/p/study/rounds/pilot/judges/new/", form).text
-    assert "Replies to get: 2" in page and "&lt;i&gt;Mine&lt;/i&gt; &quot;quality" in page
+    assert "&lt;i&gt;Mine&lt;/i&gt; &quot;quality" in page
+    assert page.index("Replies to get: 2") < page.index("Start judging")
     endpoint.answer = by_version
     started = client.post("/p/study/rounds/pilot/judges/new/", form | {"start": ""})
     run_attempt(int(started.url.split("/")[-2]))

@@ -9,6 +9,7 @@ import pytest
 from django.db import connection
 
 from annotation.rounds.models import Annotator
+from annotation.rounds.people import invite
 from metaphorum.cli.main import main
 from metaphorum.operations.disk import probe_for_room
 from metaphorum.operations.doctor import examine_site
@@ -79,3 +80,10 @@ def test_the_doctor_names_the_disk_and_blames_no_process():
     about_processes = [each.message for each in findings if each.topic in ("Workers", "Scheduler")]
     assert about_processes == ["Not known, as no process can report while the disk is full."] * 2
     assert not any("disk is full" in each.message for each in examine_site())
+
+
+def test_an_annotator_is_not_blamed_for_a_full_disk(make_round, client):
+    (link,) = invite(round=make_round(), count=1).values()
+    with full_disk():
+        response = client.get(link)
+    assert response.status_code == 503 and "went wrong on our side" in response.text

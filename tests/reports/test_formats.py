@@ -155,6 +155,7 @@ def test_markdown_and_html_show_names_as_text(report):
     page = written(report, "html").decode()
     assert f"<td>{shown}</td>" in rendered and f">{shown}</th>" in page
     assert "<b>" not in rendered + page
+    assert re.search(r'<th scope="row" class="(short|long)">' + re.escape(shown), page)
     assert {address[:5] for address in re.findall(r'(?:src|href)="([^#][^"]*)"', page)} == {"data:"}
 
 

@@ -9,12 +9,17 @@ from metaphorum.wording import current_language
 
 Linker = Callable[[Mapping[str, str]], str]
 
-_LONGEST_NAME = 40
+_LONGEST_NAME, _LONGEST_UNBROKEN = 40, 24
 _PAGE_STYLE = """
 :root { color-scheme: light dark }
 body { font: 16px/1.55 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
 h2 { margin-top: 3rem; border-bottom: 1px solid #8886 }
 nav a { margin-right: 1rem; white-space: nowrap }
+@media (max-width: 40rem) {
+  .scroll table { font-size: .9rem }
+  .scroll :is(th, td) { padding-inline: .45rem }
+  .scroll img { min-width: 34rem }
+}
 """
 # A notebook has rules of its own for tables, which centre them and align all cells right.
 _FRAGMENT_STYLE = """
@@ -28,7 +33,8 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .3rem .7rem; border-bottom: 1px solid #8884; text-align: left }
 tbody th { font-weight: normal }
 .number { text-align: right } td.number { white-space: nowrap }
-tbody :is(th, td):not(.number) { min-width: 4.5rem; unicode-bidi: plaintext }
+tbody :is(th, td):not(.number) { unicode-bidi: plaintext }
+.short { white-space: nowrap } .long { min-width: 12rem }
 img { max-width: 100%; background: white; border-radius: 4px }
 .note { font-size: .85rem; opacity: .8 }
 .warning { padding: .6rem .9rem; background: #e8a31722; border-left: 4px solid #e8a317 }
@@ -67,11 +73,18 @@ def fragment(document: Document, notes: Sequence[str] = ()) -> str:
     return "\n".join([*parts, "</div>"])
 
 
-def table_html(table: Table, link: Linker | None = None) -> str:
+def table_html(table: Table, link: Linker | None = None, *, standalone: bool = False) -> str:
     """`link` turns a cell's source into the address of the judgments behind it."""
 
     def aligned(column: int) -> str:
         return ' class="number"' if column >= table.text_columns else ""
+
+    def fitted(column: int, cell: Cell) -> str:
+        """A narrow screen would break a name at its hyphens, and a text after every word."""
+        length = "long" if len(cell.text) > _LONGEST_UNBROKEN else "short"
+        if column and column >= table.text_columns:
+            return aligned(column)
+        return f' class="{length}"' if standalone else ""
 
     def content(cell: Cell) -> str:
         text = f"<strong>{_escape(cell.text)}</strong>" if cell.strong else _escape(cell.text)
@@ -83,8 +96,8 @@ def table_html(table: Table, link: Linker | None = None) -> str:
         f'<th scope="col"{aligned(n)}>{_escape(h)}</th>' for n, h in enumerate(table.header)
     )
     body = "\n".join(
-        f'<tr><th scope="row">{content(first)}</th>'
-        + "".join(f"<td{aligned(n)}>{content(cell)}</td>" for n, cell in enumerate(rest, 1))
+        f'<tr><th scope="row"{fitted(0, first)}>{content(first)}</th>'
+        + "".join(f"<td{fitted(n, cell)}>{content(cell)}</td>" for n, cell in enumerate(rest, 1))
         + "</tr>"
         for first, *rest in table.cells
     )
@@ -108,10 +121,12 @@ def _block(block: Block, document: Document) -> str:
         return f"{opening}{_escape(block.text)}</p>"
     caption = _escape(document.caption(block))
     if isinstance(block, Table):
-        shown = table_html(block)
+        shown = table_html(block, standalone=True)
     else:
         from annotation.reports.plotting import svg_address
 
-        shown = f'<img alt="{caption}" src="{svg_address(block, document)}">'
+        shown = (
+            f'<div class="scroll"><img alt="{caption}" src="{svg_address(block, document)}"></div>'
+        )
     note = f'\n<p class="note">{_escape(block.note)}</p>' if block.note else ""
     return f"<h3>{caption}</h3>\n{shown}{note}"

@@ -17,7 +17,7 @@ from generation.modelling.options import (
     ModelOptions,
 )
 from generation.modelling.prompts import ItemTemplate, prompt_fields
-from metaphorum.wording import gettext
+from metaphorum.wording import gettext, setting
 
 _START = "The model or checkpoint to start from."
 _GPT2 = "uer/gpt2-chinese-cluecorpussmall"
@@ -87,7 +87,13 @@ class MethodTraining(Gpt2Training):
     @model_validator(mode="after")
     def _trains_something(self) -> Self:
         if not (self.identification_epochs or self.epochs):
-            raise ValueError(gettext("identification_epochs and epochs cannot both be 0"))
+            raise ValueError(
+                gettext(
+                    "{first} and {second} cannot both be 0",
+                    first=setting("identification_epochs"),
+                    second=setting("epochs"),
+                )
+            )
         return self
 
 
@@ -148,9 +154,13 @@ class ScopeOptions(_Beams):
     @model_validator(mode="after")
     def _templates_can_be_filled(self) -> Self:
         if prompt_fields(self.property_prompt) != ["text"]:
-            raise ValueError(gettext("property_prompt can name only {text}"))
+            raise ValueError(
+                gettext("{field} can name only {{text}}", field=setting("property_prompt"))
+            )
         if set(prompt_fields(self.literal)) - {"text", "property"}:
-            raise ValueError(gettext("literal can name only {text} and {property}"))
+            raise ValueError(
+                gettext("{field} can name only {{text}} and {{property}}", field=setting("literal"))
+            )
         return self
 
 
