@@ -2,6 +2,7 @@
 
 import gc
 import weakref
+from copy import deepcopy
 
 import pytest
 import torch
@@ -189,6 +190,15 @@ def test_the_keys_of_dead_beams_and_ended_searches_make_room_for_others():
     assert cache.layers[0].shape[2] < 500
 
 
+def test_the_cache_has_at_most_half_as_many_slots_again_as_are_taken():
+    cache, running = context.Cache(layers=1, heads=1, width=1), []
+    for _ in range(20):
+        running.append(context.Context(cache))
+        running[-1].extend(100)
+        taken = sum(own.slots.size + own.spare.size for own in running)
+        assert taken <= cache.layers[0].shape[2] <= 1.5 * taken
+
+
 @pytest.mark.parametrize("family", ["t5", "llama"])
 def test_long_prompts_are_read_a_few_at_a_time(tokenizer, monkeypatch, read, family):
     monkeypatch.setattr(search, "_TOKENS_AT_ONCE", 12)
@@ -224,3 +234,68 @@ def test_the_engine_follows_training_and_is_freed_with_its_model(tokenizer):
     del model
     gc.collect()
     assert network() is None
+
+
+def test_the_engine_follows_the_training_of_one_token(tokenizer):
+    model = build("gpt2")
+    assert_same(model, tokenizer)
+    weights = model.lm_head.weight
+    weights.grad = torch.zeros_like(weights)
+    weights.grad[40] = -model.transformer.ln_f.bias.detach()
+    torch.optim.SGD([weights], lr=10).step()
+    assert_same(model, tokenizer)
+
+
+def test_decoding_leaves_the_weights_as_they_were(tokenizer):
+    model = build("qwen2").bfloat16().float()
+    model.model.layers[0].mlp.down_proj.weight.data.zero_()
+    before = deepcopy(model.state_dict())
+    assert_same(model, tokenizer)
+    torch.testing.assert_close(model.state_dict(), before, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("lacking", ["fbgemm", "onednn", "avx"])
+def test_a_processor_or_build_without_a_kernel_writes_the_same(tokenizer, monkeypatch, lacking):
+    if lacking != "onednn":
+        monkeypatch.setattr(torch.backends.quantized, "engine", "qnnpack")
+    if lacking != "fbgemm":
+        monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
+        monkeypatch.setattr(torch.ops, "mkldnn", None)
+    if lacking == "avx":
+        monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "DEFAULT")
+    for model in (build("gpt2"), build("qwen2").bfloat16().float()):
+        assert_same(model, tokenizer, items=ITEMS[:2], max_new_tokens=6)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "threads", "engine"),
+    [
+        ("OMP_DYNAMIC", "TRUE", 4, "transformers"),
+        ("OMP_DYNAMIC", "TRUE", 1, "metaphorum"),
+        ("OMP_DYNAMIC", "FALSE", 4, "metaphorum"),
+        ("OMP_THREAD_LIMIT", "3", 4, "transformers"),
+        ("OMP_THREAD_LIMIT", "4", 4, "metaphorum"),
+        ("OMP_THREAD_LIMIT", "", 4, "metaphorum"),
+    ],
+)
+def test_transformers_decodes_where_threads_may_be_withheld(
+    tokenizer, monkeypatch, name, value, threads, engine
+):
+    monkeypatch.setenv(name, value)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+    assert written(build("gpt2"), tokenizer, ITEMS[:1], max_new_tokens=1)[1] == {engine}
+
+
+def test_a_long_prompt_with_a_shared_opening_needs_no_square_mask(tokenizer, monkeypatch):
+    masks, densely = [], context._densely
+
+    def noted(queries, seen, mask, scale, **options):
+        if mask is not None:
+            masks.append(len(mask))
+        return densely(queries, seen, mask, scale, **options)
+
+    monkeypatch.setattr(context, "_densely", noted)
+    monkeypatch.setattr(context, "_MASKED_ROWS", 5)
+    items = [Example(f"Say {n}: {ITEMS[1].text[n:]}", str(n)) for n in range(5)]
+    assert_same(build("llama"), tokenizer, items=items, max_new_tokens=6)
+    assert max(masks) == 5

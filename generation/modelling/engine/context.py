@@ -17,6 +17,8 @@ Slots = NDArray[np.int64]
 
 # A search takes this many slots ahead, so that its keys lie side by side and are read faster.
 _SPARE_SLOTS = 32
+# A mask for all of a long prompt would grow with the square of its length.
+_MASKED_ROWS = 256
 # Scores are in base 2, whose powers take half the time.
 _LOG2_E = 1 / log(2)
 
@@ -55,8 +57,8 @@ class Cache:
         for context in self.contexts:
             used[context.slots] = used[context.spare] = True
         needed = int(used.sum()) + count
-        if needed * 4 > size * 3:
-            used = np.pad(used, (0, needed * 2 - size))
+        if needed * 8 > size * 7:
+            used = np.pad(used, (0, needed * 3 // 2 - size))
             for index, layer in enumerate(self.layers):
                 self.layers[index] = np.empty((2, heads, len(used), width), np.float32)
                 self.layers[index][:, :, :size] = layer
@@ -78,14 +80,16 @@ class Context:
 
         The last token is always left to read, since its logits are needed.
         """
+        length = 0
         for other in self.cache.contexts:
-            pairs = enumerate(zip(prompt[:-1], other._prompt, strict=False))
             most = min(len(prompt) - 1, len(other._prompt))
-            length = next((at for at, (mine, its) in pairs if mine != its), most)
-            if length > self.slots.shape[1]:
-                self.slots = other.slots[:1, :length]
+            # In a large batch, most of the others already differ where the best so far does.
+            if length < most and prompt[length] == other._prompt[length]:
+                alike = next((at for at in range(most) if prompt[at] != other._prompt[at]), most)
+                if alike > length:
+                    self.slots, length = other.slots[:1, :alike], alike
         self._prompt = prompt
-        return int(self.slots.shape[1])
+        return length
 
     def extend(self, count: int, parents: list[int] | None = None) -> Slots:
         """Slots for `count` tokens in a row, or for one after each beam that `parents` names."""
@@ -199,10 +203,7 @@ class Batch:
         attended = self._own(layer, queries, scale)
         for rows, slots in self._prompts:
             seen = torch.from_numpy(self._cache.layers[layer].take(slots, 2))
-            count, mask = rows.stop - rows.start, None
-            if shared := len(slots) - count:
-                mask = torch.ones(count, len(slots), dtype=torch.bool).tril_(shared)
-            attended[rows] = _densely(queries[rows], seen, mask, scale, causal=mask is None)
+            attended[rows] = _causally(queries[rows], seen, scale)
         return attended
 
 
@@ -229,6 +230,20 @@ class WholeTexts:
         return torch.cat(
             [_densely(queries[rows], seen[:, :, rows], mask, scale) for rows, mask in self._texts]
         )
+
+
+def _causally(queries: Tensor, seen: Tensor, scale: float) -> Tensor:
+    """Attention for the last tokens of a text, each of which sees those up to itself."""
+    start = seen.shape[2] - len(queries)
+    if not start:
+        return _densely(queries, seen, None, scale, causal=True)
+    attended = []
+    for part in queries.split(_MASKED_ROWS):
+        end = start + len(part)
+        mask = torch.full((len(part), end), -torch.inf).triu_(start + 1)
+        attended.append(_densely(part, seen[:, :, :end], mask, scale))
+        start = end
+    return torch.cat(attended)
 
 
 def _densely(

@@ -1,5 +1,6 @@
 """One decoding step of T5, BART, GPT-2 and Llama-style models, from a loaded model's weights."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -147,7 +148,8 @@ def _linear(*modules: Any, packed: bool) -> Function:
     least, most = weight.aminmax()
     scale = 2.0 ** (15 - frexp(max(-least.item(), most.item()))[1])
     parts = (part * scale for part in weight.split(256))
-    if all(torch.equal(part.half().float(), part) for part in parts):
+    has_fbgemm = torch.backends.quantized.engine in ("x86", "fbgemm")
+    if has_fbgemm and all(torch.equal(part.half().float(), part) for part in parts):
         halves = torch.ops.quantized.linear_prepack_fp16(weight.mul_(scale), bias)
         widening, back = torch.ops.quantized.linear_dynamic_fp16.op, torch.tensor(1 / scale)
         return lambda rows: widening(rows * back, halves)
@@ -320,7 +322,18 @@ _FAMILIES: dict[str, Callable[..., Network | None]] = {
     "Qwen3ForCausalLM": _llama,
 }
 # A network refers to parts of its model, never to the whole, so both are freed together.
-_built: WeakKeyDictionary[Any, tuple[float, Network | None]] = WeakKeyDictionary()
+_built: WeakKeyDictionary[Any, tuple[object, Network | None]] = WeakKeyDictionary()
+
+
+def _gets_all_threads() -> bool:
+    """Whether OpenMP starts as many threads as PyTorch asks for.
+
+    The sparse product and oneDNN's give each thread its rows beforehand. The rows of a thread
+    that never starts are left uncomputed, and no error is raised.
+    """
+    threads, limit = torch.get_num_threads(), os.environ.get("OMP_THREAD_LIMIT", "").strip()
+    dynamic = os.environ.get("OMP_DYNAMIC", "").strip().lower() not in ("", "false", "0")
+    return threads == 1 or not (dynamic or (limit.isdecimal() and int(limit) < threads))
 
 
 @torch.no_grad()
@@ -330,11 +343,18 @@ def network_of(model: Any) -> Network | None:
     plain = model.dtype == torch.float32 and not getattr(model, "is_quantized", False)
     if family is None or model.device.type != "cpu" or model.training or not plain:
         return None
-    # Training may go on between two calls, and packed weights would not follow it.
-    state = sum(each[-1].double().sum().item() for each in model.parameters())
+    if not _gets_all_threads():
+        return None
+    # Training may go on between two calls, and packed weights would not follow it. A tensor's
+    # version counts its changes, but not those made through `.data`, so its last row is read too.
+    state = (
+        sum(each._version for each in model.parameters() if not each.is_inference()),
+        sum(each[-1].double().sum().item() for each in model.parameters()),
+    )
     if model not in _built or _built[model][0] != state:
         _built.pop(model, None)
         on_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-        packed = on_x86 and model.num_parameters() <= _MOST_PACKED
+        can_pack = on_x86 and torch.backends.mkldnn.is_available()
+        packed = can_pack and model.num_parameters() <= _MOST_PACKED
         _built[model] = state, family(model, partial(_linear, packed=packed))
     return _built[model][1]
