@@ -18,7 +18,10 @@ nav a { margin-right: 1rem; white-space: nowrap }
 @media (max-width: 40rem) {
   .scroll table { font-size: .9rem }
   .scroll :is(th, td) { padding-inline: .45rem }
-  .scroll img { min-width: 34rem }
+  /* A shadow says that a table goes on. The cover moves with it, and hides it at the end. */
+  .scroll { background:
+    linear-gradient(to left, Canvas 50%, transparent) right / 2rem 100% no-repeat local,
+    linear-gradient(to left, #8889, transparent) right / .6rem 100% no-repeat }
 }
 """
 # A notebook has rules of its own for tables, which centre them and align all cells right.
@@ -125,8 +128,6 @@ def _block(block: Block, document: Document) -> str:
     else:
         from annotation.reports.plotting import svg_address
 
-        shown = (
-            f'<div class="scroll"><img alt="{caption}" src="{svg_address(block, document)}"></div>'
-        )
+        shown = f'<img alt="{caption}" src="{svg_address(block, document)}">'
     note = f'\n<p class="note">{_escape(block.note)}</p>' if block.note else ""
     return f"<h3>{caption}</h3>\n{shown}{note}"
