@@ -24,8 +24,8 @@ TRAINING = {
     "precision": "float32",
 }
 SMALL = {"model": "google-t5/t5-small", "max_steps": 60, "learning_rate": 7e-4}
-# Training only the decoder's upper half halves the time.
-BASE = {"model": "google-t5/t5-base", "learning_rate": 5e-4, "frozen_layers": 18}
+# Of the pilots' weights, the least whose copies are below both of the paper's figures.
+BASE = {"model": "google-t5/t5-base", "learning_rate": 3e-4, "change_weight": 8}
 WEIGHTED = {"change_weight": 4}
 
 # By a name that begins with the generator's: the file of pairs, and the settings.
@@ -33,8 +33,8 @@ Systems = dict[str, tuple[str, dict[str, Any]]]
 PILOTS: Systems = {
     f"free-weight-{weight}": ("stowe-rest", SMALL | {"change_weight": weight})
     for weight in (1, 2, 4, 8)
-} | {"free-weight-4-frozen": ("stowe-rest", SMALL | WEIGHTED | {"frozen_layers": 9})}
-FULL: Systems = {f"{kind}-stowe": ("stowe", BASE | WEIGHTED) for kind in ("free", "controlled")}
+}
+FULL: Systems = {f"{kind}-stowe": ("stowe", BASE) for kind in ("free", "controlled")}
 METANET: Systems = {
     f"free-{corpus}": (corpus, SMALL | WEIGHTED | {"max_steps": 30, "epochs": 30})
     for corpus in ("unfiltered", "filtered")
