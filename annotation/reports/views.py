@@ -122,6 +122,7 @@ def judgments(request: ProjectRequest, round: Round) -> HttpResponse:
 
 
 def _answer(round: Round, unit: Unit, judgment: Judgment) -> str:
+    assert judgment.value is not None
     question = round.protocol.question(judgment.question)
     if marked := pictures(round.protocol, question, judgment.value, unit.stimulus):
         return marked

@@ -36,10 +36,7 @@ class OperationsConfig(AppConfig):
         register_periodic("operations.purge", 30, f"{self.name}.upkeep.purge:purge_due")
         FOLLOWERS.append(f"{self.name}.upkeep.kept_texts:DeletedRounds")
         register_panel("project-top", "operations/_archived_notice.html")
-        for scope, label in (
-            ("project", _("General")),
-            ("dataset", _("General")),
-            ("round", _("Rename or delete")),
-        ):
+        for scope in ("project", "dataset", "round"):
+            label = _("Rename or delete") if scope == "round" else _("General")
             route = f"operations:{scope}-settings"
             register_tab(scope, label, route, order=10, stage="settings", roles=MANAGERS)
