@@ -19,6 +19,7 @@ from typer.testing import CliRunner
 
 from annotation.rounds.drafting import create_round
 from annotation.rounds.lifecycle import launch_round
+from annotation.rounds.people import invite
 from metaphorum.cli.main import app
 from metaphorum.corpora.models import Item
 from metaphorum.corpora.writing import writing_to
@@ -173,6 +174,15 @@ def make_round(project, make_dataset):
         return round
 
     return make
+
+
+@pytest.fixture
+def link_to():
+    def new_link(round):
+        (link,) = invite(round=round, count=1, simulated=True).values()
+        return link
+
+    return new_link
 
 
 def _run_here(arguments):

@@ -158,7 +158,7 @@ class WorkHistorySerializer(serializers.Serializer[Any]):
         return {judgment.question: judgment.value for judgment in assignment.judgments.all()}
 
 
-class _WorkView(AccountAPIView):
+class _LinkView(AccountAPIView):
     authentication_classes = [LinkAuthentication]
     permission_classes = []
     participant: Participant
@@ -167,6 +167,12 @@ class _WorkView(AccountAPIView):
         super().initial(request, *args, **kwargs)
         as_visit: Any = request._request
         self.participant = as_visit.participant
+
+
+class _WorkView(_LinkView):
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        as_visit: Any = request._request
         if not self.participant.admitted and (request.method != "GET" or admit(as_visit)):
             raise PermissionDenied(
                 "Open the link in a browser first, for consent and screening. "
@@ -251,15 +257,10 @@ class WorkReplySerializer(serializers.Serializer[Any]):
     )
 
 
-class WorkQuestionnaire(AccountAPIView):
-    authentication_classes = [LinkAuthentication]
-    permission_classes = []
-    participant: Participant
-
+class WorkQuestionnaire(_LinkView):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
-        as_visit: Any = request._request
-        own = self.participant = as_visit.participant
+        own = self.participant
         needs_consent = not own.admitted and screening_of(own.round) is not None
         if needs_consent and not Admission.objects.filter(participant=own).exists():
             raise PermissionDenied("Open the link in a browser first, for consent.")

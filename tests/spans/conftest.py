@@ -5,16 +5,7 @@ import pytest
 from annotation.rounds.engine.answering import submit
 from annotation.rounds.engine.leasing import next_task
 from annotation.rounds.engine.offers import Offer
-from annotation.rounds.people import create_annotators, invite, seat
-
-
-@pytest.fixture
-def link_to():
-    def new_link(round):
-        (link,) = invite(round=round, count=1, simulated=True).values()
-        return link
-
-    return new_link
+from annotation.rounds.people import create_annotators, seat
 
 
 @pytest.fixture

@@ -1,16 +1,6 @@
 import pytest
 
 from annotation.rounds.models import Judgment
-from annotation.rounds.people import invite
-
-
-@pytest.fixture
-def link_to():
-    def new_link(round):
-        (link,) = invite(round=round, count=1, simulated=True).values()
-        return link
-
-    return new_link
 
 
 @pytest.fixture

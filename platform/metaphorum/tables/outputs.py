@@ -16,7 +16,7 @@ from metaphorum.tables.opening import Source
 from metaphorum.tables.options import ReadOptions
 from metaphorum.tables.records import OutputRecord
 from metaphorum.tables.table import Table
-from metaphorum.wording import gettext
+from metaphorum.wording import gettext, gettext_noop
 
 OUTPUT_COLUMNS = ("item", "system", "rank", "output", "input", "reference", "cut")
 
@@ -71,9 +71,9 @@ def read_outputs(
         for number, cells in table.rows():
             key = read_key(number, cells, findings)
             given_rank = read_rank(number, cells, findings)
-            cut = "cut" in roles and _read_cut(number, cells[roles["cut"]], findings)
-            refused = "refused" in roles and _read_refused(
-                number, cells[roles["refused"]], findings
+            cut = "cut" in roles and _read_mark("cut", number, cells[roles["cut"]], findings)
+            refused = "refused" in roles and _read_mark(
+                "refused", number, cells[roles["refused"]], findings
             )
             given = read_input(number, cells, findings)
             item = (
@@ -114,36 +114,32 @@ def read_outputs(
     return Reading(columns, records)
 
 
-def _read_cut(number: int, cell: str, findings: Findings) -> bool:
-    cut = FLAGS.get(cell.strip().casefold() or "false")
-    if cut is None:
-        findings.fault(
-            number,
-            gettext(
-                "“cut” says whether a limit cut the output short, but {cell} is neither true nor "
-                "false. Correct it, or ignore the column with --map cut=",
-                cell=quote(cell),
-            ),
-        )
-    elif cut:
-        findings.remark(number, gettext("Outputs marked as cut short"))
-    return bool(cut)
+# For each column of true or false: the fault if a cell is neither, and the remark if it is true.
+_MARKS = {
+    "cut": (
+        gettext_noop(
+            "“cut” says whether a limit cut the output short, but {cell} is neither true nor "
+            "false. Correct it, or ignore the column with --map cut="
+        ),
+        gettext_noop("Outputs marked as cut short"),
+    ),
+    "refused": (
+        gettext_noop(
+            "“refused” says whether the model declined to answer, but {cell} is neither true "
+            "nor false. Correct it, or ignore the column with --map refused="
+        ),
+        gettext_noop("Outputs marked as refusals"),
+    ),
+}
 
 
-def _read_refused(number: int, cell: str, findings: Findings) -> bool:
-    refused = FLAGS.get(cell.strip().casefold() or "false")
-    if refused is None:
-        findings.fault(
-            number,
-            gettext(
-                "“refused” says whether the model declined to answer, but {cell} is neither true "
-                "nor false. Correct it, or ignore the column with --map refused=",
-                cell=quote(cell),
-            ),
-        )
-    elif refused:
-        findings.remark(number, gettext("Outputs marked as refusals"))
-    return bool(refused)
+def _read_mark(column: str, number: int, cell: str, findings: Findings) -> bool:
+    marked, (fault, remark) = FLAGS.get(cell.strip().casefold() or "false"), _MARKS[column]
+    if marked is None:
+        findings.fault(number, gettext(fault, cell=quote(cell)))
+    elif marked:
+        findings.remark(number, gettext(remark))
+    return bool(marked)
 
 
 def _about_items(columns: Columns) -> list[int]:
