@@ -35,7 +35,7 @@ def full_disk():
 
 
 def as_a_full_server(execute, sql, params, *rest):
-    if sql.startswith("INSERT") or "generate_series" in sql:
+    if sql.startswith(("INSERT", "WITH")) or "generate_series" in sql:
         sql, params = "DO $$ BEGIN RAISE disk_full; END $$", None
     return execute(sql, params, *rest)
 
