@@ -110,7 +110,10 @@ def instances(models: tuple[type[Model], ...], source: str, *values: Any) -> lis
 
 def find_all(model: type[M], *, lock: bool = False, **columns: Any) -> list[M]:
     """The rows with these values, oldest first. No manager is asked, so hidden rows come too."""
-    source = _having(model, columns) + (locking(model._meta.db_table) if lock else "")
+    clause = locking(model._meta.db_table) if lock else ""
+    if clause and _kept.database.get_autocommit():
+        raise transaction.TransactionManagementError("A lock outside a transaction holds nothing.")
+    source = _having(model, columns) + clause
     found = [row[0] for row in instances((model,), source, *columns.values())]
     return sorted(found, key=lambda instance: instance.pk)
 

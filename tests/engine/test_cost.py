@@ -223,3 +223,10 @@ def test_a_transaction_that_unlocks_early_is_on_disk_before_its_caller_goes_on()
             (written,) = sql.first("SELECT pg_current_wal_insert_lsn()::text")
         assert sql.first("SELECT pg_current_wal_flush_lsn() > %s::pg_lsn", written) == (True,)
     assert sql.first("SHOW synchronous_commit") == ("on",)
+
+
+@pytest.mark.postgres
+@pytest.mark.django_db(transaction=True)
+def test_a_lock_outside_a_transaction_is_refused(project):
+    with pytest.raises(transaction.TransactionManagementError):
+        project.lock()
